@@ -1,0 +1,302 @@
+//! Many servers behind one list of tools.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::join_all;
+use rmcp::model::{
+    CallToolRequestParams, CallToolResult, ClientConfig, ClientRequest, GetPromptRequestParams, GetPromptResult,
+    Implementation, JsonObject, PaginatedRequestParams, ProgressNotificationParam, Prompt, ReadResourceRequestParams,
+    ReadResourceResult, Request, Resource, ResourceTemplate, ServerPeerInfo, Tool,
+};
+use rmcp::service::DynService;
+use rmcp::{ClientHandler, RoleClient};
+use serde::de::DeserializeOwned;
+use tokio::sync::watch;
+
+use super::link::{Link, paged};
+use super::oauth::{Authorizer, Login};
+use super::session::Handler;
+use super::{ClientError, repair};
+use crate::Config;
+
+/// The longest tool name that model endpoints accept.
+const MAX_NAME: usize = 64;
+
+/// A tool, and the name that calls it through a [`Hub`].
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct HubTool {
+    /// The tool's own name, or `server__name` if two servers share it.
+    pub name: String,
+    /// The server that offers it.
+    pub server: String,
+    /// The tool as its server lists it.
+    pub tool: Tool,
+    /// Whether its annotations can be believed: the server is on this machine, or has `"trust": true`.
+    pub trusted: bool,
+}
+
+/// How one server is doing.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct ServerStatus {
+    /// The server's name in the config.
+    pub name: String,
+    /// `stdio`, `http`, `sse`, `websocket` or `in-process`, once it has connected.
+    pub transport: Option<&'static str>,
+    /// Its protocol revision, capabilities and instructions, once it has connected.
+    pub info: Option<Arc<ServerPeerInfo>>,
+    /// Why its last start failed.
+    pub error: Option<ClientError>,
+    /// Faults that were worked round, such as a tool that could not be read.
+    pub warnings: Vec<String>,
+}
+
+/// Settings for a [`Hub`].
+pub struct HubBuilder {
+    handler: Arc<dyn DynService<RoleClient>>,
+    start_timeout: Duration,
+    call_timeout: Duration,
+    token_dir: Option<PathBuf>,
+    login: Option<Login>,
+}
+
+impl HubBuilder {
+    /// Answers servers' requests for elicitation, roots and sampling, in both eras. Its `get_info` names the
+    /// client and declares which of these it supports.
+    #[must_use]
+    pub fn handler(mut self, handler: impl ClientHandler) -> Self {
+        self.handler = Arc::new(handler);
+        self
+    }
+
+    /// How long a server may take to start, unless its entry says otherwise. The default is 120 seconds, since
+    /// `npx` may first have to download it.
+    #[must_use]
+    pub fn start_timeout(mut self, timeout: Duration) -> Self {
+        self.start_timeout = timeout.min(Duration::from_secs(365 * 86_400));
+        self
+    }
+
+    /// How long a call may go without a reply or progress, unless its server's entry says otherwise.
+    /// The default is 5 minutes.
+    #[must_use]
+    pub fn call_timeout(mut self, timeout: Duration) -> Self {
+        self.call_timeout = timeout;
+        self
+    }
+
+    /// Keeps OAuth tokens in this folder between runs. Without it they last as long as the hub.
+    #[must_use]
+    pub fn token_dir(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.token_dir = Some(folder.into());
+        self
+    }
+
+    /// Lets the hub sign in when a server asks. Without it, such a server fails with
+    /// [`ClientError::Unauthorized`].
+    #[must_use]
+    pub fn login(mut self, login: Login) -> Self {
+        self.login = Some(login);
+        self
+    }
+
+    /// Connects to all servers at once. One that fails does not stop the others: see [`Hub::status`].
+    pub async fn connect(self, config: &Config) -> Hub {
+        let changes = watch::Sender::new(());
+        let link = |spec: &crate::ServerSpec| {
+            let authorizer = Authorizer::new(self.token_dir.clone(), self.login.clone());
+            let timeouts = (self.start_timeout, self.call_timeout);
+            Link::new(spec.clone(), Handler::new(self.handler.clone()), authorizer, timeouts, changes.clone())
+        };
+        let links: Arc<[_]> = config.servers().iter().map(link).collect();
+        join_all(links.iter().map(Link::start)).await;
+        Hub { links, changes }
+    }
+}
+
+/// Supervised connections to the servers of a [`Config`]. Clones share them.
+///
+/// A server that has stopped is started again by the next call to it, with back-off. A call that may have run is
+/// never repeated. Dropping a call's future cancels it on the server. Child processes end with the hub, or with
+/// this process.
+#[derive(Clone)]
+pub struct Hub {
+    links: Arc<[Arc<Link>]>,
+    changes: watch::Sender<()>,
+}
+
+impl Hub {
+    /// Starts from the default settings.
+    pub fn builder() -> HubBuilder {
+        let client = Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
+        HubBuilder {
+            handler: Arc::new(ClientConfig::new(Default::default(), client)),
+            start_timeout: Duration::from_secs(120),
+            call_timeout: Duration::from_secs(300),
+            token_dir: None,
+            login: None,
+        }
+    }
+
+    /// Connects with the default settings.
+    pub async fn connect(config: &Config) -> Self {
+        Self::builder().connect(config).await
+    }
+
+    /// Each server's state, in the order of the config.
+    pub fn status(&self) -> Vec<ServerStatus> {
+        let status = |link: &Arc<Link>| {
+            let known = link.known();
+            ServerStatus {
+                name: link.spec.name.clone(),
+                transport: known.session.as_ref().map(|session| session.transport),
+                info: known.session.as_ref().and_then(|session| session.peer.peer_info()),
+                error: known.error.clone(),
+                warnings: known.notes.clone(),
+            }
+        };
+        self.links.iter().map(status).collect()
+    }
+
+    /// The tools of all servers, kept current as their lists change.
+    pub fn tools(&self) -> Vec<HubTool> {
+        let mut tools = Vec::new();
+        for link in self.links.iter() {
+            tools.extend(link.known().tools.iter().map(|tool| HubTool {
+                name: tool.name.to_string(),
+                server: link.spec.name.clone(),
+                tool: tool.clone(),
+                trusted: link.spec.is_trusted(),
+            }));
+        }
+        qualify_shared_names(&mut tools);
+        tools
+    }
+
+    /// Resolves when a server next says that its tools, resources or prompts have changed, once
+    /// [`tools`](Self::tools) is up to date. Changes count from this call, not from the first poll.
+    pub fn changed(&self) -> impl Future<Output = ()> + Send + use<> {
+        let mut changes = self.changes.subscribe();
+        async move { drop(changes.changed().await) }
+    }
+
+    /// Calls a tool by its [`HubTool::name`]. A failure of the tool itself is a result with `is_error` set.
+    pub async fn call(&self, name: &str, arguments: JsonObject) -> Result<CallToolResult, ClientError> {
+        self.call_with_progress(name, arguments, |_| {}).await
+    }
+
+    /// Like [`call`](Self::call), and passes on the server's progress in order.
+    pub async fn call_with_progress(
+        &self,
+        name: &str,
+        arguments: JsonObject,
+        on_progress: impl Fn(ProgressNotificationParam) + Send + Sync,
+    ) -> Result<CallToolResult, ClientError> {
+        let found = self.tools().into_iter().find(|tool| tool.name == name);
+        let found = found.ok_or_else(|| ClientError::UnknownTool(name.to_owned()))?;
+        let link = self.link(&found.server)?;
+        let build = |answers, state| {
+            let mut params = CallToolRequestParams::new(found.tool.name.clone()).with_arguments(arguments.clone());
+            (params.input_responses, params.request_state) = (answers, state);
+            ClientRequest::CallToolRequest(Request::new(params))
+        };
+        repair::call_result(link.exchange(build, &on_progress).await?).map_err(|error| link.unreadable(error))
+    }
+
+    /// All of a server's resources. One that declares none has an empty list.
+    pub async fn resources(&self, server: &str) -> Result<Vec<Resource>, ClientError> {
+        self.list(server, "resources", |params| ClientRequest::ListResourcesRequest(paged(params))).await
+    }
+
+    /// All of a server's resource templates.
+    pub async fn resource_templates(&self, server: &str) -> Result<Vec<ResourceTemplate>, ClientError> {
+        self.list(server, "resourceTemplates", |params| ClientRequest::ListResourceTemplatesRequest(paged(params))).await
+    }
+
+    /// All of a server's prompts.
+    pub async fn prompts(&self, server: &str) -> Result<Vec<Prompt>, ClientError> {
+        self.list(server, "prompts", |params| ClientRequest::ListPromptsRequest(paged(params))).await
+    }
+
+    /// Reads one of a server's resources.
+    pub async fn read_resource(&self, server: &str, uri: &str) -> Result<ReadResourceResult, ClientError> {
+        self.fetch(server, |answers, state| {
+            let mut params = ReadResourceRequestParams::new(uri);
+            (params.input_responses, params.request_state) = (answers, state);
+            ClientRequest::ReadResourceRequest(Request::new(params))
+        })
+        .await
+    }
+
+    /// Fills in one of a server's prompts.
+    pub async fn get_prompt(
+        &self,
+        server: &str,
+        name: &str,
+        arguments: JsonObject,
+    ) -> Result<GetPromptResult, ClientError> {
+        self.fetch(server, |answers, state| {
+            let mut params = GetPromptRequestParams::new(name).with_arguments(arguments.clone());
+            (params.input_responses, params.request_state) = (answers, state);
+            ClientRequest::GetPromptRequest(Request::new(params))
+        })
+        .await
+    }
+
+    /// Ends all connections, and waits for child processes to exit.
+    pub async fn close(&self) {
+        join_all(self.links.iter().map(|link| link.close())).await;
+    }
+
+    fn link(&self, server: &str) -> Result<&Arc<Link>, ClientError> {
+        let link = self.links.iter().find(|link| link.spec.name == server);
+        link.ok_or_else(|| ClientError::UnknownServer(server.to_owned()))
+    }
+
+    async fn list<T: DeserializeOwned>(
+        &self,
+        server: &str,
+        key: &str,
+        build: impl Fn(Option<PaginatedRequestParams>) -> ClientRequest,
+    ) -> Result<Vec<T>, ClientError> {
+        let link = self.link(server)?;
+        let capabilities = link.capabilities().await?;
+        let declared = if key == "prompts" { capabilities.prompts.is_some() } else { capabilities.resources.is_some() };
+        let mut notes = Vec::new();
+        let items = if declared { link.list(key, build, &mut notes).await? } else { Vec::new() };
+        notes.iter().for_each(|note| tracing::warn!("server `{server}`: {note}"));
+        Ok(items)
+    }
+
+    async fn fetch<T: DeserializeOwned>(
+        &self,
+        server: &str,
+        build: impl Fn(Option<rmcp::model::InputResponses>, Option<String>) -> ClientRequest,
+    ) -> Result<T, ClientError> {
+        let link = self.link(server)?;
+        let result = repair::as_json(link.exchange(build, &|_| {}).await?);
+        serde_json::from_value(result).map_err(|error| link.unreadable(error))
+    }
+}
+
+fn qualify_shared_names(tools: &mut [HubTool]) {
+    let mut counts = HashMap::<String, usize>::new();
+    tools.iter().for_each(|tool| *counts.entry(tool.name.clone()).or_default() += 1);
+    let mut taken: HashSet<String> = counts.keys().cloned().collect();
+    for tool in tools.iter_mut().filter(|tool| counts[&*tool.tool.name] > 1) {
+        let mut server = tool.server.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+        server.truncate(MAX_NAME.saturating_sub(tool.name.len() + 4).max(1));
+        let mut name = format!("{server}__{}", tool.name);
+        for number in 2.. {
+            if taken.insert(name.clone()) {
+                break;
+            }
+            name = format!("{server}{number}__{}", tool.name);
+        }
+        tool.name = name;
+    }
+}

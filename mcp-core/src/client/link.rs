@@ -1,0 +1,343 @@
+//! One supervised server: it is connected on demand, restarted with back-off, and signed in to.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::Duration;
+
+use rmcp::model::{
+    ClientRequest, InputRequest, InputResponses, PaginatedRequestParams, RequestOptionalParam,
+    ServerCapabilities, ServerRequest, ServerResult, SubscriptionFilter, Tool,
+};
+use rmcp::{ErrorData, ServiceError};
+use serde::de::DeserializeOwned;
+use tokio::sync::watch;
+use tokio::time::Instant;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::connect::{Connector, Era, Failure};
+use super::error::{ClientError, chain};
+use super::oauth::{Authorizer, MAX_LOGINS};
+use super::repair;
+use super::session::{Handler, OnProgress, Session};
+use crate::config::{Endpoint, ServerSpec};
+
+const FIRST_BACK_OFF: Duration = Duration::from_millis(250);
+const LONGEST_BACK_OFF: Duration = Duration::from_secs(30);
+/// A server that has run this long starts its back-off afresh.
+const STABLE: Duration = Duration::from_secs(60);
+const MAX_PAGES: usize = 1000;
+const MAX_INPUT_ROUNDS: u32 = 16;
+
+/// What is known of a server, without waiting for it.
+#[derive(Default)]
+pub(super) struct Known {
+    pub tools: Vec<Tool>,
+    pub notes: Vec<String>,
+    pub session: Option<Arc<Session>>,
+    pub error: Option<ClientError>,
+}
+
+struct Supervision {
+    era: Era,
+    failures: u32,
+    last_attempt: Instant,
+    follower: Option<AbortOnDropHandle<()>>,
+    closed: bool,
+}
+
+pub(super) struct Link {
+    pub spec: ServerSpec,
+    handler: Handler,
+    authorizer: Authorizer,
+    start_timeout: Duration,
+    call_timeout: Duration,
+    changes: watch::Sender<()>,
+    known: Mutex<Known>,
+    /// Held while connecting, so that parallel calls share one restart.
+    supervision: tokio::sync::Mutex<Supervision>,
+}
+
+impl Link {
+    pub fn new(
+        spec: ServerSpec,
+        handler: Handler,
+        authorizer: Authorizer,
+        (start_timeout, call_timeout): (Duration, Duration),
+        changes: watch::Sender<()>,
+    ) -> Arc<Self> {
+        let supervision =
+            Supervision { era: Era::Unknown, failures: 0, last_attempt: Instant::now(), follower: None, closed: false };
+        Arc::new(Self {
+            start_timeout: spec.start_timeout.unwrap_or(start_timeout),
+            call_timeout: spec.call_timeout.unwrap_or(call_timeout),
+            known: Mutex::default(),
+            supervision: supervision.into(),
+            spec,
+            handler,
+            authorizer,
+            changes,
+        })
+    }
+
+    pub fn known(&self) -> MutexGuard<'_, Known> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub async fn capabilities(self: &Arc<Self>) -> Result<ServerCapabilities, ClientError> {
+        Ok(self.session().await?.peer.peer_info().map(|info| info.capabilities.clone()).unwrap_or_default())
+    }
+
+    fn name(&self) -> String {
+        self.spec.name.clone()
+    }
+
+    /// Connects and lists the tools. A failure is kept for the server's status.
+    pub async fn start(self: &Arc<Self>) {
+        let listed = async {
+            let session = self.session().await?;
+            let late = ClientError::Timeout { server: self.name(), after: self.start_timeout };
+            let listing = self.refresh_tools(&session);
+            match self.authorizer.is_interactive() {
+                true => listing.await,
+                false => tokio::time::timeout(self.start_timeout, listing).await.unwrap_or(Err(late)),
+            }
+        };
+        let error = listed.await.err();
+        self.known().error = error;
+    }
+
+    async fn refresh_tools(self: &Arc<Self>, session: &Session) -> Result<(), ClientError> {
+        let mut notes = Vec::new();
+        let request = |params| ClientRequest::ListToolsRequest(paged(params));
+        let declared = session.peer.peer_info().is_some_and(|info| info.capabilities.tools.is_some());
+        let mut tools: Vec<Tool> = match self.list("tools", request, &mut notes).await {
+            // Some servers have tools without declaring them, so all are asked.
+            Err(ClientError::Rpc { .. }) if !declared => Vec::new(),
+            listed => listed?,
+        };
+        let mut seen = std::collections::HashSet::new();
+        tools.retain(|tool| self.spec.offers(&tool.name) && seen.insert(tool.name.clone()));
+        let mut known = self.known();
+        (known.tools, known.notes) = (tools, notes);
+        self.changes.send_replace(());
+        Ok(())
+    }
+
+    /// The live connection, made again if the last has ended.
+    async fn session(self: &Arc<Self>) -> Result<Arc<Session>, ClientError> {
+        let live = || self.known().session.clone().filter(|session| session.is_alive());
+        if let Some(session) = live() {
+            return Ok(session);
+        }
+        let mut supervision = self.supervision.lock().await;
+        if let Some(session) = live() {
+            return Ok(session);
+        }
+        if supervision.closed {
+            return Err(ClientError::Start { server: self.name(), reason: "the hub is closed".to_owned() });
+        }
+        let previous = self.known().session.clone();
+        if let Some(previous) = &previous {
+            previous.close().await;
+            if previous.opened.elapsed() > STABLE && self.known().error.is_none() {
+                supervision.failures = 0;
+            }
+        }
+        if let Some(doublings) = supervision.failures.checked_sub(1) {
+            let back_off = FIRST_BACK_OFF.saturating_mul(1 << doublings.min(10)).min(LONGEST_BACK_OFF);
+            tokio::time::sleep_until(supervision.last_attempt + back_off).await;
+        }
+        supervision.failures += 1;
+        supervision.last_attempt = Instant::now();
+        let opened = Box::pin(self.open(std::mem::replace(&mut supervision.era, Era::Unknown))).await.map(Arc::new);
+        self.known().error = opened.as_ref().err().cloned();
+        let session = opened?;
+        supervision.era = session.era();
+        self.known().session = Some(session.clone());
+        if previous.is_some() {
+            session.signals.list_changed.notify_one();
+        }
+        supervision.follower = Some(follow_changes(Arc::downgrade(self), session.clone()));
+        Ok(session)
+    }
+
+    async fn open(&self, era: Era) -> Result<Session, ClientError> {
+        if let Endpoint::Broken(reason) = &self.spec.endpoint {
+            return Err(ClientError::Config { server: self.name(), reason: reason.clone() });
+        }
+        let mut logins = 0;
+        loop {
+            let (spec, handler, timeout) = (&self.spec, &self.handler, self.start_timeout);
+            let auth = self.authorizer.client(spec).await?;
+            let connector = Connector { spec, handler, auth, timeout, deadline: Instant::now() + timeout };
+            let reason = match connector.connect(era).await {
+                Ok(session) => return Ok(session),
+                Err(Failure::Challenge(challenge)) => {
+                    self.sign_in(&challenge, &mut logins).await?;
+                    continue;
+                }
+                Err(Failure::Handshake(reason) | Failure::Other(reason)) => reason,
+                Err(Failure::SlowModern) => "it answered too slowly".to_owned(),
+            };
+            return Err(ClientError::Start { server: self.name(), reason });
+        }
+    }
+
+    async fn sign_in(&self, challenge: &str, logins: &mut u32) -> Result<(), ClientError> {
+        *logins += 1;
+        if *logins > MAX_LOGINS {
+            let reason = "signing in did not grant what it asks for".to_owned();
+            return Err(ClientError::Unauthorized { server: self.name(), reason });
+        }
+        Box::pin(self.authorizer.sign_in(&self.spec, challenge)).await
+    }
+
+    /// Sends a request once. It is sent again only after a refusal of access, which shows that it did not run.
+    async fn request(
+        self: &Arc<Self>,
+        request: ClientRequest,
+        on_progress: OnProgress<'_>,
+    ) -> Result<(Arc<Session>, ServerResult), ClientError> {
+        let mut logins = 0;
+        loop {
+            let session = self.session().await?;
+            let error = match session.request(request.clone(), self.call_timeout, on_progress).await {
+                Ok(result) => return Ok((session, result)),
+                Err(error) => error,
+            };
+            let server = self.name();
+            if let Some(challenge) = error.auth_challenge() {
+                self.sign_in(challenge, &mut logins).await?;
+                // A connection made without tokens cannot take them up.
+                if !session.authorized {
+                    session.close().await;
+                    self.supervision.lock().await.failures = 0;
+                }
+                continue;
+            }
+            return Err(match error {
+                ServiceError::McpError(error) => ClientError::Rpc { server, error },
+                ServiceError::Timeout { timeout } => ClientError::Timeout { server, after: timeout },
+                // Over HTTP one failed POST says nothing of the others in flight.
+                ServiceError::TransportSend(error) if session.transport == "http" => {
+                    ClientError::Lost { server, reason: chain(&*error.error) }
+                }
+                _ if session.transport == "http" && session.is_alive() => {
+                    ClientError::Lost { server, reason: chain(&error) }
+                }
+                _ => {
+                    let reason = session.close().await.unwrap_or_else(|| "the connection closed".to_owned());
+                    ClientError::Lost { server, reason }
+                }
+            });
+        }
+    }
+
+    /// Sends the request that `build` makes, and again with the answers while the server asks for input.
+    pub async fn exchange(
+        self: &Arc<Self>,
+        build: impl Fn(Option<InputResponses>, Option<String>) -> ClientRequest,
+        on_progress: OnProgress<'_>,
+    ) -> Result<ServerResult, ClientError> {
+        let mut request = build(None, None);
+        for round in 0..MAX_INPUT_ROUNDS {
+            let (session, needed) = match self.request(request, on_progress).await? {
+                (session, ServerResult::InputRequiredResult(needed)) => (session, needed),
+                (_, result) => return Ok(result),
+            };
+            let mut answers = InputResponses::new();
+            for (key, asked) in needed.input_requests.unwrap_or_default() {
+                let asked = match asked {
+                    InputRequest::CreateMessage(asked) => ServerRequest::CreateMessageRequest(asked),
+                    InputRequest::Elicitation(asked) => ServerRequest::ElicitRequest(asked),
+                    InputRequest::ListRoots(asked) => ServerRequest::ListRootsRequest(asked),
+                    _ => return Err(self.unreadable("it asks for an unknown kind of input")),
+                };
+                let answer = session.answer(&key, asked).await;
+                let answer = answer.map_err(|error| ClientError::Rpc { server: self.name(), error })?;
+                answers.insert(key, serde_json::to_value(answer).map_err(|error| self.unreadable(error))?);
+            }
+            if answers.is_empty() {
+                // The server only wants to be asked again later.
+                tokio::time::sleep(Duration::from_millis(50) * (round + 1)).await;
+            }
+            request = build(Some(answers).filter(|answers| !answers.is_empty()), needed.request_state);
+        }
+        Err(self.unreadable(format!("it still asks for input after {MAX_INPUT_ROUNDS} rounds")))
+    }
+
+    /// Reads every page of a list.
+    pub async fn list<T: DeserializeOwned>(
+        self: &Arc<Self>,
+        key: &str,
+        build: impl Fn(Option<PaginatedRequestParams>) -> ClientRequest,
+        notes: &mut Vec<String>,
+    ) -> Result<Vec<T>, ClientError> {
+        let (mut items, mut cursors) = (Vec::new(), Vec::<String>::new());
+        loop {
+            let params = PaginatedRequestParams::default().with_cursor(cursors.last().cloned());
+            let mut page = repair::as_json(self.request(build(Some(params)), &|_| {}).await?.1);
+            items.extend(repair::items(&mut page, key, notes));
+            match page["nextCursor"].as_str() {
+                None | Some("") => return Ok(items),
+                Some(next) if cursors.len() >= MAX_PAGES || cursors.iter().any(|cursor| cursor == next) => {
+                    notes.push(format!("its list of {key} does not end; the first {} pages are used", cursors.len()));
+                    return Ok(items);
+                }
+                Some(next) => cursors.push(next.to_owned()),
+            }
+        }
+    }
+
+    pub fn unreadable(&self, cause: impl std::fmt::Display) -> ClientError {
+        ClientError::Rpc { server: self.name(), error: ErrorData::parse_error(format!("unusable reply: {cause}"), None) }
+    }
+
+    pub async fn close(&self) {
+        let mut supervision = self.supervision.lock().await;
+        (supervision.closed, supervision.follower) = (true, None);
+        let session = self.known().session.clone();
+        if let Some(session) = session {
+            session.close().await;
+        }
+    }
+}
+
+/// Builds a request of a paged list.
+pub(super) fn paged<M: Default, P>(params: Option<P>) -> RequestOptionalParam<M, P> {
+    let mut request = RequestOptionalParam::<M, P>::default();
+    request.params = params;
+    request
+}
+
+/// Keeps the tool list current for as long as the session is the link's own.
+fn follow_changes(link: Weak<Link>, session: Arc<Session>) -> AbortOnDropHandle<()> {
+    AbortOnDropHandle::new(tokio::spawn(async move {
+        let refreshing = async {
+            loop {
+                session.signals.list_changed.notified().await;
+                let Some(link) = link.upgrade().filter(|_| session.is_alive()) else { return };
+                if let Err(error) = link.refresh_tools(&session).await {
+                    tracing::debug!("{error}");
+                }
+                drop(link);
+                tokio::time::sleep(Duration::from_millis(50)).await;
+            }
+        };
+        tokio::join!(refreshing, subscribe(&session));
+    }))
+}
+
+/// A modern server sends list changes only to a subscription. The tap sees them pass.
+async fn subscribe(session: &Session) {
+    let Some(info) = session.peer.peer_info().filter(|_| session.era() == Era::Modern) else { return };
+    let wanted = SubscriptionFilter::builder().tools_list_changed().prompts_list_changed().resources_list_changed();
+    let filter = wanted.build().supported_by(&info.capabilities);
+    if filter == SubscriptionFilter::new() {
+        return;
+    }
+    while let Ok(mut subscription) = session.peer.listen(filter.clone()).await {
+        while let Ok(Some(_)) = subscription.next().await {}
+        tokio::time::sleep(Duration::from_secs(5)).await;
+        session.signals.list_changed.notify_one();
+    }
+}

@@ -1,0 +1,26 @@
+//! Serve and connect to [MCP](https://modelcontextprotocol.io) servers, with safe defaults.
+//!
+//! This crate adds to [`rmcp`], which it re-exports, and has no protocol types of its own.
+//!
+//! - [`Server`] serves an rmcp handler over stdio, streamable HTTP, legacy HTTP+SSE and WebSocket.
+//! - `Config` reads any client's MCP config file, and `Hub` turns it into supervised connections. Both need
+//!   the default feature `client`.
+
+mod app;
+#[cfg(feature = "client")]
+mod client;
+#[cfg(feature = "client")]
+mod config;
+mod frame;
+mod logging;
+mod os;
+mod server;
+
+pub use app::{App, UnknownApp};
+#[cfg(feature = "client")]
+pub use client::{ClientError, Hub, HubBuilder, HubTool, Login, ServerStatus};
+#[cfg(feature = "client")]
+pub use config::{Config, ConfigError, ServerSpec};
+pub use logging::log_to_stderr;
+pub use rmcp;
+pub use server::{HttpServer, Limits, ServeError, Server};

@@ -1,0 +1,195 @@
+//! Serves an rmcp handler on every transport.
+
+mod access;
+mod connection;
+mod decode;
+mod guard;
+mod http;
+mod legacy_sse;
+mod limits;
+mod outbox;
+mod streamable;
+mod websocket;
+
+use std::sync::Arc;
+
+use rmcp::ServerHandler;
+use tokio::io::{AsyncRead, AsyncWrite};
+
+use self::access::Access;
+use self::guard::{Guarded, Shared};
+pub use self::http::HttpServer;
+pub use self::limits::Limits;
+use crate::frame;
+
+/// Why a server could not start or go on.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ServeError {
+    /// The address could not be listened on.
+    #[error("cannot listen on {address}: {cause}")]
+    #[non_exhaustive]
+    Listen {
+        /// The address as it was given.
+        address: String,
+        /// What the system said.
+        cause: std::io::Error,
+    },
+    /// The address is reachable from other machines, and there is no bearer token.
+    #[error("will not listen on {0} without a bearer token: set MCP_BEARER_TOKEN, or use 127.0.0.1")]
+    Unprotected(std::net::SocketAddr),
+    /// The transport failed.
+    #[error("the connection failed: {0}")]
+    Io(std::io::Error),
+}
+
+/// Serves an rmcp [`ServerHandler`] under every protocol revision.
+///
+/// Each request gets one reply, a deadline and cancellation. A panic becomes error -32603. Tool arguments are
+/// checked against the tool's schema before the handler sees them.
+///
+/// ```no_run
+/// # async fn serve(handler: impl mcp_core::rmcp::ServerHandler) -> Result<(), mcp_core::ServeError> {
+/// mcp_core::Server::new(handler).serve_stdio().await
+/// # }
+/// ```
+pub struct Server<H> {
+    factory: Arc<dyn Fn() -> Arc<H> + Send + Sync>,
+    limits: Limits,
+    access: Access,
+    sessions: bool,
+    portable_schemas: bool,
+}
+
+impl<H: ServerHandler> Server<H> {
+    /// Serves one handler to all clients.
+    pub fn new(handler: H) -> Self {
+        let handler = Arc::new(handler);
+        Self::with_factory(Arc::new(move || handler.clone()))
+    }
+
+    /// Makes a handler for each connection or session. Stateless HTTP makes one for each request.
+    pub fn per_connection(make: impl Fn() -> H + Send + Sync + 'static) -> Self {
+        Self::with_factory(Arc::new(move || Arc::new(make())))
+    }
+
+    fn with_factory(factory: Arc<dyn Fn() -> Arc<H> + Send + Sync>) -> Self {
+        Self { factory, limits: Limits::default(), access: Access::default(), sessions: false, portable_schemas: true }
+    }
+
+    /// Replaces the default limits.
+    #[must_use]
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.limits = limits;
+        self
+    }
+
+    /// Keeps sessions on `/mcp` for clients before 2026-07-28, which need them for roots, sampling, elicitation
+    /// and list changes. Off by default, so that replicas share no state.
+    #[must_use]
+    pub fn sessions(mut self, on: bool) -> Self {
+        self.sessions = on;
+        self
+    }
+
+    /// Whether listed input schemas are rewritten into the subset that every client accepts. On by default.
+    #[must_use]
+    pub fn portable_schemas(mut self, on: bool) -> Self {
+        self.portable_schemas = on;
+        self
+    }
+
+    /// Requires `Authorization: Bearer` with this token over HTTP. Call it again to accept several.
+    /// An empty token is ignored.
+    #[must_use]
+    pub fn bearer_token(mut self, token: impl Into<String>) -> Self {
+        self.access.tokens.extend(Some(token.into()).filter(|token| !token.is_empty()));
+        self
+    }
+
+    /// Accepts this name in the `Host` header, on any port. Loopback names are always accepted.
+    #[must_use]
+    pub fn allow_host(mut self, name: impl Into<String>) -> Self {
+        self.access.hosts.push(name.into());
+        self
+    }
+
+    /// Accepts this `Origin`, such as `https://app.example`. Loopback origins are always accepted.
+    #[must_use]
+    pub fn allow_origin(mut self, origin: impl Into<String>) -> Self {
+        self.access.origins.push(origin.into());
+        self
+    }
+
+    /// The `main` of a server: HTTP on `address` until SIGTERM or Ctrl-C if there is one, and stdio if not.
+    ///
+    /// HTTP adds the settings in `MCP_BEARER_TOKEN`, and the comma-separated `MCP_ALLOWED_HOSTS` and
+    /// `MCP_ALLOWED_ORIGINS`.
+    pub async fn run(self, address: Option<&str>) -> Result<(), ServeError> {
+        let Some(address) = address else { return self.serve_stdio().await };
+        let variable = |name| std::env::var(name).unwrap_or_default();
+        let list = |name| -> Vec<String> {
+            variable(name).split(',').map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect()
+        };
+        let mut server = self.bearer_token(variable("MCP_BEARER_TOKEN").trim());
+        server.access.hosts.extend(list("MCP_ALLOWED_HOSTS"));
+        server.access.origins.extend(list("MCP_ALLOWED_ORIGINS"));
+        let signal = crate::os::shutdown_signal();
+        server.bind(address).await?.serve_until(signal).await
+    }
+
+    /// Serves standard input and output, until the input ends and its requests are answered.
+    pub async fn serve_stdio(self) -> Result<(), ServeError> {
+        let (reader, writer) = rmcp::transport::io::stdio_pipes();
+        self.serve_io(reader, writer).await
+    }
+
+    /// Serves one client, a message a line, on any pair of byte streams.
+    pub async fn serve_io(
+        self,
+        reader: impl AsyncRead + Send + 'static,
+        writer: impl AsyncWrite + Send + 'static,
+    ) -> Result<(), ServeError> {
+        let handlers = self.handlers();
+        let (outbox, outgoing) = outbox::channel(self.limits.unread_bytes);
+        let mut writing = tokio::spawn(outgoing.write_lines(writer));
+        connection::serve(handlers.make(), frame::lines(reader, self.limits.message_bytes), outbox).await;
+        match tokio::time::timeout(self.limits.drain, &mut writing).await {
+            Ok(Ok(Err(error))) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(ServeError::Io(error)),
+            _ => {
+                writing.abort();
+                Ok(())
+            }
+        }
+    }
+
+    /// Listens on `address`, such as `127.0.0.1:8000`, or a bare port on loopback.
+    /// An address beyond loopback needs a [bearer token](Self::bearer_token).
+    pub async fn bind(self, address: &str) -> Result<HttpServer, ServeError> {
+        HttpServer::bind(self, address).await
+    }
+
+    /// The routes `/mcp`, `/sse`, `/ws` and `/healthz`, to mount in an axum app.
+    ///
+    /// Set `TCP_NODELAY` on the app's listener, or each streamed reply waits about 40 ms.
+    pub fn router(self) -> axum::Router {
+        http::routes(self).0
+    }
+
+    fn handlers(&self) -> Handlers<H> {
+        let shared = Arc::new(Shared::new(self.limits.clone(), self.portable_schemas));
+        Handlers { factory: self.factory.clone(), shared }
+    }
+}
+
+/// Makes the guarded handlers of one running server.
+struct Handlers<H> {
+    factory: Arc<dyn Fn() -> Arc<H> + Send + Sync>,
+    shared: Arc<Shared>,
+}
+
+impl<H> Handlers<H> {
+    fn make(&self) -> Guarded<H> {
+        Guarded { inner: (self.factory)(), shared: self.shared.clone() }
+    }
+}

@@ -1,0 +1,94 @@
+//! A connection's outgoing messages, with a count of what its client has yet to read.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use tokio::io::{AsyncWrite, AsyncWriteExt};
+use tokio::sync::{Notify, mpsc};
+
+/// Messages that are ready together share one write, up to this size.
+const WRITE_BYTES: usize = 64 * 1024;
+
+struct Backlog {
+    bytes: AtomicUsize,
+    limit: usize,
+    shrank: Notify,
+}
+
+#[derive(Clone)]
+pub(super) struct Outbox {
+    sender: mpsc::UnboundedSender<String>,
+    backlog: Arc<Backlog>,
+}
+
+pub(super) struct Outgoing {
+    receiver: mpsc::UnboundedReceiver<String>,
+    backlog: Arc<Backlog>,
+}
+
+pub(super) fn channel(limit: usize) -> (Outbox, Outgoing) {
+    let (sender, receiver) = mpsc::unbounded_channel();
+    let backlog = Arc::new(Backlog { bytes: AtomicUsize::new(0), limit, shrank: Notify::new() });
+    (Outbox { sender, backlog: backlog.clone() }, Outgoing { receiver, backlog })
+}
+
+impl Outbox {
+    /// Never waits, so that order is kept. Producers wait for [`Self::room`] instead.
+    pub fn push(&self, message: String) {
+        self.backlog.bytes.fetch_add(message.len(), Ordering::SeqCst);
+        let _ = self.sender.send(message);
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.backlog.bytes.load(Ordering::SeqCst) > self.backlog.limit
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.sender.is_closed()
+    }
+
+    pub async fn closed(&self) {
+        self.sender.closed().await;
+    }
+
+    /// Waits until the client has caught up or gone.
+    pub async fn room(&self) {
+        loop {
+            let shrank = self.backlog.shrank.notified();
+            if !self.is_full() {
+                return;
+            }
+            tokio::select! { () = shrank => {}, () = self.closed() => return }
+        }
+    }
+}
+
+impl Outgoing {
+    pub async fn next(&mut self) -> Option<String> {
+        let message = self.receiver.recv().await?;
+        Some(self.taken(message))
+    }
+
+    fn taken(&self, message: String) -> String {
+        if self.backlog.bytes.fetch_sub(message.len(), Ordering::SeqCst) > self.backlog.limit {
+            self.backlog.shrank.notify_waiters();
+        }
+        message
+    }
+
+    pub async fn write_lines(mut self, writer: impl AsyncWrite) -> std::io::Result<()> {
+        let mut writer = std::pin::pin!(writer);
+        while let Some(mut lines) = self.next().await {
+            lines.push('\n');
+            while lines.len() < WRITE_BYTES
+                && let Ok(message) = self.receiver.try_recv()
+            {
+                lines.push_str(&self.taken(message));
+                lines.push('\n');
+            }
+            writer.write_all(lines.as_bytes()).await?;
+            writer.flush().await?;
+        }
+        writer.shutdown().await
+    }
+}

@@ -1,0 +1,183 @@
+//! Checks a tool's arguments, after undoing the liberties that clients and models take.
+
+use serde_json::Value;
+
+use crate::Object;
+use crate::shape::Shape;
+
+/// Why arguments were refused. The text names the field, in words that a model can act on.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{0}")]
+pub struct ArgumentError(String);
+
+/// One tool's compiled input schema.
+#[derive(Debug)]
+pub struct Checker {
+    schema: Value,
+    validator: Option<jsonschema::Validator>,
+}
+
+impl Checker {
+    /// Compiles `schema`. One that does not compile, such as one with a remote `$ref`, is checked in its
+    /// portable form. Nothing is ever fetched.
+    pub fn new(schema: &Object) -> Self {
+        let original = Value::Object(schema.clone());
+        let validator = jsonschema::validator_for(&original)
+            .or_else(|_| jsonschema::validator_for(&Value::Object(crate::portable(schema))))
+            .ok();
+        Self { schema: original, validator }
+    }
+
+    /// Whether the tool names no argument and invites none.
+    pub fn takes_nothing(&self) -> bool {
+        let shape = Shape::of(&self.schema, [&self.schema]);
+        shape.property_names().is_empty() && shape.all("properties").next().is_some() && !shape.invites_extras()
+    }
+
+    /// Returns `arguments` as the tool expects them: a null optional is dropped, and a number, boolean, array
+    /// or object sent as a string is read. An argument that the schema does not name is refused.
+    pub fn check(&self, arguments: Object) -> Result<Object, ArgumentError> {
+        let mut value = Value::Object(arguments);
+        self.tidy(&mut value, &Shape::of(&self.schema, [&self.schema]), "")?;
+        if let Some(Err(error)) = self.validator.as_ref().map(|validator| validator.validate(&value)) {
+            let field = error.instance_path().as_str().trim_start_matches('/').replace('/', ".");
+            let problem = error.masked_with("the value").to_string();
+            return Err(ArgumentError(if field.is_empty() { problem } else { format!("`{field}`: {problem}") }));
+        }
+        match value {
+            Value::Object(arguments) => Ok(arguments),
+            _ => Err(ArgumentError("the arguments must be an object".to_owned())),
+        }
+    }
+
+    fn tidy(&self, value: &mut Value, shape: &Shape<'_>, path: &str) -> Result<(), ArgumentError> {
+        if let Some(typed) = retyped(value, shape) {
+            *value = typed;
+        }
+        match value {
+            Value::Array(items) if shape.all("prefixItems").next().is_none() => {
+                let item_shape = Shape::of(&self.schema, shape.all("items"));
+                let mut items = items.iter_mut().enumerate();
+                items.try_for_each(|(index, item)| self.tidy(item, &item_shape, &format!("{path}{index}.")))
+            }
+            Value::Object(object) => self.tidy_object(object, shape, path),
+            _ => Ok(()),
+        }
+    }
+
+    fn tidy_object(&self, object: &mut Object, shape: &Shape<'_>, path: &str) -> Result<(), ArgumentError> {
+        let names = shape.property_names();
+        // A nested object that names no property is free-form.
+        let closed = !shape.invites_extras()
+            && (!names.is_empty() || (path.is_empty() && shape.all("properties").next().is_some()));
+        let mut absent = Vec::new();
+        for (name, value) in object.iter_mut() {
+            let mut nodes = shape.property(name);
+            let named = !nodes.is_empty();
+            if !named && closed {
+                let known = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
+                let name: String = name.chars().take(80).collect();
+                return Err(ArgumentError(format!("unknown argument `{path}{name}`; the valid ones are: {known}")));
+            }
+            if !named {
+                nodes.extend(shape.all("additionalProperties"));
+            }
+            let field = Shape::of(&self.schema, nodes);
+            if named && means_absent(value, &field) && !shape.requires(name) {
+                absent.push(name.clone());
+            } else if value.is_array() || value.is_object() || retyped(value, &field).is_some() {
+                self.tidy(value, &field, &format!("{path}{name}."))?;
+            }
+        }
+        for name in absent {
+            object.shift_remove(&name);
+        }
+        Ok(())
+    }
+}
+
+fn means_absent(value: &Value, shape: &Shape<'_>) -> bool {
+    let Some(text @ ("" | "null" | "None")) = value.as_str() else { return value.is_null() };
+    let types = shape.types();
+    let outside_choices = shape.choices().next().is_some() && !shape.choices().any(|choice| choice == text);
+    outside_choices || (!types.is_empty() && !types.contains(&"string"))
+}
+
+/// The value that was meant, where `value` has a type that the schema does not allow.
+fn retyped(value: &Value, shape: &Shape<'_>) -> Option<Value> {
+    let meant = match value {
+        Value::String(text) => {
+            let types = shape.types();
+            if types.is_empty() || types.contains(&"string") {
+                return None;
+            }
+            match text.trim() {
+                "True" => Value::Bool(true),
+                "False" => Value::Bool(false),
+                text => serde_json::from_str(text).ok().filter(|parsed: &Value| !parsed.is_string())?,
+            }
+        }
+        Value::Number(number) if number.is_f64() => value.clone(),
+        _ => return None,
+    };
+    // JSON Schema counts 5.0 as an integer, but a typed handler does not.
+    let whole = meant.as_f64().filter(|n| meant.is_f64() && n.fract() == 0.0 && n.abs() < 9e15);
+    match whole {
+        Some(whole) if shape.types().contains(&"integer") => Some(Value::from(whole as i64)),
+        _ => (meant != *value).then_some(meant),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn check(arguments: Value) -> Result<Value, String> {
+        let schema = json!({
+            "type": "object",
+            "required": ["path"],
+            "$defs": {"Edit": {"type": "object", "properties": {"line": {"type": "integer"}}}},
+            "properties": {
+                "path": {"type": "string"},
+                "head": {"type": ["integer", "null"], "minimum": 0},
+                "dry": {"type": "boolean"},
+                "order": {"enum": ["name", "size"]},
+                "edits": {"type": "array", "items": {"$ref": "#/$defs/Edit"}},
+                "labels": {"type": "object"}
+            }
+        });
+        let checked = Checker::new(schema.as_object().unwrap()).check(arguments.as_object().unwrap().clone());
+        checked.map(Value::Object).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn stringified_and_null_values_are_read() {
+        let sent = json!({"path": "007", "head": "5", "dry": "True", "order": "", "edits": "[{\"line\": 2.0}]"});
+        assert_eq!(check(sent), Ok(json!({"path": "007", "head": 5, "dry": true, "edits": [{"line": 2}]})));
+        assert_eq!(check(json!({"path": "", "head": "", "dry": null})), Ok(json!({"path": ""})));
+    }
+
+    #[test]
+    fn a_free_form_object_is_left_alone() {
+        let sent = json!({"path": "a", "labels": {"any": "5", "none": null}});
+        assert_eq!(check(sent.clone()), Ok(sent));
+    }
+
+    #[test]
+    fn errors_name_the_field() {
+        for (sent, field) in [
+            (json!({}), "path"),
+            (json!({"path": null}), "`path`"),
+            (json!({"path": "a", "head": -1}), "`head`"),
+            (json!({"path": "a", "head": "a few"}), "`head`"),
+            (json!({"path": "a", "dry_run": true}), "`dry_run`"),
+            (json!({"path": "a", "edits": [{"lnie": 1}]}), "`edits.0.lnie`"),
+            (json!({"path": "a", "edits": [{"line": 1.5}]}), "`edits.0.line`"),
+        ] {
+            let error = check(sent).unwrap_err();
+            assert!(error.contains(field), "{error}");
+        }
+    }
+}

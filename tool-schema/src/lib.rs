@@ -1,0 +1,14 @@
+//! Tool schemas, as both a server and a model back end need them.
+//!
+//! This crate is internal to the workspace: its API may change in any release.
+
+mod check;
+mod portable;
+mod shape;
+
+pub use check::{ArgumentError, Checker};
+pub use portable::portable;
+pub use shape::accepts_string;
+
+/// A JSON object.
+pub type Object = serde_json::Map<String, serde_json::Value>;
