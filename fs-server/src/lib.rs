@@ -1,1 +1,29 @@
-//! x
+//! An MCP filesystem server that never damages a file and can undo every change.
+//!
+//! ```no_run
+//! # async fn example() -> Result<(), Box<dyn std::error::Error>> {
+//! let server = fs_server::FsServer::builder().folder("notes").deny(".env").build()?;
+//! server.into_server().serve_stdio().await?;
+//! # Ok(()) }
+//! ```
+
+mod builder;
+mod change;
+mod error;
+mod handler;
+mod journal;
+mod os;
+mod resources;
+mod roots;
+mod sandbox;
+mod task;
+mod text;
+mod tools;
+mod walk;
+
+pub use builder::Builder;
+pub use change::Change;
+pub use error::Error;
+pub use handler::FsServer;
+pub use journal::Journal;
+pub use tools::CHANGE_ID;

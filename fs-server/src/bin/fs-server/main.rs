@@ -1,0 +1,143 @@
+//! The `fs-server` command.
+#![expect(clippy::print_stderr, reason = "a command reports its errors")]
+
+mod install;
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand};
+use fs_server::{FsServer, Journal};
+use install::Client;
+
+type Failure = Box<dyn std::error::Error>;
+
+/// An MCP filesystem server that never damages a file and can undo every change.
+#[derive(Parser)]
+#[command(version, args_conflicts_with_subcommands = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// Folders to serve. Add :ro for read-only. With none, the client's roots are served
+    #[arg(value_name = "DIR[:ro]")]
+    folders: Vec<PathBuf>,
+    #[command(flatten)]
+    guards: Guards,
+    /// Add the client's roots to the folders given here
+    #[arg(long)]
+    trust_roots: bool,
+    /// Serve HTTP at this address, such as 127.0.0.1:8931, instead of stdio
+    #[arg(long, value_name = "ADDR")]
+    http: Option<String>,
+    /// The most text in one reply
+    #[arg(long, value_name = "KB", default_value_t = 100, env = "FS_SERVER_REPLY_KB")]
+    reply_kb: usize,
+    /// Where changes are recorded [default: the user's state folder]
+    #[arg(long, value_name = "DIR", global = true, env = "FS_SERVER_JOURNAL")]
+    journal: Option<PathBuf>,
+    /// The journal's size, and so the largest single change
+    #[arg(long, value_name = "MB", global = true, default_value_t = 1024, env = "FS_SERVER_JOURNAL_MAX_MB")]
+    journal_max_mb: u64,
+    /// How long a change can be undone
+    #[arg(long, value_name = "DAYS", global = true, default_value_t = 30, env = "FS_SERVER_JOURNAL_DAYS")]
+    journal_days: u64,
+}
+
+#[derive(Args)]
+struct Guards {
+    /// Offer no tool that writes
+    #[arg(long)]
+    read_only: bool,
+    /// Hide matching files from every tool; repeatable
+    #[arg(long, value_name = "GLOB")]
+    deny: Vec<String>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Register this server in a client's config
+    Install {
+        client: Client,
+        /// Folders to serve
+        #[arg(value_name = "DIR[:ro]", required = true)]
+        folders: Vec<PathBuf>,
+        #[command(flatten)]
+        guards: Guards,
+    },
+    /// Remove this server from a client's config
+    Uninstall { client: Client },
+    /// List the changes that can be undone, newest first
+    History,
+    /// Undo a change
+    Undo {
+        /// An id from `history` [default: the newest change]
+        id: Option<String>,
+    },
+}
+
+/// Splits `DIR:ro` into the folder and whether it is read-only.
+fn split_folder(given: &std::path::Path) -> (PathBuf, bool) {
+    match given.to_str().and_then(|text| text.strip_suffix(":ro")) {
+        Some(folder) => (folder.into(), true),
+        None => (given.to_owned(), false),
+    }
+}
+
+/// File names may hold escape codes, which must not reach the terminal.
+fn printable(text: &str) -> String {
+    text.chars().flat_map(|letter| if letter.is_control() && letter != '\n' { letter.escape_default().collect() } else { vec![letter] }).collect()
+}
+
+fn serve(cli: Cli, journal: Journal) -> Result<(), Failure> {
+    let mut builder = FsServer::builder().journal(journal).reply_bytes(cli.reply_kb.saturating_mul(1000));
+    for (folder, read_only) in cli.folders.iter().map(|given| split_folder(given)) {
+        builder = if read_only { builder.read_only_folder(folder) } else { builder.folder(folder) };
+    }
+    builder = cli.guards.deny.into_iter().fold(builder, fs_server::Builder::deny);
+    let server = builder.read_only(cli.guards.read_only).trust_roots(cli.trust_roots).build()?.into_server();
+    // One client needs one thread, and is answered sooner without hand-overs.
+    let mut runtime = if cli.http.is_some() { tokio::runtime::Builder::new_multi_thread() } else { tokio::runtime::Builder::new_current_thread() };
+    // Each blocking thread holds a few descriptors, and a Mac allows 256.
+    let runtime = runtime.max_blocking_threads(16).enable_all().build()?;
+    let served = runtime.block_on(server.run(cli.http.as_deref()));
+    runtime.shutdown_timeout(Duration::from_secs(2));
+    Ok(served?)
+}
+
+fn run(mut cli: Cli) -> Result<(), Failure> {
+    let journal = cli.journal.clone().map_or_else(Journal::for_user, |folder| Ok(Journal::new(folder)))?;
+    let journal = journal.max_bytes(cli.journal_max_mb.saturating_mul(1 << 20));
+    let journal = journal.max_age(Duration::from_secs(cli.journal_days.saturating_mul(86_400)));
+    let report = match cli.command.take() {
+        None => return serve(cli, journal),
+        Some(Command::Install { client, folders, guards }) => install::install(client, &folders, &guards)?,
+        Some(Command::Uninstall { client }) => install::uninstall(client)?,
+        Some(Command::Undo { id }) => journal.undo(id.as_deref()).map(|change| format!("Undid {}: {}", change.id, change.summary))?,
+        Some(Command::History) => {
+            let row = |change: &fs_server::Change| {
+                let time = chrono::DateTime::<chrono::Local>::from(change.time).format("%Y-%m-%d %H:%M:%S");
+                let undone = if change.undone { " (undone)" } else { "" };
+                format!("{}  {time}  {}{undone}", change.id, change.summary.replace('\n', "\\n"))
+            };
+            let rows: Vec<_> = journal.history()?.iter().map(row).collect();
+            if rows.is_empty() { "No changes are recorded.".to_owned() } else { rows.join("\n") }
+        }
+    };
+    match writeln!(std::io::stdout(), "{}", printable(&report)) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+fn main() -> ExitCode {
+    mcp_core::log_to_stderr();
+    match run(Cli::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("fs-server: {}", printable(&error.to_string()));
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! A server's settings.
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use crate::error::{Result, refuse};
+use crate::sandbox::{Root, Sandbox};
+use crate::tools::{self, Effect, Spec};
+use crate::{FsServer, Journal};
+
+const REPLY_BYTES: std::ops::RangeInclusive<usize> = 1000..=1_000_000_000;
+
+/// Sets up an [`FsServer`].
+#[derive(Debug, Clone, Default)]
+#[must_use]
+pub struct Builder {
+    folders: Vec<(PathBuf, bool)>,
+    deny: Vec<String>,
+    read_only: bool,
+    trust_roots: bool,
+    journal: Option<Journal>,
+    reply_bytes: Option<usize>,
+}
+
+/// What all connections to one server share.
+pub(crate) struct Settings {
+    pub sandbox: Arc<Sandbox>,
+    pub deny: Vec<String>,
+    pub read_only: bool,
+    pub uses_client_roots: bool,
+    pub journal: Journal,
+    pub reply_bytes: usize,
+    pub tools: Vec<Spec>,
+    pub pool: OnceLock<Option<rayon::ThreadPool>>,
+}
+
+impl Builder {
+    /// Allows a folder. Relative paths in calls start at the first one.
+    pub fn folder(mut self, path: impl Into<PathBuf>) -> Self {
+        self.folders.push((path.into(), true));
+        self
+    }
+
+    /// Allows a folder for reading only, even inside a writable one.
+    pub fn read_only_folder(mut self, path: impl Into<PathBuf>) -> Self {
+        self.folders.push((path.into(), false));
+        self
+    }
+
+    /// Hides what matches `glob` from every tool. A relative glob matches at any depth, in any case.
+    pub fn deny(mut self, glob: impl Into<String>) -> Self {
+        self.deny.push(glob.into());
+        self
+    }
+
+    /// Leaves out every tool that writes.
+    pub fn read_only(self, read_only: bool) -> Self {
+        Self { read_only, ..self }
+    }
+
+    /// Adds the client's roots to the folders. Without this they count only when there is no folder.
+    pub fn trust_roots(self, trust_roots: bool) -> Self {
+        Self { trust_roots, ..self }
+    }
+
+    /// Records changes here instead of in [`Journal::for_user`].
+    pub fn journal(self, journal: Journal) -> Self {
+        Self { journal: Some(journal), ..self }
+    }
+
+    /// Sets the most text in one reply: 100,000 bytes by default. A media file may be seven times this.
+    pub fn reply_bytes(self, bytes: usize) -> Self {
+        Self { reply_bytes: Some(bytes), ..self }
+    }
+
+    /// Checks the settings, and repairs any change in these folders that a kill interrupted.
+    pub fn build(self) -> Result<FsServer> {
+        let Self { folders, deny, read_only, trust_roots, journal, reply_bytes } = self;
+        let reply_bytes = reply_bytes.unwrap_or(100_000);
+        if !REPLY_BYTES.contains(&reply_bytes) {
+            refuse!("The reply size must be between 1 KB and 1 GB.");
+        }
+        let (mut roots, mut failure) = (Vec::new(), None);
+        for (path, writable) in &folders {
+            match Root::new(path, *writable && !read_only) {
+                Ok(root) => roots.push(root),
+                // One unplugged drive must not take the other folders with it.
+                Err(error) if folders.len() > 1 && *writable && !path.exists() => {
+                    tracing::warn!("not serving {error}");
+                    failure = Some(error);
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        if let Some(error) = failure.filter(|_| roots.is_empty()) {
+            return Err(error);
+        }
+        let journal = journal.map_or_else(Journal::for_user, Ok)?;
+        let sandbox = Arc::new(Sandbox::new(roots, &deny, &journal.folder)?);
+        let mut tools = tools::all();
+        tools.retain(|spec| !read_only || spec.effect == Effect::Reads);
+        let uses_client_roots = trust_roots || folders.is_empty();
+        let settings = Settings { sandbox, deny, read_only, uses_client_roots, journal, reply_bytes, tools, pool: OnceLock::new() };
+        settings.repair(&settings.sandbox);
+        Ok(FsServer::new(Arc::new(settings)))
+    }
+}
+
+impl Settings {
+    /// A journal that cannot be used stops changes, with its reason, but not reading.
+    pub fn repair(&self, sandbox: &Sandbox) {
+        if !self.read_only
+            && let Err(error) = crate::change::repair(sandbox, &self.journal)
+        {
+            tracing::warn!("{error}");
+        }
+    }
+}

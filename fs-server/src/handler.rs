@@ -1,0 +1,154 @@
+//! The MCP side: requests in, blocking work on another thread, progress and results out.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use mcp_core::rmcp::model::*;
+use mcp_core::rmcp::service::{NotificationContext, RequestContext};
+use mcp_core::rmcp::{ErrorData, RoleServer, ServerHandler};
+
+use crate::builder::{Builder, Settings};
+use crate::error::{Error, Result};
+use crate::roots::ClientRoots;
+use crate::sandbox::Sandbox;
+use crate::task::Task;
+use crate::tools::{self, Call};
+
+const PROGRESS_EVERY: Duration = Duration::from_millis(100);
+
+type Context = RequestContext<RoleServer>;
+
+/// The filesystem tools, as an rmcp handler. A clone serves another client: it shares all but that client's roots.
+pub struct FsServer {
+    settings: Arc<Settings>,
+    roots: ClientRoots,
+}
+
+impl Clone for FsServer {
+    fn clone(&self) -> Self {
+        Self::new(self.settings.clone())
+    }
+}
+
+impl FsServer {
+    /// Starts from the default settings, with no folder.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    pub(crate) fn new(settings: Arc<Settings>) -> Self {
+        Self { settings, roots: ClientRoots::default() }
+    }
+
+    /// A server for any transport. HTTP is stateless unless client roots count, which need sessions.
+    pub fn into_server(self) -> mcp_core::Server<Self> {
+        let sessions = self.settings.uses_client_roots;
+        mcp_core::Server::per_connection(move || self.clone()).sessions(sessions)
+    }
+
+    /// Runs `work` off the async threads, and reports its progress. Dropping the future cancels it.
+    async fn run<T: Send + 'static>(
+        &self,
+        sandbox: Arc<Sandbox>,
+        context: &Context,
+        work: impl FnOnce(&Call) -> Result<T> + Send + 'static,
+    ) -> Result<Result<T>, ErrorData> {
+        let cancelled = context.ct.child_token();
+        let (task, _cancel_on_drop) = (Task::new(cancelled.clone()), cancelled.drop_guard());
+        let (settings, worker) = (self.settings.clone(), task.clone());
+        let mut running = tokio::task::spawn_blocking(move || work(&settings.call(&sandbox, &worker)));
+        let mut reported = 0;
+        let outcome = loop {
+            let Some(token) = context.meta.get_progress_token() else { break running.await };
+            if let Ok(outcome) = tokio::time::timeout(PROGRESS_EVERY, &mut running).await {
+                break outcome;
+            } else if task.entries() > reported {
+                reported = task.entries();
+                let progress = ProgressNotificationParam::new(token, reported as f64);
+                // A client that has gone cancels the call by itself.
+                let _ = context.peer.notify_progress(progress.with_message(format!("{reported} entries"))).await;
+            }
+        };
+        outcome.map_err(|_| ErrorData::internal_error("the tool panicked", None))
+    }
+}
+
+impl Settings {
+    fn call<'a>(&'a self, sandbox: &'a Sandbox, task: &'a Task) -> Call<'a> {
+        Call { sandbox, task, journal: &self.journal, reply_bytes: self.reply_bytes, pool: &self.pool }
+    }
+}
+
+fn protocol_error(error: Error) -> ErrorData {
+    match error {
+        Error::NotFound(_) => ErrorData::resource_not_found(error.to_string(), None),
+        Error::Denied(_) | Error::Refused(_) => ErrorData::invalid_params(error.to_string(), None),
+        _ => ErrorData::internal_error(error.to_string(), None),
+    }
+}
+
+impl ServerHandler for FsServer {
+    fn get_info(&self) -> ServerConfig {
+        let info = ServerConfig::new(ServerCapabilities::builder().enable_resources().enable_tools().build())
+            .with_server_info(Implementation::new("fs-server", env!("CARGO_PKG_VERSION")));
+        match self.settings.sandbox.roots.first() {
+            Some(root) => info.with_instructions(format!("Relative paths start at {}.", root.path.display())),
+            None => info,
+        }
+    }
+
+    fn get_tool(&self, name: &str) -> Option<Tool> {
+        self.settings.tools.iter().find(|spec| spec.tool.name == name).map(|spec| spec.tool.clone())
+    }
+
+    async fn list_tools(&self, _: Option<PaginatedRequestParams>, _: Context) -> Result<ListToolsResult, ErrorData> {
+        let listed = self.settings.tools.iter().filter(|spec| spec.listed);
+        Ok(ListToolsResult::with_all_items(listed.map(|spec| spec.tool.clone()).collect()))
+    }
+
+    async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Result<CallToolResponse, ErrorData> {
+        let Some(index) = self.settings.tools.iter().position(|spec| spec.tool.name == request.name) else {
+            let hint = if self.settings.read_only { " (this server is read-only)" } else { "" };
+            return Err(ErrorData::invalid_params(format!("Unknown tool: {}{hint}", request.name), None));
+        };
+        let sandbox = match self.roots.sandbox(&self.settings, &context, request.input_responses.as_ref()).await {
+            Ok(sandbox) => sandbox,
+            Err(question) => return Ok((*question).into()),
+        };
+        let (settings, arguments) = (self.settings.clone(), request.arguments.unwrap_or_default());
+        let result = self.run(sandbox, &context, move |call| (settings.tools[index].run)(call, arguments)).await?;
+        let failure = |error: Error| {
+            let message = error.to_string();
+            CallToolResult::error(vec![ContentBlock::text(crate::text::clip(&message, self.settings.reply_bytes))])
+        };
+        Ok(result.unwrap_or_else(failure).into())
+    }
+
+    async fn list_resources(&self, page: Option<PaginatedRequestParams>, context: Context) -> Result<ListResourcesResult, ErrorData> {
+        // A listing cannot ask a question, so in the stateless era it covers the server's own folders.
+        let sandbox = self.roots.sandbox(&self.settings, &context, None).await.unwrap_or_else(|_| self.settings.sandbox.clone());
+        let cursor = page.and_then(|page| page.cursor);
+        self.run(sandbox, &context, move |call| crate::resources::list(call, cursor.as_deref())).await?.map_err(protocol_error)
+    }
+
+    async fn list_resource_templates(&self, _: Option<PaginatedRequestParams>, _: Context) -> Result<ListResourceTemplatesResult, ErrorData> {
+        let template = ResourceTemplate::new("file://{+path}", "file").with_description("A file or folder, by its absolute path");
+        Ok(ListResourceTemplatesResult::with_all_items(vec![template]))
+    }
+
+    async fn read_resource(&self, request: ReadResourceRequestParams, context: Context) -> Result<ReadResourceResponse, ErrorData> {
+        let sandbox = match self.roots.sandbox(&self.settings, &context, request.input_responses.as_ref()).await {
+            Ok(sandbox) => sandbox,
+            Err(question) => return Ok((*question).into()),
+        };
+        let uri = request.uri.clone();
+        match self.run(sandbox, &context, move |call| tools::read::resource(call, &uri)).await? {
+            Ok(contents) => Ok(ReadResourceResult::new(contents).into()),
+            Err(error) => Err(ErrorData { data: Some(serde_json::json!({"uri": request.uri})), ..protocol_error(error) }),
+        }
+    }
+
+    async fn on_roots_list_changed(&self, _: NotificationContext<RoleServer>) {
+        self.roots.changed();
+    }
+}

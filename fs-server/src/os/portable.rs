@@ -1,0 +1,91 @@
+//! Windows and other systems, on cap-std alone.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io;
+use std::path::Path;
+
+use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
+use cap_std::fs::{Dir, Metadata, OpenOptions};
+
+use super::{Access, Attributes, Kind};
+
+/// Access lists and alternate streams cannot be copied from here, so files are written in place.
+pub(crate) const CAN_REPLACE: bool = false;
+
+pub(crate) fn open(dir: &Dir, name: &OsStr, access: Access) -> io::Result<File> {
+    let mut options = OpenOptions::new();
+    options.read(true).write(access != Access::Read);
+    options.create_new(matches!(access, Access::Create | Access::CreatePrivate));
+    options.follow(FollowSymlinks::No).nonblock(true);
+    Ok(dir.open_with(name, &options)?.into_std())
+}
+
+pub(crate) fn open_folder(dir: &Dir, name: &OsStr) -> io::Result<Dir> {
+    dir.open_dir_nofollow(name)
+}
+
+pub(crate) fn list(dir: &Dir, mut visit: impl FnMut(&OsStr, Kind) -> bool) -> io::Result<()> {
+    for entry in dir.entries()? {
+        let entry = entry?;
+        if !visit(&entry.file_name(), entry.file_type()?.into()) {
+            break;
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn rename_new(from: &Dir, old: &OsStr, to: &Dir, new: &OsStr) -> io::Result<()> {
+    match to.symlink_metadata(new) {
+        Ok(_) => Err(io::ErrorKind::AlreadyExists.into()),
+        Err(_) => from.rename(old, to, new),
+    }
+}
+
+pub(crate) fn make_link(dir: &Dir, name: &OsStr, target: &Path) -> io::Result<()> {
+    DirExt::symlink(dir, target, name)
+}
+
+pub(crate) fn make_folder(dir: &Dir, name: &OsStr, _private: bool) -> io::Result<()> {
+    dir.create_dir(name)
+}
+
+pub(crate) fn make_private_folders(path: &Path) -> io::Result<()> {
+    std::fs::create_dir_all(path)
+}
+
+pub(crate) fn folder_file(_dir: &Dir) -> Option<File> {
+    None
+}
+
+pub(crate) fn can_empty(_dir: &Dir) -> bool {
+    true
+}
+
+pub(crate) fn allow_removal(_dir: &Dir) {}
+
+pub(crate) fn identity(_meta: &Metadata) -> Option<(u64, u64)> {
+    None
+}
+
+pub(crate) fn link_count(_meta: &Metadata) -> u64 {
+    1
+}
+
+pub(crate) fn permission_bits(meta: &Metadata) -> u32 {
+    if meta.permissions().readonly() { 0o444 } else { 0o666 }
+}
+
+pub(crate) fn name_from_bytes(bytes: Vec<u8>) -> OsString {
+    String::from_utf8_lossy(&bytes).into_owned().into()
+}
+
+pub(crate) fn attributes(file: &File) -> io::Result<Attributes> {
+    Ok(Attributes { read_only: file.metadata()?.permissions().readonly(), ..Attributes::default() })
+}
+
+pub(crate) fn set_attributes(file: &File, wanted: &Attributes) -> io::Result<()> {
+    let mut permissions = file.metadata()?.permissions();
+    permissions.set_readonly(wanted.read_only);
+    file.set_permissions(permissions)
+}

@@ -1,0 +1,178 @@
+//! Linux and macOS.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::path::Path;
+
+use base64::prelude::*;
+use cap_std::fs::{Dir, Metadata};
+use rustix::fs::{self, AtFlags, FileType, Mode, OFlags};
+use rustix::io::Errno;
+
+use super::{Access, Attributes, Kind};
+
+/// Whether a new file can take on everything that the file it replaces had.
+pub(crate) const CAN_REPLACE: bool = true;
+
+pub(crate) fn open(dir: &Dir, name: &OsStr, access: Access) -> io::Result<File> {
+    let create = OFlags::RDWR | OFlags::CREATE | OFlags::EXCL;
+    let (flags, mode) = match access {
+        Access::Read => (OFlags::RDONLY, 0),
+        Access::Update => (OFlags::RDWR, 0),
+        Access::Create => (create, 0o666),
+        Access::CreatePrivate => (create, 0o600),
+    };
+    // NONBLOCK keeps a FIFO that is swapped in from holding the call.
+    let flags = flags | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+    Ok(fs::openat(dir, name, flags, Mode::from_raw_mode(mode))?.into())
+}
+
+/// Opens a folder for listing, locking or syncing.
+pub(crate) fn open_folder(dir: &Dir, name: &OsStr) -> io::Result<Dir> {
+    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    Ok(Dir::from_std_file(fs::openat(dir, name, flags, Mode::empty())?.into()))
+}
+
+/// Lists a folder that [`open_folder`] has just opened, until `visit` returns false.
+pub(crate) fn list(dir: &Dir, mut visit: impl FnMut(&OsStr, Kind) -> bool) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    let mut buffer = [std::mem::MaybeUninit::uninit(); 16 << 10];
+    #[cfg(target_os = "linux")]
+    let mut entries = fs::RawDir::new(dir, &mut buffer);
+    #[cfg(not(target_os = "linux"))]
+    let mut entries = fs::Dir::read_from(dir)?;
+    while let Some(entry) = entries.next() {
+        let entry = entry?;
+        let name = OsStr::from_bytes(entry.file_name().to_bytes());
+        let kind = match entry.file_type() {
+            _ if name == "." || name == ".." => continue,
+            FileType::RegularFile => Kind::File,
+            FileType::Directory => Kind::Folder,
+            FileType::Symlink => Kind::Link,
+            FileType::Unknown => dir.symlink_metadata(name).map_or(Kind::Special, |meta| meta.file_type().into()),
+            _ => Kind::Special,
+        };
+        if !visit(name, kind) {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// Renames, unless the new name is taken.
+pub(crate) fn rename_new(from: &Dir, old: &OsStr, to: &Dir, new: &OsStr) -> io::Result<()> {
+    match fs::renameat_with(from, old, to, new, fs::RenameFlags::NOREPLACE) {
+        // Network and FUSE file systems lack the flag.
+        Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => match to.symlink_metadata(new) {
+            Ok(_) => Err(io::ErrorKind::AlreadyExists.into()),
+            Err(_) => from.rename(old, to, new),
+        },
+        result => Ok(result?),
+    }
+}
+
+pub(crate) fn make_link(dir: &Dir, name: &OsStr, target: &Path) -> io::Result<()> {
+    dir.symlink_contents(target, name)
+}
+
+pub(crate) fn make_folder(dir: &Dir, name: &OsStr, private: bool) -> io::Result<()> {
+    Ok(fs::mkdirat(dir, name, Mode::from_raw_mode(if private { 0o700 } else { 0o777 }))?)
+}
+
+pub(crate) fn make_private_folders(path: &Path) -> io::Result<()> {
+    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// The folder as a file, to lock, sync or read attributes from.
+pub(crate) fn folder_file(dir: &Dir) -> Option<File> {
+    open_folder(dir, OsStr::new(".")).ok().map(Dir::into_std_file)
+}
+
+/// Whether this process can remove entries from the folder, if need be after [`allow_removal`].
+pub(crate) fn can_empty(dir: &Dir) -> bool {
+    fs::accessat(dir, ".", fs::Access::WRITE_OK, AtFlags::empty()).is_ok()
+        || fs::fstat(dir).is_ok_and(|stat| stat.st_uid == rustix::process::geteuid().as_raw())
+}
+
+pub(crate) fn allow_removal(dir: &Dir) {
+    // Fails on another user's folder, where the removal then says whether it mattered.
+    let _ = fs::fchmod(dir, Mode::RWXU);
+}
+
+pub(crate) fn identity(meta: &Metadata) -> Option<(u64, u64)> {
+    use cap_std::fs::MetadataExt;
+    Some((meta.dev(), meta.ino()))
+}
+
+pub(crate) fn link_count(meta: &Metadata) -> u64 {
+    cap_std::fs::MetadataExt::nlink(meta)
+}
+
+pub(crate) fn permission_bits(meta: &Metadata) -> u32 {
+    cap_std::fs::MetadataExt::mode(meta) & 0o777
+}
+
+pub(crate) fn name_from_bytes(bytes: Vec<u8>) -> OsString {
+    OsString::from_vec(bytes)
+}
+
+fn sized(read: impl Fn(&mut [u8]) -> rustix::io::Result<usize>) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; read(&mut [])?];
+    if !bytes.is_empty() {
+        let length = read(&mut bytes)?;
+        bytes.truncate(length);
+    }
+    Ok(bytes)
+}
+
+fn extended(file: &File) -> io::Result<BTreeMap<String, String>> {
+    let names = match sized(|buffer| fs::flistxattr(file, buffer)) {
+        Err(error) if Errno::from_io_error(&error) == Some(Errno::NOTSUP) => Vec::new(),
+        names => names?,
+    };
+    let names = names.split(|byte| *byte == 0).filter(|name| !name.is_empty());
+    names
+        .map(|name| {
+            let value = sized(|buffer| fs::fgetxattr(file, name, buffer))?;
+            Ok((BASE64_STANDARD.encode(name), BASE64_STANDARD.encode(value)))
+        })
+        .collect()
+}
+
+pub(crate) fn attributes(file: &File) -> io::Result<Attributes> {
+    let meta = file.metadata()?;
+    Ok(Attributes {
+        read_only: meta.permissions().readonly(),
+        mode: Some(meta.mode() & 0o7777),
+        owner: Some((meta.uid(), meta.gid())),
+        extended: extended(file)?,
+    })
+}
+
+/// Applies as much as it can, and reports the first part that failed.
+pub(crate) fn set_attributes(file: &File, wanted: &Attributes) -> io::Result<()> {
+    let decode = |text: &str| BASE64_STANDARD.decode(text).map_err(io::Error::other);
+    let present = attributes(file)?;
+    let mut outcome = Ok(());
+    // The owner comes first because changing it clears the set-id bits, and the mode last because it may forbid the rest.
+    if let Some((user, group)) = wanted.owner.filter(|owner| Some(*owner) != present.owner) {
+        outcome = std::os::unix::fs::fchown(file, Some(user), Some(group));
+    }
+    let owned = outcome.is_ok();
+    for name in present.extended.keys().filter(|name| !wanted.extended.contains_key(*name)) {
+        outcome = outcome.and(fs::fremovexattr(file, decode(name)?).map_err(Into::into));
+    }
+    for (name, value) in wanted.extended.iter().filter(|(name, value)| present.extended.get(*name) != Some(value)) {
+        let set = fs::fsetxattr(file, decode(name)?, &decode(value)?, fs::XattrFlags::empty());
+        outcome = outcome.and(set.map_err(Into::into));
+    }
+    if let Some(mode) = wanted.mode {
+        let mode = if owned { mode } else { mode & 0o1777 };
+        outcome = outcome.and(file.set_permissions(std::fs::Permissions::from_mode(mode)));
+    }
+    outcome
+}

@@ -1,0 +1,178 @@
+//! The allowed folders, and the one way from a typed path to a handle inside them.
+//!
+//! A path is first resolved by name and checked. It is then opened from its allowed folder, one
+//! part at a time and without following links, so a link that is swapped in meanwhile fails the call.
+
+mod place;
+pub(crate) mod spelling;
+
+use std::path::{Path, PathBuf};
+
+use cap_std::fs::{Dir, Metadata};
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+pub(crate) use place::{Place, descend};
+
+use crate::error::{At, Error, Result, refuse};
+use crate::os;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Root {
+    pub path: PathBuf,
+    pub writable: bool,
+    identity: Option<(u64, u64)>,
+}
+
+impl Root {
+    pub fn new(given: &Path, writable: bool) -> Result<Self> {
+        let given = spelling::with_home(given);
+        let absolute = std::path::absolute(&given).at(&given)?;
+        let path = spelling::real(Path::new(""), &absolute, true, |_| Ok(()))?;
+        let meta = Metadata::from_just_metadata(path.metadata().at(&given)?);
+        if !meta.is_dir() {
+            refuse!("{} is not a directory. Name the folder that holds it.", given.display());
+        }
+        Ok(Self { path, writable, identity: os::identity(&meta) })
+    }
+
+    /// The handle is not kept, so that a folder which is deleted and made again goes on working.
+    fn open(&self) -> Result<Dir> {
+        let dir = Dir::open_ambient_dir(&self.path, cap_std::ambient_authority()).at(&self.path)?;
+        let identity = os::identity(&dir.dir_metadata().at(&self.path)?);
+        if identity.is_some() && identity == self.identity {
+            return Ok(dir);
+        }
+        let top = self.path.ancestors().last().unwrap_or(&self.path);
+        let dir = Dir::open_ambient_dir(top, cap_std::ambient_authority()).at(top)?;
+        descend(&dir, self.path.strip_prefix(top).unwrap_or(Path::new(""))).at(&self.path)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Intent {
+    Read,
+    Write,
+    /// Moves, creates or deletes the entry itself.
+    WriteEntry,
+}
+
+pub(crate) struct Sandbox {
+    pub roots: Vec<Root>,
+    denied: GlobSet,
+    /// The journal's folder, if the allowed folders reach it.
+    journal: Option<PathBuf>,
+}
+
+impl Sandbox {
+    pub fn new(roots: Vec<Root>, deny: &[String], journal: &Path) -> Result<Self> {
+        let mut globs = GlobSetBuilder::new();
+        for given in deny {
+            let invalid = |error: globset::Error| Error::Refused(format!("Cannot deny `{given}`: {}.", error.kind()));
+            let pattern = given.trim_start_matches("./").trim_end_matches("/**").trim_end_matches('/');
+            let pattern = spelling::with_home(Path::new(pattern));
+            let compile = |text: &str| {
+                let mut glob = GlobBuilder::new(&spelling::fold(text));
+                glob.literal_separator(true).case_insensitive(true).build().map_err(invalid)
+            };
+            if pattern.as_os_str().is_empty() {
+                refuse!("Cannot deny `{given}`: the pattern is empty.");
+            }
+            compile(&slashed(&pattern))?;
+            if pattern.is_absolute() {
+                // A rule may be written through a link, such as /tmp on a Mac.
+                globs.add(compile(&slashed(&spelling::real(Path::new(""), &pattern, true, |_| Ok(()))?))?);
+                globs.add(compile(&slashed(&pattern))?);
+                continue;
+            }
+            for root in &roots {
+                let root = globset::escape(slashed(&root.path).trim_end_matches('/'));
+                globs.add(compile(&format!("{root}/**/{}", slashed(&pattern)))?);
+            }
+        }
+        let denied = globs.build().map_err(|error| Error::Refused(format!("Cannot use the deny rules: {error}.")))?;
+        let journal = spelling::real(Path::new(""), journal, true, |_| Ok(()))?;
+        let reached = roots.iter().any(|root| journal.starts_with(&root.path) || root.path.starts_with(&journal));
+        Ok(Self { roots, denied, journal: reached.then_some(journal) })
+    }
+
+    /// Whether this entry is hidden, given that its parents are not.
+    pub fn hides_entry(&self, path: &Path) -> bool {
+        self.journal.as_deref() == Some(path)
+            || (!self.denied.is_empty() && self.denied.is_match(spelling::fold(&path.to_string_lossy())))
+    }
+
+    pub fn hides_anything(&self) -> bool {
+        self.journal.is_some() || !self.denied.is_empty()
+    }
+
+    fn check_visible(&self, path: &Path, shown: &Path) -> Result<()> {
+        if self.hides_anything() && path.ancestors().any(|path| self.hides_entry(path)) {
+            return Err(Error::Denied(format!("{} is hidden by this server's settings.", shown.display())));
+        }
+        Ok(())
+    }
+
+    /// The innermost allowed folder that holds `path`. Of two equal ones, the read-only one.
+    pub fn root_of(&self, path: &Path) -> Option<&Root> {
+        let holding = self.roots.iter().filter(|root| path.starts_with(&root.path));
+        holding.max_by_key(|root| (root.path.as_os_str().len(), !root.writable))
+    }
+
+    pub fn resolve(&self, typed: &str, intent: Intent) -> Result<Place> {
+        let Some(first) = self.roots.first() else {
+            let advice = "no directory is allowed. Start fs-server with a folder, or use a client that sends roots.";
+            return Err(Error::Denied(advice.to_owned()));
+        };
+        self.follow(&spelling::absolute(typed, &first.path)?, intent)
+    }
+
+    /// Like [`Self::resolve`], for a path that is absolute and clean already.
+    pub fn follow(&self, path: &Path, intent: Intent) -> Result<Place> {
+        self.check_visible(path, path)?;
+        let start = self.root_of(path).map_or(Path::new(""), |root| &root.path);
+        let rest = path.strip_prefix(start).unwrap_or(path);
+        let follow_last = matches!(intent, Intent::Read | Intent::Write);
+        let real = spelling::real(start, rest, follow_last, |link| self.check_visible(link, path))?;
+        let root = self.admit(&real, path, matches!(intent, Intent::Write | Intent::WriteEntry))?;
+        Self::open(root, &real)
+    }
+
+    /// Opens a real path from the journal for writing. No link is followed.
+    pub fn exact(&self, path: &Path) -> Result<Place> {
+        Self::open(self.admit(path, path, true)?, path)
+    }
+
+    pub fn may_write(&self, path: &Path) -> bool {
+        self.admit(path, path, true).is_ok()
+    }
+
+    fn open(root: &Root, real: &Path) -> Result<Place> {
+        Place::open(root.open()?, real.strip_prefix(&root.path).unwrap_or(real), real.to_owned())
+    }
+
+    fn admit(&self, real: &Path, shown: &Path, write: bool) -> Result<&Root> {
+        let clean = !real.components().any(|part| part == std::path::Component::ParentDir);
+        let Some(root) = self.root_of(real).filter(|_| clean) else {
+            let allowed: Vec<_> = self.roots.iter().map(|root| root.path.to_string_lossy()).collect();
+            let (shown, allowed) = (shown.display(), allowed.join(", "));
+            return Err(Error::Denied(format!("{shown} is outside the allowed directories: {allowed}")));
+        };
+        self.check_visible(real, shown)?;
+        if write && !root.writable {
+            return Err(Error::Denied(format!("{} is in a read-only directory.", shown.display())));
+        }
+        Ok(root)
+    }
+
+    /// Refuses to move or delete an allowed folder, or a folder that holds one.
+    pub fn check_removable(&self, path: &Path) -> Result<()> {
+        match self.roots.iter().find(|root| root.path.starts_with(path)) {
+            Some(root) => refuse!("{} is an allowed directory, which cannot be moved or deleted.", root.path.display()),
+            None => Ok(()),
+        }
+    }
+}
+
+/// The path with `/` between its parts, as globs are written.
+pub(crate) fn slashed(path: &Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}

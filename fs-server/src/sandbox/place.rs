@@ -1,0 +1,103 @@
+//! A checked path, held by the handle of its folder.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use cap_fs_ext::DirExt;
+use cap_std::fs::{Dir, Metadata};
+
+use crate::error::{At, Error, Result, refuse};
+use crate::os::{self, Access, Kind};
+
+pub(crate) struct Place {
+    /// The real path: absolute, with no link before its last part.
+    pub path: PathBuf,
+    /// The parent folder, or its deepest ancestor that exists.
+    pub dir: Dir,
+    /// The folders between `dir` and `name`, which do not exist.
+    pub missing: Vec<OsString>,
+    /// `.` for an allowed folder itself.
+    pub name: OsString,
+    pub meta: Option<Metadata>,
+}
+
+/// Opens the folder at `relative`, refusing a link at every step.
+pub(crate) fn descend(base: &Dir, relative: &Path) -> io::Result<Dir> {
+    relative.iter().try_fold(base.try_clone()?, |dir, name| dir.open_dir_nofollow(name))
+}
+
+impl Place {
+    pub(super) fn open(mut dir: Dir, relative: &Path, path: PathBuf) -> Result<Self> {
+        let mut missing = Vec::new();
+        for name in relative.parent().into_iter().flatten() {
+            if !missing.is_empty() {
+                missing.push(name.to_owned());
+                continue;
+            }
+            match dir.open_dir_nofollow(name) {
+                Ok(next) => dir = next,
+                Err(error) if error.kind() == io::ErrorKind::NotFound => missing.push(name.to_owned()),
+                Err(error) if error.kind() == io::ErrorKind::NotADirectory => {
+                    refuse!("{}: {} is not a directory.", path.display(), name.display())
+                }
+                Err(error) => return Err(error).at(&path),
+            }
+        }
+        let name = relative.file_name().unwrap_or(OsStr::new(".")).to_owned();
+        let meta = match missing.is_empty().then(|| dir.symlink_metadata(&name)) {
+            None => None,
+            Some(Err(error)) if error.kind() == io::ErrorKind::NotFound => None,
+            Some(meta) => Some(meta.at(&path)?),
+        };
+        Ok(Self { path, dir, missing, name, meta })
+    }
+
+    pub fn kind(&self) -> Option<Kind> {
+        self.meta.as_ref().map(|meta| meta.file_type().into())
+    }
+
+    pub fn existing(&self) -> Result<&Metadata> {
+        self.meta.as_ref().ok_or_else(|| Error::NotFound(self.path.clone()))
+    }
+
+    /// Opens a regular file. Anything else is refused unopened, since opening a device can act on it.
+    pub fn file(&self, access: Access) -> Result<(File, Metadata)> {
+        let path = self.path.display();
+        match self.existing()?.file_type().into() {
+            Kind::File => {}
+            Kind::Folder => refuse!("{path} is a directory, not a file. Use list_directory to see what it holds."),
+            Kind::Link | Kind::Special => refuse!("{path} is not a regular file (it is a FIFO, socket, device or link)."),
+        }
+        let file = os::open(&self.dir, &self.name, access).at(&self.path)?;
+        let meta = Metadata::from_file(&file).at(&self.path)?;
+        if !meta.is_file() {
+            refuse!("{path} is not a regular file.");
+        }
+        Ok((file, meta))
+    }
+
+    pub fn folder(&self) -> Result<Dir> {
+        if !self.existing()?.is_dir() {
+            refuse!("{} is not a directory. Use read_text_file to read a file.", self.path.display());
+        }
+        os::open_folder(&self.dir, &self.name).at(&self.path)
+    }
+
+    pub fn make_parents(&mut self) -> Result<()> {
+        for name in std::mem::take(&mut self.missing) {
+            match os::make_folder(&self.dir, &name, false) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+                made => made.at(&self.path)?,
+            }
+            self.dir = self.dir.open_dir_nofollow(&name).at(&self.path)?;
+        }
+        Ok(())
+    }
+
+    /// Makes a rename in this folder survive a power cut, where the file system can.
+    pub fn sync_folder(&self) {
+        let _ = os::folder_file(&self.dir).map(|folder| folder.sync_all());
+    }
+}

@@ -1,0 +1,148 @@
+//! Replacing text in a file's bytes. Bytes that an edit does not name are copied, never re-encoded.
+
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use similar::{Algorithm, DiffOp, DiffTag};
+
+use super::{Charset, loose};
+use crate::error::{Error, Result, refuse};
+use crate::task::Task;
+
+#[derive(Debug, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Edit {
+    /// Text that occurs exactly once
+    pub old_text: String,
+    pub new_text: String,
+}
+
+/// A range of the text, and what replaces it.
+type Splice = (Range<usize>, String);
+
+/// Applies the edits in order, to the bytes after any byte order mark.
+pub(crate) fn apply_edits(body: &[u8], charset: Charset, edits: &[Edit], task: &Task) -> Result<Vec<u8>> {
+    let mut body = body.to_vec();
+    for (index, edit) in edits.iter().enumerate() {
+        task.check()?;
+        body = apply(&body, charset, edit).map_err(|error| match error {
+            Error::Refused(why) if edits.len() > 1 => {
+                Error::Refused(format!("Edit {} of {} failed, so none was applied. {why}", index + 1, edits.len()))
+            }
+            error => error,
+        })?;
+    }
+    Ok(body)
+}
+
+fn apply(body: &[u8], charset: Charset, edit: &Edit) -> Result<Vec<u8>> {
+    let text = charset.decode(body);
+    let splices: Vec<_> = splices(&text, edit)?.into_iter().map(|splice| narrowed(&text, splice)).collect();
+    let bounds: Vec<_> = splices.iter().flat_map(|(range, _)| [range.start, range.end]).collect();
+    let bounds = charset.byte_offsets(body, &text, &bounds);
+    let (mut bytes, mut expected, mut byte_end, mut text_end) = (Vec::new(), String::new(), 0, 0);
+    for ((range, new), [start, end]) in splices.iter().zip(bounds.as_chunks().0) {
+        bytes.extend_from_slice(&body[byte_end..*start]);
+        bytes.extend(charset.encode(new)?);
+        expected.extend([&text[text_end..range.start], new]);
+        (byte_end, text_end) = (*end, range.end);
+    }
+    bytes.extend_from_slice(&body[byte_end..]);
+    expected.push_str(&text[text_end..]);
+    if charset.decode(&bytes) != expected {
+        refuse!("The file is not valid {} beside this edit, which could damage it.", charset.encoding.name());
+    }
+    Ok(bytes)
+}
+
+/// Drops what the old and the new text share at either end.
+fn narrowed(text: &str, (range, new): Splice) -> Splice {
+    fn shared(old: impl Iterator<Item = char>, new: impl Iterator<Item = char>) -> usize {
+        old.zip(new).take_while(|(old, new)| old == new).map(|(old, _)| old.len_utf8()).sum()
+    }
+    let old = &text[range.clone()];
+    let head = shared(old.chars(), new.chars());
+    let tail = shared(old[head..].chars().rev(), new[head..].chars().rev());
+    (range.start + head..range.end - tail, new[head..new.len() - tail].to_owned())
+}
+
+fn splices(text: &str, edit: &Edit) -> Result<Vec<Splice>> {
+    if edit.old_text.is_empty() {
+        refuse!("oldText is empty. Give the text to replace, or use write_file with append to add to the end.");
+    }
+    let (old, new) = (edit.old_text.replace("\r\n", "\n"), edit.new_text.replace("\r\n", "\n"));
+    // An edit of nothing but line endings means them literally.
+    if old == new
+        && edit.old_text != edit.new_text
+        && let Some(range) = find_once(text, &edit.old_text)?
+    {
+        return Ok(vec![(range, edit.new_text.clone())]);
+    }
+    let only_cr = text.contains('\r') && !text.contains('\n');
+    let (plain, old, new) = match only_cr {
+        true => (text.replace('\r', "\n"), old.replace('\r', "\n"), new.replace('\r', "\n")),
+        false => (text.replace("\r\n", "\n"), old, new),
+    };
+    let (found, new) = match find_once(&plain, &old)? {
+        Some(range) => (range, new),
+        None => loose::find(&plain, &old, &new)?,
+    };
+    if only_cr {
+        return Ok(vec![(found, new.replace('\n', "\r"))]);
+    }
+    let with_returns = |offset: usize| {
+        let before = text.match_indices("\r\n").enumerate().take_while(|(count, (at, _))| at - count < offset);
+        offset + before.count()
+    };
+    Ok(by_line(text, with_returns(found.start)..with_returns(found.end), &plain[found], &new))
+}
+
+fn find_once(text: &str, old: &str) -> Result<Option<Range<usize>>> {
+    let finder = memchr::memmem::Finder::new(old);
+    // Each search starts one byte on, so that overlapping matches count.
+    let next = |from: usize| finder.find(&text.as_bytes()[from..]).map(|at| from + at);
+    let starts: Vec<_> = std::iter::successors(next(0), |at| next(at + 1)).take(loose::SHOWN_MATCHES).collect();
+    match starts[..] {
+        [] => Ok(None),
+        [start] => Ok(Some(start..start + old.len())),
+        _ => Err(loose::ambiguous(starts.iter().map(|start| text[..*start].matches('\n').count()))),
+    }
+}
+
+pub(super) fn align(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
+    similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(Instant::now() + Duration::from_secs(2)))
+}
+
+/// Leaves unchanged lines alone, and gives each new line the ending of the line that it stands in for.
+fn by_line(text: &str, range: Range<usize>, old: &str, new: &str) -> Vec<Splice> {
+    let (old, new): (Vec<_>, Vec<_>) = (old.split_inclusive('\n').collect(), new.split_inclusive('\n').collect());
+    let mut starts = vec![range.start];
+    for line in text[range.clone()].split_inclusive('\n') {
+        starts.push(starts[starts.len() - 1] + line.len());
+    }
+    let ending_at = |at: usize| {
+        let newline = text[at..].find('\n').map(|found| at + found).or_else(|| text.rfind('\n'));
+        if newline.is_some_and(|newline| text[..newline].ends_with('\r')) { "\r\n" } else { "\n" }
+    };
+    let endings: Vec<_> = starts[..old.len().max(1)].iter().map(|start| ending_at(*start)).collect();
+    let (mut splices, mut at) = (Vec::new(), 0);
+    for op in align(&old, &new) {
+        let (tag, from, to) = op.as_tag_tuple();
+        let end = at + from.len();
+        if tag != DiffTag::Equal {
+            let ending = |index: usize| endings[(at + index).min(end.saturating_sub(1))];
+            let lines = new[to].iter().enumerate().map(|(index, line)| line.replace('\n', ending(index)));
+            splices.push((starts[at]..starts[end], lines.collect()));
+        }
+        at = end;
+    }
+    splices
+}
+
+/// `addition` with CRLF line endings, if the last line ending in `existing` is one.
+pub(crate) fn with_endings_of(existing: &str, addition: &str) -> String {
+    match existing.rfind('\n') {
+        Some(last) if existing[..last].ends_with('\r') => addition.replace("\r\n", "\n").replace('\n', "\r\n"),
+        _ => addition.to_owned(),
+    }
+}

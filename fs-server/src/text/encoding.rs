@@ -1,0 +1,152 @@
+//! Detecting a file's encoding, and mapping between its bytes and its text.
+
+use std::borrow::Cow;
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+
+use crate::error::{Result, refuse};
+
+/// How much text outside ASCII the detector reads. It is slow, and sure long before this.
+const DETECTION_BYTES: usize = 16 << 10;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Charset {
+    pub encoding: &'static Encoding,
+    /// The length of the byte order mark.
+    pub bom: usize,
+}
+
+impl Charset {
+    pub const UTF_8: Self = Self { encoding: UTF_8, bom: 0 };
+
+    /// `None` for binary data. `complete` is false if `bytes` may stop inside a character.
+    pub fn detect(bytes: &[u8], complete: bool) -> Option<Self> {
+        if let Some((encoding, bom)) = Encoding::for_bom(bytes) {
+            let charset = Self { encoding, bom };
+            let has_nul = bytes.chunks_exact(charset.unit()).any(|unit| unit.iter().all(|byte| *byte == 0));
+            return (!has_nul).then_some(charset);
+        }
+        let encoding = if memchr::memchr(0, bytes).is_some() {
+            unmarked_utf16(bytes)?
+        } else if is_mostly_utf8(bytes, complete) {
+            UTF_8
+        } else {
+            legacy(bytes, complete)?
+        };
+        Some(Self { encoding, bom: 0 })
+    }
+
+    /// The size of a code unit.
+    pub fn unit(self) -> usize {
+        if self.encoding == UTF_16LE || self.encoding == UTF_16BE { 2 } else { 1 }
+    }
+
+    /// Decodes bytes from after the byte order mark.
+    pub fn decode(self, bytes: &[u8]) -> Cow<'_, str> {
+        self.encoding.decode_without_bom_handling(bytes).0
+    }
+
+    pub fn encode(self, text: &str) -> Result<Vec<u8>> {
+        if self.unit() == 2 {
+            let order = if self.encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
+            return Ok(text.encode_utf16().flat_map(order).collect());
+        }
+        // Some encoders put a similar character in place of one that they lack, so only a round trip proves a fit.
+        let fitted = |text: &str| Some(self.encoding.encode(text).0.into_owned()).filter(|bytes| self.decode(bytes) == text);
+        if let Some(bytes) = fitted(text) {
+            return Ok(bytes);
+        }
+        let misfit = text.chars().find(|letter| fitted(letter.encode_utf8(&mut [0; 4])).is_none()).unwrap_or('?');
+        refuse!(
+            "The file's encoding, {}, cannot hold {misfit:?}. Nothing was changed. Use other characters.",
+            self.encoding.name()
+        )
+    }
+
+    /// Where in `bytes` each of the ascending `offsets` into their decoded `text` lies.
+    pub fn byte_offsets(self, bytes: &[u8], text: &str, offsets: &[usize]) -> Vec<usize> {
+        let (mut byte, mut done) = (0, 0);
+        let positions = offsets.iter().map(|&offset| {
+            let passed = &text[done..offset];
+            byte += match &bytes[byte..] {
+                _ if self.unit() == 2 => passed.encode_utf16().count() * 2,
+                rest if rest.starts_with(passed.as_bytes()) && (self.encoding == UTF_8 || passed.is_ascii()) => passed.len(),
+                rest => self.length_of(rest, passed.chars().count()),
+            };
+            (byte, done) = (byte.min(bytes.len()), offset);
+            byte
+        });
+        positions.collect()
+    }
+
+    /// How many bytes the first `characters` characters take. A malformed run counts as one.
+    fn length_of(self, bytes: &[u8], mut characters: usize) -> usize {
+        let mut decoder = self.encoding.new_decoder_without_bom_handling();
+        let mut at = 0;
+        while characters > 0 && at < bytes.len() {
+            let mut out = [0; 16];
+            let (result, read, written) = decoder.decode_to_utf8_without_replacement(&bytes[at..=at], &mut out, false);
+            at += read;
+            let mut made = out[..written].iter().filter(|byte| **byte & 0xC0 != 0x80).count();
+            if let DecoderResult::Malformed(_, read_past) = result {
+                (at, made) = (at - usize::from(read_past), made + 1);
+                decoder = self.encoding.new_decoder_without_bom_handling();
+            }
+            characters = characters.saturating_sub(made);
+        }
+        at
+    }
+}
+
+/// UTF-8 with a few damaged bytes, as logs have, is still UTF-8.
+fn is_mostly_utf8(bytes: &[u8], complete: bool) -> bool {
+    match std::str::from_utf8(bytes) {
+        Ok(_) => true,
+        Err(error) if !complete && error.error_len().is_none() => true,
+        Err(_) => {
+            let (mut good, mut bad) = (0, 0);
+            for chunk in bytes.utf8_chunks() {
+                good += chunk.valid().bytes().filter(|byte| *byte >= 0xC0).count();
+                bad += chunk.invalid().len();
+            }
+            good >= 2 * bad
+        }
+    }
+}
+
+fn is_control(unit: u16) -> bool {
+    unit < 0x20 && !matches!(unit, 0x07..=0x0D | 0x1A | 0x1B)
+}
+
+fn unmarked_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
+    let reads_as = |order: fn([u8; 2]) -> u16| {
+        let units = || bytes.as_chunks().0.iter().map(|pair| order(*pair));
+        bytes.len() >= 8 && !units().any(is_control) && units().filter(|unit| *unit < 0x80).count() * 4 > bytes.len()
+    };
+    if reads_as(u16::from_le_bytes) { Some(UTF_16LE) } else { reads_as(u16::from_be_bytes).then_some(UTF_16BE) }
+}
+
+fn legacy(bytes: &[u8], complete: bool) -> Option<&'static Encoding> {
+    let controls = bytes.iter().filter(|byte| is_control(u16::from(**byte))).count();
+    // Signatures of two or three letters, such as "BM", also start ordinary sentences.
+    let signed = bytes.starts_with(b"%PDF-") || (controls > 0 && infer::get(bytes).is_some_and(|kind| kind.matcher_type() != infer::MatcherType::Text));
+    if signed || controls * 50 > bytes.len() {
+        return None;
+    }
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    let mut room = DETECTION_BYTES;
+    for line in bytes.split_inclusive(|byte| *byte == b'\n').filter(|line| !line.is_ascii()) {
+        let line = &line[Encoding::ascii_valid_up_to(line).saturating_sub(64)..];
+        detector.feed(&line[..line.len().min(room)], false);
+        room = room.saturating_sub(line.len());
+        if room == 0 {
+            break;
+        }
+    }
+    if complete && room > 0 {
+        detector.feed(b"\n", true);
+    }
+    let guess = detector.guess(None, Utf8Detection::Deny);
+    Some(if guess.is_ascii_compatible() { guess } else { WINDOWS_1252 })
+}

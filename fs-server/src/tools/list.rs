@@ -1,0 +1,144 @@
+//! Listing one folder, and describing one file.
+
+use std::cmp::Reverse;
+use std::path::Path;
+
+use cap_std::fs::Dir;
+use mcp_core::rmcp::model::CallToolResult;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Call, Nothing, PathOnly, reply};
+use crate::error::Result;
+use crate::os::{self, Kind};
+use crate::sandbox::{Intent, Place};
+use crate::walk::{Ignores, Item, Walk};
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Plain {
+    path: String,
+    /// Entries to skip, when a cut reply says so
+    offset: Option<usize>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct WithSizes {
+    path: String,
+    sort_by: Option<Order>,
+    offset: Option<usize>,
+}
+
+#[derive(Deserialize, JsonSchema, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Order {
+    Name,
+    Size,
+}
+
+/// What a link leads to, if that may be seen.
+pub(super) fn behind_link(call: &Call, path: &Path) -> Option<Place> {
+    call.sandbox.follow(path, Intent::Read).ok().filter(|place| place.meta.is_some())
+}
+
+/// A name on one line, so that it cannot pose as further entries.
+pub(super) fn one_line(name: &std::ffi::OsStr) -> String {
+    let name = name.to_string_lossy();
+    if name.contains(char::is_control) { serde_json::Value::from(name).to_string() } else { name.into_owned() }
+}
+
+fn items(call: &Call, place: &Place) -> Result<(Dir, Vec<Item>)> {
+    let dir = place.folder()?;
+    let (mut items, _) = Walk::new(call.sandbox, call.task, &place.path, &[], true)?.read(&dir, &place.path, &Ignores::default())?;
+    items.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+    for item in items.iter_mut().filter(|item| item.kind == Kind::Link) {
+        item.kind = behind_link(call, &place.path.join(&item.name)).and_then(|place| place.kind()).unwrap_or(Kind::Link);
+    }
+    Ok((dir, items))
+}
+
+fn marker(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Folder => "[DIR]",
+        Kind::Link => "[LINK]",
+        Kind::File | Kind::Special => "[FILE]",
+    }
+}
+
+fn page(call: &Call, rows: impl ExactSizeIterator<Item = String>, offset: usize) -> (String, Option<String>) {
+    let (total, mut used) = (rows.len(), 0);
+    let fits = |row: &String| {
+        used += row.len() + 1;
+        used <= call.budget()
+    };
+    let shown: Vec<_> = rows.skip(offset).take_while(fits).collect();
+    let next = offset.saturating_add(shown.len());
+    let note = match total {
+        0 => Some("The directory is empty.".to_owned()),
+        _ if offset >= total => Some(format!("offset is past the end: there are {total} entries.")),
+        _ => (next < total).then(|| format!("Cut after {next} of {total} entries. For the rest, call again with offset={next}")),
+    };
+    (shown.join("\n"), note)
+}
+
+pub(super) fn names(call: &Call, place: &Place, offset: usize) -> Result<(String, Option<String>)> {
+    let (_, items) = items(call, place)?;
+    Ok(page(call, items.iter().map(|item| format!("{} {}", marker(item.kind), one_line(&item.name))), offset))
+}
+
+pub(super) fn plain(call: &Call, Plain { path, offset }: Plain) -> Result<CallToolResult> {
+    let (text, note) = names(call, &call.sandbox.resolve(&path, Intent::Read)?, offset.unwrap_or(0))?;
+    reply(text, note)
+}
+
+fn readable(bytes: u64) -> String {
+    match (bytes.max(1).ilog(1024) as usize).min(4) {
+        0 => format!("{bytes} B"),
+        power => format!("{:.2} {}", bytes as f64 / 1024f64.powi(power as i32), ["KB", "MB", "GB", "TB"][power - 1]),
+    }
+}
+
+pub(super) fn with_sizes(call: &Call, WithSizes { path, sort_by, offset }: WithSizes) -> Result<CallToolResult> {
+    let place = call.sandbox.resolve(&path, Intent::Read)?;
+    let (dir, items) = items(call, &place)?;
+    let size = |item: &Item| {
+        let meta = dir.symlink_metadata(&item.name).ok().filter(|_| item.kind == Kind::File)?;
+        Some(if meta.is_symlink() { behind_link(call, &place.path.join(&item.name))?.meta?.len() } else { meta.len() })
+    };
+    let mut rows: Vec<_> = items.iter().map(|item| (item, size(item))).collect();
+    if sort_by == Some(Order::Size) {
+        rows.sort_by_key(|(_, size)| Reverse(*size));
+    }
+    let folders = items.iter().filter(|item| item.kind == Kind::Folder).count();
+    let (files, total) = (items.len() - folders, readable(rows.iter().filter_map(|row| row.1).sum()));
+    let row = |(item, size): &(&Item, Option<u64>)| {
+        let size = size.map(|size| format!("{:>10}", readable(size))).unwrap_or_default();
+        format!("{} {:<30} {size}", marker(item.kind), one_line(&item.name))
+    };
+    let (text, note) = page(call, rows.iter().map(row), offset.unwrap_or(0));
+    reply(format!("{text}\n\nTotal: {files} files, {folders} directories\nCombined size: {total}"), note)
+}
+
+pub(super) fn info(call: &Call, PathOnly { path }: PathOnly) -> Result<CallToolResult> {
+    let place = call.sandbox.resolve(&path, Intent::Read)?;
+    let meta = place.existing()?;
+    let time = |time: std::io::Result<cap_std::time::SystemTime>| {
+        let seconds = time.ok().and_then(|time| time.into_std().duration_since(std::time::UNIX_EPOCH).ok());
+        let time = seconds.and_then(|span| chrono::DateTime::from_timestamp(span.as_secs().try_into().ok()?, 0));
+        time.map_or("unknown".to_owned(), |time| time.with_timezone(&chrono::Local).to_rfc3339())
+    };
+    let (created, modified, accessed) = (time(meta.created()), time(meta.modified()), time(meta.accessed()));
+    let (size, is_directory, is_file, permissions) = (meta.len(), meta.is_dir(), meta.is_file(), os::permission_bits(meta));
+    let text = format!(
+        "size: {size}\ncreated: {created}\nmodified: {modified}\naccessed: {accessed}\n\
+         isDirectory: {is_directory}\nisFile: {is_file}\npermissions: {permissions:03o}"
+    );
+    reply(text, None)
+}
+
+pub(super) fn allowed(call: &Call, Nothing {}: Nothing) -> Result<CallToolResult> {
+    let roots = &call.sandbox.roots;
+    let paths = |read_only: bool| roots.iter().filter(move |root| !read_only || !root.writable).map(|root| one_line(root.path.as_os_str()));
+    let text = format!("Allowed directories:\n{}", paths(false).collect::<Vec<_>>().join("\n"));
+    reply(text, paths(true).map(|path| format!("Read-only: {path}")))
+}

@@ -1,0 +1,205 @@
+//! Reading files.
+
+use std::io::Read;
+
+use base64::prelude::*;
+use mcp_core::rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::lines::{Lines, read_at};
+use super::{Call, PathOnly, reply};
+use crate::error::{At, Error, Result, refuse};
+use crate::os::Access;
+use crate::sandbox::{Intent, Place};
+use crate::text::{Charset, clip};
+
+/// In base64 this comes to just under 1 MB, the most that desktop clients take.
+const MEDIA_BYTES_PER_REPLY_BYTE: u64 = 7;
+const MAX_FILES: usize = 500;
+const SAMPLE_BYTES: u64 = 64 << 10;
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Text {
+    path: String,
+    /// Only the first N lines
+    head: Option<u64>,
+    /// Only the last N lines
+    tail: Option<u64>,
+    /// First line to read, from 1
+    start_line: Option<u64>,
+    /// Last line to read
+    end_line: Option<u64>,
+    /// Byte to start at, when a cut reply says so
+    offset: Option<u64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Several {
+    #[schemars(length(min = 1))]
+    paths: Vec<String>,
+}
+
+pub(super) fn binary(place: &Place) -> Error {
+    Error::Refused(format!("{} is a binary file, not text. Use read_media_file to read it.", place.path.display()))
+}
+
+pub(super) fn text(call: &Call, arguments: Text) -> Result<CallToolResult> {
+    let (text, note) = excerpt(call, &call.sandbox.resolve(&arguments.path, Intent::Read)?, &arguments, call.budget())?;
+    reply(text, note)
+}
+
+/// The part of the file that was asked for, up to `budget`, and how to get any rest.
+fn excerpt(call: &Call, place: &Place, wanted: &Text, budget: usize) -> Result<(String, Option<String>)> {
+    // Models fill unused numbers with 0.
+    let [head, tail, first, last, offset] =
+        [wanted.head, wanted.tail, wanted.start_line, wanted.end_line, wanted.offset].map(|count| count.filter(|count| *count > 0));
+    if [tail.is_some(), first.is_some(), offset.is_some()].iter().filter(|given| **given).count() > 1
+        || (head.is_some() && tail.or(last).is_some())
+        || (last.is_some() && tail.or(offset).is_some())
+    {
+        refuse!("Give only one of: head, tail, startLine with endLine, or offset.");
+    } else if last.is_some() && last < first {
+        refuse!("endLine is before startLine.");
+    }
+    let (path, (file, meta)) = (&place.path, place.file(Access::Read)?);
+    let mut sample = Vec::with_capacity(meta.len().min(SAMPLE_BYTES) as usize + 1);
+    (&file).take(SAMPLE_BYTES).read_to_end(&mut sample).at(path)?;
+    let whole = (sample.len() as u64) < SAMPLE_BYTES;
+    let size = if whole { sample.len() as u64 } else { meta.len().max(SAMPLE_BYTES) };
+    let charset = Charset::detect(&sample, whole).ok_or_else(|| binary(place))?;
+    let lines = Lines { file: &file, path, size, charset, task: call.task };
+    let (bom, unit) = (charset.bom as u64, charset.unit() as u64);
+    // No encoding takes more than two bytes for one of UTF-8.
+    let reach = budget as u64 * 2 + 8;
+
+    let tail_start = tail.map(|count| lines.backward(count, (size.saturating_sub(reach) / unit * unit).max(bom))).transpose()?;
+    let start = match (tail_start, offset, first) {
+        (Some(start), ..) => start.unwrap_or(size.saturating_sub(reach) / unit * unit),
+        (_, Some(offset), _) if offset > size => refuse!("offset is past the end: {} has {size} bytes.", path.display()),
+        (_, Some(offset), _) => (offset / unit * unit).max(bom),
+        (.., Some(first)) => match lines.forward(bom, first - 1, size)? {
+            (start, _) if start < size || first == 1 => start,
+            (_, passed) => refuse!("startLine is past the end: {} has {passed} complete lines.", path.display()),
+        },
+        _ => bom,
+    };
+    let count = head.or(last.map(|last| last - first.unwrap_or(1) + 1));
+    let limit = size.min(start + reach);
+    let end = count.map_or(Ok(limit), |count| lines.forward(start, count, limit).map(|(end, _)| end))?;
+    let fetched;
+    let bytes = match sample.get(start as usize..end as usize) {
+        Some(bytes) => bytes,
+        None => {
+            fetched = read_at(&file, start, end - start).at(path)?;
+            &fetched
+        }
+    };
+    // A file whose start is plain ASCII shows its encoding only later.
+    let undecided = !whole && charset == Charset::UTF_8 && sample.is_ascii();
+    let aligned = if tail_start == Some(None) { memchr::memchr(b'\n', bytes).unwrap_or(bytes.len().min(3)) } else { 0 };
+    let later = undecided.then(|| Charset::detect(&bytes[aligned..], end == size)).flatten();
+    let charset = later.filter(|later| later.unit() == 1).unwrap_or(charset);
+    let text = charset.decode(bytes);
+    let position = |offset| start + charset.byte_offsets(bytes, &text, &[offset])[0] as u64;
+
+    if text.len() <= budget {
+        let by_lines = count.or(tail).is_some();
+        let bare = text.strip_suffix('\n').filter(|_| by_lines).map(|text| text.strip_suffix('\r').unwrap_or(text));
+        return Ok((bare.unwrap_or(&text).to_owned(), None));
+    } else if tail.is_some() {
+        let from = text.ceil_char_boundary(text.len() - budget);
+        let from = text[from..].trim_end().find('\n').map_or(from, |newline| from + newline + 1);
+        let note = format!("Cut: this is the file from byte {} of {size}. Use offset to read earlier parts.", position(from));
+        return Ok((text[from..].to_owned(), Some(note)));
+    }
+    let shown = clip(&text, budget);
+    let shown = shown.rfind('\n').filter(|newline| *newline >= budget / 2).map_or(shown, |newline| &shown[..=newline]);
+    let next = position(shown.len());
+    let resume = match shown.ends_with('\n') && offset.is_none() {
+        true => format!("startLine={}", first.unwrap_or(1) + shown.matches('\n').count() as u64),
+        false => format!("offset={next}"),
+    };
+    Ok((shown.to_owned(), Some(format!("Cut at byte {next} of {size}. For the rest, call read_text_file with {resume}"))))
+}
+
+pub(super) fn several(call: &Call, Several { paths }: Several) -> Result<CallToolResult> {
+    const OVERHEAD: usize = 120;
+    let labels: usize = paths.iter().map(|path| path.len() + OVERHEAD).sum();
+    if paths.len() > MAX_FILES || labels > call.budget() {
+        refuse!("Too many paths for one reply. Ask for fewer (at most {MAX_FILES}).");
+    }
+    let size = |path: &String| call.sandbox.resolve(path, Intent::Read).ok().and_then(|place| place.meta).map_or(0, |meta| meta.len());
+    // Small files go first, so that what they leave is shared among the large ones.
+    let mut order: Vec<_> = (0..paths.len()).collect();
+    order.sort_by_cached_key(|index| size(&paths[*index]));
+    let (mut room, mut parts) = (call.budget() - labels, vec![String::new(); paths.len()]);
+    for (done, index) in order.into_iter().enumerate() {
+        call.task.advance(1)?;
+        let (path, share) = (&paths[index], room / (paths.len() - done));
+        let read = call.sandbox.resolve(path, Intent::Read).and_then(|place| excerpt(call, &place, &Text::default(), share));
+        parts[index] = match read {
+            Ok((text, None)) => format!("{path}:\n{text}\n"),
+            Ok((text, Some(note))) => format!("{path}:\n{text}\n[{note}]\n"),
+            Err(error) => format!("{path}: Error - {}", clip(&error.to_string(), share + OVERHEAD - 20)),
+        };
+        room = room.saturating_sub(parts[index].len().saturating_sub(path.len() + OVERHEAD));
+    }
+    reply(parts.join("\n---\n"), None)
+}
+
+/// A whole file, and the media type that its content shows.
+fn blob(call: &Call, place: &Place) -> Result<(Vec<u8>, &'static str)> {
+    let ((file, meta), limit) = (place.file(Access::Read)?, call.reply_bytes as u64 * MEDIA_BYTES_PER_REPLY_BYTE);
+    if meta.len() > limit {
+        let (path, size, needed) = (place.path.display(), meta.len(), meta.len().div_ceil(MEDIA_BYTES_PER_REPLY_BYTE * 1000));
+        refuse!("{path} has {size} bytes, over the limit of {limit}. To allow it, start fs-server with --reply-kb {needed}.");
+    }
+    let bytes = read_at(&file, 0, limit).at(&place.path)?;
+    let kind = match infer::get(&bytes).map(|kind| kind.mime_type()) {
+        Some("audio/x-wav") => "audio/wav",
+        Some("audio/x-flac") => "audio/flac",
+        None | Some("text/xml") if memchr::memmem::find(&bytes[..bytes.len().min(1024)], b"<svg").is_some() => "image/svg+xml",
+        Some(kind) => kind,
+        None if Charset::detect(&bytes, true).is_some() => "text/plain",
+        None => "application/octet-stream",
+    };
+    Ok((bytes, kind))
+}
+
+pub(crate) fn uri(path: &std::path::Path) -> String {
+    url::Url::from_file_path(path).map_or_else(|()| path.display().to_string(), String::from)
+}
+
+pub(super) fn media(call: &Call, PathOnly { path }: PathOnly) -> Result<CallToolResult> {
+    let place = call.sandbox.resolve(&path, Intent::Read)?;
+    let (bytes, kind) = blob(call, &place)?;
+    let data = BASE64_STANDARD.encode(bytes);
+    Ok(CallToolResult::success(vec![match kind {
+        // Clients fail the whole conversation on any other image type.
+        "image/png" | "image/jpeg" | "image/gif" | "image/webp" => ContentBlock::image(data, kind),
+        _ if kind.starts_with("audio/") => ContentBlock::audio(data, kind),
+        _ => ContentBlock::resource(ResourceContents::blob(data, uri(&place.path)).with_mime_type(kind)),
+    }]))
+}
+
+/// A file as an MCP resource. A folder reads as its listing.
+pub(crate) fn resource(call: &Call, uri: &str) -> Result<Vec<ResourceContents>> {
+    let place = call.sandbox.resolve(uri, Intent::Read)?;
+    let read = match place.existing()?.is_dir() {
+        true => super::list::names(call, &place, 0),
+        false => excerpt(call, &place, &Text::default(), call.budget()),
+    };
+    match read {
+        Ok((text, note)) => {
+            let parts = [text].into_iter().chain(note.map(|note| format!("[{note}]")));
+            Ok(parts.map(|text| ResourceContents::text(text, uri).with_mime_type("text/plain")).collect())
+        }
+        Err(Error::Refused(_)) => {
+            let (bytes, kind) = blob(call, &place)?;
+            Ok(vec![ResourceContents::blob(BASE64_STANDARD.encode(bytes), uri).with_mime_type(kind)])
+        }
+        Err(error) => Err(error),
+    }
+}

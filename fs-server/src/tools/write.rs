@@ -1,0 +1,171 @@
+//! The tools that change files.
+
+use std::io::Cursor;
+use std::time::Duration;
+
+use mcp_core::rmcp::model::CallToolResult;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::lines::read_at;
+use super::{Call, PathOnly, changed, reply};
+use crate::change::{Changer, MAX_EDIT_BYTES, Opened};
+use crate::error::{At, Error, Result, refuse};
+use crate::os::{self, Access, Kind};
+use crate::sandbox::{Intent, Place};
+use crate::text::{Charset, Edit, apply_edits, clip, with_endings_of};
+
+const MAX_EDITS: usize = 1000;
+const SAMPLE_BYTES: u64 = 256 << 10;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Write {
+    path: String,
+    content: String,
+    /// Add to the end instead of replacing
+    append: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub(super) struct Edits {
+    path: String,
+    #[schemars(length(min = 1))]
+    edits: Vec<Edit>,
+    /// Only show the diff
+    dry_run: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Transfer {
+    source: String,
+    /// The new path, including the name
+    destination: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Delete {
+    path: String,
+    /// Needed for a folder that is not empty
+    recursive: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Undo {
+    /// A change id. Leave out for the newest change
+    id: Option<String>,
+}
+
+fn changer<'a>(call: &Call<'a>, tool: &'a str) -> Result<Changer<'a>> {
+    Changer::new(call.sandbox, call.journal, tool, call.task)
+}
+
+fn binary(place: &Place) -> Error {
+    Error::Refused(format!("{} is a binary file, which a text edit would damage. Nothing was changed.", place.path.display()))
+}
+
+pub(super) fn write(call: &Call, Write { path, content, append }: Write) -> Result<CallToolResult> {
+    if path.ends_with('/') {
+        refuse!("{path} names a directory. Add the file's name.");
+    }
+    let changer = changer(call, "write_file")?;
+    let target = Opened::new(call.sandbox.resolve(&path, Intent::Write)?, call.task)?;
+    let (Some((file, meta)), Some(true)) = (&target.existing, append) else {
+        let id = changer.write(target, 0, Cursor::new(content))?;
+        return changed(format!("Successfully wrote to {path}"), id);
+    };
+    // A small file is replaced whole. A huge one is extended in place, judged by its two ends.
+    let (place, size) = (&target.place, meta.len());
+    let whole = size <= MAX_EDIT_BYTES / 4;
+    let mut bytes = read_at(file, 0, if whole { size } else { SAMPLE_BYTES }).at(&place.path)?;
+    let charset = Charset::detect(&bytes, whole).ok_or_else(|| binary(place))?;
+    let end = read_at(file, size.saturating_sub(SAMPLE_BYTES) / 2 * 2, SAMPLE_BYTES + 1).at(&place.path)?;
+    let addition = charset.encode(&with_endings_of(&charset.decode(&end), &content))?;
+    bytes.truncate(if whole { bytes.len() } else { 0 });
+    bytes.extend(addition);
+    changed(format!("Successfully wrote to {path}"), changer.write(target, if whole { 0 } else { size }, Cursor::new(bytes))?)
+}
+
+/// The file's new bytes, and the diff to show.
+fn edited(call: &Call, place: &Place, edits: &[Edit]) -> Result<(Vec<u8>, String)> {
+    let (file, meta) = place.file(Access::Read)?;
+    if meta.len() > MAX_EDIT_BYTES || edits.len() > MAX_EDITS {
+        refuse!("edit_file takes files up to {} MiB and {MAX_EDITS} edits at a time.", MAX_EDIT_BYTES >> 20);
+    }
+    let bytes = read_at(&file, 0, meta.len()).at(&place.path)?;
+    let charset = Charset::detect(&bytes, true).ok_or_else(|| binary(place))?;
+    let (bom, body) = bytes.split_at(charset.bom);
+    let new = apply_edits(body, charset, edits, call.task)?;
+
+    let (before, after, name) = (charset.decode(body), charset.decode(&new), place.path.to_string_lossy());
+    let diff = similar::TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(&*before, &*after);
+    let diff = diff.unified_diff().header(&name, &name).to_string().replace("\r\n", "\n");
+    let shown = clip(&diff, call.budget() / 2);
+    let fence = "`".repeat(shown.split(|letter| letter != '`').map(str::len).max().unwrap_or(0).clamp(2, 200) + 1);
+    let rest = if shown.len() < diff.len() { "\n[The diff is cut. Use read_text_file to see the file.]\n" } else { "" };
+    Ok(([bom, &new].concat(), format!("{fence}diff\n{shown}{rest}{fence}\n")))
+}
+
+pub(super) fn edit(call: &Call, Edits { path, edits, dry_run }: Edits) -> Result<CallToolResult> {
+    if dry_run == Some(true) {
+        return reply(edited(call, &call.sandbox.resolve(&path, Intent::Write)?, &edits)?.1, None);
+    }
+    let changer = changer(call, "edit_file")?;
+    let target = Opened::new(call.sandbox.resolve(&path, Intent::Write)?, call.task)?;
+    let (bytes, diff) = edited(call, &target.place, &edits)?;
+    changed(diff, changer.write(target, 0, Cursor::new(bytes))?)
+}
+
+pub(super) fn create_directory(call: &Call, PathOnly { path }: PathOnly) -> Result<CallToolResult> {
+    let changer = changer(call, "create_directory")?;
+    let (place, text) = (call.sandbox.resolve(&path, Intent::Write)?, format!("Successfully created directory {path}"));
+    match place.kind() {
+        None => changed(text, changer.make_folder(place)?),
+        Some(Kind::Folder) => reply(text, None),
+        Some(_) => refuse!("{} already exists, and is not a directory.", place.path.display()),
+    }
+}
+
+pub(super) fn rename(call: &Call, Transfer { source, destination }: Transfer) -> Result<CallToolResult> {
+    let changer = changer(call, "move_file")?;
+    let from = call.sandbox.resolve(&source, Intent::WriteEntry)?;
+    let id = changer.rename(&from, call.sandbox.resolve(&destination, Intent::WriteEntry)?)?;
+    changed(format!("Successfully moved {source} to {destination}"), id)
+}
+
+pub(super) fn copy(call: &Call, Transfer { source, destination }: Transfer) -> Result<CallToolResult> {
+    let changer = changer(call, "copy_file")?;
+    let from = call.sandbox.resolve(&source, Intent::Read)?;
+    let id = changer.copy(&from, call.sandbox.resolve(&destination, Intent::WriteEntry)?)?;
+    changed(format!("Successfully copied {source} to {destination}"), id)
+}
+
+pub(super) fn delete(call: &Call, Delete { path, recursive }: Delete) -> Result<CallToolResult> {
+    let changer = changer(call, "delete_path")?;
+    let place = call.sandbox.resolve(&path, Intent::WriteEntry)?;
+    call.sandbox.check_removable(&place.path)?;
+    let meta = place.existing()?;
+    if meta.is_file() && meta.permissions().readonly() {
+        refuse!("{} is read-only. Nothing was deleted. Ask the user to make it writable.", place.path.display());
+    } else if meta.is_dir() && recursive != Some(true) {
+        let mut empty = true;
+        os::list(&place.folder()?, |_, _| {
+            empty = false;
+            false
+        })
+        .at(&place.path)?;
+        if !empty {
+            refuse!("{} is not empty. Set recursive to true to delete everything in it.", place.path.display());
+        }
+    }
+    changed(format!("Successfully deleted {path}"), changer.delete(&place)?)
+}
+
+pub(super) fn undo(call: &Call, Undo { id }: Undo) -> Result<CallToolResult> {
+    let (undone, id) = changer(call, "undo_change")?.undo(id.as_deref())?;
+    changed(format!("Successfully undid change {}: {}", undone.id, undone.summary), id)
+}

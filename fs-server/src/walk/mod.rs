@@ -1,0 +1,164 @@
+//! Walking folders through handles, in parallel, without following links.
+
+mod ignores;
+mod page;
+mod pattern;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use cap_std::fs::Dir;
+pub(crate) use ignores::Ignores;
+pub(crate) use page::Page;
+pub(crate) use pattern::Patterns;
+
+use crate::error::{At, Error, Result};
+use crate::os::{self, Kind};
+use crate::sandbox::Sandbox;
+use crate::task::Task;
+
+const MAX_DEPTH: usize = 200;
+const SHOWN_PROBLEMS: usize = 5;
+/// A folder's entries go to the threads in batches of this size, so that one large folder uses them all.
+const BATCH: usize = 256;
+
+pub(crate) struct Item {
+    pub name: OsString,
+    pub kind: Kind,
+}
+
+/// What a parallel walk does with the entries that it finds.
+pub(crate) trait Visitor: Sync {
+    /// Whether anything in the folder at this path can still matter.
+    fn wants(&self, folder: &Path) -> bool;
+    /// `path` is the entry's full path, and `dir` the folder that holds it.
+    fn visit(&self, dir: &Dir, item: &Item, path: &Path);
+}
+
+pub(crate) struct Walk<'a> {
+    sandbox: &'a Sandbox,
+    task: &'a Task,
+    top: &'a Path,
+    excluded: Patterns,
+    use_ignores: bool,
+    ignored: AtomicUsize,
+    problems: Mutex<(usize, Vec<String>)>,
+}
+
+impl<'a> Walk<'a> {
+    pub fn new(sandbox: &'a Sandbox, task: &'a Task, top: &'a Path, exclude: &[String], include_ignored: bool) -> Result<Self> {
+        let excluded = Patterns::globs(exclude, top)?;
+        Ok(Self { sandbox, task, top, excluded, use_ignores: !include_ignored, ignored: 0.into(), problems: Mutex::default() })
+    }
+
+    /// The ignore rules that the folders above the top, inside the allowed one, put on it.
+    pub fn inherited_ignores(&self) -> Ignores {
+        let parents: Vec<_> = self.top.ancestors().skip(1).take_while(|path| self.sandbox.root_of(path).is_some()).collect();
+        parents.into_iter().rev().filter(|_| self.use_ignores).fold(Ignores::default(), |ignores, path| {
+            match self.sandbox.follow(path, crate::sandbox::Intent::Read).and_then(|place| place.folder()) {
+                Ok(dir) => ignores.with_rules_of(&dir, path),
+                Err(_) => ignores,
+            }
+        })
+    }
+
+    /// The entries of one folder that the walk shows, unsorted, and the ignore rules below it.
+    pub fn read(&self, dir: &Dir, path: &Path, inherited: &Ignores) -> Result<(Vec<Item>, Ignores)> {
+        let (mut items, mut has_rules) = (Vec::new(), false);
+        os::list(dir, |name, kind| {
+            has_rules |= name == ".gitignore" || name == ".git";
+            items.push(Item { name: name.to_owned(), kind });
+            items.len() % 4096 != 0 || self.task.check().is_ok()
+        })
+        .at(path)?;
+        self.task.advance(items.len())?;
+        let ignores = if has_rules && self.use_ignores { inherited.with_rules_of(dir, path) } else { inherited.clone() };
+        if has_rules || !ignores.is_empty() || !self.excluded.is_empty() || self.sandbox.hides_anything() {
+            items.retain(|item| {
+                let path = path.join(&item.name);
+                if self.sandbox.hides_entry(&path) || self.excluded.matches(&path) {
+                    return false;
+                }
+                let ignored = self.use_ignores && (item.name == ".git" || ignores.hide(&path, item.kind == Kind::Folder));
+                self.ignored.fetch_add(ignored.into(), Ordering::Relaxed);
+                !ignored
+            });
+        }
+        Ok((items, ignores))
+    }
+
+    /// Notes something that was passed over.
+    pub fn skip(&self, error: &Error) {
+        let mut problems = self.problems.lock().unwrap_or_else(PoisonError::into_inner);
+        problems.0 += 1;
+        if problems.1.len() < SHOWN_PROBLEMS {
+            problems.1.push(crate::text::clip(&error.to_string(), 300).to_owned());
+        }
+    }
+
+    /// What the caller should know was left out.
+    pub fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        let (ignored, problems) = (self.ignored.load(Ordering::Relaxed), self.problems.lock().unwrap_or_else(PoisonError::into_inner));
+        if ignored > 0 {
+            notes.push(format!("Skipped {ignored} ignored entries (.gitignore or .git). Set includeIgnored to true to see them."));
+        }
+        if problems.0 > 0 {
+            notes.push(format!("Skipped {} unreadable entries: {}", problems.0, problems.1.join("; ")));
+        }
+        notes
+    }
+
+    pub fn run(&self, pool: &rayon::ThreadPool, dir: Dir, visitor: &impl Visitor) -> Result<()> {
+        pool.scope(|scope| self.spread(scope, dir, self.top.to_owned(), &self.inherited_ignores(), 0, visitor))?;
+        self.task.check()
+    }
+
+    /// Each thread takes its newest job first, so few folders are open at a time however wide the tree is.
+    fn spread<'s>(
+        &'s self,
+        scope: &rayon::Scope<'s>,
+        dir: Dir,
+        path: PathBuf,
+        inherited: &Ignores,
+        depth: usize,
+        visitor: &'s impl Visitor,
+    ) -> Result<()> {
+        let (mut items, ignores) = self.read(&dir, &path, inherited)?;
+        let folder = Arc::new((dir, path, ignores));
+        let mut subfolders: Vec<_> = items.iter().filter(|item| item.kind == Kind::Folder).map(|item| item.name.clone()).collect();
+        subfolders.sort_unstable();
+        for name in subfolders.into_iter().rev() {
+            let parent = folder.clone();
+            scope.spawn(move |scope| {
+                let path = parent.1.join(&name);
+                if self.task.check().is_err() || !visitor.wants(&path) {
+                    return;
+                } else if depth >= MAX_DEPTH {
+                    return self.skip(&Error::Refused(format!("over {MAX_DEPTH} levels deep: {}", path.display())));
+                }
+                let (dir, ignores) = (os::open_folder(&parent.0, &name).at(&path), parent.2.clone());
+                drop(parent);
+                if let Err(error) = dir.and_then(|dir| self.spread(scope, dir, path, &ignores, depth + 1, visitor)) {
+                    self.skip(&error);
+                }
+            });
+        }
+        let visit = move |folder: &(Dir, PathBuf, Ignores), items: &[Item]| {
+            let mut path = folder.1.clone();
+            for item in items.iter().take_while(|_| self.task.check().is_ok()) {
+                path.push(&item.name);
+                visitor.visit(&folder.0, item, &path);
+                path.pop();
+            }
+        };
+        while items.len() > BATCH {
+            let (batch, folder) = (items.split_off(items.len() - BATCH), folder.clone());
+            scope.spawn(move |_| visit(&folder, &batch));
+        }
+        visit(&folder, &items);
+        Ok(())
+    }
+}

@@ -1,0 +1,81 @@
+//! Name patterns, as people and models write them.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+
+use crate::error::{Error, Result, refuse};
+use crate::sandbox::slashed;
+use crate::sandbox::spelling::fold;
+
+const MAX_PATTERNS: usize = 1000;
+const MAX_PATTERN_BYTES: usize = 4096;
+
+/// Patterns that match at any depth below a top folder.
+pub(crate) struct Patterns {
+    by_name: GlobSet,
+    by_path: GlobSet,
+    /// Text that matches wherever it occurs in a name, in any case.
+    word: Option<String>,
+    top_length: usize,
+}
+
+impl Patterns {
+    pub fn globs(patterns: &[String], top: &Path) -> Result<Self> {
+        Self::build(patterns, top, false)
+    }
+
+    /// A glob, or a plain word. Case is ignored.
+    pub fn search(pattern: &str, top: &Path) -> Result<Self> {
+        let is_glob = pattern.contains(['*', '?', '{', '[', '/']);
+        let globs = if is_glob { vec![pattern.to_owned()] } else { Vec::new() };
+        // Brackets are common in names too, as in `[id].tsx`.
+        let word = (!pattern.contains(['*', '/'])).then(|| fold(pattern).to_lowercase());
+        let patterns = Self::build(&globs, top, true);
+        Ok(Self { word: word.clone(), ..if word.is_some() { patterns.or_else(|_| Self::globs(&[], top))? } else { patterns? } })
+    }
+
+    fn build(patterns: &[String], top: &Path, any_case: bool) -> Result<Self> {
+        if patterns.len() > MAX_PATTERNS || patterns.iter().any(|pattern| pattern.len() > MAX_PATTERN_BYTES) {
+            refuse!("Give at most {MAX_PATTERNS} patterns of at most {MAX_PATTERN_BYTES} bytes.");
+        }
+        let invalid = |error: globset::Error| Error::Refused(format!("Invalid pattern: {error}"));
+        let (mut by_name, mut by_path) = (GlobSetBuilder::new(), GlobSetBuilder::new());
+        for pattern in patterns {
+            let pattern = Path::new(pattern).strip_prefix(top).map_or(pattern.clone(), |rest| format!("/{}", slashed(rest)));
+            let pattern = fold(pattern.trim_end_matches('/'));
+            let bare = pattern.trim_start_matches("**/");
+            let (set, glob) = match pattern.strip_prefix("./").or(pattern.strip_prefix('/')) {
+                Some(anchored) => (&mut by_path, anchored.to_owned()),
+                None if bare.contains('/') => (&mut by_path, format!("**/{bare}")),
+                None => (&mut by_name, bare.to_owned()),
+            };
+            set.add(GlobBuilder::new(&glob).literal_separator(true).case_insensitive(any_case).build().map_err(invalid)?);
+        }
+        let (by_name, by_path) = (by_name.build().map_err(invalid)?, by_path.build().map_err(invalid)?);
+        Ok(Self { by_name, by_path, word: None, top_length: top.to_string_lossy().len() })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.by_name.is_empty() && self.by_path.is_empty() && self.word.is_none()
+    }
+
+    /// `path` is a full path below the top folder.
+    pub fn matches(&self, path: &Path) -> bool {
+        fn folded(text: &str) -> Cow<'_, str> {
+            if text.is_ascii() { text.into() } else { fold(text).into() }
+        }
+        if self.is_empty() {
+            return false;
+        }
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let name = folded(&name);
+        self.word.as_ref().is_some_and(|word| name.to_lowercase().contains(word))
+            || self.by_name.is_match(&*name)
+            || (!self.by_path.is_empty() && {
+                let path = slashed(path);
+                self.by_path.is_match(&*folded(path.get(self.top_length..).unwrap_or_default().trim_start_matches('/')))
+            })
+    }
+}
