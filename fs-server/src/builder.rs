@@ -100,7 +100,16 @@ impl Builder {
         let mut tools = tools::all();
         tools.retain(|spec| !read_only || spec.effect == Effect::Reads);
         let uses_client_roots = trust_roots || folders.is_empty();
-        let settings = Settings { sandbox, deny, read_only, uses_client_roots, journal, reply_bytes, tools, pool: OnceLock::new() };
+        let settings = Settings {
+            sandbox,
+            deny,
+            read_only,
+            uses_client_roots,
+            journal,
+            reply_bytes,
+            tools,
+            pool: OnceLock::new(),
+        };
         settings.repair(&settings.sandbox);
         Ok(FsServer::new(Arc::new(settings)))
     }

@@ -124,19 +124,35 @@ impl ServerHandler for FsServer {
         Ok(result.unwrap_or_else(failure).into())
     }
 
-    async fn list_resources(&self, page: Option<PaginatedRequestParams>, context: Context) -> Result<ListResourcesResult, ErrorData> {
+    async fn list_resources(
+        &self,
+        page: Option<PaginatedRequestParams>,
+        context: Context,
+    ) -> Result<ListResourcesResult, ErrorData> {
         // A listing cannot ask a question, so in the stateless era it covers the server's own folders.
-        let sandbox = self.roots.sandbox(&self.settings, &context, None).await.unwrap_or_else(|_| self.settings.sandbox.clone());
+        let sandbox =
+            self.roots.sandbox(&self.settings, &context, None).await.unwrap_or_else(|_| self.settings.sandbox.clone());
         let cursor = page.and_then(|page| page.cursor);
-        self.run(sandbox, &context, move |call| crate::resources::list(call, cursor.as_deref())).await?.map_err(protocol_error)
+        self.run(sandbox, &context, move |call| crate::resources::list(call, cursor.as_deref()))
+            .await?
+            .map_err(protocol_error)
     }
 
-    async fn list_resource_templates(&self, _: Option<PaginatedRequestParams>, _: Context) -> Result<ListResourceTemplatesResult, ErrorData> {
-        let template = ResourceTemplate::new("file://{+path}", "file").with_description("A file or folder, by its absolute path");
+    async fn list_resource_templates(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: Context,
+    ) -> Result<ListResourceTemplatesResult, ErrorData> {
+        let template =
+            ResourceTemplate::new("file://{+path}", "file").with_description("A file or folder, by its absolute path");
         Ok(ListResourceTemplatesResult::with_all_items(vec![template]))
     }
 
-    async fn read_resource(&self, request: ReadResourceRequestParams, context: Context) -> Result<ReadResourceResponse, ErrorData> {
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        context: Context,
+    ) -> Result<ReadResourceResponse, ErrorData> {
         let sandbox = match self.roots.sandbox(&self.settings, &context, request.input_responses.as_ref()).await {
             Ok(sandbox) => sandbox,
             Err(question) => return Ok((*question).into()),
@@ -144,7 +160,9 @@ impl ServerHandler for FsServer {
         let uri = request.uri.clone();
         match self.run(sandbox, &context, move |call| tools::read::resource(call, &uri)).await? {
             Ok(contents) => Ok(ReadResourceResult::new(contents).into()),
-            Err(error) => Err(ErrorData { data: Some(serde_json::json!({"uri": request.uri})), ..protocol_error(error) }),
+            Err(error) => {
+                Err(ErrorData { data: Some(serde_json::json!({"uri": request.uri})), ..protocol_error(error) })
+            }
         }
     }
 

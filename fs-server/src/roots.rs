@@ -7,7 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use mcp_core::rmcp::RoleServer;
-use mcp_core::rmcp::model::{InputRequest, InputRequiredResult, InputResponses, ListRootsRequest, ListRootsResult, ProtocolVersion};
+use mcp_core::rmcp::model::{
+    InputRequest, InputRequiredResult, InputResponses, ListRootsRequest, ListRootsResult, ProtocolVersion,
+};
 use mcp_core::rmcp::service::RequestContext;
 use tokio::sync::Mutex;
 
@@ -40,12 +42,15 @@ impl ClientRoots {
         if !settings.uses_client_roots || context.client_capabilities().is_none_or(|offers| offers.roots.is_none()) {
             return Ok(settings.sandbox.clone());
         }
-        if context.protocol_version().is_some_and(|version| version.as_str() >= ProtocolVersion::V_2026_07_28.as_str()) {
+        if context.protocol_version().is_some_and(|version| version.as_str() >= ProtocolVersion::V_2026_07_28.as_str())
+        {
             let Some(answer) = answers.and_then(|answers| answers.get(KEY)) else {
                 let question = [(KEY.to_owned(), InputRequest::ListRoots(ListRootsRequest::default()))];
                 return Err(Box::new(InputRequiredResult::new(Some(question.into()), None)));
             };
-            return Ok(serde_json::from_value(answer.clone()).map_or(settings.sandbox.clone(), |list| widen(settings, list)));
+            return Ok(
+                serde_json::from_value(answer.clone()).map_or(settings.sandbox.clone(), |list| widen(settings, list))
+            );
         }
         let mut known = self.known.lock().await;
         if self.stale.swap(false, Ordering::SeqCst) {
@@ -73,7 +78,8 @@ fn widen(settings: &Settings, list: ListRootsResult) -> Arc<Sandbox> {
             _ => tracing::warn!("the client's root {:?} is not a folder on this machine", offered.uri),
         }
     }
-    let sandbox = Sandbox::new(roots, &settings.deny, &settings.journal.folder).map_or(settings.sandbox.clone(), Arc::new);
+    let sandbox =
+        Sandbox::new(roots, &settings.deny, &settings.journal.folder).map_or(settings.sandbox.clone(), Arc::new);
     settings.repair(&sandbox);
     sandbox
 }

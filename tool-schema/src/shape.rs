@@ -57,7 +57,7 @@ impl<'a> Shape<'a> {
             .filter_map(Value::as_str)
             .collect();
         if types.is_empty() {
-            types.extend(self.choices().map(type_of));
+            types.extend(self.choices().map(|value| -> &'a str { type_of(value) }));
             types.extend(self.all("properties").map(|_| "object"));
             types.extend(self.all("items").map(|_| "array"));
         }

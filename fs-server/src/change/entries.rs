@@ -19,7 +19,10 @@ fn size(entries: &[Entry]) -> u64 {
 
 fn check_vacant(place: &Place) -> Result<()> {
     if place.meta.is_some() {
-        refuse!("{} already exists, and is never overwritten. Give a new name, or delete it first.", place.path.display());
+        refuse!(
+            "{} already exists, and is never overwritten. Give a new name, or delete it first.",
+            place.path.display()
+        );
     }
     Ok(())
 }
@@ -39,7 +42,10 @@ impl Changer<'_> {
         let unknown = |entry: &Entry| entry.kind == Kind::Folder && entry.attributes.is_none();
         let hidden = |entry: &Entry| unknown(entry) || !self.sandbox.may_write(&below(top, &entry.path));
         if self.sandbox.hides_anything() && entries.iter().any(hidden) {
-            return Err(Error::Denied(format!("this would touch files in {} that the server's settings hide.", top.display())));
+            return Err(Error::Denied(format!(
+                "this would touch files in {} that the server's settings hide.",
+                top.display()
+            )));
         }
         Ok(())
     }
@@ -49,7 +55,7 @@ impl Changer<'_> {
         let mut names = std::mem::take(&mut place.missing);
         names.push(place.name.clone());
         place.name = names.remove(0);
-        names.iter().for_each(|_| drop(place.path.pop()));
+        place.path = place.path.ancestors().nth(names.len()).unwrap_or(&place.path).to_owned();
         let folder = |depth| {
             let path = names[..depth].iter().collect();
             Entry { path, kind: Kind::Folder, size: 0, modified: None, target: PathBuf::new(), attributes: None }
@@ -87,7 +93,9 @@ impl Changer<'_> {
         let mut tree = Tree::at(source, self.task);
         let mut entries = tree.scan()?;
         if self.sandbox.hides_anything() {
-            entries.retain(|entry| !below(&source.path, &entry.path).ancestors().any(|path| self.sandbox.hides_entry(path)));
+            entries.retain(|entry| {
+                !below(&source.path, &entry.path).ancestors().any(|path| self.sandbox.hides_entry(path))
+            });
         }
         tree.check_copyable(&entries)?;
         self.journal.check_fits(&source.path, size(&entries))?;
@@ -131,9 +139,13 @@ impl Changer<'_> {
         self.sandbox.check_removable(&source.path)?;
         // Where the file system ignores case, a change of case finds the file itself at the destination.
         let lower = |place: &Place| place.path.to_string_lossy().to_lowercase();
-        let identity = |place: &Place| place.meta.as_ref().filter(|meta| meta.is_dir() || os::link_count(meta) == 1).map(os::identity);
-        let recased = source.name != destination.name && lower(source) == lower(&destination)
-            && identity(source).is_some() && identity(source) == identity(&destination);
+        let identity = |place: &Place| {
+            place.meta.as_ref().filter(|meta| meta.is_dir() || os::link_count(meta) == 1).map(os::identity)
+        };
+        let recased = source.name != destination.name
+            && lower(source) == lower(&destination)
+            && identity(source).is_some()
+            && identity(source) == identity(&destination);
         if !recased {
             check_pair(source, &destination)?;
         }
@@ -149,7 +161,11 @@ impl Changer<'_> {
             slot.save(&record)?;
             destination.make_parents()?;
             let Place { dir, name, path, .. } = &destination;
-            let renamed = if recased { source.dir.rename(&source.name, dir, name) } else { os::rename_new(&source.dir, &source.name, dir, name) };
+            let renamed = if recased {
+                source.dir.rename(&source.name, dir, name)
+            } else {
+                os::rename_new(&source.dir, &source.name, dir, name)
+            };
             match renamed {
                 Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {}
                 renamed => return renamed.inspect(|()| destination.sync_folder()).at(path),
@@ -160,7 +176,8 @@ impl Changer<'_> {
             record.action = action(true);
             slot.save(&record)?;
             let draft = slot.temporary_name();
-            Tree::beside(&destination, &draft, self.task).build(&entries, |entry, file| tree.copy_content(entry, file))?;
+            Tree::beside(&destination, &draft, self.task)
+                .build(&entries, |entry, file| tree.copy_content(entry, file))?;
             drop(tree);
             os::rename_new(dir, &draft, dir, name).at(path)?;
             destination.sync_folder();

@@ -16,7 +16,8 @@ use crate::task::Task;
 /// The caller holds the journal's lock, so their makers are dead.
 pub(super) fn abandoned(sandbox: &Sandbox, journal: &Journal, slots: &[Slot]) -> bool {
     let ours = |slot: &&Slot| {
-        slot.state == State::Pending && slot.record().ok().is_none_or(|record| record.paths().all(|path| sandbox.may_write(path)))
+        slot.state == State::Pending
+            && slot.record().ok().is_none_or(|record| record.paths().all(|path| sandbox.may_write(path)))
     };
     let mut any = false;
     for slot in slots.iter().filter(ours) {
@@ -43,10 +44,14 @@ pub(super) fn one(sandbox: &Sandbox, journal: &Journal, slot: &Slot) -> Result<(
     let place = sandbox.exact(&record.path)?;
     let matches = |fingerprint: &str| Tree::at(&place, &task).current_fingerprint().is_ok_and(|now| now == fingerprint);
     let landed = match &record.action {
-        Action::Write { offset, after, existed } => place.meta.is_some() && settle_write(&place, slot, *offset, after, *existed)?,
+        Action::Write { offset, after, existed } => {
+            place.meta.is_some() && settle_write(&place, slot, *offset, after, *existed)?
+        }
         Action::Create { fingerprint } => place.meta.is_some() && matches(fingerprint),
         // If something is there again, the copy in the journal may be the only one of what was deleted.
-        Action::Delete => place.meta.is_none() || Tree::at(&place, &task).scan()? != slot.load_json::<Vec<_>>("entries.json")?,
+        Action::Delete => {
+            place.meta.is_none() || Tree::at(&place, &task).scan()? != slot.load_json::<Vec<_>>("entries.json")?
+        }
         Action::Move { from, fingerprint, copied } => {
             let source = sandbox.exact(from)?;
             let same = |place| Tree::at(place, &task).current_fingerprint().is_ok_and(|now| now == *fingerprint);
@@ -81,7 +86,9 @@ fn settle_write(place: &Place, slot: &Slot, offset: u64, after: &str, existed: b
     if let Ok(new) = File::open(slot.file("after"))
         && before().and_then(|old| is_torn(&file, offset, old, new)).at(&place.path)?
     {
-        before().and_then(|old| overwrite(&os::open(&place.dir, &place.name, Access::Update)?, offset, old)).at(&place.path)?;
+        before()
+            .and_then(|old| overwrite(&os::open(&place.dir, &place.name, Access::Update)?, offset, old))
+            .at(&place.path)?;
         return Ok(false);
     }
     // Someone has written to it since. Their work stays, and so does the journal's copy.

@@ -73,7 +73,9 @@ impl<'a> Tree<'a> {
             self.task.advance(1)?;
             if entries.len() + pending.len() > MAX_ENTRIES || path.iter().count() > MAX_DEPTH {
                 let top = self.shown.display();
-                refuse!("{top} has over {MAX_ENTRIES} entries or {MAX_DEPTH} levels. Work on its subfolders one by one.");
+                refuse!(
+                    "{top} has over {MAX_ENTRIES} entries or {MAX_DEPTH} levels. Work on its subfolders one by one."
+                );
             }
             let mut names = Vec::new();
             let entry = self.with(&path, |dir, name| {
@@ -108,7 +110,10 @@ impl<'a> Tree<'a> {
     pub fn check_copyable(&self, entries: &[Entry]) -> Result<()> {
         if let Some(entry) = entries.iter().find(|entry| entry.attributes.is_none()) {
             let what = if entry.kind == Kind::Special { "is a FIFO, socket or device" } else { "cannot be read" };
-            refuse!("{} {what}, so no copy of it can be made. Nothing was changed.", below(self.shown, &entry.path).display());
+            refuse!(
+                "{} {what}, so no copy of it can be made. Nothing was changed.",
+                below(self.shown, &entry.path).display()
+            );
         }
         Ok(())
     }
@@ -214,7 +219,13 @@ fn dress(file: &File, entry: &Entry) {
     }
 }
 
-pub(crate) fn copy_exactly(from: &mut impl Read, to: &mut impl Write, mut size: u64, path: &Path, task: &Task) -> Result<()> {
+pub(crate) fn copy_exactly(
+    from: &mut impl Read,
+    to: &mut impl Write,
+    mut size: u64,
+    path: &Path,
+    task: &Task,
+) -> Result<()> {
     while size > 0 {
         task.check()?;
         let step = size.min(16 << 20);

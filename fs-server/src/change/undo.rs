@@ -44,7 +44,8 @@ impl Journal {
     /// Undoes the change with this id, or the newest, in whichever folder it was made.
     pub fn undo(&self, id: Option<&str>) -> Result<Change> {
         let records: Vec<_> = self.slots()?.iter().filter_map(|slot| slot.record().ok()).collect();
-        let mut tops: Vec<_> = records.iter().flat_map(Record::paths).filter_map(|path| path.ancestors().last()).collect();
+        let mut tops: Vec<_> =
+            records.iter().flat_map(Record::paths).filter_map(|path| path.ancestors().last()).collect();
         tops.sort_unstable();
         tops.dedup();
         let roots = tops.into_iter().filter_map(|top| Root::new(top, true).ok()).collect();
@@ -111,7 +112,9 @@ impl Changer<'_> {
             }
             Action::Delete => {
                 let (entries, mut contents): (Vec<Entry>, _) = (slot.load_json("entries.json")?, before()?);
-                self.create(place, &entries, |entry, file| copy_exactly(&mut contents, file, entry.size, &record.path, self.task))
+                self.create(place, &entries, |entry, file| {
+                    copy_exactly(&mut contents, file, entry.size, &record.path, self.task)
+                })
             }
             Action::Move { from, fingerprint, .. } => {
                 check(Tree::at(&place, self.task).current_fingerprint()? == *fingerprint)?;

@@ -84,7 +84,11 @@ impl Changer<'_> {
             target.place.make_parents()?;
             content.rewind().at(&path)?;
             let Some((file, meta)) = &target.existing else { return create(&target.place, slot, content) };
-            if os::CAN_REPLACE && offset == 0 && os::link_count(meta) == 1 && replace(&target, file, meta, slot, &mut content)? {
+            if os::CAN_REPLACE
+                && offset == 0
+                && os::link_count(meta) == 1
+                && replace(&target, file, meta, slot, &mut content)?
+            {
                 return Ok(());
             }
             // The presence of `after` tells a later repair that the file may be half written.
@@ -111,7 +115,9 @@ fn create(place: &Place, slot: &Slot, content: impl Read) -> Result<()> {
 fn replace(target: &Opened, old: &File, meta: &Metadata, slot: &Slot, content: &mut impl Read) -> Result<bool> {
     let (Place { dir, name, path, .. }, draft_name) = (&target.place, slot.temporary_name());
     let mut draft = match os::open(dir, &draft_name, Access::CreatePrivate) {
-        Err(error) if matches!(error.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem) => return Ok(false),
+        Err(error) if matches!(error.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem) => {
+            return Ok(false);
+        }
         draft => draft.at(path)?,
     };
     io::copy(content, &mut draft).and_then(|_| draft.flush()).at(path)?;

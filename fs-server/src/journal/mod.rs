@@ -93,7 +93,9 @@ impl Journal {
             && format > FORMAT
         {
             let folder = self.folder.display();
-            refuse!("The journal in {folder} has format {format}, from a newer fs-server. Upgrade, or use --journal DIR.");
+            refuse!(
+                "The journal in {folder} has format {format}, from a newer fs-server. Upgrade, or use --journal DIR."
+            );
         }
         let mut slots: Vec<_> = entries.flatten().filter_map(|entry| Slot::parse(entry.path())).collect();
         slots.sort_by_key(|slot| slot.number);
@@ -106,16 +108,18 @@ impl Journal {
         let open = || {
             os::make_private_folders(&self.folder)?;
             if !marker.exists() {
-                create_private(&marker).and_then(|mut file| writeln!(file, "{FORMAT}")).or_else(|error| {
-                    if error.kind() == io::ErrorKind::AlreadyExists { Ok(()) } else { Err(error) }
-                })?;
+                create_private(&marker)
+                    .and_then(|mut file| writeln!(file, "{FORMAT}"))
+                    .or_else(|error| if error.kind() == io::ErrorKind::AlreadyExists { Ok(()) } else { Err(error) })?;
             }
             let lock = self.folder.join("lock");
             create_private(&lock).or_else(|_| File::options().write(true).open(lock))
         };
         let file = open().map_err(|error| {
             let folder = self.folder.display();
-            Error::Refused(format!("Cannot use the journal in {folder}: {error}. Nothing was changed. Use --journal DIR."))
+            Error::Refused(format!(
+                "Cannot use the journal in {folder}: {error}. Nothing was changed. Use --journal DIR."
+            ))
         })?;
         lock_file(&file, &self.folder, wait, task)?;
         Ok(file)
@@ -124,7 +128,8 @@ impl Journal {
     /// Starts a change that is newer than all of `slots`.
     pub(crate) fn begin(&self, slots: &[Slot]) -> Result<Slot> {
         let number = now().max(slots.last().map_or(0, |slot| slot.number + 1));
-        let slot = Slot { number, state: State::Pending, bytes: 0, folder: self.folder.join(format!("{number:x}.0.pending")) };
+        let slot =
+            Slot { number, state: State::Pending, bytes: 0, folder: self.folder.join(format!("{number:x}.0.pending")) };
         os::make_private_folders(&slot.folder).at(&slot.folder)?;
         Ok(slot)
     }

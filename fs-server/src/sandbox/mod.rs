@@ -70,8 +70,11 @@ impl Sandbox {
             let pattern = given.trim_start_matches("./").trim_end_matches("/**").trim_end_matches('/');
             let pattern = spelling::with_home(Path::new(pattern));
             let compile = |text: &str| {
-                let mut glob = GlobBuilder::new(&spelling::fold(text));
-                glob.literal_separator(true).case_insensitive(true).build().map_err(invalid)
+                GlobBuilder::new(&spelling::fold(text))
+                    .literal_separator(true)
+                    .case_insensitive(true)
+                    .build()
+                    .map_err(invalid)
             };
             if pattern.as_os_str().is_empty() {
                 refuse!("Cannot deny `{given}`: the pattern is empty.");

@@ -68,7 +68,9 @@ impl Place {
         match self.existing()?.file_type().into() {
             Kind::File => {}
             Kind::Folder => refuse!("{path} is a directory, not a file. Use list_directory to see what it holds."),
-            Kind::Link | Kind::Special => refuse!("{path} is not a regular file (it is a FIFO, socket, device or link)."),
+            Kind::Link | Kind::Special => {
+                refuse!("{path} is not a regular file (it is a FIFO, socket, device or link).")
+            }
         }
         let file = os::open(&self.dir, &self.name, access).at(&self.path)?;
         let meta = Metadata::from_file(&file).at(&self.path)?;

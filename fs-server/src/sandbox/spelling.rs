@@ -65,7 +65,12 @@ fn lookalike(folder: &Path, name: &OsStr) -> Option<OsString> {
 
 /// Resolves the links in `rest`, below the real folder `start`. Parts that do not exist are kept.
 /// `passing` sees each link on the way, and can object to it.
-pub(super) fn real(start: &Path, rest: &Path, follow_last: bool, passing: impl Fn(&Path) -> Result<()>) -> Result<PathBuf> {
+pub(super) fn real(
+    start: &Path,
+    rest: &Path,
+    follow_last: bool,
+    passing: impl Fn(&Path) -> Result<()>,
+) -> Result<PathBuf> {
     let parts = |path: &Path| path.components().rev().map(|part| part.as_os_str().to_owned()).collect::<Vec<_>>();
     let (mut path, mut pending, mut links) = (start.to_owned(), parts(rest), 0);
     while let Some(name) = pending.pop() {
@@ -91,7 +96,10 @@ pub(super) fn real(start: &Path, rest: &Path, follow_last: bool, passing: impl F
             passing(&next)?;
             links += 1;
             if links > MAX_LINKS {
-                refuse!("{} leads through more than {MAX_LINKS} links, probably in a loop.", start.join(rest).display());
+                refuse!(
+                    "{} leads through more than {MAX_LINKS} links, probably in a loop.",
+                    start.join(rest).display()
+                );
             }
             pending.extend(parts(&target));
         } else {

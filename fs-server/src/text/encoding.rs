@@ -53,7 +53,8 @@ impl Charset {
             return Ok(text.encode_utf16().flat_map(order).collect());
         }
         // Some encoders put a similar character in place of one that they lack, so only a round trip proves a fit.
-        let fitted = |text: &str| Some(self.encoding.encode(text).0.into_owned()).filter(|bytes| self.decode(bytes) == text);
+        let fitted =
+            |text: &str| Some(self.encoding.encode(text).0.into_owned()).filter(|bytes| self.decode(bytes) == text);
         if let Some(bytes) = fitted(text) {
             return Ok(bytes);
         }
@@ -71,7 +72,9 @@ impl Charset {
             let passed = &text[done..offset];
             byte += match &bytes[byte..] {
                 _ if self.unit() == 2 => passed.encode_utf16().count() * 2,
-                rest if rest.starts_with(passed.as_bytes()) && (self.encoding == UTF_8 || passed.is_ascii()) => passed.len(),
+                rest if rest.starts_with(passed.as_bytes()) && (self.encoding == UTF_8 || passed.is_ascii()) => {
+                    passed.len()
+                }
                 rest => self.length_of(rest, passed.chars().count()),
             };
             (byte, done) = (byte.min(bytes.len()), offset);
@@ -130,7 +133,8 @@ fn unmarked_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
 fn legacy(bytes: &[u8], complete: bool) -> Option<&'static Encoding> {
     let controls = bytes.iter().filter(|byte| is_control(u16::from(**byte))).count();
     // Signatures of two or three letters, such as "BM", also start ordinary sentences.
-    let signed = bytes.starts_with(b"%PDF-") || (controls > 0 && infer::get(bytes).is_some_and(|kind| kind.matcher_type() != infer::MatcherType::Text));
+    let signed = bytes.starts_with(b"%PDF-")
+        || (controls > 0 && infer::get(bytes).is_some_and(|kind| kind.matcher_type() != infer::MatcherType::Text));
     if signed || controls * 50 > bytes.len() {
         return None;
     }

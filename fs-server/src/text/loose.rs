@@ -21,7 +21,8 @@ pub(super) fn ambiguous(lines: impl Iterator<Item = usize>) -> Error {
 
 /// The range of the one block of lines that reads like `old`, and `new` indented to fit there.
 pub(super) fn find(text: &str, old: &str, new: &str) -> Result<(Range<usize>, String)> {
-    let (lines, old_lines): (Vec<_>, Vec<_>) = (text.split_terminator('\n').collect(), old.split_terminator('\n').collect());
+    let (lines, old_lines): (Vec<_>, Vec<_>) =
+        (text.split_terminator('\n').collect(), old.split_terminator('\n').collect());
     if old.trim().is_empty() {
         return Err(miss(&lines, &old_lines));
     }
@@ -61,14 +62,16 @@ fn reindent(block: &[&str], old: &[&str], new: &[&str]) -> String {
     let letter = |lines: &[&str]| lines.iter().find_map(|line| indent(line).chars().next());
     let (theirs, ours) = (letter(old).or(letter(new)).unwrap_or(' '), letter(block));
     let ours = ours.unwrap_or(theirs);
-    let steps = filled.windows(2).rev().map(|pair| {
-        (width(block[pair[1]]) - width(block[pair[0]])) / (width(old[pair[1]]) - width(old[pair[0]]))
-    });
-    let scale = steps.into_iter().find(|scale| scale.is_finite() && *scale > 0.0).unwrap_or_else(|| match (theirs, ours) {
-        (' ', '\t') => 1.0 / new.iter().map(|line| width(line)).filter(|width| *width > 0.0).fold(4.0, f64::min),
-        ('\t', ' ') => 4.0,
-        _ => 1.0,
-    });
+    let steps = filled
+        .windows(2)
+        .rev()
+        .map(|pair| (width(block[pair[1]]) - width(block[pair[0]])) / (width(old[pair[1]]) - width(old[pair[0]])));
+    let scale =
+        steps.into_iter().find(|scale| scale.is_finite() && *scale > 0.0).unwrap_or_else(|| match (theirs, ours) {
+            (' ', '\t') => 1.0 / new.iter().map(|line| width(line)).filter(|width| *width > 0.0).fold(4.0, f64::min),
+            ('\t', ' ') => 4.0,
+            _ => 1.0,
+        });
 
     let (old_words, new_words): (Vec<_>, Vec<_>) =
         (old.iter().map(|line| line.trim()).collect(), new.iter().map(|line| line.trim()).collect());
@@ -105,7 +108,8 @@ fn miss(lines: &[&str], old: &[&str]) -> Error {
         for (index, probe) in probes.iter().enumerate() {
             let shared = probe.intersection(&line).count();
             if shared > 0 {
-                *scores.entry(number.saturating_sub(index)).or_default() += shared as f64 / (probe.len() + line.len()) as f64;
+                *scores.entry(number.saturating_sub(index)).or_default() +=
+                    shared as f64 / (probe.len() + line.len()) as f64;
             }
         }
     }

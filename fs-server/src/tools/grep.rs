@@ -73,9 +73,12 @@ impl Visitor for Grep<'_> {
     }
 
     fn visit(&self, dir: &Dir, item: &Item, path: &Path) {
-        let mut worker = self.workers[rayon::current_thread_index().unwrap_or(0)].lock().unwrap_or_else(PoisonError::into_inner);
-        if item.kind == Kind::File && (worker.filter.is_empty() || worker.filter.matches(path)) && self.page.wants(path) {
-            let searched = os::open(dir, &item.name, Access::Read).and_then(|file| self.search(&mut worker, file, path));
+        let mut worker =
+            self.workers[rayon::current_thread_index().unwrap_or(0)].lock().unwrap_or_else(PoisonError::into_inner);
+        if item.kind == Kind::File && (worker.filter.is_empty() || worker.filter.matches(path)) && self.page.wants(path)
+        {
+            let searched =
+                os::open(dir, &item.name, Access::Read).and_then(|file| self.search(&mut worker, file, path));
             if let Err(error) = searched.at(path) {
                 self.walk.skip(&error);
             }
@@ -164,12 +167,16 @@ fn matcher(arguments: &Arguments) -> Result<RegexMatcher> {
     builder.multi_line(true).crlf(true).size_limit(16 << 20).dfa_size_limit(8 << 20);
     builder.build(&arguments.pattern).map_err(|error| {
         let error = error.to_string();
-        Error::Refused(format!("Invalid pattern: {}\nA pattern matches within one line. For plain text, set literal to true.", clip(&error, 1000)))
+        Error::Refused(format!(
+            "Invalid pattern: {}\nA pattern matches within one line. For plain text, set literal to true.",
+            clip(&error, 1000)
+        ))
     })
 }
 
 pub(super) fn run(call: &Call, arguments: Arguments) -> Result<CallToolResult> {
-    let (place, pool, matcher) = (call.sandbox.resolve(&arguments.path, Intent::Read)?, call.pool()?, matcher(&arguments)?);
+    let (place, pool, matcher) =
+        (call.sandbox.resolve(&arguments.path, Intent::Read)?, call.pool()?, matcher(&arguments)?);
     let context = arguments.context.unwrap_or(0);
     if context > MAX_CONTEXT {
         refuse!("context can be at most {MAX_CONTEXT} lines.");
@@ -180,12 +187,22 @@ pub(super) fn run(call: &Call, arguments: Arguments) -> Result<CallToolResult> {
     let glob: Vec<_> = arguments.glob.into_iter().filter(|glob| !glob.is_empty()).collect();
     let worker = |_| {
         let filter = Patterns::globs(&glob, &place.path)?;
-        Ok(Mutex::new(Worker { matcher: matcher.clone(), searcher: searcher.build(), filter, buffer: vec![0; BUFFER_BYTES] }))
+        Ok(Mutex::new(Worker {
+            matcher: matcher.clone(),
+            searcher: searcher.build(),
+            filter,
+            buffer: vec![0; BUFFER_BYTES],
+        }))
     };
     let exclude = arguments.exclude_patterns.unwrap_or_default();
     let walk = Walk::new(call.sandbox, call.task, &place.path, &exclude, arguments.include_ignored == Some(true))?;
     let page = Page::new(&place.path, arguments.after.as_deref(), true, call.budget());
-    let grep = Grep { workers: (0..pool.current_num_threads()).map(worker).collect::<Result<_>>()?, page, walk: &walk, task: call.task };
+    let grep = Grep {
+        workers: (0..pool.current_num_threads()).map(worker).collect::<Result<_>>()?,
+        page,
+        walk: &walk,
+        task: call.task,
+    };
     if place.existing()?.is_dir() {
         walk.run(pool, place.folder()?, &grep)?;
     } else {

@@ -49,10 +49,12 @@ pub(super) fn one_line(name: &std::ffi::OsStr) -> String {
 
 fn items(call: &Call, place: &Place) -> Result<(Dir, Vec<Item>)> {
     let dir = place.folder()?;
-    let (mut items, _) = Walk::new(call.sandbox, call.task, &place.path, &[], true)?.read(&dir, &place.path, &Ignores::default())?;
+    let (mut items, _) =
+        Walk::new(call.sandbox, call.task, &place.path, &[], true)?.read(&dir, &place.path, &Ignores::default())?;
     items.sort_unstable_by(|a, b| a.name.cmp(&b.name));
     for item in items.iter_mut().filter(|item| item.kind == Kind::Link) {
-        item.kind = behind_link(call, &place.path.join(&item.name)).and_then(|place| place.kind()).unwrap_or(Kind::Link);
+        item.kind =
+            behind_link(call, &place.path.join(&item.name)).and_then(|place| place.kind()).unwrap_or(Kind::Link);
     }
     Ok((dir, items))
 }
@@ -76,7 +78,8 @@ fn page(call: &Call, rows: impl ExactSizeIterator<Item = String>, offset: usize)
     let note = match total {
         0 => Some("The directory is empty.".to_owned()),
         _ if offset >= total => Some(format!("offset is past the end: there are {total} entries.")),
-        _ => (next < total).then(|| format!("Cut after {next} of {total} entries. For the rest, call again with offset={next}")),
+        _ => (next < total)
+            .then(|| format!("Cut after {next} of {total} entries. For the rest, call again with offset={next}")),
     };
     (shown.join("\n"), note)
 }
@@ -128,7 +131,8 @@ pub(super) fn info(call: &Call, PathOnly { path }: PathOnly) -> Result<CallToolR
         time.map_or("unknown".to_owned(), |time| time.with_timezone(&chrono::Local).to_rfc3339())
     };
     let (created, modified, accessed) = (time(meta.created()), time(meta.modified()), time(meta.accessed()));
-    let (size, is_directory, is_file, permissions) = (meta.len(), meta.is_dir(), meta.is_file(), os::permission_bits(meta));
+    let (size, is_directory, is_file, permissions) =
+        (meta.len(), meta.is_dir(), meta.is_file(), os::permission_bits(meta));
     let text = format!(
         "size: {size}\ncreated: {created}\nmodified: {modified}\naccessed: {accessed}\n\
          isDirectory: {is_directory}\nisFile: {is_file}\npermissions: {permissions:03o}"
@@ -138,7 +142,9 @@ pub(super) fn info(call: &Call, PathOnly { path }: PathOnly) -> Result<CallToolR
 
 pub(super) fn allowed(call: &Call, Nothing {}: Nothing) -> Result<CallToolResult> {
     let roots = &call.sandbox.roots;
-    let paths = |read_only: bool| roots.iter().filter(move |root| !read_only || !root.writable).map(|root| one_line(root.path.as_os_str()));
+    let paths = |read_only: bool| {
+        roots.iter().filter(move |root| !read_only || !root.writable).map(|root| one_line(root.path.as_os_str()))
+    };
     let text = format!("Allowed directories:\n{}", paths(false).collect::<Vec<_>>().join("\n"));
     reply(text, paths(true).map(|path| format!("Read-only: {path}")))
 }

@@ -44,7 +44,8 @@ impl Call<'_> {
     pub fn pool(&self) -> Result<&rayon::ThreadPool> {
         let threads = || std::thread::available_parallelism().map_or(2, |count| count.get().min(12));
         let pool = self.pool.get_or_init(|| rayon::ThreadPoolBuilder::new().num_threads(threads()).build().ok());
-        pool.as_ref().ok_or_else(|| Error::Refused("The system allows no more threads, so nothing can be searched.".into()))
+        pool.as_ref()
+            .ok_or_else(|| Error::Refused("The system allows no more threads, so nothing can be searched.".into()))
     }
 }
 

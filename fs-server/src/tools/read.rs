@@ -54,7 +54,8 @@ pub(super) fn text(call: &Call, arguments: Text) -> Result<CallToolResult> {
 fn excerpt(call: &Call, place: &Place, wanted: &Text, budget: usize) -> Result<(String, Option<String>)> {
     // Models fill unused numbers with 0.
     let [head, tail, first, last, offset] =
-        [wanted.head, wanted.tail, wanted.start_line, wanted.end_line, wanted.offset].map(|count| count.filter(|count| *count > 0));
+        [wanted.head, wanted.tail, wanted.start_line, wanted.end_line, wanted.offset]
+            .map(|count| count.filter(|count| *count > 0));
     if [tail.is_some(), first.is_some(), offset.is_some()].iter().filter(|given| **given).count() > 1
         || (head.is_some() && tail.or(last).is_some())
         || (last.is_some() && tail.or(offset).is_some())
@@ -74,10 +75,13 @@ fn excerpt(call: &Call, place: &Place, wanted: &Text, budget: usize) -> Result<(
     // No encoding takes more than two bytes for one of UTF-8.
     let reach = budget as u64 * 2 + 8;
 
-    let tail_start = tail.map(|count| lines.backward(count, (size.saturating_sub(reach) / unit * unit).max(bom))).transpose()?;
+    let tail_start =
+        tail.map(|count| lines.backward(count, (size.saturating_sub(reach) / unit * unit).max(bom))).transpose()?;
     let start = match (tail_start, offset, first) {
         (Some(start), ..) => start.unwrap_or(size.saturating_sub(reach) / unit * unit),
-        (_, Some(offset), _) if offset > size => refuse!("offset is past the end: {} has {size} bytes.", path.display()),
+        (_, Some(offset), _) if offset > size => {
+            refuse!("offset is past the end: {} has {size} bytes.", path.display())
+        }
         (_, Some(offset), _) => (offset / unit * unit).max(bom),
         (.., Some(first)) => match lines.forward(bom, first - 1, size)? {
             (start, _) if start < size || first == 1 => start,
@@ -111,7 +115,8 @@ fn excerpt(call: &Call, place: &Place, wanted: &Text, budget: usize) -> Result<(
     } else if tail.is_some() {
         let from = text.ceil_char_boundary(text.len() - budget);
         let from = text[from..].trim_end().find('\n').map_or(from, |newline| from + newline + 1);
-        let note = format!("Cut: this is the file from byte {} of {size}. Use offset to read earlier parts.", position(from));
+        let note =
+            format!("Cut: this is the file from byte {} of {size}. Use offset to read earlier parts.", position(from));
         return Ok((text[from..].to_owned(), Some(note)));
     }
     let shown = clip(&text, budget);
@@ -121,7 +126,10 @@ fn excerpt(call: &Call, place: &Place, wanted: &Text, budget: usize) -> Result<(
         true => format!("startLine={}", first.unwrap_or(1) + shown.matches('\n').count() as u64),
         false => format!("offset={next}"),
     };
-    Ok((shown.to_owned(), Some(format!("Cut at byte {next} of {size}. For the rest, call read_text_file with {resume}"))))
+    Ok((
+        shown.to_owned(),
+        Some(format!("Cut at byte {next} of {size}. For the rest, call read_text_file with {resume}")),
+    ))
 }
 
 pub(super) fn several(call: &Call, Several { paths }: Several) -> Result<CallToolResult> {
@@ -130,7 +138,9 @@ pub(super) fn several(call: &Call, Several { paths }: Several) -> Result<CallToo
     if paths.len() > MAX_FILES || labels > call.budget() {
         refuse!("Too many paths for one reply. Ask for fewer (at most {MAX_FILES}).");
     }
-    let size = |path: &String| call.sandbox.resolve(path, Intent::Read).ok().and_then(|place| place.meta).map_or(0, |meta| meta.len());
+    let size = |path: &String| {
+        call.sandbox.resolve(path, Intent::Read).ok().and_then(|place| place.meta).map_or(0, |meta| meta.len())
+    };
     // Small files go first, so that what they leave is shared among the large ones.
     let mut order: Vec<_> = (0..paths.len()).collect();
     order.sort_by_cached_key(|index| size(&paths[*index]));
@@ -138,7 +148,8 @@ pub(super) fn several(call: &Call, Several { paths }: Several) -> Result<CallToo
     for (done, index) in order.into_iter().enumerate() {
         call.task.advance(1)?;
         let (path, share) = (&paths[index], room / (paths.len() - done));
-        let read = call.sandbox.resolve(path, Intent::Read).and_then(|place| excerpt(call, &place, &Text::default(), share));
+        let read =
+            call.sandbox.resolve(path, Intent::Read).and_then(|place| excerpt(call, &place, &Text::default(), share));
         parts[index] = match read {
             Ok((text, None)) => format!("{path}:\n{text}\n"),
             Ok((text, Some(note))) => format!("{path}:\n{text}\n[{note}]\n"),
@@ -153,14 +164,19 @@ pub(super) fn several(call: &Call, Several { paths }: Several) -> Result<CallToo
 fn blob(call: &Call, place: &Place) -> Result<(Vec<u8>, &'static str)> {
     let ((file, meta), limit) = (place.file(Access::Read)?, call.reply_bytes as u64 * MEDIA_BYTES_PER_REPLY_BYTE);
     if meta.len() > limit {
-        let (path, size, needed) = (place.path.display(), meta.len(), meta.len().div_ceil(MEDIA_BYTES_PER_REPLY_BYTE * 1000));
-        refuse!("{path} has {size} bytes, over the limit of {limit}. To allow it, start fs-server with --reply-kb {needed}.");
+        let (path, size, needed) =
+            (place.path.display(), meta.len(), meta.len().div_ceil(MEDIA_BYTES_PER_REPLY_BYTE * 1000));
+        refuse!(
+            "{path} has {size} bytes, over the limit of {limit}. To allow it, start fs-server with --reply-kb {needed}."
+        );
     }
     let bytes = read_at(&file, 0, limit).at(&place.path)?;
     let kind = match infer::get(&bytes).map(|kind| kind.mime_type()) {
         Some("audio/x-wav") => "audio/wav",
         Some("audio/x-flac") => "audio/flac",
-        None | Some("text/xml") if memchr::memmem::find(&bytes[..bytes.len().min(1024)], b"<svg").is_some() => "image/svg+xml",
+        None | Some("text/xml") if memchr::memmem::find(&bytes[..bytes.len().min(1024)], b"<svg").is_some() => {
+            "image/svg+xml"
+        }
         Some(kind) => kind,
         None if Charset::detect(&bytes, true).is_some() => "text/plain",
         None => "application/octet-stream",

@@ -75,7 +75,8 @@ pub(super) fn run(call: &Call, arguments: Arguments) -> Result<CallToolResult> {
         for item in items {
             let name = item.name.to_string_lossy().into_owned();
             let is_folder = item.kind == Kind::Folder
-                || (item.kind == Kind::Link && behind_link(call, &path.join(&item.name)).and_then(|place| place.kind()) == Some(Kind::Folder));
+                || (item.kind == Kind::Link
+                    && behind_link(call, &path.join(&item.name)).and_then(|place| place.kind()) == Some(Kind::Folder));
             // The size of the entry as indented JSON.
             used += Value::from(&*name).to_string().len() + if is_folder { 46 + 24 * depth } else { 27 + 16 * depth };
             if used > call.budget() || depth > MAX_DEPTH {

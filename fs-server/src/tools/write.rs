@@ -65,7 +65,10 @@ fn changer<'a>(call: &Call<'a>, tool: &'a str) -> Result<Changer<'a>> {
 }
 
 fn binary(place: &Place) -> Error {
-    Error::Refused(format!("{} is a binary file, which a text edit would damage. Nothing was changed.", place.path.display()))
+    Error::Refused(format!(
+        "{} is a binary file, which a text edit would damage. Nothing was changed.",
+        place.path.display()
+    ))
 }
 
 pub(super) fn write(call: &Call, Write { path, content, append }: Write) -> Result<CallToolResult> {
@@ -87,7 +90,10 @@ pub(super) fn write(call: &Call, Write { path, content, append }: Write) -> Resu
     let addition = charset.encode(&with_endings_of(&charset.decode(&end), &content))?;
     bytes.truncate(if whole { bytes.len() } else { 0 });
     bytes.extend(addition);
-    changed(format!("Successfully wrote to {path}"), changer.write(target, if whole { 0 } else { size }, Cursor::new(bytes))?)
+    changed(
+        format!("Successfully wrote to {path}"),
+        changer.write(target, if whole { 0 } else { size }, Cursor::new(bytes))?,
+    )
 }
 
 /// The file's new bytes, and the diff to show.

@@ -48,14 +48,29 @@ pub(crate) struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(sandbox: &'a Sandbox, task: &'a Task, top: &'a Path, exclude: &[String], include_ignored: bool) -> Result<Self> {
+    pub fn new(
+        sandbox: &'a Sandbox,
+        task: &'a Task,
+        top: &'a Path,
+        exclude: &[String],
+        include_ignored: bool,
+    ) -> Result<Self> {
         let excluded = Patterns::globs(exclude, top)?;
-        Ok(Self { sandbox, task, top, excluded, use_ignores: !include_ignored, ignored: 0.into(), problems: Mutex::default() })
+        Ok(Self {
+            sandbox,
+            task,
+            top,
+            excluded,
+            use_ignores: !include_ignored,
+            ignored: 0.into(),
+            problems: Mutex::default(),
+        })
     }
 
     /// The ignore rules that the folders above the top, inside the allowed one, put on it.
     pub fn inherited_ignores(&self) -> Ignores {
-        let parents: Vec<_> = self.top.ancestors().skip(1).take_while(|path| self.sandbox.root_of(path).is_some()).collect();
+        let parents: Vec<_> =
+            self.top.ancestors().skip(1).take_while(|path| self.sandbox.root_of(path).is_some()).collect();
         parents.into_iter().rev().filter(|_| self.use_ignores).fold(Ignores::default(), |ignores, path| {
             match self.sandbox.follow(path, crate::sandbox::Intent::Read).and_then(|place| place.folder()) {
                 Ok(dir) => ignores.with_rules_of(&dir, path),
@@ -74,14 +89,16 @@ impl<'a> Walk<'a> {
         })
         .at(path)?;
         self.task.advance(items.len())?;
-        let ignores = if has_rules && self.use_ignores { inherited.with_rules_of(dir, path) } else { inherited.clone() };
+        let ignores =
+            if has_rules && self.use_ignores { inherited.with_rules_of(dir, path) } else { inherited.clone() };
         if has_rules || !ignores.is_empty() || !self.excluded.is_empty() || self.sandbox.hides_anything() {
             items.retain(|item| {
                 let path = path.join(&item.name);
                 if self.sandbox.hides_entry(&path) || self.excluded.matches(&path) {
                     return false;
                 }
-                let ignored = self.use_ignores && (item.name == ".git" || ignores.hide(&path, item.kind == Kind::Folder));
+                let ignored =
+                    self.use_ignores && (item.name == ".git" || ignores.hide(&path, item.kind == Kind::Folder));
                 self.ignored.fetch_add(ignored.into(), Ordering::Relaxed);
                 !ignored
             });
@@ -101,9 +118,12 @@ impl<'a> Walk<'a> {
     /// What the caller should know was left out.
     pub fn notes(&self) -> Vec<String> {
         let mut notes = Vec::new();
-        let (ignored, problems) = (self.ignored.load(Ordering::Relaxed), self.problems.lock().unwrap_or_else(PoisonError::into_inner));
+        let (ignored, problems) =
+            (self.ignored.load(Ordering::Relaxed), self.problems.lock().unwrap_or_else(PoisonError::into_inner));
         if ignored > 0 {
-            notes.push(format!("Skipped {ignored} ignored entries (.gitignore or .git). Set includeIgnored to true to see them."));
+            notes.push(format!(
+                "Skipped {ignored} ignored entries (.gitignore or .git). Set includeIgnored to true to see them."
+            ));
         }
         if problems.0 > 0 {
             notes.push(format!("Skipped {} unreadable entries: {}", problems.0, problems.1.join("; ")));
@@ -128,7 +148,8 @@ impl<'a> Walk<'a> {
     ) -> Result<()> {
         let (mut items, ignores) = self.read(&dir, &path, inherited)?;
         let folder = Arc::new((dir, path, ignores));
-        let mut subfolders: Vec<_> = items.iter().filter(|item| item.kind == Kind::Folder).map(|item| item.name.clone()).collect();
+        let mut subfolders: Vec<_> =
+            items.iter().filter(|item| item.kind == Kind::Folder).map(|item| item.name.clone()).collect();
         subfolders.sort_unstable();
         for name in subfolders.into_iter().rev() {
             let parent = folder.clone();

@@ -53,7 +53,8 @@ impl Page {
     /// Whether a result at or below `path` could be on this page.
     pub fn wants(&self, path: &Path) -> bool {
         self.after.as_ref().is_none_or(|(after, _)| path >= after.as_path() || after.starts_with(path))
-            && (!self.full.load(Ordering::Relaxed) || self.kept().dropped.as_ref().is_none_or(|(last, _)| path <= last.as_path()))
+            && (!self.full.load(Ordering::Relaxed)
+                || self.kept().dropped.as_ref().is_none_or(|(last, _)| path <= last.as_path()))
     }
 
     /// Returns false once later results have no chance.
@@ -84,7 +85,10 @@ impl Page {
         let kept = self.kept.into_inner().unwrap_or_else(PoisonError::into_inner);
         let note = kept.dropped.and(kept.results.keys().next_back()).map(|(path, line)| {
             let cursor = if *line == 0 { path.display().to_string() } else { format!("{}:{line}", path.display()) };
-            format!("More results were cut. Narrow the search, or call again with after={}", serde_json::Value::from(cursor))
+            format!(
+                "More results were cut. Narrow the search, or call again with after={}",
+                serde_json::Value::from(cursor)
+            )
         });
         let text = kept.results.into_values().collect::<Vec<_>>().join("\n");
         (if text.is_empty() { "No matches found".to_owned() } else { text }, note)

@@ -33,7 +33,10 @@ impl Patterns {
         // Brackets are common in names too, as in `[id].tsx`.
         let word = (!pattern.contains(['*', '/'])).then(|| fold(pattern).to_lowercase());
         let patterns = Self::build(&globs, top, true);
-        Ok(Self { word: word.clone(), ..if word.is_some() { patterns.or_else(|_| Self::globs(&[], top))? } else { patterns? } })
+        Ok(Self {
+            word: word.clone(),
+            ..if word.is_some() { patterns.or_else(|_| Self::globs(&[], top))? } else { patterns? }
+        })
     }
 
     fn build(patterns: &[String], top: &Path, any_case: bool) -> Result<Self> {
@@ -43,7 +46,8 @@ impl Patterns {
         let invalid = |error: globset::Error| Error::Refused(format!("Invalid pattern: {error}"));
         let (mut by_name, mut by_path) = (GlobSetBuilder::new(), GlobSetBuilder::new());
         for pattern in patterns {
-            let pattern = Path::new(pattern).strip_prefix(top).map_or(pattern.clone(), |rest| format!("/{}", slashed(rest)));
+            let pattern =
+                Path::new(pattern).strip_prefix(top).map_or(pattern.clone(), |rest| format!("/{}", slashed(rest)));
             let pattern = fold(pattern.trim_end_matches('/'));
             let bare = pattern.trim_start_matches("**/");
             let (set, glob) = match pattern.strip_prefix("./").or(pattern.strip_prefix('/')) {
@@ -51,7 +55,9 @@ impl Patterns {
                 None if bare.contains('/') => (&mut by_path, format!("**/{bare}")),
                 None => (&mut by_name, bare.to_owned()),
             };
-            set.add(GlobBuilder::new(&glob).literal_separator(true).case_insensitive(any_case).build().map_err(invalid)?);
+            set.add(
+                GlobBuilder::new(&glob).literal_separator(true).case_insensitive(any_case).build().map_err(invalid)?,
+            );
         }
         let (by_name, by_path) = (by_name.build().map_err(invalid)?, by_path.build().map_err(invalid)?);
         Ok(Self { by_name, by_path, word: None, top_length: top.to_string_lossy().len() })

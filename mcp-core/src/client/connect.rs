@@ -109,9 +109,12 @@ impl Connector<'_> {
         let attempt = async |era| {
             let config = remote::streamable_config(remote, &headers);
             match self.auth.clone() {
-                Some(auth) => self.handshake(StreamableHttpClientTransport::with_client(auth, config), era, "http").await,
+                Some(auth) => {
+                    self.handshake(StreamableHttpClientTransport::with_client(auth, config), era, "http").await
+                }
                 None => {
-                    self.handshake(StreamableHttpClientTransport::with_client(client.clone(), config), era, "http").await
+                    self.handshake(StreamableHttpClientTransport::with_client(client.clone(), config), era, "http")
+                        .await
                 }
             }
         };

@@ -58,7 +58,7 @@ pub enum ClientError {
         /// The server's name.
         server: String,
         /// The error.
-        error: rmcp::ErrorData,
+        error: Box<rmcp::ErrorData>,
     },
     /// No server has this name.
     #[error("there is no server called `{0}`")]

@@ -214,7 +214,8 @@ impl Hub {
 
     /// All of a server's resource templates.
     pub async fn resource_templates(&self, server: &str) -> Result<Vec<ResourceTemplate>, ClientError> {
-        self.list(server, "resourceTemplates", |params| ClientRequest::ListResourceTemplatesRequest(paged(params))).await
+        self.list(server, "resourceTemplates", |params| ClientRequest::ListResourceTemplatesRequest(paged(params)))
+            .await
     }
 
     /// All of a server's prompts.

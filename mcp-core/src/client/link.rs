@@ -4,8 +4,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
 use rmcp::model::{
-    ClientRequest, InputRequest, InputResponses, PaginatedRequestParams, RequestOptionalParam,
-    ServerCapabilities, ServerRequest, ServerResult, SubscriptionFilter, Tool,
+    ClientRequest, InputRequest, InputResponses, PaginatedRequestParams, RequestOptionalParam, ServerCapabilities,
+    ServerRequest, ServerResult, SubscriptionFilter, Tool,
 };
 use rmcp::{ErrorData, ServiceError};
 use serde::de::DeserializeOwned;
@@ -215,7 +215,7 @@ impl Link {
                 continue;
             }
             return Err(match error {
-                ServiceError::McpError(error) => ClientError::Rpc { server, error },
+                ServiceError::McpError(error) => ClientError::Rpc { server, error: Box::new(error) },
                 ServiceError::Timeout { timeout } => ClientError::Timeout { server, after: timeout },
                 // Over HTTP one failed POST says nothing of the others in flight.
                 ServiceError::TransportSend(error) if session.transport == "http" => {
@@ -253,7 +253,8 @@ impl Link {
                     _ => return Err(self.unreadable("it asks for an unknown kind of input")),
                 };
                 let answer = session.answer(&key, asked).await;
-                let answer = answer.map_err(|error| ClientError::Rpc { server: self.name(), error })?;
+                let answer =
+                    answer.map_err(|error| ClientError::Rpc { server: self.name(), error: Box::new(error) })?;
                 answers.insert(key, serde_json::to_value(answer).map_err(|error| self.unreadable(error))?);
             }
             if answers.is_empty() {
@@ -289,7 +290,10 @@ impl Link {
     }
 
     pub fn unreadable(&self, cause: impl std::fmt::Display) -> ClientError {
-        ClientError::Rpc { server: self.name(), error: ErrorData::parse_error(format!("unusable reply: {cause}"), None) }
+        ClientError::Rpc {
+            server: self.name(),
+            error: Box::new(ErrorData::parse_error(format!("unusable reply: {cause}"), None)),
+        }
     }
 
     pub async fn close(&self) {
@@ -304,9 +308,7 @@ impl Link {
 
 /// Builds a request of a paged list.
 pub(super) fn paged<M: Default, P>(params: Option<P>) -> RequestOptionalParam<M, P> {
-    let mut request = RequestOptionalParam::<M, P>::default();
-    request.params = params;
-    request
+    RequestOptionalParam { method: M::default(), params, extensions: Default::default() }
 }
 
 /// Keeps the tool list current for as long as the session is the link's own.

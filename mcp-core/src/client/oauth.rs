@@ -117,7 +117,8 @@ impl Authorizer {
         granted: Vec<String>,
     ) -> Result<AuthorizationManager, AuthError> {
         let mut manager = AuthorizationManager::new(resource_url(remote)).await?;
-        let metadata = manager.resolve_metadata_from_challenge(Some(challenge).filter(|c| !c.is_empty())).await?.metadata;
+        let metadata =
+            manager.resolve_metadata_from_challenge(Some(challenge).filter(|c| !c.is_empty())).await?.metadata;
         manager.set_metadata(metadata.clone());
 
         // Asking for more must not lose what was granted before.
@@ -130,10 +131,13 @@ impl Authorizer {
             scopes = manager.select_scopes(None, &[]);
         }
 
-        let failed = |error: std::io::Error| AuthError::InternalError(format!("cannot listen for the browser: {error}"));
-        let listener = TcpListener::bind(("127.0.0.1", remote.oauth.callback_port.unwrap_or(0))).await.map_err(failed)?;
+        let failed =
+            |error: std::io::Error| AuthError::InternalError(format!("cannot listen for the browser: {error}"));
+        let listener =
+            TcpListener::bind(("127.0.0.1", remote.oauth.callback_port.unwrap_or(0))).await.map_err(failed)?;
         let redirect = format!("http://{}/callback", listener.local_addr().map_err(failed)?);
-        let by_url = metadata.additional_fields.get("client_id_metadata_document_supported").is_some_and(|on| on == true);
+        let by_url =
+            metadata.additional_fields.get("client_id_metadata_document_supported").is_some_and(|on| on == true);
         let (id, secret) = match (&remote.oauth.id, &login.metadata_url) {
             (Some(id), _) => (id.clone(), remote.oauth.secret.clone()),
             (None, Some(url)) if by_url => (url.clone(), None),

@@ -98,9 +98,23 @@ impl Drop for CancelOnDrop {
 }
 
 impl Session {
-    pub fn new(service: RunningService<RoleClient, Handler>, signals: Arc<Signals>, transport: &'static str, authorized: bool) -> Self {
+    pub fn new(
+        service: RunningService<RoleClient, Handler>,
+        signals: Arc<Signals>,
+        transport: &'static str,
+        authorized: bool,
+    ) -> Self {
         let (peer, handler) = (service.peer().clone(), service.service().clone());
-        Self { peer, signals, transport, authorized, opened: Instant::now(), handler, service: service.into(), child: None }
+        Self {
+            peer,
+            signals,
+            transport,
+            authorized,
+            opened: Instant::now(),
+            handler,
+            service: service.into(),
+            child: None,
+        }
     }
 
     pub fn with_child(self, child: Option<Child>) -> Self {

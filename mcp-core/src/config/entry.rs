@@ -73,7 +73,8 @@ impl<'a> Entry<'a> {
             env.extend(self.variables.optional(&name).map(|value| (name, Some(value))));
         }
         if let Some(file) = self.text(&["envFile"])? {
-            let text = read_text(&self.variables.path(&file)).map_err(|error| format!("cannot read {file}: {error}"))?;
+            let text =
+                read_text(&self.variables.path(&file)).map_err(|error| format!("cannot read {file}: {error}"))?;
             env.extend(text.lines().filter_map(env_line));
         }
         env.extend(entry.table(&["env", "environment"])?);
@@ -147,7 +148,8 @@ impl<'a> Entry<'a> {
 
 fn env_line(line: &str) -> Option<(String, Option<String>)> {
     let line = line.trim();
-    let (name, value) = line.strip_prefix("export ").unwrap_or(line).split_once('=').filter(|_| !line.starts_with('#'))?;
+    let (name, value) =
+        line.strip_prefix("export ").unwrap_or(line).split_once('=').filter(|_| !line.starts_with('#'))?;
     let value = value.trim();
     let quoted = ['"', '\''].into_iter().find_map(|quote| Some(value.strip_prefix(quote)?.rsplit_once(quote)?.0));
     let value = quoted.unwrap_or_else(|| value.split(" #").next().unwrap_or_default().trim_end());

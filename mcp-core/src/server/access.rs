@@ -41,7 +41,8 @@ impl Access {
 
     fn allows_origin(&self, origin: &HeaderValue) -> bool {
         let Ok(origin) = origin.to_str() else { return false };
-        let local = |uri: Uri| matches!(uri.scheme_str(), Some("http" | "https")) && uri.host().is_some_and(is_loopback);
+        let local =
+            |uri: Uri| matches!(uri.scheme_str(), Some("http" | "https")) && uri.host().is_some_and(is_loopback);
         origin.parse().is_ok_and(local)
             || self.origins.iter().any(|allowed| allowed.trim_end_matches('/').eq_ignore_ascii_case(origin))
     }

@@ -154,8 +154,9 @@ fn message(bytes: &[u8]) -> Decoded {
 }
 
 fn request(method: &str, bytes: &[u8], positional: bool) -> Result<ClientRequest, ErrorData> {
-    let bad_params =
-        |cause: &dyn std::fmt::Display| ErrorData::invalid_params(format!("invalid params for {method}: {cause}"), None);
+    let bad_params = |cause: &dyn std::fmt::Display| {
+        ErrorData::invalid_params(format!("invalid params for {method}: {cause}"), None)
+    };
     let standard = method == "tools/call" || STANDARD_METHODS.contains(&method);
     if positional && standard {
         return Err(bad_params(&"they must be an object"));

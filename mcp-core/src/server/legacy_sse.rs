@@ -44,7 +44,8 @@ pub(super) fn route<H: ServerHandler>(site: Arc<Site<H>>) -> MethodRouter {
 
 async fn open<H: ServerHandler>(State(endpoint): State<Arc<Endpoint<H>>>, OriginalUri(uri): OriginalUri) -> Response {
     let (inbox, mut frames) = mpsc::channel(1);
-    let Some(outgoing) = endpoint.site.connect(stream::poll_fn(move |context| frames.poll_recv(context)).boxed()) else {
+    let Some(outgoing) = endpoint.site.connect(stream::poll_fn(move |context| frames.poll_recv(context)).boxed())
+    else {
         return too_many_sessions();
     };
     let id = uuid::Uuid::new_v4().simple().to_string();

@@ -134,7 +134,10 @@ impl<H: ServerHandler> Endpoint<H> {
 }
 
 fn has_type(response: &Response, media_type: &str) -> bool {
-    response.headers().get(header::CONTENT_TYPE).is_some_and(|value| value.as_bytes().starts_with(media_type.as_bytes()))
+    response
+        .headers()
+        .get(header::CONTENT_TYPE)
+        .is_some_and(|value| value.as_bytes().starts_with(media_type.as_bytes()))
 }
 
 fn is_stream(response: &Response) -> bool {

@@ -39,7 +39,10 @@ impl Client {
 }
 
 fn text_of(path: &Path) -> Result<String, Failure> {
-    Ok(path.to_str().ok_or_else(|| format!("{} is not valid Unicode, which a config needs", path.display()))?.to_owned())
+    Ok(path
+        .to_str()
+        .ok_or_else(|| format!("{} is not valid Unicode, which a config needs", path.display()))?
+        .to_owned())
 }
 
 pub fn install(client: Client, folders: &[PathBuf], guards: &Guards) -> Result<String, Failure> {
@@ -61,7 +64,8 @@ pub fn install(client: Client, folders: &[PathBuf], guards: &Guards) -> Result<S
 
     let path = client.config()?;
     let changed = update(&path, |root| {
-        let servers = root.object_value_or_create(client.key()).ok_or_else(|| format!("`{}` is not an object", client.key()))?;
+        let servers =
+            root.object_value_or_create(client.key()).ok_or_else(|| format!("`{}` is not an object", client.key()))?;
         let entry = servers.object_value_or_create(NAME).ok_or_else(|| format!("`{NAME}` is not an object"))?;
         let set = |key: &str, value: CstInputValue, as_json: serde_json::Value| match entry.get(key) {
             Some(present) if present.value().and_then(|value| value.to_serde_value()) == Some(as_json) => {}
@@ -131,7 +135,8 @@ fn update(path: &Path, edit: impl FnOnce(&CstObject) -> Result<(), String>) -> R
     let mut report = format!("Updated {}. Restart the client.", path.display());
     if meta.is_some() {
         // An earlier backup is never overwritten: it may be the only one from before the first install.
-        let names = (0..).map(|count| path.with_added_extension(if count == 0 { "bak".into() } else { format!("{count}.bak") }));
+        let names = (0..)
+            .map(|count| path.with_added_extension(if count == 0 { "bak".into() } else { format!("{count}.bak") }));
         let backup = names.into_iter().find(|name| name.symlink_metadata().is_err()).unwrap_or_default();
         draft(&old).and_then(|file| Ok(file.persist_noclobber(&backup)?)).map_err(|error| failed(&error))?;
         report.push_str(&format!(" The previous file is {}.", backup.display()));

@@ -87,7 +87,13 @@ fn split_folder(given: &std::path::Path) -> (PathBuf, bool) {
 
 /// File names may hold escape codes, which must not reach the terminal.
 fn printable(text: &str) -> String {
-    text.chars().flat_map(|letter| if letter.is_control() && letter != '\n' { letter.escape_default().collect() } else { vec![letter] }).collect()
+    text.chars()
+        .flat_map(
+            |letter| {
+                if letter.is_control() && letter != '\n' { letter.escape_default().collect() } else { vec![letter] }
+            },
+        )
+        .collect()
 }
 
 fn serve(cli: Cli, journal: Journal) -> Result<(), Failure> {
@@ -98,7 +104,11 @@ fn serve(cli: Cli, journal: Journal) -> Result<(), Failure> {
     builder = cli.guards.deny.into_iter().fold(builder, fs_server::Builder::deny);
     let server = builder.read_only(cli.guards.read_only).trust_roots(cli.trust_roots).build()?.into_server();
     // One client needs one thread, and is answered sooner without hand-overs.
-    let mut runtime = if cli.http.is_some() { tokio::runtime::Builder::new_multi_thread() } else { tokio::runtime::Builder::new_current_thread() };
+    let mut runtime = if cli.http.is_some() {
+        tokio::runtime::Builder::new_multi_thread()
+    } else {
+        tokio::runtime::Builder::new_current_thread()
+    };
     // Each blocking thread holds a few descriptors, and a Mac allows 256.
     let runtime = runtime.max_blocking_threads(16).enable_all().build()?;
     let served = runtime.block_on(server.run(cli.http.as_deref()));
@@ -114,7 +124,9 @@ fn run(mut cli: Cli) -> Result<(), Failure> {
         None => return serve(cli, journal),
         Some(Command::Install { client, folders, guards }) => install::install(client, &folders, &guards)?,
         Some(Command::Uninstall { client }) => install::uninstall(client)?,
-        Some(Command::Undo { id }) => journal.undo(id.as_deref()).map(|change| format!("Undid {}: {}", change.id, change.summary))?,
+        Some(Command::Undo { id }) => {
+            journal.undo(id.as_deref()).map(|change| format!("Undid {}: {}", change.id, change.summary))?
+        }
         Some(Command::History) => {
             let row = |change: &fs_server::Change| {
                 let time = chrono::DateTime::<chrono::Local>::from(change.time).format("%Y-%m-%d %H:%M:%S");

@@ -1,0 +1,166 @@
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::json;
+
+use crate::harness::{World, edit, snapshot, transfer};
+
+fn furnish(world: &World) {
+    world.put("a.txt", "alpha\n");
+    world.put("tree/deep/b%20.bin", [0, 1, 2, 255]);
+    fs::set_permissions(world.put("tree/frozen", "x"), fs::Permissions::from_mode(0o444)).unwrap();
+    fs::create_dir(world.root.join("tree/empty")).unwrap();
+    world.link("tree/link", "../a.txt");
+    world.link("shortcut", world.root.join("tree"));
+    if cfg!(target_os = "linux") {
+        fs::write(world.root.join("tree").join(std::ffi::OsStr::from_bytes(b"caf\xe9")), "y").unwrap();
+    }
+}
+
+#[test]
+fn every_kind_of_change_is_undone_in_turn_after_a_restart() {
+    let world = World::new();
+    furnish(&world);
+    let mut states = Vec::new();
+    for (tool, arguments) in [
+        ("write_file", json!({"path": "new/er/c.txt", "content": "c"})),
+        ("write_file", json!({"path": "a.txt", "content": "beta\n", "append": true})),
+        ("edit_file", edit("a.txt", "alpha", "gamma")),
+        ("create_directory", json!({"path": "x/y/z"})),
+        ("copy_file", transfer("tree", "copies/tree")),
+        ("move_file", transfer("shortcut", "renamed")),
+        ("delete_path", json!({"path": "renamed"})),
+        ("move_file", transfer("tree", "x/moved")),
+        ("write_file", json!({"path": "x/moved/deep/b%20.bin", "content": "text"})),
+        ("delete_path", json!({"path": "x", "recursive": true})),
+    ] {
+        states.push(snapshot(&world.root));
+        assert!(world.serve().ok(tool, arguments).id.is_some(), "{tool}");
+        assert_ne!(states.last(), Some(&snapshot(&world.root)), "{tool}");
+    }
+    assert_eq!(world.cli(&["history"]).unwrap().lines().count(), states.len());
+    while let Some(state) = states.pop() {
+        if states.len() % 2 == 0 {
+            world.serve().ok("undo_change", json!({}));
+        } else {
+            world.cli(&["undo"]).unwrap();
+        }
+        assert_eq!(snapshot(&world.root), state);
+    }
+    world.serve().refused("undo_change", json!({}), "no change");
+}
+
+#[test]
+fn undo_refuses_after_later_work_and_can_itself_be_undone() {
+    let world = World::new();
+    furnish(&world);
+    let mut client = world.serve();
+    for (tool, arguments, touched) in [
+        ("edit_file", edit("a.txt", "alpha", "beta"), "a.txt"),
+        ("copy_file", transfer("tree", "copy"), "copy/extra"),
+        ("move_file", transfer("a.txt", "b.txt"), "b.txt"),
+        ("delete_path", json!({"path": "b.txt"}), "b.txt"),
+    ] {
+        let id = client.ok(tool, arguments).id;
+        world.put(touched, tool);
+        client.refused("undo_change", json!({"id": id}), "has changed since");
+        assert_eq!(world.text(touched), tool);
+    }
+    let id = client.ok("write_file", json!({"path": "n", "content": "kept"})).id;
+    let undo = client.ok("undo_change", json!({"id": id})).id;
+    client.refused("undo_change", json!({"id": id}), "already");
+    client.ok("undo_change", json!({"id": undo}));
+    assert_eq!(world.text("n"), "kept");
+}
+
+#[test]
+fn undo_stays_inside_this_servers_writable_folders() {
+    let world = World::new();
+    world.put("mine/f", "1");
+    world.put("theirs/f", "1");
+    let mut all = world.serve();
+    let ids = ["mine/f", "theirs/f", "mine/key.pem"]
+        .map(|path| all.ok("write_file", json!({"path": path, "content": "2"})).id);
+    let mut narrow = world.serve_with(&["root/mine", "root/theirs:ro", "--deny", "*.pem"]);
+    narrow.refused("undo_change", json!({"id": ids[1]}), "outside");
+    narrow.refused("undo_change", json!({"id": ids[2]}), "outside");
+    narrow.ok("undo_change", json!({}));
+    assert_eq!(["mine/f", "theirs/f", "mine/key.pem"].map(|path| world.text(path)), ["1", "2", "2"]);
+}
+
+#[test]
+fn the_journal_is_private_and_bounded() {
+    let world = World::new();
+    let mut client = world.serve_with(&["root", "--journal-max-mb", "1"]);
+    world.put("big", vec![b'x'; 3 << 20]);
+    client.refused("delete_path", json!({"path": "big"}), "--journal-max-mb 3");
+    client.refused("write_file", json!({"path": "big", "content": ""}), "--journal-max-mb 3");
+    for round in 0..8 {
+        client.ok("write_file", json!({"path": "f", "content": round.to_string().repeat(300_000)}));
+    }
+    let stored = snapshot(&world.journal());
+    assert!(stored.values().map(|(_, content)| content.len()).sum::<usize>() <= 1 << 20);
+    assert!(stored.values().all(|(mode, _)| mode & 0o077 == 0));
+    world.serve_with(&["root", "--journal-days", "0"]).ok("write_file", json!({"path": "g", "content": ""}));
+    assert_eq!(world.cli(&["history"]).unwrap().lines().count(), 1);
+}
+
+#[test]
+fn nothing_is_overwritten_and_allowed_folders_stay() {
+    let world = World::new();
+    furnish(&world);
+    world.link("dangling", "nowhere");
+    let before = snapshot(&world.root);
+    let mut client = world.serve_with(&["root", "root/tree/deep:ro"]);
+    for tool in ["move_file", "copy_file"] {
+        for taken in ["tree/frozen", "tree/empty", "dangling"] {
+            client.refused(tool, transfer("a.txt", taken), "already exists");
+        }
+        client.refused(tool, transfer("tree/empty", "tree/empty/inner"), "inside itself");
+    }
+    client.refused("delete_path", json!({"path": ".", "recursive": true}), "allowed directory");
+    client.refused("delete_path", json!({"path": "tree", "recursive": true}), "allowed directory");
+    client.refused("move_file", transfer("tree", "elsewhere"), "allowed directory");
+    client.refused("write_file", json!({"path": "shortcut/deep/x", "content": ""}), "read-only");
+    world.serve().refused("delete_path", json!({"path": "tree"}), "recursive");
+    assert_eq!(snapshot(&world.root), before);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_move_crosses_file_systems_and_comes_back() {
+    use std::os::unix::fs::MetadataExt;
+    let (world, other) = (World::new(), tempfile::tempdir_in("/dev/shm").unwrap());
+    assert_ne!(other.path().metadata().unwrap().dev(), world.root.metadata().unwrap().dev());
+    furnish(&world);
+    let (before, inside) = (snapshot(&world.root), snapshot(&world.root.join("tree")));
+    let far = other.path().to_str().unwrap();
+    let mut client = world.serve_with(&["root", far]);
+    client.ok("move_file", transfer("tree", &format!("{far}/tree")));
+    assert!(!world.root.join("tree").exists());
+    assert!(snapshot(&other.path().join("tree")).values().eq(inside.values()));
+    client.ok("undo_change", json!({}));
+    assert_eq!((snapshot(&world.root), snapshot(other.path()).len()), (before, 0));
+}
+
+#[test]
+fn a_format_1_journal_is_undone_and_a_newer_one_refused() {
+    let world = World::new();
+    let fixture = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/journal-1");
+    for (path, (_, content)) in snapshot(&fixture).into_iter().filter(|(path, _)| path.is_file()) {
+        let copy = world.journal().join(path.strip_prefix(&fixture).unwrap());
+        fs::create_dir_all(copy.parent().unwrap()).unwrap();
+        fs::write(copy, String::from_utf8(content).unwrap().replace("/ROOT", world.root.to_str().unwrap())).unwrap();
+    }
+    world.put("moved.txt", "new\n");
+    world.put("copy.txt", "new\n");
+    let mut client = world.serve_with(&["root", "--journal-days", "100000"]);
+    (0..4).for_each(|_| drop(client.ok("undo_change", json!({}))));
+    assert_eq!([world.text("a.txt"), world.text("gone/link")], ["old\n", "inner\n"]);
+    assert_eq!(snapshot(&world.root).len(), 4);
+
+    fs::write(world.journal().join("format"), "2\n").unwrap();
+    client.refused("write_file", json!({"path": "a.txt", "content": ""}), "newer fs-server");
+    client.ok("read_text_file", json!({"path": "a.txt"}));
+}

@@ -1,0 +1,134 @@
+use std::fs;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+
+use encoding_rs::{GBK, SHIFT_JIS, WINDOWS_1252};
+use serde_json::json;
+
+use crate::harness::{World, edit};
+
+#[test]
+fn only_the_named_text_changes() {
+    let world = World::new();
+    let mut client = world.serve();
+    for (before, old, new, after) in [
+        ("a\r\nb\nc\r\nd", "a\nb\nc\n", "a\nB\nc\nx\n", "a\r\nB\nc\r\nx\r\nd"),
+        ("one\r\ntwo", "two", "two\nthree", "one\r\ntwo\r\nthree"),
+        ("a\nb\n", "a\r\nb", "a\r\nc", "a\nc\n"),
+        ("a\r\nb\r\n", "a\r\n", "a\n", "a\nb\r\n"),
+        ("a\r\nb\r\n", "\nb", "", "a\r\n"),
+        ("a\rb\rc\r", "a\nb", "a\nx\nb", "a\rx\rb\rc\r"),
+        ("price\n", "price", "$& $1 \\1", "$& $1 \\1\n"),
+        (
+            "\tif a:\n\t\tb()\n",
+            "if a:\n    b()",
+            "if a:\n    if c:\n        b()\nd()",
+            "\tif a:\n\t\tif c:\n\t\t\tb()\n\td()\n",
+        ),
+        (
+            "    if a:\n        b()\n",
+            "if a:\n  b()\n",
+            "if a:\n  b()\n  c()\n",
+            "    if a:\n        b()\n        c()\n",
+        ),
+        ("  if a:\n    b()\n  c()", "if a:\nb()\nc()\n", "if a:\nB()\nc()\n", "  if a:\n    B()\n  c()"),
+        ("x = 1  \r\n  y\r\n", "x = 1\ny", "x = 1\nz", "x = 1  \r\n  z\r\n"),
+    ] {
+        world.put("f", before);
+        client.ok("edit_file", edit("f", old, new));
+        assert_eq!(world.text("f"), after, "{before:?}");
+    }
+}
+
+#[test]
+fn legacy_encodings_survive_and_refuse_what_they_cannot_hold() {
+    let world = World::new();
+    let mut client = world.serve();
+    for (encoding, text, old, new, misfit) in [
+        (WINDOWS_1252, "Le café est très bon à Zürich.\n", "très bon", "délicieux", "茶"),
+        (GBK, "今天的天气很好，我们一起去公园散步。\n", "公园", "河边", "😀"),
+        (SHIFT_JIS, "今日はとても良い天気ですね。公園へ行きましょう。\n", "公園", "学校", "¥"),
+    ] {
+        world.put("f", encoding.encode(text).0);
+        client.refused("edit_file", edit("f", old, misfit), "cannot hold");
+        client.refused("write_file", json!({"path": "f", "content": misfit, "append": true}), "cannot hold");
+        client.ok("edit_file", edit("f", old, new));
+        client.ok("write_file", json!({"path": "f", "content": old, "append": true}));
+        assert_eq!(world.get("f"), &*encoding.encode(&(text.replace(old, new) + old)).0);
+    }
+}
+
+#[test]
+fn bytes_that_do_not_round_trip_are_kept() {
+    let world = World::new();
+    let mut client = world.serve();
+    // 0x8790 is a second code for a character that encodes as 0x81E0.
+    let japanese =
+        |last: &str| [&*SHIFT_JIS.encode("これは日本語の文章です。").0, b"\x87\x90", last.as_bytes()].concat();
+    let damaged = |last: &str| ["ünïcödé ".as_bytes(), b"\xff \xe2\x82 \xc3\xa9\xc3\xa9", last.as_bytes()].concat();
+    for (before, after) in [(japanese(" old"), japanese(" new")), (damaged(" old"), damaged(" new"))] {
+        world.put("f", before);
+        client.ok("edit_file", edit("f", "old", "new"));
+        assert_eq!(world.get("f"), after);
+    }
+}
+
+#[test]
+fn doubtful_edits_are_refused() {
+    let world = World::new();
+    let mut client = world.serve();
+    world.put("f", "aaa\nlet total = price * count;\n");
+    client.refused("edit_file", edit("f", "aa", "b"), "more than once");
+    client.refused("edit_file", edit("f", "", "b"), "empty");
+    client.refused("edit_file", edit("f", "let total = price + count;", "b"), "2: let total = price * count;");
+    client.refused("edit_file", json!({"path": "f", "edits": [{"oldText": "aaa", "newText": "", "all": true}]}), "all");
+    client.refused("write_file", json!({"path": "f", "content": "", "mode": "append"}), "mode");
+    client.refused("create_directory", json!({"path": "d", "mode": 448}), "mode");
+    assert_eq!(world.text("f"), "aaa\nlet total = price * count;\n");
+}
+
+#[test]
+fn mode_owner_attributes_and_hard_links_survive() {
+    let world = World::new();
+    let mut client = world.serve();
+    for (name, linked) in [("plain", false), ("linked", true)] {
+        let path = world.put(name, "old");
+        if rustix::process::geteuid().is_root() {
+            std::os::unix::fs::chown(&path, Some(1234), Some(4321)).unwrap();
+        }
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o750)).unwrap();
+        rustix::fs::setxattr(&path, "user.colour", b"teal", rustix::fs::XattrFlags::empty()).unwrap();
+        if linked {
+            fs::hard_link(&path, world.root.join("twin")).unwrap();
+        }
+        let state = || {
+            let (meta, mut colour) = (path.metadata().unwrap(), [0; 4]);
+            rustix::fs::getxattr(&path, "user.colour", &mut colour).unwrap();
+            (meta.mode(), meta.uid(), meta.gid(), meta.nlink(), colour)
+        };
+        let before = state();
+        client.ok("edit_file", edit(name, "old", "newer"));
+        assert_eq!((state(), world.text(name)), (before, "newer".into()));
+        if !linked {
+            client.ok("delete_path", json!({"path": name}));
+            client.ok("undo_change", json!({}));
+            assert_eq!(state(), before);
+        }
+    }
+    assert_eq!(world.text("twin"), "newer");
+}
+
+#[test]
+fn parallel_edits_from_several_processes_all_land() {
+    let world = World::new();
+    let lines = |word: &str| (0..90).map(|line| format!("<{word} {line}>\n")).collect::<String>();
+    world.put("f", lines("old"));
+    let mut clients = [world.serve(), world.serve(), world.serve_with(&["root", "--journal", "other"])];
+    for line in 0..90 {
+        clients[line % 3].begin_call("edit_file", edit("f", &format!("<old {line}>"), &format!("<new {line}>")));
+    }
+    for line in 0..90 {
+        let reply = clients[line % 3].reply();
+        assert!(!reply.failed, "{}", reply.text);
+    }
+    assert_eq!(world.text("f"), lines("new"));
+}

@@ -1,0 +1,55 @@
+use std::fs;
+
+use crate::harness::{BINARY, World, snapshot};
+
+#[test]
+fn install_keeps_the_rest_and_is_safe_to_repeat() {
+    let world = World::new();
+    let original = "\u{feff}{\r\n  // mine\r\n  \"mcpServers\": {\r\n    \"other\": { \"command\": \"x\" }, /* too */\r\n  },\r\n}\r\n";
+    let config = world.put("../.cursor/mcp.json", original);
+    world.cli(&["install", "cursor", "root:ro"]).unwrap();
+    let text = fs::read_to_string(&config).unwrap();
+    for kept in [
+        "\u{feff}{\r\n  // mine",
+        "\"other\": { \"command\": \"x\" }, /* too */",
+        BINARY,
+        &format!("{}:ro", world.root.display()),
+    ] {
+        assert!(text.contains(kept), "{text}");
+    }
+    assert_eq!(text.matches('\n').count(), text.matches("\r\n").count());
+    assert_eq!(fs::read_to_string(config.with_added_extension("bak")).unwrap(), original);
+
+    let installed = snapshot(&world.home);
+    assert!(world.cli(&["install", "cursor", "root:ro"]).unwrap().contains("up to date"));
+    assert_eq!(snapshot(&world.home), installed);
+    world.cli(&["uninstall", "cursor"]).unwrap();
+    assert_eq!(fs::read_to_string(&config).unwrap(), original);
+}
+
+#[test]
+fn each_client_gets_its_own_file_and_key() {
+    for (client, app, key) in [
+        ("claude-desktop", "Claude/claude_desktop_config.json", "mcpServers"),
+        ("claude-code", ".claude.json", "mcpServers"),
+        ("vscode", "Code/User/mcp.json", "servers"),
+    ] {
+        let world = World::new();
+        world.cli(&["install", client, "~/root"]).unwrap();
+        let (_, (_, bytes)) = snapshot(&world.home).into_iter().find(|(path, _)| path.ends_with(app)).unwrap();
+        let config: serde_json::Value = serde_json::from_slice(&bytes).unwrap();
+        assert_eq!(config[key]["fs-server"]["args"][0], world.root.to_str().unwrap());
+    }
+}
+
+#[test]
+fn a_broken_config_is_named_and_left_alone() {
+    let world = World::new();
+    for (text, reason) in [("{\n \"mcpServers\": {", "line 2"), ("{\"mcpServers\": []}", "not an object")] {
+        let config = world.put("../.cursor/mcp.json", text);
+        let error = world.cli(&["install", "cursor", "root"]).unwrap_err();
+        assert!(error.contains("mcp.json") && error.contains(reason), "{error}");
+        assert_eq!(fs::read_to_string(config).unwrap(), text);
+    }
+    assert!(world.cli(&["install", "cursor", "absent"]).unwrap_err().contains("not a folder"));
+}

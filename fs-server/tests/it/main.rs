@@ -1,0 +1,13 @@
+//! The real `fs-server` binary, driven over stdio.
+#![cfg(unix)]
+#![allow(clippy::unwrap_used)]
+
+mod changes;
+mod confinement;
+mod crashes;
+mod edits;
+mod harness;
+mod install;
+mod properties;
+mod protocol;
+mod reading;
