@@ -120,13 +120,15 @@ pub(crate) fn name_from_bytes(bytes: Vec<u8>) -> OsString {
     OsString::from_vec(bytes)
 }
 
+/// Calls `read` with ever larger buffers until the value fits.
 fn sized(read: impl Fn(&mut [u8]) -> rustix::io::Result<usize>) -> io::Result<Vec<u8>> {
-    let mut bytes = vec![0; read(&mut [])?];
-    if !bytes.is_empty() {
-        let length = read(&mut bytes)?;
-        bytes.truncate(length);
+    let mut bytes = vec![0; 256];
+    loop {
+        match read(&mut bytes) {
+            Err(Errno::RANGE) if bytes.len() < 64 << 20 => bytes.resize(bytes.len() * 8, 0),
+            length => return Ok(bytes[..length?].to_vec()),
+        }
     }
-    Ok(bytes)
 }
 
 fn extended(file: &File) -> io::Result<BTreeMap<String, String>> {

@@ -1,0 +1,171 @@
+//! The `llm-server` command: OpenAI's API on the embedded engine.
+#![expect(clippy::print_stderr, reason = "a command reports its state and errors")]
+
+mod access;
+mod chat;
+mod embeddings;
+mod failure;
+mod input;
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::{DefaultBodyLimit, State};
+use axum::routing::{get, post};
+use axum::serve::ListenerExt;
+use axum::{Json, Router};
+use clap::Parser;
+use failure::Failure;
+use http::StatusCode;
+use indicatif::{ProgressBar, ProgressStyle};
+use llm_backend::{Embedded, EmbeddedBuilder, EmbeddedEmbedder, ModelFile, Thinking, ToolMode};
+use serde_json::{Value, json};
+
+const MAX_BODY_BYTES: usize = 32 << 20;
+const DRAIN: Duration = Duration::from_secs(10);
+
+/// An OpenAI-compatible server for GGUF models.
+#[derive(Parser)]
+#[command(version, group = clap::ArgGroup::new("models").required(true).multiple(true))]
+struct Cli {
+    /// The chat model: a GGUF path, or OWNER/REPO:FILE on Hugging Face
+    #[arg(long, group = "models", env = "LLM_SERVER_MODEL")]
+    model: Option<String>,
+    /// The embedding model, named likewise
+    #[arg(long, group = "models", value_name = "MODEL", env = "LLM_SERVER_EMBEDDING_MODEL")]
+    embedding_model: Option<String>,
+    /// Where to listen. Beyond loopback it needs a key
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080", env = "LLM_SERVER_LISTEN")]
+    listen: String,
+    /// The variable that holds the key which callers must send [default: LLM_SERVER_API_KEY]
+    #[arg(long, value_name = "VAR")]
+    api_key_env: Option<String>,
+    /// Context size in tokens [default: the model's own, up to 16384]
+    #[arg(long, value_name = "TOKENS")]
+    context: Option<u32>,
+    /// [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<u32>,
+    /// Layers to put on the GPU [default: all, in a GPU build]
+    #[arg(long, value_name = "N")]
+    gpu_layers: Option<u32>,
+    /// How tools reach the model: auto, native or prompt
+    #[arg(long, value_name = "MODE", default_value = "auto")]
+    tool_mode: ToolMode,
+    /// auto, on, off or a number of tokens, unless a request says otherwise
+    #[arg(long, default_value = "auto")]
+    thinking: Thinking,
+    /// A Jinja file to use instead of the model's chat template
+    #[arg(long, value_name = "FILE")]
+    chat_template: Option<PathBuf>,
+    /// Requests that may wait; more get 429
+    #[arg(long, value_name = "N", default_value_t = 64)]
+    queue: usize,
+    /// Disk space for evaluated prompts; 0 keeps none
+    #[arg(long, value_name = "MB", default_value_t = 4096)]
+    prefix_cache_mb: u64,
+}
+
+struct App {
+    chat: Option<(String, Embedded)>,
+    embedder: Option<(String, EmbeddedEmbedder)>,
+    thinking: Thinking,
+    key: Option<String>,
+}
+
+type Error = Box<dyn std::error::Error>;
+
+fn now() -> i64 {
+    chrono::Utc::now().timestamp()
+}
+
+impl Cli {
+    /// The model's name for the API, and its settings.
+    async fn builder(&self, model: &str) -> Result<(String, EmbeddedBuilder), Error> {
+        let bar = ProgressBar::no_length().with_style(ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes} {eta}")?);
+        let path = ModelFile::new(model).fetch(|done, total| bar.update(|state| (state.set_len(total), state.set_pos(done)).1)).await;
+        bar.finish_and_clear();
+        let path = path?;
+        let mut builder = Embedded::builder(&path).queue(self.queue);
+        builder = self.threads.into_iter().fold(builder, EmbeddedBuilder::threads);
+        builder = self.gpu_layers.into_iter().fold(builder, EmbeddedBuilder::gpu_layers);
+        Ok((path.file_stem().unwrap_or_default().to_string_lossy().into_owned(), builder))
+    }
+
+    async fn load(&self, key: Option<String>) -> Result<App, Error> {
+        let mut app = App { chat: None, embedder: None, thinking: self.thinking, key };
+        if let Some(model) = &self.model {
+            let (name, mut builder) = self.builder(model).await?;
+            builder = builder.tool_mode(self.tool_mode).prefix_cache_bytes(self.prefix_cache_mb.saturating_mul(1 << 20));
+            if let Some(path) = &self.chat_template {
+                builder = builder.chat_template(std::fs::read_to_string(path).map_err(|error| format!("{}: {error}", path.display()))?);
+            }
+            app.chat = Some((name, self.context.into_iter().fold(builder, EmbeddedBuilder::context_size).load().await?));
+        }
+        if let Some(model) = &self.embedding_model {
+            let (name, builder) = self.builder(model).await?;
+            app.embedder = Some((name, builder.load_embedder().await?));
+        }
+        Ok(app)
+    }
+}
+
+async fn models(State(app): State<Arc<App>>) -> Json<Value> {
+    let names = app.chat.iter().map(|(name, _)| name).chain(app.embedder.iter().map(|(name, _)| name));
+    let model = |name| json!({"id": name, "object": "model", "created": now(), "owned_by": "llm-server"});
+    Json(json!({"object": "list", "data": names.map(model).collect::<Value>()}))
+}
+
+async fn stop_signal() {
+    #[cfg(unix)]
+    if let Ok(mut terminate) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
+        return tokio::select! { _ = terminate.recv() => (), _ = tokio::signal::ctrl_c() => () };
+    }
+    let _ = tokio::signal::ctrl_c().await;
+}
+
+async fn serve(cli: Cli) -> Result<(), Error> {
+    let variable = cli.api_key_env.as_deref().unwrap_or("LLM_SERVER_API_KEY");
+    let key = std::env::var(variable).ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
+    let unusable = |error: std::io::Error| format!("cannot listen on {}: {error}", cli.listen);
+    let addresses: Vec<SocketAddr> = tokio::net::lookup_host(&cli.listen).await.map_err(unusable)?.collect();
+    if key.is_none() && cli.api_key_env.is_some() {
+        return Err(format!("{variable} is not set").into());
+    } else if key.is_none() && addresses.iter().any(|address| !address.ip().is_loopback()) {
+        return Err(format!("{} is beyond loopback, which needs an API key. Set {variable}", cli.listen).into());
+    }
+    let app = Arc::new(cli.load(key).await?);
+    let listener = tokio::net::TcpListener::bind(&addresses[..]).await.map_err(unusable)?;
+    let router = Router::new()
+        .route("/v1/chat/completions", post(chat::complete))
+        .route("/v1/embeddings", post(embeddings::create))
+        .route("/v1/models", get(models))
+        .fallback(async || Failure::new(StatusCode::NOT_FOUND, "unknown_url", "no such route; the API is under /v1"))
+        .method_not_allowed_fallback(async || Failure::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", "wrong method"))
+        .layer(axum::middleware::from_fn_with_state(app.clone(), access::check))
+        .route("/health", get(async || Json(json!({"status": "ok"}))))
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .with_state(app);
+    eprintln!("listening on http://{}/v1", listener.local_addr()?);
+    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+    tokio::select! {
+        served = axum::serve(listener, router).with_graceful_shutdown(stop_signal()) => Ok(served?),
+        () = async { stop_signal().await; tokio::time::sleep(DRAIN).await } => Ok(()),
+    }
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    let level = std::env::var("RUST_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(tracing::Level::WARN);
+    tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(level).init();
+    match serve(Cli::parse()).await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("llm-server: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,210 @@
+//! Finding a model's file, on disk or in the standard Hugging Face cache, and fetching it once.
+
+use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use reqwest::header::{CONTENT_LENGTH, ETAG, LOCATION, RANGE};
+use reqwest::{Client, Method, Response, StatusCode};
+use sha2::{Digest, Sha256};
+use url::Url;
+
+use crate::Error;
+use crate::error::chain;
+
+const ATTEMPTS: u32 = 4;
+const LOCK_WAIT: Duration = Duration::from_secs(4 * 3600);
+
+/// A GGUF file, named by its path or as `OWNER/REPO:FILE` on Hugging Face.
+#[derive(Debug, Clone)]
+pub struct ModelFile(String);
+
+type Failure = Box<dyn std::error::Error + Send + Sync>;
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+fn hub_home() -> PathBuf {
+    let cache = variable("XDG_CACHE_HOME").map_or_else(|| std::env::home_dir().unwrap_or_default().join(".cache"), PathBuf::from);
+    variable("HF_HOME").map_or_else(|| cache.join("huggingface"), PathBuf::from)
+}
+
+fn is_plain_name(part: &str) -> bool {
+    !matches!(part, "" | "." | "..") && part.chars().all(|letter| letter.is_alphanumeric() || "-_.+ ".contains(letter))
+}
+
+impl ModelFile {
+    /// A path, or `OWNER/REPO:FILE`. A file that exists is always taken as a path.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self(name.into())
+    }
+
+    /// The file's path, after downloading it if need be. `progress` gets the bytes done and their total.
+    ///
+    /// A cached file is used without any request. `HF_HOME`, `HF_HUB_CACHE`, `HF_ENDPOINT`, `HF_TOKEN` and
+    /// `HF_HUB_OFFLINE` mean what they do to Hugging Face's own tools.
+    pub async fn fetch(&self, progress: impl Fn(u64, u64) + Send + Sync) -> Result<PathBuf, Error> {
+        let on_hub = |(repository, file): &(&str, &str)| {
+            repository.split('/').count() == 2 && repository.split('/').chain(file.split('/')).all(is_plain_name) && !Path::new(&self.0).exists()
+        };
+        let Some((repository, file)) = self.0.split_once(':').filter(on_hub) else {
+            return Ok(self.0.strip_prefix("~/").zip(std::env::home_dir()).map_or_else(|| self.0.clone().into(), |(rest, home)| home.join(rest)));
+        };
+        let cache = variable("HF_HUB_CACHE").map_or_else(|| hub_home().join("hub"), PathBuf::from);
+        let repository = Repository { folder: cache.join(format!("models--{}", repository.replace('/', "--"))), name: repository };
+        let mut paths = Vec::new();
+        for part in parts(file) {
+            let failed = |error: Failure| Error::Download { model: self.0.clone(), reason: chain(&*error) };
+            paths.push(match repository.cached(&part) {
+                Some(path) => path,
+                None => repository.download(&part, &progress).await.map_err(failed)?,
+            });
+        }
+        Ok(paths.swap_remove(0))
+    }
+}
+
+/// The files of a model that is split as `NAME-00001-of-00003.gguf`, or the one file.
+fn parts(file: &str) -> Vec<String> {
+    let split = file.strip_suffix(".gguf").and_then(|stem| stem.rsplit_once("-00001-of-"));
+    match split.and_then(|(stem, count)| Some((stem, count.parse::<u16>().ok().filter(|count| *count > 0)?))) {
+        Some((stem, count)) => (1..=count).map(|part| format!("{stem}-{part:05}-of-{count:05}.gguf")).collect(),
+        None => vec![file.to_owned()],
+    }
+}
+
+struct Repository<'a> {
+    name: &'a str,
+    folder: PathBuf,
+}
+
+fn header(response: &Response, name: &str) -> Option<String> {
+    Some(response.headers().get(name)?.to_str().ok()?.trim_start_matches("W/").trim_matches('"').to_owned())
+}
+
+impl Repository<'_> {
+    fn cached(&self, file: &str) -> Option<PathBuf> {
+        let snapshots = self.folder.join("snapshots");
+        let current = fs::read_to_string(self.folder.join("refs/main")).ok().map(|commit| snapshots.join(commit.trim()));
+        let older = fs::read_dir(&snapshots).into_iter().flatten().flatten().map(|entry| entry.path());
+        current.into_iter().chain(older).map(|snapshot| snapshot.join(file)).find(|path| path.is_file())
+    }
+
+    async fn download(&self, file: &str, progress: &(impl Fn(u64, u64) + Sync)) -> Result<PathBuf, Failure> {
+        if variable("HF_HUB_OFFLINE").is_some_and(|value| !matches!(value.to_lowercase().as_str(), "0" | "false")) {
+            return Err("it is not in the cache, and HF_HUB_OFFLINE is set".into());
+        }
+        let endpoint = variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
+        let mut url = Url::parse(&format!("{}/{}/resolve/main/{file}", endpoint.trim_end_matches('/'), self.name))?;
+        let client = |redirects| Client::builder().connect_timeout(Duration::from_secs(30)).read_timeout(Duration::from_secs(300)).redirect(redirects).build();
+        // The hub's own answer has the commit and the hash. Only a renamed repository redirects within the hub.
+        let direct = client(reqwest::redirect::Policy::none())?;
+        let mut head = request(&direct, Method::HEAD, &url, 0).await?;
+        for _ in 0..5 {
+            let Some(location) = header(&head, LOCATION.as_str()).filter(|location| location.starts_with('/') && !location.starts_with("//")) else { break };
+            if header(&head, "x-linked-size").is_some() {
+                break;
+            }
+            url = url.join(&location)?;
+            head = request(&direct, Method::HEAD, &url, 0).await?;
+        }
+        let name = |keys: &[&str]| keys.iter().find_map(|key| header(&head, key)).filter(|name| is_plain_name(name));
+        let commit = name(&["x-repo-commit"]).ok_or("the hub did not name a commit")?;
+        let hash = name(&["x-linked-etag", ETAG.as_str()]).ok_or("the hub did not name the file's hash")?;
+        let size: u64 = name(&["x-linked-size", CONTENT_LENGTH.as_str()]).ok_or("the hub did not give a size")?.parse()?;
+
+        let (blob, path) = (self.folder.join("blobs").join(&hash), self.folder.join("snapshots").join(&commit).join(file));
+        let lock = self.folder.with_file_name(".locks").join(self.folder.file_name().unwrap_or_default()).join(format!("{hash}.lock"));
+        let reference = self.folder.join("refs/main");
+        for folder in [&blob, &path, &lock, &reference].into_iter().filter_map(|path| path.parent()) {
+            fs::create_dir_all(folder).map_err(|error| format!("{}: {error}", folder.display()))?;
+        }
+        let (lock, partial) = (File::create(lock)?, blob.with_added_extension("incomplete"));
+        let waiting = async {
+            while matches!(lock.try_lock(), Err(fs::TryLockError::WouldBlock)) {
+                progress(partial.metadata().map_or(0, |meta| meta.len()), size);
+                tokio::time::sleep(Duration::from_millis(300)).await;
+            }
+        };
+        tokio::time::timeout(LOCK_WAIT, waiting).await.map_err(|_| "another program is still downloading it")?;
+        if !blob.is_file() && !path.is_file() {
+            let client = client(reqwest::redirect::Policy::default())?;
+            let mut attempt = 1;
+            while let Err(error) = append(&client, &url, &partial, size, progress).await {
+                if attempt == ATTEMPTS {
+                    return Err(format!("{}. Run it again to resume", chain(&*error)).into());
+                }
+                tokio::time::sleep(Duration::from_secs(attempt.into())).await;
+                attempt += 1;
+            }
+            let checked = partial.clone();
+            // Small files are named by a git hash instead, and are judged by their size alone.
+            if hash.len() == 64 && tokio::task::spawn_blocking(move || sha256(&checked)).await?? != hash {
+                fs::remove_file(&partial)?;
+                return Err("the file arrived damaged: its checksum is wrong. Run it again".into());
+            }
+            fs::rename(&partial, &blob)?;
+        }
+        if !path.is_file() {
+            let _ = fs::remove_file(&path);
+            link(&Path::new(&"../".repeat(file.split('/').count() + 1)).join("blobs").join(&hash), &path).or_else(|_| fs::rename(&blob, &path))?;
+        }
+        fs::write(reference, commit)?;
+        Ok(path)
+    }
+}
+
+#[cfg(unix)]
+use std::os::unix::fs::symlink as link;
+#[cfg(windows)]
+use std::os::windows::fs::symlink_file as link;
+
+async fn request(client: &Client, method: Method, url: &Url, from: u64) -> Result<Response, Failure> {
+    let mut request = client.request(method, url.clone());
+    if let Some(token) = variable("HF_TOKEN").or_else(|| fs::read_to_string(hub_home().join("token")).ok()) {
+        request = request.bearer_auth(token.trim());
+    }
+    if from > 0 {
+        request = request.header(RANGE, format!("bytes={from}-"));
+    }
+    let response = request.send().await.map_err(reqwest::Error::without_url)?;
+    let status = response.status();
+    match status.as_u16() {
+        ..400 => Ok(response),
+        401 | 403 => Err(format!("the hub refused it (HTTP {status}). Check the name; a gated model needs HF_TOKEN").into()),
+        404 => Err("the hub has no such file (HTTP 404). Check the name".into()),
+        _ => Err(format!("the hub answered HTTP {status}").into()),
+    }
+}
+
+/// Brings the partial file to its full size.
+async fn append(client: &Client, url: &Url, partial: &Path, size: u64, progress: &impl Fn(u64, u64)) -> Result<(), Failure> {
+    let mut file = File::options().create(true).append(true).open(partial)?;
+    let mut done = file.metadata()?.len();
+    if done != size {
+        let mut response = request(client, Method::GET, url, if done < size { done } else { 0 }).await?;
+        if response.status() != StatusCode::PARTIAL_CONTENT {
+            (file, done) = (File::create(partial)?, 0);
+        }
+        while done <= size
+            && let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)?
+        {
+            file.write_all(&chunk)?;
+            done += chunk.len() as u64;
+            progress(done, size);
+        }
+    }
+    if done == size { Ok(file.sync_all()?) } else { Err(format!("got {done} bytes of {size}").into()) }
+}
+
+fn sha256(path: &Path) -> std::io::Result<String> {
+    let (mut file, mut hash, mut buffer) = (File::open(path)?, Sha256::new(), vec![0; 1 << 20]);
+    loop {
+        match file.read(&mut buffer)? {
+            0 => return Ok(hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect()),
+            count => hash.update(&buffer[..count]),
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! One reply, from the prompt to the last token. This runs on the model's own thread.
+
+use std::collections::VecDeque;
+
+use llama_cpp_2::model::LlamaModel;
+use llama_cpp_2::token::LlamaToken;
+use tokio::sync::mpsc::UnboundedSender;
+
+use super::decoder::Decoder;
+use super::draft::{self, MAX_DRAFT};
+use super::grammar::Form;
+use super::guide::{Grammars, Guide};
+use super::prefix_cache::PrefixCache;
+use super::prompt::{Prompt, common_prefix};
+use super::sampler::Sampler;
+use super::sequence::{Reason, Sequence};
+use super::tokenizer::Tokenizer;
+use crate::parse::Parser;
+use crate::template::{CallStyle, ChatTemplate};
+use crate::{Error, Event, Finish, Reply, Request, Thinking, Usage};
+
+pub(super) type Listener = UnboundedSender<Result<Event, Error>>;
+
+pub(super) struct Engine<'a> {
+    pub model: &'a LlamaModel,
+    pub sequence: Sequence<'a>,
+    pub tokenizer: Tokenizer<'a>,
+    pub template: ChatTemplate,
+    pub grammars: Grammars<'a>,
+    pub cache: Option<PrefixCache>,
+    pub native_tools: bool,
+    pub drafts: bool,
+    pub context_size: usize,
+    /// Tokens in one step of reading the prompt, between which it can be stopped.
+    pub chunk: usize,
+}
+
+fn send(listener: &Listener, events: impl IntoIterator<Item = Event>) -> Result<(), Error> {
+    let sent = events.into_iter().all(|event| listener.send(Ok(event)).is_ok());
+    if sent && !listener.is_closed() { Ok(()) } else { Err(Error::Inference("cancelled".into())) }
+}
+
+impl Engine<'_> {
+    pub fn reply(&mut self, request: Request, listener: &Listener) -> Result<Reply, Error> {
+        let request = request.checked()?;
+        let form = match self.template.calls.filter(|_| self.native_tools) {
+            Some(CallStyle::Json) => Form::TaggedJson,
+            Some(CallStyle::Xml) => Form::Xml,
+            _ => Form::BareJson,
+        };
+        let mut parser = Parser::new(&request.tools);
+        if !self.native_tools && !request.tools.is_empty() {
+            parser.strip_answer_label();
+        }
+        let prompt = Prompt::new(&request, self.native_tools, &self.template, &self.tokenizer, self.context_size, &mut parser)?;
+        let may_think = self.template.may_think && request.thinking != Thinking::Off && !parser.has_thought();
+        let mut guide = Guide::new(&request, form, !self.native_tools, may_think);
+        // A bad response schema should fail before the prompt is read.
+        guide.prepare(&mut self.grammars, &parser)?;
+        let (cached, last) = self.read(&prompt, listener)?;
+        let (finish, written) = self.write(&request, last, &mut guide, &mut parser, listener)?;
+        let (events, reply) = parser.finish(finish, Vec::new());
+        send(listener, events)?;
+        let usage = Usage { prompt_tokens: prompt.tokens.len() as u64, cached_tokens: cached as u64, completion_tokens: written as u64 };
+        Ok(Reply { usage, ..reply })
+    }
+
+    /// Evaluates what is new in the prompt. Returns how much was not, and where in the last batch the logits are.
+    fn read(&mut self, prompt: &Prompt, listener: &Listener) -> Result<(usize, usize), Error> {
+        let (tokens, total) = (&prompt.tokens, prompt.tokens.len());
+        // The last token is always evaluated, for its logits.
+        let kept = self.sequence.reachable(common_prefix(&self.sequence.tokens, &tokens[..total - 1]));
+        let mut longer = prompt.shared.iter().rev().filter(|length| **length > kept);
+        match longer.find_map(|length| Some((*length, self.cache.as_ref()?.load(&tokens[..*length])?))) {
+            Some((length, state)) => self.sequence.restore(&tokens[..length], &state),
+            None => self.sequence.rewind(kept),
+        }
+        let (cached, mut last) = (self.sequence.tokens.len(), 0);
+        let history = self.sequence.is_recurrent.then_some(prompt.history);
+        while self.sequence.tokens.len() < total {
+            let done = self.sequence.tokens.len();
+            send(listener, (total - cached > self.chunk).then_some(Event::Reading { done, total }))?;
+            let stops = prompt.shared.iter().copied().chain(history).filter(|stop| *stop > done);
+            let end = stops.fold(total.min(done + self.chunk), usize::min);
+            self.sequence.extend(&tokens[done..end], usize::from(end == total))?;
+            last = end - done - 1;
+            if prompt.shared.contains(&end) {
+                self.sequence.checkpoint(Reason::Shared);
+                if let Some(cache) = &mut self.cache {
+                    cache.store(&tokens[..end], self.sequence.save());
+                }
+            }
+            if history == Some(end) {
+                self.sequence.checkpoint(if prompt.ends_with_user { Reason::Turn } else { Reason::Step });
+            }
+        }
+        Ok((cached, last))
+    }
+
+    /// Writes the reply. Returns why it ended, and how many tokens it has.
+    fn write(&mut self, request: &Request, mut at: usize, guide: &mut Guide, parser: &mut Parser, listener: &Listener) -> Result<(Finish, usize), Error> {
+        let (mut sampler, mut decoder) = (Sampler::new(&request.sampling, self.model.n_vocab()), Decoder::new(&request.stop));
+        let (mut all, start) = (self.sequence.tokens.clone(), self.sequence.tokens.len());
+        let limit = self.context_size.min(start.saturating_add(request.max_tokens.map_or(usize::MAX, |most| most as usize)));
+        let mut budget = match request.thinking {
+            Thinking::Off => 0,
+            Thinking::Budget(tokens) => tokens as usize,
+            Thinking::Auto | Thinking::On => usize::MAX,
+        };
+        // Tokens that are written for the model, to end its reasoning.
+        let mut imposed = VecDeque::new();
+        let (finish, end_token) = loop {
+            guide.prepare(&mut self.grammars, parser)?;
+            if let Some(end) = parser.reasoning_end().filter(|_| budget == 0 && imposed.is_empty()) {
+                imposed.extend(self.tokenizer.continuation(&format!("\n{end}")));
+            }
+            let token = match imposed.pop_front() {
+                Some(token) => token,
+                None => {
+                    let logits = self.sequence.logits(at);
+                    let token = sampler.choose(logits, None)?;
+                    guide.objection(token)?.map_or(Ok(token), |allowed| sampler.choose(logits, Some(&allowed)))?
+                }
+            };
+            if self.model.vocab().is_eog(token) {
+                break (Finish::Stop, 1);
+            }
+            budget = budget.saturating_sub(parser.reasoning_end().is_some().into());
+            let piece = self.tokenizer.piece(token);
+            send(listener, parser.push(&decoder.push(&piece)))?;
+            sampler.accept(token);
+            guide.accept(token, &piece, parser)?;
+            all.push(token);
+            if decoder.stopped || guide.finished {
+                break (Finish::Stop, 0);
+            } else if all.len() >= limit {
+                break (Finish::Length, 0);
+            }
+            // A token that was guessed right has been evaluated already.
+            at = if self.sequence.tokens.get(all.len() - 1) == Some(&token) {
+                at + 1
+            } else {
+                guide.prepare(&mut self.grammars, parser)?;
+                let mut draft = if self.drafts { self.draft(&all, guide) } else { Vec::new() };
+                draft.truncate(limit - all.len() - 1);
+                self.evaluate(&all, &draft)?
+            };
+        };
+        send(listener, parser.push(&decoder.rest()))?;
+        Ok((finish, all.len() - start + end_token))
+    }
+
+    fn draft(&self, all: &[LlamaToken], guide: &mut Guide) -> Vec<LlamaToken> {
+        let mut forced = self.tokenizer.continuation(&guide.forced());
+        // The model may well join the last forced characters to the free ones after them.
+        forced.pop();
+        let quoted = draft::from_context(all, if self.sequence.is_recurrent { 11 } else { 3 });
+        let mut draft = if quoted.starts_with(&forced) { quoted } else { forced };
+        draft.truncate(MAX_DRAFT);
+        guide.trim(&mut draft);
+        draft
+    }
+
+    /// Brings the sequence to `all` and then `draft`. Returns where the logits after `all` are.
+    fn evaluate(&mut self, all: &[LlamaToken], draft: &[LlamaToken]) -> Result<usize, Error> {
+        self.sequence.rewind(all.len() - 1);
+        // After a wrong guess a recurrent state is back at its checkpoint, and catches up before it guesses again.
+        let draft = if self.sequence.tokens.len() + 1 < all.len() { &[] } else { draft };
+        if !draft.is_empty() {
+            self.sequence.checkpoint(Reason::Draft);
+        }
+        while all.len() - self.sequence.tokens.len() > self.chunk {
+            self.sequence.extend(&all[self.sequence.tokens.len()..][..self.chunk], 0)?;
+        }
+        let behind = &all[self.sequence.tokens.len()..];
+        self.sequence.extend(&[behind, draft].concat(), draft.len() + 1)?;
+        Ok(behind.len() - 1)
+    }
+}

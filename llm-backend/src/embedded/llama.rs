@@ -1,0 +1,100 @@
+//! The edge of llama.cpp: its one back end, its log, loading, and raw state. All unsafe code is here.
+#![expect(unsafe_code, reason = "llama-cpp-2 has no safe form of these calls")]
+
+use std::cell::RefCell;
+use std::ffi::{CStr, c_char, c_void};
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
+use std::sync::OnceLock;
+
+use llama_cpp_2::context::LlamaContext;
+use llama_cpp_2::context::params::LlamaContextParams;
+use llama_cpp_2::context::session::LlamaStateSeqFlags;
+use llama_cpp_2::llama_backend::LlamaBackend;
+use llama_cpp_2::model::LlamaModel;
+use llama_cpp_2::model::params::LlamaModelParams;
+use llama_cpp_sys_2 as sys;
+
+thread_local! {
+    /// llama.cpp gives the cause of a failure only to its log.
+    static FIRST_ERROR: RefCell<Option<String>> = const { RefCell::new(None) };
+}
+
+unsafe extern "C" fn log(level: sys::ggml_log_level, text: *const c_char, _: *mut c_void) {
+    // SAFETY: llama.cpp passes a NUL-terminated string that lives for this call.
+    let text = unsafe { CStr::from_ptr(text) }.to_string_lossy();
+    tracing::trace!("{}", text.trim_end());
+    if level == sys::GGML_LOG_LEVEL_ERROR {
+        let cause = text.split_once(": ").map_or(&*text, |(_function, cause)| cause).trim().to_owned();
+        let _ = FIRST_ERROR.try_with(|first| drop(first.borrow_mut().get_or_insert(cause)));
+    }
+}
+
+/// The cause that llama.cpp logged on this thread, or else the error itself.
+pub(super) fn cause(error: impl std::fmt::Display) -> String {
+    FIRST_ERROR.take().unwrap_or_else(|| error.to_string())
+}
+
+/// llama.cpp allows one back end for each process.
+pub(super) fn backend() -> Result<&'static LlamaBackend, String> {
+    static BACKEND: OnceLock<Result<LlamaBackend, String>> = OnceLock::new();
+    let start = || {
+        // SAFETY: `log` is valid for the life of the process and ignores the data pointer.
+        unsafe { sys::llama_log_set(Some(log), std::ptr::null_mut()) };
+        LlamaBackend::init().map_err(|error| error.to_string())
+    };
+    BACKEND.get_or_init(start).as_ref().map_err(Clone::clone)
+}
+
+/// Loads a model, and returns it with a hash that tells it from other models.
+pub(super) fn load(path: &Path, gpu_layers: Option<u32>) -> Result<(LlamaModel, String), String> {
+    let identity = match path.metadata() {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Err("no such file. Give a GGUF path, or OWNER/REPO:FILE".to_owned()),
+        Ok(meta) if !meta.is_file() => Err("it is not a file".to_owned()),
+        _ => identify(path).map_err(|error| error.to_string()),
+    }?;
+    let parameters = LlamaModelParams::default().with_n_gpu_layers(gpu_layers.unwrap_or(9999));
+    let model = LlamaModel::load_from_file(backend()?, path, &parameters);
+    Ok((model.map_err(|error| format!("the file is damaged or unsupported ({})", cause(error)))?, identity))
+}
+
+/// Hashes the size and samples from all over the file, which takes milliseconds where the whole takes seconds.
+fn identify(path: &Path) -> io::Result<String> {
+    let (mut file, mut hash, mut magic) = (File::open(path)?, blake3::Hasher::new(), [0; 4]);
+    if file.read_exact(&mut magic).is_err() || magic != *b"GGUF" {
+        return Err(io::Error::other("it is not a GGUF file"));
+    }
+    let size = file.metadata()?.len();
+    hash.update(&size.to_le_bytes());
+    for part in 0..256 {
+        file.seek(SeekFrom::Start(size / 256 * part))?;
+        hash.update_reader((&file).take(4096))?;
+    }
+    Ok(hash.finalize().to_hex()[..32].to_owned())
+}
+
+pub(super) fn context(model: &LlamaModel, parameters: LlamaContextParams, threads: Option<u32>) -> Result<LlamaContext<'_>, String> {
+    // Hyper-threads slow decoding down, except on a machine with very few cores.
+    let available = std::thread::available_parallelism().map_or(1, usize::from);
+    let threads = threads.map_or(num_cpus::get_physical().max(4).min(available), |threads| threads as usize).clamp(1, 512) as i32;
+    let context = model.new_context(backend()?, parameters.with_n_threads(threads).with_n_threads_batch(threads).with_no_perf(true));
+    context.map_err(|error| format!("{}. A smaller context may fit", cause(error)))
+}
+
+fn flags(recurrent_only: bool) -> LlamaStateSeqFlags {
+    if recurrent_only { LlamaStateSeqFlags::PARTIAL_ONLY } else { LlamaStateSeqFlags::empty() }
+}
+
+pub(super) fn save_state(context: &LlamaContext, recurrent_only: bool) -> Vec<u8> {
+    let mut state = vec![0; context.state_seq_get_size_ext(0, flags(recurrent_only))];
+    // SAFETY: the buffer has the size that llama.cpp has just asked for.
+    let written = unsafe { context.state_seq_get_data_ext(state.as_mut_ptr(), 0, flags(recurrent_only)) };
+    state.truncate(written);
+    state
+}
+
+pub(super) fn restore_state(context: &mut LlamaContext, state: &[u8], recurrent_only: bool) -> bool {
+    // SAFETY: `state` came from `save_state` with this model and these settings; a file's checksum is tested first.
+    unsafe { context.state_seq_set_data_ext(state, 0, flags(recurrent_only)) }
+}

@@ -1,0 +1,119 @@
+//! The tokens that the model has evaluated, and going back to an earlier point.
+//!
+//! Attention can forget any tail. A recurrent state cannot, so copies of it are kept at the points where
+//! a later prompt is likely to branch off.
+
+use llama_cpp_2::context::LlamaContext;
+use llama_cpp_2::llama_batch::LlamaBatch;
+use llama_cpp_2::token::LlamaToken;
+
+use super::llama;
+use crate::Error;
+
+/// Why a copy of the recurrent state is kept. There is one for each reason.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reason {
+    /// The tools and system prompt, for the next conversation.
+    Shared,
+    /// The user's last message, after which a template drops old reasoning.
+    Turn,
+    /// The last prompt, since the reply may be written differently as history.
+    Step,
+    /// Before guessed tokens.
+    Draft,
+}
+
+pub(super) struct Sequence<'a> {
+    context: LlamaContext<'a>,
+    batch: LlamaBatch<'a>,
+    pub tokens: Vec<LlamaToken>,
+    pub is_recurrent: bool,
+    checkpoints: Vec<(Reason, usize, Vec<u8>)>,
+    /// A restored sliding-window state lacks its older positions, so it cannot be cut below this length.
+    floor: usize,
+}
+
+impl<'a> Sequence<'a> {
+    pub fn new(context: LlamaContext<'a>, is_recurrent: bool) -> Self {
+        let batch = LlamaBatch::new(context.n_batch() as usize, 1);
+        Self { context, batch, tokens: Vec::new(), is_recurrent, checkpoints: Vec::new(), floor: 0 }
+    }
+
+    fn clear(&mut self) {
+        self.context.clear_kv_cache();
+        self.tokens.clear();
+        self.checkpoints.clear();
+        self.floor = 0;
+    }
+
+    /// Evaluates at most one batch, and keeps the logits of the last `outputs` tokens.
+    pub fn extend(&mut self, tokens: &[LlamaToken], outputs: usize) -> Result<(), Error> {
+        self.batch.clear();
+        for (index, token) in tokens.iter().enumerate() {
+            let position = (self.tokens.len() + index) as i32;
+            self.batch.add(*token, position, &[0], index + outputs >= tokens.len()).map_err(|error| Error::Inference(error.to_string()))?;
+        }
+        if let Err(error) = self.context.decode(&mut self.batch) {
+            self.clear();
+            return Err(Error::Inference(llama::cause(error)));
+        }
+        self.tokens.extend(tokens);
+        Ok(())
+    }
+
+    /// The scores for the token after the one at `index` in the last batch.
+    pub fn logits(&self, index: usize) -> &[f32] {
+        self.context.get_logits_ith(index as i32)
+    }
+
+    pub fn checkpoint(&mut self, reason: Reason) {
+        if self.is_recurrent && !self.tokens.is_empty() {
+            self.checkpoints.retain(|(other, ..)| *other != reason);
+            self.checkpoints.push((reason, self.tokens.len(), llama::save_state(&self.context, true)));
+        }
+    }
+
+    /// The longest prefix of at most `length` tokens that [`Self::rewind`] can keep.
+    pub fn reachable(&self, length: usize) -> usize {
+        match length {
+            _ if length >= self.tokens.len() => self.tokens.len(),
+            _ if self.is_recurrent => self.checkpoints.iter().map(|(_, at, _)| *at).filter(|at| *at <= length).max().unwrap_or(0),
+            _ if length < self.floor => 0,
+            _ => length,
+        }
+    }
+
+    /// Forgets tokens until at most `length` remain.
+    pub fn rewind(&mut self, length: usize) {
+        let length = self.reachable(length);
+        if length == self.tokens.len() {
+            return;
+        }
+        self.checkpoints.retain(|(_, at, _)| *at <= length);
+        let checkpoint = self.checkpoints.iter().find(|(_, at, _)| *at == length);
+        let restored = length > 0 && checkpoint.is_none_or(|(.., state)| llama::restore_state(&mut self.context, state, true));
+        if restored && self.context.clear_kv_cache_seq(Some(0), Some(length as u32), None) == Ok(true) {
+            self.tokens.truncate(length);
+        } else {
+            self.clear();
+        }
+    }
+
+    pub fn save(&self) -> Vec<u8> {
+        llama::save_state(&self.context, false)
+    }
+
+    /// Replaces everything with a saved state. If that fails, the sequence is empty.
+    pub fn restore(&mut self, tokens: &[LlamaToken], state: &[u8]) {
+        if !self.tokens.is_empty() {
+            self.clear();
+        }
+        if llama::restore_state(&mut self.context, state, false) {
+            self.tokens = tokens.to_vec();
+            self.floor = if self.context.kv_cache_seq_pos_min(0) > 0 { tokens.len() } else { 0 };
+            self.checkpoint(Reason::Shared);
+        } else {
+            self.clear();
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! Tokenising so that only the template can write a control token.
+//!
+//! Before rendering, a mark is put inside each control token that occurs in a message. The rendered
+//! prompt is tokenised piece by piece between the marks, so such a token is never seen whole.
+
+use aho_corasick::AhoCorasick;
+use llama_cpp_2::model::LlamaModel;
+use llama_cpp_2::token::LlamaToken;
+use llama_cpp_2::token_type::LlamaTokenAttr;
+use serde_json::Value;
+
+use crate::Request;
+
+/// Unicode keeps this code for a program's internal use.
+const MARK: char = '\u{fdd0}';
+
+pub(super) struct Tokenizer<'a> {
+    model: &'a LlamaModel,
+    special: AhoCorasick,
+}
+
+impl<'a> Tokenizer<'a> {
+    pub fn new(model: &'a LlamaModel) -> Result<Self, String> {
+        let vocabulary = model.vocab();
+        let kinds = LlamaTokenAttr::Control | LlamaTokenAttr::UserDefined | LlamaTokenAttr::Unknown;
+        let special = vocabulary.tokens().filter(|token| vocabulary.attr(*token).intersects(kinds));
+        let texts = special.filter_map(|token| vocabulary.text(token)?.to_str().ok());
+        // Some vocabularies define runs of white space this way, and those are ordinary text.
+        let texts = texts.filter(|text| text.trim_matches(|letter: char| letter.is_whitespace() || letter == '▁').chars().count() > 1);
+        Ok(Self { model, special: AhoCorasick::new(texts).map_err(|error| error.to_string())? })
+    }
+
+    /// A token's bytes, a control token's too.
+    pub fn piece(&self, token: LlamaToken) -> Vec<u8> {
+        if token.0 < 0 { Vec::new() } else { self.model.vocab().token_to_piece(token, true, None) }
+    }
+
+    fn disarm(&self, text: &mut String) {
+        if text.contains(MARK) {
+            *text = text.replace(MARK, "\u{fffd}");
+        }
+        let mut cuts: Vec<_> = self.special.find_overlapping_iter(text.as_str()).map(|found| text.ceil_char_boundary(found.start() + 1)).collect();
+        if !cuts.is_empty() {
+            cuts.extend([0, text.len()]);
+            cuts.sort_unstable();
+            cuts.dedup();
+            *text = cuts.windows(2).map(|cut| &text[cut[0]..cut[1]]).collect::<Vec<_>>().join(MARK.encode_utf8(&mut [0; 4]));
+        }
+    }
+
+    fn disarm_object(&self, object: &mut tool_schema::Object) {
+        let entries = std::mem::take(object).into_iter().map(|(mut key, mut value)| {
+            self.disarm(&mut key);
+            self.disarm_value(&mut value);
+            (key, value)
+        });
+        *object = entries.collect();
+    }
+
+    fn disarm_value(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => self.disarm(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.disarm_value(item)),
+            Value::Object(object) => self.disarm_object(object),
+            _ => {}
+        }
+    }
+
+    /// The request with every text marked.
+    pub fn disarmed(&self, mut request: Request) -> Request {
+        for message in &mut request.messages {
+            [&mut message.text, &mut message.reasoning, &mut message.call_id].into_iter().for_each(|text| self.disarm(text));
+            for call in &mut message.calls {
+                [&mut call.name, &mut call.id].into_iter().for_each(|text| self.disarm(text));
+                self.disarm_object(&mut call.arguments);
+            }
+        }
+        for tool in &mut request.tools {
+            [&mut tool.name, &mut tool.description].into_iter().for_each(|text| self.disarm(text));
+            self.disarm_object(&mut tool.schema);
+        }
+        request
+    }
+
+    /// Tokenises text that follows other text. SentencePiece would put a space before it.
+    pub fn continuation(&self, text: &str) -> Vec<LlamaToken> {
+        let vocabulary = self.model.vocab();
+        let tokens = vocabulary.tokenize(text.as_bytes(), false, true);
+        let first = tokens.first().map(|token| self.piece(*token)).unwrap_or_default();
+        if !first.starts_with(b" ") || (text.starts_with(' ') && self.piece_of_newline_is_plain()) {
+            return tokens;
+        }
+        let (lead, mut led) = (vocabulary.tokenize(b"\n", false, true), vocabulary.tokenize(format!("\n{text}").as_bytes(), false, true));
+        if led.starts_with(&lead) { led.split_off(lead.len()) } else { tokens }
+    }
+
+    fn piece_of_newline_is_plain(&self) -> bool {
+        self.model.vocab().tokenize(b"\n", false, true).iter().flat_map(|token| self.piece(*token)).eq(*b"\n")
+    }
+
+    /// Tokenises a rendered prompt, with the start token if the model wants one and the template left it out.
+    pub fn prompt(&self, text: &str) -> Vec<LlamaToken> {
+        let vocabulary = self.model.vocab();
+        // A template may have written the mark as a JSON escape.
+        let escaped = text.contains("<\\ufdd0").then(|| text.replace("<\\ufdd0", &format!("<{MARK}")));
+        let mut pieces = escaped.as_deref().unwrap_or(text).split(MARK);
+        let mut tokens = vocabulary.tokenize(pieces.next().unwrap_or_default().as_bytes(), false, true);
+        tokens.extend(pieces.flat_map(|piece| self.continuation(piece)));
+        if vocabulary.should_add_bos() && tokens.first() != Some(&vocabulary.bos()) {
+            tokens.insert(0, vocabulary.bos());
+        }
+        tokens
+    }
+
+    /// Tokenises text that is no prompt, for an embedding.
+    pub fn plain(&self, mut text: String) -> Vec<LlamaToken> {
+        let vocabulary = self.model.vocab();
+        self.disarm(&mut text);
+        let mut pieces = text.split(MARK);
+        let mut tokens = vocabulary.tokenize(pieces.next().unwrap_or_default().as_bytes(), true, false);
+        let closing = tokens.pop_if(|last| vocabulary.is_control(*last) && *last != vocabulary.bos());
+        tokens.extend(pieces.flat_map(|piece| self.continuation(piece)).chain(closing));
+        tokens
+    }
+}

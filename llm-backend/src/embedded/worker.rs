@@ -1,0 +1,68 @@
+//! A thread that owns a model and takes its jobs in turn.
+
+use std::path::Path;
+use std::sync::mpsc::{Receiver, SyncSender, TrySendError, sync_channel};
+use std::thread::JoinHandle;
+
+use tokio::sync::oneshot;
+
+use crate::Error;
+
+pub(super) struct Worker<J> {
+    jobs: Option<SyncSender<J>>,
+    thread: Option<JoinHandle<()>>,
+}
+
+/// The thread's end of a [`Worker`].
+pub(super) struct Inbox<'a, J, R> {
+    jobs: Receiver<J>,
+    loaded: &'a mut Option<oneshot::Sender<Result<R, String>>>,
+}
+
+impl<J, R> Inbox<'_, J, R> {
+    /// Reports the model as loaded, and gives the jobs until the worker is dropped.
+    pub fn open(self, facts: R) -> impl Iterator<Item = J> {
+        let _ = self.loaded.take().map(|loaded| loaded.send(Ok(facts)));
+        self.jobs.into_iter()
+    }
+}
+
+impl<J: Send + 'static> Worker<J> {
+    pub async fn start<R: Send + 'static>(
+        path: &Path,
+        queue: usize,
+        run: impl FnOnce(Inbox<J, R>) -> Result<(), String> + Send + 'static,
+    ) -> Result<(Self, R), Error> {
+        let failed = |reason: String| Error::Load { model: path.display().to_string(), reason };
+        let ((sender, jobs), (loaded, outcome)) = (sync_channel(queue.max(1)), oneshot::channel());
+        let thread = std::thread::Builder::new().name("llama".into()).stack_size(32 << 20).spawn(move || {
+            let mut loaded = Some(loaded);
+            if let Err(reason) = run(Inbox { jobs, loaded: &mut loaded }) {
+                let _ = loaded.map(|loaded| loaded.send(Err(reason)));
+            }
+        });
+        let thread = thread.map_err(|error| failed(error.to_string()))?;
+        let facts = outcome.await.map_err(|_| failed("llama.cpp stopped".into()))?.map_err(failed)?;
+        Ok((Self { jobs: Some(sender), thread: Some(thread) }, facts))
+    }
+
+    pub fn submit(&self, job: J) -> Result<(), Error> {
+        match self.jobs.as_ref().map(|jobs| jobs.try_send(job)) {
+            Some(Ok(())) => Ok(()),
+            Some(Err(TrySendError::Full(_))) => Err(Error::Busy),
+            _ => Err(stopped()),
+        }
+    }
+}
+
+pub(super) fn stopped() -> Error {
+    Error::Inference("its thread has stopped".into())
+}
+
+impl<J> Drop for Worker<J> {
+    /// Waits, because llama.cpp must free its devices before the process exits.
+    fn drop(&mut self) {
+        self.jobs = None;
+        let _ = self.thread.take().map(JoinHandle::join);
+    }
+}

@@ -1,0 +1,143 @@
+//! The traits that every back end implements, and what comes out of them.
+
+use futures::StreamExt;
+use futures::future::BoxFuture;
+use futures::stream::BoxStream;
+
+use crate::{Error, Message, Request, ToolCall};
+
+/// The events of one reply. It ends with [`Event::Done`] or an error. Dropping it stops the model.
+pub type EventStream = BoxStream<'static, Result<Event, Error>>;
+
+/// A chat model.
+pub trait Model: Send + Sync {
+    /// Starts a reply. Poll the stream inside a Tokio runtime.
+    fn generate(&self, request: Request) -> EventStream;
+
+    /// How many tokens fit in a prompt and its reply together, if that is known.
+    fn context_size(&self) -> Option<usize> {
+        None
+    }
+
+    /// Waits for the whole reply.
+    fn complete(&self, request: Request) -> BoxFuture<'static, Result<Reply, Error>> {
+        let mut events = self.generate(request);
+        Box::pin(async move {
+            while let Some(event) = events.next().await {
+                if let Event::Done(reply) = event? {
+                    return Ok(reply);
+                }
+            }
+            Err(Error::Inference("it stopped without a reply".into()))
+        })
+    }
+}
+
+/// A step of a reply.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Event {
+    /// More of the answer. It is provisional until [`Event::Done`].
+    Text(String),
+    /// More of the model's reasoning.
+    Reasoning(String),
+    /// The text so far was not the answer. If it was reasoning, it follows again as that.
+    Retract,
+    /// Progress through a long prompt.
+    #[non_exhaustive]
+    Reading {
+        /// Tokens evaluated so far.
+        done: usize,
+        /// Tokens in the prompt.
+        total: usize,
+    },
+    /// Something that the user should know, such as a prompt that the endpoint cut.
+    Warning(String),
+    /// The whole reply.
+    Done(Reply),
+}
+
+/// A finished reply.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Reply {
+    /// The answer, without reasoning or markup.
+    pub text: String,
+    /// The reasoning.
+    pub reasoning: String,
+    /// The calls to run. Empty if any call of the reply failed.
+    pub calls: Vec<ToolCall>,
+    /// Why an attempt to call a tool cannot run, in words for the model.
+    pub failure: Option<String>,
+    /// Why it ended.
+    pub finish: Finish,
+    /// The tokens that it took.
+    pub usage: Usage,
+}
+
+impl From<Reply> for Message {
+    fn from(reply: Reply) -> Self {
+        Self { reasoning: reply.reasoning, calls: reply.calls, ..Self::assistant(reply.text) }
+    }
+}
+
+/// Why a reply ended.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Finish {
+    /// The model had finished.
+    #[default]
+    Stop,
+    /// It reached `max_tokens` or the end of the context.
+    Length,
+}
+
+/// Token counts. An endpoint that reports none leaves them 0.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Usage {
+    /// The whole prompt.
+    pub prompt_tokens: u64,
+    /// The part of the prompt that was not evaluated again.
+    pub cached_tokens: u64,
+    /// The reply, reasoning included.
+    pub completion_tokens: u64,
+}
+
+impl std::ops::AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.prompt_tokens = self.prompt_tokens.saturating_add(other.prompt_tokens);
+        self.cached_tokens = self.cached_tokens.saturating_add(other.cached_tokens);
+        self.completion_tokens = self.completion_tokens.saturating_add(other.completion_tokens);
+    }
+}
+
+/// A model that turns texts into vectors.
+pub trait Embedder: Send + Sync {
+    /// One vector of unit length for each text, in order.
+    fn embed(&self, texts: Vec<String>) -> BoxFuture<'static, Result<Embeddings, Error>>;
+
+    /// Names the model. Vectors are comparable only if their embedders have the same identity.
+    fn identity(&self) -> String;
+}
+
+/// The result of [`Embedder::embed`].
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Embeddings {
+    /// The vectors.
+    pub vectors: Vec<Vec<f32>>,
+    /// The tokens read.
+    pub tokens: u64,
+}
+
+impl Embeddings {
+    /// Scales `vectors` to unit length.
+    pub fn new(mut vectors: Vec<Vec<f32>>, tokens: u64) -> Self {
+        for vector in &mut vectors {
+            let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
+            vector.iter_mut().for_each(|value| *value /= length);
+        }
+        Self { vectors, tokens }
+    }
+}

@@ -1,0 +1,118 @@
+//! A position in a reply that may still grow.
+//!
+//! No method decides anything from text that has not arrived: it returns [`Stop::More`] instead.
+//! That is why a parse does not depend on where the chunks break.
+
+pub(super) const CUT_OFF: &str = "the call was cut off before its end";
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Stop {
+    /// The answer depends on text that has not arrived.
+    More,
+    NotACall,
+    Broken(String),
+}
+
+pub(super) type Step<T> = Result<T, Stop>;
+
+pub(super) struct Cursor<'a> {
+    pub text: &'a str,
+    pub at: usize,
+    /// Whether `text` is the whole reply.
+    pub ended: bool,
+}
+
+impl<'a> Cursor<'a> {
+    pub fn rest(&self) -> &'a str {
+        &self.text[self.at..]
+    }
+
+    pub fn peek(&self) -> Step<Option<char>> {
+        match self.rest().chars().next() {
+            None if !self.ended => Err(Stop::More),
+            next => Ok(next),
+        }
+    }
+
+    pub fn next(&mut self) -> Step<char> {
+        let next = self.peek()?.ok_or_else(|| Stop::Broken(CUT_OFF.into()))?;
+        self.at += next.len_utf8();
+        Ok(next)
+    }
+
+    pub fn sees(&self, word: &str) -> Step<bool> {
+        if !self.ended && self.rest().len() < word.len() && word.starts_with(self.rest()) {
+            return Err(Stop::More);
+        }
+        Ok(self.rest().starts_with(word))
+    }
+
+    pub fn sees_any(&self, words: &[&str]) -> Step<bool> {
+        words.iter().try_fold(false, |seen, word| Ok(seen || self.sees(word)?))
+    }
+
+    pub fn eat(&mut self, word: &str) -> Step<bool> {
+        let seen = self.sees(word)?;
+        self.at += if seen { word.len() } else { 0 };
+        Ok(seen)
+    }
+
+    /// Like [`Self::eat`], after any white space.
+    pub fn token(&mut self, word: &str) -> Step<bool> {
+        self.space()?;
+        self.eat(word)
+    }
+
+    pub fn expect(&mut self, word: &str) -> Step<()> {
+        if self.token(word)? { Ok(()) } else { Err(self.broken(&format!("`{word}`"))) }
+    }
+
+    pub fn take_while(&mut self, keep: impl Fn(char) -> bool) -> Step<&'a str> {
+        let rest = self.rest();
+        let length = rest.find(|letter| !keep(letter)).or(self.ended.then_some(rest.len())).ok_or(Stop::More)?;
+        self.at += length;
+        Ok(&rest[..length])
+    }
+
+    pub fn space(&mut self) -> Step<&'a str> {
+        self.take_while(char::is_whitespace)
+    }
+
+    /// The name of a tool or an argument, which may be empty.
+    pub fn name(&mut self) -> Step<&'a str> {
+        self.take_while(|letter| letter.is_alphanumeric() || matches!(letter, '_' | '-' | '.' | '/' | '$' | '@'))
+    }
+
+    /// The text before the next `end`, which is passed.
+    pub fn until(&mut self, end: &str) -> Step<&'a str> {
+        let rest = self.rest();
+        let Some(length) = rest.find(end) else {
+            self.at = self.text.len();
+            return Err(if self.ended { Stop::Broken(CUT_OFF.into()) } else { Stop::More });
+        };
+        self.at += length + end.len();
+        Ok(&rest[..length])
+    }
+
+    /// The text before the first `end` that one of `followers` comes after. Any other `end` is part of the text.
+    pub fn until_followed(&mut self, end: &str, followers: &[&str]) -> Step<&'a str> {
+        let start = self.at;
+        loop {
+            self.until(end)?;
+            let length = self.at - end.len() - start;
+            self.space()?;
+            if self.sees_any(followers)? {
+                return Ok(&self.text[start..start + length]);
+            }
+        }
+    }
+
+    /// The failure to find `wanted` here.
+    pub fn broken(&self, wanted: &str) -> Stop {
+        match self.peek() {
+            Err(more) => more,
+            Ok(None) => Stop::Broken(CUT_OFF.into()),
+            Ok(Some(found)) => Stop::Broken(format!("expected {wanted} but found {found:?}")),
+        }
+    }
+}

@@ -1,0 +1,251 @@
+//! The one reader of replies: text in chunks goes in; answer, reasoning and checked calls come out.
+//!
+//! It is pure, and linear in its input: an undecided stretch is read again only once it has grown by a quarter.
+
+mod cursor;
+mod literal;
+mod markers;
+mod output;
+mod syntax;
+#[cfg(test)]
+mod tests;
+mod validate;
+
+use cursor::{Cursor, Step, Stop};
+use markers::{Marker, Markers};
+use output::Output;
+pub(crate) use validate::NativeCall;
+use validate::{RawCall, Tools};
+
+use crate::{Event, Finish, Reply, Tool};
+
+const MAX_CALLS: usize = 128;
+
+pub(crate) struct Parser {
+    tools: Tools,
+    markers: Markers,
+    text: String,
+    /// Everything before this has been classified.
+    at: usize,
+    /// The length at which an undecided stretch is next tried.
+    retry_at: usize,
+    /// No call opens before this, because an attempt has read that far already.
+    tried_until: usize,
+    /// The tag that ends the open reasoning block.
+    thinking: Option<&'static str>,
+    has_thought: bool,
+    fenced: bool,
+    after_call: bool,
+    out: Output,
+}
+
+impl Parser {
+    pub fn new(tools: &[Tool]) -> Self {
+        Self {
+            tools: Tools(tools.to_vec()),
+            markers: Markers::new(!tools.is_empty()),
+            text: String::new(),
+            at: 0,
+            retry_at: 0,
+            tried_until: 0,
+            thinking: None,
+            has_thought: false,
+            fenced: false,
+            after_call: false,
+            out: Output::default(),
+        }
+    }
+
+    /// Drops the word with which [`crate::described`] has answers begin.
+    pub fn strip_answer_label(&mut self) {
+        self.markers.add(crate::described::ANSWER, Marker::Label);
+    }
+
+    /// Starts inside a reasoning block if `prompt` ends by opening one.
+    #[cfg(feature = "embedded")]
+    pub fn continue_from(&mut self, prompt: &str) {
+        self.thinking = markers::REASONING.iter().find(|(open, _)| prompt.trim_end().ends_with(open)).map(|(_, close)| *close);
+        self.has_thought = markers::REASONING.iter().any(|(_, close)| prompt.trim_end().ends_with(close));
+    }
+
+    /// The tag that would end the reasoning, while it lasts.
+    #[cfg(feature = "embedded")]
+    pub fn reasoning_end(&self) -> Option<&'static str> {
+        self.thinking
+    }
+
+    #[cfg(feature = "embedded")]
+    pub fn has_thought(&self) -> bool {
+        self.has_thought
+    }
+
+    #[cfg(feature = "embedded")]
+    pub fn in_code_block(&self) -> bool {
+        self.fenced
+    }
+
+    pub fn push(&mut self, chunk: &str) -> Vec<Event> {
+        self.text.push_str(chunk);
+        if self.text.len() >= self.retry_at {
+            self.advance(false);
+        }
+        std::mem::take(&mut self.out.events)
+    }
+
+    /// Takes reasoning that an endpoint has split off itself.
+    pub fn push_reasoning(&mut self, chunk: &str) -> Vec<Event> {
+        self.has_thought = true;
+        self.out.reason(chunk);
+        std::mem::take(&mut self.out.events)
+    }
+
+    fn advance(&mut self, ended: bool) {
+        let text = std::mem::take(&mut self.text);
+        while self.at < text.len() {
+            let mut cursor = Cursor { text: &text, at: self.at, ended };
+            if self.step(&mut cursor) == Err(Stop::More) {
+                let waiting = text.len() - self.at;
+                self.retry_at = text.len() + if waiting > 256 { waiting / 4 } else { 0 };
+                break;
+            }
+            self.at = cursor.at;
+        }
+        self.text = text;
+    }
+
+    /// Classifies one piece. It changes nothing if it asks for more text.
+    fn step(&mut self, cursor: &mut Cursor) -> Step<()> {
+        let (start, thinking) = (cursor.at, self.thinking.is_some());
+        let Some((word, marker)) = self.markers.at(cursor)? else {
+            let piece = self.markers.plain_run(cursor);
+            self.plain(piece);
+            return Ok(());
+        };
+        let before = cursor.text[..start].chars().next_back();
+        let line_start = before.is_none_or(|before| before == '\n');
+        let quoted = matches!(before, Some('`' | '"' | '\''));
+        cursor.at += word.len();
+        match marker {
+            Marker::Close if self.thinking == Some(word) && before != Some('`') => {
+                self.out.end_reasoning();
+                (self.thinking, self.has_thought, self.fenced, self.after_call) = (None, true, false, false);
+            }
+            Marker::Close if word == "<|end|>" && !quoted => {}
+            // The prompt opened the block, so all that came before was reasoning.
+            Marker::Close if !thinking && !self.has_thought && !quoted && (before != Some(' ') || cursor.sees("\n")?) => {
+                self.out.retract(&cursor.text[..start]);
+                (self.has_thought, self.fenced, self.after_call) = (true, false, false);
+            }
+            Marker::Open(_) if thinking && self.out.reasoning.is_empty() => {}
+            Marker::Open(close) if !thinking && !quoted && !self.fenced && (self.out.text.is_empty() || line_start || self.after_call) => {
+                self.out.flush(false);
+                (self.thinking, self.after_call) = (Some(close), false);
+            }
+            Marker::Label if !thinking && self.out.text.is_empty() => {}
+            Marker::Noise if !quoted => {}
+            Marker::Trailer if self.after_call => self.out.hold_markup(word),
+            Marker::ValueEnd if !thinking && !self.out.calls.is_empty() => {
+                self.out.fail("a value holds this syntax's own end tags, so its end is unclear".into());
+            }
+            Marker::Fence if cursor.text[..start].trim_end_matches(' ').chars().next_back().is_none_or(|before| before == '\n') || self.after_call => {
+                cursor.take_while(|letter| letter == '`')?;
+                cursor.name()?;
+                self.fenced = !self.fenced;
+                self.out.hold(&cursor.text[start..cursor.at]);
+            }
+            Marker::Call if start >= self.tried_until && before != Some('`') => self.call(word, start, line_start, cursor)?,
+            _ => self.plain(word),
+        }
+        Ok(())
+    }
+
+    fn plain(&mut self, piece: &str) {
+        let separator = self.after_call && matches!(piece, ";" | ",");
+        if piece.starts_with(char::is_whitespace) || separator {
+            self.out.hold(piece);
+        } else {
+            self.after_call = false;
+            self.out.prose(piece, self.thinking.is_some());
+        }
+    }
+
+    fn call(&mut self, opener: &str, start: usize, line_start: bool, cursor: &mut Cursor) -> Step<()> {
+        let (body, unmarked) = (cursor.at, syntax::is_unmarked(opener));
+        let (mut outcome, mut furthest) = (Err(Stop::NotACall), body);
+        for syntax in syntax::ALL.iter().filter(|syntax| syntax.openers().contains(&opener)) {
+            cursor.at = body;
+            outcome = syntax.read(opener, cursor, &self.tools);
+            furthest = furthest.max(cursor.at);
+            if outcome != Err(Stop::NotACall) {
+                break;
+            }
+        }
+        if outcome == Err(Stop::NotACall) && !unmarked && opener.starts_with(['<', '[']) {
+            cursor.at = body;
+            // A tag inside a sentence is being talked about. One that stands apart is an attempt.
+            let apart = cursor.peek()?.is_none() || (line_start && !cursor.sees(" ")?) || self.after_call;
+            if apart && opener != "<function name=\"" {
+                outcome = Err(Stop::Broken("the call is in no known format".into()));
+            }
+        }
+        let (raw, thinking) = (&cursor.text[start..cursor.at], self.thinking.is_some());
+        let doubtful = unmarked || thinking || self.fenced;
+        match outcome {
+            Err(Stop::More) => return Err(Stop::More),
+            Ok(calls) if calls.is_empty() => {}
+            Ok(calls) if doubtful => self.out.suggest(calls, raw),
+            Ok(calls) => self.out.commit(calls),
+            Err(Stop::Broken(why)) if !doubtful => self.out.fail(why),
+            // Unmarked text that is broken is an attempt only if it looks like the end of the reply.
+            Err(Stop::Broken(why)) if !thinking && ends_like_a_call(cursor)? => {
+                cursor.at = cursor.text.len();
+                self.out.fail(why);
+            }
+            Err(stop) => {
+                // Short misses are read again, as a call may start within them.
+                self.tried_until = if furthest - start > 200 { furthest } else { 0 };
+                self.out.saw_draft |= thinking && stop != Stop::NotACall;
+                cursor.at = body;
+                self.plain(opener);
+                return Ok(());
+            }
+        }
+        self.after_call = true;
+        Ok(())
+    }
+
+    /// Ends the reply. `native` are the calls that an endpoint sent apart, which replace any in the text.
+    pub fn finish(mut self, finish: Finish, native: Vec<NativeCall>) -> (Vec<Event>, Reply) {
+        self.advance(true);
+        self.out.finish(self.thinking.is_some(), finish);
+        let Output { events, text, reasoning, calls, failure, saw_draft, .. } = self.out;
+        let read_native = |call: NativeCall| match RawCall::with_value(&call.name, call.arguments.into()) {
+            Ok(raw) => Ok((call.id, raw)),
+            Err(Stop::Broken(why)) => Err(why),
+            Err(_) => Err(cursor::CUT_OFF.to_owned()),
+        };
+        let attempts = match failure {
+            Some(why) if native.is_empty() || why == cursor::CUT_OFF => Err(why),
+            _ if !native.is_empty() => native.into_iter().map(read_native).collect(),
+            _ => Ok(calls.into_iter().map(|call| (String::new(), call)).collect::<Vec<_>>()),
+        };
+        let checked = match attempts {
+            Ok(calls) if calls.is_empty() && !(saw_draft && text.is_empty() && self.thinking.is_none()) => Ok(Vec::new()),
+            _ if finish == Finish::Length => Err("the reply reached its length limit; write less at a time".to_owned()),
+            Ok(calls) if calls.is_empty() => Err("the call was inside your reasoning; repeat it after the reasoning ends".to_owned()),
+            Ok(calls) if calls.len() > MAX_CALLS => Err(format!("one reply can make at most {MAX_CALLS} calls")),
+            attempts => attempts.and_then(|calls| self.tools.check(calls)),
+        };
+        let (calls, failure) = checked.map_or_else(|why| (Vec::new(), Some(why)), |calls| (calls, None));
+        let reasoning = reasoning.trim().to_owned();
+        (events, Reply { text, reasoning, calls, failure, finish, ..Reply::default() })
+    }
+}
+
+fn ends_like_a_call(cursor: &Cursor) -> Step<bool> {
+    if !cursor.ended {
+        return Err(Stop::More);
+    }
+    let rest = cursor.rest().trim_end().trim_end_matches('`').trim_end();
+    Ok(rest.is_empty() || rest.ends_with(['}', ']', '>']))
+}

@@ -1,0 +1,78 @@
+//! From calls as they were written to calls that may run.
+
+use serde_json::Value;
+use tool_schema::{Checker, Object};
+
+use super::cursor::{Step, Stop};
+use super::literal;
+use crate::{Tool, ToolCall};
+
+const SHOWN_NAMES: usize = 40;
+
+#[derive(Debug, Clone, PartialEq)]
+pub(super) struct RawCall {
+    pub name: String,
+    pub arguments: Object,
+}
+
+/// A call that an endpoint sent apart from the text.
+#[derive(Debug, Default)]
+pub(crate) struct NativeCall {
+    pub id: String,
+    pub name: String,
+    pub arguments: String,
+}
+
+impl RawCall {
+    pub fn new(name: &str, arguments: Object) -> Self {
+        Self { name: name.to_owned(), arguments }
+    }
+
+    /// Arguments may come as an object, as the text of one, or not at all.
+    pub fn with_value(name: &str, arguments: Value) -> Step<Self> {
+        match arguments {
+            Value::Object(arguments) => Ok(Self::new(name, arguments)),
+            Value::Null => Ok(Self::new(name, Object::new())),
+            Value::String(text) if text.trim().is_empty() => Ok(Self::new(name, Object::new())),
+            Value::String(text) => Self::with_value(name, literal::whole(&text)?),
+            _ => Err(Stop::Broken("the arguments must be a JSON object".into())),
+        }
+    }
+}
+
+pub(super) struct Tools(pub Vec<Tool>);
+
+impl Tools {
+    pub fn get(&self, name: &str) -> Option<&Tool> {
+        let name = name.trim();
+        let spellings = [Some(name), name.strip_prefix('/'), name.strip_prefix("functions.")];
+        spellings.into_iter().flatten().find_map(|name| self.0.iter().find(|tool| tool.name == name))
+    }
+
+    /// The value that `text` means for this argument, in a syntax where every value is bare text.
+    pub fn typed(&self, tool: &str, argument: &str, text: &str) -> Value {
+        match self.get(tool) {
+            Some(tool) if !tool_schema::accepts_string(&tool.schema, argument) => literal::whole(text).unwrap_or_else(|_| text.into()),
+            _ => text.into(),
+        }
+    }
+
+    /// Checks all the calls of one reply. Each comes with the id that the endpoint gave it, if any.
+    pub fn check(&self, calls: Vec<(String, RawCall)>) -> Result<Vec<ToolCall>, String> {
+        let (mut checked, mut checkers) = (Vec::<ToolCall>::new(), std::collections::HashMap::new());
+        for (id, call) in calls {
+            let Some(tool) = self.get(&call.name) else {
+                let names: Vec<_> = self.0.iter().take(SHOWN_NAMES).map(|tool| tool.name.as_str()).collect();
+                let name = &call.name[..call.name.floor_char_boundary(100)];
+                return Err(format!("there is no tool called `{name}`. The tools are: {}", names.join(", ")));
+            };
+            let checker = checkers.entry(&tool.name).or_insert_with(|| Checker::new(&tool.schema));
+            let arguments = checker.check(call.arguments).map_err(|error| format!("invalid arguments for {}: {error}", tool.name))?;
+            let usable = !id.is_empty() && checked.iter().all(|other| other.id != id);
+            // Mistral's templates insist on nine letters and digits.
+            let id = if usable { id } else { uuid::Uuid::new_v4().simple().to_string()[..9].to_owned() };
+            checked.push(ToolCall::new(id, &tool.name, arguments));
+        }
+        Ok(checked)
+    }
+}

@@ -1,0 +1,66 @@
+//! The body of a chat request, and what the reported usage says about how it was read.
+
+use serde_json::{Value, json};
+
+use crate::{Request, Thinking, ToolChoice, described, wire};
+
+pub(super) fn chat(model: &str, request: &Request, native_tools: bool, is_openai: bool) -> Value {
+    let messages = if native_tools { wire::regular(request.messages.clone()) } else { described::messages(&request.messages, &request.tools) };
+    let messages: Value = messages.iter().map(|message| wire::message(message, true)).collect();
+    let sampling = &request.sampling;
+    let mut body = json!({
+        "model": model, "messages": messages, "stream": true, "stream_options": {"include_usage": true},
+        "temperature": sampling.temperature, "top_p": sampling.top_p, "top_k": sampling.top_k, "min_p": sampling.min_p,
+        "repeat_penalty": sampling.repeat_penalty, "presence_penalty": sampling.presence_penalty,
+        "frequency_penalty": sampling.frequency_penalty, "seed": sampling.seed,
+        "stop": (!request.stop.is_empty()).then_some(&request.stop),
+    });
+    body[if is_openai { "max_completion_tokens" } else { "max_tokens" }] = json!(request.max_tokens);
+    if native_tools && !request.tools.is_empty() {
+        body["tools"] = wire::tools(&request.tools).into();
+        // A named tool is the only one left, and more servers understand "required".
+        body["tool_choice"] = json!((request.tool_choice != ToolChoice::Auto).then_some("required"));
+    }
+    if let Some(schema) = &request.response_schema {
+        body["response_format"] = json!({"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}});
+    }
+    // There is no standard for this: Ollama and OpenAI read the first field, llama-server and vLLM the others.
+    body["reasoning_effort"] = json!((request.thinking == Thinking::Off).then_some("none"));
+    if request.thinking != Thinking::Auto && !is_openai {
+        body["chat_template_kwargs"] = json!({"enable_thinking": request.thinking != Thinking::Off});
+        if let Thinking::Budget(tokens) = request.thinking {
+            body["thinking_budget_tokens"] = tokens.into();
+        }
+    }
+    if let Some(fields) = body.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+    body
+}
+
+/// The sizes of a request's parts in characters, with a run of one character counted once as tokenisers nearly do.
+pub(super) struct Size {
+    messages: u64,
+    tools: u64,
+}
+
+impl Size {
+    pub fn of(body: &Value) -> Self {
+        fn weight(text: &str) -> u64 {
+            text.chars().zip(text.chars().skip(1)).filter(|(letter, next)| letter != next).count() as u64
+        }
+        let texts = body["messages"].as_array().into_iter().flatten().filter_map(|message| message["content"].as_str());
+        Self { messages: texts.map(weight).sum(), tools: body.get("tools").map_or(0, |tools| weight(&tools.to_string())) }
+    }
+
+    /// Whether the count fits the messages alone, and is too small for the tools as well. A token is 3 to 6 characters.
+    pub fn lacks_tools(&self, prompt_tokens: u64) -> bool {
+        self.tools > 0 && (self.messages / 6..=self.messages / 3 + 40).contains(&prompt_tokens) && self.is_cut(prompt_tokens)
+    }
+
+    /// Whether the count is too small for the request, or stops at a round context size that the request passes.
+    pub fn is_cut(&self, prompt_tokens: u64) -> bool {
+        let (total, round) = (self.messages + self.tools, prompt_tokens.saturating_add(4) % 2048 <= 4);
+        prompt_tokens > 0 && total > 1000 && (prompt_tokens < total / 8 || (round && prompt_tokens < total / 4))
+    }
+}

@@ -1,0 +1,193 @@
+//! The transport under async-openai: the key, retries, timeouts, and a tolerant reading of the body.
+//!
+//! async-openai's own stream passes over `error:` lines and unframed error bodies, so each body is
+//! rewritten into well-formed events before it gets there.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_openai::config::OpenAIConfig;
+use async_openai::error::OpenAIError;
+use async_openai::middleware::HttpRequestFactory;
+use futures::StreamExt;
+use http::header::{AUTHORIZATION, HeaderValue, RETRY_AFTER};
+use reqwest::Response;
+use serde_json::{Value, json};
+use url::Url;
+
+use super::frames::Frames;
+use crate::Error;
+use crate::error::chain;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+const MAX_RETRY_WAIT: Duration = Duration::from_secs(120);
+const MAX_ERROR_BYTES: usize = 64 << 10;
+const MAX_BODY_BYTES: usize = 256 << 20;
+
+pub(super) struct Transport {
+    pub base: Url,
+    pub client: reqwest::Client,
+    key: Option<String>,
+    retries: u32,
+    stall: Duration,
+}
+
+pub(super) fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(url::Host::Ipv4(address)) => address.is_loopback(),
+        Some(url::Host::Ipv6(address)) => address.is_loopback(),
+        _ => url.host_str() == Some("localhost"),
+    }
+}
+
+impl Transport {
+    pub fn new(base: Url, key: Option<String>, retries: u32, stall: Duration) -> Result<Self, Error> {
+        if key.as_ref().is_some_and(|key| HeaderValue::from_str(key).is_err()) {
+            return Err(Error::Invalid("the API key has a character that a header cannot hold".into()));
+        }
+        let mut client = reqwest::Client::builder().connect_timeout(CONNECT_TIMEOUT);
+        if is_loopback(&base) {
+            client = client.no_proxy();
+            // Reading the system's certificates is most of a short run's start-up time.
+            client = if base.scheme() == "http" { client.tls_certs_only([]) } else { client };
+        }
+        let client = client.build().map_err(|error| Error::Invalid(format!("cannot set up HTTP: {}", chain(&error))))?;
+        Ok(Self { base, client, key, retries, stall })
+    }
+
+    pub fn openai(self: &Arc<Self>) -> async_openai::Client<OpenAIConfig> {
+        let mut base = self.base.clone();
+        base.set_query(None);
+        let config = OpenAIConfig::new().with_api_base(base.as_str().trim_end_matches('/')).with_api_key("").with_org_id("").with_project_id("");
+        let transport = self.clone();
+        async_openai::Client::build(self.client.clone(), config).with_http_service(tower::service_fn(move |factory| {
+            let transport = transport.clone();
+            async move { transport.send(factory).await.map_err(|error| OpenAIError::Boxed(Box::new(error))) }
+        }))
+    }
+
+    pub fn failure(&self, status: Option<u16>, reason: &str) -> Error {
+        // Some servers quote the key that they refused.
+        let reason = self.key.as_ref().filter(|key| key.len() > 3).map_or(reason.to_owned(), |key| reason.replace(key, "[key]"));
+        let (reason, lower) = (reason[..reason.floor_char_boundary(1000)].to_owned(), reason.to_lowercase());
+        let about_size = ["context length", "context size", "context window", "context_length", "than the context", "prompt is too long"];
+        if about_size.iter().any(|words| lower.contains(words)) {
+            return Error::ContextOverflow(reason);
+        }
+        Error::Endpoint { origin: self.base.origin().ascii_serialization(), status, reason }
+    }
+
+    pub fn convert(&self, error: OpenAIError) -> Error {
+        match error {
+            OpenAIError::Boxed(error) => error.downcast().map_or_else(|error| self.failure(None, &error.to_string()), |error| *error),
+            error => self.failure(None, &error.to_string()),
+        }
+    }
+
+    pub fn authorize(&self, request: &mut reqwest::Request) {
+        if let Some(mut value) = self.key.as_ref().and_then(|key| HeaderValue::from_str(&format!("Bearer {key}")).ok()) {
+            value.set_sensitive(true);
+            request.headers_mut().insert(AUTHORIZATION, value);
+        } else if request.headers().get(AUTHORIZATION).is_some_and(|value| value.as_bytes().starts_with(b"Bearer")) {
+            request.headers_mut().remove(AUTHORIZATION);
+        }
+    }
+
+    fn stalled(&self) -> String {
+        format!("the endpoint sent nothing for {:?}", self.stall)
+    }
+
+    async fn send(&self, factory: HttpRequestFactory) -> Result<Response, Error> {
+        let mut attempt = 0;
+        loop {
+            let mut request = factory.build().await.map_err(|error| self.convert(error))?;
+            let streams = request.url().path().ends_with("/completions");
+            request.url_mut().set_query(self.base.query());
+            self.authorize(&mut request);
+            let sent = tokio::time::timeout(self.stall, self.client.execute(request)).await.map_err(|_| self.failure(None, &self.stalled()))?;
+            let (error, wait) = match sent {
+                Ok(response) if response.status().is_success() && streams => return Ok(self.reframe(response)),
+                Ok(response) if response.status().is_success() => return Ok(http::Response::new(self.body(response, MAX_BODY_BYTES).await?).into()),
+                Ok(response) => self.refusal(response).await,
+                Err(error) if error.is_connect() => {
+                    let cause = chain(&error.without_url());
+                    return Err(self.failure(None, &format!("cannot connect ({cause}). Is the server running?")));
+                }
+                // A kept connection that the server has closed fails like this.
+                Err(error) => (self.failure(None, &chain(&error.without_url())), Some(Duration::ZERO)),
+            };
+            let Some(wait) = wait.filter(|wait| attempt < self.retries && *wait <= MAX_RETRY_WAIT) else { return Err(error) };
+            let wait = wait.max(Duration::from_millis(500 << attempt.min(6)));
+            tracing::warn!("{error}; trying again in {wait:?}");
+            tokio::time::sleep(wait).await;
+            attempt += 1;
+        }
+    }
+
+    async fn body(&self, mut response: Response, limit: usize) -> Result<Vec<u8>, Error> {
+        let mut body = Vec::new();
+        while body.len() < limit {
+            let chunk = tokio::time::timeout(self.stall, response.chunk()).await.map_err(|_| self.failure(None, &self.stalled()))?;
+            let Some(chunk) = chunk.map_err(|error| self.failure(None, &chain(&error.without_url())))? else { break };
+            body.extend(chunk);
+        }
+        Ok(body)
+    }
+
+    /// The error, and how long to wait if it is worth another try.
+    async fn refusal(&self, response: Response) -> (Error, Option<Duration>) {
+        let status = response.status();
+        let asked = response.headers().get(RETRY_AFTER).and_then(|value| retry_after(value.to_str().ok()?));
+        let body = self.body(response, MAX_ERROR_BYTES).await.unwrap_or_default();
+        let message = serde_json::from_slice(&body).map_or_else(|_| String::from_utf8_lossy(&body).trim().to_owned(), |body| message_of(&body));
+        let hint = match status.as_u16() {
+            401 => " (check the API key)".to_owned(),
+            404 => " (check the model's name, and that the base URL ends in /v1)".to_owned(),
+            _ => asked.filter(|wait| *wait > MAX_RETRY_WAIT).map(|wait| format!(" (it asks to wait {wait:?})")).unwrap_or_default(),
+        };
+        let error = self.failure(Some(status.as_u16()), &format!("HTTP {status}{hint}: {message}"));
+        let passing = matches!(status.as_u16(), 408 | 429 | 500 | 502..) && !super::rejects_tools(&error);
+        let wait = (passing && !matches!(error, Error::ContextOverflow(_))).then(|| asked.unwrap_or_default());
+        (error, wait)
+    }
+
+    fn reframe(&self, response: Response) -> Response {
+        let (stall, stalled) = (self.stall, self.stalled());
+        let events = futures::stream::unfold(Some((response, Frames::default())), move |state| {
+            let stalled = stalled.clone();
+            async move {
+                let (mut response, mut frames) = state?;
+                let deadline = tokio::time::Instant::now() + stall;
+                loop {
+                    // Keep-alive comments do not count as progress.
+                    let last = match tokio::time::timeout_at(deadline, response.chunk()).await {
+                        Ok(Ok(Some(bytes))) => match frames.push(&bytes) {
+                            values if values.is_empty() => continue,
+                            values => return Some((values, Some((response, frames)))),
+                        },
+                        Ok(Ok(None)) => frames.finish(),
+                        Ok(Err(error)) => vec![json!({"broken": format!("the connection broke: {}", chain(&error.without_url()))})],
+                        Err(_) => vec![json!({"broken": stalled})],
+                    };
+                    return Some((last, None));
+                }
+            }
+        });
+        let framed = events.map(|values| Ok::<_, std::io::Error>(values.iter().map(|value| format!("data: {value}\n\n")).collect::<String>()));
+        http::Response::new(reqwest::Body::wrap_stream(framed)).into()
+    }
+}
+
+fn retry_after(value: &str) -> Option<Duration> {
+    match value.trim().parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => (chrono::DateTime::parse_from_rfc2822(value).ok()?.to_utc() - chrono::Utc::now()).to_std().ok(),
+    }
+}
+
+/// The words in an error body, whichever of the usual shapes it has.
+pub(super) fn message_of(body: &Value) -> String {
+    let body = body.get(0).unwrap_or(body);
+    let places = [&body["error"]["message"], &body["error"], &body["message"], &body["detail"], body];
+    places.iter().find_map(|place| place.as_str()).map_or_else(|| body.to_string(), str::to_owned)
+}

@@ -1,0 +1,55 @@
+//! The real chat templates of the `trl` package, against what Jinja2 makes of them.
+
+use serde_json::{Value, json};
+
+use super::ChatTemplate;
+use super::jinja::Jinja;
+use crate::{Tool, ToolCall};
+
+/// The families whose own call syntax the parser does not read. They get their tools in the prompt.
+const OTHER_SYNTAX: [&str; 3] = ["deepseekv4", "inkling", "muse"];
+
+fn reference() -> Vec<Value> {
+    let tools = std::env::var_os("TEST_TOOLS").expect("run this through scripts/test, which sets TEST_TOOLS");
+    let output = std::process::Command::new(std::path::Path::new(&tools).join("venv/bin/python"))
+        .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../conformance/checks/render_templates.py"))
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    serde_json::from_slice(&output.stdout).unwrap()
+}
+
+#[test]
+fn real_templates_render_as_in_jinja2_and_their_calls_read_back() {
+    let schema = json!({"type": "object", "properties": {
+        "path": {"type": "string"}, "text": {"type": "string"}, "count": {"type": "integer"}, "dry": {"type": "boolean"},
+        "edits": {"type": "array", "items": {"type": "object", "properties": {"old": {"type": "string"}}}},
+    }});
+    let tools = [Tool::new("edit", "Edits.", schema.as_object().unwrap().clone())];
+    let arguments = json!({"path": "007", "text": "  a < b & 茶\n\tnext", "count": 3, "dry": true, "edits": [{"old": "x, y"}]});
+    let call = ToolCall::new("a1b2c3d4e", "edit", arguments.as_object().unwrap().clone());
+    let (mut faults, mut with_tools) = (Vec::new(), 0);
+    for template in reference() {
+        let (name, source) = (template["name"].as_str().unwrap(), template["source"].as_str().unwrap());
+        let jinja = Jinja::new(source).unwrap_or_else(|error| panic!("{name}: {error}"));
+        for run in template["runs"].as_array().unwrap() {
+            let (ours, theirs) = (jinja.render(&run["context"]).unwrap_or_else(|error| error.to_string()), run["text"].as_str().unwrap());
+            if ours != theirs {
+                let same = ours.chars().zip(theirs.chars()).take_while(|(a, b)| a == b).count();
+                let around = |text: &str| text.chars().skip(same.saturating_sub(20)).take(150).collect::<String>();
+                faults.push(format!("{name}: {:?}, but Jinja2 gives {:?}", around(&ours), around(theirs)));
+                break;
+            }
+        }
+        if template["has_tools"] == true {
+            with_tools += 1;
+            let chat = ChatTemplate::new(source, "<s>".into(), "</s>".into()).unwrap();
+            let read = chat.read_back(&call, &tools);
+            let same = read.as_ref().is_some_and(|(_, calls)| calls.len() == 1 && calls[0].arguments == call.arguments);
+            if (same && chat.calls.is_some()) == OTHER_SYNTAX.iter().any(|family| name.starts_with(family)) {
+                faults.push(format!("{name}: the call reads back as {read:?}"));
+            }
+        }
+    }
+    assert!(faults.is_empty() && with_tools >= 72, "{with_tools} templates have tools\n{}", faults.join("\n"));
+}
