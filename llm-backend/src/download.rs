@@ -149,7 +149,7 @@ impl Repository<'_> {
         }
         if !path.is_file() {
             let _ = fs::remove_file(&path);
-            link(&Path::new(&"../".repeat(file.split('/').count() + 1)).join("blobs").join(&hash), &path).or_else(|_| fs::rename(&blob, &path))?;
+            link(Path::new(&"../".repeat(file.split('/').count() + 1)).join("blobs").join(&hash), &path).or_else(|_| fs::rename(&blob, &path))?;
         }
         fs::write(reference, commit)?;
         Ok(path)
@@ -172,7 +172,7 @@ async fn request(client: &Client, method: Method, url: &Url, from: u64) -> Resul
     let response = request.send().await.map_err(reqwest::Error::without_url)?;
     let status = response.status();
     match status.as_u16() {
-        ..400 => Ok(response),
+        _ if status.is_success() || status.is_redirection() => Ok(response),
         401 | 403 => Err(format!("the hub refused it (HTTP {status}). Check the name; a gated model needs HF_TOKEN").into()),
         404 => Err("the hub has no such file (HTTP 404). Check the name".into()),
         _ => Err(format!("the hub answered HTTP {status}").into()),

@@ -100,7 +100,9 @@ pub(crate) fn type_of(value: &Value) -> &'static str {
     }
 }
 
-/// Whether the tool's `schema` declares that the argument `name` may be a string.
-pub fn accepts_string(schema: &Value, name: &str) -> bool {
-    Shape::of(schema, Shape::of(schema, [schema]).property(name)).types().contains(&"string")
+/// Whether the tool's `schema` lets the argument `name` be a string, as it does if it gives no type.
+pub fn accepts_string(schema: &Object, name: &str) -> bool {
+    let schema = &Value::from(schema.clone());
+    let types = Shape::of(schema, Shape::of(schema, [schema]).property(name)).types();
+    types.is_empty() || types.contains(&"string")
 }

@@ -68,6 +68,7 @@ impl Engine<'_> {
     /// Evaluates what is new in the prompt. Returns how much was not, and where in the last batch the logits are.
     fn read(&mut self, prompt: &Prompt, listener: &Listener) -> Result<(usize, usize), Error> {
         let (tokens, total) = (&prompt.tokens, prompt.tokens.len());
+        self.sequence.switch_to(tokens);
         // The last token is always evaluated, for its logits.
         let kept = self.sequence.reachable(common_prefix(&self.sequence.tokens, &tokens[..total - 1]));
         let mut longer = prompt.shared.iter().rev().filter(|length| **length > kept);

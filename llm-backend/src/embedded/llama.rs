@@ -27,7 +27,7 @@ unsafe extern "C" fn log(level: sys::ggml_log_level, text: *const c_char, _: *mu
     tracing::trace!("{}", text.trim_end());
     if level == sys::GGML_LOG_LEVEL_ERROR {
         let cause = text.split_once(": ").map_or(&*text, |(_function, cause)| cause).trim().to_owned();
-        let _ = FIRST_ERROR.try_with(|first| drop(first.borrow_mut().get_or_insert(cause)));
+        let _ = FIRST_ERROR.try_with(|first| first.replace_with(|first| first.take().or(Some(cause))));
     }
 }
 
@@ -82,7 +82,7 @@ pub(super) fn context(model: &LlamaModel, parameters: LlamaContextParams, thread
     context.map_err(|error| format!("{}. A smaller context may fit", cause(error)))
 }
 
-fn flags(recurrent_only: bool) -> LlamaStateSeqFlags {
+pub(super) fn flags(recurrent_only: bool) -> LlamaStateSeqFlags {
     if recurrent_only { LlamaStateSeqFlags::PARTIAL_ONLY } else { LlamaStateSeqFlags::empty() }
 }
 

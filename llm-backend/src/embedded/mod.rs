@@ -148,9 +148,11 @@ impl EmbeddedBuilder {
         let template = ChatTemplate::new(source.trim_start_matches('\u{feff}'), bos, eos)?;
         let native_tools = match self.tool_mode {
             ToolMode::Auto => template.calls.is_some() && template.describes_tools,
-            ToolMode::Native if !template.describes_tools => return Err("its chat template has no tools; use the tool mode auto or prompt".into()),
             mode => mode == ToolMode::Native,
         };
+        if native_tools && !template.describes_tools {
+            tracing::warn!("the model's chat template has no tools, so in the native tool mode it will not see them");
+        }
         let size = self.context_size.unwrap_or(model.n_ctx_train().min(DEFAULT_CONTEXT));
         if !(64..=model.n_ctx_train().saturating_mul(8)).contains(&size) {
             return Err(format!("a context of {size} tokens does not suit it; it was trained on {}", model.n_ctx_train()));

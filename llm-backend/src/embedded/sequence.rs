@@ -8,7 +8,10 @@ use llama_cpp_2::llama_batch::LlamaBatch;
 use llama_cpp_2::token::LlamaToken;
 
 use super::llama;
+use super::prompt::common_prefix;
 use crate::Error;
+
+const MAX_PARKED_BYTES: usize = 1 << 30;
 
 /// Why a copy of the recurrent state is kept. There is one for each reason.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,12 +34,20 @@ pub(super) struct Sequence<'a> {
     checkpoints: Vec<(Reason, usize, Vec<u8>)>,
     /// A restored sliding-window state lacks its older positions, so it cannot be cut below this length.
     floor: usize,
+    /// The conversation that a side request displaced.
+    parked: Option<Parked>,
+}
+
+struct Parked {
+    tokens: Vec<LlamaToken>,
+    state: Vec<u8>,
+    checkpoints: Vec<(Reason, usize, Vec<u8>)>,
 }
 
 impl<'a> Sequence<'a> {
     pub fn new(context: LlamaContext<'a>, is_recurrent: bool) -> Self {
         let batch = LlamaBatch::new(context.n_batch() as usize, 1);
-        Self { context, batch, tokens: Vec::new(), is_recurrent, checkpoints: Vec::new(), floor: 0 }
+        Self { context, batch, tokens: Vec::new(), is_recurrent, checkpoints: Vec::new(), floor: 0, parked: None }
     }
 
     fn clear(&mut self) {
@@ -96,6 +107,25 @@ impl<'a> Sequence<'a> {
             self.tokens.truncate(length);
         } else {
             self.clear();
+        }
+    }
+
+    /// Prepares for `prompt`. A conversation that it would mostly discard is set aside for when it comes back,
+    /// so that a summary or a title in between does not cost the whole history.
+    pub fn switch_to(&mut self, prompt: &[LlamaToken]) {
+        let shared = common_prefix(&self.tokens, prompt);
+        let returning = self.parked.take_if(|parked| common_prefix(&parked.tokens, prompt) > shared);
+        let displaced = shared < self.tokens.len() / 4
+            && self.parked.as_ref().is_none_or(|parked| parked.tokens.len() < self.tokens.len())
+            && self.context.state_seq_get_size_ext(0, llama::flags(false)) <= MAX_PARKED_BYTES;
+        if displaced {
+            self.parked = Some(Parked { tokens: self.tokens.clone(), state: self.save(), checkpoints: self.checkpoints.clone() });
+        }
+        if let Some(parked) = returning {
+            self.restore(&parked.tokens, &parked.state);
+            if !self.tokens.is_empty() {
+                self.checkpoints = parked.checkpoints;
+            }
         }
     }
 

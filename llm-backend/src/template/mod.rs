@@ -6,7 +6,8 @@ mod chat;
 mod jinja;
 #[cfg_attr(not(feature = "embedded"), expect(dead_code))]
 mod json;
-#[cfg(all(test, feature = "embedded"))]
+#[cfg(test)]
+#[cfg(feature = "embedded")]
 mod tests;
 
 #[cfg(feature = "embedded")]

@@ -20,7 +20,8 @@ fn is_local(url: &str) -> bool {
 
 /// With a key, callers need it. Without one, a web page from elsewhere must not reach the server through a browser.
 pub async fn check(State(app): State<Arc<App>>, request: Request, next: Next) -> Result<Response, Failure> {
-    let text = |name| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
+    let headers = request.headers();
+    let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
     if let Some(key) = &app.key {
         let sent = text(header::AUTHORIZATION).and_then(|value| value.split_once(' ')).filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
         // Hashes compare in constant time.
