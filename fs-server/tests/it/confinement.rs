@@ -120,7 +120,7 @@ fn a_folder_that_is_made_again_goes_on_working() {
     let world = World::new();
     let mut client = world.serve();
     fs::rename(&world.root, world.home.join("old")).unwrap();
-    std::os::unix::fs::symlink("old", &world.root).unwrap();
+    std::os::unix::fs::symlink(&world.home, &world.root).unwrap();
     assert!(client.call("list_directory", json!({"path": "."})).failed);
     fs::remove_file(&world.root).unwrap();
     world.put("f", "again");

@@ -72,8 +72,9 @@ impl ChatTemplate {
         [turn.len()].into_iter().chain(ends).find_map(|end| {
             let mut parser = Parser::new(tools);
             parser.push(&turn[..end]);
-            let calls = parser.finish(Finish::Stop, Vec::new()).1.calls;
-            (!calls.is_empty()).then(|| (turn.to_owned(), calls))
+            let reply = parser.finish(Finish::Stop, Vec::new()).1;
+            // A name left in the text shows that only a part of the syntax was understood.
+            (!reply.calls.is_empty() && !reply.text.contains(&call.name)).then(|| (turn.to_owned(), reply.calls))
         })
     }
 

@@ -21,6 +21,7 @@ impl Jinja {
         environment.set_formatter(|out, _, value| Ok(out.write_str(&python_str(value))?));
         environment.add_filter("string", |value: &Value| python_str(value));
         environment.add_filter("tojson", tojson);
+        environment.add_test("iterable", |value: &Value| !value.is_none() && value.try_iter().is_ok());
         environment.add_function("raise_exception", |message: String| Err::<(), _>(Error::new(ErrorKind::InvalidOperation, message)));
         environment.add_function("strftime_now", |format: &str| {
             let mut text = String::new();

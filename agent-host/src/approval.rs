@@ -1,0 +1,84 @@
+//! Which calls run at once, which ask first, and which never run.
+
+use futures::future::BoxFuture;
+use globset::{Glob, GlobMatcher};
+use mcp_core::HubTool;
+use mcp_core::rmcp::model::JsonObject;
+
+use crate::Error;
+
+/// Decides on calls that may not run unasked.
+pub trait Approver: Send + Sync {
+    /// Asks. The future is dropped if the run is cancelled.
+    fn approve(&self, request: ApprovalRequest) -> BoxFuture<'_, Approval>;
+}
+
+/// A call that waits for approval.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct ApprovalRequest {
+    /// The server that has the tool.
+    pub server: String,
+    /// The tool.
+    pub name: String,
+    /// The arguments.
+    pub arguments: JsonObject,
+    /// For an edit, what it would change.
+    pub diff: Option<String>,
+}
+
+/// The answer to an [`ApprovalRequest`].
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Approval {
+    /// Run this call.
+    Once,
+    /// Run this call, and this agent's later calls of the same tool.
+    Always,
+    /// Do not run it. The model is told this reason, which may be empty.
+    Deny(String),
+}
+
+/// Standing decisions about tools. A glob matches a tool's name, or `server__name`. Deny wins.
+#[derive(Debug, Clone, Default)]
+pub struct Rules {
+    allow: Vec<GlobMatcher>,
+    deny: Vec<GlobMatcher>,
+}
+
+fn matcher(glob: &str) -> Result<GlobMatcher, Error> {
+    Ok(Glob::new(glob).map_err(|error| Error::Invalid(format!("the rule `{glob}` is not valid: {}", error.kind())))?.compile_matcher())
+}
+
+fn any_matches(globs: &[GlobMatcher], tool: &HubTool) -> bool {
+    let qualified = format!("{}__{}", tool.server, tool.tool.name);
+    globs.iter().any(|glob| [&*tool.tool.name, &tool.name, &qualified].iter().any(|name| glob.is_match(name)))
+}
+
+impl Rules {
+    /// Lets matching tools run without asking. `*` lets all.
+    pub fn allow(mut self, glob: &str) -> Result<Self, Error> {
+        self.allow.push(matcher(glob)?);
+        Ok(self)
+    }
+
+    /// Never lets matching tools run.
+    pub fn deny(mut self, glob: &str) -> Result<Self, Error> {
+        self.deny.push(matcher(glob)?);
+        Ok(self)
+    }
+
+    pub(crate) fn denies(&self, tool: &HubTool) -> bool {
+        any_matches(&self.deny, tool)
+    }
+
+    /// A server's word that a tool is harmless counts only if the server is trusted.
+    pub(crate) fn allows(&self, tool: &HubTool) -> bool {
+        let closed_world = tool.tool.annotations.as_ref().is_some_and(|hints| hints.open_world_hint == Some(false));
+        (reads_only(tool) && closed_world) || any_matches(&self.allow, tool)
+    }
+}
+
+pub(crate) fn reads_only(tool: &HubTool) -> bool {
+    tool.trusted && tool.tool.annotations.as_ref().is_some_and(|hints| hints.read_only_hint == Some(true))
+}

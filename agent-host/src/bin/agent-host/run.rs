@@ -1,0 +1,133 @@
+//! `run` and `plan`: one prompt, and only its answer on stdout.
+
+use std::io::{IsTerminal, Read};
+use std::time::Duration;
+
+use agent_host::{CancellationToken, Event, Outcome, Prompt, StopReason};
+use anyhow::{Result, bail};
+use serde_json::{Value, json};
+
+use crate::servers::Host;
+use crate::settings::{Settings, decode};
+use crate::terminal::{self, Input, Mode, Status, View};
+use crate::{INTERRUPTED, Usage};
+
+const MAX_PIPED_BYTES: u64 = 32 << 20;
+/// Programs often leave a pipe open that they never write to.
+const PIPE_WAIT: Duration = Duration::from_secs(3);
+
+/// The lines of `--json`, which are a promise to programs and so are kept apart from [`Event`].
+fn line(event: &Event) -> Option<Value> {
+    Some(match event {
+        Event::Text(text) => json!({"type": "text", "text": text}),
+        Event::Reasoning(text) => json!({"type": "reasoning", "text": text}),
+        Event::Retract => json!({"type": "retract"}),
+        Event::ToolCall { id, name, arguments, .. } => json!({"type": "tool_call", "id": id, "name": name, "arguments": arguments}),
+        Event::ToolResult { id, is_error, text, .. } => json!({"type": "tool_result", "id": id, "is_error": is_error, "text": text}),
+        Event::Plan(steps) => json!({"type": "plan", "steps": steps}),
+        _ => return None,
+    })
+}
+
+fn print_end(outcome: &Outcome, session: Option<&str>) {
+    let Outcome { answer, stop_reason, error, steps, usage, .. } = outcome;
+    error.iter().for_each(|message| terminal::print_json(&json!({"type": "error", "message": message})));
+    terminal::print_json(&json!({
+        "type": "done", "answer": answer, "stop_reason": stop_reason, "steps": steps, "prompt_tokens": usage.prompt_tokens,
+        "cached_tokens": usage.cached_tokens, "completion_tokens": usage.completion_tokens, "session": session,
+    }));
+}
+
+/// What is piped in. Unless it is `awaited`, it must begin within [`PIPE_WAIT`].
+async fn piped(awaited: bool) -> Result<String> {
+    if std::io::stdin().is_terminal() {
+        return Ok(String::new());
+    }
+    let (began, has_begun) = tokio::sync::oneshot::channel();
+    let reading = tokio::task::spawn_blocking(move || {
+        let (mut input, mut bytes) = (std::io::stdin().lock(), Vec::new());
+        (&mut input).take(1).read_to_end(&mut bytes)?;
+        let _ = began.send(());
+        input.take(MAX_PIPED_BYTES).read_to_end(&mut bytes).map(|_| bytes)
+    });
+    if !awaited && tokio::time::timeout(PIPE_WAIT, has_begun).await.is_err() {
+        terminal::complain("agent-host: nothing was piped in within 3 s, so the input is ignored. End the prompt with `-` to wait for it");
+        return Ok(String::new());
+    }
+    let bytes = reading.await??;
+    let text = decode(&bytes).unwrap_or_else(|| {
+        terminal::complain("agent-host: the piped input is not UTF-8, so some characters were replaced");
+        String::from_utf8_lossy(&bytes).into_owned()
+    });
+    if bytes.len() as u64 > MAX_PIPED_BYTES || text.contains('\0') {
+        bail!("the piped input is binary, or larger than {} MiB", MAX_PIPED_BYTES >> 20);
+    }
+    Ok(text.trim_end().to_owned())
+}
+
+async fn work(settings: Result<Settings>, mut words: Vec<String>, plans: bool, view: &View, cancel: &CancellationToken) -> Result<u8> {
+    let settings = settings?;
+    let goes_on = settings.flags.go_on || settings.flags.resume.is_some();
+    let awaited = words.pop_if(|last| last == "-").is_some() || (words.is_empty() && !goes_on);
+    let input = Input::if_terminal(view.status.clone(), None, cancel.clone());
+    let starting = async {
+        let (said, attached) = (words.join(" "), piped(awaited).await?);
+        let (said, attached) = if said.trim().is_empty() { (attached, String::new()) } else { (said, attached) };
+        if said.trim().is_empty() && !goes_on {
+            bail!(Usage(format!("give a {}, as in: agent-host run \"What is in this folder?\"", if plans { "goal" } else { "prompt" })));
+        }
+        Ok((said, attached, Host::start(&settings, input.as_ref(), &view.status).await?))
+    };
+    let Some(started) = cancel.run_until_cancelled(starting).await else {
+        let mut outcome = Outcome::default();
+        outcome.stop_reason = StopReason::Interrupted;
+        return Ok(report(&outcome, None, view, settings.flags.json));
+    };
+    let (said, attached, (host, mut conversation)) = started?;
+    let events = |event: Event| match line(&event).filter(|_| settings.flags.json) {
+        Some(line) => terminal::print_json(&line),
+        None => view.show(event),
+    };
+    let (agent, goal) = (&host.agent, format!("{said}\n\n{attached}"));
+    let has_open_plan = conversation.plan().is_some_and(|steps| steps.iter().any(|step| step.state == agent_host::StepState::InProgress));
+    let outcome = match said.is_empty() {
+        true if plans || has_open_plan => agent.plan(&mut conversation, None, &events, cancel).await,
+        true => agent.resume(&mut conversation, &events, cancel).await,
+        false if plans => agent.plan(&mut conversation, Some(goal.trim()), &events, cancel).await,
+        false if attached.is_empty() => agent.run(&mut conversation, said, &events, cancel).await,
+        false => agent.run(&mut conversation, Prompt::from(said).attach(attached), &events, cancel).await,
+    };
+    let code = report(&outcome, conversation.id(), view, settings.flags.json);
+    host.hub.close().await;
+    if cancel.is_cancelled() {
+        // Dropping an embedded model waits for the batch that it is evaluating.
+        std::mem::forget(host);
+    }
+    Ok(code)
+}
+
+/// Returns the exit code.
+fn report(outcome: &Outcome, session: Option<&str>, view: &View, json: bool) -> u8 {
+    view.finish(outcome);
+    if json {
+        print_end(outcome, session);
+    }
+    match outcome.stop_reason {
+        StopReason::Answered => 0,
+        StopReason::Interrupted => INTERRUPTED,
+        _ => 1,
+    }
+}
+
+pub async fn run(settings: Result<Settings>, json: bool, words: Vec<String>, plans: bool) -> Result<u8> {
+    let (view, cancel) = (View::new(Mode::for_run(json), Status::new()), CancellationToken::new());
+    let _interrupts = terminal::cancel_on_interrupt(cancel.clone(), true);
+    work(settings, words, plans, &view, &cancel).await.inspect_err(|error| {
+        view.status.hide();
+        if json {
+            let mut outcome = Outcome::default();
+            (outcome.stop_reason, outcome.error) = (StopReason::Error, Some(format!("{error:#}")));
+            print_end(&outcome, None);
+        }
+    })
+}

@@ -1,0 +1,160 @@
+//! Showing a run's events.
+
+use std::io::{IsTerminal, stderr, stdout};
+use std::sync::{Mutex, PoisonError};
+
+use agent_host::{Event, Outcome, Step, StepState, StopReason};
+
+use super::markdown::Markdown;
+use super::{BOLD, CYAN, DIM, GREEN, RED, Status, brief, clean, has_colour, styled, write};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    /// Text goes to stdout as it comes.
+    Streaming,
+    /// Only the final answer goes to stdout.
+    AnswerOnly,
+    /// Stdout is someone else's.
+    Quiet,
+}
+
+impl Mode {
+    pub fn for_run(json: bool) -> Self {
+        match (json, stdout().is_terminal()) {
+            (true, _) => Self::Quiet,
+            (_, true) => Self::Streaming,
+            _ => Self::AnswerOnly,
+        }
+    }
+}
+
+pub struct View {
+    pub status: Status,
+    mode: Mode,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    markdown: Markdown,
+    /// This reply's text so far.
+    text: String,
+    /// The last reply that was streamed in full.
+    streamed: String,
+    reasoning: bool,
+    plan: Vec<Step>,
+}
+
+impl View {
+    pub fn new(mode: Mode, status: Status) -> Self {
+        Self { status, mode, state: Mutex::default() }
+    }
+
+    fn note(&self, style: &str, text: &str) {
+        self.status.above(|| write(stderr(), &format!("{}\n", styled(style, text))));
+    }
+
+    /// Ends a line of reasoning or text that is still open. Text that is not the answer goes to stderr.
+    fn close(&self, state: &mut State, is_answer: bool) {
+        if std::mem::take(&mut state.reasoning) {
+            write(stderr(), "\n");
+        }
+        let text = std::mem::take(&mut state.text);
+        match self.mode {
+            _ if text.is_empty() => {}
+            Mode::Streaming => {
+                let rest = if has_colour(&stdout()) { std::mem::take(&mut state.markdown).push("", true) } else { String::new() };
+                write(stdout(), &(rest + "\n"));
+                state.streamed = text;
+            }
+            _ if !is_answer => self.note(DIM, &text),
+            _ => {}
+        }
+    }
+
+    pub fn show(&self, event: Event) {
+        let state = &mut *self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        match event {
+            Event::Text(text) => {
+                if state.reasoning {
+                    self.close(state, false);
+                }
+                state.text.push_str(&text);
+                if self.mode == Mode::Streaming {
+                    self.status.hide();
+                    write(stdout(), &if has_colour(&stdout()) { state.markdown.push(&clean(&text), false) } else { clean(&text) });
+                }
+            }
+            Event::Reasoning(text) => {
+                self.status.hide();
+                state.reasoning = true;
+                write(stderr(), &styled(DIM, &text));
+            }
+            Event::Retract => {
+                self.close(state, true);
+                if self.mode == Mode::Streaming {
+                    self.note(DIM, "(that was not the answer)");
+                }
+            }
+            Event::Progress(text) => {
+                if self.mode == Mode::Streaming {
+                    self.close(state, true);
+                }
+                self.status.show(&text);
+            }
+            Event::Notice(text) => {
+                self.close(state, true);
+                self.note(DIM, &format!("note: {text}"));
+            }
+            Event::Used(_) => {}
+            event => {
+                self.close(state, false);
+                self.show_step(event, state);
+            }
+        }
+    }
+
+    fn show_step(&self, event: Event, state: &mut State) {
+        match event {
+            Event::Asking(_) => self.status.show("thinking"),
+            Event::ToolCall { name, arguments, .. } => {
+                self.note(CYAN, &format!("▸ {name} {}", brief(&serde_json::Value::from(arguments).to_string(), 120)));
+                self.status.show(&name);
+            }
+            Event::ToolResult { is_error: true, text, .. } => self.note(RED, &format!("  ✗ {}", brief(&text, 200))),
+            Event::ToolResult { text, .. } => self.note(DIM, &format!("  ✓ {}", brief(&text, 70))),
+            Event::InvalidCall(why) => self.note(RED, &format!("✗ a call was not run: {}", brief(&why, 200))),
+            Event::Plan(steps) => {
+                // A new or revised plan is shown whole; after that, only the steps that change.
+                let is_new = !steps.iter().map(|step| &step.text).eq(state.plan.iter().map(|step| &step.text));
+                for (index, step) in steps.iter().enumerate().filter(|(index, step)| is_new || state.plan[*index].state != step.state) {
+                    let (style, note) = match step.state {
+                        StepState::Done => (GREEN, String::new()),
+                        StepState::Blocked => (RED, format!(": {}", brief(&step.note, 200))),
+                        StepState::InProgress => (BOLD, String::new()),
+                        _ => (DIM, String::new()),
+                    };
+                    self.note(style, &format!("{}. [{}] {}{note}", index + 1, step.state, brief(&step.text, 200)));
+                }
+                state.plan = steps;
+            }
+            _ => {}
+        }
+    }
+
+    pub fn finish(&self, outcome: &Outcome) {
+        let state = &mut *self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        self.status.hide();
+        self.close(state, true);
+        if self.mode != Mode::Quiet && !outcome.answer.is_empty() && outcome.answer != state.streamed {
+            super::print(&outcome.answer);
+        }
+        match (&outcome.error, outcome.stop_reason) {
+            (Some(error), _) => self.note(RED, &format!("agent-host: {error}")),
+            (_, StopReason::Interrupted) => self.note(DIM, "interrupted"),
+            _ if outcome.answer.is_empty() => self.note(DIM, "note: the model's answer was empty"),
+            _ => {}
+        }
+        *state = State::default();
+    }
+}

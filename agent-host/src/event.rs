@@ -1,0 +1,106 @@
+//! What an agent reports while it works.
+
+use llm_backend::Usage;
+use mcp_core::rmcp::model::JsonObject;
+
+use crate::Step;
+
+/// Receives events. It is called from the loop, so it must not wait.
+pub(crate) type Sink<'a> = &'a (dyn Fn(Event) + Sync);
+
+/// A step of a run.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Event {
+    /// The model has been asked. The count is this run's requests so far, this one included.
+    Asking(usize),
+    /// Progress through a long prompt or a tool's work, in words.
+    Progress(String),
+    /// More of what the model says. [`Outcome::answer`] is final; this is not.
+    Text(String),
+    /// More of its reasoning.
+    Reasoning(String),
+    /// The text of this step so far was not the answer.
+    Retract,
+    /// The model made a valid call, which is about to be approved and run.
+    #[non_exhaustive]
+    ToolCall {
+        /// The id that its result will have.
+        id: String,
+        /// The tool.
+        name: String,
+        /// The arguments.
+        arguments: JsonObject,
+    },
+    /// A call ended, or was refused.
+    #[non_exhaustive]
+    ToolResult {
+        /// The call's id.
+        id: String,
+        /// Whether it failed.
+        is_error: bool,
+        /// The result as the model sees it.
+        text: String,
+    },
+    /// The model's attempt at a call was not valid, for this reason. It is asked again.
+    InvalidCall(String),
+    /// The tokens of one reply.
+    Used(Usage),
+    /// The plan, whenever it or the state of a step changes.
+    Plan(Vec<Step>),
+    /// Something that the user should know.
+    Notice(String),
+}
+
+/// How a run ended.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The final answer. It is empty if there was none.
+    pub answer: String,
+    /// Why it ended.
+    pub stop_reason: StopReason,
+    /// What went wrong, unless it answered or was cancelled.
+    pub error: Option<String>,
+    /// How many replies the model gave.
+    pub steps: usize,
+    /// The tokens of all its requests.
+    pub usage: Usage,
+}
+
+/// Why a run ended.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum StopReason {
+    /// The model answered.
+    #[default]
+    Answered,
+    /// It reached the step limit.
+    MaxSteps,
+    /// The answer was cut off at the token limit.
+    Length,
+    /// The model kept making calls that cannot run.
+    InvalidCalls,
+    /// A step of a plan is blocked.
+    Blocked,
+    /// It was cancelled.
+    Interrupted,
+    /// Something failed.
+    Error,
+}
+
+impl Outcome {
+    pub(crate) fn stop(&mut self, reason: StopReason, error: impl Into<String>) {
+        (self.stop_reason, self.error) = (reason, Some(error.into()));
+    }
+
+    pub(crate) fn settle(mut self, result: crate::error::Result<()>) -> Self {
+        match result {
+            Ok(()) => {}
+            Err(crate::Error::Cancelled) => self.stop_reason = StopReason::Interrupted,
+            Err(error) => self.stop(StopReason::Error, error.to_string()),
+        }
+        self
+    }
+}

@@ -1,0 +1,72 @@
+//! Drawing facts from what the user said, and fitting them to what is known.
+
+use llm_backend::{Message, Model, Request, Thinking, Usage};
+use serde_json::{Value, json};
+
+use super::{MAX_FACT_BYTES, Memory};
+use crate::clip;
+use crate::error::Result;
+use crate::plan::json_in;
+
+const EXTRACT: &str = "List the lasting facts that the user states about themselves, their work or their preferences. \
+    Leave out questions, requests and secrets. Write each as one short sentence. Reply with JSON: {\"facts\": [...]}, with an empty list if there are none.";
+const COMPARE: &str = "Compare a new fact with the known facts. Reply with JSON: {\"action\": ..., \"id\": ...}. The action is \
+    \"none\" if it is known already, \"update\" if it replaces the known fact with that id, \
+    \"delete\" if it only says that the fact with that id no longer holds, and \"add\" otherwise.";
+const MAX_FACTS: usize = 8;
+const MAX_SAID_BYTES: usize = 6000;
+const NEIGHBOURS: usize = 3;
+/// Below this cosine two facts are about different things, and the model need not be asked.
+const RELATED: f32 = 0.45;
+
+async fn ask(model: &dyn Model, instructions: &str, text: String, properties: Value, usage: &mut Usage) -> Result<Value> {
+    let mut request = Request::new(vec![Message::system(instructions), Message::user(text)]);
+    let required: Vec<_> = properties.as_object().into_iter().flat_map(|properties| properties.keys()).collect();
+    request.response_schema = Some(json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false}));
+    (request.thinking, request.max_tokens) = (Thinking::Off, Some(400));
+    let reply = model.complete(request).await?;
+    *usage += reply.usage;
+    Ok(json_in(&reply.text))
+}
+
+impl Memory {
+    /// `said` is the user's own words, never a tool's output. Returns a line for each change.
+    pub(crate) async fn learn(&self, model: &dyn Model, said: &str, usage: &mut Usage) -> Result<Vec<String>> {
+        let list = json!({"facts": {"type": "array", "items": {"type": "string"}, "maxItems": MAX_FACTS}});
+        let found = ask(model, EXTRACT, clip(said, MAX_SAID_BYTES).to_owned(), list, usage).await?;
+        let facts = found["facts"].as_array().into_iter().flatten().filter_map(Value::as_str).map(str::trim);
+        let facts: Vec<_> = facts.filter(|fact| (1..=MAX_FACT_BYTES).contains(&fact.len())).take(MAX_FACTS).collect();
+        let mut changes = Vec::new();
+        for fact in facts {
+            let mut known = self.search(fact, NEIGHBOURS).await?;
+            known.retain(|other| other.score >= Some(RELATED));
+            let decision = match &known[..] {
+                [] => json!({"action": "add"}),
+                [nearest, ..] if nearest.text.eq_ignore_ascii_case(fact) => continue,
+                _ => {
+                    let lines: String = known.iter().map(|other| format!("{}: {}\n", other.id, other.text)).collect();
+                    let ids: Vec<_> = known.iter().map(|other| other.id).collect();
+                    let choices = json!({"action": {"type": "string", "enum": ["add", "update", "delete", "none"]}, "id": {"type": "integer", "enum": ids}});
+                    ask(model, COMPARE, format!("Known facts:\n{lines}New fact: {fact}"), choices, usage).await?
+                }
+            };
+            // Only a fact that the model was shown can be changed.
+            match (decision["action"].as_str(), known.iter().find(|other| decision["id"] == other.id)) {
+                (Some("none"), _) | (Some("delete"), None) => {}
+                (Some("update"), Some(old)) => {
+                    self.put(fact, Some(old.id)).await?;
+                    changes.push(format!("remembered \"{fact}\" in place of \"{}\"", old.text));
+                }
+                (Some("delete"), Some(old)) => {
+                    self.forget(old.id)?;
+                    changes.push(format!("forgot \"{}\"", old.text));
+                }
+                _ => {
+                    self.add(fact).await?;
+                    changes.push(format!("remembered \"{fact}\""));
+                }
+            }
+        }
+        Ok(changes)
+    }
+}

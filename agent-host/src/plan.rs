@@ -1,0 +1,167 @@
+//! Working towards a goal in steps that the model writes, and rewrites when one is blocked.
+
+use llm_backend::{Message, Request};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::conversation::Entry;
+use crate::error::{Error, Result};
+use crate::turn::Turn;
+use crate::{Event, StopReason, clip};
+
+const MAX_STEPS: usize = 20;
+const MAX_REVISIONS: usize = 3;
+const BLOCKED: &str = "BLOCKED";
+
+/// One step of a plan.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Step {
+    /// What to do.
+    pub text: String,
+    /// How far it is.
+    pub state: StepState,
+    /// What came of it, or what blocks it.
+    pub note: String,
+}
+
+/// How far a [`Step`] is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum StepState {
+    /// Its turn has not come.
+    NotStarted,
+    /// It is being worked on, or was when the run stopped.
+    InProgress,
+    /// It is finished.
+    Done,
+    /// It could not be finished.
+    Blocked,
+}
+
+impl std::fmt::Display for StepState {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.pad(match self {
+            Self::NotStarted => "not started",
+            Self::InProgress => "in progress",
+            Self::Done => "done",
+            Self::Blocked => "blocked",
+        })
+    }
+}
+
+/// The JSON value in a reply, which an endpoint without structured output may have wrapped in words.
+pub(crate) fn json_in(text: &str) -> Value {
+    let start = text.find(['{', '[']).unwrap_or(0);
+    serde_json::Deserializer::from_str(&text[start..]).into_iter().next().and_then(Result::ok).unwrap_or_default()
+}
+
+fn steps_in(reply: &str) -> Vec<Step> {
+    let value = json_in(reply);
+    let texts: Vec<_> = match value["steps"].as_array().or(value.as_array()) {
+        Some(items) => items.iter().filter_map(|item| item.as_str().or_else(|| item.as_object()?.values().find_map(Value::as_str))).collect(),
+        None => reply.lines().filter_map(|line| line.trim_start().trim_start_matches(|letter: char| letter.is_ascii_digit()).strip_prefix(['.', ')', '-'])).collect(),
+    };
+    let step = |text: &str| Step { text: text.trim().to_owned(), state: StepState::NotStarted, note: String::new() };
+    texts.into_iter().map(step).filter(|step| !step.text.is_empty()).collect()
+}
+
+fn outline(steps: &[Step]) -> String {
+    steps.iter().enumerate().map(|(index, step)| format!("{}. [{}] {}\n", index + 1, step.state, step.text)).collect()
+}
+
+impl Turn<'_> {
+    pub async fn plan(&mut self, new_goal: Option<&str>) -> Result<()> {
+        let (goal, mut steps) = match (new_goal, self.conversation.latest_plan()) {
+            (Some(goal), _) => (goal.to_owned(), self.write_steps(goal, &[]).await?),
+            (None, Some((goal, steps))) => (goal.to_owned(), steps.to_vec()),
+            (None, None) => return Err(Error::Invalid("this conversation has no plan to go on with; give a goal".into())),
+        };
+        let (mut revisions, mut needs_revision) = (0, steps.iter().rfind(|step| step.state != StepState::NotStarted).is_some_and(|step| step.state == StepState::Blocked));
+        loop {
+            if std::mem::take(&mut needs_revision) {
+                revisions += 1;
+                let settled: Vec<_> = steps.iter().filter(|step| step.state != StepState::NotStarted).cloned().collect();
+                let next = if revisions > MAX_REVISIONS { Vec::new() } else { self.write_steps(&goal, &settled).await? };
+                if next.is_empty() {
+                    let why = settled.last().map(|step| format!("the plan is blocked at \"{}\": {}", step.text, step.note));
+                    self.outcome.stop(StopReason::Blocked, why.unwrap_or_default());
+                    return Ok(());
+                }
+                self.notice("a step is blocked, so the plan was revised");
+                steps = [settled, next].concat();
+            }
+            self.save_plan(&goal, &steps)?;
+            let Some(index) = steps.iter().position(|step| matches!(step.state, StepState::NotStarted | StepState::InProgress)) else { break };
+            self.run_step(&goal, &mut steps, index).await?;
+            needs_revision = steps[index].state == StepState::Blocked;
+            if needs_revision {
+                self.save_plan(&goal, &steps)?;
+            }
+        }
+        self.outcome.answer = steps.last().map(|step| step.note.clone()).unwrap_or_default();
+        Ok(())
+    }
+
+    async fn run_step(&mut self, goal: &str, steps: &mut [Step], index: usize) -> Result<()> {
+        let interrupted = std::mem::replace(&mut steps[index].state, StepState::InProgress) == StepState::InProgress;
+        let task = format!(
+            "Goal: {goal}\nPlan:\n{}\nDo only step {} now: {}\nThen say briefly what came of it. If it cannot be done, reply \"{BLOCKED}:\" and the reason.",
+            outline(steps),
+            index + 1,
+            steps[index].text
+        );
+        if !interrupted {
+            self.save_plan(goal, steps)?;
+        }
+        match self.conversation.entries.get(self.conversation.turn_start()) {
+            Some(Entry::User { text, .. }) if interrupted && *text == task => self.resume().await?,
+            _ => {
+                self.begin(&task, String::new())?;
+                self.work().await?;
+            }
+        }
+        let (answer, failure) = (std::mem::take(&mut self.outcome.answer), self.outcome.error.take());
+        self.outcome.stop_reason = StopReason::Answered;
+        let reason = answer.lines().find_map(|line| line.trim_start_matches(['*', ' ']).strip_prefix(BLOCKED));
+        (steps[index].state, steps[index].note) = match failure.or(reason.map(|reason| reason.trim_start_matches([':', '*', ' ']).to_owned())) {
+            Some(reason) => (StepState::Blocked, reason),
+            None => (StepState::Done, answer),
+        };
+        Ok(())
+    }
+
+    fn save_plan(&mut self, goal: &str, steps: &[Step]) -> Result<()> {
+        if self.conversation.latest_plan() != Some((goal, steps)) {
+            self.conversation.push(Entry::Plan { goal: goal.to_owned(), steps: steps.to_vec() })?;
+        }
+        (self.emit)(Event::Plan(steps.to_vec()));
+        Ok(())
+    }
+
+    /// The first steps, or those after `settled`. A revision may have none, which gives the goal up.
+    async fn write_steps(&mut self, goal: &str, settled: &[Step]) -> Result<Vec<Step>> {
+        let tools: Vec<_> = self.agent.tools().into_iter().filter(|tool| !self.agent.rules.denies(tool)).map(|tool| tool.name).collect();
+        let system = format!(
+            "You plan work for an assistant with these tools: {}.\nReply with JSON: {{\"steps\": [\"first step\", \"second step\"]}}. Use as few steps as will do.",
+            clip(&tools.join(", "), self.agent.context_size() / 2)
+        );
+        let history: String = settled.iter().map(|step| format!("- [{}] {}: {}\n", step.state, step.text, clip(&step.note, 300))).collect();
+        let question = match settled {
+            [] => format!("Goal: {goal}"),
+            _ => format!("Goal: {goal}\nSo far:\n{history}Write the remaining steps, going round what is blocked. Write none if there is no way."),
+        };
+        let mut request: Request = self.agent.request.clone();
+        request.messages = vec![Message::system(system), Message::user(question)];
+        let list = json!({"type": "array", "items": {"type": "string"}, "minItems": usize::from(settled.is_empty()), "maxItems": MAX_STEPS});
+        request.response_schema = Some(json!({"type": "object", "properties": {"steps": list}, "required": ["steps"], "additionalProperties": false}));
+        (self.emit)(Event::Progress("planning".into()));
+        let reply = self.generate(request, false).await?;
+        match steps_in(&reply.text) {
+            steps if steps.len() > MAX_STEPS * 5 => Err(Error::Invalid(format!("the model wrote {} steps; give a smaller goal", steps.len()))),
+            steps if steps.is_empty() && settled.is_empty() => Err(Error::Invalid(format!("the model wrote no plan, but: {}", clip(&reply.text, 300)))),
+            steps => Ok(steps),
+        }
+    }
+}

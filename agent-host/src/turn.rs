@@ -1,0 +1,185 @@
+//! The loop: ask the model, run its calls, and ask again.
+
+use futures::StreamExt;
+use llm_backend::{Finish, Message, Reply, Request};
+use tokio_util::sync::CancellationToken;
+
+use crate::conversation::{Call, Entry};
+use crate::error::{Error, Result};
+use crate::event::Sink;
+use crate::{Agent, Conversation, Event, Outcome, Prompt, StopReason, toolbox};
+
+/// How often in a row a call that cannot run is sent back to the model.
+const MAX_RETRIES: usize = 3;
+
+/// One run of an agent on a conversation.
+pub(crate) struct Turn<'a> {
+    pub agent: &'a Agent,
+    pub conversation: &'a mut Conversation,
+    pub emit: Sink<'a>,
+    pub cancel: &'a CancellationToken,
+    pub outcome: Outcome,
+}
+
+impl<'a> Turn<'a> {
+    pub fn new(agent: &'a Agent, conversation: &'a mut Conversation, emit: Sink<'a>, cancel: &'a CancellationToken) -> Self {
+        Self { agent, conversation, emit, cancel, outcome: Outcome::default() }
+    }
+
+    pub fn notice(&self, text: impl Into<String>) {
+        (self.emit)(Event::Notice(text.into()));
+    }
+
+    pub async fn respond(&mut self, Prompt { text, mut attachments }: Prompt) -> Result<()> {
+        let (agent, cancel) = (self.agent, self.cancel);
+        if let Some(memory) = &agent.memory {
+            match cancel.run_until_cancelled(memory.recall(&text)).await.ok_or(Error::Cancelled)? {
+                Ok(facts) => attachments.extend(facts),
+                Err(error) => self.notice(format!("memory could not be searched: {error}")),
+            }
+        }
+        self.begin(&text, attachments.join("\n\n"))?;
+        self.work().await?;
+        self.learn(&text).await;
+        Ok(())
+    }
+
+    /// The answer stands whatever happens here.
+    pub async fn learn(&mut self, said: &str) {
+        let Some(memory) = &self.agent.memory else { return };
+        (self.emit)(Event::Progress("updating memory".into()));
+        let mut usage = llm_backend::Usage::default();
+        match self.cancel.run_until_cancelled(memory.learn(&*self.agent.model, said, &mut usage)).await {
+            Some(Ok(changes)) => changes.into_iter().for_each(|change| self.notice(change)),
+            Some(Err(error)) => self.notice(format!("memory could not be updated: {error}")),
+            None => {}
+        }
+        self.outcome.usage += usage;
+    }
+
+    pub fn begin(&mut self, text: &str, context: String) -> Result<()> {
+        // A prompt that can never fit must not enter the history, where it would fail every later one.
+        let (size, room) = (text.len() + context.len(), self.agent.model.context_size().unwrap_or(usize::MAX));
+        if size / 8 > room {
+            return Err(llm_backend::Error::ContextOverflow(format!("it has {size} bytes, and the context holds {room} tokens")).into());
+        }
+        self.close_open_calls()?;
+        self.conversation.push(Entry::User { text: text.to_owned(), context })
+    }
+
+    pub async fn resume(&mut self) -> Result<()> {
+        let said = |entry: &&Entry| entry.message().is_some();
+        match self.conversation.entries.iter().rev().find(said) {
+            None => return Err(Error::Invalid("the conversation is empty, so it needs a prompt".into())),
+            Some(Entry::Assistant { text, calls, .. }) if calls.is_empty() => {
+                self.outcome.answer.clone_from(text);
+                return Ok(());
+            }
+            Some(_) => {}
+        }
+        let (started, waiting): (Vec<_>, Vec<_>) = self.conversation.open_calls().into_iter().partition(|(_, started)| *started);
+        self.close(started)?;
+        self.run_calls(waiting.into_iter().map(|(call, _)| call).collect()).await?;
+        self.work().await
+    }
+
+    /// Runs until the model answers or a limit is reached.
+    pub async fn work(&mut self) -> Result<()> {
+        if let Some(Entry::User { text, .. }) = self.conversation.entries.get(self.conversation.turn_start()) {
+            let (tools, text) = (self.agent.tools(), text.clone());
+            toolbox::pick(self.conversation, &toolbox::search(&tools, &text));
+        }
+        let mut failures = 0;
+        for _ in 0..self.agent.max_steps {
+            let Reply { text, reasoning, calls, failure, finish, .. } = self.ask().await?;
+            if let Some(why) = failure {
+                failures += 1;
+                (self.emit)(Event::InvalidCall(why.clone()));
+                // The broken call is not replayed: a model that sees one tends to write it again.
+                let text = if text.is_empty() { "(I tried to call a tool.)".to_owned() } else { text };
+                self.conversation.push(Entry::Assistant { text, reasoning: String::new(), calls: Vec::new() })?;
+                self.conversation.push(Entry::Note { text: format!("Your tool call was not run: {why}. Correct it and call again.") })?;
+                if failures > MAX_RETRIES {
+                    self.outcome.stop(StopReason::InvalidCalls, format!("the model made {failures} invalid calls in a row; the last: {why}"));
+                    return Ok(());
+                }
+                continue;
+            }
+            failures = 0;
+            let calls: Vec<_> = calls.into_iter().map(|call| Call { id: self.unused_id(call.id), name: call.name, arguments: call.arguments }).collect();
+            self.conversation.push(Entry::Assistant { text: text.clone(), reasoning, calls: calls.clone() })?;
+            if calls.is_empty() {
+                self.outcome.answer = text;
+                if finish == Finish::Length {
+                    self.outcome.stop(StopReason::Length, "the answer was cut off at the token limit");
+                }
+                return Ok(());
+            }
+            self.run_calls(calls).await?;
+        }
+        self.outcome.stop(StopReason::MaxSteps, format!("there was no answer within {} steps", self.agent.max_steps));
+        Ok(())
+    }
+
+    /// Some endpoints give every reply's call the same id.
+    fn unused_id(&self, id: String) -> String {
+        if self.conversation.result(&id).is_some() { uuid::Uuid::new_v4().simple().to_string()[..9].to_owned() } else { id }
+    }
+
+    pub fn request(&self) -> Request {
+        let mut tools = self.agent.tools();
+        let mut request = self.agent.request.clone();
+        request.messages = [vec![Message::system(self.agent.system_prompt(&tools))], self.conversation.messages()].concat();
+        // At four bytes a token, the tools may take a third of the context.
+        tools.retain(|tool| !self.agent.rules.denies(tool));
+        request.tools = toolbox::offer(&tools, self.conversation, self.agent.context_size() * 4 / 3);
+        request
+    }
+
+    /// The next reply, after making room for it if need be.
+    async fn ask(&mut self) -> Result<Reply> {
+        let mut request = self.request();
+        if self.is_nearly_full(&request) && self.compact(self.agent.context_size() / 2).await? {
+            request = self.request();
+        }
+        (self.emit)(Event::Asking(self.outcome.steps + 1));
+        let mut size = crate::compact::size(&request);
+        let reply = match self.generate(request, true).await {
+            Err(Error::Model(llm_backend::Error::ContextOverflow(why))) => {
+                // The estimate was wrong, so this time as little as possible is kept.
+                if !self.compact(0).await? {
+                    return Err(llm_backend::Error::ContextOverflow(why).into());
+                }
+                let request = self.request();
+                size = crate::compact::size(&request);
+                self.generate(request, true).await?
+            }
+            reply => reply?,
+        };
+        self.conversation.measured = Some((size, reply.usage.prompt_tokens)).filter(|(_, tokens)| *tokens > 0);
+        self.outcome.steps += 1;
+        Ok(reply)
+    }
+
+    /// One request. Its text is reported only if it is `spoken` to the user.
+    pub async fn generate(&mut self, request: Request, spoken: bool) -> Result<Reply> {
+        use llm_backend::Event as Model;
+        let mut stream = self.agent.model.generate(request);
+        while let Some(event) = self.cancel.run_until_cancelled(stream.next()).await.ok_or(Error::Cancelled)? {
+            match event? {
+                Model::Text(text) if spoken => (self.emit)(Event::Text(text)),
+                Model::Reasoning(text) if spoken => (self.emit)(Event::Reasoning(text)),
+                Model::Retract if spoken => (self.emit)(Event::Retract),
+                Model::Reading { done, total, .. } => (self.emit)(Event::Progress(format!("reading the prompt, {done} of {total} tokens"))),
+                Model::Warning(text) => self.notice(text),
+                Model::Done(reply) => {
+                    self.outcome.usage += reply.usage;
+                    (self.emit)(Event::Used(reply.usage));
+                    return Ok(reply);
+                }
+                _ => {}
+            }
+        }
+        Err(llm_backend::Error::Inference("it stopped without a reply".into()).into())
+    }
+}
