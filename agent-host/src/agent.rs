@@ -11,7 +11,8 @@ use crate::conversation::Entry;
 use crate::turn::Turn;
 use crate::{Approver, Conversation, Error, Event, Memory, Outcome, Rules, clip};
 
-const SYSTEM_PROMPT: &str = "You are a helpful assistant. Use a tool when the request needs one, and otherwise answer directly.";
+const SYSTEM_PROMPT: &str =
+    "You are a helpful assistant. Use a tool when the request needs one, and otherwise answer directly.";
 /// Assumed where an endpoint does not tell its context size.
 const DEFAULT_CONTEXT: usize = 32_768;
 const MAX_INSTRUCTION_BYTES: usize = 1500;
@@ -131,28 +132,50 @@ impl Agent {
     }
 
     /// Works on `prompt` until the model answers, a limit is reached or `cancel` fires.
-    pub async fn run(&self, conversation: &mut Conversation, prompt: impl Into<Prompt>, events: &(dyn Fn(Event) + Sync), cancel: &CancellationToken) -> Outcome {
+    pub async fn run(
+        &self,
+        conversation: &mut Conversation,
+        prompt: impl Into<Prompt>,
+        events: &(dyn Fn(Event) + Sync),
+        cancel: &CancellationToken,
+    ) -> Outcome {
         let mut turn = Turn::new(self, conversation, events, cancel);
         let result = turn.respond(prompt.into()).await;
         turn.outcome.settle(result)
     }
 
     /// Goes on with a run that was interrupted. No call that had started runs again.
-    pub async fn resume(&self, conversation: &mut Conversation, events: &(dyn Fn(Event) + Sync), cancel: &CancellationToken) -> Outcome {
+    pub async fn resume(
+        &self,
+        conversation: &mut Conversation,
+        events: &(dyn Fn(Event) + Sync),
+        cancel: &CancellationToken,
+    ) -> Outcome {
         let mut turn = Turn::new(self, conversation, events, cancel);
         let result = turn.resume().await;
         turn.outcome.settle(result)
     }
 
     /// Has the model write steps towards `goal`, and runs them. With no goal, goes on with the conversation's plan.
-    pub async fn plan(&self, conversation: &mut Conversation, goal: Option<&str>, events: &(dyn Fn(Event) + Sync), cancel: &CancellationToken) -> Outcome {
+    pub async fn plan(
+        &self,
+        conversation: &mut Conversation,
+        goal: Option<&str>,
+        events: &(dyn Fn(Event) + Sync),
+        cancel: &CancellationToken,
+    ) -> Outcome {
         let mut turn = Turn::new(self, conversation, events, cancel);
         let result = turn.plan(goal).await;
         turn.outcome.settle(result)
     }
 
     /// Replaces the conversation so far with a summary. Returns false if there was nothing to summarise.
-    pub async fn compact(&self, conversation: &mut Conversation, events: &(dyn Fn(Event) + Sync), cancel: &CancellationToken) -> Result<bool, Error> {
+    pub async fn compact(
+        &self,
+        conversation: &mut Conversation,
+        events: &(dyn Fn(Event) + Sync),
+        cancel: &CancellationToken,
+    ) -> Result<bool, Error> {
         let mut turn = Turn::new(self, conversation, events, cancel);
         turn.close_open_calls()?;
         turn.compact(0).await
@@ -163,9 +186,16 @@ impl Agent {
         Turn::new(self, conversation, &|_| {}, &CancellationToken::new()).close_open_calls()?;
         let (mut reports, mut failure) = (Vec::new(), None);
         for change in conversation.undoable() {
-            let tool = self.hub.tools().into_iter().find(|tool| tool.server == change.server && tool.tool.name == "undo_change");
-            let tool = tool.ok_or_else(|| Error::Invalid(format!("the server `{}`, which made the change, is not connected", change.server)))?;
-            let result = self.hub.call(&tool.name, [("id".to_owned(), change.id.as_str().into())].into_iter().collect()).await;
+            let tool = self
+                .hub
+                .tools()
+                .into_iter()
+                .find(|tool| tool.server == change.server && tool.tool.name == "undo_change");
+            let tool = tool.ok_or_else(|| {
+                Error::Invalid(format!("the server `{}`, which made the change, is not connected", change.server))
+            })?;
+            let result =
+                self.hub.call(&tool.name, [("id".to_owned(), change.id.as_str().into())].into_iter().collect()).await;
             match crate::calls::text_of(result) {
                 (text, true) if !text.contains("already been undone") => {
                     failure = Some(text);
@@ -176,7 +206,8 @@ impl Agent {
             conversation.push(Entry::Undone { change })?;
         }
         if !reports.is_empty() {
-            conversation.push(Entry::Note { text: format!("I undid these changes of yours:\n{}", reports.join("\n")) })?;
+            conversation
+                .push(Entry::Note { text: format!("I undid these changes of yours:\n{}", reports.join("\n")) })?;
         }
         failure.map_or(Ok(reports.clone()), |why| Err(Error::Invalid([reports, vec![why]].concat().join("\n"))))
     }

@@ -47,7 +47,9 @@ pub struct Rules {
 }
 
 fn matcher(glob: &str) -> Result<GlobMatcher, Error> {
-    Ok(Glob::new(glob).map_err(|error| Error::Invalid(format!("the rule `{glob}` is not valid: {}", error.kind())))?.compile_matcher())
+    Ok(Glob::new(glob)
+        .map_err(|error| Error::Invalid(format!("the rule `{glob}` is not valid: {}", error.kind())))?
+        .compile_matcher())
 }
 
 fn any_matches(globs: &[GlobMatcher], tool: &HubTool) -> bool {

@@ -16,7 +16,8 @@ use crate::{Approval, ApprovalRequest, Event, clip};
 
 const MAX_PARALLEL: usize = 8;
 const MAX_PAGE_BYTES: usize = 100_000;
-const REPEATED: &str = "\n[You made this same call before, with the same result. Do not repeat it: answer, or try something else.]";
+const REPEATED: &str =
+    "\n[You made this same call before, with the same result. Do not repeat it: answer, or try something else.]";
 
 /// A result as text, and whether it is an error. Media is described, since the model reads only text.
 pub(crate) fn text_of(result: Result<CallToolResult, ClientError>) -> (String, bool) {
@@ -85,10 +86,14 @@ impl Turn<'_> {
         for (call, tool) in ready {
             self.conversation.push(Entry::Started { id: call.id.clone() })?;
             let progress = move |progress: ProgressNotificationParam| {
-                let done = progress.total.map_or(progress.progress.to_string(), |total| format!("{} of {total}", progress.progress));
+                let done = progress
+                    .total
+                    .map_or(progress.progress.to_string(), |total| format!("{} of {total}", progress.progress));
                 emit(Event::Progress(format!("{}: {}", call.name, progress.message.unwrap_or(done))));
             };
-            runs.push(async move { (call, tool, agent.hub.call_with_progress(&call.name, call.arguments.clone(), progress).await) });
+            runs.push(async move {
+                (call, tool, agent.hub.call_with_progress(&call.name, call.arguments.clone(), progress).await)
+            });
         }
         let mut runs = futures::stream::iter(runs).buffer_unordered(MAX_PARALLEL);
         while let Some((call, tool, result)) = cancel.run_until_cancelled(runs.next()).await.ok_or(Error::Cancelled)? {
@@ -115,8 +120,16 @@ impl Turn<'_> {
                 toolbox::pick(self.conversation, &found);
                 let offered = self.request().tools;
                 let lines = offered.iter().filter(|tool| found.iter().any(|found| found.name == tool.name));
-                let lines: String = lines.map(|tool| format!("\n- {}: {}", tool.name, clip(&tool.description, 150))).collect();
-                (if lines.is_empty() { "No tool matches. Try other words.".to_owned() } else { format!("You can now call:{lines}") }, false)
+                let lines: String =
+                    lines.map(|tool| format!("\n- {}: {}", tool.name, clip(&tool.description, 150))).collect();
+                (
+                    if lines.is_empty() {
+                        "No tool matches. Try other words.".to_owned()
+                    } else {
+                        format!("You can now call:{lines}")
+                    },
+                    false,
+                )
             }
             READ_RESULT => {
                 let offset = call.arguments.get("offset").and_then(Value::as_u64).unwrap_or(0) as usize;
@@ -140,10 +153,18 @@ impl Turn<'_> {
             return None;
         }
         let Some(approver) = &agent.approver else {
-            return Some("This call was refused: it needs the user's approval, and nobody can be asked. Say so in your answer.".into());
+            return Some(
+                "This call was refused: it needs the user's approval, and nobody can be asked. Say so in your answer."
+                    .into(),
+            );
         };
         let diff = self.diff(call, tool).await;
-        let request = ApprovalRequest { server: tool.server.clone(), name: call.name.clone(), arguments: call.arguments.clone(), diff };
+        let request = ApprovalRequest {
+            server: tool.server.clone(),
+            name: call.name.clone(),
+            arguments: call.arguments.clone(),
+            diff,
+        };
         match approver.approve(request).await {
             Approval::Once => None,
             Approval::Always => {
@@ -158,8 +179,15 @@ impl Turn<'_> {
     /// What an edit would change. Only our own server's dry run is known to write nothing.
     async fn diff(&self, call: &Call, tool: &HubTool) -> Option<String> {
         let edits = call.arguments.get("edits")?.as_array()?;
-        let info = self.agent.hub.status().into_iter().find(|status| status.name == tool.server).and_then(|status| status.info);
-        let is_ours = info.is_some_and(|info| info.server_info.as_ref().is_some_and(|server| server.name == "fs-server"));
+        let info = self
+            .agent
+            .hub
+            .status()
+            .into_iter()
+            .find(|status| status.name == tool.server)
+            .and_then(|status| status.info);
+        let is_ours =
+            info.is_some_and(|info| info.server_info.as_ref().is_some_and(|server| server.name == "fs-server"));
         if is_ours && tool.trusted && tool.tool.name == "edit_file" {
             let mut arguments = call.arguments.clone();
             arguments.insert("dryRun".into(), true.into());
@@ -167,8 +195,13 @@ impl Turn<'_> {
                 return Some(diff.lines().filter(|line| !line.starts_with("```")).collect::<Vec<_>>().join("\n"));
             }
         }
-        let side = |edit: &Value, key, sign| Some(edit[key].as_str()?.lines().map(|line| format!("{sign}{line}\n")).collect::<String>());
-        edits.iter().map(|edit| Some(format!("@@\n{}{}", side(edit, "oldText", '-')?, side(edit, "newText", '+')?))).collect()
+        let side = |edit: &Value, key, sign| {
+            Some(edit[key].as_str()?.lines().map(|line| format!("{sign}{line}\n")).collect::<String>())
+        };
+        edits
+            .iter()
+            .map(|edit| Some(format!("@@\n{}{}", side(edit, "oldText", '-')?, side(edit, "newText", '+')?)))
+            .collect()
     }
 
     fn record(&mut self, call: &Call, text: String, is_error: bool, room: usize, change: Option<Change>) -> Result<()> {
@@ -187,7 +220,9 @@ impl Turn<'_> {
     pub fn close(&mut self, calls: Vec<(Call, bool)>) -> Result<()> {
         calls.into_iter().try_for_each(|(call, started)| {
             let text = match started {
-                true => "This call was interrupted. It may or may not have taken effect, so check before you repeat it.",
+                true => {
+                    "This call was interrupted. It may or may not have taken effect, so check before you repeat it."
+                }
                 false => "This call was not run, because the user interrupted.",
             };
             self.record(&call, text.to_owned(), true, usize::MAX, None)

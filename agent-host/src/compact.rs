@@ -11,7 +11,10 @@ const INSTRUCTIONS: &str = "Summarise the conversation below so that its work ca
     the facts found, names and paths, what has been done and what is left. Write only the summary.";
 
 fn message_size(message: &Message) -> usize {
-    let calls = message.calls.iter().map(|call| call.name.len() + serde_json::to_string(&call.arguments).map_or(0, |text| text.len()) + 40);
+    let calls = message
+        .calls
+        .iter()
+        .map(|call| call.name.len() + serde_json::to_string(&call.arguments).map_or(0, |text| text.len()) + 40);
     message.text.len() + message.reasoning.len() + calls.sum::<usize>() + 16
 }
 
@@ -21,7 +24,10 @@ pub(crate) fn size(request: &Request) -> usize {
 }
 
 fn written(message: Message) -> String {
-    let calls = message.calls.iter().map(|call| format!("\n(calls {} {})", call.name, serde_json::Value::from(call.arguments.clone())));
+    let calls = message
+        .calls
+        .iter()
+        .map(|call| format!("\n(calls {} {})", call.name, serde_json::Value::from(call.arguments.clone())));
     let speaker = match message.role {
         Role::Assistant => "Assistant",
         Role::Tool => "Tool result",
@@ -54,22 +60,34 @@ impl Turn<'_> {
             }
         }
         let old = &entries[covered..cut.max(covered)];
-        if old.iter().enumerate().all(|(index, entry)| entry.message().is_none() || covered + index == self.conversation.turn_start()) {
+        if old
+            .iter()
+            .enumerate()
+            .all(|(index, entry)| entry.message().is_none() || covered + index == self.conversation.turn_start())
+        {
             return Ok(false);
         }
-        let (text, mut summary): (String, _) = (old.iter().filter_map(Entry::message).map(written).collect(), earlier.unwrap_or_default().to_owned());
+        let (text, mut summary): (String, _) =
+            (old.iter().filter_map(Entry::message).map(written).collect(), earlier.unwrap_or_default().to_owned());
         (self.emit)(Event::Progress("summarising the conversation".into()));
 
         let (context, mut rest) = (self.agent.context_size(), text.as_str());
         let mut piece = context * 3 / 2;
         while !rest.is_empty() {
-            let (part, before) = (clip(rest, piece), if summary.is_empty() { String::new() } else { format!("Earlier: {summary}\n\n") });
-            let mut request = Request::new(vec![Message::system(INSTRUCTIONS), Message::user(format!("{before}{part}\nWrite the summary now."))]);
-            (request.sampling, request.max_tokens) = (self.agent.request.sampling.clone(), Some((context / 8).clamp(32, 2000) as u32));
+            let (part, before) =
+                (clip(rest, piece), if summary.is_empty() { String::new() } else { format!("Earlier: {summary}\n\n") });
+            let mut request = Request::new(vec![
+                Message::system(INSTRUCTIONS),
+                Message::user(format!("{before}{part}\nWrite the summary now.")),
+            ]);
+            (request.sampling, request.max_tokens) =
+                (self.agent.request.sampling.clone(), Some((context / 8).clamp(32, 2000) as u32));
             request.thinking = Thinking::Off;
             match self.generate(request, false).await {
                 Err(Error::Model(llm_backend::Error::ContextOverflow(_))) if piece > 512 => piece /= 2,
-                Ok(reply) if reply.text.is_empty() => return Err(Error::Invalid("the model gave an empty summary, so nothing was dropped".into())),
+                Ok(reply) if reply.text.is_empty() => {
+                    return Err(Error::Invalid("the model gave an empty summary, so nothing was dropped".into()));
+                }
                 reply => (summary, rest) = (reply?.text, &rest[part.len()..]),
             }
         }

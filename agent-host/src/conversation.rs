@@ -16,18 +16,43 @@ const FIRST_TASK_BYTES: usize = 2000;
 #[serde(tag = "entry", rename_all = "snake_case")]
 pub(crate) enum Entry {
     /// `context` is attached or recalled text, which the user did not say.
-    User { text: String, context: String },
-    Assistant { text: String, reasoning: String, calls: Vec<Call> },
+    User {
+        text: String,
+        context: String,
+    },
+    Assistant {
+        text: String,
+        reasoning: String,
+        calls: Vec<Call>,
+    },
     /// Written before a call runs, so that a kill never makes it run twice.
-    Started { id: String },
+    Started {
+        id: String,
+    },
     /// The model sees the first `shown` bytes, and can ask for the rest.
-    Result { id: String, text: String, is_error: bool, shown: usize, change: Option<Change> },
+    Result {
+        id: String,
+        text: String,
+        is_error: bool,
+        shown: usize,
+        change: Option<Change>,
+    },
     /// The host's own words to the model.
-    Note { text: String },
+    Note {
+        text: String,
+    },
     /// Stands in for the entries before `covers`.
-    Summary { text: String, covers: usize },
-    Plan { goal: String, steps: Vec<Step> },
-    Undone { change: Change },
+    Summary {
+        text: String,
+        covers: usize,
+    },
+    Plan {
+        goal: String,
+        steps: Vec<Step>,
+    },
+    Undone {
+        change: Change,
+    },
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -60,7 +85,9 @@ pub(crate) fn page(id: &str, text: &str, start: usize, end: usize) -> String {
     let (start, end) = (text.floor_char_boundary(start), text.floor_char_boundary(end));
     let (part, size) = (&text[start.min(end)..end], text.len());
     match end < size {
-        true => format!("{part}\n[Cut at byte {end} of {size}. For the rest, call read_result with id={id:?} and offset={end}]"),
+        true => format!(
+            "{part}\n[Cut at byte {end} of {size}. For the rest, call read_result with id={id:?} and offset={end}]"
+        ),
         false => part.to_owned(),
     }
 }
@@ -74,7 +101,8 @@ impl Entry {
             Self::Assistant { text, reasoning, calls } => {
                 let mut message = Message::assistant(text);
                 message.reasoning.clone_from(reasoning);
-                message.calls = calls.iter().map(|call| ToolCall::new(&call.id, &call.name, call.arguments.clone())).collect();
+                message.calls =
+                    calls.iter().map(|call| ToolCall::new(&call.id, &call.name, call.arguments.clone())).collect();
                 message
             }
             Self::Result { id, text, is_error, shown, .. } => {
@@ -142,11 +170,18 @@ impl Conversation {
                 Some(Entry::User { text, .. }) if index < covers => Some(text.as_str()),
                 _ => None,
             };
-            let first = said(0).filter(|_| current > 0).map(|text| format!("My first request was: {}\n\n", clip(text, FIRST_TASK_BYTES)));
+            let first = said(0)
+                .filter(|_| current > 0)
+                .map(|text| format!("My first request was: {}\n\n", clip(text, FIRST_TASK_BYTES)));
             let task = said(current).map(|text| format!("\n\nMy current request is: {text}"));
-            Message::user(format!("{}Summary of our conversation so far:\n{summary}{}", first.unwrap_or_default(), task.unwrap_or_default()))
+            Message::user(format!(
+                "{}Summary of our conversation so far:\n{summary}{}",
+                first.unwrap_or_default(),
+                task.unwrap_or_default()
+            ))
         });
-        let mut messages: Vec<_> = preface.into_iter().chain(self.entries[covers..].iter().filter_map(Entry::message)).collect();
+        let mut messages: Vec<_> =
+            preface.into_iter().chain(self.entries[covers..].iter().filter_map(Entry::message)).collect();
         // Parallel calls end in any order, and templates without ids match results to calls by position.
         for index in 0..messages.len() {
             let (before, after) = messages.split_at_mut(index + 1);
@@ -164,8 +199,13 @@ impl Conversation {
             _ => None,
         });
         let Some((calls, since)) = last else { return Vec::new() };
-        let open = calls.iter().filter(|call| !since.iter().any(|entry| matches!(entry, Entry::Result { id, .. } if *id == call.id)));
-        open.map(|call| (call.clone(), since.iter().any(|entry| matches!(entry, Entry::Started { id } if *id == call.id)))).collect()
+        let open = calls
+            .iter()
+            .filter(|call| !since.iter().any(|entry| matches!(entry, Entry::Result { id, .. } if *id == call.id)));
+        open.map(|call| {
+            (call.clone(), since.iter().any(|entry| matches!(entry, Entry::Started { id } if *id == call.id)))
+        })
+        .collect()
     }
 
     pub(crate) fn result(&self, wanted: &str) -> Option<&str> {
@@ -185,7 +225,9 @@ impl Conversation {
             Entry::Assistant { calls, .. } => Some(calls),
             _ => None,
         });
-        let same = replies.skip(1).map_while(|calls| calls.iter().find(|other| other.name == call.name && other.arguments == call.arguments));
+        let same = replies
+            .skip(1)
+            .map_while(|calls| calls.iter().find(|other| other.name == call.name && other.arguments == call.arguments));
         same.filter_map(|other| self.result(&other.id)).collect()
     }
 

@@ -60,8 +60,18 @@ pub(crate) fn json_in(text: &str) -> Value {
 fn steps_in(reply: &str) -> Vec<Step> {
     let value = json_in(reply);
     let texts: Vec<_> = match value["steps"].as_array().or(value.as_array()) {
-        Some(items) => items.iter().filter_map(|item| item.as_str().or_else(|| item.as_object()?.values().find_map(Value::as_str))).collect(),
-        None => reply.lines().filter_map(|line| line.trim_start().trim_start_matches(|letter: char| letter.is_ascii_digit()).strip_prefix(['.', ')', '-'])).collect(),
+        Some(items) => items
+            .iter()
+            .filter_map(|item| item.as_str().or_else(|| item.as_object()?.values().find_map(Value::as_str)))
+            .collect(),
+        None => reply
+            .lines()
+            .filter_map(|line| {
+                line.trim_start()
+                    .trim_start_matches(|letter: char| letter.is_ascii_digit())
+                    .strip_prefix(['.', ')', '-'])
+            })
+            .collect(),
     };
     let step = |text: &str| Step { text: text.trim().to_owned(), state: StepState::NotStarted, note: String::new() };
     texts.into_iter().map(step).filter(|step| !step.text.is_empty()).collect()
@@ -76,16 +86,27 @@ impl Turn<'_> {
         let (goal, mut steps) = match (new_goal, self.conversation.latest_plan()) {
             (Some(goal), _) => (goal.to_owned(), self.write_steps(goal, &[]).await?),
             (None, Some((goal, steps))) => (goal.to_owned(), steps.to_vec()),
-            (None, None) => return Err(Error::Invalid("this conversation has no plan to go on with; give a goal".into())),
+            (None, None) => {
+                return Err(Error::Invalid("this conversation has no plan to go on with; give a goal".into()));
+            }
         };
-        let (mut revisions, mut needs_revision) = (0, steps.iter().rfind(|step| step.state != StepState::NotStarted).is_some_and(|step| step.state == StepState::Blocked));
+        let (mut revisions, mut needs_revision) = (
+            0,
+            steps
+                .iter()
+                .rfind(|step| step.state != StepState::NotStarted)
+                .is_some_and(|step| step.state == StepState::Blocked),
+        );
         loop {
             if std::mem::take(&mut needs_revision) {
                 revisions += 1;
-                let settled: Vec<_> = steps.iter().filter(|step| step.state != StepState::NotStarted).cloned().collect();
-                let next = if revisions > MAX_REVISIONS { Vec::new() } else { self.write_steps(&goal, &settled).await? };
+                let settled: Vec<_> =
+                    steps.iter().filter(|step| step.state != StepState::NotStarted).cloned().collect();
+                let next =
+                    if revisions > MAX_REVISIONS { Vec::new() } else { self.write_steps(&goal, &settled).await? };
                 if next.is_empty() {
-                    let why = settled.last().map(|step| format!("the plan is blocked at \"{}\": {}", step.text, step.note));
+                    let why =
+                        settled.last().map(|step| format!("the plan is blocked at \"{}\": {}", step.text, step.note));
                     self.outcome.stop(StopReason::Blocked, why.unwrap_or_default());
                     return Ok(());
                 }
@@ -93,7 +114,11 @@ impl Turn<'_> {
                 steps = [settled, next].concat();
             }
             self.save_plan(&goal, &steps)?;
-            let Some(index) = steps.iter().position(|step| matches!(step.state, StepState::NotStarted | StepState::InProgress)) else { break };
+            let Some(index) =
+                steps.iter().position(|step| matches!(step.state, StepState::NotStarted | StepState::InProgress))
+            else {
+                break;
+            };
             self.run_step(&goal, &mut steps, index).await?;
             needs_revision = steps[index].state == StepState::Blocked;
             if needs_revision {
@@ -125,10 +150,11 @@ impl Turn<'_> {
         let (answer, failure) = (std::mem::take(&mut self.outcome.answer), self.outcome.error.take());
         self.outcome.stop_reason = StopReason::Answered;
         let reason = answer.lines().find_map(|line| line.trim_start_matches(['*', ' ']).strip_prefix(BLOCKED));
-        (steps[index].state, steps[index].note) = match failure.or(reason.map(|reason| reason.trim_start_matches([':', '*', ' ']).to_owned())) {
-            Some(reason) => (StepState::Blocked, reason),
-            None => (StepState::Done, answer),
-        };
+        (steps[index].state, steps[index].note) =
+            match failure.or(reason.map(|reason| reason.trim_start_matches([':', '*', ' ']).to_owned())) {
+                Some(reason) => (StepState::Blocked, reason),
+                None => (StepState::Done, answer),
+            };
         Ok(())
     }
 
@@ -142,25 +168,42 @@ impl Turn<'_> {
 
     /// The first steps, or those after `settled`. A revision may have none, which gives the goal up.
     async fn write_steps(&mut self, goal: &str, settled: &[Step]) -> Result<Vec<Step>> {
-        let tools: Vec<_> = self.agent.tools().into_iter().filter(|tool| !self.agent.rules.denies(tool)).map(|tool| tool.name).collect();
+        let tools: Vec<_> = self
+            .agent
+            .tools()
+            .into_iter()
+            .filter(|tool| !self.agent.rules.denies(tool))
+            .map(|tool| tool.name)
+            .collect();
         let system = format!(
             "You plan work for an assistant with these tools: {}.\nReply with JSON: {{\"steps\": [\"first step\", \"second step\"]}}. Use as few steps as will do.",
             clip(&tools.join(", "), self.agent.context_size() / 2)
         );
-        let history: String = settled.iter().map(|step| format!("- [{}] {}: {}\n", step.state, step.text, clip(&step.note, 300))).collect();
+        let history: String = settled
+            .iter()
+            .map(|step| format!("- [{}] {}: {}\n", step.state, step.text, clip(&step.note, 300)))
+            .collect();
         let question = match settled {
             [] => format!("Goal: {goal}"),
-            _ => format!("Goal: {goal}\nSo far:\n{history}Write the remaining steps, going round what is blocked. Write none if there is no way."),
+            _ => format!(
+                "Goal: {goal}\nSo far:\n{history}Write the remaining steps, going round what is blocked. Write none if there is no way."
+            ),
         };
         let mut request: Request = self.agent.request.clone();
         request.messages = vec![Message::system(system), Message::user(question)];
         let list = json!({"type": "array", "items": {"type": "string"}, "minItems": usize::from(settled.is_empty()), "maxItems": MAX_STEPS});
-        request.response_schema = Some(json!({"type": "object", "properties": {"steps": list}, "required": ["steps"], "additionalProperties": false}));
+        request.response_schema = Some(
+            json!({"type": "object", "properties": {"steps": list}, "required": ["steps"], "additionalProperties": false}),
+        );
         (self.emit)(Event::Progress("planning".into()));
         let reply = self.generate(request, false).await?;
         match steps_in(&reply.text) {
-            steps if steps.len() > MAX_STEPS * 5 => Err(Error::Invalid(format!("the model wrote {} steps; give a smaller goal", steps.len()))),
-            steps if steps.is_empty() && settled.is_empty() => Err(Error::Invalid(format!("the model wrote no plan, but: {}", clip(&reply.text, 300)))),
+            steps if steps.len() > MAX_STEPS * 5 => {
+                Err(Error::Invalid(format!("the model wrote {} steps; give a smaller goal", steps.len())))
+            }
+            steps if steps.is_empty() && settled.is_empty() => {
+                Err(Error::Invalid(format!("the model wrote no plan, but: {}", clip(&reply.text, 300))))
+            }
             steps => Ok(steps),
         }
     }

@@ -63,7 +63,9 @@ impl Sessions {
     /// All of them, the latest first.
     pub fn list(&self) -> Result<Vec<SessionInfo>> {
         let connection = self.database.connection();
-        let mut query = stored(connection.prepare("SELECT id, title, folder, updated FROM sessions ORDER BY updated DESC, rowid DESC"))?;
+        let mut query = stored(
+            connection.prepare("SELECT id, title, folder, updated FROM sessions ORDER BY updated DESC, rowid DESC"),
+        )?;
         let rows = query.query_map([], |row| {
             let updated = UNIX_EPOCH + Duration::from_millis(row.get::<_, i64>(3)?.unsigned_abs());
             Ok(SessionInfo { id: row.get(0)?, title: row.get(1)?, folder: row.get::<_, String>(2)?.into(), updated })
@@ -73,7 +75,8 @@ impl Sessions {
 
     /// The one id that starts with `prefix`.
     fn find(&self, prefix: &str) -> Result<String> {
-        let mut ids = self.list()?.into_iter().map(|info| info.id).filter(|id| !prefix.is_empty() && id.starts_with(prefix));
+        let mut ids =
+            self.list()?.into_iter().map(|info| info.id).filter(|id| !prefix.is_empty() && id.starts_with(prefix));
         match (ids.next(), ids.next()) {
             (Some(id), None) => Ok(id),
             (None, _) => Err(Error::Invalid(format!("there is no conversation with the id `{prefix}`"))),
@@ -83,9 +86,12 @@ impl Sessions {
 
     fn lock(&self, id: &str) -> Result<File> {
         let path = self.locks.join(id);
-        let file = store::private_file(&path).map_err(|error| Error::Storage(format!("{}: {error}", path.display())))?;
+        let file =
+            store::private_file(&path).map_err(|error| Error::Storage(format!("{}: {error}", path.display())))?;
         match file.try_lock() {
-            Err(std::fs::TryLockError::WouldBlock) => Err(Error::Invalid(format!("the conversation {id} is open in another agent-host"))),
+            Err(std::fs::TryLockError::WouldBlock) => {
+                Err(Error::Invalid(format!("the conversation {id} is open in another agent-host")))
+            }
             // On a file system without locks, the entries' key still refuses a second writer.
             _ => Ok(file),
         }
@@ -125,7 +131,9 @@ impl Recorder {
             self.lock = Some(self.sessions.lock(&self.id)?);
         }
         let title = match entry {
-            Entry::User { text, .. } | Entry::Plan { goal: text, .. } => clip(text.trim().lines().next().unwrap_or_default(), 100),
+            Entry::User { text, .. } | Entry::Plan { goal: text, .. } => {
+                clip(text.trim().lines().next().unwrap_or_default(), 100)
+            }
             _ => "",
         };
         let folder = std::env::current_dir().unwrap_or_default();

@@ -38,7 +38,9 @@ fn stems(text: &str) -> HashSet<String> {
         spaced.extend(letter.to_lowercase());
     }
     let stem = |word: &str| {
-        let root = ["ing", "ies", "ed", "es", "s", "e", "y"].iter().find_map(|ending| word.strip_suffix(ending).filter(|root| root.len() > 2));
+        let root = ["ing", "ies", "ed", "es", "s", "e", "y"]
+            .iter()
+            .find_map(|ending| word.strip_suffix(ending).filter(|root| root.len() > 2));
         root.unwrap_or(word).to_owned()
     };
     spaced.split(|letter: char| !letter.is_alphanumeric()).filter(|word| word.len() > 1).map(stem).collect()
@@ -46,11 +48,14 @@ fn stems(text: &str) -> HashSet<String> {
 
 /// The tools that share rare words with `query`, the best first. A word in the name counts double.
 pub(crate) fn search<'a>(tools: &'a [HubTool], query: &str) -> Vec<&'a HubTool> {
-    let words = |tool: &HubTool| [stems(&tool.name), stems(&format!("{} {} {}", tool.server, tool.name, offered(tool).description))];
+    let words = |tool: &HubTool| {
+        [stems(&tool.name), stems(&format!("{} {} {}", tool.server, tool.name, offered(tool).description))]
+    };
     let words: Vec<_> = tools.iter().map(words).collect();
     let mut scores = vec![0.0; tools.len()];
     for word in stems(clip(query, 4000)).into_iter().collect::<std::collections::BTreeSet<_>>() {
-        let rarity = (1.0 + tools.len() as f64 / words.iter().filter(|[_, all]| all.contains(&word)).count().max(1) as f64).ln();
+        let rarity =
+            (1.0 + tools.len() as f64 / words.iter().filter(|[_, all]| all.contains(&word)).count().max(1) as f64).ln();
         for (score, fields) in scores.iter_mut().zip(&words) {
             *score += rarity * fields.iter().filter(|field| field.contains(&word)).count() as f64;
         }
@@ -74,15 +79,26 @@ pub(crate) fn offer(tools: &[HubTool], conversation: &Conversation, budget: usiz
     let mut extra = Vec::new();
     if offer.len() > MAX_OFFERED || offer.iter().map(size).sum::<usize>() > budget {
         let (mut room, mut kept) = (budget, HashSet::new());
-        for tool in conversation.picked.iter().rev().filter_map(|name| offer.iter().find(|tool| tool.name == *name)).take(MAX_OFFERED) {
+        for tool in conversation
+            .picked
+            .iter()
+            .rev()
+            .filter_map(|name| offer.iter().find(|tool| tool.name == *name))
+            .take(MAX_OFFERED)
+        {
             if size(tool) <= room || kept.is_empty() {
                 room = room.saturating_sub(size(tool));
                 kept.insert(tool.name.clone());
             }
         }
         offer.retain(|tool| kept.contains(&tool.name));
-        let description = format!("Find more tools. There are {} in all. Give a few words for what you need to do.", tools.len());
-        extra.push(builtin(SEARCH_TOOLS, &description, json!({"type": "object", "properties": {"query": {"type": "string"}}, "required": ["query"]})));
+        let description =
+            format!("Find more tools. There are {} in all. Give a few words for what you need to do.", tools.len());
+        extra.push(builtin(
+            SEARCH_TOOLS,
+            &description,
+            json!({"type": "object", "properties": {"query": {"type": "string"}}, "required": ["query"]}),
+        ));
     }
     if conversation.has_cut_results() {
         let properties = json!({"id": {"type": "string"}, "offset": {"type": "integer", "minimum": 0}});

@@ -22,7 +22,12 @@ pub(crate) struct Turn<'a> {
 }
 
 impl<'a> Turn<'a> {
-    pub fn new(agent: &'a Agent, conversation: &'a mut Conversation, emit: Sink<'a>, cancel: &'a CancellationToken) -> Self {
+    pub fn new(
+        agent: &'a Agent,
+        conversation: &'a mut Conversation,
+        emit: Sink<'a>,
+        cancel: &'a CancellationToken,
+    ) -> Self {
         Self { agent, conversation, emit, cancel, outcome: Outcome::default() }
     }
 
@@ -61,7 +66,10 @@ impl<'a> Turn<'a> {
         // A prompt that can never fit must not enter the history, where it would fail every later one.
         let (size, room) = (text.len() + context.len(), self.agent.model.context_size().unwrap_or(usize::MAX));
         if size / 8 > room {
-            return Err(llm_backend::Error::ContextOverflow(format!("it has {size} bytes, and the context holds {room} tokens")).into());
+            return Err(llm_backend::Error::ContextOverflow(format!(
+                "it has {size} bytes, and the context holds {room} tokens"
+            ))
+            .into());
         }
         self.close_open_calls()?;
         self.conversation.push(Entry::User { text: text.to_owned(), context })
@@ -77,7 +85,8 @@ impl<'a> Turn<'a> {
             }
             Some(_) => {}
         }
-        let (started, waiting): (Vec<_>, Vec<_>) = self.conversation.open_calls().into_iter().partition(|(_, started)| *started);
+        let (started, waiting): (Vec<_>, Vec<_>) =
+            self.conversation.open_calls().into_iter().partition(|(_, started)| *started);
         self.close(started)?;
         self.run_calls(waiting.into_iter().map(|(call, _)| call).collect()).await?;
         self.work().await
@@ -98,15 +107,23 @@ impl<'a> Turn<'a> {
                 // The broken call is not replayed: a model that sees one tends to write it again.
                 let text = if text.is_empty() { "(I tried to call a tool.)".to_owned() } else { text };
                 self.conversation.push(Entry::Assistant { text, reasoning: String::new(), calls: Vec::new() })?;
-                self.conversation.push(Entry::Note { text: format!("Your tool call was not run: {why}. Correct it and call again.") })?;
+                self.conversation.push(Entry::Note {
+                    text: format!("Your tool call was not run: {why}. Correct it and call again."),
+                })?;
                 if failures > MAX_RETRIES {
-                    self.outcome.stop(StopReason::InvalidCalls, format!("the model made {failures} invalid calls in a row; the last: {why}"));
+                    self.outcome.stop(
+                        StopReason::InvalidCalls,
+                        format!("the model made {failures} invalid calls in a row; the last: {why}"),
+                    );
                     return Ok(());
                 }
                 continue;
             }
             failures = 0;
-            let calls: Vec<_> = calls.into_iter().map(|call| Call { id: self.unused_id(call.id), name: call.name, arguments: call.arguments }).collect();
+            let calls: Vec<_> = calls
+                .into_iter()
+                .map(|call| Call { id: self.unused_id(call.id), name: call.name, arguments: call.arguments })
+                .collect();
             self.conversation.push(Entry::Assistant { text: text.clone(), reasoning, calls: calls.clone() })?;
             if calls.is_empty() {
                 self.outcome.answer = text;
@@ -123,13 +140,18 @@ impl<'a> Turn<'a> {
 
     /// Some endpoints give every reply's call the same id.
     fn unused_id(&self, id: String) -> String {
-        if self.conversation.result(&id).is_some() { uuid::Uuid::new_v4().simple().to_string()[..9].to_owned() } else { id }
+        if self.conversation.result(&id).is_some() {
+            uuid::Uuid::new_v4().simple().to_string()[..9].to_owned()
+        } else {
+            id
+        }
     }
 
     pub fn request(&self) -> Request {
         let mut tools = self.agent.tools();
         let mut request = self.agent.request.clone();
-        request.messages = [vec![Message::system(self.agent.system_prompt(&tools))], self.conversation.messages()].concat();
+        request.messages =
+            [vec![Message::system(self.agent.system_prompt(&tools))], self.conversation.messages()].concat();
         // At four bytes a token, the tools may take a third of the context.
         tools.retain(|tool| !self.agent.rules.denies(tool));
         request.tools = toolbox::offer(&tools, self.conversation, self.agent.context_size() * 4 / 3);
@@ -170,7 +192,9 @@ impl<'a> Turn<'a> {
                 Model::Text(text) if spoken => (self.emit)(Event::Text(text)),
                 Model::Reasoning(text) if spoken => (self.emit)(Event::Reasoning(text)),
                 Model::Retract if spoken => (self.emit)(Event::Retract),
-                Model::Reading { done, total, .. } => (self.emit)(Event::Progress(format!("reading the prompt, {done} of {total} tokens"))),
+                Model::Reading { done, total, .. } => {
+                    (self.emit)(Event::Progress(format!("reading the prompt, {done} of {total} tokens")))
+                }
                 Model::Warning(text) => self.notice(text),
                 Model::Done(reply) => {
                     self.outcome.usage += reply.usage;

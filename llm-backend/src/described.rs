@@ -30,7 +30,9 @@ fn fields(schema: &Value) -> String {
 }
 
 fn instructions(tools: &[Tool]) -> String {
-    let line = |tool: &Tool| format!("- {}({}): {}\n", tool.name, fields(&tool_schema::portable(&tool.schema).into()), tool.description);
+    let line = |tool: &Tool| {
+        format!("- {}({}): {}\n", tool.name, fields(&tool_schema::portable(&tool.schema).into()), tool.description)
+    };
     format!(
         "You can use these tools:\n{}\n\
          To use a tool, reply with only this JSON, then wait for the result:\n\
@@ -45,7 +47,8 @@ pub(crate) fn messages(messages: &[Message], tools: &[Tool]) -> Vec<Message> {
     let plain = messages.iter().enumerate().map(|(index, message)| match message.role {
         Role::Tool => Message::user(format!("Result of {}:\n{}", wire::tool_name(messages, index), message.text)),
         Role::Assistant if !message.calls.is_empty() => {
-            let calls = message.calls.iter().map(|call| python_json(&json!({"name": call.name, "arguments": call.arguments})));
+            let calls =
+                message.calls.iter().map(|call| python_json(&json!({"name": call.name, "arguments": call.arguments})));
             Message::assistant(calls.collect::<Vec<_>>().join("\n"))
         }
         Role::Assistant if !tools.is_empty() => Message::assistant(format!("{ANSWER} {}", message.text)),

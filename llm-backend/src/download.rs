@@ -27,7 +27,8 @@ fn variable(name: &str) -> Option<String> {
 }
 
 fn hub_home() -> PathBuf {
-    let cache = variable("XDG_CACHE_HOME").map_or_else(|| std::env::home_dir().unwrap_or_default().join(".cache"), PathBuf::from);
+    let cache = variable("XDG_CACHE_HOME")
+        .map_or_else(|| std::env::home_dir().unwrap_or_default().join(".cache"), PathBuf::from);
     variable("HF_HOME").map_or_else(|| cache.join("huggingface"), PathBuf::from)
 }
 
@@ -47,13 +48,20 @@ impl ModelFile {
     /// `HF_HUB_OFFLINE` mean what they do to Hugging Face's own tools.
     pub async fn fetch(&self, progress: impl Fn(u64, u64) + Send + Sync) -> Result<PathBuf, Error> {
         let on_hub = |(repository, file): &(&str, &str)| {
-            repository.split('/').count() == 2 && repository.split('/').chain(file.split('/')).all(is_plain_name) && !Path::new(&self.0).exists()
+            repository.split('/').count() == 2
+                && repository.split('/').chain(file.split('/')).all(is_plain_name)
+                && !Path::new(&self.0).exists()
         };
         let Some((repository, file)) = self.0.split_once(':').filter(on_hub) else {
-            return Ok(self.0.strip_prefix("~/").zip(std::env::home_dir()).map_or_else(|| self.0.clone().into(), |(rest, home)| home.join(rest)));
+            return Ok(self
+                .0
+                .strip_prefix("~/")
+                .zip(std::env::home_dir())
+                .map_or_else(|| self.0.clone().into(), |(rest, home)| home.join(rest)));
         };
         let cache = variable("HF_HUB_CACHE").map_or_else(|| hub_home().join("hub"), PathBuf::from);
-        let repository = Repository { folder: cache.join(format!("models--{}", repository.replace('/', "--"))), name: repository };
+        let repository =
+            Repository { folder: cache.join(format!("models--{}", repository.replace('/', "--"))), name: repository };
         let mut paths = Vec::new();
         for part in parts(file) {
             let failed = |error: Failure| Error::Download { model: self.0.clone(), reason: chain(&*error) };
@@ -87,7 +95,8 @@ fn header(response: &Response, name: &str) -> Option<String> {
 impl Repository<'_> {
     fn cached(&self, file: &str) -> Option<PathBuf> {
         let snapshots = self.folder.join("snapshots");
-        let current = fs::read_to_string(self.folder.join("refs/main")).ok().map(|commit| snapshots.join(commit.trim()));
+        let current =
+            fs::read_to_string(self.folder.join("refs/main")).ok().map(|commit| snapshots.join(commit.trim()));
         let older = fs::read_dir(&snapshots).into_iter().flatten().flatten().map(|entry| entry.path());
         current.into_iter().chain(older).map(|snapshot| snapshot.join(file)).find(|path| path.is_file())
     }
@@ -98,12 +107,22 @@ impl Repository<'_> {
         }
         let endpoint = variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
         let mut url = Url::parse(&format!("{}/{}/resolve/main/{file}", endpoint.trim_end_matches('/'), self.name))?;
-        let client = |redirects| Client::builder().connect_timeout(Duration::from_secs(30)).read_timeout(Duration::from_secs(300)).redirect(redirects).build();
+        let client = |redirects| {
+            Client::builder()
+                .connect_timeout(Duration::from_secs(30))
+                .read_timeout(Duration::from_secs(300))
+                .redirect(redirects)
+                .build()
+        };
         // The hub's own answer has the commit and the hash. Only a renamed repository redirects within the hub.
         let direct = client(reqwest::redirect::Policy::none())?;
         let mut head = request(&direct, Method::HEAD, &url, 0).await?;
         for _ in 0..5 {
-            let Some(location) = header(&head, LOCATION.as_str()).filter(|location| location.starts_with('/') && !location.starts_with("//")) else { break };
+            let Some(location) = header(&head, LOCATION.as_str())
+                .filter(|location| location.starts_with('/') && !location.starts_with("//"))
+            else {
+                break;
+            };
             if header(&head, "x-linked-size").is_some() {
                 break;
             }
@@ -113,10 +132,16 @@ impl Repository<'_> {
         let name = |keys: &[&str]| keys.iter().find_map(|key| header(&head, key)).filter(|name| is_plain_name(name));
         let commit = name(&["x-repo-commit"]).ok_or("the hub did not name a commit")?;
         let hash = name(&["x-linked-etag", ETAG.as_str()]).ok_or("the hub did not name the file's hash")?;
-        let size: u64 = name(&["x-linked-size", CONTENT_LENGTH.as_str()]).ok_or("the hub did not give a size")?.parse()?;
+        let size: u64 =
+            name(&["x-linked-size", CONTENT_LENGTH.as_str()]).ok_or("the hub did not give a size")?.parse()?;
 
-        let (blob, path) = (self.folder.join("blobs").join(&hash), self.folder.join("snapshots").join(&commit).join(file));
-        let lock = self.folder.with_file_name(".locks").join(self.folder.file_name().unwrap_or_default()).join(format!("{hash}.lock"));
+        let (blob, path) =
+            (self.folder.join("blobs").join(&hash), self.folder.join("snapshots").join(&commit).join(file));
+        let lock = self
+            .folder
+            .with_file_name(".locks")
+            .join(self.folder.file_name().unwrap_or_default())
+            .join(format!("{hash}.lock"));
         let reference = self.folder.join("refs/main");
         for folder in [&blob, &path, &lock, &reference].into_iter().filter_map(|path| path.parent()) {
             fs::create_dir_all(folder).map_err(|error| format!("{}: {error}", folder.display()))?;
@@ -149,7 +174,8 @@ impl Repository<'_> {
         }
         if !path.is_file() {
             let _ = fs::remove_file(&path);
-            link(Path::new(&"../".repeat(file.split('/').count() + 1)).join("blobs").join(&hash), &path).or_else(|_| fs::rename(&blob, &path))?;
+            link(Path::new(&"../".repeat(file.split('/').count() + 1)).join("blobs").join(&hash), &path)
+                .or_else(|_| fs::rename(&blob, &path))?;
         }
         fs::write(reference, commit)?;
         Ok(path)
@@ -173,14 +199,22 @@ async fn request(client: &Client, method: Method, url: &Url, from: u64) -> Resul
     let status = response.status();
     match status.as_u16() {
         _ if status.is_success() || status.is_redirection() => Ok(response),
-        401 | 403 => Err(format!("the hub refused it (HTTP {status}). Check the name; a gated model needs HF_TOKEN").into()),
+        401 | 403 => {
+            Err(format!("the hub refused it (HTTP {status}). Check the name; a gated model needs HF_TOKEN").into())
+        }
         404 => Err("the hub has no such file (HTTP 404). Check the name".into()),
         _ => Err(format!("the hub answered HTTP {status}").into()),
     }
 }
 
 /// Brings the partial file to its full size.
-async fn append(client: &Client, url: &Url, partial: &Path, size: u64, progress: &impl Fn(u64, u64)) -> Result<(), Failure> {
+async fn append(
+    client: &Client,
+    url: &Url,
+    partial: &Path,
+    size: u64,
+    progress: &impl Fn(u64, u64),
+) -> Result<(), Failure> {
     let mut file = File::options().create(true).append(true).open(partial)?;
     let mut done = file.metadata()?.len();
     if done != size {

@@ -163,7 +163,9 @@ impl std::str::FromStr for Thinking {
             ("on", _) => Ok(Self::On),
             ("off", _) | (_, Ok(0)) => Ok(Self::Off),
             (_, Ok(tokens)) => Ok(Self::Budget(tokens)),
-            _ => Err(Error::Invalid(format!("unknown thinking setting `{text}`; use auto, on, off or a number of tokens"))),
+            _ => Err(Error::Invalid(format!(
+                "unknown thinking setting `{text}`; use auto, on, off or a number of tokens"
+            ))),
         }
     }
 }
@@ -221,7 +223,8 @@ impl Request {
     /// Checks the request, and drops the tools that `tool_choice` rules out.
     pub(crate) fn checked(mut self) -> Result<Self, Error> {
         let invalid = |why: String| Err(Error::Invalid(why));
-        let Sampling { temperature, top_p, min_p, repeat_penalty, presence_penalty, frequency_penalty, .. } = self.sampling;
+        let Sampling { temperature, top_p, min_p, repeat_penalty, presence_penalty, frequency_penalty, .. } =
+            self.sampling;
         for (name, value, range) in [
             ("temperature", temperature, 0.0..=10.0),
             ("top_p", top_p, 0.0..=1.0),

@@ -15,7 +15,9 @@ pub(crate) fn tools(tools: &[Tool]) -> Vec<Value> {
 }
 
 fn simplify(schema: &mut tool_schema::Object) {
-    schema.retain(|key, _| matches!(key.as_str(), "type" | "description" | "properties" | "required" | "items" | "enum" | "default"));
+    schema.retain(|key, _| {
+        matches!(key.as_str(), "type" | "description" | "properties" | "required" | "items" | "enum" | "default")
+    });
     if let Some(Value::Object(properties)) = schema.get_mut("properties") {
         properties.values_mut().filter_map(Value::as_object_mut).for_each(simplify);
     }
@@ -59,7 +61,11 @@ pub(crate) fn regular(messages: Vec<Message>) -> Vec<Message> {
     for message in system.into_iter().chain(others) {
         match merged.last_mut() {
             Some(last) if last.role == message.role && last.role != Role::Tool && last.calls.is_empty() => {
-                last.text = [last.text.as_str(), &message.text].into_iter().filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n");
+                last.text = [last.text.as_str(), &message.text]
+                    .into_iter()
+                    .filter(|text| !text.is_empty())
+                    .collect::<Vec<_>>()
+                    .join("\n\n");
                 last.calls = message.calls;
             }
             _ => merged.push(message),

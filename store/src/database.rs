@@ -19,7 +19,8 @@ pub struct Database(Arc<Mutex<Connection>>);
 
 /// The folder for `program` in the user's data directory.
 pub fn data_folder(program: &str) -> Result<PathBuf> {
-    let base = etcetera::choose_base_strategy().map_err(|_| Error::Refused("the home folder is unknown; set HOME".into()))?;
+    let base =
+        etcetera::choose_base_strategy().map_err(|_| Error::Refused("the home folder is unknown; set HOME".into()))?;
     Ok(base.data_dir().join(program))
 }
 
@@ -48,10 +49,12 @@ impl Database {
         if !path.exists() {
             private_file(path).map_err(|error| failed(&error))?;
         }
-        Self::prepare(Connection::open(path).map_err(|error| failed(&error))?, migrations).map_err(|error| match error {
-            Error::Sql(error) => failed(&error),
-            error => failed(&error),
-        })
+        Self::prepare(Connection::open(path).map_err(|error| failed(&error))?, migrations).map_err(
+            |error| match error {
+                Error::Sql(error) => failed(&error),
+                error => failed(&error),
+            },
+        )
     }
 
     /// A database that lasts as long as the process.
@@ -61,8 +64,12 @@ impl Database {
 
     fn prepare(connection: Connection, migrations: &[&str]) -> Result<Self> {
         connection.busy_timeout(BUSY_WAIT)?;
-        let version = |connection: &Connection| match connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? {
-            version if version as usize > migrations.len() => Err(Error::Refused(format!("it has format {version}, from a newer release. Upgrade to open it"))),
+        let version = |connection: &Connection| match connection
+            .pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))?
+        {
+            version if version as usize > migrations.len() => {
+                Err(Error::Refused(format!("it has format {version}, from a newer release. Upgrade to open it")))
+            }
             version => Ok(version as usize),
         };
         let current = version(&connection)? == migrations.len();

@@ -94,7 +94,11 @@ impl Jobs {
                 let path = folder.join("owners").join(&owner);
                 // In a transaction, so that no other process sweeps the file away before it is locked.
                 let lock = database.write(|_| {
-                    let unheld = std::fs::read_dir(folder.join("owners")).into_iter().flatten().flatten().filter(|entry| !is_held(&entry.path()));
+                    let unheld = std::fs::read_dir(folder.join("owners"))
+                        .into_iter()
+                        .flatten()
+                        .flatten()
+                        .filter(|entry| !is_held(&entry.path()));
                     unheld.for_each(|entry| drop(std::fs::remove_file(entry.path())));
                     let lock = private_file(&path).and_then(|file| file.lock().map(|()| file));
                     lock.map_err(|error| Error::Open { path: path.clone(), reason: error.to_string() })
@@ -117,10 +121,16 @@ impl Jobs {
         let job = Job { id: new_id(), stop: CancellationToken::new(), database: self.0.database.clone() };
         let (mut running, ended) = (self.running(), CancellationToken::new());
         if running.len() >= self.0.most_running {
-            return Err(Error::Refused(format!("{} jobs are running, which is the most. Wait for one, or stop one", running.len())));
+            return Err(Error::Refused(format!(
+                "{} jobs are running, which is the most. Wait for one, or stop one",
+                running.len()
+            )));
         }
         self.0.database.write(|sql| {
-            sql.execute("DELETE FROM jobs WHERE state != 'running' AND rowid <= (SELECT max(rowid) FROM jobs) - ?", [KEPT_JOBS])?;
+            sql.execute(
+                "DELETE FROM jobs WHERE state != 'running' AND rowid <= (SELECT max(rowid) FROM jobs) - ?",
+                [KEPT_JOBS],
+            )?;
             let insert = "INSERT INTO jobs (id, owner, state, started, detail) VALUES (?, ?, 'running', ?, ?)";
             Ok(sql.execute(insert, params![job.id, self.0.owner, now(), detail.to_string()])?)
         })?;
@@ -128,14 +138,18 @@ impl Jobs {
         drop(running);
         let (jobs, id, mut task) = (self.clone(), job.id.clone(), tokio::spawn(work(job.clone())));
         tokio::spawn(async move {
-            let outcome = tokio::select! { outcome = &mut task => outcome, () = job.overstays() => { task.abort(); task.await } };
+            let outcome =
+                tokio::select! { outcome = &mut task => outcome, () = job.overstays() => { task.abort(); task.await } };
             let (state, error) = match outcome {
                 Ok(Ok(())) => ("done", None),
                 _ if job.stop.is_cancelled() => ("stopped", None),
                 Ok(Err(error)) => ("failed", Some(error)),
                 Err(error) => ("failed", Some(error.to_string())),
             };
-            job.execute("UPDATE jobs SET state = ?, error = ?, ended = ? WHERE id = ?", params![state, error, now(), job.id]);
+            job.execute(
+                "UPDATE jobs SET state = ?, error = ?, ended = ? WHERE id = ?",
+                params![state, error, now(), job.id],
+            );
             jobs.running().remove(&job.id);
             ended.cancel();
         });
@@ -145,15 +159,26 @@ impl Jobs {
     fn select(&self, condition: &str, values: impl rusqlite::Params) -> Result<Vec<Record>> {
         let connection = self.0.database.connection();
         if let Some((folder, _)) = &self.0.owners {
-            let mut others = connection.prepare_cached("SELECT DISTINCT owner FROM jobs WHERE state = 'running' AND owner != ?")?;
-            for owner in others.query_map([&self.0.owner], |row| row.get::<_, String>(0))?.collect::<Result<Vec<_>, _>>()? {
+            let mut others =
+                connection.prepare_cached("SELECT DISTINCT owner FROM jobs WHERE state = 'running' AND owner != ?")?;
+            for owner in
+                others.query_map([&self.0.owner], |row| row.get::<_, String>(0))?.collect::<Result<Vec<_>, _>>()?
+            {
                 if !is_held(&folder.join(&owner)) {
-                    connection.execute("UPDATE jobs SET state = 'interrupted' WHERE state = 'running' AND owner = ?", [owner])?;
+                    connection.execute(
+                        "UPDATE jobs SET state = 'interrupted' WHERE state = 'running' AND owner = ?",
+                        [owner],
+                    )?;
                 }
             }
         }
-        let time = |milliseconds| chrono::DateTime::from_timestamp_millis(milliseconds).unwrap_or_default().to_rfc3339_opts(chrono::SecondsFormat::Secs, true);
-        let mut query = connection.prepare_cached(&format!("SELECT id, state, started, ended, error, detail FROM jobs {condition}"))?;
+        let time = |milliseconds| {
+            chrono::DateTime::from_timestamp_millis(milliseconds)
+                .unwrap_or_default()
+                .to_rfc3339_opts(chrono::SecondsFormat::Secs, true)
+        };
+        let mut query = connection
+            .prepare_cached(&format!("SELECT id, state, started, ended, error, detail FROM jobs {condition}"))?;
         let records = query.query_map(values, |row| {
             let detail = serde_json::from_str(&row.get::<_, String>(5)?).unwrap_or_default();
             let (started, ended) = (time(row.get(2)?), row.get::<_, Option<i64>>(3)?.map(time));
@@ -219,13 +244,18 @@ impl Job {
 
     /// Replaces what the job says about itself.
     pub fn set_detail(&self, detail: &Value) -> Result<()> {
-        self.database.connection().execute("UPDATE jobs SET detail = ? WHERE id = ?", [&detail.to_string(), &self.id])?;
+        self.database
+            .connection()
+            .execute("UPDATE jobs SET detail = ? WHERE id = ?", [&detail.to_string(), &self.id])?;
         Ok(())
     }
 
     /// Adds a line to the log, which keeps its last 200.
     pub fn log(&self, line: &str) {
-        self.execute("INSERT INTO job_log (job, text) VALUES (?, ?)", [&self.id, &line[..line.floor_char_boundary(LINE_BYTES)]]);
+        self.execute(
+            "INSERT INTO job_log (job, text) VALUES (?, ?)",
+            [&self.id, &line[..line.floor_char_boundary(LINE_BYTES)]],
+        );
         let trim = "DELETE FROM job_log WHERE job = ?1 AND line <= (SELECT line FROM job_log WHERE job = ?1 ORDER BY line DESC LIMIT 1 OFFSET ?2)";
         self.execute(trim, params![self.id, KEPT_LINES]);
     }
@@ -233,7 +263,11 @@ impl Job {
     /// Ends when the job has been asked to stop, from any process, and its grace has passed.
     async fn overstays(&self) {
         while tokio::time::timeout(POLL, self.stop.cancelled()).await.is_err() {
-            let asked = self.database.connection().query_row("SELECT stop_requested FROM jobs WHERE id = ?", [&self.id], |row| row.get(0)).optional();
+            let asked = self
+                .database
+                .connection()
+                .query_row("SELECT stop_requested FROM jobs WHERE id = ?", [&self.id], |row| row.get(0))
+                .optional();
             if asked == Ok(Some(true)) {
                 self.stop.cancel();
             }

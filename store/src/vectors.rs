@@ -48,7 +48,8 @@ fn decode(bytes: &[u8]) -> impl Iterator<Item = f32> {
 
 fn score(bytes: &[u8], query: &[f32]) -> f32 {
     // Eight sums at once let the compiler use vector instructions.
-    let (mut sums, (wide, rest), (query_wide, query_rest)) = ([0.0; 8], bytes.as_chunks::<32>(), query.as_chunks::<8>());
+    let (mut sums, (wide, rest), (query_wide, query_rest)) =
+        ([0.0; 8], bytes.as_chunks::<32>(), query.as_chunks::<8>());
     for (bytes, query) in wide.iter().zip(query_wide) {
         sums.iter_mut().zip(decode(bytes)).zip(query).for_each(|((sum, a), b)| *sum += a * b);
     }
@@ -57,7 +58,15 @@ fn score(bytes: &[u8], query: &[f32]) -> f32 {
 
 fn new_index(dimensions: usize) -> Result<Index> {
     let (metric, quantization) = (MetricKind::IP, ScalarKind::F16);
-    let options = IndexOptions { dimensions, metric, quantization, connectivity: 24, expansion_add: 128, expansion_search: 256, multi: false };
+    let options = IndexOptions {
+        dimensions,
+        metric,
+        quantization,
+        connectivity: 24,
+        expansion_add: 128,
+        expansion_search: 256,
+        multi: false,
+    };
     Index::new(&options).map_err(failed)
 }
 
@@ -86,7 +95,8 @@ impl Vectors {
     /// The generation of the stored vectors, if `vector` may be compared with them.
     fn check(sql: &Connection, model: &str, vector: &[f32]) -> Result<String> {
         let query = "SELECT generation FROM vector_space WHERE model = ? AND coalesce((SELECT length(vector) FROM vectors LIMIT 1), ?2) = ?2";
-        let generation = sql.prepare_cached(query)?.query_row((model, vector.len() as i64 * 4), |row| row.get(0)).optional()?;
+        let generation =
+            sql.prepare_cached(query)?.query_row((model, vector.len() as i64 * 4), |row| row.get(0)).optional()?;
         generation.ok_or_else(|| Error::Refused("the stored vectors are from another embedding model".into()))
     }
 
@@ -98,11 +108,23 @@ impl Vectors {
     }
 
     /// The best `count` among the ids that the query `ids` selects, compared one by one.
-    pub fn exact(sql: &Connection, query: &[f32], count: usize, ids: &str, values: impl rusqlite::Params) -> Result<Vec<(i64, f32)>> {
+    pub fn exact(
+        sql: &Connection,
+        query: &[f32],
+        count: usize,
+        ids: &str,
+        values: impl rusqlite::Params,
+    ) -> Result<Vec<(i64, f32)>> {
         Self::scan(sql, query, count, &format!("id IN ({ids})"), values)
     }
 
-    fn scan(sql: &Connection, query: &[f32], count: usize, condition: &str, values: impl rusqlite::Params) -> Result<Vec<(i64, f32)>> {
+    fn scan(
+        sql: &Connection,
+        query: &[f32],
+        count: usize,
+        condition: &str,
+        values: impl rusqlite::Params,
+    ) -> Result<Vec<(i64, f32)>> {
         let mut rows = sql.prepare_cached(&format!("SELECT id, vector FROM vectors WHERE {condition}"))?;
         let rows = rows.query_map(values, |row| Ok((row.get(0)?, score(row.get_ref(1)?.as_blob()?, query))))?;
         Ok(best(rows.collect::<Result<_, _>>()?, count))
@@ -130,22 +152,38 @@ impl Vectors {
     /// Brings the index up to date now, so that the next search need not.
     pub fn prepare(&self, sql: &Connection) -> Result<()> {
         let query = "SELECT generation, length(vector) / 4 FROM vector_space, vectors LIMIT 1";
-        let Some((generation, dimensions)) = sql.query_row(query, [], |row| Ok((row.get::<_, String>(0)?, row.get::<_, u32>(1)?))).optional()? else {
+        let Some((generation, dimensions)) =
+            sql.query_row(query, [], |row| Ok((row.get::<_, String>(0)?, row.get::<_, u32>(1)?))).optional()?
+        else {
             return Ok(());
         };
-        self.refresh(&mut self.loaded.lock().unwrap_or_else(PoisonError::into_inner), sql, &generation, dimensions as usize)
+        self.refresh(
+            &mut self.loaded.lock().unwrap_or_else(PoisonError::into_inner),
+            sql,
+            &generation,
+            dimensions as usize,
+        )
     }
 
-    fn refresh(&self, loaded: &mut Option<Loaded>, sql: &Connection, generation: &str, dimensions: usize) -> Result<()> {
+    fn refresh(
+        &self,
+        loaded: &mut Option<Loaded>,
+        sql: &Connection,
+        generation: &str,
+        dimensions: usize,
+    ) -> Result<()> {
         loaded.take_if(|loaded| loaded.generation != generation);
         let is_behind = |loaded: &Option<Loaded>| -> Result<bool> {
             let covers = loaded.as_ref().map_or(0, |loaded| loaded.covers);
-            Ok(sql.prepare_cached("SELECT 1 FROM vectors WHERE id > ? LIMIT 1 OFFSET ?")?.exists([covers, MAX_UNINDEXED])?)
+            Ok(sql
+                .prepare_cached("SELECT 1 FROM vectors WHERE id > ? LIMIT 1 OFFSET ?")?
+                .exists([covers, MAX_UNINDEXED])?)
         };
         if !is_behind(loaded)? {
             return Ok(());
         }
-        let highest: i64 = sql.query_row("SELECT seq FROM sqlite_sequence WHERE name = 'vectors'", [], |row| row.get(0))?;
+        let highest: i64 =
+            sql.query_row("SELECT seq FROM sqlite_sequence WHERE name = 'vectors'", [], |row| row.get(0))?;
         *loaded = self.load(generation, dimensions, highest).or(loaded.take());
         if !is_behind(loaded)? {
             return Ok(());
@@ -170,7 +208,10 @@ impl Vectors {
             let (name, path) = (entry.file_name().into_string().ok()?, entry.path());
             let (covers, sum) = name.strip_prefix(generation)?.strip_prefix('.')?.split_once('.')?;
             // An index that is ahead of the rows belongs to a database that was since restored from a backup.
-            let covers = covers.parse().ok().filter(|covers| *covers <= highest && checksum(&path).is_ok_and(|actual| actual == sum))?;
+            let covers = covers
+                .parse()
+                .ok()
+                .filter(|covers| *covers <= highest && checksum(&path).is_ok_and(|actual| actual == sum))?;
             let index = new_index(dimensions).ok()?;
             index.load(path.to_str()?).ok()?;
             index.change_expansion_search(256);
@@ -195,14 +236,18 @@ impl Loaded {
         let threads = std::thread::available_parallelism().map_or(1, usize::from);
         let mut next = sql.prepare("SELECT id, vector FROM vectors WHERE id > ? ORDER BY id LIMIT 8192")?;
         loop {
-            let rows = next.query_map([self.covers], |row| Ok((row.get(0)?, decode(row.get_ref(1)?.as_blob()?).collect())))?;
+            let rows =
+                next.query_map([self.covers], |row| Ok((row.get(0)?, decode(row.get_ref(1)?.as_blob()?).collect())))?;
             let rows: Vec<(i64, Vec<f32>)> = rows.collect::<Result<_, _>>()?;
             let Some((last, _)) = rows.last() else { return Ok(()) };
             let index = &self.index;
             index.reserve_capacity_and_threads(index.size() + rows.len(), threads).map_err(failed)?;
             std::thread::scope(|scope| {
-                let add = |rows: &[(i64, Vec<f32>)]| rows.iter().try_for_each(|(id, vector)| index.add(*id as u64, vector).map_err(failed));
-                let parts: Vec<_> = rows.chunks(rows.len().div_ceil(threads)).map(|part| scope.spawn(move || add(part))).collect();
+                let add = |rows: &[(i64, Vec<f32>)]| {
+                    rows.iter().try_for_each(|(id, vector)| index.add(*id as u64, vector).map_err(failed))
+                };
+                let parts: Vec<_> =
+                    rows.chunks(rows.len().div_ceil(threads)).map(|part| scope.spawn(move || add(part))).collect();
                 parts.into_iter().try_for_each(|part| part.join().map_err(|_| failed("a thread panicked"))?)
             })?;
             self.covers = *last;

@@ -10,9 +10,14 @@ use store::jobs::Jobs;
 #[test]
 fn a_database_is_migrated_and_a_newer_one_refused() {
     let folder = tempfile::tempdir().unwrap();
-    let (path, steps) = (folder.path().join("a/b.sqlite"), ["CREATE TABLE t (a); INSERT INTO t VALUES (1)", "UPDATE t SET a = a + 1"]);
+    let (path, steps) =
+        (folder.path().join("a/b.sqlite"), ["CREATE TABLE t (a); INSERT INTO t VALUES (1)", "UPDATE t SET a = a + 1"]);
     std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(|| Database::open(&path, &steps[..1]).unwrap()))));
-    let sum: i64 = Database::open(&path, &steps).unwrap().connection().query_row("SELECT sum(a) FROM t", [], |row| row.get(0)).unwrap();
+    let sum: i64 = Database::open(&path, &steps)
+        .unwrap()
+        .connection()
+        .query_row("SELECT sum(a) FROM t", [], |row| row.get(0))
+        .unwrap();
     assert_eq!(sum, 2);
     assert!(Database::open(&path, &steps[..1]).err().unwrap().to_string().contains("newer release"));
     std::fs::write(&path, "this is not a database at all").unwrap();
@@ -43,13 +48,19 @@ fn the_index_agrees_with_exact_search_through_deletes_and_damage() {
     let folder = tempfile::tempdir().unwrap();
     let database = Database::open(&folder.path().join("db"), &[store::vector_tables!()]).unwrap();
     let vector = |seed: u32| {
-        let raw: Vec<_> = blake3::hash(&seed.to_le_bytes()).as_bytes()[..20].iter().map(|byte| f32::from(*byte) - 127.5).collect();
+        let raw: Vec<_> =
+            blake3::hash(&seed.to_le_bytes()).as_bytes()[..20].iter().map(|byte| f32::from(*byte) - 127.5).collect();
         raw.iter().map(|value| value / raw.iter().map(|value| value * value).sum::<f32>().sqrt()).collect::<Vec<_>>()
     };
-    let add = |seeds: std::ops::Range<u32>| database.write(|sql| seeds.into_iter().try_for_each(|seed| Vectors::insert(sql, "m", &vector(seed)).map(drop)));
+    let add = |seeds: std::ops::Range<u32>| {
+        database.write(|sql| seeds.into_iter().try_for_each(|seed| Vectors::insert(sql, "m", &vector(seed)).map(drop)))
+    };
     let agrees = |vectors: &Vectors| {
         let sql = database.connection();
-        (9000..9010).map(vector).all(|query| vectors.search(&sql, "m", &query, 5).unwrap() == Vectors::exact(&sql, &query, 5, "SELECT id FROM vectors", []).unwrap())
+        (9000..9010).map(vector).all(|query| {
+            vectors.search(&sql, "m", &query, 5).unwrap()
+                == Vectors::exact(&sql, &query, 5, "SELECT id FROM vectors", []).unwrap()
+        })
     };
     let index_folder = folder.path().join("index");
     let vectors = Vectors::new(index_folder.clone());

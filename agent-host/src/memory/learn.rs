@@ -19,10 +19,17 @@ const NEIGHBOURS: usize = 3;
 /// Below this cosine two facts are about different things, and the model need not be asked.
 const RELATED: f32 = 0.45;
 
-async fn ask(model: &dyn Model, instructions: &str, text: String, properties: Value, usage: &mut Usage) -> Result<Value> {
+async fn ask(
+    model: &dyn Model,
+    instructions: &str,
+    text: String,
+    properties: Value,
+    usage: &mut Usage,
+) -> Result<Value> {
     let mut request = Request::new(vec![Message::system(instructions), Message::user(text)]);
     let required: Vec<_> = properties.as_object().into_iter().flat_map(|properties| properties.keys()).collect();
-    request.response_schema = Some(json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false}));
+    request.response_schema =
+        Some(json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false}));
     (request.thinking, request.max_tokens) = (Thinking::Off, Some(400));
     let reply = model.complete(request).await?;
     *usage += reply.usage;

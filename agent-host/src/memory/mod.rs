@@ -50,7 +50,12 @@ impl Memory {
     /// Opens or creates the memory in `folder`. Listing and forgetting need no more than this.
     pub fn open(folder: &Path) -> Result<Self> {
         let database = stored(Database::open(&folder.join("memory.sqlite"), MIGRATIONS))?;
-        Ok(Self { database, vectors: Arc::new(Vectors::new(folder.join("memory-index"))), embedder: None, budget_tokens: 300 })
+        Ok(Self {
+            database,
+            vectors: Arc::new(Vectors::new(folder.join("memory-index"))),
+            embedder: None,
+            budget_tokens: 300,
+        })
     }
 
     /// Sets the embedding model. If it is not the one last used, every fact is embedded again.
@@ -73,7 +78,11 @@ impl Memory {
     fn select(&self, condition: &str) -> Result<Vec<Fact>> {
         let connection = self.database.connection();
         let mut query = stored(connection.prepare_cached(&format!("SELECT id, text FROM facts {condition}")))?;
-        stored(query.query_map([], |row| Ok(Fact { id: row.get(0)?, text: row.get(1)?, score: None })).and_then(Iterator::collect))
+        stored(
+            query
+                .query_map([], |row| Ok(Fact { id: row.get(0)?, text: row.get(1)?, score: None }))
+                .and_then(Iterator::collect),
+        )
     }
 
     /// Deletes a fact for good.
@@ -97,11 +106,18 @@ impl Memory {
         let (model, vector) = self.embed(text).await?;
         stored(self.database.write(|sql| {
             sql.execute("DELETE FROM facts WHERE id = ?", [replaces])?;
-            if let Some(id) = sql.query_row("SELECT id FROM facts WHERE text = ?", [text], |row| row.get(0)).optional()? {
+            if let Some(id) =
+                sql.query_row("SELECT id FROM facts WHERE text = ?", [text], |row| row.get(0)).optional()?
+            {
                 return Ok(id);
             }
             let vector = Vectors::insert(sql, &model, &vector)?;
-            Ok(sql.prepare("INSERT INTO facts VALUES (?, ?, ?, ?)")?.insert(params![replaces, text, store::now(), vector])?)
+            Ok(sql.prepare("INSERT INTO facts VALUES (?, ?, ?, ?)")?.insert(params![
+                replaces,
+                text,
+                store::now(),
+                vector
+            ])?)
         }))
     }
 
@@ -112,19 +128,25 @@ impl Memory {
         let mut facts = Vec::new();
         for (vector, score) in stored(self.vectors.search(&connection, &model, &vector, count.min(1000)))? {
             let fact = |row: &store::rusqlite::Row| Ok(Fact { id: row.get(0)?, text: row.get(1)?, score: Some(score) });
-            facts.extend(stored(connection.query_row("SELECT id, text FROM facts WHERE vector = ?", [vector], fact).optional())?);
+            facts.extend(stored(
+                connection.query_row("SELECT id, text FROM facts WHERE vector = ?", [vector], fact).optional(),
+            )?);
         }
         Ok(facts)
     }
 
     /// Embeds `text`, after making sure that every stored vector is from the same model.
     async fn embed(&self, text: &str) -> Result<(String, Vec<f32>)> {
-        let embedder = self.embedder.as_ref().ok_or_else(|| Error::Invalid("memory needs an embedding model for this".into()))?;
-        let (model, vector) = (embedder.identity(), embedder.embed(vec![text.to_owned()]).await?.vectors.pop().unwrap_or_default());
+        let embedder =
+            self.embedder.as_ref().ok_or_else(|| Error::Invalid("memory needs an embedding model for this".into()))?;
+        let (model, vector) =
+            (embedder.identity(), embedder.embed(vec![text.to_owned()]).await?.vectors.pop().unwrap_or_default());
         let previous = stored(Vectors::model(&self.database.connection()))?;
         if previous.as_ref() != Some(&model) {
             previous.inspect(|_| tracing::warn!("the embedding model has changed, so memory is embedded again"));
-            stored(self.database.write(|sql| if Vectors::model(sql)?.as_ref() == Some(&model) { Ok(()) } else { Vectors::reset(sql, &model) }))?;
+            stored(self.database.write(|sql| {
+                if Vectors::model(sql)?.as_ref() == Some(&model) { Ok(()) } else { Vectors::reset(sql, &model) }
+            }))?;
         }
         loop {
             let facts = self.select("WHERE vector IS NULL LIMIT 256")?;
@@ -137,8 +159,14 @@ impl Memory {
             }
             stored(self.database.write(|sql| {
                 for (fact, vector) in facts.iter().zip(&vectors) {
-                    if sql.prepare_cached("SELECT 1 FROM facts WHERE id = ? AND text = ? AND vector IS NULL")?.exists(params![fact.id, fact.text])? {
-                        sql.execute("UPDATE facts SET vector = ? WHERE id = ?", [Vectors::insert(sql, &model, vector)?, fact.id])?;
+                    if sql
+                        .prepare_cached("SELECT 1 FROM facts WHERE id = ? AND text = ? AND vector IS NULL")?
+                        .exists(params![fact.id, fact.text])?
+                    {
+                        sql.execute(
+                            "UPDATE facts SET vector = ? WHERE id = ?",
+                            [Vectors::insert(sql, &model, vector)?, fact.id],
+                        )?;
                     }
                 }
                 Ok(())

@@ -17,7 +17,8 @@ impl<'r> Decoder<'r> {
     pub fn push(&mut self, piece: &[u8]) -> String {
         self.bytes.extend(piece);
         let last = self.bytes.utf8_chunks().last().map_or(&[][..], |chunk| chunk.invalid());
-        let unfinished = if std::str::from_utf8(last).is_err_and(|error| error.error_len().is_none()) { last.len() } else { 0 };
+        let unfinished =
+            if std::str::from_utf8(last).is_err_and(|error| error.error_len().is_none()) { last.len() } else { 0 };
         let whole: Vec<_> = self.bytes.drain(..self.bytes.len() - unfinished).collect();
         self.held.push_str(&String::from_utf8_lossy(&whole));
         if let Some(at) = self.stops.iter().filter_map(|stop| self.held.find(stop)).min() {

@@ -8,10 +8,18 @@ pub(super) const MAX_DRAFT: usize = 31;
 ///
 /// A wrong guess costs a good part of a step for each token, so the guess grows with the evidence.
 pub(super) fn from_context(tokens: &[LlamaToken], min_match: usize) -> Vec<LlamaToken> {
-    let matched = |end: usize| tokens[..end].iter().rev().zip(tokens.iter().rev()).take(MAX_DRAFT).take_while(|(a, b)| a == b).count();
-    match (1..tokens.len()).filter(|end| tokens[end - 1] == tokens[tokens.len() - 1]).map(|end| (matched(end), end)).max() {
+    let matched = |end: usize| {
+        tokens[..end].iter().rev().zip(tokens.iter().rev()).take(MAX_DRAFT).take_while(|(a, b)| a == b).count()
+    };
+    match (1..tokens.len())
+        .filter(|end| tokens[end - 1] == tokens[tokens.len() - 1])
+        .map(|end| (matched(end), end))
+        .max()
+    {
         // Batches of a multiple of four are the cheapest for each token.
-        Some((length, end)) if length >= min_match => tokens[end..].iter().take((length + 1) / 4 * 4 - 1).copied().collect(),
+        Some((length, end)) if length >= min_match => {
+            tokens[end..].iter().take((length + 1) / 4 * 4 - 1).copied().collect()
+        }
         _ => Vec::new(),
     }
 }

@@ -42,9 +42,13 @@ fn serve(settings: &EmbeddedBuilder, inbox: Inbox<Job, String>) -> Result<(), St
     let (model, identity) = llama::load(&settings.path, settings.gpu_layers)?;
     let size = settings.context_size.unwrap_or(2048).min(model.n_ctx_train()).max(8);
     let mut parameters = LlamaContextParams::default().with_embeddings(true).with_n_ctx(NonZeroU32::new(size));
-    parameters = parameters.with_n_batch(size).with_n_ubatch(size).with_n_seq_max(BATCH_TEXTS as u32).with_kv_unified(true);
+    parameters =
+        parameters.with_n_batch(size).with_n_ubatch(size).with_n_seq_max(BATCH_TEXTS as u32).with_kv_unified(true);
     let architecture = model.meta_val_str("general.architecture").unwrap_or_default();
-    if !model.meta_val_str(&format!("{architecture}.pooling_type")).is_ok_and(|kind| matches!(kind.as_str(), "1" | "2" | "3")) {
+    if !model
+        .meta_val_str(&format!("{architecture}.pooling_type"))
+        .is_ok_and(|kind| matches!(kind.as_str(), "1" | "2" | "3"))
+    {
         parameters = parameters.with_pooling_type(LlamaPoolingType::Mean);
     }
     let (mut context, tokenizer) = (llama::context(&model, parameters, settings.threads)?, Tokenizer::new(&model)?);
@@ -53,7 +57,10 @@ fn serve(settings: &EmbeddedBuilder, inbox: Inbox<Job, String>) -> Result<(), St
         text.truncate(text.floor_char_boundary(size * 256));
         let mut tokens = tokenizer.plain(text);
         if tokens.len() > size && !settings.truncate {
-            return Err(Error::ContextOverflow(format!("a text has {} tokens, and the model takes {size}", tokens.len())));
+            return Err(Error::ContextOverflow(format!(
+                "a text has {} tokens, and the model takes {size}",
+                tokens.len()
+            )));
         } else if tokens.is_empty() {
             return Err(Error::Invalid("an empty text has no embedding".into()));
         }
@@ -69,7 +76,12 @@ fn serve(settings: &EmbeddedBuilder, inbox: Inbox<Job, String>) -> Result<(), St
     Ok(())
 }
 
-fn embed(context: &mut LlamaContext, texts: &[Vec<LlamaToken>], size: usize, cancelled: impl Fn() -> bool) -> Result<Embeddings, Error> {
+fn embed(
+    context: &mut LlamaContext,
+    texts: &[Vec<LlamaToken>],
+    size: usize,
+    cancelled: impl Fn() -> bool,
+) -> Result<Embeddings, Error> {
     let (mut batch, mut vectors) = (LlamaBatch::new(size, 1), Vec::new());
     let failed = |error: &dyn std::fmt::Display| Error::Inference(llama::cause(error));
     while vectors.len() < texts.len() && !cancelled() {

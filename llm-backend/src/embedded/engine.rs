@@ -52,7 +52,8 @@ impl Engine<'_> {
         if !self.native_tools && !request.tools.is_empty() {
             parser.strip_answer_label();
         }
-        let prompt = Prompt::new(&request, self.native_tools, &self.template, &self.tokenizer, self.context_size, &mut parser)?;
+        let prompt =
+            Prompt::new(&request, self.native_tools, &self.template, &self.tokenizer, self.context_size, &mut parser)?;
         let may_think = self.template.may_think && request.thinking != Thinking::Off && !parser.has_thought();
         let mut guide = Guide::new(&request, form, !self.native_tools, may_think);
         // A bad response schema should fail before the prompt is read.
@@ -61,7 +62,11 @@ impl Engine<'_> {
         let (finish, written) = self.write(&request, last, &mut guide, &mut parser, listener)?;
         let (events, reply) = parser.finish(finish, Vec::new());
         send(listener, events)?;
-        let usage = Usage { prompt_tokens: prompt.tokens.len() as u64, cached_tokens: cached as u64, completion_tokens: written as u64 };
+        let usage = Usage {
+            prompt_tokens: prompt.tokens.len() as u64,
+            cached_tokens: cached as u64,
+            completion_tokens: written as u64,
+        };
         Ok(Reply { usage, ..reply })
     }
 
@@ -99,10 +104,19 @@ impl Engine<'_> {
     }
 
     /// Writes the reply. Returns why it ended, and how many tokens it has.
-    fn write(&mut self, request: &Request, mut at: usize, guide: &mut Guide, parser: &mut Parser, listener: &Listener) -> Result<(Finish, usize), Error> {
-        let (mut sampler, mut decoder) = (Sampler::new(&request.sampling, self.model.n_vocab()), Decoder::new(&request.stop));
+    fn write(
+        &mut self,
+        request: &Request,
+        mut at: usize,
+        guide: &mut Guide,
+        parser: &mut Parser,
+        listener: &Listener,
+    ) -> Result<(Finish, usize), Error> {
+        let (mut sampler, mut decoder) =
+            (Sampler::new(&request.sampling, self.model.n_vocab()), Decoder::new(&request.stop));
         let (mut all, start) = (self.sequence.tokens.clone(), self.sequence.tokens.len());
-        let limit = self.context_size.min(start.saturating_add(request.max_tokens.map_or(usize::MAX, |most| most as usize)));
+        let limit =
+            self.context_size.min(start.saturating_add(request.max_tokens.map_or(usize::MAX, |most| most as usize)));
         let mut budget = match request.thinking {
             Thinking::Off => 0,
             Thinking::Budget(tokens) => tokens as usize,

@@ -44,7 +44,8 @@ fn json_rule(mut schema: Value) -> String {
     if !schema.is_object() {
         schema = json!({});
     }
-    schema["x-guidance"] = json!({"whitespace_flexible": false, "item_separator": ", ", "key_separator": ": ", "coerce_one_of": true});
+    schema["x-guidance"] =
+        json!({"whitespace_flexible": false, "item_separator": ", ", "key_separator": ": ", "coerce_one_of": true});
     format!("%json {schema}")
 }
 
@@ -60,7 +61,9 @@ pub(super) fn build(shape: Shape, tools: &[(&Tool, Strictness)]) -> String {
             Form::Xml => ("\n<function=", "</function>\n</tool_call>"),
         };
         choices.push(format!("{opener} {} ({}) {}", quoted(before), names.join(" | "), quoted(after)));
-        rules.extend(tools.iter().zip(&names).map(|((tool, strictness), rule)| tool_rules(rule, tool, *strictness, shape.form)));
+        rules.extend(
+            tools.iter().zip(&names).map(|((tool, strictness), rule)| tool_rules(rule, tool, *strictness, shape.form)),
+        );
     }
     match shape.answer_schema.filter(|_| shape.may_answer) {
         Some(schema) => {
@@ -76,10 +79,15 @@ pub(super) fn build(shape: Shape, tools: &[(&Tool, Strictness)]) -> String {
 
 fn tool_rules(rule: &str, tool: &Tool, strictness: Strictness, form: Form) -> String {
     let name = quoted(&tool.name);
-    let head = quoted(&if form == Form::Xml { format!("{}>\n", tool.name) } else { format!("{}, \"arguments\": ", &name[1..]) });
+    let head = quoted(&if form == Form::Xml {
+        format!("{}>\n", tool.name)
+    } else {
+        format!("{}, \"arguments\": ", &name[1..])
+    });
     let simple = Value::from(tool_schema::portable(&tool.schema));
     let properties = simple["properties"].as_object().filter(|properties| properties.len() <= MAX_ARGUMENTS);
-    let is_open = tool.schema.get("additionalProperties").is_some_and(|extra| *extra != false) || tool.schema.contains_key("patternProperties");
+    let is_open = tool.schema.get("additionalProperties").is_some_and(|extra| *extra != false)
+        || tool.schema.contains_key("patternProperties");
     let Some(properties) = properties.filter(|_| strictness != Strictness::Any && !is_open) else {
         return match form {
             Form::Xml => format!("{rule}: {head} (\"<parameter=\" /[^<>\\n]+>\\n/ text)*\n"),
@@ -91,9 +99,16 @@ fn tool_rules(rule: &str, tool: &Tool, strictness: Strictness, form: Form) -> St
     for (bit, (key, plain)) in properties.iter().enumerate() {
         let value = format!("{rule}_value{bit}");
         rules.push_str(&format!("{value}: {}\n", json_rule(argument_schema(tool, key, plain, strictness))));
-        let mut choice = |text: String, condition: String| choices.push(format!("{text} {rule}_more::set_bit({bit}) %if {condition}"));
+        let mut choice = |text: String, condition: String| {
+            choices.push(format!("{text} {rule}_more::set_bit({bit}) %if {condition}"))
+        };
         if form == Form::Xml {
-            let words = plain["enum"].as_array().into_iter().flatten().filter_map(Value::as_str).map(|word| quoted(&format!("{word}\n</parameter>\n")));
+            let words = plain["enum"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(Value::as_str)
+                .map(|word| quoted(&format!("{word}\n</parameter>\n")));
             let body = match words.collect::<Vec<_>>() {
                 words if !words.is_empty() => format!("({})", words.join(" | ")),
                 _ if tool_schema::accepts_string(&tool.schema, key) => "text".to_owned(),
@@ -103,7 +118,10 @@ fn tool_rules(rule: &str, tool: &Tool, strictness: Strictness, form: Form) -> St
             choice(format!("{} {body}", quoted(&format!("<parameter={key}>\n"))), format!("bit_clear({bit})"));
         } else {
             choice(format!("{} {value}", quoted(&format!("{}: ", quoted(key)))), "is_zeros(_)".to_owned());
-            choice(format!("{} {value}", quoted(&format!(", {}: ", quoted(key)))), format!("and(bit_clear({bit}), not(is_zeros(_)))"));
+            choice(
+                format!("{} {value}", quoted(&format!(", {}: ", quoted(key)))),
+                format!("and(bit_clear({bit}), not(is_zeros(_)))"),
+            );
         }
         if simple["required"].as_array().is_some_and(|required| required.iter().any(|name| name == key)) {
             complete = format!("and(bit_set({bit}), {complete})");
@@ -113,17 +131,22 @@ fn tool_rules(rule: &str, tool: &Tool, strictness: Strictness, form: Form) -> St
     if choices.is_empty() {
         return format!("{rule}: {head} {open} {close}\n");
     }
-    format!("{rule}: {head} {open} {rule}_more::0x0 {close}\n{rule}_more::_: \"\" %if {complete}\n  | {}\n{rules}", choices.join("\n  | "))
+    format!(
+        "{rule}: {head} {open} {rule}_more::0x0 {close}\n{rule}_more::_: \"\" %if {complete}\n  | {}\n{rules}",
+        choices.join("\n  | ")
+    )
 }
 
 fn argument_schema(tool: &Tool, key: &str, plain: &Value, strictness: Strictness) -> Value {
-    let original = tool.schema.get("properties").and_then(|properties| properties.get(key)).filter(|schema| schema.is_object());
+    let original =
+        tool.schema.get("properties").and_then(|properties| properties.get(key)).filter(|schema| schema.is_object());
     let mut schema = match original {
         Some(original) if strictness == Strictness::Exact => original.clone(),
         _ => return plain.get("type").map_or(json!({}), |kind| json!({"type": kind})),
     };
     if schema.to_string().contains("\"$ref\"") {
-        for (key, definitions) in tool.schema.iter().filter(|(key, _)| matches!(key.as_str(), "$defs" | "definitions")) {
+        for (key, definitions) in tool.schema.iter().filter(|(key, _)| matches!(key.as_str(), "$defs" | "definitions"))
+        {
             schema[key] = definitions.clone();
         }
     }
@@ -135,7 +158,9 @@ fn argument_schema(tool: &Tool, key: &str, plain: &Value, strictness: Strictness
 fn tighten(schema: &mut Value) {
     let Some(object) = schema.as_object_mut() else { return };
     object.retain(|key, _| !matches!(key.as_str(), "format" | "description" | "default"));
-    if object.get("properties").and_then(Value::as_object).is_some_and(|properties| !properties.is_empty()) && !object.contains_key("allOf") {
+    if object.get("properties").and_then(Value::as_object).is_some_and(|properties| !properties.is_empty())
+        && !object.contains_key("allOf")
+    {
         object.entry("additionalProperties").or_insert(false.into());
     }
     for (key, inner) in object {

@@ -30,7 +30,8 @@ fn failed(error: impl std::fmt::Display) -> Error {
 /// Every token is its text, so `</tool_call>` matches whether it is one token or several. Only the end tokens are special.
 fn factory(model: &LlamaModel) -> Result<ParserFactory, Error> {
     let vocabulary = model.vocab();
-    let ends: Vec<_> = vocabulary.tokens().filter(|token| vocabulary.is_eog(*token)).map(|token| token.0 as u32).collect();
+    let ends: Vec<_> =
+        vocabulary.tokens().filter(|token| vocabulary.is_eog(*token)).map(|token| token.0 as u32).collect();
     let word = |token| {
         let marker = vocabulary.is_eog(token).then_some(TokTrie::SPECIAL_TOKEN_MARKER);
         marker.into_iter().chain(vocabulary.token_to_piece(token, true, None)).collect()
@@ -60,12 +61,14 @@ impl<'a> Grammars<'a> {
             Some(factory) => self.factory.insert(factory),
             None => self.factory.insert(factory(self.model)?),
         };
-        let compile = |shape, tools: &[_]| factory.create_parser(TopLevelGrammar::from_lark(grammar::build(shape, tools)));
+        let compile =
+            |shape, tools: &[_]| factory.create_parser(TopLevelGrammar::from_lark(grammar::build(shape, tools)));
         let parser = compile(shape, &tools).or_else(|_| {
             let alone = Shape { answer_schema: None, ..shape };
             for (tool, strictness) in &mut tools {
                 let fits = |level: &Strictness| compile(alone, &[(*tool, *level)]).is_ok();
-                *strictness = [Strictness::Exact, Strictness::Simplified].into_iter().find(fits).unwrap_or(Strictness::Any);
+                *strictness =
+                    [Strictness::Exact, Strictness::Simplified].into_iter().find(fits).unwrap_or(Strictness::Any);
                 tracing::debug!("the grammar for {} is {strictness:?}", tool.name);
             }
             compile(shape, &tools)
@@ -99,8 +102,18 @@ pub(super) struct Guide<'r> {
 
 impl<'r> Guide<'r> {
     pub fn new(request: &'r Request, form: Form, described: bool, may_think: bool) -> Self {
-        let awaits_reply = (described && !request.tools.is_empty()) || request.must_call() || request.response_schema.is_some();
-        Self { request, form, awaits_reply, may_think, covers_reply: false, matcher: None, line: Vec::new(), finished: false }
+        let awaits_reply =
+            (described && !request.tools.is_empty()) || request.must_call() || request.response_schema.is_some();
+        Self {
+            request,
+            form,
+            awaits_reply,
+            may_think,
+            covers_reply: false,
+            matcher: None,
+            line: Vec::new(),
+            finished: false,
+        }
     }
 
     /// Switches a grammar on if one is due before the next token.
@@ -109,10 +122,12 @@ impl<'r> Guide<'r> {
         if self.matcher.is_some() || parser.reasoning_end().is_some() {
             return Ok(());
         }
-        let call = Shape { form: self.form, with_opener: false, may_answer: false, may_think: false, answer_schema: None };
+        let call =
+            Shape { form: self.form, with_opener: false, may_answer: false, may_think: false, answer_schema: None };
         if self.awaits_reply {
             let (may_answer, may_think) = (!self.request.must_call(), std::mem::take(&mut self.may_think));
-            let shape = Shape { with_opener: true, may_answer, may_think, answer_schema: response_schema.as_ref(), ..call };
+            let shape =
+                Shape { with_opener: true, may_answer, may_think, answer_schema: response_schema.as_ref(), ..call };
             (self.matcher, self.awaits_reply, self.covers_reply) = (Some(grammars.matcher(shape, tools)?), false, true);
             self.line.clear();
         } else if let Some(rest) = self.line.strip_prefix(OPENER.as_bytes())
@@ -141,7 +156,8 @@ impl<'r> Guide<'r> {
     /// `parser` has already read `piece`.
     pub fn accept(&mut self, token: LlamaToken, piece: &[u8], parser: &Parser) -> Result<(), Error> {
         for byte in piece {
-            let is_opener = self.line.starts_with(OPENER.as_bytes()) && self.matcher.is_none() && parser.reasoning_end().is_none();
+            let is_opener =
+                self.line.starts_with(OPENER.as_bytes()) && self.matcher.is_none() && parser.reasoning_end().is_none();
             if *byte == b'\n' && !(is_opener && self.line.len() == OPENER.len()) {
                 self.line.clear();
             } else if self.line.len() < 64 {

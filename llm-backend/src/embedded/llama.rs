@@ -50,7 +50,9 @@ pub(super) fn backend() -> Result<&'static LlamaBackend, String> {
 /// Loads a model, and returns it with a hash that tells it from other models.
 pub(super) fn load(path: &Path, gpu_layers: Option<u32>) -> Result<(LlamaModel, String), String> {
     let identity = match path.metadata() {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Err("no such file. Give a GGUF path, or OWNER/REPO:FILE".to_owned()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            Err("no such file. Give a GGUF path, or OWNER/REPO:FILE".to_owned())
+        }
         Ok(meta) if !meta.is_file() => Err("it is not a file".to_owned()),
         _ => identify(path).map_err(|error| error.to_string()),
     }?;
@@ -74,11 +76,17 @@ fn identify(path: &Path) -> io::Result<String> {
     Ok(hash.finalize().to_hex()[..32].to_owned())
 }
 
-pub(super) fn context(model: &LlamaModel, parameters: LlamaContextParams, threads: Option<u32>) -> Result<LlamaContext<'_>, String> {
+pub(super) fn context(
+    model: &LlamaModel,
+    parameters: LlamaContextParams,
+    threads: Option<u32>,
+) -> Result<LlamaContext<'_>, String> {
     // Hyper-threads slow decoding down, except on a machine with very few cores.
     let available = std::thread::available_parallelism().map_or(1, usize::from);
-    let threads = threads.map_or(num_cpus::get_physical().max(4).min(available), |threads| threads as usize).clamp(1, 512) as i32;
-    let context = model.new_context(backend()?, parameters.with_n_threads(threads).with_n_threads_batch(threads).with_no_perf(true));
+    let threads =
+        threads.map_or(num_cpus::get_physical().max(4).min(available), |threads| threads as usize).clamp(1, 512) as i32;
+    let context = model
+        .new_context(backend()?, parameters.with_n_threads(threads).with_n_threads_batch(threads).with_no_perf(true));
     context.map_err(|error| format!("{}. A smaller context may fit", cause(error)))
 }
 

@@ -67,7 +67,9 @@ impl Embedded {
             gpu_layers: None,
             tool_mode: ToolMode::Auto,
             template: None,
-            cache_folder: etcetera::choose_base_strategy().ok().map(|base| base.cache_dir().join("llm-backend").join("prefixes")),
+            cache_folder: etcetera::choose_base_strategy()
+                .ok()
+                .map(|base| base.cache_dir().join("llm-backend").join("prefixes")),
             cache_bytes: 4 << 30,
             drafts: true,
             queue: 64,
@@ -129,7 +131,8 @@ impl EmbeddedBuilder {
 
     /// Loads the file as a chat model.
     pub async fn load(self) -> Result<Embedded, Error> {
-        let (worker, context_size) = Worker::start(&self.path.clone(), self.queue, move |inbox| self.serve(inbox)).await?;
+        let (worker, context_size) =
+            Worker::start(&self.path.clone(), self.queue, move |inbox| self.serve(inbox)).await?;
         Ok(Embedded { worker: Arc::new(worker), context_size })
     }
 
@@ -143,8 +146,10 @@ impl EmbeddedBuilder {
         let tokenizer = tokenizer::Tokenizer::new(&model)?;
         let own = |name| model.chat_template(name).ok()?.to_string().ok();
         let source = self.template.or_else(|| own(Some("tool_use"))).or_else(|| own(None));
-        let source = source.ok_or("it has no chat template, so it is a base or embedding model. Use an instruct model")?;
-        let [bos, eos] = [model.vocab().bos(), model.vocab().eos()].map(|token| String::from_utf8_lossy(&tokenizer.piece(token)).into_owned());
+        let source =
+            source.ok_or("it has no chat template, so it is a base or embedding model. Use an instruct model")?;
+        let [bos, eos] = [model.vocab().bos(), model.vocab().eos()]
+            .map(|token| String::from_utf8_lossy(&tokenizer.piece(token)).into_owned());
         let template = ChatTemplate::new(source.trim_start_matches('\u{feff}'), bos, eos)?;
         let native_tools = match self.tool_mode {
             ToolMode::Auto => template.calls.is_some() && template.describes_tools,
@@ -155,16 +160,28 @@ impl EmbeddedBuilder {
         }
         let size = self.context_size.unwrap_or(model.n_ctx_train().min(DEFAULT_CONTEXT));
         if !(64..=model.n_ctx_train().saturating_mul(8)).contains(&size) {
-            return Err(format!("a context of {size} tokens does not suit it; it was trained on {}", model.n_ctx_train()));
+            return Err(format!(
+                "a context of {size} tokens does not suit it; it was trained on {}",
+                model.n_ctx_train()
+            ));
         }
-        let parameters = LlamaContextParams::default().with_n_ctx(NonZeroU32::new(size)).with_n_batch(BATCH).with_n_ubatch(BATCH);
+        let parameters =
+            LlamaContextParams::default().with_n_ctx(NonZeroU32::new(size)).with_n_batch(BATCH).with_n_ubatch(BATCH);
         let context = llama::context(&model, parameters, self.threads)?;
         let on_gpu = llama::backend()?.supports_gpu_offload() && self.gpu_layers != Some(0);
         // A file that is replaced in place keeps most of its samples, so its time counts too.
-        let scope = format!("{identity} {:?} {on_gpu} {:?}", self.path.metadata().and_then(|meta| meta.modified()).ok(), self.gpu_layers);
+        let scope = format!(
+            "{identity} {:?} {on_gpu} {:?}",
+            self.path.metadata().and_then(|meta| meta.modified()).ok(),
+            self.gpu_layers
+        );
         let cache = self.cache_folder.filter(|_| self.cache_bytes > 0);
         let mut engine = Engine {
-            chunk: (context.n_batch() as usize).min(if on_gpu || model.n_params() < 500_000_000 { BATCH as usize } else { 128 }),
+            chunk: (context.n_batch() as usize).min(if on_gpu || model.n_params() < 500_000_000 {
+                BATCH as usize
+            } else {
+                128
+            }),
             sequence: sequence::Sequence::new(context, model.is_recurrent() || model.is_hybrid()),
             grammars: guide::Grammars::new(&model),
             cache: cache.map(|folder| prefix_cache::PrefixCache::new(folder, self.cache_bytes, scope)),

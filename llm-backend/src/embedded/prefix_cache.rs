@@ -29,7 +29,8 @@ impl PrefixCache {
 
     fn entry(&self, tokens: &[LlamaToken]) -> (PathBuf, [u8; 32]) {
         let mut hash = blake3::Hasher::new_derive_key(FORMAT);
-        hash.update(self.scope.as_bytes()).update(&tokens.iter().flat_map(|token| token.0.to_le_bytes()).collect::<Vec<_>>());
+        hash.update(self.scope.as_bytes())
+            .update(&tokens.iter().flat_map(|token| token.0.to_le_bytes()).collect::<Vec<_>>());
         let key = hash.finalize();
         (self.folder.join(format!("{}.prefix", &key.to_hex()[..40])), key.into())
     }
@@ -79,7 +80,8 @@ impl Drop for PrefixCache {
 
 /// Removes the least recently used files until the rest fit in `room`.
 fn shrink(folder: &Path, mut room: u64) -> io::Result<()> {
-    let ours = fs::read_dir(folder)?.flatten().filter(|entry| entry.path().extension().is_some_and(|kind| kind == "prefix"));
+    let ours =
+        fs::read_dir(folder)?.flatten().filter(|entry| entry.path().extension().is_some_and(|kind| kind == "prefix"));
     let mut files: Vec<_> = ours.filter_map(|entry| Some((entry.metadata().ok()?, entry.path()))).collect();
     files.sort_by_key(|(meta, _)| std::cmp::Reverse(meta.modified().ok()));
     for (meta, path) in files {

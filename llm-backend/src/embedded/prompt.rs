@@ -27,7 +27,14 @@ pub(super) fn common_prefix(a: &[LlamaToken], b: &[LlamaToken]) -> usize {
 
 impl Prompt {
     /// Also tells `parser` whether the reply starts inside reasoning.
-    pub fn new(request: &Request, native: bool, template: &ChatTemplate, tokenizer: &Tokenizer, context: usize, parser: &mut Parser) -> Result<Self, Error> {
+    pub fn new(
+        request: &Request,
+        native: bool,
+        template: &ChatTemplate,
+        tokenizer: &Tokenizer,
+        context: usize,
+        parser: &mut Parser,
+    ) -> Result<Self, Error> {
         let Request { messages, tools, thinking, .. } = tokenizer.disarmed(request.clone());
         let render = |messages: &[Message], open_reply| match native {
             true => template.render(&wire::regular(messages.to_vec()), &tools, thinking, open_reply),
@@ -39,7 +46,8 @@ impl Prompt {
             text.push_str(&format!("\n{end}\n\n"));
             parser.continue_from(&text);
         }
-        let overflow = |size: String| Error::ContextOverflow(format!("it has {size}, and the context holds {context} tokens"));
+        let overflow =
+            |size: String| Error::ContextOverflow(format!("it has {size}, and the context holds {context} tokens"));
         if text.len() / MAX_BYTES_PER_TOKEN > context {
             return Err(overflow(format!("{} bytes", text.len())));
         }
@@ -63,7 +71,8 @@ impl Prompt {
                 shared.push(length);
             }
         }
-        let (history, ends_with_user) = (shared_with(&messages, false), messages.last().is_some_and(|last| last.role == Role::User));
+        let (history, ends_with_user) =
+            (shared_with(&messages, false), messages.last().is_some_and(|last| last.role == Role::User));
         Ok(Self { tokens, shared, history, ends_with_user })
     }
 }

@@ -17,7 +17,8 @@ pub(super) struct Sampler(Option<LlamaSampler>);
 impl Sampler {
     pub fn new(settings: &Sampling, vocabulary_size: i32) -> Self {
         let or = |value: Option<f64>, default: f32| value.map_or(default, |value| value as f32);
-        let penalties = (or(settings.repeat_penalty, 1.0), or(settings.frequency_penalty, 0.0), or(settings.presence_penalty, 0.0));
+        let penalties =
+            (or(settings.repeat_penalty, 1.0), or(settings.frequency_penalty, 0.0), or(settings.presence_penalty, 0.0));
         let mut chain = Vec::new();
         if penalties != (1.0, 0.0, 0.0) {
             chain.push(LlamaSampler::penalties(vocabulary_size, PENALTY_WINDOW, penalties.0, penalties.1, penalties.2));
@@ -39,16 +40,23 @@ impl Sampler {
     }
 
     pub fn choose(&mut self, logits: &[f32], allowed: Option<&SimpleVob>) -> Result<LlamaToken, Error> {
-        let candidates = (0..).zip(logits).filter(|(id, _)| allowed.is_none_or(|allowed| allowed.is_allowed(*id as u32)));
+        let candidates =
+            (0..).zip(logits).filter(|(id, _)| allowed.is_none_or(|allowed| allowed.is_allowed(*id as u32)));
         let chosen = match &mut self.0 {
-            None => candidates.reduce(|best, next| if next.1 > best.1 { next } else { best }).map(|(id, _)| LlamaToken(id)),
+            None => {
+                candidates.reduce(|best, next| if next.1 > best.1 { next } else { best }).map(|(id, _)| LlamaToken(id))
+            }
             Some(chain) => {
                 let candidates = candidates.map(|(id, logit)| LlamaTokenData::new(LlamaToken(id), *logit, 0.0));
                 let candidates = LlamaTokenDataArray::from_iter(candidates, false);
-                Some(candidates).filter(|all| !all.data.is_empty()).and_then(|all| all.with_sampler(chain).selected_token())
+                Some(candidates)
+                    .filter(|all| !all.data.is_empty())
+                    .and_then(|all| all.with_sampler(chain).selected_token())
             }
         };
-        chosen.filter(|token| !logits[token.0 as usize].is_nan()).ok_or_else(|| Error::Inference("it gave no usable scores; the file may be damaged".into()))
+        chosen
+            .filter(|token| !logits[token.0 as usize].is_nan())
+            .ok_or_else(|| Error::Inference("it gave no usable scores; the file may be damaged".into()))
     }
 
     pub fn accept(&mut self, token: LlamaToken) {

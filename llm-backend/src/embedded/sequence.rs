@@ -62,7 +62,9 @@ impl<'a> Sequence<'a> {
         self.batch.clear();
         for (index, token) in tokens.iter().enumerate() {
             let position = (self.tokens.len() + index) as i32;
-            self.batch.add(*token, position, &[0], index + outputs >= tokens.len()).map_err(|error| Error::Inference(error.to_string()))?;
+            self.batch
+                .add(*token, position, &[0], index + outputs >= tokens.len())
+                .map_err(|error| Error::Inference(error.to_string()))?;
         }
         if let Err(error) = self.context.decode(&mut self.batch) {
             self.clear();
@@ -88,7 +90,9 @@ impl<'a> Sequence<'a> {
     pub fn reachable(&self, length: usize) -> usize {
         match length {
             _ if length >= self.tokens.len() => self.tokens.len(),
-            _ if self.is_recurrent => self.checkpoints.iter().map(|(_, at, _)| *at).filter(|at| *at <= length).max().unwrap_or(0),
+            _ if self.is_recurrent => {
+                self.checkpoints.iter().map(|(_, at, _)| *at).filter(|at| *at <= length).max().unwrap_or(0)
+            }
             _ if length < self.floor => 0,
             _ => length,
         }
@@ -102,7 +106,8 @@ impl<'a> Sequence<'a> {
         }
         self.checkpoints.retain(|(_, at, _)| *at <= length);
         let checkpoint = self.checkpoints.iter().find(|(_, at, _)| *at == length);
-        let restored = length > 0 && checkpoint.is_none_or(|(.., state)| llama::restore_state(&mut self.context, state, true));
+        let restored =
+            length > 0 && checkpoint.is_none_or(|(.., state)| llama::restore_state(&mut self.context, state, true));
         if restored && self.context.clear_kv_cache_seq(Some(0), Some(length as u32), None) == Ok(true) {
             self.tokens.truncate(length);
         } else {
@@ -119,7 +124,8 @@ impl<'a> Sequence<'a> {
             && self.parked.as_ref().is_none_or(|parked| parked.tokens.len() < self.tokens.len())
             && self.context.state_seq_get_size_ext(0, llama::flags(false)) <= MAX_PARKED_BYTES;
         if displaced {
-            self.parked = Some(Parked { tokens: self.tokens.clone(), state: self.save(), checkpoints: self.checkpoints.clone() });
+            self.parked =
+                Some(Parked { tokens: self.tokens.clone(), state: self.save(), checkpoints: self.checkpoints.clone() });
         }
         if let Some(parked) = returning {
             self.restore(&parked.tokens, &parked.state);

@@ -26,7 +26,9 @@ impl<'a> Tokenizer<'a> {
         let special = vocabulary.tokens().filter(|token| vocabulary.attr(*token).intersects(kinds));
         let texts = special.filter_map(|token| vocabulary.text(token)?.to_str().ok());
         // Some vocabularies define runs of white space this way, and those are ordinary text.
-        let texts = texts.filter(|text| text.trim_matches(|letter: char| letter.is_whitespace() || letter == '▁').chars().count() > 1);
+        let texts = texts.filter(|text| {
+            text.trim_matches(|letter: char| letter.is_whitespace() || letter == '▁').chars().count() > 1
+        });
         Ok(Self { model, special: AhoCorasick::new(texts).map_err(|error| error.to_string())? })
     }
 
@@ -39,12 +41,20 @@ impl<'a> Tokenizer<'a> {
         if text.contains(MARK) {
             *text = text.replace(MARK, "\u{fffd}");
         }
-        let mut cuts: Vec<_> = self.special.find_overlapping_iter(text.as_str()).map(|found| text.ceil_char_boundary(found.start() + 1)).collect();
+        let mut cuts: Vec<_> = self
+            .special
+            .find_overlapping_iter(text.as_str())
+            .map(|found| text.ceil_char_boundary(found.start() + 1))
+            .collect();
         if !cuts.is_empty() {
             cuts.extend([0, text.len()]);
             cuts.sort_unstable();
             cuts.dedup();
-            *text = cuts.windows(2).map(|cut| &text[cut[0]..cut[1]]).collect::<Vec<_>>().join(MARK.encode_utf8(&mut [0; 4]));
+            *text = cuts
+                .windows(2)
+                .map(|cut| &text[cut[0]..cut[1]])
+                .collect::<Vec<_>>()
+                .join(MARK.encode_utf8(&mut [0; 4]));
         }
     }
 
@@ -69,7 +79,9 @@ impl<'a> Tokenizer<'a> {
     /// The request with every text marked.
     pub fn disarmed(&self, mut request: Request) -> Request {
         for message in &mut request.messages {
-            [&mut message.text, &mut message.reasoning, &mut message.call_id].into_iter().for_each(|text| self.disarm(text));
+            [&mut message.text, &mut message.reasoning, &mut message.call_id]
+                .into_iter()
+                .for_each(|text| self.disarm(text));
             for call in &mut message.calls {
                 [&mut call.name, &mut call.id].into_iter().for_each(|text| self.disarm(text));
                 self.disarm_object(&mut call.arguments);
@@ -90,7 +102,8 @@ impl<'a> Tokenizer<'a> {
         if !first.starts_with(b" ") || (text.starts_with(' ') && self.piece_of_newline_is_plain()) {
             return tokens;
         }
-        let (lead, mut led) = (vocabulary.tokenize(b"\n", false, true), vocabulary.tokenize(format!("\n{text}").as_bytes(), false, true));
+        let (lead, mut led) =
+            (vocabulary.tokenize(b"\n", false, true), vocabulary.tokenize(format!("\n{text}").as_bytes(), false, true));
         if led.starts_with(&lead) { led.split_off(lead.len()) } else { tokens }
     }
 

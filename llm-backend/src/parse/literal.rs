@@ -80,7 +80,9 @@ impl Dialect {
         while !cursor.token("}")? {
             let key = match self.string(cursor)? {
                 Some(key) => key,
-                None => Some(cursor.name()?).filter(|key| !key.is_empty()).ok_or_else(|| cursor.broken("a key"))?.to_owned(),
+                None => {
+                    Some(cursor.name()?).filter(|key| !key.is_empty()).ok_or_else(|| cursor.broken("a key"))?.to_owned()
+                }
             };
             cursor.expect(":")?;
             let value = self.nested(cursor, depth + 1)?;
@@ -121,7 +123,9 @@ impl Dialect {
 
     fn escape(self, cursor: &mut Cursor, text: &mut String) -> Step<()> {
         let invalid = || Stop::Broken("a string has an invalid escape; write a backslash as \\\\".into());
-        let hex = |cursor: &mut Cursor, digits| (0..digits).try_fold(0, |code, _| Ok(code << 4 | cursor.next()?.to_digit(16).ok_or_else(invalid)?));
+        let hex = |cursor: &mut Cursor, digits| {
+            (0..digits).try_fold(0, |code, _| Ok(code << 4 | cursor.next()?.to_digit(16).ok_or_else(invalid)?))
+        };
         let code = match cursor.next()? {
             'n' => 10,
             't' => 9,

@@ -64,7 +64,8 @@ impl Parser {
     /// Starts inside a reasoning block if `prompt` ends by opening one.
     #[cfg(feature = "embedded")]
     pub fn continue_from(&mut self, prompt: &str) {
-        self.thinking = markers::REASONING.iter().find(|(open, _)| prompt.trim_end().ends_with(open)).map(|(_, close)| *close);
+        self.thinking =
+            markers::REASONING.iter().find(|(open, _)| prompt.trim_end().ends_with(open)).map(|(_, close)| *close);
         self.has_thought = markers::REASONING.iter().any(|(_, close)| prompt.trim_end().ends_with(close));
     }
 
@@ -132,12 +133,19 @@ impl Parser {
             }
             Marker::Close if word == "<|end|>" && !quoted => {}
             // The prompt opened the block, so all that came before was reasoning.
-            Marker::Close if !thinking && !self.has_thought && !quoted && (before != Some(' ') || cursor.sees("\n")?) => {
+            Marker::Close
+                if !thinking && !self.has_thought && !quoted && (before != Some(' ') || cursor.sees("\n")?) =>
+            {
                 self.out.retract(&cursor.text[..start]);
                 (self.has_thought, self.fenced, self.after_call) = (true, false, false);
             }
             Marker::Open(_) if thinking && self.out.reasoning.is_empty() => {}
-            Marker::Open(close) if !thinking && !quoted && !self.fenced && (self.out.text.is_empty() || line_start || self.after_call) => {
+            Marker::Open(close)
+                if !thinking
+                    && !quoted
+                    && !self.fenced
+                    && (self.out.text.is_empty() || line_start || self.after_call) =>
+            {
                 self.out.flush(false);
                 (self.thinking, self.after_call) = (Some(close), false);
             }
@@ -147,13 +155,22 @@ impl Parser {
             Marker::ValueEnd if !thinking && !self.out.calls.is_empty() => {
                 self.out.fail("a value holds this syntax's own end tags, so its end is unclear".into());
             }
-            Marker::Fence if cursor.text[..start].trim_end_matches(' ').chars().next_back().is_none_or(|before| before == '\n') || self.after_call => {
+            Marker::Fence
+                if cursor.text[..start]
+                    .trim_end_matches(' ')
+                    .chars()
+                    .next_back()
+                    .is_none_or(|before| before == '\n')
+                    || self.after_call =>
+            {
                 cursor.take_while(|letter| letter == '`')?;
                 cursor.name()?;
                 self.fenced = !self.fenced;
                 self.out.hold(&cursor.text[start..cursor.at]);
             }
-            Marker::Call if start >= self.tried_until && before != Some('`') => self.call(word, start, line_start, cursor)?,
+            Marker::Call if start >= self.tried_until && before != Some('`') => {
+                self.call(word, start, line_start, cursor)?
+            }
             _ => self.plain(word),
         }
         Ok(())
@@ -230,9 +247,13 @@ impl Parser {
             _ => Ok(calls.into_iter().map(|call| (String::new(), call)).collect::<Vec<_>>()),
         };
         let checked = match attempts {
-            Ok(calls) if calls.is_empty() && !(saw_draft && text.is_empty() && self.thinking.is_none()) => Ok(Vec::new()),
+            Ok(calls) if calls.is_empty() && !(saw_draft && text.is_empty() && self.thinking.is_none()) => {
+                Ok(Vec::new())
+            }
             _ if finish == Finish::Length => Err("the reply reached its length limit; write less at a time".to_owned()),
-            Ok(calls) if calls.is_empty() => Err("the call was inside your reasoning; repeat it after the reasoning ends".to_owned()),
+            Ok(calls) if calls.is_empty() => {
+                Err("the call was inside your reasoning; repeat it after the reasoning ends".to_owned())
+            }
             Ok(calls) if calls.len() > MAX_CALLS => Err(format!("one reply can make at most {MAX_CALLS} calls")),
             attempts => attempts.and_then(|calls| self.tools.check(calls)),
         };

@@ -37,7 +37,11 @@ impl Output {
     pub fn commit(&mut self, calls: Vec<RawCall>) {
         if self.suggested == calls {
             self.drop_held();
-        } else if !self.held.trim_matches(|letter: char| letter.is_whitespace() || matches!(letter, ';' | ',')).is_empty() {
+        } else if !self
+            .held
+            .trim_matches(|letter: char| letter.is_whitespace() || matches!(letter, ';' | ','))
+            .is_empty()
+        {
             self.flush(false);
         }
         self.held.clear();

@@ -11,7 +11,8 @@ fn cases_folder() -> std::path::PathBuf {
 
 fn tools() -> Vec<Tool> {
     let all: Vec<Value> = serde_json::from_slice(&std::fs::read(cases_folder().join("tools.json")).unwrap()).unwrap();
-    let tool = |tool: &Value| Tool::new(tool["name"].as_str().unwrap(), "", tool["parameters"].as_object().unwrap().clone());
+    let tool =
+        |tool: &Value| Tool::new(tool["name"].as_str().unwrap(), "", tool["parameters"].as_object().unwrap().clone());
     all.iter().map(|entry| tool(&entry["function"])).collect()
 }
 
@@ -55,7 +56,11 @@ fn every_case_reads_as_labelled() {
     let tools = tools();
     for (text, expect) in cases() {
         let reply = parse(&tools, &text, &[1], Finish::Stop);
-        assert_eq!((calls(&reply), reply.failure.is_some()), (expect["calls"].clone(), expect["error"] == true), "{text}: {reply:?}");
+        assert_eq!(
+            (calls(&reply), reply.failure.is_some()),
+            (expect["calls"].clone(), expect["error"] == true),
+            "{text}: {reply:?}"
+        );
         assert!(expect["content"].as_str().is_none_or(|content| content == reply.text), "{text}: {reply:?}");
         assert!(reply.reasoning.contains(expect["reasoning_contains"].as_str().unwrap_or("")), "{text}: {reply:?}");
     }
@@ -64,7 +69,9 @@ fn every_case_reads_as_labelled() {
 #[test]
 fn no_truncation_runs_a_call_that_differs_from_the_whole_one() {
     let tools = tools();
-    for (text, expect) in cases().into_iter().filter(|(text, expect)| expect["calls"] != json!([]) && !text.contains("Draft")) {
+    for (text, expect) in
+        cases().into_iter().filter(|(text, expect)| expect["calls"] != json!([]) && !text.contains("Draft"))
+    {
         for (end, _) in text.char_indices() {
             let ran = calls(&parse(&tools, &text[..end], &[64], Finish::Stop));
             assert!(expect["calls"].as_array().unwrap().starts_with(ran.as_array().unwrap()), "{}", &text[..end]);
@@ -89,7 +96,11 @@ fn talk_about_calls_is_text_and_damaged_calls_fail() {
     ] {
         assert_eq!(parse(&tools, &text, &[3], Finish::Stop), Reply { text, ..Reply::default() });
     }
-    let xml = |body: &str| format!("<tool_call>\n<function=read_text_file>\n<parameter=path>\n{body}\n</parameter>\n</function>\n</tool_call>");
+    let xml = |body: &str| {
+        format!(
+            "<tool_call>\n<function=read_text_file>\n<parameter=path>\n{body}\n</parameter>\n</function>\n</tool_call>"
+        )
+    };
     for text in [
         xml("a\n<parameter=head>\n1"),
         xml("a\n</parameter>\n</function>\nmore"),
@@ -137,9 +148,8 @@ fn ten_megabytes_take_one_pass() {
 
 fn mixture() -> impl Strategy<Value = String> {
     let texts: Vec<_> = cases().into_iter().map(|(text, _)| text).collect();
-    let piece = (prop::sample::select(texts), 0..40usize, 0..400usize).prop_map(|(text, start, length)| {
-        text.chars().skip(start.saturating_sub(25)).take(length).collect::<String>()
-    });
+    let piece = (prop::sample::select(texts), 0..40usize, 0..400usize)
+        .prop_map(|(text, start, length)| text.chars().skip(start.saturating_sub(25)).take(length).collect::<String>());
     prop::collection::vec(piece, 1..5).prop_map(|pieces| pieces.concat())
 }
 

@@ -52,7 +52,9 @@ impl Tools {
     /// The value that `text` means for this argument, in a syntax where every value is bare text.
     pub fn typed(&self, tool: &str, argument: &str, text: &str) -> Value {
         match self.get(tool) {
-            Some(tool) if !tool_schema::accepts_string(&tool.schema, argument) => literal::whole(text).unwrap_or_else(|_| text.into()),
+            Some(tool) if !tool_schema::accepts_string(&tool.schema, argument) => {
+                literal::whole(text).unwrap_or_else(|_| text.into())
+            }
             _ => text.into(),
         }
     }
@@ -67,7 +69,9 @@ impl Tools {
                 return Err(format!("there is no tool called `{name}`. The tools are: {}", names.join(", ")));
             };
             let checker = checkers.entry(&tool.name).or_insert_with(|| Checker::new(&tool.schema));
-            let arguments = checker.check(call.arguments).map_err(|error| format!("invalid arguments for {}: {error}", tool.name))?;
+            let arguments = checker
+                .check(call.arguments)
+                .map_err(|error| format!("invalid arguments for {}: {error}", tool.name))?;
             let usable = !id.is_empty() && checked.iter().all(|other| other.id != id);
             // Mistral's templates insist on nine letters and digits.
             let id = if usable { id } else { uuid::Uuid::new_v4().simple().to_string()[..9].to_owned() };

@@ -5,7 +5,11 @@ use serde_json::{Value, json};
 use crate::{Request, Thinking, ToolChoice, described, wire};
 
 pub(super) fn chat(model: &str, request: &Request, native_tools: bool, is_openai: bool) -> Value {
-    let messages = if native_tools { wire::regular(request.messages.clone()) } else { described::messages(&request.messages, &request.tools) };
+    let messages = if native_tools {
+        wire::regular(request.messages.clone())
+    } else {
+        described::messages(&request.messages, &request.tools)
+    };
     let messages: Value = messages.iter().map(|message| wire::message(message, true)).collect();
     let sampling = &request.sampling;
     let mut body = json!({
@@ -50,12 +54,17 @@ impl Size {
             text.chars().zip(text.chars().skip(1)).filter(|(letter, next)| letter != next).count() as u64
         }
         let texts = body["messages"].as_array().into_iter().flatten().filter_map(|message| message["content"].as_str());
-        Self { messages: texts.map(weight).sum(), tools: body.get("tools").map_or(0, |tools| weight(&tools.to_string())) }
+        Self {
+            messages: texts.map(weight).sum(),
+            tools: body.get("tools").map_or(0, |tools| weight(&tools.to_string())),
+        }
     }
 
     /// Whether the count fits the messages alone, and is too small for the tools as well. A token is 3 to 6 characters.
     pub fn lacks_tools(&self, prompt_tokens: u64) -> bool {
-        self.tools > 0 && (self.messages / 6..=self.messages / 3 + 40).contains(&prompt_tokens) && self.is_cut(prompt_tokens)
+        self.tools > 0
+            && (self.messages / 6..=self.messages / 3 + 40).contains(&prompt_tokens)
+            && self.is_cut(prompt_tokens)
     }
 
     /// Whether the count is too small for the request, or stops at a round context size that the request passes.

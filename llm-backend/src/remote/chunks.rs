@@ -29,7 +29,10 @@ impl Assembly {
             // Only the usage can be missing once the reply has finished.
             self.ended = true;
             return if self.finish.is_some() { Ok(Vec::new()) } else { Err(why.to_owned()) };
-        } else if !chunk["error"].is_null() || chunk["object"] == "error" || (chunk["choices"].is_null() && !chunk["detail"].is_null()) {
+        } else if !chunk["error"].is_null()
+            || chunk["object"] == "error"
+            || (chunk["choices"].is_null() && !chunk["detail"].is_null())
+        {
             return Err(message_of(chunk));
         }
         self.ended |= chunk["done"] == true;
@@ -37,7 +40,8 @@ impl Assembly {
             let count = |value: &Value| value.as_u64().unwrap_or(0);
             self.usage = Usage {
                 prompt_tokens: count(&usage["prompt_tokens"]),
-                cached_tokens: count(&usage["prompt_tokens_details"]["cached_tokens"]).max(count(&chunk["timings"]["cache_n"])),
+                cached_tokens: count(&usage["prompt_tokens_details"]["cached_tokens"])
+                    .max(count(&chunk["timings"]["cache_n"])),
                 completion_tokens: count(&usage["completion_tokens"]),
             };
         }
@@ -45,7 +49,10 @@ impl Assembly {
         // A server that ignores `stream` sends one whole message.
         let delta = if choice["delta"].is_object() { &choice["delta"] } else { &choice["message"] };
         let mut events = Vec::new();
-        if let Some(reasoning) = ["reasoning_content", "reasoning"].iter().find_map(|key| delta[key].as_str().filter(|text| !text.is_empty())) {
+        if let Some(reasoning) = ["reasoning_content", "reasoning"]
+            .iter()
+            .find_map(|key| delta[key].as_str().filter(|text| !text.is_empty()))
+        {
             self.bytes += reasoning.len();
             events = self.parser.push_reasoning(reasoning);
         }
@@ -61,7 +68,9 @@ impl Assembly {
         self.finish = match choice["finish_reason"].as_str() {
             None | Some("") => self.finish,
             Some("length" | "max_tokens" | "model_length") => Some(Finish::Length),
-            Some(reason @ ("content_filter" | "error" | "abort")) => return Err(format!("the endpoint stopped the reply: {reason}")),
+            Some(reason @ ("content_filter" | "error" | "abort")) => {
+                return Err(format!("the endpoint stopped the reply: {reason}"));
+            }
             Some(_) => self.finish.or(Some(Finish::Stop)),
         };
         if self.bytes > MAX_REPLY_BYTES || self.calls.len() > MAX_CALLS {
@@ -86,7 +95,9 @@ impl Assembly {
         };
         // Without ids, a name that arrives after whole arguments starts the next call.
         let restarts = |call: &NativeCall| {
-            !name.is_empty() && arguments.starts_with('{') && serde_json::from_str::<serde::de::IgnoredAny>(&call.arguments).is_ok()
+            !name.is_empty()
+                && arguments.starts_with('{')
+                && serde_json::from_str::<serde::de::IgnoredAny>(&call.arguments).is_ok()
         };
         match self.calls.iter_mut().rfind(|call| same(call)).map(|(_, call)| call).filter(|call| !restarts(call)) {
             Some(call) => {
@@ -101,7 +112,10 @@ impl Assembly {
     }
 
     pub fn finish(self) -> Result<(Vec<Event>, Reply), String> {
-        let finish = self.finish.or(self.ended.then_some(Finish::Stop)).ok_or("the stream ended before the reply was finished")?;
+        let finish = self
+            .finish
+            .or(self.ended.then_some(Finish::Stop))
+            .ok_or("the stream ended before the reply was finished")?;
         let (events, reply) = self.parser.finish(finish, self.calls.into_iter().map(|(_, call)| call).collect());
         Ok((events, Reply { usage: self.usage, ..reply }))
     }

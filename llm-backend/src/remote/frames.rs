@@ -53,7 +53,9 @@ impl Frames {
                 }
                 whole.map(|value| self.labelled(value))
             }
-            Some(("error", value)) => Some(json!({"error": serde_json::from_str(value).unwrap_or_else(|_| Value::from(value))})),
+            Some(("error", value)) => {
+                Some(json!({"error": serde_json::from_str(value).unwrap_or_else(|_| Value::from(value))}))
+            }
             Some(("event", name)) => {
                 self.is_error = name == "error";
                 None
@@ -61,7 +63,9 @@ impl Frames {
             Some(("" | "id" | "retry", _)) => None,
             _ if line.is_empty() => {
                 let data = std::mem::take(&mut self.data);
-                let value = (!data.is_empty()).then(|| serde_json::from_str(&data).map_or_else(|_| unreadable(&data), |value| self.labelled(value)));
+                let value = (!data.is_empty()).then(|| {
+                    serde_json::from_str(&data).map_or_else(|_| unreadable(&data), |value| self.labelled(value))
+                });
                 self.is_error = false;
                 value
             }

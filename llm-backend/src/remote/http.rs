@@ -51,14 +51,19 @@ impl Transport {
             // Reading the system's certificates is most of a short run's start-up time.
             client = if base.scheme() == "http" { client.tls_certs_only([]) } else { client };
         }
-        let client = client.build().map_err(|error| Error::Invalid(format!("cannot set up HTTP: {}", chain(&error))))?;
+        let client =
+            client.build().map_err(|error| Error::Invalid(format!("cannot set up HTTP: {}", chain(&error))))?;
         Ok(Self { base, client, key, retries, stall })
     }
 
     pub fn openai(self: &Arc<Self>) -> async_openai::Client<OpenAIConfig> {
         let mut base = self.base.clone();
         base.set_query(None);
-        let config = OpenAIConfig::new().with_api_base(base.as_str().trim_end_matches('/')).with_api_key("").with_org_id("").with_project_id("");
+        let config = OpenAIConfig::new()
+            .with_api_base(base.as_str().trim_end_matches('/'))
+            .with_api_key("")
+            .with_org_id("")
+            .with_project_id("");
         let transport = self.clone();
         async_openai::Client::build(self.client.clone(), config).with_http_service(tower::service_fn(move |factory| {
             let transport = transport.clone();
@@ -68,9 +73,17 @@ impl Transport {
 
     pub fn failure(&self, status: Option<u16>, reason: &str) -> Error {
         // Some servers quote the key that they refused.
-        let reason = self.key.as_ref().filter(|key| key.len() > 3).map_or(reason.to_owned(), |key| reason.replace(key, "[key]"));
+        let reason =
+            self.key.as_ref().filter(|key| key.len() > 3).map_or(reason.to_owned(), |key| reason.replace(key, "[key]"));
         let (reason, lower) = (reason[..reason.floor_char_boundary(1000)].to_owned(), reason.to_lowercase());
-        let about_size = ["context length", "context size", "context window", "context_length", "than the context", "prompt is too long"];
+        let about_size = [
+            "context length",
+            "context size",
+            "context window",
+            "context_length",
+            "than the context",
+            "prompt is too long",
+        ];
         if about_size.iter().any(|words| lower.contains(words)) {
             return Error::ContextOverflow(reason);
         }
@@ -79,13 +92,16 @@ impl Transport {
 
     pub fn convert(&self, error: OpenAIError) -> Error {
         match error {
-            OpenAIError::Boxed(error) => error.downcast().map_or_else(|error| self.failure(None, &error.to_string()), |error| *error),
+            OpenAIError::Boxed(error) => {
+                error.downcast().map_or_else(|error| self.failure(None, &error.to_string()), |error| *error)
+            }
             error => self.failure(None, &error.to_string()),
         }
     }
 
     pub fn authorize(&self, request: &mut reqwest::Request) {
-        if let Some(mut value) = self.key.as_ref().and_then(|key| HeaderValue::from_str(&format!("Bearer {key}")).ok()) {
+        if let Some(mut value) = self.key.as_ref().and_then(|key| HeaderValue::from_str(&format!("Bearer {key}")).ok())
+        {
             value.set_sensitive(true);
             request.headers_mut().insert(AUTHORIZATION, value);
         } else if request.headers().get(AUTHORIZATION).is_some_and(|value| value.as_bytes().starts_with(b"Bearer")) {
@@ -104,10 +120,14 @@ impl Transport {
             let streams = request.url().path().ends_with("/completions");
             request.url_mut().set_query(self.base.query());
             self.authorize(&mut request);
-            let sent = tokio::time::timeout(self.stall, self.client.execute(request)).await.map_err(|_| self.failure(None, &self.stalled()))?;
+            let sent = tokio::time::timeout(self.stall, self.client.execute(request))
+                .await
+                .map_err(|_| self.failure(None, &self.stalled()))?;
             let (error, wait) = match sent {
                 Ok(response) if response.status().is_success() && streams => return Ok(self.reframe(response)),
-                Ok(response) if response.status().is_success() => return Ok(http::Response::new(self.body(response, MAX_BODY_BYTES).await?).into()),
+                Ok(response) if response.status().is_success() => {
+                    return Ok(http::Response::new(self.body(response, MAX_BODY_BYTES).await?).into());
+                }
                 Ok(response) => self.refusal(response).await,
                 Err(error) if error.is_connect() => {
                     let cause = chain(&error.without_url());
@@ -116,7 +136,9 @@ impl Transport {
                 // A kept connection that the server has closed fails like this.
                 Err(error) => (self.failure(None, &chain(&error.without_url())), Some(Duration::ZERO)),
             };
-            let Some(wait) = wait.filter(|wait| attempt < self.retries && *wait <= MAX_RETRY_WAIT) else { return Err(error) };
+            let Some(wait) = wait.filter(|wait| attempt < self.retries && *wait <= MAX_RETRY_WAIT) else {
+                return Err(error);
+            };
             let wait = wait.max(Duration::from_millis(500 << attempt.min(6)));
             tracing::warn!("{error}; trying again in {wait:?}");
             tokio::time::sleep(wait).await;
@@ -127,7 +149,9 @@ impl Transport {
     async fn body(&self, mut response: Response, limit: usize) -> Result<Vec<u8>, Error> {
         let mut body = Vec::new();
         while body.len() < limit {
-            let chunk = tokio::time::timeout(self.stall, response.chunk()).await.map_err(|_| self.failure(None, &self.stalled()))?;
+            let chunk = tokio::time::timeout(self.stall, response.chunk())
+                .await
+                .map_err(|_| self.failure(None, &self.stalled()))?;
             let Some(chunk) = chunk.map_err(|error| self.failure(None, &chain(&error.without_url())))? else { break };
             body.extend(chunk);
         }
@@ -139,11 +163,15 @@ impl Transport {
         let status = response.status();
         let asked = response.headers().get(RETRY_AFTER).and_then(|value| retry_after(value.to_str().ok()?));
         let body = self.body(response, MAX_ERROR_BYTES).await.unwrap_or_default();
-        let message = serde_json::from_slice(&body).map_or_else(|_| String::from_utf8_lossy(&body).trim().to_owned(), |body| message_of(&body));
+        let message = serde_json::from_slice(&body)
+            .map_or_else(|_| String::from_utf8_lossy(&body).trim().to_owned(), |body| message_of(&body));
         let hint = match status.as_u16() {
             401 => " (check the API key)".to_owned(),
             404 => " (check the model's name, and that the base URL ends in /v1)".to_owned(),
-            _ => asked.filter(|wait| *wait > MAX_RETRY_WAIT).map(|wait| format!(" (it asks to wait {wait:?})")).unwrap_or_default(),
+            _ => asked
+                .filter(|wait| *wait > MAX_RETRY_WAIT)
+                .map(|wait| format!(" (it asks to wait {wait:?})"))
+                .unwrap_or_default(),
         };
         let error = self.failure(Some(status.as_u16()), &format!("HTTP {status}{hint}: {message}"));
         let passing = matches!(status.as_u16(), 408 | 429 | 500 | 502..) && !super::rejects_tools(&error);
@@ -166,14 +194,18 @@ impl Transport {
                             values => return Some((values, Some((response, frames)))),
                         },
                         Ok(Ok(None)) => frames.finish(),
-                        Ok(Err(error)) => vec![json!({"broken": format!("the connection broke: {}", chain(&error.without_url()))})],
+                        Ok(Err(error)) => {
+                            vec![json!({"broken": format!("the connection broke: {}", chain(&error.without_url()))})]
+                        }
                         Err(_) => vec![json!({"broken": stalled})],
                     };
                     return Some((last, None));
                 }
             }
         });
-        let framed = events.map(|values| Ok::<_, std::io::Error>(values.iter().map(|value| format!("data: {value}\n\n")).collect::<String>()));
+        let framed = events.map(|values| {
+            Ok::<_, std::io::Error>(values.iter().map(|value| format!("data: {value}\n\n")).collect::<String>())
+        });
         http::Response::new(reqwest::Body::wrap_stream(framed)).into()
     }
 }

@@ -79,7 +79,8 @@ impl RemoteBuilder {
     /// Checks the settings. It does not contact the endpoint.
     pub fn build(self) -> Result<Remote, Error> {
         let base = Url::parse(&self.base_url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let mut base = base.ok_or_else(|| Error::Invalid("the base URL must look like http://localhost:11434/v1".into()))?;
+        let mut base =
+            base.ok_or_else(|| Error::Invalid("the base URL must look like http://localhost:11434/v1".into()))?;
         let path = base.path().trim_end_matches('/').trim_end_matches("/chat/completions").to_owned();
         base.set_path(if path.is_empty() { "/v1" } else { &path });
         Ok(Remote(Arc::new(Shared {
@@ -105,7 +106,8 @@ impl Remote {
 fn rejects_tools(error: &Error) -> bool {
     let Error::Endpoint { status: Some(400 | 404 | 422 | 500 | 501), reason, .. } = error else { return false };
     let reason = reason.to_lowercase();
-    let refusals = ["support", "jinja", "enable", "unknown", "unrecognized", "not permitted", "not allowed", "unexpected"];
+    let refusals =
+        ["support", "jinja", "enable", "unknown", "unrecognized", "not permitted", "not allowed", "unexpected"];
     (reason.contains("tool") || reason.contains("function call")) && refusals.iter().any(|word| reason.contains(word))
 }
 
@@ -121,7 +123,8 @@ async fn send(sender: &mut Sender, events: impl IntoIterator<Item = Event>) {
 impl Shared {
     async fn ask_properties(&self) -> Option<Value> {
         let base = Some(&self.transport.base).filter(|base| base.scheme() == "http" && base.path() == "/v1")?;
-        let mut request = self.transport.client.get(base.join("/props").ok()?).timeout(Duration::from_secs(1)).build().ok()?;
+        let mut request =
+            self.transport.client.get(base.join("/props").ok()?).timeout(Duration::from_secs(1)).build().ok()?;
         self.transport.authorize(&mut request);
         let response = self.transport.client.execute(request).await.ok()?;
         response.content_length().filter(|length| *length < 4 << 20)?;
@@ -132,13 +135,16 @@ impl Shared {
         let request = request.checked()?;
         let may_switch = self.mode == ToolMode::Auto && !request.tools.is_empty();
         if may_switch {
-            let properties = self.properties.get_or_init(async || self.ask_properties().await.unwrap_or_default()).await;
-            self.describes_tools.fetch_or(properties["chat_template_caps"]["supports_tools"] == false, Ordering::Relaxed);
+            let properties =
+                self.properties.get_or_init(async || self.ask_properties().await.unwrap_or_default()).await;
+            self.describes_tools
+                .fetch_or(properties["chat_template_caps"]["supports_tools"] == false, Ordering::Relaxed);
         }
         let mut spent = crate::Usage::default();
         loop {
             let native = !self.describes_tools.load(Ordering::Relaxed);
-            let body = body::chat(&self.model, &request, native, self.transport.base.host_str() == Some("api.openai.com"));
+            let body =
+                body::chat(&self.model, &request, native, self.transport.base.host_str() == Some("api.openai.com"));
             let (size, mut parser) = (body::Size::of(&body), Parser::new(&request.tools));
             if !native && !request.tools.is_empty() {
                 parser.strip_answer_label();
@@ -156,14 +162,17 @@ impl Shared {
                 outcome => {
                     let mut reply = outcome?;
                     let read = reply.usage.prompt_tokens;
-                    let warning = format!("the endpoint read only {read} tokens, so it has probably cut the prompt. Raise its context size");
+                    let warning = format!(
+                        "the endpoint read only {read} tokens, so it has probably cut the prompt. Raise its context size"
+                    );
                     send(sender, size.is_cut(read).then_some(Event::Warning(warning))).await;
                     reply.usage += spent;
                     return Ok(reply);
                 }
             };
             self.describes_tools.store(true, Ordering::Relaxed);
-            send(sender, [Event::Warning(format!("the endpoint {verb} tools, so they are described in the prompt"))]).await;
+            send(sender, [Event::Warning(format!("the endpoint {verb} tools, so they are described in the prompt"))])
+                .await;
         }
     }
 
@@ -195,7 +204,8 @@ impl Model for Remote {
     }
 
     fn context_size(&self) -> Option<usize> {
-        let told = || self.0.properties.get()?["default_generation_settings"]["n_ctx"].as_u64().filter(|size| *size > 0);
+        let told =
+            || self.0.properties.get()?["default_generation_settings"]["n_ctx"].as_u64().filter(|size| *size > 0);
         self.0.context_size.or_else(|| told()?.try_into().ok())
     }
 }
@@ -207,12 +217,21 @@ impl Embedder for Remote {
             let (transport, mut vectors, mut tokens) = (&shared.transport, Vec::<Vec<f32>>::new(), 0);
             for batch in texts.chunks(EMBEDDING_BATCH) {
                 let body = json!({"model": shared.model, "input": batch, "encoding_format": "float"});
-                let mut reply: Value = transport.openai().embeddings().create_byot(body).await.map_err(|error| transport.convert(error))?;
-                let mut rows: Vec<Value> = serde_json::from_value(reply.get_mut("data").map(Value::take).unwrap_or_default()).unwrap_or_default();
+                let mut reply: Value = transport
+                    .openai()
+                    .embeddings()
+                    .create_byot(body)
+                    .await
+                    .map_err(|error| transport.convert(error))?;
+                let mut rows: Vec<Value> =
+                    serde_json::from_value(reply.get_mut("data").map(Value::take).unwrap_or_default())
+                        .unwrap_or_default();
                 rows.sort_by_key(|row| row["index"].as_u64());
                 let expected = vectors.len() + batch.len();
                 vectors.extend(rows.iter().filter_map(|row| serde::Deserialize::deserialize(&row["embedding"]).ok()));
-                if vectors.len() != expected || vectors.iter().any(|vector| vector.is_empty() || vector.len() != vectors[0].len()) {
+                if vectors.len() != expected
+                    || vectors.iter().any(|vector| vector.is_empty() || vector.len() != vectors[0].len())
+                {
                     return Err(transport.failure(None, "the reply does not hold one vector for each text"));
                 }
                 tokens += reply["usage"]["prompt_tokens"].as_u64().unwrap_or(0);

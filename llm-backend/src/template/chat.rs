@@ -32,10 +32,18 @@ impl ChatTemplate {
     pub fn new(source: &str, bos: String, eos: String) -> Result<Self, String> {
         let jinja = Jinja::new(source).map_err(|error| format!("its chat template is not valid: {error}"))?;
         let may_think = source.contains("think>");
-        let mut template =
-            Self { jinja, tokens: [bos, eos], has_system_role: true, arguments_as_text: false, calls: None, describes_tools: false, may_think };
+        let mut template = Self {
+            jinja,
+            tokens: [bos, eos],
+            has_system_role: true,
+            arguments_as_text: false,
+            calls: None,
+            describes_tools: false,
+            may_think,
+        };
         let question = Message::user("probe_question");
-        let with_system = template.render(&[Message::system("probe_rules"), question.clone()], &[], Thinking::Auto, true);
+        let with_system =
+            template.render(&[Message::system("probe_rules"), question.clone()], &[], Thinking::Auto, true);
         template.has_system_role = with_system.is_ok_and(|text| text.contains("probe_rules"));
 
         let object = |value: Value| value.as_object().cloned().unwrap_or_default();
@@ -79,7 +87,13 @@ impl ChatTemplate {
     }
 
     /// `messages` must be regular. `open_reply` adds the start of the assistant's next turn.
-    pub fn render(&self, messages: &[Message], tools: &[Tool], thinking: Thinking, open_reply: bool) -> Result<String, Error> {
+    pub fn render(
+        &self,
+        messages: &[Message],
+        tools: &[Tool],
+        thinking: Thinking,
+        open_reply: bool,
+    ) -> Result<String, Error> {
         let mut messages = messages.to_vec();
         if !self.has_system_role && messages.first().is_some_and(|first| first.role == Role::System) {
             messages[0].role = Role::User;
@@ -105,6 +119,8 @@ impl ChatTemplate {
             context["enable_thinking"] = (thinking != Thinking::Off).into();
             context["thinking"] = (thinking != Thinking::Off).into();
         }
-        self.jinja.render(&context).map_err(|error| Error::Invalid(format!("the model's chat template refused the conversation: {error}")))
+        self.jinja
+            .render(&context)
+            .map_err(|error| Error::Invalid(format!("the model's chat template refused the conversation: {error}")))
     }
 }

@@ -22,10 +22,14 @@ impl Jinja {
         environment.add_filter("string", |value: &Value| python_str(value));
         environment.add_filter("tojson", tojson);
         environment.add_test("iterable", |value: &Value| !value.is_none() && value.try_iter().is_ok());
-        environment.add_function("raise_exception", |message: String| Err::<(), _>(Error::new(ErrorKind::InvalidOperation, message)));
+        environment.add_function("raise_exception", |message: String| {
+            Err::<(), _>(Error::new(ErrorKind::InvalidOperation, message))
+        });
         environment.add_function("strftime_now", |format: &str| {
             let mut text = String::new();
-            std::fmt::write(&mut text, format_args!("{}", chrono::Local::now().format(format))).map(|()| text).map_err(Error::from)
+            std::fmt::write(&mut text, format_args!("{}", chrono::Local::now().format(format)))
+                .map(|()| text)
+                .map_err(Error::from)
         });
         environment.add_template_owned("chat", without_generation_tags(source))?;
         Ok(Self(environment))
@@ -53,14 +57,17 @@ fn without_generation_tags(source: &str) -> String {
 
 fn tojson(value: &Value, options: Kwargs) -> Result<String, Error> {
     let indent = options.get::<Option<Value>>("indent")?.filter(|indent| !indent.is_none());
-    let separators = options.get::<Option<Vec<String>>>("separators")?.and_then(|pair| <[String; 2]>::try_from(pair).ok());
+    let separators =
+        options.get::<Option<Vec<String>>>("separators")?.and_then(|pair| <[String; 2]>::try_from(pair).ok());
     let style = Style {
-        indent: indent.map(|indent| indent.as_usize().map_or_else(|| indent.to_string(), |width| " ".repeat(width.min(64)))),
+        indent: indent
+            .map(|indent| indent.as_usize().map_or_else(|| indent.to_string(), |width| " ".repeat(width.min(64)))),
         separators: separators.map(Into::into),
         sort_keys: options.get::<Option<bool>>("sort_keys")?.unwrap_or(false),
         ensure_ascii: options.get::<Option<bool>>("ensure_ascii")?.unwrap_or(false),
     };
-    let value = serde_json::to_value(value).map_err(|error| Error::new(ErrorKind::InvalidOperation, error.to_string()))?;
+    let value =
+        serde_json::to_value(value).map_err(|error| Error::new(ErrorKind::InvalidOperation, error.to_string()))?;
     Ok(style.dumps(&value))
 }
 
@@ -70,10 +77,14 @@ fn python_str(value: &Value) -> String {
     match value.kind() {
         ValueKind::Seq => format!("[{}]", list(members().map(|item| python_repr(&item)).collect())),
         ValueKind::Map => {
-            let pair = |key: Value| format!("{}: {}", python_repr(&key), python_repr(&value.get_item(&key).unwrap_or_default()));
+            let pair = |key: Value| {
+                format!("{}: {}", python_repr(&key), python_repr(&value.get_item(&key).unwrap_or_default()))
+            };
             format!("{{{}}}", list(members().map(pair).collect()))
         }
-        ValueKind::Number if !value.is_integer() => f64::try_from(value.clone()).map_or_else(|_| value.to_string(), python_float),
+        ValueKind::Number if !value.is_integer() => {
+            f64::try_from(value.clone()).map_or_else(|_| value.to_string(), python_float)
+        }
         _ => value.to_string(),
     }
 }

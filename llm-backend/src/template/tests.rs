@@ -26,14 +26,18 @@ fn real_templates_render_as_in_jinja2_and_their_calls_read_back() {
         "edits": {"type": "array", "items": {"type": "object", "properties": {"old": {"type": "string"}}}},
     }});
     let tools = [Tool::new("edit", "Edits.", schema.as_object().unwrap().clone())];
-    let arguments = json!({"path": "007", "text": "  a < b & 茶\n\tnext", "count": 3, "dry": true, "edits": [{"old": "x, y"}]});
+    let arguments =
+        json!({"path": "007", "text": "  a < b & 茶\n\tnext", "count": 3, "dry": true, "edits": [{"old": "x, y"}]});
     let call = ToolCall::new("a1b2c3d4e", "edit", arguments.as_object().unwrap().clone());
     let (mut faults, mut with_tools) = (Vec::new(), 0);
     for template in reference() {
         let (name, source) = (template["name"].as_str().unwrap(), template["source"].as_str().unwrap());
         let jinja = Jinja::new(source).unwrap_or_else(|error| panic!("{name}: {error}"));
         for run in template["runs"].as_array().unwrap() {
-            let (ours, theirs) = (jinja.render(&run["context"]).unwrap_or_else(|error| error.to_string()), run["text"].as_str().unwrap());
+            let (ours, theirs) = (
+                jinja.render(&run["context"]).unwrap_or_else(|error| error.to_string()),
+                run["text"].as_str().unwrap(),
+            );
             if ours != theirs {
                 let same = ours.chars().zip(theirs.chars()).take_while(|(a, b)| a == b).count();
                 let around = |text: &str| text.chars().skip(same.saturating_sub(20)).take(150).collect::<String>();

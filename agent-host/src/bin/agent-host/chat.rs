@@ -44,7 +44,9 @@ impl Source {
         loop {
             let typed = match self {
                 Self::Terminal(input) => input.read(String::new(), if message.is_empty() { "> " } else { "… " }).await,
-                Self::Pipe(lines) => lines.next_line().await.context("cannot read the input")?.map_or(Typed::End, Typed::Line),
+                Self::Pipe(lines) => {
+                    lines.next_line().await.context("cannot read the input")?.map_or(Typed::End, Typed::Line)
+                }
             };
             match typed {
                 Typed::End => return Ok(None),
@@ -66,13 +68,19 @@ pub async fn chat(settings: Settings) -> Result<u8> {
     let (status, starting) = (Status::new(), CancellationToken::new());
     let input = Input::if_terminal(status.clone(), Some(settings.data_folder()?.join("history")), starting.clone());
     let interrupts = terminal::cancel_on_interrupt(starting.clone(), false);
-    let Some(started) = starting.run_until_cancelled(Host::start(&settings, input.as_ref(), &status)).await else { return Ok(INTERRUPTED) };
+    let Some(started) = starting.run_until_cancelled(Host::start(&settings, input.as_ref(), &status)).await else {
+        return Ok(INTERRUPTED);
+    };
     let ((host, conversation), view) = (started?, View::new(Mode::for_run(false), status));
     let mut source = input.map_or_else(|| Source::Pipe(BufReader::new(tokio::io::stdin()).lines()), Source::Terminal);
     if let Source::Terminal(_) = source {
         drop(interrupts);
         complain(&format!("{} tools. Type /help for commands, or exit to leave.", host.hub.tools().len()));
-        conversation.transcript().last().iter().for_each(|last| complain(&format!("Continuing after: {}", brief(&last.text, 200))));
+        conversation
+            .transcript()
+            .last()
+            .iter()
+            .for_each(|last| complain(&format!("Continuing after: {}", brief(&last.text, 200))));
     }
     let mut chat = Chat { host, settings, conversation, view, attachments: Vec::new(), failed: false };
     while let Some(Some(message)) = starting.run_until_cancelled(source.message()).await.transpose()? {
@@ -105,15 +113,21 @@ async fn unless_cancelled<T>(cancel: &CancellationToken, work: impl Future<Outpu
 
 impl Chat {
     async fn handle(&mut self, message: &str, cancel: &CancellationToken) -> Result<()> {
-        let (word, rest) = message.split_once(char::is_whitespace).map_or((message, ""), |(word, rest)| (word, rest.trim()));
+        let (word, rest) =
+            message.split_once(char::is_whitespace).map_or((message, ""), |(word, rest)| (word, rest.trim()));
         let (agent, events) = (&self.host.agent, |event| self.view.show(event));
         match word {
             "" => {}
             "/help" => {
                 print(HELP);
                 for (server, prompt) in unless_cancelled(cancel, self.prompts()).await? {
-                    let arguments: String = prompt.arguments.iter().flatten().map(|argument| format!(" {}=…", argument.name)).collect();
-                    print(&format!("/{}{arguments}  {} ({server})", prompt.name, brief(prompt.description.as_deref().unwrap_or_default(), 60)));
+                    let arguments: String =
+                        prompt.arguments.iter().flatten().map(|argument| format!(" {}=…", argument.name)).collect();
+                    print(&format!(
+                        "/{}{arguments}  {} ({server})",
+                        prompt.name,
+                        brief(prompt.description.as_deref().unwrap_or_default(), 60)
+                    ));
                 }
             }
             "/tools" => inspect::print_tools(&self.host.hub),
@@ -123,7 +137,11 @@ impl Chat {
             }
             "/undo" => {
                 let reports = agent.undo(&mut self.conversation).await?;
-                print(&if reports.is_empty() { "There is no file change to undo.".to_owned() } else { reports.join("\n") });
+                print(&if reports.is_empty() {
+                    "There is no file change to undo.".to_owned()
+                } else {
+                    reports.join("\n")
+                });
             }
             "/compact" => {
                 if !agent.compact(&mut self.conversation, &events, cancel).await? {
@@ -139,7 +157,9 @@ impl Chat {
                 }
             },
             "/plan" => {
-                let outcome = agent.plan(&mut self.conversation, Some(rest).filter(|goal| !goal.is_empty()), &events, cancel).await;
+                let outcome = agent
+                    .plan(&mut self.conversation, Some(rest).filter(|goal| !goal.is_empty()), &events, cancel)
+                    .await;
                 self.view.finish(&outcome);
             }
             "/resources" => unless_cancelled(cancel, self.list_resources()).await?,
@@ -176,8 +196,15 @@ impl Chat {
 
     /// Arguments are `name=value`, or values in the prompt's own order. The last one takes the rest of the line.
     async fn server_prompt(&self, name: &str, given: &str) -> Result<String> {
-        let named = |(server, prompt): &(String, model::Prompt)| prompt.name == name || format!("{server}__{}", prompt.name) == name;
-        let (server, prompt) = self.prompts().await.into_iter().find(named).with_context(|| format!("There is no command /{name}. Type /help."))?;
+        let named = |(server, prompt): &(String, model::Prompt)| {
+            prompt.name == name || format!("{server}__{}", prompt.name) == name
+        };
+        let (server, prompt) = self
+            .prompts()
+            .await
+            .into_iter()
+            .find(named)
+            .with_context(|| format!("There is no command /{name}. Type /help."))?;
         let (declared, mut values) = (prompt.arguments.unwrap_or_default(), Vec::<(&str, String)>::new());
         let by_name = declared.iter().any(|argument| given.starts_with(&format!("{}=", argument.name)));
         for word in given.split_whitespace() {
@@ -189,19 +216,35 @@ impl Chat {
                 (None, None) => bail!("/{name} takes no arguments."),
             }
         }
-        if let Some(missing) = declared.iter().find(|argument| argument.required == Some(true) && values.iter().all(|(key, _)| *key != argument.name)) {
+        if let Some(missing) = declared
+            .iter()
+            .find(|argument| argument.required == Some(true) && values.iter().all(|(key, _)| *key != argument.name))
+        {
             bail!("/{name} needs {}=…", missing.name);
         }
         let arguments: JsonObject = values.into_iter().map(|(key, value)| (key.to_owned(), value.into())).collect();
-        let messages = serde_json::to_value(self.host.hub.get_prompt(&server, &prompt.name, arguments).await?.messages)?;
+        let messages =
+            serde_json::to_value(self.host.hub.get_prompt(&server, &prompt.name, arguments).await?.messages)?;
         let contents = messages.as_array().into_iter().flatten().map(|message| &message["content"]);
-        Ok(contents.filter_map(|content| content["text"].as_str().or(content["resource"]["text"].as_str())).collect::<Vec<_>>().join("\n\n"))
+        Ok(contents
+            .filter_map(|content| content["text"].as_str().or(content["resource"]["text"].as_str()))
+            .collect::<Vec<_>>()
+            .join("\n\n"))
     }
 
     async fn list_resources(&self) {
         for server in self.servers() {
-            let resources = self.host.hub.resources(&server).await.inspect_err(|error| complain(&error.to_string())).unwrap_or_default();
-            resources.iter().take(SHOWN_RESOURCES).for_each(|resource| print(&format!("{}  ({server})", brief(&resource.uri, 300))));
+            let resources = self
+                .host
+                .hub
+                .resources(&server)
+                .await
+                .inspect_err(|error| complain(&error.to_string()))
+                .unwrap_or_default();
+            resources
+                .iter()
+                .take(SHOWN_RESOURCES)
+                .for_each(|resource| print(&format!("{}  ({server})", brief(&resource.uri, 300))));
             if resources.len() > SHOWN_RESOURCES {
                 print(&format!("… and {} more from {server}", resources.len() - SHOWN_RESOURCES));
             }
@@ -209,7 +252,10 @@ impl Chat {
     }
 
     async fn attach(&mut self, given: &str) -> Result<()> {
-        let as_file = std::path::absolute(given).ok().filter(|_| !given.contains("://")).and_then(|path| url::Url::from_file_path(path).ok());
+        let as_file = std::path::absolute(given)
+            .ok()
+            .filter(|_| !given.contains("://"))
+            .and_then(|path| url::Url::from_file_path(path).ok());
         let (uri, mut failure) = (as_file.map_or(given.to_owned(), String::from), "no server has it".to_owned());
         for server in self.servers() {
             let contents = match self.host.hub.read_resource(&server, &uri).await {

@@ -129,7 +129,14 @@ pub struct Flags {
     #[arg(long, global = true, env = "AGENT_HOST_MODEL", help_heading = "Model")]
     pub model: Option<String>,
     /// An OpenAI-compatible endpoint, such as http://localhost:11434/v1
-    #[arg(long, global = true, value_name = "URL", env = "AGENT_HOST_BASE_URL", hide_env_values = true, help_heading = "Model")]
+    #[arg(
+        long,
+        global = true,
+        value_name = "URL",
+        env = "AGENT_HOST_BASE_URL",
+        hide_env_values = true,
+        help_heading = "Model"
+    )]
     pub base_url: Option<String>,
     /// The variable that holds the endpoint's key
     #[arg(long, global = true, value_name = "VAR", env = "AGENT_HOST_API_KEY_ENV", help_heading = "Model")]

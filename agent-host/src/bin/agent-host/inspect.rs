@@ -22,7 +22,13 @@ pub fn print_tools(hub: &Hub) {
     let width = tools.iter().map(|tool| tool.name.len()).max().unwrap_or(0);
     for group in tools.chunk_by(|a, b| a.server == b.server) {
         print(&format!("{}:", group[0].server));
-        group.iter().for_each(|tool| print(&format!("  {:width$}  {}", tool.name, brief(tool.tool.description.as_deref().unwrap_or_default(), 80))));
+        group.iter().for_each(|tool| {
+            print(&format!(
+                "  {:width$}  {}",
+                tool.name,
+                brief(tool.tool.description.as_deref().unwrap_or_default(), 80)
+            ))
+        });
     }
 }
 
@@ -41,11 +47,15 @@ pub async fn tools(settings: &Settings) -> Result<u8> {
 }
 
 pub async fn call(settings: &Settings, tool: &str, arguments: Option<&str>) -> Result<u8> {
-    let arguments: JsonObject = serde_json::from_str(arguments.unwrap_or("{}")).map_err(|error| Usage(format!("the arguments are not a JSON object: {error}")))?;
+    let arguments: JsonObject = serde_json::from_str(arguments.unwrap_or("{}"))
+        .map_err(|error| Usage(format!("the arguments are not a JSON object: {error}")))?;
     let (status, cancel) = (Status::new(), agent_host::CancellationToken::new());
-    let (hub, _) = connect(settings, Input::if_terminal(status.clone(), None, cancel.clone()).as_ref(), &status).await?;
+    let (hub, _) =
+        connect(settings, Input::if_terminal(status.clone(), None, cancel.clone()).as_ref(), &status).await?;
     let _interrupts = terminal::cancel_on_interrupt(cancel.clone(), true);
-    let progress = |progress: mcp_core::rmcp::model::ProgressNotificationParam| status.show(&progress.message.unwrap_or(progress.progress.to_string()));
+    let progress = |progress: mcp_core::rmcp::model::ProgressNotificationParam| {
+        status.show(&progress.message.unwrap_or(progress.progress.to_string()))
+    };
     let result = cancel.run_until_cancelled(hub.call_with_progress(tool, arguments, progress)).await;
     status.hide();
     hub.close().await;
@@ -70,8 +80,12 @@ pub async fn call(settings: &Settings, tool: &str, arguments: Option<&str>) -> R
 fn advice(server: &str, error: &ClientError) -> String {
     match error {
         ClientError::Config { .. } => "Correct the entry, or set the variable that it names.".into(),
-        ClientError::Unauthorized { .. } => format!("Run `agent-host login {server}` with the same config, or check the token in its headers."),
-        ClientError::Start { .. } => "Run its command by hand, or open its URL, and check that it is installed and running.".into(),
+        ClientError::Unauthorized { .. } => {
+            format!("Run `agent-host login {server}` with the same config, or check the token in its headers.")
+        }
+        ClientError::Start { .. } => {
+            "Run its command by hand, or open its URL, and check that it is installed and running.".into()
+        }
         _ => "Look at the server's own log, or run again with RUST_LOG=debug.".into(),
     }
 }
@@ -83,7 +97,8 @@ pub async fn doctor(settings: &Settings) -> Result<u8> {
         let (name, mut warnings) = (&server.name, server.warnings);
         let tools: Vec<_> = hub.tools().into_iter().filter(|tool| tool.server == *name).collect();
         let offers = server.info.as_ref().map(|info| &info.capabilities);
-        let (has_resources, has_prompts) = offers.map_or((false, false), |offers| (offers.resources.is_some(), offers.prompts.is_some()));
+        let (has_resources, has_prompts) =
+            offers.map_or((false, false), |offers| (offers.resources.is_some(), offers.prompts.is_some()));
         if has_prompts && let Err(error) = hub.prompts(name).await {
             warnings.push(format!("its prompts cannot be listed: {error}"));
         }
@@ -92,10 +107,21 @@ pub async fn doctor(settings: &Settings) -> Result<u8> {
         }
         let protocol = server.info.as_ref().map(|info| info.protocol_version.to_string());
         if !settings.flags.json {
-            let extras = [(has_resources, ", resources"), (has_prompts, ", prompts")].map(|(has, name)| if has { name } else { "" }).concat();
+            let extras = [(has_resources, ", resources"), (has_prompts, ", prompts")]
+                .map(|(has, name)| if has { name } else { "" })
+                .concat();
             print(&match &server.error {
-                None => format!("ok      {name}: {}, protocol {}, {} tools{extras}", server.transport.unwrap_or_default(), protocol.as_deref().unwrap_or_default(), tools.len()),
-                Some(error) => format!("FAILED  {}\n        {}", error.to_string().replace('\n', "\n        "), advice(name, error)),
+                None => format!(
+                    "ok      {name}: {}, protocol {}, {} tools{extras}",
+                    server.transport.unwrap_or_default(),
+                    protocol.as_deref().unwrap_or_default(),
+                    tools.len()
+                ),
+                Some(error) => format!(
+                    "FAILED  {}\n        {}",
+                    error.to_string().replace('\n', "\n        "),
+                    advice(name, error)
+                ),
             });
             warnings.iter().for_each(|warning| print(&format!("        note: {warning}")));
         }
@@ -126,14 +152,21 @@ fn open_in_browser(url: &str) {
     if url.starts_with("https://") || url.starts_with("http://") {
         let quiet = std::process::Stdio::null;
         // Without a browser the user follows the printed address.
-        let _ = std::process::Command::new(program).args(arguments).arg(url).stdin(quiet()).stdout(quiet()).stderr(quiet()).spawn();
+        let _ = std::process::Command::new(program)
+            .args(arguments)
+            .arg(url)
+            .stdin(quiet())
+            .stdout(quiet())
+            .stderr(quiet())
+            .spawn();
     }
 }
 
 pub async fn login(settings: &Settings, server: &str) -> Result<u8> {
     let config = servers::config(settings)?;
     let spec = config.servers().iter().find(|spec| spec.name() == server);
-    let spec = spec.with_context(|| Usage(format!("the config has no server called `{server}`; give --config or --from")))?;
+    let spec =
+        spec.with_context(|| Usage(format!("the config has no server called `{server}`; give --config or --from")))?;
     let builder = servers::hub_builder(settings, None)?.login(Login::new("agent-host", open_in_browser));
     let hub = builder.connect(&Config::from_iter([spec.clone()])).await;
     let failure = hub.status().into_iter().find_map(|status| status.error);

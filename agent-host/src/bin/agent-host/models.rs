@@ -13,11 +13,19 @@ use crate::terminal::Status;
 pub const DEFAULT_MODEL: &str = "unsloth/Qwen3.5-4B-GGUF:Qwen3.5-4B-Q4_K_M.gguf";
 
 fn remote(named: &Named, base_url: &str) -> Result<RemoteBuilder> {
-    let is_openai = url::Url::parse(base_url).is_ok_and(|url| url.scheme() == "https" && url.host_str() == Some("api.openai.com"));
+    let is_openai =
+        url::Url::parse(base_url).is_ok_and(|url| url.scheme() == "https" && url.host_str() == Some("api.openai.com"));
     let key = match &named.api_key_env {
         // A key given here by mistake must not be echoed.
-        Some(name) if name.len() > 40 || name.contains('-') => bail!(Usage("--api-key-env takes the name of a variable, not the key itself".into())),
-        Some(name) => Some(std::env::var(name).ok().filter(|key| !key.is_empty()).with_context(|| format!("the variable {name}, for the API key, is not set"))?),
+        Some(name) if name.len() > 40 || name.contains('-') => {
+            bail!(Usage("--api-key-env takes the name of a variable, not the key itself".into()))
+        }
+        Some(name) => Some(
+            std::env::var(name)
+                .ok()
+                .filter(|key| !key.is_empty())
+                .with_context(|| format!("the variable {name}, for the API key, is not set"))?,
+        ),
         None => std::env::var("OPENAI_API_KEY").ok().filter(|_| is_openai),
     };
     // A server that has one model takes any name.
@@ -30,7 +38,12 @@ async fn embedded(settings: &Settings, name: &str, status: &Status) -> Result<ll
     use llm_backend::{Embedded, EmbeddedBuilder, ModelFile};
     let path = ModelFile::new(name).fetch(|done, total| status.download(name, done, total)).await?;
     status.show("loading the model");
-    let builder = settings.flags.threads.or(settings.file.threads).into_iter().fold(Embedded::builder(path), EmbeddedBuilder::threads);
+    let builder = settings
+        .flags
+        .threads
+        .or(settings.file.threads)
+        .into_iter()
+        .fold(Embedded::builder(path), EmbeddedBuilder::threads);
     Ok(settings.file.gpu_layers.into_iter().fold(builder, EmbeddedBuilder::gpu_layers))
 }
 
@@ -44,21 +57,34 @@ pub async fn chat_model(settings: &Settings, name: Option<&str>, status: &Status
     let named = settings.model(name);
     let (mode, context) = (settings.tool_mode(&named)?, settings.flags.context.or(named.context));
     if let Some(base_url) = &named.base_url {
-        let builder = context.into_iter().fold(remote(&named, base_url)?, |builder, tokens| builder.context_size(tokens.max(64) as usize));
+        let builder = context
+            .into_iter()
+            .fold(remote(&named, base_url)?, |builder, tokens| builder.context_size(tokens.max(64) as usize));
         return Ok(Arc::new(builder.tool_mode(mode).build()?));
     }
     #[cfg(not(feature = "embedded"))]
     return not_embedded(status);
     #[cfg(feature = "embedded")]
     {
-        let builder = embedded(settings, if named.model.is_empty() { DEFAULT_MODEL } else { &named.model }, status).await?;
-        Ok(Arc::new(context.into_iter().fold(builder, llm_backend::EmbeddedBuilder::context_size).tool_mode(mode).load().await?))
+        let builder =
+            embedded(settings, if named.model.is_empty() { DEFAULT_MODEL } else { &named.model }, status).await?;
+        Ok(Arc::new(
+            context
+                .into_iter()
+                .fold(builder, llm_backend::EmbeddedBuilder::context_size)
+                .tool_mode(mode)
+                .load()
+                .await?,
+        ))
     }
 }
 
 async fn embedder(settings: &Settings, status: &Status) -> Result<Arc<dyn Embedder>> {
     let Some(name) = settings.flags.embedding_model.as_ref().or(settings.file.embedding_model.as_ref()) else {
-        bail!(Usage(format!("memory needs an embedding model: give --embedding-model, or set embedding_model in {}", settings.path.display())));
+        bail!(Usage(format!(
+            "memory needs an embedding model: give --embedding-model, or set embedding_model in {}",
+            settings.path.display()
+        )));
     };
     let named = settings.model(Some(name));
     if let Some(base_url) = named.base_url.as_ref().filter(|_| !named.model.ends_with(".gguf")) {

@@ -22,8 +22,12 @@ fn line(event: &Event) -> Option<Value> {
         Event::Text(text) => json!({"type": "text", "text": text}),
         Event::Reasoning(text) => json!({"type": "reasoning", "text": text}),
         Event::Retract => json!({"type": "retract"}),
-        Event::ToolCall { id, name, arguments, .. } => json!({"type": "tool_call", "id": id, "name": name, "arguments": arguments}),
-        Event::ToolResult { id, is_error, text, .. } => json!({"type": "tool_result", "id": id, "is_error": is_error, "text": text}),
+        Event::ToolCall { id, name, arguments, .. } => {
+            json!({"type": "tool_call", "id": id, "name": name, "arguments": arguments})
+        }
+        Event::ToolResult { id, is_error, text, .. } => {
+            json!({"type": "tool_result", "id": id, "is_error": is_error, "text": text})
+        }
         Event::Plan(steps) => json!({"type": "plan", "steps": steps}),
         _ => return None,
     })
@@ -51,7 +55,9 @@ async fn piped(awaited: bool) -> Result<String> {
         input.take(MAX_PIPED_BYTES).read_to_end(&mut bytes).map(|_| bytes)
     });
     if !awaited && tokio::time::timeout(PIPE_WAIT, has_begun).await.is_err() {
-        terminal::complain("agent-host: nothing was piped in within 3 s, so the input is ignored. End the prompt with `-` to wait for it");
+        terminal::complain(
+            "agent-host: nothing was piped in within 3 s, so the input is ignored. End the prompt with `-` to wait for it",
+        );
         return Ok(String::new());
     }
     let bytes = reading.await??;
@@ -65,7 +71,13 @@ async fn piped(awaited: bool) -> Result<String> {
     Ok(text.trim_end().to_owned())
 }
 
-async fn work(settings: Result<Settings>, mut words: Vec<String>, plans: bool, view: &View, cancel: &CancellationToken) -> Result<u8> {
+async fn work(
+    settings: Result<Settings>,
+    mut words: Vec<String>,
+    plans: bool,
+    view: &View,
+    cancel: &CancellationToken,
+) -> Result<u8> {
     let settings = settings?;
     let goes_on = settings.flags.go_on || settings.flags.resume.is_some();
     let awaited = words.pop_if(|last| last == "-").is_some() || (words.is_empty() && !goes_on);
@@ -74,7 +86,10 @@ async fn work(settings: Result<Settings>, mut words: Vec<String>, plans: bool, v
         let (said, attached) = (words.join(" "), piped(awaited).await?);
         let (said, attached) = if said.trim().is_empty() { (attached, String::new()) } else { (said, attached) };
         if said.trim().is_empty() && !goes_on {
-            bail!(Usage(format!("give a {}, as in: agent-host run \"What is in this folder?\"", if plans { "goal" } else { "prompt" })));
+            bail!(Usage(format!(
+                "give a {}, as in: agent-host run \"What is in this folder?\"",
+                if plans { "goal" } else { "prompt" }
+            )));
         }
         Ok((said, attached, Host::start(&settings, input.as_ref(), &view.status).await?))
     };
@@ -89,7 +104,9 @@ async fn work(settings: Result<Settings>, mut words: Vec<String>, plans: bool, v
         None => view.show(event),
     };
     let (agent, goal) = (&host.agent, format!("{said}\n\n{attached}"));
-    let has_open_plan = conversation.plan().is_some_and(|steps| steps.iter().any(|step| step.state == agent_host::StepState::InProgress));
+    let has_open_plan = conversation
+        .plan()
+        .is_some_and(|steps| steps.iter().any(|step| step.state == agent_host::StepState::InProgress));
     let outcome = match said.is_empty() {
         true if plans || has_open_plan => agent.plan(&mut conversation, None, &events, cancel).await,
         true => agent.resume(&mut conversation, &events, cancel).await,

@@ -92,7 +92,9 @@ impl Slot {
                 add(&mut detail["completion_tokens"], usage.completion_tokens);
             })),
             Event::ToolCall { name, arguments, .. } => job.log(&format!("call {name} {}", Value::from(arguments))),
-            Event::ToolResult { is_error, text, .. } => job.log(&format!("{} {}", if is_error { "error" } else { "result" }, brief(&text, 200))),
+            Event::ToolResult { is_error, text, .. } => {
+                job.log(&format!("{} {}", if is_error { "error" } else { "result" }, brief(&text, 200)))
+            }
             Event::InvalidCall(text) | Event::Notice(text) => job.log(&text),
             _ => {}
         };
@@ -104,7 +106,10 @@ impl Slot {
 
 impl Agents {
     fn slot(&self, handle: &str) -> Result<Arc<Slot>, String> {
-        let slot = locked(&self.0.agents).get(handle).cloned().ok_or("There is no agent with that handle. Call agent_initialize.")?;
+        let slot = locked(&self.0.agents)
+            .get(handle)
+            .cloned()
+            .ok_or("There is no agent with that handle. Call agent_initialize.")?;
         locked(&slot.latest).1 = Instant::now();
         Ok(slot)
     }
@@ -112,7 +117,10 @@ impl Agents {
     async fn model(&self, name: Option<String>) -> Result<Arc<dyn Model>, String> {
         let (settings, mut loaded) = (&self.0.settings, self.0.models.lock().await);
         if name.as_ref().is_some_and(|name| !settings.file.models.contains_key(name)) {
-            return Err(format!("There is no model of that name. Leave it out, or use one of: {:?}", settings.file.models.keys().collect::<Vec<_>>()));
+            return Err(format!(
+                "There is no model of that name. Leave it out, or use one of: {:?}",
+                settings.file.models.keys().collect::<Vec<_>>()
+            ));
         }
         if let Some(model) = loaded.get(&name) {
             return Ok(model.clone());
@@ -157,29 +165,50 @@ impl Agents {
         let mut agents = locked(agents);
         agents.retain(|_, slot| locked(&slot.latest).1.elapsed() < IDLE || slot.conversation.try_lock().is_err());
         if agents.len() >= MAX_AGENTS {
-            return Err(format!("There are {MAX_AGENTS} agents, which is the most. One is dropped after an hour without use."));
+            return Err(format!(
+                "There are {MAX_AGENTS} agents, which is the most. One is dropped after an hour without use."
+            ));
         }
         let handle = uuid::Uuid::new_v4().simple().to_string();
-        agents.insert(handle.clone(), Arc::new(Slot { agent, max_steps, conversation: Arc::default(), latest: Mutex::new((None, Instant::now())) }));
+        agents.insert(
+            handle.clone(),
+            Arc::new(Slot {
+                agent,
+                max_steps,
+                conversation: Arc::default(),
+                latest: Mutex::new((None, Instant::now())),
+            }),
+        );
         Ok(CallToolResult::structured(json!({"agent": handle, "servers": servers, "max_steps": max_steps})))
     }
 
     /// Give an agent a task. It does one at a time, and remembers its earlier ones.
     #[tool(annotations(read_only_hint = false, destructive_hint = true, open_world_hint = true))]
-    async fn agent_run(&self, Parameters(Run { agent, prompt, wait }): Parameters<Run>, context: RequestContext<RoleServer>) -> Reply {
+    async fn agent_run(
+        &self,
+        Parameters(Run { agent, prompt, wait }): Parameters<Run>,
+        context: RequestContext<RoleServer>,
+    ) -> Reply {
         let (slot, jobs) = (self.slot(&agent)?, &self.0.jobs);
         if prompt.trim().is_empty() {
             return Err("prompt is empty.".into());
         }
         let busy = |_| "This agent is already running a task. Wait for it, or call agent_terminate.";
         let (mut conversation, worker) = (slot.conversation.clone().try_lock_owned().map_err(busy)?, slot.clone());
-        let id = jobs.start(json!({}), async move |job| worker.work(&mut conversation, prompt, job).await).map_err(|error| error.to_string())?;
+        let id = jobs
+            .start(json!({}), async move |job| worker.work(&mut conversation, prompt, job).await)
+            .map_err(|error| error.to_string())?;
         locked(&slot.latest).0 = Some(id.clone());
         let start = Instant::now();
         while wait == Some(true) && start.elapsed() < MAX_WAIT {
             if let Some(token) = context.meta.get_progress_token() {
                 let last = jobs.log(&id, false).unwrap_or_default().pop().unwrap_or_else(|| "thinking".into());
-                let _ = context.peer.notify_progress(ProgressNotificationParam::new(token, start.elapsed().as_secs_f64()).with_message(last)).await;
+                let _ = context
+                    .peer
+                    .notify_progress(
+                        ProgressNotificationParam::new(token, start.elapsed().as_secs_f64()).with_message(last),
+                    )
+                    .await;
             }
             if !jobs.wait(&id, Duration::from_millis(500)).await.map_err(|error| error.to_string())?.is_running() {
                 break;
@@ -195,7 +224,12 @@ impl Agents {
     }
 
     /// Stop an agent's task now.
-    #[tool(annotations(read_only_hint = false, destructive_hint = true, idempotent_hint = true, open_world_hint = false))]
+    #[tool(annotations(
+        read_only_hint = false,
+        destructive_hint = true,
+        idempotent_hint = true,
+        open_world_hint = false
+    ))]
     async fn agent_terminate(&self, Parameters(Handle { agent }): Parameters<Handle>) -> Reply {
         let slot = self.slot(&agent)?;
         let latest = locked(&slot.latest).0.clone();
@@ -211,7 +245,13 @@ impl ServerHandler for Agents {}
 
 pub async fn serve(settings: Settings, address: Option<&str>) -> anyhow::Result<u8> {
     let (hub, _) = servers::connect(&settings, &servers::config(&settings)?, None, &Status::new()).await?;
-    let shared = Shared { settings, hub: hub.clone(), jobs: Jobs::open(None, MAX_RUNNING)?, models: Default::default(), agents: Mutex::default() };
+    let shared = Shared {
+        settings,
+        hub: hub.clone(),
+        jobs: Jobs::open(None, MAX_RUNNING)?,
+        models: Default::default(),
+        agents: Mutex::default(),
+    };
     let served = Server::new(Agents(Arc::new(shared))).run(address).await;
     hub.close().await;
     Ok(served.map(|()| 0)?)

@@ -22,12 +22,17 @@ pub fn config(settings: &Settings) -> Result<Config> {
     }
     let folders = if paths.is_empty() && flags.dir.is_empty() { vec![PathBuf::from(".")] } else { flags.dir.clone() };
     if !folders.is_empty() {
-        let builder = folders.iter().fold(FsServer::builder(), |builder, folder| match folder.to_str().and_then(|text| text.strip_suffix(":ro")) {
-            Some(folder) => builder.read_only_folder(folder),
-            None => builder.folder(folder),
+        let builder = folders.iter().fold(FsServer::builder(), |builder, folder| {
+            match folder.to_str().and_then(|text| text.strip_suffix(":ro")) {
+                Some(folder) => builder.read_only_folder(folder),
+                None => builder.folder(folder),
+            }
         });
         let is_free = |name: &String| config.servers().iter().all(|server| server.name() != name);
-        let name = std::iter::once("files".to_owned()).chain((2..).map(|number| format!("files{number}"))).find(is_free).unwrap_or_default();
+        let name = std::iter::once("files".to_owned())
+            .chain((2..).map(|number| format!("files{number}")))
+            .find(is_free)
+            .unwrap_or_default();
         config.extend([ServerSpec::embedded(name, builder.build()?)]);
     }
     Ok(config)
@@ -42,12 +47,22 @@ pub fn hub_builder(settings: &Settings, input: Option<&Input>) -> Result<HubBuil
 }
 
 /// Connects, and reports each server that failed. Returns whether any did.
-pub async fn connect(settings: &Settings, config: &Config, input: Option<&Input>, status: &Status) -> Result<(Hub, bool)> {
+pub async fn connect(
+    settings: &Settings,
+    config: &Config,
+    input: Option<&Input>,
+    status: &Status,
+) -> Result<(Hub, bool)> {
     let (hub, mut failed) = (hub_builder(settings, input)?.connect(config).await, false);
     for server in hub.status() {
         failed |= server.error.is_some();
         let warnings = server.warnings.iter().map(|warning| format!("server `{}`: {warning}", server.name));
-        server.error.iter().map(ToString::to_string).chain(warnings).for_each(|line| status.above(|| complain(&format!("agent-host: {line}"))));
+        server
+            .error
+            .iter()
+            .map(ToString::to_string)
+            .chain(warnings)
+            .for_each(|line| status.above(|| complain(&format!("agent-host: {line}"))));
     }
     Ok((hub, failed))
 }
@@ -68,7 +83,10 @@ impl Host {
         status.show("starting");
         let models = async {
             let model = models::chat_model(settings, None, status).await?;
-            anyhow::Ok((model, if settings.uses_memory() { Some(models::memory(settings, status).await?) } else { None }))
+            anyhow::Ok((
+                model,
+                if settings.uses_memory() { Some(models::memory(settings, status).await?) } else { None },
+            ))
         };
         let started = tokio::try_join!(connect(settings, &config, input, status), models);
         status.hide();
@@ -86,7 +104,11 @@ impl Host {
 fn conversation(settings: &Settings, sessions: &Sessions) -> Result<Conversation> {
     if settings.flags.go_on {
         let (all, here) = (sessions.list()?, std::env::current_dir()?);
-        let latest = all.iter().find(|session| session.folder == here).or(all.first()).context("there is no conversation to continue")?;
+        let latest = all
+            .iter()
+            .find(|session| session.folder == here)
+            .or(all.first())
+            .context("there is no conversation to continue")?;
         if latest.folder != here {
             complain(&format!("agent-host: continuing a conversation that began in {}", latest.folder.display()));
         }

@@ -78,21 +78,30 @@ fn read(path: &Path) -> Result<File> {
     if path.metadata()?.len() > MAX_FILE_BYTES || !path.is_file() {
         bail!("it is not a settings file");
     }
-    let text = decode(&std::fs::read(path)?).context("it is not UTF-8 or UTF-16; save it as UTF-8")?.replace("\r\n", "\n").replace('\r', "\n");
+    let text = decode(&std::fs::read(path)?)
+        .context("it is not UTF-8 or UTF-16; save it as UTF-8")?
+        .replace("\r\n", "\n")
+        .replace('\r', "\n");
     toml::from_str(&text).map_err(|error| {
         // The line itself is left out, since it may hold a secret.
         let before = &text[..error.span().map_or(0, |span| span.start)];
-        let (line, column) = (before.matches('\n').count() + 1, before.chars().rev().take_while(|letter| *letter != '\n').count() + 1);
+        let (line, column) =
+            (before.matches('\n').count() + 1, before.chars().rev().take_while(|letter| *letter != '\n').count() + 1);
         anyhow::anyhow!("line {line}, column {column}: {}", error.message())
     })
 }
 
 impl Settings {
     pub fn resolve(mut flags: Flags) -> Result<Self> {
-        let default = || etcetera::choose_base_strategy().map(|base| base.config_dir().join("agent-host").join("config.toml"));
+        let default =
+            || etcetera::choose_base_strategy().map(|base| base.config_dir().join("agent-host").join("config.toml"));
         let path = flags.settings.clone().map_or_else(default, Ok).context("the home folder is unknown; set HOME")?;
         let in_file = || format!("the settings in {}", path.display());
-        let mut file = if flags.settings.is_some() || path.exists() { read(&path).with_context(in_file)? } else { File::default() };
+        let mut file = if flags.settings.is_some() || path.exists() {
+            read(&path).with_context(in_file)?
+        } else {
+            File::default()
+        };
 
         // A path in the file starts at the file.
         let placed = |given: &Path| match (given.strip_prefix("~"), std::env::home_dir()) {
@@ -100,7 +109,8 @@ impl Settings {
             _ => path.parent().unwrap_or(&path).join(given),
         };
         if flags.config.is_empty() && flags.from.is_empty() && flags.dir.is_empty() {
-            (flags.config, flags.dir) = [&file.config, &file.dir].map(|paths| paths.iter().map(|path| placed(path)).collect()).into();
+            (flags.config, flags.dir) =
+                [&file.config, &file.dir].map(|paths| paths.iter().map(|path| placed(path)).collect()).into();
         }
         let named = file.models.values_mut().map(|named| &mut named.model);
         for model in file.model.iter_mut().chain(&mut file.embedding_model).chain(named) {
@@ -140,9 +150,18 @@ impl Settings {
         }
         // The file's endpoint does not apply to a GGUF, and its key goes to no other endpoint.
         let own_url = file.base_url.clone().filter(|_| flags.base_url.is_none() && !name.ends_with(".gguf"));
-        let api_key_env = flags.api_key_env.clone().or(file.api_key_env.clone().filter(|_| flags.base_url.is_none() || flags.base_url == file.base_url || file.base_url.is_none()));
+        let api_key_env = flags.api_key_env.clone().or(file
+            .api_key_env
+            .clone()
+            .filter(|_| flags.base_url.is_none() || flags.base_url == file.base_url || file.base_url.is_none()));
         let base_url = flags.base_url.clone().or(own_url);
-        Named { model: name.to_owned(), base_url, api_key_env, tool_mode: file.tool_mode.clone(), context: file.context }
+        Named {
+            model: name.to_owned(),
+            base_url,
+            api_key_env,
+            tool_mode: file.tool_mode.clone(),
+            context: file.context,
+        }
     }
 
     pub fn tool_mode(&self, model: &Named) -> Result<ToolMode> {
@@ -153,8 +172,13 @@ impl Settings {
         let (Self { flags, file, .. }, mut sampling) = (self, Sampling::default());
         (sampling.temperature, sampling.seed) = (flags.temperature.or(file.temperature), flags.seed.or(file.seed));
         (sampling.top_p, sampling.top_k, sampling.min_p) = (file.top_p, file.top_k, file.min_p);
-        (sampling.repeat_penalty, sampling.presence_penalty, sampling.frequency_penalty) = (file.repeat_penalty, file.presence_penalty, file.frequency_penalty);
-        let builder = Agent::builder(model, hub).sampling(sampling).thinking(self.thinking).rules(self.rules.clone()).max_steps(self.max_steps());
+        (sampling.repeat_penalty, sampling.presence_penalty, sampling.frequency_penalty) =
+            (file.repeat_penalty, file.presence_penalty, file.frequency_penalty);
+        let builder = Agent::builder(model, hub)
+            .sampling(sampling)
+            .thinking(self.thinking)
+            .rules(self.rules.clone())
+            .max_steps(self.max_steps());
         let builder = flags.max_tokens.or(file.max_tokens).into_iter().fold(builder, AgentBuilder::max_tokens);
         file.system_prompt.iter().fold(builder, AgentBuilder::system_prompt)
     }

@@ -27,15 +27,23 @@ pub fn sessions(settings: &Settings, action: Option<SessionAction>) -> Result<u8
             let row = |session: agent_host::SessionInfo| {
                 let time = chrono::DateTime::<chrono::Local>::from(session.updated);
                 let line = format!("{}  {}  {}", session.id, time.format("%Y-%m-%d %H:%M"), session.title);
-                (json!({"id": session.id, "updated": time.to_rfc3339(), "folder": session.folder, "title": session.title}), line)
+                (
+                    json!({"id": session.id, "updated": time.to_rfc3339(), "folder": session.folder, "title": session.title}),
+                    line,
+                )
             };
             print_rows(sessions.list()?.into_iter().map(row).collect(), json, "There are no stored conversations.");
         }
         SessionAction::Show { id } => {
             let row = |message: llm_backend::Message| {
                 let role = format!("{:?}", message.role).to_lowercase();
-                let calls: Vec<_> = message.calls.iter().map(|call| json!({"id": call.id, "name": call.name, "arguments": call.arguments})).collect();
-                let lines: String = message.calls.iter().map(|call| format!("\n▸ {} {}", call.name, json!(call.arguments))).collect();
+                let calls: Vec<_> = message
+                    .calls
+                    .iter()
+                    .map(|call| json!({"id": call.id, "name": call.name, "arguments": call.arguments}))
+                    .collect();
+                let lines: String =
+                    message.calls.iter().map(|call| format!("\n▸ {} {}", call.name, json!(call.arguments))).collect();
                 let line = format!("[{role}] {}{lines}\n\n", message.text);
                 (json!({"role": role, "text": message.text, "calls": calls}), line)
             };

@@ -43,7 +43,11 @@ impl Envelope {
         });
         match &reply.failure {
             _ if reply.finish == Finish::Length => Ok((Vec::new(), "length")),
-            Some(why) => Err(Failure::new(StatusCode::INTERNAL_SERVER_ERROR, "invalid_tool_call", format!("the model made an invalid call: {why}"))),
+            Some(why) => Err(Failure::new(
+                StatusCode::INTERNAL_SERVER_ERROR,
+                "invalid_tool_call",
+                format!("the model made an invalid call: {why}"),
+            )),
             None => Ok((calls.collect(), if reply.calls.is_empty() { "stop" } else { "tool_calls" })),
         }
     }
@@ -57,7 +61,8 @@ impl Envelope {
         if !calls.is_empty() {
             message["tool_calls"] = calls.into();
         }
-        let mut value = self.wrap("chat.completion", json!([{"index": 0, "message": message, "finish_reason": finish}]));
+        let mut value =
+            self.wrap("chat.completion", json!([{"index": 0, "message": message, "finish_reason": finish}]));
         value["usage"] = usage(reply);
         Ok(value)
     }
@@ -76,7 +81,8 @@ impl Envelope {
             call["index"] = index.into();
             self.chunk(json!({"tool_calls": [call]}), None)
         };
-        let mut chunks: Vec<_> = calls.into_iter().enumerate().map(call).chain([self.chunk(json!({}), Some(finish))]).collect();
+        let mut chunks: Vec<_> =
+            calls.into_iter().enumerate().map(call).chain([self.chunk(json!({}), Some(finish))]).collect();
         if self.streams_usage {
             let mut last = self.wrap("chat.completion.chunk", json!([]));
             last["usage"] = usage(&reply);
@@ -112,7 +118,11 @@ pub async fn complete(State(app): State<Arc<App>>, body: Result<Bytes, BytesReje
     let first = events.next().await.transpose()?;
     let role = envelope.chunk(json!({"role": "assistant", "content": ""}), None);
     let chunks = stream::iter(first.map(Ok)).chain(events);
-    let chunks = chunks.flat_map(move |event| stream::iter(envelope.chunks(event).unwrap_or_else(|failure| vec![failure.body()])));
-    let lines = stream::iter([role]).chain(chunks).map(|chunk| chunk.to_string()).chain(stream::iter(["[DONE]".to_owned()]));
-    Ok(Sse::new(lines.map(|line| Ok::<_, Infallible>(sse::Event::default().data(line)))).keep_alive(KeepAlive::default()).into_response())
+    let chunks = chunks
+        .flat_map(move |event| stream::iter(envelope.chunks(event).unwrap_or_else(|failure| vec![failure.body()])));
+    let lines =
+        stream::iter([role]).chain(chunks).map(|chunk| chunk.to_string()).chain(stream::iter(["[DONE]".to_owned()]));
+    Ok(Sse::new(lines.map(|line| Ok::<_, Infallible>(sse::Event::default().data(line))))
+        .keep_alive(KeepAlive::default())
+        .into_response())
 }

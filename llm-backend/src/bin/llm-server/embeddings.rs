@@ -33,20 +33,27 @@ enum Format {
 pub async fn create(State(app): State<Arc<App>>, body: Result<Bytes, BytesRejection>) -> Result<Json<Value>, Failure> {
     let request: EmbeddingRequest = parse(body)?;
     let (name, embedder) = app.embedder.as_ref().ok_or_else(|| Failure::not_loaded("--embedding-model"))?;
-    let texts = request.input.as_str().map(|text| vec![text.to_owned()]).or_else(|| Vec::deserialize(&request.input).ok());
+    let texts =
+        request.input.as_str().map(|text| vec![text.to_owned()]).or_else(|| Vec::deserialize(&request.input).ok());
     let texts = texts.filter(|texts| (1..=MAX_TEXTS).contains(&texts.len()));
-    let texts = texts.ok_or_else(|| Failure::invalid(format!("input must be a string, or a list of 1 to {MAX_TEXTS} strings")))?;
+    let texts = texts
+        .ok_or_else(|| Failure::invalid(format!("input must be a string, or a list of 1 to {MAX_TEXTS} strings")))?;
     let mut embeddings = embedder.embed(texts).await?;
     if let Some(dimensions) = request.dimensions {
         let most = embeddings.vectors.first().map_or(0, Vec::len);
         if !(1..=most).contains(&dimensions) {
             return Err(Failure::invalid(format!("dimensions must be between 1 and {most}")));
         }
-        embeddings = Embeddings::new(embeddings.vectors.iter().map(|vector| vector[..dimensions].to_vec()).collect(), embeddings.tokens);
+        embeddings = Embeddings::new(
+            embeddings.vectors.iter().map(|vector| vector[..dimensions].to_vec()).collect(),
+            embeddings.tokens,
+        );
     }
     let row = |(index, vector): (usize, &Vec<f32>)| {
         let embedding = match request.encoding_format {
-            Some(Format::Base64) => BASE64_STANDARD.encode(vector.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>()).into(),
+            Some(Format::Base64) => {
+                BASE64_STANDARD.encode(vector.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>()).into()
+            }
             _ => json!(vector),
         };
         json!({"object": "embedding", "index": index, "embedding": embedding})

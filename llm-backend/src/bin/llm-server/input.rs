@@ -43,7 +43,9 @@ fn invalid<T>(message: impl Into<String>) -> Result<T, Failure> {
 }
 
 fn text(content: &Value) -> Result<String, Failure> {
-    let part = |part: &Value| part["text"].as_str().map_or_else(|| invalid("only text content is supported"), |text| Ok(text.to_owned()));
+    let part = |part: &Value| {
+        part["text"].as_str().map_or_else(|| invalid("only text content is supported"), |text| Ok(text.to_owned()))
+    };
     match content {
         Value::Null => Ok(String::new()),
         Value::String(text) => Ok(text.clone()),
@@ -82,8 +84,13 @@ fn message(value: &Value) -> Result<Message, Failure> {
 
 fn tool(tool: &Value) -> Result<Tool, Failure> {
     let function = &tool["function"];
-    let Some(name) = function["name"].as_str().filter(|name| !name.is_empty()) else { return invalid("each tool needs a function with a name") };
-    let schema = function["parameters"].as_object().cloned().unwrap_or_else(|| Map::from_iter([("properties".into(), json!({}))]));
+    let Some(name) = function["name"].as_str().filter(|name| !name.is_empty()) else {
+        return invalid("each tool needs a function with a name");
+    };
+    let schema = function["parameters"]
+        .as_object()
+        .cloned()
+        .unwrap_or_else(|| Map::from_iter([("properties".into(), json!({}))]));
     Ok(Tool::new(name, function["description"].as_str().unwrap_or_default(), schema))
 }
 
@@ -108,17 +115,25 @@ impl ChatRequest {
         let format = &self.response_format;
         request.response_schema = match format["type"].as_str() {
             Some("json_object") => Some(format.get("schema").cloned().unwrap_or(json!({"type": "object"}))),
-            Some("json_schema") if format["json_schema"]["schema"].is_object() => Some(format["json_schema"]["schema"].clone()),
+            Some("json_schema") if format["json_schema"]["schema"].is_object() => {
+                Some(format["json_schema"]["schema"].clone())
+            }
             kind if kind == Some("text") || format.is_null() => None,
             _ => return invalid("response_format must be text, json_object, or json_schema with a schema"),
         };
         request.stop = match &self.stop {
             Value::String(stop) => vec![stop.clone()],
-            stops => Option::deserialize(stops).or_else(|_| invalid("stop must be a string or a list of strings"))?.unwrap_or_default(),
+            stops => Option::deserialize(stops)
+                .or_else(|_| invalid("stop must be a string or a list of strings"))?
+                .unwrap_or_default(),
         };
         // Clients of llama-server send -1 for "no limit" and "any seed".
         request.max_tokens = self.max_completion_tokens.or(self.max_tokens).and_then(|most| most.try_into().ok());
-        request.thinking = match (self.chat_template_kwargs["enable_thinking"].as_bool(), self.reasoning_effort.as_deref(), self.thinking_budget_tokens) {
+        request.thinking = match (
+            self.chat_template_kwargs["enable_thinking"].as_bool(),
+            self.reasoning_effort.as_deref(),
+            self.thinking_budget_tokens,
+        ) {
             (Some(false), ..) | (_, Some("none"), _) | (.., Some(0)) => Thinking::Off,
             (.., Some(tokens)) => Thinking::Budget(tokens),
             (Some(true), ..) | (_, Some(_), _) => Thinking::On,

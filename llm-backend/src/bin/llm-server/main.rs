@@ -85,8 +85,11 @@ fn now() -> i64 {
 impl Cli {
     /// The model's name for the API, and its settings.
     async fn builder(&self, model: &str) -> Result<(String, EmbeddedBuilder), Error> {
-        let bar = ProgressBar::no_length().with_style(ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes} {eta}")?);
-        let path = ModelFile::new(model).fetch(|done, total| bar.update(|state| (state.set_len(total), state.set_pos(done)).1)).await;
+        let bar = ProgressBar::no_length()
+            .with_style(ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes} {eta}")?);
+        let path = ModelFile::new(model)
+            .fetch(|done, total| bar.update(|state| (state.set_len(total), state.set_pos(done)).1))
+            .await;
         bar.finish_and_clear();
         let path = path?;
         let mut builder = Embedded::builder(&path).queue(self.queue);
@@ -99,11 +102,15 @@ impl Cli {
         let mut app = App { chat: None, embedder: None, thinking: self.thinking, key };
         if let Some(model) = &self.model {
             let (name, mut builder) = self.builder(model).await?;
-            builder = builder.tool_mode(self.tool_mode).prefix_cache_bytes(self.prefix_cache_mb.saturating_mul(1 << 20));
+            builder =
+                builder.tool_mode(self.tool_mode).prefix_cache_bytes(self.prefix_cache_mb.saturating_mul(1 << 20));
             if let Some(path) = &self.chat_template {
-                builder = builder.chat_template(std::fs::read_to_string(path).map_err(|error| format!("{}: {error}", path.display()))?);
+                builder = builder.chat_template(
+                    std::fs::read_to_string(path).map_err(|error| format!("{}: {error}", path.display()))?,
+                );
             }
-            app.chat = Some((name, self.context.into_iter().fold(builder, EmbeddedBuilder::context_size).load().await?));
+            app.chat =
+                Some((name, self.context.into_iter().fold(builder, EmbeddedBuilder::context_size).load().await?));
         }
         if let Some(model) = &self.embedding_model {
             let (name, builder) = self.builder(model).await?;
@@ -144,7 +151,9 @@ async fn serve(cli: Cli) -> Result<(), Error> {
         .route("/v1/embeddings", post(embeddings::create))
         .route("/v1/models", get(models))
         .fallback(async || Failure::new(StatusCode::NOT_FOUND, "unknown_url", "no such route; the API is under /v1"))
-        .method_not_allowed_fallback(async || Failure::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", "wrong method"))
+        .method_not_allowed_fallback(async || {
+            Failure::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", "wrong method")
+        })
         .layer(axum::middleware::from_fn_with_state(app.clone(), access::check))
         .route("/health", get(async || Json(json!({"status": "ok"}))))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))

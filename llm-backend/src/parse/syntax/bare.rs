@@ -22,7 +22,13 @@ impl Syntax for Bare {
             return Err(Stop::NotACall);
         }
         let key = cursor.name()?;
-        if !NAME_KEYS.iter().chain(&ARGUMENT_KEYS).chain(&OTHER_KEYS).chain(&["tool_calls", "tool_call"]).any(|known| *known == key) {
+        if !NAME_KEYS
+            .iter()
+            .chain(&ARGUMENT_KEYS)
+            .chain(&OTHER_KEYS)
+            .chain(&["tool_calls", "tool_call"])
+            .any(|known| *known == key)
+        {
             return Err(Stop::NotACall);
         }
         cursor.at = start;
@@ -42,12 +48,15 @@ fn is_attempt(value: &Value, tools: &Tools) -> bool {
     let name = NAME_KEYS.iter().find_map(|key| value[key].as_str());
     let known = name.is_some_and(|name| tools.get(name).is_some());
     let has_arguments = ARGUMENT_KEYS.iter().any(|key| object.contains_key(*key));
-    let only_call_keys = object.keys().all(|key| NAME_KEYS.iter().chain(&ARGUMENT_KEYS).chain(&OTHER_KEYS).any(|known| known == key));
+    let only_call_keys =
+        object.keys().all(|key| NAME_KEYS.iter().chain(&ARGUMENT_KEYS).chain(&OTHER_KEYS).any(|known| known == key));
     match name {
         // A tool's definition is something to show, not to run.
         _ if object.contains_key("description") => false,
         Some(_) if known => has_arguments || only_call_keys || is_flattened(value, tools.get(name.unwrap_or_default())),
-        Some(name) => only_call_keys && !name.contains(' ') && (value["arguments"].is_object() || value["parameters"].is_object()),
+        Some(name) => {
+            only_call_keys && !name.contains(' ') && (value["arguments"].is_object() || value["parameters"].is_object())
+        }
         None => ["function", "tool_calls", "tool_call"].iter().any(|key| is_attempt(&value[key], tools)),
     }
 }

@@ -21,7 +21,10 @@ impl Syntax for Glm {
         let plausible = !name.is_empty() && (gap != " " || tools.get(name).is_some());
         if plausible && cursor.sees("{")? {
             return Ok(vec![RawCall::new(name, Dialect::default().object(cursor)?)]);
-        } else if !plausible || cursor.peek()?.is_some_and(|next| next != '<') || name.chars().all(|letter| letter == '.') {
+        } else if !plausible
+            || cursor.peek()?.is_some_and(|next| next != '<')
+            || name.chars().all(|letter| letter == '.')
+        {
             return Err(Stop::NotACall);
         }
         let mut arguments = Object::new();

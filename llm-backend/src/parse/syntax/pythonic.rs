@@ -24,7 +24,8 @@ impl Syntax for Pythonic {
         loop {
             cursor.space()?;
             let (start, name) = (cursor.at, cursor.name()?);
-            if name.is_empty() || !cursor.eat("(")? || (opener == "[" && calls.is_empty() && tools.get(name).is_none()) {
+            if name.is_empty() || !cursor.eat("(")? || (opener == "[" && calls.is_empty() && tools.get(name).is_none())
+            {
                 cursor.at = start;
                 break;
             }

@@ -40,7 +40,11 @@ impl Syntax for QwenXml {
             // One newline at each end belongs to the syntax.
             let text = match text.strip_prefix("\r\n") {
                 Some(text) => text.strip_suffix("\r\n").unwrap_or(text),
-                None => text.strip_suffix('\n').unwrap_or(text).strip_prefix('\n').unwrap_or(text.strip_suffix('\n').unwrap_or(text)),
+                None => text
+                    .strip_suffix('\n')
+                    .unwrap_or(text)
+                    .strip_prefix('\n')
+                    .unwrap_or(text.strip_suffix('\n').unwrap_or(text)),
             };
             insert(&mut arguments, key, tools.typed(name, key, text))?;
         }

@@ -57,15 +57,19 @@ fn starts_object(cursor: &mut Cursor) -> Step<bool> {
 pub(super) fn from_json(value: Value) -> Step<Vec<RawCall>> {
     let broken = |why: &str| Err(Stop::Broken(why.to_owned()));
     let mut object = match value {
-        Value::Array(items) => return items.into_iter().try_fold(Vec::new(), |mut all, item| {
-            all.extend(from_json(item)?);
-            Ok(all)
-        }),
+        Value::Array(items) => {
+            return items.into_iter().try_fold(Vec::new(), |mut all, item| {
+                all.extend(from_json(item)?);
+                Ok(all)
+            });
+        }
         Value::Object(object) => object,
         _ => return broken("a call must be a JSON object"),
     };
     object.retain(|key, _| !OTHER_KEYS.contains(&key.as_str()));
-    let is_wrapper = |(key, value): (&String, &Value)| matches!(key.as_str(), "function" | "tool_calls" | "tool_call") && !value.is_string();
+    let is_wrapper = |(key, value): (&String, &Value)| {
+        matches!(key.as_str(), "function" | "tool_calls" | "tool_call") && !value.is_string()
+    };
     if object.len() == 1 && object.iter().all(is_wrapper) {
         return from_json(object.into_values().next().unwrap_or_default());
     }
@@ -76,7 +80,9 @@ pub(super) fn from_json(value: Value) -> Step<Vec<RawCall>> {
     };
     let (names, mut arguments) = (take(NAME_KEYS), take(ARGUMENT_KEYS));
     match &names[..] {
-        [Value::String(name)] if arguments.len() <= 1 && object.is_empty() => Ok(vec![RawCall::with_value(name, arguments.pop().unwrap_or_default())?]),
+        [Value::String(name)] if arguments.len() <= 1 && object.is_empty() => {
+            Ok(vec![RawCall::with_value(name, arguments.pop().unwrap_or_default())?])
+        }
         [Value::String(_)] => broken("a call has only `name` and `arguments`; every argument goes inside `arguments`"),
         _ => broken("a call needs exactly one `name`"),
     }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use agent_host::{CancellationToken, Conversation, Event, Rules, StopReason};
@@ -71,7 +71,8 @@ fn read_all(folder: &Path, prefix: &str, files: &mut Files) -> std::io::Result<(
 fn has_word(text: &str, word: &str) -> bool {
     let (text, word) = (text.to_lowercase(), word.to_lowercase());
     let is_edge = |letter: Option<char>| letter.is_none_or(|letter| !letter.is_ascii_alphanumeric());
-    text.match_indices(&word).any(|(at, _)| is_edge(text[..at].chars().next_back()) && is_edge(text[at + word.len()..].chars().next()))
+    text.match_indices(&word)
+        .any(|(at, _)| is_edge(text[..at].chars().next_back()) && is_edge(text[at + word.len()..].chars().next()))
 }
 
 impl Task {
@@ -80,11 +81,21 @@ impl Task {
         wanted.retain(|name, _| !self.removes.contains(name));
         wanted.extend(self.writes.clone());
         // A prompt cannot say whether a file ends with a newline.
-        let plain = |files: &Files| files.iter().map(|(name, text)| (name.clone(), text.trim_end().to_owned())).collect::<Files>();
-        plain(&wanted) == plain(after) && self.says.iter().all(|word| has_word(answer, word)) && !self.omits.iter().any(|word| has_word(answer, word))
+        let plain = |files: &Files| {
+            files.iter().map(|(name, text)| (name.clone(), text.trim_end().to_owned())).collect::<Files>()
+        };
+        plain(&wanted) == plain(after)
+            && self.says.iter().all(|word| has_word(answer, word))
+            && !self.omits.iter().any(|word| has_word(answer, word))
     }
 
-    async fn run(&self, files: &Files, settings: &Settings, model: Arc<dyn Model>, cancel: &CancellationToken) -> Result<Value> {
+    async fn run(
+        &self,
+        files: &Files,
+        settings: &Settings,
+        model: Arc<dyn Model>,
+        cancel: &CancellationToken,
+    ) -> Result<Value> {
         let scratch = tempfile::tempdir()?;
         let root = scratch.path().join("files");
         for (name, text) in files {
@@ -103,7 +114,10 @@ impl Task {
             Event::InvalidCall(_) => drop(invalid.fetch_add(1, Ordering::Relaxed)),
             _ => {}
         };
-        let outcome = tokio::time::timeout(TASK_TIME, agent.run(&mut Conversation::new(), &self.prompt, &events, cancel)).await.unwrap_or_default();
+        let outcome =
+            tokio::time::timeout(TASK_TIME, agent.run(&mut Conversation::new(), &self.prompt, &events, cancel))
+                .await
+                .unwrap_or_default();
         hub.close().await;
         if let (StopReason::Error, 0, Some(error)) = (outcome.stop_reason, outcome.steps, &outcome.error) {
             bail!("{error}");
@@ -120,7 +134,10 @@ impl Task {
 
 pub async fn eval(settings: &Settings, split: Split, only: Option<&str>) -> Result<u8> {
     let mut suite: Suite = toml::from_str(include_str!("tasks.toml"))?;
-    suite.task.retain(|task| (split == Split::All || task.held_out == (split == Split::HeldOut)) && task.name.contains(only.unwrap_or_default()));
+    suite.task.retain(|task| {
+        (split == Split::All || task.held_out == (split == Split::HeldOut))
+            && task.name.contains(only.unwrap_or_default())
+    });
     if suite.task.is_empty() {
         bail!(Usage("no task matches".into()));
     }
@@ -140,8 +157,10 @@ pub async fn eval(settings: &Settings, split: Split, only: Option<&str>) -> Resu
         rows.push(row);
     }
     let count = |keys: &[&str]| rows.iter().filter(|row| keys.iter().all(|key| row[key] == true)).count();
-    let [valid, invalid, prompt, completion] = ["valid_calls", "invalid_calls", "prompt_tokens", "completion_tokens"].map(|key| rows.iter().filter_map(|row| row[key].as_u64()).sum::<u64>());
-    let (tasks, passed, held_out, held_out_passed) = (rows.len(), count(&["success"]), count(&["held_out"]), count(&["success", "held_out"]));
+    let [valid, invalid, prompt, completion] = ["valid_calls", "invalid_calls", "prompt_tokens", "completion_tokens"]
+        .map(|key| rows.iter().filter_map(|row| row[key].as_u64()).sum::<u64>());
+    let (tasks, passed, held_out, held_out_passed) =
+        (rows.len(), count(&["success"]), count(&["held_out"]), count(&["success", "held_out"]));
     let seconds: f64 = rows.iter().filter_map(|row| row["seconds"].as_f64()).sum();
     if settings.flags.json {
         print_json(&json!({
@@ -165,12 +184,23 @@ mod tests {
     #[test]
     fn each_task_can_be_met_but_not_by_doing_nothing_or_echoing_it() {
         let suite: Suite = toml::from_str(include_str!("tasks.toml")).unwrap();
-        assert!(suite.task.len() >= 40 && suite.task.iter().filter(|task| task.held_out).count() * 3 >= suite.task.len());
+        assert!(
+            suite.task.len() >= 40 && suite.task.iter().filter(|task| task.held_out).count() * 3 >= suite.task.len()
+        );
         for task in &suite.task {
             let before = &suite.folders[&task.folder];
-            let after = before.clone().into_iter().filter(|(name, _)| !task.removes.contains(name)).chain(task.writes.clone()).collect();
+            let after = before
+                .clone()
+                .into_iter()
+                .filter(|(name, _)| !task.removes.contains(name))
+                .chain(task.writes.clone())
+                .collect();
             assert!(task.removes.iter().all(|name| before.contains_key(name)), "{}", task.name);
-            assert!(task.is_met(before, &after, &task.says.join(" ")) && !task.is_met(before, before, &task.prompt), "{}", task.name);
+            assert!(
+                task.is_met(before, &after, &task.says.join(" ")) && !task.is_met(before, before, &task.prompt),
+                "{}",
+                task.name
+            );
         }
     }
 }

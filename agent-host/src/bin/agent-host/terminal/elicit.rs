@@ -1,6 +1,8 @@
 //! A server's questions, asked at the terminal.
 
-use mcp_core::rmcp::model::{ClientCapabilities, ClientConfig, ElicitRequestParams, ElicitResult, ElicitationAction, Implementation, JsonObject};
+use mcp_core::rmcp::model::{
+    ClientCapabilities, ClientConfig, ElicitRequestParams, ElicitResult, ElicitationAction, Implementation, JsonObject,
+};
 use mcp_core::rmcp::service::RequestContext;
 use mcp_core::rmcp::{ClientHandler, ErrorData, RoleClient};
 use serde_json::Value;
@@ -14,15 +16,23 @@ fn choices(schema: &Value) -> Vec<&str> {
 
 /// The value that `text` means under `schema`, if it is a valid one.
 fn value(text: &str, schema: &Value) -> Option<Value> {
-    let within = |number: f64, low: &str, high: &str| schema[low].as_f64().is_none_or(|low| number >= low) && schema[high].as_f64().is_none_or(|high| number <= high);
+    let within = |number: f64, low: &str, high: &str| {
+        schema[low].as_f64().is_none_or(|low| number >= low) && schema[high].as_f64().is_none_or(|high| number <= high)
+    };
     match schema["type"].as_str() {
         Some("boolean") => match text.to_lowercase().as_str() {
             "y" | "yes" | "true" => Some(true.into()),
             "n" | "no" | "false" => Some(false.into()),
             _ => None,
         },
-        Some("integer") => text.parse::<i64>().ok().filter(|number| within(*number as f64, "minimum", "maximum")).map(Into::into),
-        Some("number") => text.parse::<f64>().ok().filter(|number| number.is_finite() && within(*number, "minimum", "maximum")).map(Into::into),
+        Some("integer") => {
+            text.parse::<i64>().ok().filter(|number| within(*number as f64, "minimum", "maximum")).map(Into::into)
+        }
+        Some("number") => text
+            .parse::<f64>()
+            .ok()
+            .filter(|number| number.is_finite() && within(*number, "minimum", "maximum"))
+            .map(Into::into),
         Some("array") => text.split(',').map(|item| value(item.trim(), &schema["items"])).collect(),
         _ => {
             let listed = choices(schema).is_empty() || choices(schema).contains(&text);
@@ -33,15 +43,28 @@ fn value(text: &str, schema: &Value) -> Option<Value> {
 
 impl Input {
     async fn fill(&self, request: &Value) -> Option<ElicitResult> {
-        let message = format!("A server asks: {} {}", request["message"].as_str().unwrap_or_default(), request["url"].as_str().unwrap_or_default());
-        if !self.ask(styled(BOLD, message.trim_end()) + "\n", "Answer it? [y/n]: ").await?.to_lowercase().starts_with('y') {
+        let message = format!(
+            "A server asks: {} {}",
+            request["message"].as_str().unwrap_or_default(),
+            request["url"].as_str().unwrap_or_default()
+        );
+        if !self
+            .ask(styled(BOLD, message.trim_end()) + "\n", "Answer it? [y/n]: ")
+            .await?
+            .to_lowercase()
+            .starts_with('y')
+        {
             return Some(ElicitResult::new(ElicitationAction::Decline));
         }
         let (form, mut content) = (&request["requestedSchema"], JsonObject::new());
         for (name, schema) in form["properties"].as_object().into_iter().flatten() {
             let required = form["required"].as_array().is_some_and(|names| names.iter().any(|other| other == name));
             let options = [choices(schema), choices(&schema["items"])].concat().join(", ");
-            let hint = if options.is_empty() { schema["description"].as_str().or(schema["type"].as_str()).unwrap_or("text") } else { &options };
+            let hint = if options.is_empty() {
+                schema["description"].as_str().or(schema["type"].as_str()).unwrap_or("text")
+            } else {
+                &options
+            };
             let default = schema.get("default").map(|default| format!(" [{default}]")).unwrap_or_default();
             loop {
                 let text = self.ask(String::new(), &format!("  {name} ({hint}){default}: ")).await?;
@@ -65,7 +88,11 @@ impl ClientHandler for Input {
         ClientConfig::new(capabilities, Implementation::new("agent-host", env!("CARGO_PKG_VERSION")))
     }
 
-    async fn create_elicitation(&self, request: ElicitRequestParams, _: RequestContext<RoleClient>) -> Result<ElicitResult, ErrorData> {
+    async fn create_elicitation(
+        &self,
+        request: ElicitRequestParams,
+        _: RequestContext<RoleClient>,
+    ) -> Result<ElicitResult, ErrorData> {
         let request = serde_json::to_value(request).unwrap_or_default();
         Ok(self.fill(&request).await.unwrap_or_else(|| ElicitResult::new(ElicitationAction::Cancel)))
     }

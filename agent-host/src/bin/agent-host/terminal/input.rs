@@ -38,7 +38,12 @@ impl Input {
         if !stdin().is_terminal() || !stderr().is_terminal() {
             return None;
         }
-        let config = Config::builder().behavior(Behavior::PreferTerm).max_history_size(HISTORY_LINES).ok()?.history_ignore_space(true).build();
+        let config = Config::builder()
+            .behavior(Behavior::PreferTerm)
+            .max_history_size(HISTORY_LINES)
+            .ok()?
+            .history_ignore_space(true)
+            .build();
         let mut editor = DefaultEditor::with_config(config).ok()?;
         for key in [KeyEvent(KeyCode::Enter, Modifiers::ALT), KeyEvent::ctrl('J')] {
             editor.bind_sequence(key, Cmd::Newline);
@@ -65,7 +70,9 @@ impl Input {
 
     pub async fn remember(&self, line: &str) {
         let mut editor = self.0.editor.lock().await;
-        let saved = editor.add_history_entry(line).and_then(|_| self.0.history.iter().try_for_each(|path| editor.append_history(path)));
+        let saved = editor
+            .add_history_entry(line)
+            .and_then(|_| self.0.history.iter().try_for_each(|path| editor.append_history(path)));
         if let Err(error) = saved {
             tracing::warn!("cannot save the input history: {error}");
         }
@@ -93,7 +100,8 @@ fn describe(request: &ApprovalRequest) -> String {
         text.push_str(&clean(&format!("  {}: {value}\n", key.replace('\n', " "))));
     }
     for line in request.diff.iter().flat_map(|diff| diff.lines()) {
-        let style = [('+', GREEN), ('-', RED)].iter().find(|(sign, _)| line.starts_with(*sign)).map_or(DIM, |(_, style)| style);
+        let style =
+            [('+', GREEN), ('-', RED)].iter().find(|(sign, _)| line.starts_with(*sign)).map_or(DIM, |(_, style)| style);
         text.push_str(&format!("  {}\n", styled(style, line)));
     }
     text
@@ -103,7 +111,10 @@ impl Approver for Input {
     fn approve(&self, request: ApprovalRequest) -> BoxFuture<'_, Approval> {
         Box::pin(async move {
             let mut preface = describe(&request);
-            while let Some(line) = self.ask(std::mem::take(&mut preface), "Allow? [y] once, [a] always, [n] no (add a reason if you like): ").await {
+            while let Some(line) = self
+                .ask(std::mem::take(&mut preface), "Allow? [y] once, [a] always, [n] no (add a reason if you like): ")
+                .await
+            {
                 let (word, rest) = line.split_once([' ', ',', ':']).unwrap_or((&line, ""));
                 let approval = match word.to_lowercase().as_str() {
                     "y" | "yes" | "o" | "once" if rest.is_empty() => Approval::Once,

@@ -17,7 +17,10 @@ pub struct Markdown {
 impl Markdown {
     fn style(&self) -> String {
         let styles = [(self.bold || self.heading, BOLD), (self.italic, "3"), (self.code || self.fenced, CYAN)];
-        format!("\x1b[0{}m", styles.iter().filter(|(on, _)| *on).map(|(_, code)| format!(";{code}")).collect::<String>())
+        format!(
+            "\x1b[0{}m",
+            styles.iter().filter(|(on, _)| *on).map(|(_, code)| format!(";{code}")).collect::<String>()
+        )
     }
 
     /// `text` must be clean already. The result leaves the terminal in its plain style.
@@ -25,7 +28,8 @@ impl Markdown {
         let text = std::mem::take(&mut self.pending) + text;
         let (mut rest, mut out) = (text.as_str(), self.style());
         while !rest.is_empty() {
-            let step = if self.mid_line { self.inline(rest, ended, &mut out) } else { self.line_start(rest, ended, &mut out) };
+            let step =
+                if self.mid_line { self.inline(rest, ended, &mut out) } else { self.line_start(rest, ended, &mut out) };
             let Some(used) = step else { break };
             rest = &rest[used..];
         }
@@ -36,7 +40,10 @@ impl Markdown {
     /// Returns how much it used, or `None` to wait for more.
     fn line_start(&mut self, rest: &str, ended: bool, out: &mut String) -> Option<usize> {
         let body = rest.trim_start_matches(' ');
-        let (indent, marks) = (&rest[..rest.len() - body.len()], body.find(|letter| !"#`-*+".contains(letter)).or(ended.then_some(body.len()))?);
+        let (indent, marks) = (
+            &rest[..rest.len() - body.len()],
+            body.find(|letter| !"#`-*+".contains(letter)).or(ended.then_some(body.len()))?,
+        );
         let (mark, spaced) = (&body[..marks], body[marks..].starts_with(' '));
         let used = if mark.starts_with("```") {
             let end = rest.find('\n').or(ended.then_some(rest.len()))?;
@@ -72,7 +79,9 @@ impl Markdown {
             '*' if !self.fenced && !self.code => {
                 let run = rest.find(|letter| letter != '*').or(ended.then_some(rest.len()))?;
                 // A star opens emphasis only before a word, so that `*.rs` and `2 * 3` stay as they are.
-                let opens = !self.after_word && rest[run..].starts_with(|next: char| next.is_alphanumeric() || (run > 1 && !next.is_whitespace()));
+                let opens = !self.after_word
+                    && rest[run..]
+                        .starts_with(|next: char| next.is_alphanumeric() || (run > 1 && !next.is_whitespace()));
                 let flag = if run > 1 { &mut self.bold } else { &mut self.italic };
                 used = run.min(2);
                 if *flag || opens {
@@ -102,7 +111,8 @@ mod tests {
     /// Each character that shows, with its style.
     fn render(chunks: impl IntoIterator<Item = String>) -> Vec<(String, char)> {
         let mut markdown = Markdown::default();
-        let out = chunks.into_iter().map(|chunk| markdown.push(&chunk, false)).collect::<String>() + &markdown.push("", true);
+        let out =
+            chunks.into_iter().map(|chunk| markdown.push(&chunk, false)).collect::<String>() + &markdown.push("", true);
         let runs = out.split("\x1b[").filter_map(|run| run.split_once('m'));
         runs.flat_map(|(style, text)| text.chars().map(|letter| (style.to_owned(), letter))).collect()
     }
@@ -110,7 +120,10 @@ mod tests {
     #[test]
     fn markup_becomes_style_and_code_stays_as_it_is() {
         let shown = render(["# T\n- **b** `*c*` *.rs 2 * 3\n```\n# *x*\n```".to_owned()]);
-        assert_eq!(shown.iter().map(|(_, letter)| letter).collect::<String>(), "T\n• b *c* *.rs 2 * 3\n```\n# *x*\n```");
+        assert_eq!(
+            shown.iter().map(|(_, letter)| letter).collect::<String>(),
+            "T\n• b *c* *.rs 2 * 3\n```\n# *x*\n```"
+        );
         assert!(shown.contains(&("0;1".into(), 'b')) && shown.contains(&("0;36".into(), 'c')));
     }
 

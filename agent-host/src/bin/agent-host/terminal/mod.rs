@@ -21,17 +21,30 @@ const GREEN: &str = "32";
 const CYAN: &str = "36";
 
 fn has_colour(stream: &impl IsTerminal) -> bool {
-    stream.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()) && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+    stream.is_terminal()
+        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
 }
 
 fn is_unsafe(letter: char) -> bool {
-    (letter.is_control() && !matches!(letter, '\n' | '\t')) || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    (letter.is_control() && !matches!(letter, '\n' | '\t'))
+        || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Text with nothing that a terminal would act on. What is taken out leaves a mark, so that nothing hides in an approval.
 pub fn clean(text: &str) -> String {
     let letters = text.chars().filter(|letter| *letter != '\r');
-    letters.map(|letter| if letter == '\x1b' { '␛' } else if is_unsafe(letter) { '�' } else { letter }).collect()
+    letters
+        .map(|letter| {
+            if letter == '\x1b' {
+                '␛'
+            } else if is_unsafe(letter) {
+                '�'
+            } else {
+                letter
+            }
+        })
+        .collect()
 }
 
 /// Cleaned text for stderr, in a style if it takes one.
@@ -41,7 +54,8 @@ fn styled(style: &str, text: &str) -> String {
 
 /// The start of `text` on one line.
 pub fn brief(text: &str, most: usize) -> String {
-    let line: String = text.split_whitespace().flat_map(|word| [" ", word]).skip(1).flat_map(str::chars).take(most + 1).collect();
+    let line: String =
+        text.split_whitespace().flat_map(|word| [" ", word]).skip(1).flat_map(str::chars).take(most + 1).collect();
     if line.chars().count() > most { line.chars().take(most).chain(['…']).collect() } else { line }
 }
 
@@ -55,9 +69,13 @@ pub fn print(text: &str) {
 }
 
 pub fn print_json(value: &serde_json::Value) {
-    let escape = |letter: char| if is_unsafe(letter) { format!("\\u{:04x}", u32::from(letter)) } else { letter.to_string() };
+    let escape =
+        |letter: char| if is_unsafe(letter) { format!("\\u{:04x}", u32::from(letter)) } else { letter.to_string() };
     let line = value.to_string();
-    write(std::io::stdout(), &(if line.contains(is_unsafe) { line.chars().map(escape).collect() } else { line } + "\n"));
+    write(
+        std::io::stdout(),
+        &(if line.contains(is_unsafe) { line.chars().map(escape).collect() } else { line } + "\n"),
+    );
 }
 
 pub fn complain(text: &str) {
@@ -70,8 +88,13 @@ pub fn cancel_on_interrupt(cancel: CancellationToken, on_terminate: bool) -> Abo
     let signals = {
         use tokio::signal::unix::{SignalKind, signal};
         let kinds = [SignalKind::interrupt()].into_iter().chain(on_terminate.then(SignalKind::terminate));
-        let waits: Vec<_> = kinds.filter_map(|kind| signal(kind).ok()).map(|mut signal| Box::pin(async move { signal.recv().await })).collect();
-        async { if waits.is_empty() { std::future::pending().await } else { drop(futures::future::select_all(waits).await) } }
+        let waits: Vec<_> = kinds
+            .filter_map(|kind| signal(kind).ok())
+            .map(|mut signal| Box::pin(async move { signal.recv().await }))
+            .collect();
+        async {
+            if waits.is_empty() { std::future::pending().await } else { drop(futures::future::select_all(waits).await) }
+        }
     };
     #[cfg(not(unix))]
     let signals = async move { drop((on_terminate, tokio::signal::ctrl_c().await)) };

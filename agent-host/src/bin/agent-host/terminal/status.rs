@@ -22,7 +22,8 @@ impl Status {
 
     fn replace(&self, bar: ProgressBar, template: &str) {
         self.hide();
-        let bar = bar.with_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_spinner()));
+        let bar =
+            bar.with_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_spinner()));
         if !bar.is_hidden() {
             bar.enable_steady_tick(Duration::from_millis(120));
         }
@@ -41,7 +42,10 @@ impl Status {
         if self.bar().as_ref().is_none_or(|bar| bar.length() != Some(total)) {
             self.hide();
             complain(&format!("Downloading {name} ({})", indicatif::HumanBytes(total)));
-            self.replace(ProgressBar::new(total).with_position(done), "{wide_bar} {bytes}/{total_bytes} {bytes_per_sec} {eta}");
+            self.replace(
+                ProgressBar::new(total).with_position(done),
+                "{wide_bar} {bytes}/{total_bytes} {bytes_per_sec} {eta}",
+            );
         }
         self.bar().iter().for_each(|bar| bar.set_position(done));
     }

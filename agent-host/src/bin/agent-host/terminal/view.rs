@@ -63,7 +63,11 @@ impl View {
         match self.mode {
             _ if text.is_empty() => {}
             Mode::Streaming => {
-                let rest = if has_colour(&stdout()) { std::mem::take(&mut state.markdown).push("", true) } else { String::new() };
+                let rest = if has_colour(&stdout()) {
+                    std::mem::take(&mut state.markdown).push("", true)
+                } else {
+                    String::new()
+                };
                 write(stdout(), &(rest + "\n"));
                 state.streamed = text;
             }
@@ -82,7 +86,10 @@ impl View {
                 state.text.push_str(&text);
                 if self.mode == Mode::Streaming {
                     self.status.hide();
-                    write(stdout(), &if has_colour(&stdout()) { state.markdown.push(&clean(&text), false) } else { clean(&text) });
+                    write(
+                        stdout(),
+                        &if has_colour(&stdout()) { state.markdown.push(&clean(&text), false) } else { clean(&text) },
+                    );
                 }
             }
             Event::Reasoning(text) => {
@@ -127,7 +134,9 @@ impl View {
             Event::Plan(steps) => {
                 // A new or revised plan is shown whole; after that, only the steps that change.
                 let is_new = !steps.iter().map(|step| &step.text).eq(state.plan.iter().map(|step| &step.text));
-                for (index, step) in steps.iter().enumerate().filter(|(index, step)| is_new || state.plan[*index].state != step.state) {
+                for (index, step) in
+                    steps.iter().enumerate().filter(|(index, step)| is_new || state.plan[*index].state != step.state)
+                {
                     let (style, note) = match step.state {
                         StepState::Done => (GREEN, String::new()),
                         StepState::Blocked => (RED, format!(": {}", brief(&step.note, 200))),
