@@ -89,12 +89,8 @@ fn protocol_error(error: Error) -> ErrorData {
 
 impl ServerHandler for FsServer {
     fn get_info(&self) -> ServerConfig {
-        let info = ServerConfig::new(ServerCapabilities::builder().enable_resources().enable_tools().build())
-            .with_server_info(Implementation::new("fs-server", env!("CARGO_PKG_VERSION")));
-        match self.settings.sandbox.roots.first() {
-            Some(root) => info.with_instructions(format!("Relative paths start at {}.", root.path.display())),
-            None => info,
-        }
+        ServerConfig::new(ServerCapabilities::builder().enable_resources().enable_tools().build())
+            .with_server_info(Implementation::new("fs-server", env!("CARGO_PKG_VERSION")))
     }
 
     fn get_tool(&self, name: &str) -> Option<Tool> {

@@ -15,31 +15,69 @@ fn outline(schema: &Value) -> String {
     }
     match schema["type"].as_str() {
         Some("array") => format!("[{}]", outline(&schema["items"])),
-        Some("object") => format!("{{{}}}", fields(schema)),
+        Some("object") => {
+            let field = |(name, property, required)| {
+                format!("\"{name}\"{}: {}", if required { "" } else { "?" }, outline(property))
+            };
+            format!("{{{}}}", fields(schema).map(field).collect::<Vec<_>>().join(", "))
+        }
         kind => kind.unwrap_or("any").to_owned(),
     }
 }
 
-fn fields(schema: &Value) -> String {
-    let field = |(name, property): (&String, &Value)| {
-        let required = schema["required"].as_array().is_some_and(|required| required.iter().any(|entry| entry == name));
-        let note = property["description"].as_str().map(|text| format!(" ({text})")).unwrap_or_default();
-        format!("{name}{}: {}{note}", if required { "" } else { "?" }, outline(property))
-    };
-    schema["properties"].as_object().into_iter().flatten().map(field).collect::<Vec<_>>().join(", ")
+/// Each property, and whether it is required.
+fn fields(schema: &Value) -> impl Iterator<Item = (&String, &Value, bool)> {
+    let required = |name| schema["required"].as_array().is_some_and(|names| names.iter().any(|other| other == name));
+    schema["properties"].as_object().into_iter().flatten().map(move |(name, property)| (name, property, required(name)))
 }
 
-fn instructions(tools: &[Tool]) -> String {
-    let line = |tool: &Tool| {
-        format!("- {}({}): {}\n", tool.name, fields(&tool_schema::portable(&tool.schema).into()), tool.description)
-    };
+/// A tool as the call to copy. A small model fills in whatever the call shows, so optional arguments come after it.
+fn line(tool: &Tool) -> String {
+    let schema = Value::from(tool_schema::portable(&tool.schema));
+    let (mut shown, mut notes, mut optional) = (Vec::new(), String::new(), Vec::new());
+    for (name, property, required) in fields(&schema) {
+        let note = property["description"].as_str();
+        if required {
+            shown.push(format!("\"{name}\": {}", outline(property)));
+            notes.extend(note.map(|note| format!(" {name}: {}.", note.trim_end_matches('.'))));
+        } else {
+            optional.push(format!(
+                "{name}: {}{}",
+                outline(property),
+                note.map(|note| format!(" ({note})")).unwrap_or_default()
+            ));
+        }
+    }
+    let optional = if optional.is_empty() { String::new() } else { format!(" Optional: {}", optional.join(", ")) };
     format!(
-        "You can use these tools:\n{}\n\
-         To use a tool, reply with only this JSON, then wait for the result:\n\
-         {{\"name\": \"tool name\", \"arguments\": {{\"argument name\": \"value\"}}}}\n\
-         When you have the result, or need no tool, reply with \"{ANSWER}\" and your answer.",
-        tools.iter().map(line).collect::<String>()
+        "{{\"name\": \"{}\", \"arguments\": {{{}}}}} {}{notes}{optional}\n",
+        tool.name,
+        shown.join(", "),
+        tool.description
     )
+}
+
+/// The tools and the rules, then three turns that show them. Without those a small model never calls, or always does.
+fn preface(tools: &[Tool]) -> Vec<Message> {
+    let rules = format!(
+        "You can use these tools:\n{}\n\
+         To use a tool, reply with only JSON: {{\"name\": \"tool name\", \"arguments\": {{...}}}}\n\
+         Otherwise reply with \"{ANSWER}\" and your answer.\n\
+         The first three requests are only examples.",
+        tools.iter().map(line).collect::<String>()
+    );
+    let answer = |text| Message::assistant(format!("{ANSWER} {text}"));
+    vec![
+        Message::system(rules),
+        Message::user("What is 2 + 2?"),
+        answer("4."),
+        Message::user("Open the album holiday"),
+        Message::assistant(r#"{"name": "open_album", "arguments": {"name": "holiday"}}"#),
+        Message::user("Result of open_album:\nbeach, hills"),
+        answer("The album has beach and hills."),
+        Message::user("Who wrote Hamlet?"),
+        answer("Shakespeare."),
+    ]
 }
 
 /// The conversation with its tools, calls and results as plain turns.
@@ -55,6 +93,6 @@ pub(crate) fn messages(messages: &[Message], tools: &[Tool]) -> Vec<Message> {
         _ => message.clone(),
     });
     // The tools come first, so that conversations which share them share a cached prefix.
-    let preface = (!tools.is_empty()).then(|| Message::system(instructions(tools)));
+    let preface = if tools.is_empty() { Vec::new() } else { preface(tools) };
     wire::regular(preface.into_iter().chain(plain).collect())
 }

@@ -67,7 +67,7 @@ impl Prompt {
             opening.push(Message::user("\u{1}"));
             // The last shared token may merge with whatever follows it, so it is left out.
             let length = shared_with(&opening, true).saturating_sub(1);
-            if length >= shared.last().unwrap_or(&0) + MIN_SHARED_TOKENS {
+            if length >= shared.last().map_or(MIN_SHARED_TOKENS, |last| last + MIN_SHARED_TOKENS / 4) {
                 shared.push(length);
             }
         }
