@@ -69,6 +69,8 @@ pub enum Command {
         #[arg(long, value_name = "TEXT")]
         only: Option<String>,
     },
+    /// Fetch the model without running it, and print its path
+    Download,
     /// Print a completion script
     Completions { shell: clap_complete::Shell },
 }

@@ -39,6 +39,7 @@ async fn dispatch(Cli { command, flags }: Cli) -> anyhow::Result<u8> {
         Command::Sessions { action } => stored::sessions(&settings?, action),
         Command::Memory { action } => stored::memory(&settings?, action).await,
         Command::Eval { split, only } => eval::eval(&settings?, split, only.as_deref()).await,
+        Command::Download => models::download(&settings?).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "agent-host", &mut script);

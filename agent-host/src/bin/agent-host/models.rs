@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use agent_host::Memory;
 use anyhow::{Context, Result, bail};
-use llm_backend::{Embedder, Model, Remote, RemoteBuilder};
+use llm_backend::{Embedder, Model, ModelFile, Remote, RemoteBuilder};
 
 use crate::Usage;
 use crate::settings::{Named, Settings};
-use crate::terminal::Status;
+use crate::terminal::{Status, print};
 
-pub const DEFAULT_MODEL: &str = "unsloth/Qwen3.5-4B-GGUF:Qwen3.5-4B-Q4_K_M.gguf";
+const DEFAULT_MODEL: &str = "unsloth/Qwen3.5-4B-GGUF:Qwen3.5-4B-Q4_K_M.gguf";
 
 fn remote(named: &Named, base_url: &str) -> Result<RemoteBuilder> {
     let is_openai =
@@ -35,8 +35,8 @@ fn remote(named: &Named, base_url: &str) -> Result<RemoteBuilder> {
 
 #[cfg(feature = "embedded")]
 async fn embedded(settings: &Settings, name: &str, status: &Status) -> Result<llm_backend::EmbeddedBuilder> {
-    use llm_backend::{Embedded, EmbeddedBuilder, ModelFile};
-    let path = ModelFile::new(name).fetch(|done, total| status.download(name, done, total)).await?;
+    use llm_backend::{Embedded, EmbeddedBuilder};
+    let path = fetch(name, status).await?;
     status.show("loading the model");
     let builder = settings
         .flags
@@ -66,8 +66,7 @@ pub async fn chat_model(settings: &Settings, name: Option<&str>, status: &Status
     return not_embedded(status);
     #[cfg(feature = "embedded")]
     {
-        let builder =
-            embedded(settings, if named.model.is_empty() { DEFAULT_MODEL } else { &named.model }, status).await?;
+        let builder = embedded(settings, &named.model, status).await?;
         Ok(Arc::new(
             context
                 .into_iter()
@@ -99,4 +98,22 @@ async fn embedder(settings: &Settings, status: &Status) -> Result<Arc<dyn Embedd
 pub async fn memory(settings: &Settings, status: &Status) -> Result<Memory> {
     let memory = Memory::open(&settings.data_folder()?)?.embedder(embedder(settings, status).await?);
     Ok(settings.file.memory_tokens.into_iter().fold(memory, Memory::budget_tokens))
+}
+
+async fn fetch(name: &str, status: &Status) -> Result<std::path::PathBuf> {
+    let name = if name.is_empty() { DEFAULT_MODEL } else { name };
+    let path = ModelFile::new(name).fetch(|done, total| status.download(name, done, total)).await;
+    status.hide();
+    Ok(path?)
+}
+
+/// A model behind an endpoint has nothing to fetch.
+pub async fn download(settings: &Settings) -> Result<u8> {
+    let named = settings.model(None);
+    if named.base_url.is_none() {
+        let path = fetch(&named.model, &Status::new()).await?;
+        path.metadata().with_context(|| path.display().to_string())?;
+        print(&path.to_string_lossy());
+    }
+    Ok(0)
 }

@@ -37,7 +37,6 @@ impl Status {
         self.bar().iter().for_each(|bar| bar.set_message(clean(&brief(text, 100))));
     }
 
-    #[cfg_attr(not(feature = "embedded"), expect(dead_code))]
     pub fn download(&self, name: &str, done: u64, total: u64) {
         if self.bar().as_ref().is_none_or(|bar| bar.length() != Some(total)) {
             self.hide();

@@ -1,0 +1,89 @@
+# Set-up shared by the scripts. Source it from the repository's root.
+# Everything that is not a system package goes into $TEST_TOOLS.
+
+TARGET=${CARGO_TARGET_DIR:-$PWD/target}
+BIN=$TARGET/debug
+export TEST_TOOLS=${TEST_TOOLS:-$TARGET/test-tools}
+USER_PATH=$PATH
+export PATH=$TEST_TOOLS/node_modules/.bin:$TEST_TOOLS/venv/bin:$PATH:/usr/sbin:$TEST_TOOLS/llama/bin
+TEST_MODEL=$TEST_TOOLS/models/smollm2-135m-instruct-q8_0.gguf
+
+say() { echo "$*" >&2; }
+fail() { say "$*"; exit 1; }
+
+# Installs those of these Debian packages that are missing.
+need_packages() {
+  local missing=() as_root=()
+  command -v apt-get >/dev/null || fail "This needs Debian or Ubuntu, or these packages installed by hand: $*"
+  for package in "$@"; do
+    dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
+  done
+  [ ${#missing[@]} -eq 0 ] && return
+  say "Missing system packages: ${missing[*]}. Installing them."
+  [ "$(id -u)" -eq 0 ] || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" </dev/null >/dev/null
+}
+
+# llama.cpp is built with cmake and a C++ compiler, and its bindings with libclang.
+need_build_packages() {
+  command -v cargo >/dev/null || fail "Rust is missing. Install it from https://rustup.rs and run this again."
+  if [ "$(uname)" = Darwin ]; then
+    if ! xcode-select -p >/dev/null 2>&1; then
+      xcode-select --install
+      fail "Missing: clang. Finish the installation that has opened, and run this again."
+    fi
+    command -v cmake >/dev/null && return
+    command -v brew >/dev/null || fail "Missing: cmake. Install it from https://cmake.org or with Homebrew, and run this again."
+    say "Missing system package: cmake. Installing it."
+    brew install cmake >&2
+  elif command -v apt-get >/dev/null || ! command -v cmake >/dev/null || ! command -v clang >/dev/null; then
+    need_packages build-essential cmake clang libclang-dev
+  fi
+}
+
+# Runs a command unless it has succeeded since these files last changed.
+once() {
+  local stamp=$TEST_TOOLS/.$1 input=$2
+  shift 2
+  mkdir -p "$TEST_TOOLS"
+  cmp -s "$input" "$stamp" && return
+  "$@" >&2
+  cp "$input" "$stamp"
+}
+
+need_python() {
+  if [ ! -x "$TEST_TOOLS/venv/bin/pip" ]; then
+    python3 -c 'import ensurepip' 2>/dev/null || need_packages python3 python3-venv
+    python3 -m venv "$TEST_TOOLS/venv"
+  fi
+}
+
+need_test_models() {
+  need_python
+  once model-tools scripts/requirements-models.txt "$TEST_TOOLS/venv/bin/pip" install -q -r scripts/requirements-models.txt
+  "$TEST_TOOLS/venv/bin/python" scripts/make_test_models.py "$TEST_TOOLS/models" >/dev/null
+}
+
+need_python_tools() {
+  need_python
+  once python-tools conformance/requirements.txt "$TEST_TOOLS/venv/bin/pip" install -q -r conformance/requirements.txt
+  # Only its chat templates are read, so torch and the rest are left out.
+  compgen -G "$TEST_TOOLS/venv/lib/python*/site-packages/trl-1.20.0*" >/dev/null || "$TEST_TOOLS/venv/bin/pip" install -q --no-deps trl==1.20.0
+}
+
+need_node_tools() {
+  command -v npm >/dev/null || need_packages nodejs npm
+  mkdir -p "$TEST_TOOLS"
+  cp conformance/package.json "$TEST_TOOLS/package.json"
+  once node-tools conformance/package.json npm install --prefix "$TEST_TOOLS" --no-audit --no-fund --loglevel error
+  hash -r
+}
+
+need_llama_server() {
+  command -v llama-server >/dev/null && return
+  local conda
+  conda=$(command -v micromamba || command -v mamba || command -v conda) ||
+    fail "The tests need llama.cpp's llama-server on PATH, or micromamba to install it from conda-forge."
+  "$conda" create -q -y -p "$TEST_TOOLS/llama" -c conda-forge 'llama.cpp=*=cpu*' >&2
+}
