@@ -92,7 +92,7 @@ impl Turn<'_> {
                 emit(Event::Progress(format!("{}: {}", call.name, progress.message.unwrap_or(done))));
             };
             runs.push(async move {
-                (call, tool, agent.hub.call_with_progress(&call.name, call.arguments.clone(), progress).await)
+                (call, tool, agent.hub.call_tool(tool, call.arguments.clone(), progress).await)
             });
         }
         let mut runs = futures::stream::iter(runs).buffer_unordered(MAX_PARALLEL);

@@ -16,11 +16,13 @@ use crate::tools::{self, Call};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(100);
 
+const MAX_BRIEF_BYTES: usize = 1 << 20;
+
 type Context = RequestContext<RoleServer>;
 
 /// The filesystem tools, as an rmcp handler. A clone serves another client: it shares all but that client's roots.
 pub struct FsServer {
-    settings: Arc<Settings>,
+    pub(crate) settings: Arc<Settings>,
     roots: ClientRoots,
 }
 
@@ -74,7 +76,7 @@ impl FsServer {
 }
 
 impl Settings {
-    fn call<'a>(&'a self, sandbox: &'a Sandbox, task: &'a Task) -> Call<'a> {
+    pub fn call<'a>(&'a self, sandbox: &'a Sandbox, task: &'a Task) -> Call<'a> {
         Call { sandbox, task, journal: &self.journal, reply_bytes: self.reply_bytes, pool: &self.pool }
     }
 }
@@ -112,7 +114,16 @@ impl ServerHandler for FsServer {
             Err(question) => return Ok((*question).into()),
         };
         let (settings, arguments) = (self.settings.clone(), request.arguments.unwrap_or_default());
-        let result = self.run(sandbox, &context, move |call| (settings.tools[index].run)(call, arguments)).await?;
+        // One bounded read from a local disk takes less time than handing it to another thread.
+        let is_brief = request.name == "read_text_file"
+            && !arguments.contains_key("startLine")
+            && settings.reply_bytes <= MAX_BRIEF_BYTES
+            && sandbox.roots.iter().all(|root| root.is_local);
+        let work = move |call: &Call| (settings.tools[index].run)(call, arguments);
+        let result = match is_brief {
+            true => work(&self.settings.call(&sandbox, &Task::default())),
+            false => self.run(sandbox, &context, work).await?,
+        };
         let failure = |error: Error| {
             let message = error.to_string();
             CallToolResult::error(vec![ContentBlock::text(crate::text::clip(&message, self.settings.reply_bytes))])

@@ -11,6 +11,8 @@ mod builder;
 mod change;
 mod error;
 mod handler;
+#[doc(hidden)]
+pub mod internal;
 mod journal;
 mod os;
 mod resources;

@@ -12,6 +12,8 @@ mod client;
 #[cfg(feature = "client")]
 mod config;
 mod frame;
+#[doc(hidden)]
+pub mod internal;
 mod logging;
 mod os;
 mod server;

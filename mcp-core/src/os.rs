@@ -1,7 +1,7 @@
 //! Everything that differs between operating systems.
 
 /// Starts listening for SIGTERM and Ctrl-C at once, and resolves on the first.
-pub(crate) fn shutdown_signal() -> impl Future<Output = ()> {
+pub fn shutdown_signal() -> impl Future<Output = ()> {
     #[cfg(unix)]
     let terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate());
     async move {
@@ -16,7 +16,9 @@ pub(crate) fn shutdown_signal() -> impl Future<Output = ()> {
 }
 
 #[cfg(feature = "client")]
-pub(crate) use family::{ProcessFamily, create_private_dir};
+pub use family::ProcessFamily;
+#[cfg(feature = "client")]
+pub(crate) use family::create_private_dir;
 
 #[cfg(all(feature = "client", unix))]
 mod family {
@@ -42,7 +44,7 @@ kill -s KILL 0
 "#;
 
     /// A server and all that it starts. Dropping it ends them.
-    pub(crate) struct ProcessFamily {
+    pub struct ProcessFamily {
         watchdog: Option<Child>,
     }
 
@@ -88,7 +90,7 @@ mod family {
     use tokio::process::{Child, Command};
 
     /// A server and all that it starts.
-    pub(crate) struct ProcessFamily {
+    pub struct ProcessFamily {
         id: Option<u32>,
     }
 

@@ -91,7 +91,7 @@ async fn run(arguments: &[&str]) -> Result<()> {
     let echo = Echo(Echo::tool_router());
     match arguments {
         ["serve", "ours", address @ ..] => mcp_core::Server::new(echo).run(address.first().copied()).await?,
-        ["serve", "bare"] => drop(echo.serve(rmcp::transport::io::stdio_pipes()?).await?.waiting().await?),
+        ["serve", "bare"] => drop(echo.serve(rmcp::transport::io::stdio_pipes()).await?.waiting().await?),
         ["stdio", calls, command @ ..] if !command.is_empty() => {
             println!("{:.0}", over_stdio(calls.parse()?, command)?)
         }

@@ -49,7 +49,11 @@ impl ClientHandler for User {
         request: ElicitRequestParams,
         _: RequestContext<RoleClient>,
     ) -> Result<ElicitResult, ErrorData> {
-        typed(json!({"action": "accept", "content": filled(&json!(request)["requestedSchema"])}))
+        let form = &json!(request)["requestedSchema"];
+        let mut content = filled(form);
+        let fields = form["properties"].as_object().into_iter().flatten();
+        content.extend(fields.filter_map(|(name, field)| Some((name.clone(), field.get("default")?.clone()))));
+        typed(json!({"action": "accept", "content": content}))
     }
 
     async fn create_message(

@@ -89,3 +89,7 @@ pub(crate) fn set_attributes(file: &File, wanted: &Attributes) -> io::Result<()>
     permissions.set_readonly(wanted.read_only);
     file.set_permissions(permissions)
 }
+
+pub(crate) fn is_local(_path: &Path) -> bool {
+    false
+}

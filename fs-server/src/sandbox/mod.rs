@@ -19,6 +19,7 @@ use crate::os;
 pub(crate) struct Root {
     pub path: PathBuf,
     pub writable: bool,
+    pub is_local: bool,
     identity: Option<(u64, u64)>,
 }
 
@@ -31,7 +32,7 @@ impl Root {
         if !meta.is_dir() {
             refuse!("{} is not a directory. Name the folder that holds it.", given.display());
         }
-        Ok(Self { path, writable, identity: os::identity(&meta) })
+        Ok(Self { is_local: os::is_local(&path), path, writable, identity: os::identity(&meta) })
     }
 
     /// The handle is not kept, so that a folder which is deleted and made again goes on working.

@@ -62,6 +62,7 @@ pub struct HubBuilder {
     call_timeout: Duration,
     token_dir: Option<PathBuf>,
     login: Option<Login>,
+    patience: Option<Duration>,
 }
 
 impl HubBuilder {
@@ -104,6 +105,14 @@ impl HubBuilder {
         self
     }
 
+    /// Makes [`Self::connect`] wait no longer than `patience`. Slower servers join when they are ready, and
+    /// those that failed to start are tried again, with back-off.
+    #[must_use]
+    pub fn in_background(mut self, patience: Duration) -> Self {
+        self.patience = Some(patience);
+        self
+    }
+
     /// Connects to all servers at once. One that fails does not stop the others: see [`Hub::status`].
     pub async fn connect(self, config: &Config) -> Hub {
         let changes = watch::Sender::new(());
@@ -113,7 +122,10 @@ impl HubBuilder {
             Link::new(spec.clone(), Handler::new(self.handler.clone()), authorizer, timeouts, changes.clone())
         };
         let links: Arc<[_]> = config.servers().iter().map(link).collect();
-        join_all(links.iter().map(Link::start)).await;
+        match self.patience {
+            None => drop(join_all(links.iter().map(Link::start)).await),
+            Some(patience) => drop(tokio::time::timeout(patience, join_all(links.iter().map(Link::keep_starting))).await),
+        }
         Hub { links, changes }
     }
 }
@@ -139,6 +151,7 @@ impl Hub {
             call_timeout: Duration::from_secs(300),
             token_dir: None,
             login: None,
+            patience: None,
         }
     }
 
@@ -196,8 +209,25 @@ impl Hub {
         arguments: JsonObject,
         on_progress: impl Fn(ProgressNotificationParam) + Send + Sync,
     ) -> Result<CallToolResult, ClientError> {
-        let found = self.tools().into_iter().find(|tool| tool.name == name);
-        let found = found.ok_or_else(|| ClientError::UnknownTool(name.to_owned()))?;
+        let found = self.tool(name).ok_or_else(|| ClientError::UnknownTool(name.to_owned()))?;
+        self.call_tool(&found, arguments, on_progress).await
+    }
+
+    /// The tool with this name in the hub. `server__name` also works for a tool whose name is not shared.
+    pub fn tool(&self, name: &str) -> Option<HubTool> {
+        let mut tools = self.tools();
+        let qualified = || tools.iter().position(|tool| name.strip_prefix(&tool.server).and_then(|rest| rest.strip_prefix("__")) == Some(&tool.tool.name));
+        let index = tools.iter().position(|tool| tool.name == name).or_else(qualified)?;
+        Some(tools.swap_remove(index))
+    }
+
+    /// Calls exactly this tool of this server, even if the hub's names have changed since it was listed.
+    pub async fn call_tool(
+        &self,
+        found: &HubTool,
+        arguments: JsonObject,
+        on_progress: impl Fn(ProgressNotificationParam) + Send + Sync,
+    ) -> Result<CallToolResult, ClientError> {
         let link = self.link(&found.server)?;
         let build = |answers, state| {
             let mut params = CallToolRequestParams::new(found.tool.name.clone()).with_arguments(arguments.clone());

@@ -52,6 +52,7 @@ pub(super) struct Link {
     call_timeout: Duration,
     changes: watch::Sender<()>,
     known: Mutex<Known>,
+    closing: tokio_util::sync::CancellationToken,
     /// Held while connecting, so that parallel calls share one restart.
     supervision: tokio::sync::Mutex<Supervision>,
 }
@@ -70,6 +71,7 @@ impl Link {
             start_timeout: spec.start_timeout.unwrap_or(start_timeout),
             call_timeout: spec.call_timeout.unwrap_or(call_timeout),
             known: Mutex::default(),
+            closing: Default::default(),
             supervision: supervision.into(),
             spec,
             handler,
@@ -103,6 +105,23 @@ impl Link {
         };
         let error = listed.await.err();
         self.known().error = error;
+    }
+
+    /// Starts in a task that tries until it succeeds or the hub has gone. The future ends with the first try.
+    pub fn keep_starting(self: &Arc<Self>) -> impl Future<Output = ()> + use<> {
+        let (link, (tried, first_try)) = (Arc::downgrade(self), tokio::sync::oneshot::channel::<()>());
+        tokio::spawn(async move {
+            let mut tried = Some(tried);
+            while let Some(link) = link.upgrade() {
+                let started = link.closing.run_until_cancelled(link.start()).await;
+                if started.is_none() || matches!(link.known().error, None | Some(ClientError::Config { .. })) {
+                    break;
+                }
+                drop((link, tried.take()));
+                tokio::time::sleep(Duration::from_secs(1)).await;
+            }
+        });
+        async { drop(first_try.await) }
     }
 
     async fn refresh_tools(self: &Arc<Self>, session: &Session) -> Result<(), ClientError> {
@@ -297,6 +316,7 @@ impl Link {
     }
 
     pub async fn close(&self) {
+        self.closing.cancel();
         let mut supervision = self.supervision.lock().await;
         (supervision.closed, supervision.follower) = (true, None);
         let session = self.known().session.clone();

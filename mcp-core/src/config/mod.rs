@@ -1,7 +1,7 @@
 //! Reads the MCP config file of any client.
 
 mod dialect;
-mod document;
+pub(crate) mod document;
 mod entry;
 mod spec;
 mod variables;

@@ -1,0 +1,130 @@
+import json
+import os
+import re
+import socket
+import subprocess
+
+import pytest
+from support import BIN, CHAT_MODEL, Endpoint, wait_for
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, tmp_path_factory, monkeypatch):
+    """Each test has its own home and working folder. They share the cache of evaluated prompts."""
+    for name in list(os.environ):
+        if name.startswith(("XDG_", "AGENT_HOST_", "MCP_", "OPENAI_")) or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    for folder in ("home", "work"):
+        (tmp_path / folder).mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+    monkeypatch.setenv("PATH", f"{BIN}:{os.environ['PATH']}")
+    monkeypatch.chdir(tmp_path / "work")
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def spawn(tmp_path):
+    """Starts a program that is stopped after the test. Its stderr is in `.log`."""
+    started = []
+
+    def start(*command, env=None, **options):
+        log = tmp_path / f"{len(started)}.log"
+        options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "text": True, **options}
+        with log.open("w") as stderr:
+            process = subprocess.Popen(list(map(str, command)), stderr=stderr, env=os.environ | (env or {}), **options)
+        process.log = log
+        started.append(process)
+        return process
+
+    yield start
+    for process in reversed(started):
+        process.terminate()
+        try:
+            process.wait(5)
+        except subprocess.TimeoutExpired:
+            process.kill()
+
+
+@pytest.fixture
+def serve(spawn):
+    """Starts one of our servers, whose last argument is its address. Its origin is in `.url`."""
+
+    def start(*command, **options):
+        process = spawn(*command, "127.0.0.1:0", **options)
+        wait_for(lambda: "listening on" in process.log.read_text() or process.poll() is not None)
+        assert process.poll() is None, process.log.read_text()
+        process.url = wait_for(lambda: re.search(r"listening on (http://[^/]+)/", process.log.read_text()))[1]
+        return process
+
+    return start
+
+
+@pytest.fixture
+def foreign(spawn):
+    """Starts someone else's server. `make` gives its command for a free port, which is in `.port`."""
+
+    def start(make, env=lambda port: {}):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        process = spawn(*make(port), env=env(port))
+        process.port, process.url = port, f"http://127.0.0.1:{port}"
+
+        def is_up():
+            assert process.poll() is None, process.log.read_text()
+            with socket.socket() as client:
+                return client.connect_ex(("127.0.0.1", port)) == 0
+
+        wait_for(is_up)
+        return process
+
+    return start
+
+
+@pytest.fixture
+def nginx(foreign, tmp_path):
+    def start(*replicas):
+        def command(port):
+            upstreams = "".join(f"server {replica.url.removeprefix('http://')};" for replica in replicas)
+            folders = "".join(
+                f"{kind}_temp_path {tmp_path};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+            )
+            (tmp_path / "nginx.conf").write_text(
+                f"daemon off; master_process off; pid {tmp_path}/nginx.pid; events {{}} http {{ access_log off; {folders}"
+                f"upstream all {{ {upstreams} }} server {{ listen 127.0.0.1:{port};"
+                "location / { proxy_pass http://all; proxy_http_version 1.1; proxy_set_header Host $http_host; } } }"
+            )
+            return ["nginx", "-e", "stderr", "-c", tmp_path / "nginx.conf"]
+
+        return foreign(command)
+
+    return start
+
+
+@pytest.fixture
+def llama_server(foreign):
+    def start(*flags, model=CHAT_MODEL):
+        server = foreign(lambda port: ["llama-server", "-m", model, "--port", port, "-fa", "on", "-t", 2, *flags])
+        wait_for(lambda: "listening" in server.log.read_text())
+        return server
+
+    return start
+
+
+@pytest.fixture
+def config(tmp_path):
+    def write(**servers):
+        path = tmp_path / f"mcp-{'-'.join(servers)[:40]}.json"
+        entry = lambda s: s if isinstance(s, dict) else {"command": str(s[0]), "args": list(map(str, s[1:]))}  # noqa: E731
+        path.write_text(json.dumps({"mcpServers": {name: entry(server) for name, server in servers.items()}}))
+        return path
+
+    return write
+
+
+@pytest.fixture
+def endpoint():
+    made = []
+    yield lambda *replies: made.append(Endpoint(replies)) or made[-1]
+    for each in made:
+        each.close()

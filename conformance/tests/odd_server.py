@@ -1,0 +1,43 @@
+"""An old-era stdio server with the faults that its arguments name."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+faults = set(sys.argv[1:])
+child = subprocess.Popen(["sleep", "600"], stdin=subprocess.DEVNULL) if "grandchild" in faults else None
+if "chatty" in faults:
+    print("Starting up...", flush=True)
+    print("x" * 1_000_000, file=sys.stderr)
+
+for line in sys.stdin:
+    message = json.loads(line)
+    method, reply = message.get("method"), {"error": {"code": -32601, "message": "unknown"}}
+    if method == "server/discover" and "dies-on-probe" in faults:
+        sys.exit(1)
+    elif "id" not in message or (method == "server/discover" and "ignores-probe" in faults):
+        continue
+    elif method == "initialize":
+        info = {"name": "odd", "version": "1"}
+        reply = {"result": {"protocolVersion": "2024-11-05", "capabilities": {"tools": {}}, "serverInfo": info}}
+    elif method == "tools/list":
+        tools = [{"name": name, "inputSchema": {"type": "object"}} for name in ("state", "crash", "hang")]
+        many = [
+            {"name": f"get_{kind}_{n}", "description": f"Fetch {kind} number {n}.", "inputSchema": {"type": "object"}}
+            for kind in ("invoice", "planet", "recipe")
+            for n in range(100)
+        ]
+        reply = {"result": {"tools": [{"name": "bare"}, {"name": 5}, *tools, *(many if "many" in faults else [])]}}
+    elif method == "tools/call":
+        with Path("calls.log").open("a") as log:
+            print(message["params"]["name"], file=log)
+        if message["params"]["name"] == "crash":
+            sys.exit("out of cheese")
+        elif message["params"]["name"] == "hang":
+            Path("pids").write_text(f"{os.getpid()} {child and child.pid}")
+            continue
+        state = {"env": dict(os.environ), "pids": [os.getpid(), child and child.pid], "argv": sys.argv[1:]}
+        reply = {"result": {"content": [{"type": "text", "text": json.dumps(state)}, {"type": "hologram"}]}}
+    print("log: " * ("chatty" in faults) + json.dumps({"jsonrpc": "2.0", "id": message["id"], **reply}), flush=True)

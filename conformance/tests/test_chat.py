@@ -1,0 +1,119 @@
+"""The chat in a real terminal."""
+
+import json
+import shlex
+from pathlib import Path
+
+import pytest
+from support import calls, put, run, wait_for
+
+
+@pytest.fixture
+def terminal(tmp_path):
+    def tmux(*arguments):
+        return run("tmux", "-u", "-S", tmp_path / "tmux", *arguments, env={"LC_ALL": "C.UTF-8"}).stdout
+
+    class Terminal:
+        def start(self, *flags):
+            tmux("new-session", "-d", "-x", 120, "-y", 200, shlex.join(map(str, flags)) + "; echo exit=$?; sleep 600")
+            self.sees("/help")
+
+        def screen(self, *flags):
+            return tmux("capture-pane", "-p", "-J", *flags)
+
+        def sees(self, text, count=1):
+            try:
+                wait_for(lambda: self.screen().count(text) >= count, 20)
+            except AssertionError:
+                pytest.fail(f"no {text!r} in:\n{self.screen().rstrip()}")
+
+        def type(self, text, *keys, at=(">", "…", ":")):
+            wait_for(lambda: self.screen().rstrip().endswith(at))
+            tmux("send-keys", "-l", text)
+            tmux("send-keys", *(keys or ["Enter"]))
+            self.sees(text)
+
+        def press(self, *keys):
+            tmux("send-keys", *keys)
+
+    yield Terminal()
+    tmux("kill-server")
+
+
+def test_a_conversation(terminal, endpoint):
+    put("a.txt", "one\ntwo\n")
+    edit = lambda old, new: calls(("edit_file", {"path": "a.txt", "edits": [{"oldText": old, "newText": new}]}))  # noqa: E731
+    model = endpoint(
+        "<think>Pondering</think>**你好** \x1b]0;title\x07",
+        edit("two", "2"),
+        edit("two", "deux"),
+        edit("one", "un"),
+        "Edited.",
+        None,
+        "SUMMARY",
+        "Fresh.",
+    )
+    terminal.start("agent-host", *model.flags)
+    terminal.type("世界", "x", "BSpace", "M-Enter", "b", "Enter")
+    terminal.sees("你好 ␛]0;title")
+    assert model.requests[0]["messages"][-1]["content"] == "世界\nb"
+    assert "\x1b[1m你好" in terminal.screen("-e") and "\x1b[2mPondering" in terminal.screen("-e")
+
+    terminal.type("Change it")
+    terminal.sees("+2")
+    terminal.type("n in French")
+    terminal.sees("+deux")
+    terminal.type("always")
+    terminal.sees("Edited.")
+    assert Path("a.txt").read_text() == "un\ndeux\n" and "in French" in json.dumps(model.requests[2])
+    terminal.type("/undo")
+    terminal.sees("Successfully undid", 2)
+    assert Path("a.txt").read_text() == "one\ntwo\n"
+
+    terminal.type("Take long")
+    terminal.sees("Well")
+    terminal.press("C-c")
+    terminal.sees("interrupted")
+    terminal.type("/compact")
+    terminal.sees("summarised")
+    assert model.hung_up.wait(30) and "Change it" in json.dumps(model.requests[-1])
+    terminal.type("/clear")
+    terminal.sees("new conversation")
+    terminal.type("/attach a.txt")
+    terminal.sees("next message")
+    terminal.press("Up", "Up", "Up", "Up", "Enter")
+    terminal.sees("Fresh.")
+    assert [message["content"] for message in model.requests[-1]["messages"][1:]] == [
+        "Contents of a.txt:\none\ntwo\n\n\nTake long"
+    ]
+    terminal.type("exit")
+    terminal.sees("exit=0")
+
+
+def test_prompts_elicitation_and_stopping_a_tool(terminal, endpoint, config):
+    model = endpoint(
+        calls(("test_input_required_result_elicitation", {})),
+        calls(("sleep", {"ms": 10**7})),
+        calls(("sleeping", {})),
+        "**Over.**",
+    )
+    terminal.start("env", "NO_COLOR=1", "agent-host", "--yes", "--config", config(f=["fixture"]), *model.flags)
+    terminal.type("/test_prompt_with_arguments red dark green")
+    terminal.sees("Give the name.")
+    terminal.type("yes")
+    terminal.sees("name (string)")
+    terminal.type("Ada")
+    terminal.sees("▸ sleep")
+    terminal.press("C-c")
+    terminal.sees("\ninterrupted")
+    terminal.type("Check")
+    terminal.sees("**Over.**")
+    sent = [message["content"] for message in model.requests[-1]["messages"]]
+    assert (
+        'arg2="dark green"' in sent[1] and "Ada" in sent[3] and sent[-1] == "0" and "\x1b" not in terminal.screen("-e")
+    )
+
+
+def test_chat_from_a_pipe(endpoint):
+    done = run("agent-host", *endpoint("One.", "Two.").flags, input="a\n/help\nb\nexit\n")
+    assert done.stdout.startswith("One.\n/tools") and done.stdout.endswith("Two.\n")

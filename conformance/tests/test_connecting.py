@@ -1,0 +1,137 @@
+"""mcp-core as a client, through agent-host's model-free commands."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+from support import HERE, calls, events, is_running, put, run, wait_for
+
+ODD = [sys.executable, HERE / "odd_server.py"]
+COMMAND, SCRIPT = json.dumps(sys.executable), json.dumps(str(ODD[1]))
+
+
+def state(*flags, env=None):
+    return json.loads(run("agent-host", "call", "state", *flags, env=env).stdout.splitlines()[0])
+
+
+def names(*flags):
+    return {tool["name"] for tool in json.loads(run("agent-host", "tools", "--json", *flags).stdout)}
+
+
+def test_the_official_servers(config, foreign):
+    web = {
+        kind: foreign(lambda port, kind=kind: ["mcp-server-everything", kind], lambda port: {"PORT": str(port)})
+        for kind in ("sse", "streamableHttp")
+    }
+    path = config(
+        official=["mcp-server-filesystem", "."],
+        ours=["fs-server", "."],
+        a=["mcp-server-everything"],
+        b={"url": web["sse"].url + "/sse"},
+        c={"url": web["streamableHttp"].url + "/mcp"},
+    )
+    assert {"official__read_text_file", "ours__read_text_file", "grep_files", "read_file"} <= names("--config", path)
+    for server in "abc":
+        assert "Echo: hi" in run("agent-host", "call", f"{server}__echo", '{"message": "hi"}', "--config", path).stdout
+
+
+def test_a_python_sdk_server(config):
+    source = "from mcp.server.mcpserver import MCPServer\ns = MCPServer('p')\n@s.tool()\ndef twice(n: int) -> int:\n    return 2 * n\ns.run()\n"
+    path = config(python=[sys.executable, put("server.py", source)])
+    assert run("agent-host", "call", "twice", '{"n": 21}', "--config", path).stdout == "42\n"
+
+
+@pytest.mark.parametrize("route", ["/mcp", "/sse", "/ws"])
+def test_two_way_features_on_each_transport(serve, route):
+    url = serve("fixture").url.replace("http", "ws" if route == "/ws" else "http") + route
+    asked = ["test_tool_with_progress", "test_input_required_result_multiple_inputs", "test_trigger_tool_change"]
+    context = {"toolCalls": [{"name": name} for name in asked], "awaitTool": "extra0"}
+    out = run("driver", url, env={"MCP_CONFORMANCE_CONTEXT": json.dumps(context)}).stdout
+    for seen in ("progress 50", "sampled", "file:///driver", "test://static-binary: true", "test_simple_prompt: true"):
+        assert seen in out, out
+
+
+@pytest.mark.parametrize("fault", ["dies-on-probe", "ignores-probe", "chatty"])
+def test_odd_servers_work(config, fault):
+    path = config(odd=[*ODD, fault])
+    assert names("--config", path) == {"bare", "state", "crash", "hang"}
+    assert state("--config", path)["argv"] == [fault]
+
+
+def test_failures_are_explained_and_the_rest_work(config):
+    path = config(
+        missing=["no-such-program"],
+        broken=["sh", "-c", "echo no licence >&2; exit 3"],
+        unset={"command": "x", "env": {"A": "${env:NOT_SET_ANYWHERE}"}},
+        mute={"command": "sleep", "args": ["600"], "startup_timeout_sec": 2},
+        good=["fs-server", "."],
+    )
+    listed, report = (
+        run("agent-host", "tools", "--config", path),
+        run("agent-host", "doctor", "--config", path, code=1).stdout,
+    )
+    for cause in ("no-such-program", "no licence", "3", "NOT_SET_ANYWHERE", "mute"):
+        assert cause in listed.stderr and cause in report
+    assert "read_text_file" in listed.stdout and "ok      good: stdio" in report
+    error = run("agent-host", "tools", "--config", put("bad.json", '{\n  "mcpServers": {]\n}'), code=1).stderr
+    assert "bad.json" in error and "2" in error and "18" in error
+
+
+def test_a_crashed_server_restarts_and_its_call_is_not_repeated(config, endpoint):
+    model = endpoint(calls(("crash", {})), calls(("hang", {})), calls(("state", {})), "Done.")
+    seen = events("run", "go", "--yes", "--tool-timeout", 2, "--config", config(odd=ODD), *model.flags)
+    crash, hang, after = seen["tool_result"]
+    assert "out of cheese" in crash["text"] and "did not reply" in hang["text"] and not after["is_error"]
+    assert Path("calls.log").read_text().split() == ["crash", "hang", "state"]
+
+
+def test_children_get_little_of_the_environment_and_never_outlive_the_host(config, spawn):
+    path = config(odd={"command": sys.executable, "args": [str(ODD[1]), "grandchild"], "env": {"GIVEN": 5}})
+    seen = state("--config", path, env={"SECRET_KEY": "x", "LANG": "C.UTF-8"})
+    assert "SECRET_KEY" not in seen["env"] and (seen["env"]["GIVEN"], seen["env"]["LANG"]) == ("5", "C.UTF-8")
+    host = spawn("agent-host", "call", "hang", "--config", path)
+    pids = wait_for(lambda: Path("pids").exists() and Path("pids").read_text().split())
+    host.kill()
+    wait_for(lambda: not any(map(is_running, pids + seen["pids"])))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (
+            ".mcp.json",
+            '{"mcpServers": {"s": {"command": CMD, "args": [ARG, "${NOPE:-é}${W}"]}, "off": {"command": "x", "disabled": true}}}',
+        ),
+        (
+            "mcp.json",
+            '// VS Code\r\n{"inputs": [], "servers": {"s": {"type": "stdio", "command": CMD, "args": [ARG, "é${env:W}",], "env": {"N": null}},},}',
+        ),
+        ("settings.json", '{"mcpServers": {"s": {"command": CMD, "args": [ARG, "é${W}"], "excludeTools": ["crash"]}}}'),
+        ("zed.json", '{"context_servers": {"s": {"command": {"path": CMD, "args": [ARG, "éw"]}}}}'),
+        ("opencode.json", '{"mcp": {"s": {"type": "local", "command": [CMD, ARG, "é{env:W}"], "environment": {}}}}'),
+        ("config.toml", '[mcp_servers.s]\r\ncommand = CMD\r\nargs = [ARG, "éw"]\r\nenabled_tools = ["state"]\r\n'),
+        ("humanus.toml", '[s]\ntype = "stdio"\ncommand = CMD\nargs = [ARG, "éw"]\n'),
+    ],
+)
+def test_config_dialects(name, text, encoding):
+    Path(name).write_bytes(text.replace("CMD", COMMAND).replace("ARG", SCRIPT).encode(encoding))
+    assert state("--config", name, env={"W": "w"})["argv"] == ["éw"]
+    listed = run("agent-host", "tools", "--config", name, env={"W": "w"})
+    assert ("crash" in listed.stdout) != ("Tools" in text or "enabled_tools" in text) and "off" not in listed.stderr
+
+
+def test_remote_dialects_and_a_clients_own_file(serve, home):
+    url = serve("fs-server", ".", "--http", env={"MCP_BEARER_TOKEN": "t0ken"}).url
+    headers = {"Authorization": f"Bearer ${{file:{put('token', 't0ken')}}}"}
+    for entry in ({"serverUrl": url + "/mcp"}, {"httpUrl": url + "/mcp"}, {"type": "sse", "url": url + "/sse"}):
+        assert "grep_files" in names(
+            "--config", put("c.json", json.dumps({"mcpServers": {"s": entry | {"headers": headers}}}))
+        )
+    socket = serve("fixture").url.replace("http", "ws") + "/ws"
+    assert "echo" in names(
+        "--config", put("one.json", f'{{"name": "os", // one server\n"protocol": "websocket", "url": "{socket}"}}')
+    )
+    run("fs-server", "install", "cursor", ".")
+    assert "grep_files" in names("--from", "cursor")

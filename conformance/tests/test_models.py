@@ -1,0 +1,174 @@
+"""Real models: the whole path, llm-server under the official openai client, and downloads."""
+
+import hashlib
+import json
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import huggingface_hub
+import openai
+import pytest
+from support import CHAT_MODEL, EMBEDDING_MODEL, events, http, put, run
+
+GREEDY = ["--temperature", 0, "--max-tokens", 200]
+
+
+@pytest.mark.parametrize("transport", ["stdio", "http"])
+def test_a_real_model_lists_a_folder_through_fs_server(transport, config, serve):
+    put("src/quince.rs")
+    server = ["fs-server", "."] if transport == "stdio" else {"url": serve("fs-server", ".", "--http").url + "/mcp"}
+    seen = events(
+        "run", "--model", CHAT_MODEL, "--config", config(fs=server), "--yes", *GREEDY, "List the directory src"
+    )
+    assert (
+        seen["tool_call"][0]["name"].startswith("list_directory")
+        and "[FILE] quince.rs" in seen["tool_result"][0]["text"]
+    )
+    assert seen["stop_reason"] == "answered" and seen["cached_tokens"] > 1000
+
+
+def test_a_plain_question_is_answered_directly(llama_server):
+    for model in (["--model", CHAT_MODEL], ["--base-url", llama_server().url + "/v1", "--model", "any"]):
+        seen = events("run", *model, *GREEDY, "What is the capital of France?")
+        assert "Paris" in seen["answer"] and not seen["tool_call"]
+
+
+def test_the_embedding_example():
+    put("src/quince.rs")
+    assert "calling list_directory" in run("embedded-agent", CHAT_MODEL, "List the directory src").stderr
+
+
+def test_bad_models_and_prompts_get_one_clear_message():
+    Path("cut.gguf").write_bytes(CHAT_MODEL.read_bytes()[:3_000_000])
+    for flags, cause in [
+        (["--model", "absent.gguf"], "no such file"),
+        (["--model", put("text.gguf", "hello")], "not a GGUF"),
+        (["--model", "cut.gguf"], "damaged"),
+        (["--model", EMBEDDING_MODEL], "no chat template"),
+        (["--base-url", "http://127.0.0.1:1/v1"], "Is the server running"),
+        (["--model", CHAT_MODEL, "a b c " * 4000], "too long"),
+    ]:
+        done = run("agent-host", "run", "hi", *flags, code=1)
+        assert cause in done.stderr and done.stderr.count("\n") == 1 and not done.stdout
+    assert events("run", "hi", "--model", "absent.gguf", code=1)["stop_reason"] == "error"
+    run("agent-host", "run", code=2)
+
+
+def test_llm_server_chats_with_the_openai_client(serve):
+    url = serve("llm-server", "--model", CHAT_MODEL, "--queue", 1, "--listen", env={"LLM_SERVER_API_KEY": "k"}).url
+    client = openai.OpenAI(base_url=url + "/v1", api_key="k", max_retries=0)
+    schema = {"type": "object", "properties": {"city": {"type": "string", "maxLength": 30}}, "required": ["city"]}
+    tools = [
+        {
+            "type": "function",
+            "function": {"name": "get_weather", "description": "Get the weather in a city.", "parameters": schema},
+        }
+    ]
+    ask = {"model": "any", "temperature": 0, "messages": [{"role": "user", "content": "Get the weather in Paris"}]}
+    with client.chat.completions.stream(
+        **ask, tools=tools, tool_choice="required", stream_options={"include_usage": True}
+    ) as stream:
+        reply = stream.get_final_completion()
+    assert json.loads(reply.choices[0].message.tool_calls[0].function.arguments) == {"city": "Paris"}
+    assert reply.choices[0].finish_reason == "tool_calls" and reply.usage.completion_tokens > 5
+    cut = client.chat.completions.create(**ask, tools=tools, tool_choice="required", max_tokens=9).choices[0]
+    assert cut.finish_reason == "length" and not cut.message.tool_calls
+    form = {"type": "json_schema", "json_schema": {"name": "a", "schema": schema | {"additionalProperties": False}}}
+    assert "city" in json.loads(client.chat.completions.create(**ask, response_format=form).choices[0].message.content)
+    assert [model.id for model in client.models.list()] == [CHAT_MODEL.stem] and http(url + "/health")[0] == 200
+
+    chat = lambda body, key="k": http(url + "/v1/chat/completions", body, Authorization=f"Bearer {key}")  # noqa: E731
+    assert (
+        "Paris"
+        in chat({"messages": "What is the capital of France?", "temperature": 0, "max_tokens": 20})[2]["choices"][0][
+            "message"
+        ]["content"]
+    )
+    for (status, _, body), expected in [
+        (chat({}, "wrong"), (401, "invalid_api_key")),
+        (chat(b"{"), (400, "invalid_request")),
+        (chat({"messages": "a b " * 9000, "stream": True}), (400, "context_length_exceeded")),
+    ]:
+        assert (status, body["error"]["code"]) == expected
+
+    # This reply would run for minutes. Others wait behind it or are refused, until its client leaves.
+    endless = {
+        "type": "json_schema",
+        "json_schema": {"name": "a", "schema": {"type": "array", "items": {"const": 1}, "minItems": 3000}},
+    }
+    with ThreadPoolExecutor() as pool:
+        with client.chat.completions.create(**ask, response_format=endless, stream=True):
+            others = [pool.submit(chat, {"messages": "Hi", "max_tokens": 1}) for _ in range(2)]
+            assert next(as_completed(others)).result()[0] == 429
+        assert sorted(other.result(30)[0] for other in others) == [200, 429]
+    assert "API key" in run("llm-server", "--model", CHAT_MODEL, "--listen", "0.0.0.0:0", code=1).stderr
+
+
+def test_embeddings_agree_with_llama_cpp(serve, llama_server):
+    texts = ["The kiln reaches cone six by noon.", "一杯绿茶", "word " * 300]
+    ours, theirs = (
+        [
+            row.embedding
+            for row in openai.OpenAI(base_url=server.url + "/v1", api_key="x")
+            .embeddings.create(model="m", input=texts)
+            .data
+        ]
+        for server in (
+            serve("llm-server", "--embedding-model", EMBEDDING_MODEL, "--listen"),
+            llama_server("--embeddings", model=EMBEDDING_MODEL),
+        )
+    )
+    for a, b in zip(ours, theirs, strict=True):
+        assert sum(x * y for x, y in zip(a, b, strict=True)) > 0.99 and sum(x * x for x in a) == pytest.approx(
+            1, abs=1e-3
+        )
+
+
+def test_a_download_resumes_is_verified_and_then_works_offline(tmp_path):
+    content, ranges = os.urandom(300_000), []
+
+    class Hub(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_response(403 if "gated" in self.path else 302)
+            digest = hashlib.sha256(content + b"!" * ("damaged" in self.path)).hexdigest()
+            for header in {
+                "X-Repo-Commit": "a" * 40,
+                "X-Linked-Etag": f'"{digest}"',
+                "X-Linked-Size": len(content),
+                "Location": "/blob",
+            }.items():
+                self.send_header(*header)
+            self.end_headers()
+
+        def do_GET(self):
+            ranges.append(start := int((self.headers["Range"] or "bytes=0-")[6:-1]))
+            self.send_response(206 if start else 200)
+            self.send_header("Content-Length", len(content) - start)
+            self.end_headers()
+            self.wfile.write(content[start : 100_000 if len(ranges) == 1 else None])
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
+        threading.Thread(target=hub.serve_forever, args=(0.01,), daemon=True).start()
+        env = {
+            "HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}",
+            "HF_HUB_CACHE": str(tmp_path / "hub"),
+            "HF_HUB_OFFLINE": "0",
+        }
+        download = lambda name, code=0: run("agent-host", "download", "--model", name, env=env, code=code)  # noqa: E731
+        path = download("own/repo:q4/m.gguf").stdout.strip()
+        assert Path(path).read_bytes() == content and ranges == [0, 100_000]
+        assert (
+            "checksum" in download("own/damaged:m.gguf", 1).stderr and "403" in download("own/gated:m.gguf", 1).stderr
+        )
+        hub.shutdown()
+    assert download("own/repo:q4/m.gguf").stdout.strip() == path
+    assert (
+        huggingface_hub.hf_hub_download("own/repo", "q4/m.gguf", cache_dir=tmp_path / "hub", local_files_only=True)
+        == path
+    )

@@ -1,0 +1,64 @@
+//! Confined reading for this workspace's other servers. It is not part of the API, and may change in any release.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use cap_std::fs::{Dir, Metadata};
+use tokio_util::sync::CancellationToken;
+
+use crate::FsServer;
+use crate::error::{At, Result};
+use crate::os::{Access, Kind};
+use crate::sandbox::Intent;
+use crate::task::Task;
+use crate::text::Charset;
+use crate::walk::{Item, Visitor, Walk};
+
+/// A file's real path, its size, and when it was last written in nanoseconds.
+pub type Found = (PathBuf, u64, i64);
+
+struct Collector(Mutex<Vec<Found>>);
+
+fn found(path: &Path, meta: &Metadata) -> Found {
+    (path.to_owned(), meta.len(), crate::change::tree::modified(meta).unwrap_or(0))
+}
+
+impl Visitor for Collector {
+    fn wants(&self, _: &Path) -> bool {
+        true
+    }
+
+    fn visit(&self, dir: &Dir, item: &Item, path: &Path) {
+        if let Some(Ok(meta)) = (item.kind == Kind::File).then(|| dir.symlink_metadata(&item.name)) {
+            self.0.lock().unwrap_or_else(PoisonError::into_inner).push(found(path, &meta));
+        }
+    }
+}
+
+/// The real path of something that exists and may be seen.
+pub fn resolve(server: &FsServer, typed: &str) -> Result<PathBuf> {
+    let place = server.settings.sandbox.resolve(typed, Intent::Read)?;
+    place.existing()?;
+    Ok(place.path)
+}
+
+/// The files at or below `path` that are neither ignored nor denied, and notes on what was passed over.
+pub fn files(server: &FsServer, path: &Path, cancelled: CancellationToken) -> Result<(Vec<Found>, Vec<String>)> {
+    let (sandbox, task) = (&server.settings.sandbox, Task::new(cancelled));
+    let place = sandbox.follow(path, Intent::Read)?;
+    if !place.existing()?.is_dir() {
+        return Ok((vec![found(&place.path, &place.file(Access::Read)?.1)], Vec::new()));
+    }
+    let (walk, collector) = (Walk::new(sandbox, &task, &place.path, &[], false)?, Collector(Mutex::default()));
+    walk.run(server.settings.call(sandbox, &task).pool()?, place.folder()?, &collector)?;
+    let notes = walk.notes().into_iter().filter(|note| !note.contains("includeIgnored")).collect();
+    Ok((collector.0.into_inner().unwrap_or_else(PoisonError::into_inner), notes))
+}
+
+/// A file's text from its first `limit` bytes, or `None` if it is binary.
+pub fn read_text(server: &FsServer, path: &Path, limit: u64) -> Result<Option<String>> {
+    let mut bytes = Vec::new();
+    server.settings.sandbox.follow(path, Intent::Read)?.file(Access::Read)?.0.take(limit).read_to_end(&mut bytes).at(path)?;
+    Ok(Charset::detect(&bytes, true).map(|charset| charset.decode(&bytes[charset.bom..]).into_owned()))
+}

@@ -1,0 +1,184 @@
+//! The checks that every request passes, by whichever route it came.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use http::StatusCode;
+use mcp_core::rmcp::ErrorData;
+use mcp_core::rmcp::model::{CallToolResult, ErrorCode, JsonObject, ProgressNotificationParam};
+use mcp_core::{ClientError, Hub, HubTool};
+use serde_json::json;
+
+use crate::audit::{Audit, Entry};
+use crate::counters::{Claim, Counters, Grant};
+use crate::keys::Keys;
+use crate::policy::{Policy, Tier};
+use crate::watched::Watched;
+
+pub struct Gateway {
+    pub hub: Hub,
+    pub policy: Watched<Policy>,
+    pub keys: Watched<Keys>,
+    pub counters: Counters,
+    pub audit: Audit,
+    pub client: reqwest::Client,
+    /// Fires when a list may have changed.
+    pub changes: tokio::sync::watch::Sender<()>,
+}
+
+/// Who is calling. It is looked up again for each request, so changes reach open connections.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Caller {
+    Key { hash: String },
+    Keyless { user: &'static str, tier: String },
+}
+
+/// What a caller may do at this moment.
+pub struct Rights {
+    pub user: String,
+    pub key: Option<String>,
+    pub expires: Option<String>,
+    pub tier_name: String,
+    pub policy: Arc<Policy>,
+}
+
+#[derive(Debug)]
+pub struct Refusal {
+    pub status: StatusCode,
+    pub message: String,
+    pub retry_after: Option<i64>,
+}
+
+impl Refusal {
+    pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
+        Self { status, message: message.into(), retry_after: None }
+    }
+
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, message)
+    }
+
+    /// The same words whether the thing is forbidden or does not exist.
+    pub fn forbidden(kind: &str, name: &str) -> Self {
+        Self::new(StatusCode::FORBIDDEN, format!("your tier has no {kind} called `{}`", mcp_core::internal::clip(name, 200)))
+    }
+
+    pub fn unauthorized() -> Self {
+        Self::new(StatusCode::UNAUTHORIZED, "the key is missing, revoked or expired; send one as `Authorization: Bearer KEY`")
+    }
+
+    pub fn over_limit(message: String, grant: &Grant) -> Self {
+        Self { retry_after: Some((grant.milliseconds_left + 999).max(1000) / 1000), ..Self::new(StatusCode::TOO_MANY_REQUESTS, message) }
+    }
+
+    /// The audit log's word for it, and its JSON-RPC code.
+    pub fn names(&self) -> (&'static str, i32) {
+        match self.status.as_u16() {
+            401 => ("unauthorized", -32041),
+            403 => ("forbidden", -32043),
+            429 => ("rate_limited", -32049),
+            ..=499 => ("invalid", -32602),
+            _ => ("unavailable", -32603),
+        }
+    }
+}
+
+impl From<Refusal> for ErrorData {
+    fn from(refusal: Refusal) -> Self {
+        let data = json!({"status": refusal.status.as_u16(), "retry_after": refusal.retry_after});
+        Self::new(ErrorCode(refusal.names().1), refusal.message, Some(data))
+    }
+}
+
+/// A server's stderr may hold its secrets, so the details of its failure go only to the operator.
+pub fn upstream_error(error: ClientError) -> ErrorData {
+    match error {
+        ClientError::Rpc { error, .. } => *error,
+        error @ ClientError::Timeout { .. } => ErrorData::internal_error(error.to_string(), None),
+        error => {
+            tracing::warn!("{error}");
+            ErrorData::internal_error("the server behind the gateway is down; the call may or may not have run", None)
+        }
+    }
+}
+
+impl Rights {
+    pub fn tier(&self) -> &Tier {
+        &self.policy.tiers[&self.tier_name]
+    }
+}
+
+impl Gateway {
+    pub fn rights(&self, caller: &Caller) -> Result<Rights, Refusal> {
+        let (user, key, expires, tier_name) = match caller {
+            Caller::Keyless { user, tier } => ((*user).to_owned(), None, None, tier.clone()),
+            Caller::Key { hash } => {
+                let keys = self.keys.get();
+                let key = keys.valid(hash).ok_or_else(Refusal::unauthorized)?;
+                (key.user.clone(), Some(key.name.clone()), key.expiry(), key.tier.clone())
+            }
+        };
+        let policy = self.policy.get();
+        if !policy.tiers.contains_key(&tier_name) {
+            return Err(Refusal::new(StatusCode::FORBIDDEN, format!("the gateway's policy has no tier `{tier_name}`")));
+        }
+        Ok(Rights { user, key, expires, tier_name, policy })
+    }
+
+    /// Fails closed: a limit that cannot be checked is not waived.
+    pub async fn take(&self, claim: Claim<'_>) -> Result<Grant, Refusal> {
+        self.counters.take(claim).await.map_err(|error| {
+            tracing::warn!("{error:#}");
+            Refusal { retry_after: Some(1), ..Refusal::new(StatusCode::SERVICE_UNAVAILABLE, format!("limits cannot be checked, so the request is refused: {error}")) }
+        })
+    }
+
+    /// Counts `amount` requests against the tier's limit, if it has one.
+    pub async fn count(&self, rights: &Rights, amount: i64) -> Result<Option<Grant>, Refusal> {
+        let (Some(limit), seconds) = (rights.tier().requests, rights.tier().window_seconds()) else { return Ok(None) };
+        let name = &format!("requests:{seconds}:{}", rights.user);
+        match self.take(Claim { name, least: amount, most: amount, limit: limit.into(), milliseconds: i64::from(seconds) * 1000 }).await? {
+            grant if grant.granted < amount => Err(Refusal::over_limit(format!("your tier's rate limit is {limit} requests in {seconds} s"), &grant)),
+            grant => Ok(Some(grant)),
+        }
+    }
+
+    /// Lets a request in if `find` finds what it asks for among the caller's rights, and the rate allows it.
+    pub async fn admit<T>(&self, caller: &Caller, kind: &'static str, name: &str, find: impl FnOnce(&Rights) -> Option<T>) -> Result<(T, Rights, Entry<'_>), Refusal> {
+        let mut entry = self.audit.begin(kind, name);
+        let admitted = async {
+            let rights = self.rights(caller)?;
+            (entry.user, entry.key) = (rights.user.clone(), rights.key.clone());
+            let found = find(&rights).ok_or_else(|| Refusal::forbidden(kind, name))?;
+            self.count(&rights, 1).await.map(|_| (found, rights))
+        };
+        let (found, rights) = admitted.await.inspect_err(|refusal| entry.outcome = refusal.names().0)?;
+        Ok((found, rights, entry))
+    }
+
+    /// A tool by its listed name or as `server__name`, which also works while no other server shares the name.
+    pub fn tool(&self, rights: &Rights, name: &str) -> Option<HubTool> {
+        self.hub.tool(name).filter(|tool| rights.tier().allows_tool(tool))
+    }
+
+    pub async fn call(&self, caller: &Caller, name: &str, arguments: JsonObject, progress: impl Fn(ProgressNotificationParam) + Send + Sync) -> Result<CallToolResult, ErrorData> {
+        let (tool, _, mut entry) = self.admit(caller, "tool", name, |rights| self.tool(rights, name)).await?;
+        let result = self.hub.call_tool(&tool, arguments, progress).await;
+        entry.outcome = if result.as_ref().is_ok_and(|result| result.is_error != Some(true)) { "ok" } else { "error" };
+        result.map_err(upstream_error)
+    }
+
+    pub async fn announce_changes(self: Arc<Self>) {
+        let (mut policy, mut changed) = (self.policy.get(), Box::pin(self.hub.changed()));
+        loop {
+            let from_server = tokio::time::timeout(Duration::from_millis(500), &mut changed).await.is_ok();
+            if from_server {
+                changed = Box::pin(self.hub.changed());
+            }
+            let before = std::mem::replace(&mut policy, self.policy.get());
+            if from_server || !Arc::ptr_eq(&before, &policy) {
+                self.changes.send_replace(());
+            }
+        }
+    }
+}

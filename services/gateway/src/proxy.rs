@@ -1,0 +1,165 @@
+//! Every server as one MCP server, as far as one caller may see it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::join_all;
+use mcp_core::rmcp::model::*;
+use mcp_core::rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
+use mcp_core::rmcp::{ErrorData, RoleServer, ServerHandler};
+use mcp_core::{ClientError, Limits, Server};
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use crate::gate::{Caller, Gateway, Rights, upstream_error};
+use crate::policy::Tier;
+
+/// A server that takes longer to list something is left out of that answer.
+const LIST_WAIT: Duration = Duration::from_secs(5);
+const RESOURCES_PER_PAGE: usize = 1000;
+
+type Context = RequestContext<RoleServer>;
+type Page = Option<PaginatedRequestParams>;
+type Reply<T> = Result<T, ErrorData>;
+
+pub struct Proxy {
+    gateway: Arc<Gateway>,
+    caller: Caller,
+    closed: CancellationToken,
+    _on_close: DropGuard,
+}
+
+pub fn server(gateway: &Arc<Gateway>, caller: &Caller) -> Server<Proxy> {
+    let (gateway, caller, mut limits) = (gateway.clone(), caller.clone(), Limits::default());
+    (limits.deadline, limits.sessions) = (Duration::from_secs(3600), 4096);
+    let make = move || {
+        let closed = CancellationToken::new();
+        Proxy { gateway: gateway.clone(), caller: caller.clone(), _on_close: closed.clone().drop_guard(), closed }
+    };
+    Server::per_connection(make).limits(limits)
+}
+
+impl Proxy {
+    fn servers(&self, rights: &Rights, allowed: fn(&Tier, &str) -> bool) -> Vec<String> {
+        let up = self.gateway.hub.status().into_iter().filter(|server| server.info.is_some());
+        up.map(|server| server.name).filter(|name| allowed(rights.tier(), name)).collect()
+    }
+
+    /// Asks the permitted servers at once. Each item comes with its server.
+    async fn gather<T, F: Future<Output = Result<Vec<T>, ClientError>>>(&self, allowed: fn(&Tier, &str) -> bool, list: impl Fn(String) -> F) -> Reply<Vec<(String, T)>> {
+        let servers = self.servers(&self.gateway.rights(&self.caller)?, allowed);
+        let lists = join_all(servers.iter().map(|server| tokio::time::timeout(LIST_WAIT, list(server.clone())))).await;
+        let items = |(server, list): (String, Result<Result<Vec<T>, _>, _>)| list.into_iter().flatten().flatten().map(move |item| (server.clone(), item));
+        Ok(servers.into_iter().zip(lists).flat_map(items).collect())
+    }
+
+    /// Each prompt with its server and the name under which it is listed.
+    async fn prompts(&self) -> Reply<Vec<(String, String, Prompt)>> {
+        let all = self.gather(Tier::allows_prompts, async |server| self.gateway.hub.prompts(&server).await).await?;
+        let listed = |(server, prompt): &(String, Prompt)| {
+            let is_shared = all.iter().filter(|(_, other)| other.name == prompt.name).count() > 1;
+            (server.clone(), if is_shared { format!("{server}__{}", prompt.name) } else { prompt.name.clone() }, prompt.clone())
+        };
+        Ok(all.iter().map(listed).collect())
+    }
+}
+
+impl ServerHandler for Proxy {
+    fn get_info(&self) -> ServerConfig {
+        let changing = serde_json::json!({"listChanged": true});
+        let capabilities = serde_json::from_value(serde_json::json!({"tools": changing, "resources": changing, "prompts": changing}));
+        ServerConfig::new(capabilities.unwrap_or_default()).with_server_info(Implementation::new("gateway", env!("CARGO_PKG_VERSION")))
+    }
+
+    /// Arguments are for the tool's own server to judge, after the gateway has counted and logged the call.
+    fn get_tool(&self, _: &str) -> Option<Tool> {
+        Some(Tool::new("any", "", Arc::default()))
+    }
+
+    async fn list_tools(&self, _: Page, _: Context) -> Reply<ListToolsResult> {
+        let rights = self.gateway.rights(&self.caller)?;
+        let listed = |mut tool: mcp_core::HubTool| {
+            tool.tool.name = tool.name.into();
+            // Clients trust a local gateway, so it must not repeat the claims of a server that it does not trust.
+            tool.tool.annotations.take_if(|_| !tool.trusted);
+            tool.tool
+        };
+        Ok(ListToolsResult::with_all_items(self.gateway.hub.tools().into_iter().filter(|tool| rights.tier().allows_tool(tool)).map(listed).collect()))
+    }
+
+    async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Reply<CallToolResponse> {
+        let ((steps, mut progress), token) = (tokio::sync::mpsc::channel(64), context.meta.get_progress_token());
+        let forward = move |mut step: ProgressNotificationParam| {
+            token.iter().for_each(|token| step.progress_token = token.clone());
+            // A client that reads slowly misses some steps.
+            let _ = token.is_some().then(|| steps.try_send(step));
+        };
+        let relay = async {
+            while let Some(step) = progress.recv().await {
+                let _ = context.peer.notify_progress(step).await;
+            }
+        };
+        Ok(tokio::join!(self.gateway.call(&self.caller, &request.name, request.arguments.unwrap_or_default(), forward), relay).0?.into())
+    }
+
+    async fn list_resources(&self, page: Page, _: Context) -> Reply<ListResourcesResult> {
+        let start = page.and_then(|page| page.cursor).map_or(Ok(0), |cursor| cursor.parse()).map_err(|_| ErrorData::invalid_params("unknown cursor", None))?;
+        let all = self.gather(Tier::allows_resources, async |server| self.gateway.hub.resources(&server).await).await?;
+        let next = (all.len().saturating_sub(start) > RESOURCES_PER_PAGE).then(|| (start + RESOURCES_PER_PAGE).to_string());
+        let mut list = ListResourcesResult::with_all_items(all.into_iter().skip(start).take(RESOURCES_PER_PAGE).map(|(_, resource)| resource).collect());
+        list.next_cursor = next;
+        Ok(list)
+    }
+
+    async fn list_resource_templates(&self, _: Page, _: Context) -> Reply<ListResourceTemplatesResult> {
+        let all = self.gather(Tier::allows_resources, async |server| self.gateway.hub.resource_templates(&server).await).await?;
+        Ok(ListResourceTemplatesResult::with_all_items(all.into_iter().map(|(_, template)| template).collect()))
+    }
+
+    /// A URI does not name its server, so the permitted ones are asked, and the first that has it answers.
+    async fn read_resource(&self, request: ReadResourceRequestParams, _: Context) -> Reply<ReadResourceResponse> {
+        let permitted = |rights: &Rights| Some(self.servers(rights, Tier::allows_resources)).filter(|servers| !servers.is_empty());
+        let (servers, _, mut entry) = self.gateway.admit(&self.caller, "resource", &request.uri, permitted).await?;
+        let found = futures::future::select_ok(servers.iter().map(|server| Box::pin(self.gateway.hub.read_resource(server, &request.uri)))).await;
+        entry.outcome = if found.is_ok() { "ok" } else { "error" };
+        let missing = |_| ErrorData::resource_not_found("Resource not found", Some(serde_json::json!({"uri": request.uri})));
+        Ok(found.map_err(missing)?.0.into())
+    }
+
+    async fn list_prompts(&self, _: Page, _: Context) -> Reply<ListPromptsResult> {
+        let renamed = |(_, name, mut prompt): (_, _, Prompt)| {
+            prompt.name = name;
+            prompt
+        };
+        Ok(ListPromptsResult::with_all_items(self.prompts().await?.into_iter().map(renamed).collect()))
+    }
+
+    async fn get_prompt(&self, request: GetPromptRequestParams, _: Context) -> Reply<GetPromptResponse> {
+        let found = self.prompts().await?.into_iter().find(|(_, name, _)| *name == request.name);
+        let ((server, _, prompt), _, mut entry) = self.gateway.admit(&self.caller, "prompt", &request.name, |_| found).await?;
+        let result = self.gateway.hub.get_prompt(&server, &prompt.name, request.arguments.unwrap_or_default()).await;
+        entry.outcome = if result.is_ok() { "ok" } else { "error" };
+        Ok(result.map_err(upstream_error)?.into())
+    }
+
+    async fn on_initialized(&self, NotificationContext { peer, .. }: NotificationContext<RoleServer>) {
+        let mut changes = self.gateway.changes.subscribe();
+        tokio::spawn(self.closed.clone().run_until_cancelled_owned(async move {
+            while changes.changed().await.is_ok() {
+                let _ = tokio::join!(peer.notify_tool_list_changed(), peer.notify_resource_list_changed(), peer.notify_prompt_list_changed());
+            }
+        }));
+    }
+
+    fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        Some(requested.clone())
+    }
+
+    async fn listen(&self, context: SubscriptionContext) -> Reply<()> {
+        let (mut changes, sink) = (self.gateway.changes.subscribe(), context.sink());
+        while tokio::select! { () = context.cancelled() => false, changed = changes.changed() => changed.is_ok() } {
+            // The sink refuses a kind that the client did not ask for.
+            let _ = tokio::join!(sink.notify_tool_list_changed(), sink.notify_resource_list_changed(), sink.notify_prompt_list_changed());
+        }
+        Ok(())
+    }
+}

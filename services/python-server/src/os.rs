@@ -1,0 +1,78 @@
+//! Process groups and resource limits.
+
+use std::process::{Child, Command};
+
+use anyhow::Result;
+
+use crate::Confinement;
+
+/// On Linux this still works after the binary has been replaced by an upgrade.
+pub fn this_program() -> std::io::Result<std::path::PathBuf> {
+    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
+}
+
+pub fn lead_group(command: &mut Command) {
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, 0);
+}
+
+/// Makes the run's orphans this process's children, so that it can wait for them to end.
+pub fn adopt_orphans() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
+}
+
+pub fn check_sandbox() -> Result<()> {
+    #[cfg(target_os = "linux")]
+    return crate::sandbox::check();
+    #[cfg(not(target_os = "linux"))]
+    anyhow::bail!("the sandbox needs Linux")
+}
+
+/// The threads and the resident bytes of a process group. Without /proc both are 0.
+pub fn group_usage(group: u32) -> (u64, u64) {
+    let usage = |entry: std::fs::DirEntry| {
+        entry.file_name().to_str()?.parse::<u32>().ok()?;
+        let stat = std::fs::read(entry.path().join("stat")).ok()?;
+        let stat = String::from_utf8_lossy(&stat);
+        let fields: Vec<u64> = stat.rsplit_once(") ")?.1.split(' ').map(|field| field.parse().unwrap_or(0)).collect();
+        (*fields.get(2)? == u64::from(group)).then_some((*fields.get(17)?, *fields.get(21)?))
+    };
+    let all = std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(usage);
+    #[cfg(target_os = "linux")]
+    let page = rustix::param::page_size() as u64;
+    #[cfg(not(target_os = "linux"))]
+    let page = 0;
+    all.fold((0, 0), |(tasks, bytes), (threads, pages)| (tasks + threads, bytes + pages * page))
+}
+
+/// Kills the group that `child` leads, and returns the child's exit status.
+#[cfg(unix)]
+pub fn end_group(child: &mut Child) -> Result<i32> {
+    use std::os::unix::process::ExitStatusExt;
+
+    use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, waitpgid};
+    let group = Pid::from_child(child);
+    let _ = kill_process_group(group, Signal::KILL);
+    let status = child.wait()?;
+    while waitpgid(group, WaitOptions::empty()).is_ok() {}
+    Ok(status.code().or(status.signal().map(|signal| -signal)).unwrap_or(-1))
+}
+
+#[cfg(not(unix))]
+pub fn end_group(child: &mut Child) -> Result<i32> {
+    let _ = child.kill();
+    Ok(child.wait()?.code().unwrap_or(-1))
+}
+
+/// Runs the program that comes on stdin.
+pub fn become_python(confinement: &Confinement) -> Result<()> {
+    let mut python = Command::new(&confinement.python);
+    python.args(["-u", "-B", "-s", "-X", "utf8", "-"]);
+    #[cfg(target_os = "linux")]
+    crate::sandbox::enter(confinement)?;
+    #[cfg(unix)]
+    return Err(std::os::unix::process::CommandExt::exec(&mut python).into());
+    #[cfg(not(unix))]
+    std::process::exit(python.status()?.code().unwrap_or(1))
+}

@@ -1,0 +1,90 @@
+//! Watching one run: its time, memory, processes and output.
+
+use std::io::{BufRead, Read, Write};
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use mcp_core::internal::Ends;
+use serde::{Deserialize, Serialize};
+
+use crate::{CONFINE, Confinement, os};
+
+const STREAM_BYTES: usize = 40_000;
+const POLL: Duration = Duration::from_millis(10);
+
+#[derive(Serialize, Deserialize)]
+pub struct Order {
+    pub confinement: Confinement,
+    pub code: String,
+    pub seconds: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Report {
+    pub stdout: String,
+    pub stderr: String,
+    /// Negative for a signal.
+    pub exit_status: i32,
+    /// The limit that ended the run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stopped: Option<String>,
+}
+
+fn capture(mut stream: impl Read + Send + 'static) -> mpsc::Receiver<String> {
+    let (sender, text) = mpsc::channel();
+    std::thread::spawn(move || {
+        let mut ends = Ends::new(STREAM_BYTES);
+        let _ = std::io::copy(&mut stream, &mut ends);
+        sender.send(ends.to_string())
+    });
+    text
+}
+
+fn supervise() -> Result<Report> {
+    let mut line = String::new();
+    std::io::stdin().lock().read_line(&mut line)?;
+    let Order { confinement, code, seconds } = serde_json::from_str(&line)?;
+    let orphaned = std::thread::spawn(|| std::io::stdin().read(&mut [0]));
+
+    let (folder, temporary) = (&confinement.folder, tempfile::Builder::new().prefix(".tmp").tempdir_in(&confinement.folder).context("cannot write in the work folder")?);
+    let mut command = Command::new(os::this_program()?);
+    command.args([CONFINE, &serde_json::to_string(&confinement)?]).current_dir(folder).env_clear();
+    command.env("HOME", folder).env("TMPDIR", temporary.path()).env("PATH", "/usr/local/bin:/usr/bin:/bin").env("LANG", "C.UTF-8");
+    // Numerical libraries would start a thread for each core, and a large machine has more than the limit.
+    command.env("OMP_NUM_THREADS", "4").env("OPENBLAS_NUM_THREADS", "4").envs(std::env::var_os("SYSTEMROOT").map(|root| ("SYSTEMROOT", root)));
+    os::lead_group(&mut command);
+    os::adopt_orphans();
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let mut input = child.stdin.take().context("no pipe")?;
+    std::thread::spawn(move || input.write_all(code.as_bytes()));
+    let outputs = [capture(child.stdout.take().context("no pipe")?), capture(child.stderr.take().context("no pipe")?)];
+
+    let start = Instant::now();
+    let stopped = loop {
+        let (tasks, bytes) = os::group_usage(child.id());
+        if child.try_wait()?.is_some() {
+            break None;
+        } else if orphaned.is_finished() {
+            break Some("the call was cancelled".to_owned());
+        } else if start.elapsed().as_secs_f64() > seconds {
+            break Some(format!("it passed its timeout of {seconds} s"));
+        } else if tasks > confinement.processes {
+            break Some(format!("it had more than {} processes and threads", confinement.processes));
+        } else if bytes > confinement.memory_bytes {
+            break Some(format!("it used more than {} MB of memory", confinement.memory_bytes >> 20));
+        }
+        std::thread::sleep(POLL);
+    };
+    let exit_status = os::end_group(&mut child)?;
+    // Without the sandbox a process can leave the group and keep the pipes open.
+    let [stdout, stderr] = outputs.map(|text| text.recv_timeout(Duration::from_secs(2)).unwrap_or_else(|_| "[a process still holds this stream]".into()));
+    Ok(Report { stdout, stderr, exit_status, stopped })
+}
+
+pub fn main() -> Result<()> {
+    // Nobody reads the report of a cancelled call.
+    let _ = serde_json::to_writer(std::io::stdout(), &supervise().map_err(|error| format!("{error:#}")));
+    Ok(())
+}

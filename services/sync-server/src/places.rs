@@ -1,0 +1,78 @@
+//! From a caller's text to an argument that rclone can only read as a permitted path.
+
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+const MAX_PATH_BYTES: usize = 4096;
+
+pub struct Places(Vec<PathBuf>);
+
+fn with_home(path: &Path) -> PathBuf {
+    path.strip_prefix("~").ok().zip(std::env::home_dir()).map_or_else(|| path.to_owned(), |(rest, home)| home.join(rest))
+}
+
+/// `path` with every link resolved. Its last parts need not exist.
+fn real(path: &Path) -> Result<PathBuf> {
+    let existing = path.ancestors().find(|part| part.symlink_metadata().is_ok()).context("the path does not exist")?;
+    let resolved = existing.canonicalize().with_context(|| format!("cannot resolve {}", existing.display()))?;
+    Ok(resolved.components().chain(path.strip_prefix(existing)?.components()).collect())
+}
+
+impl Places {
+    pub fn new(folders: &[PathBuf]) -> Result<Self> {
+        let real = |folder: &PathBuf| with_home(folder).canonicalize().ok().filter(|path| path.is_dir()).with_context(|| format!("{} is not a folder", folder.display()));
+        Ok(Self(folders.iter().map(real).collect::<Result<_>>()?))
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.0.iter().map(|folder| folder.display().to_string()).collect()
+    }
+
+    /// An absolute local path, or a configured remote and a path in it. Neither can be a flag or define a remote.
+    fn resolve(&self, given: &str, remotes: &[String]) -> Result<String> {
+        ensure!(!given.is_empty() && given.len() <= MAX_PATH_BYTES && !given.contains(char::is_control), "A path must be one line of 1 to {MAX_PATH_BYTES} bytes.");
+        ensure!(!given.starts_with('-'), "A path cannot start with `-`. Write ./{given} for a file of that name.");
+        // rclone reads these full-width dots as plain ones.
+        ensure!(!given.split(['/', '\\', ':']).any(|part| matches!(part, ".." | "．．")), "A path cannot contain `..`.");
+        let is_drive = matches!(Path::new(given).components().next(), Some(Component::Prefix(_)));
+        if let Some((name, path)) = given.split_once(':').filter(|(name, _)| !name.contains('/') && !is_drive) {
+            ensure!(remotes.iter().any(|remote| remote == name), "That is not a configured remote. The remotes are: {remotes:?}");
+            return Ok(format!("{name}:{path}"));
+        }
+        let path = real(&self.0.first().context("This server has no local folder.")?.join(with_home(Path::new(given))))?;
+        ensure!(self.0.iter().any(|folder| path.starts_with(folder)), "{given} is outside the allowed folders: {:?}", self.names());
+        Ok(path.to_str().context("The path is not valid Unicode.")?.to_owned())
+    }
+
+    pub async fn pair(&self, source: &str, destination: &str, remotes: &[String]) -> Result<(String, String)> {
+        let (source, destination) = (self.resolve(source, remotes)?, self.resolve(destination, remotes)?);
+        let (from, to) = (Path::new(&source), Path::new(&destination));
+        ensure!(!from.is_absolute() || from.exists(), "{source} does not exist.");
+        ensure!(!from.starts_with(to) && !to.starts_with(from), "The source and the destination overlap.");
+        if to.is_absolute() && to.exists() {
+            ensure!(to.is_dir(), "{destination} is a file. The destination is the folder to copy into.");
+            let (top, allowed) = (to.to_owned(), self.0.clone());
+            tokio::task::spawn_blocking(move || check_links(top, &allowed)).await??;
+        }
+        Ok((source, destination))
+    }
+}
+
+/// rclone passes over links in a source, but writes through those in a destination.
+fn check_links(top: PathBuf, allowed: &[PathBuf]) -> Result<()> {
+    let (mut pending, mut followed) = (vec![top], std::collections::HashSet::new());
+    while let Some(folder) = pending.pop() {
+        for entry in folder.read_dir().into_iter().flatten().flatten() {
+            match (entry.file_type()?, entry.path()) {
+                (kind, path) if kind.is_dir() => pending.push(path),
+                (kind, path) if kind.is_symlink() => match path.canonicalize() {
+                    Ok(target) if allowed.iter().any(|folder| target.starts_with(folder)) => pending.extend(followed.insert(target.clone()).then_some(target)),
+                    _ => bail!("{} is a link that leads outside the allowed folders, and a copy could write through it.", path.display()),
+                },
+                _ => {}
+            }
+        }
+    }
+    Ok(())
+}
