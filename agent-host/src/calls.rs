@@ -91,9 +91,7 @@ impl Turn<'_> {
                     .map_or(progress.progress.to_string(), |total| format!("{} of {total}", progress.progress));
                 emit(Event::Progress(format!("{}: {}", call.name, progress.message.unwrap_or(done))));
             };
-            runs.push(async move {
-                (call, tool, agent.hub.call_tool(tool, call.arguments.clone(), progress).await)
-            });
+            runs.push(async move { (call, tool, agent.hub.call_tool(tool, call.arguments.clone(), progress).await) });
         }
         let mut runs = futures::stream::iter(runs).buffer_unordered(MAX_PARALLEL);
         while let Some((call, tool, result)) = cancel.run_until_cancelled(runs.next()).await.ok_or(Error::Cancelled)? {

@@ -55,7 +55,10 @@ impl Turn<'_> {
         let mut kept = 0;
         for (index, entry) in entries.iter().enumerate().skip(covered).rev() {
             kept += entry.message().as_ref().map_or(0, message_size);
-            if kept <= keep_bytes && matches!(entry, Entry::User { .. } | Entry::Assistant { .. }) {
+            // The newest results stay if anything does, since the model has yet to see them.
+            if (kept <= keep_bytes || (keep_bytes > 0 && cut == entries.len()))
+                && matches!(entry, Entry::User { .. } | Entry::Assistant { .. })
+            {
                 cut = index;
             }
         }

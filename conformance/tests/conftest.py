@@ -115,7 +115,7 @@ def llama_server(foreign):
 def config(tmp_path):
     def write(**servers):
         path = tmp_path / f"mcp-{'-'.join(servers)[:40]}.json"
-        entry = lambda s: s if isinstance(s, dict) else {"command": str(s[0]), "args": list(map(str, s[1:]))}  # noqa: E731
+        entry = lambda s: s if isinstance(s, dict) else {"command": str(s[0]), "args": list(map(str, s[1:]))}
         path.write_text(json.dumps({"mcpServers": {name: entry(server) for name, server in servers.items()}}))
         return path
 

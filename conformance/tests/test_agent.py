@@ -173,7 +173,7 @@ def test_memory(endpoint, tmp_path):
     events("run", "I moved from Lyon to Oslo.", *model.flags, input="PIPED")
     assert "lives in Lyon" in last(model, 0) and "Lyon" not in model.requests[0]["messages"][0]["content"]
     assert not re.search("TOOL-OUTPUT|PIPED", json.dumps(model.requests[2:]))
-    texts = lambda: [fact["text"] for fact in json.loads(run("agent-host", "memory", "list", "--json").stdout)]  # noqa: E731
+    texts = lambda: [fact["text"] for fact in json.loads(run("agent-host", "memory", "list", "--json").stdout)]
     assert texts() == ["The user lives in Oslo.", "The user's cat is called Miso.", "Deadlines fall on Fridays."]
 
     other = endpoint(

@@ -1,6 +1,7 @@
 """The chat in a real terminal."""
 
 import json
+import re
 import shlex
 from pathlib import Path
 
@@ -42,7 +43,7 @@ def terminal(tmp_path):
 
 def test_a_conversation(terminal, endpoint):
     put("a.txt", "one\ntwo\n")
-    edit = lambda old, new: calls(("edit_file", {"path": "a.txt", "edits": [{"oldText": old, "newText": new}]}))  # noqa: E731
+    edit = lambda old, new: calls(("edit_file", {"path": "a.txt", "edits": [{"oldText": old, "newText": new}]}))
     model = endpoint(
         "<think>Pondering</think>**你好** \x1b]0;title\x07",
         edit("two", "2"),
@@ -57,7 +58,7 @@ def test_a_conversation(terminal, endpoint):
     terminal.type("世界", "x", "BSpace", "M-Enter", "b", "Enter")
     terminal.sees("你好 ␛]0;title")
     assert model.requests[0]["messages"][-1]["content"] == "世界\nb"
-    assert "\x1b[1m你好" in terminal.screen("-e") and "\x1b[2mPondering" in terminal.screen("-e")
+    assert re.search(r"1m(\x1b\[\d+m)*你好", terminal.screen("-e")) and "\x1b[2mPondering" in terminal.screen("-e")
 
     terminal.type("Change it")
     terminal.sees("+2")

@@ -80,7 +80,7 @@ def test_llm_server_chats_with_the_openai_client(serve):
     assert "city" in json.loads(client.chat.completions.create(**ask, response_format=form).choices[0].message.content)
     assert [model.id for model in client.models.list()] == [CHAT_MODEL.stem] and http(url + "/health")[0] == 200
 
-    chat = lambda body, key="k": http(url + "/v1/chat/completions", body, Authorization=f"Bearer {key}")  # noqa: E731
+    chat = lambda body, key="k": http(url + "/v1/chat/completions", body, Authorization=f"Bearer {key}")
     assert (
         "Paris"
         in chat({"messages": "What is the capital of France?", "temperature": 0, "max_tokens": 20})[2]["choices"][0][
@@ -160,7 +160,7 @@ def test_a_download_resumes_is_verified_and_then_works_offline(tmp_path):
             "HF_HUB_CACHE": str(tmp_path / "hub"),
             "HF_HUB_OFFLINE": "0",
         }
-        download = lambda name, code=0: run("agent-host", "download", "--model", name, env=env, code=code)  # noqa: E731
+        download = lambda name, code=0: run("agent-host", "download", "--model", name, env=env, code=code)
         path = download("own/repo:q4/m.gguf").stdout.strip()
         assert Path(path).read_bytes() == content and ranges == [0, 100_000]
         assert (

@@ -42,7 +42,7 @@ def test_every_malformed_message_gets_its_error_and_the_server_lives(wire):
         (b"{not json", -32700, None),
         (b'"\xff\xfe"', -32700, None),
         (head + b'{"name":"\\ud800"},"id":3}', -32700, 3),
-        (head + b"[" * 200 + b"]" * 200 + b',"id":4}', -32600, 4),
+        (head + b'{"a":' * 200 + b"1" + b"}" * 200 + b',"id":4}', -32600, 4),
         (head + b'{"name":"' + b"x" * 50_000 + b'"},"id":"last"}', -32600, "last"),
         ({"id": 5, "method": "ping"}, -32600, 5),
         (head + b'7,"id":6}', -32600, 6),

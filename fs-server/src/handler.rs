@@ -89,9 +89,12 @@ fn protocol_error(error: Error) -> ErrorData {
     }
 }
 
+#[expect(deprecated, reason = "clients before 2026-07-28 set a log level")]
 impl ServerHandler for FsServer {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_resources().enable_tools().build())
+        // It has no prompts and sends no log messages, but some clients ask for both regardless.
+        let offers = ServerCapabilities::builder().enable_logging().enable_completions().enable_prompts();
+        ServerConfig::new(offers.enable_resources().enable_tools().build())
             .with_server_info(Implementation::new("fs-server", env!("CARGO_PKG_VERSION")))
     }
 
@@ -171,6 +174,18 @@ impl ServerHandler for FsServer {
                 Err(ErrorData { data: Some(serde_json::json!({"uri": request.uri})), ..protocol_error(error) })
             }
         }
+    }
+
+    async fn complete(&self, request: CompleteRequestParams, context: Context) -> Result<CompleteResult, ErrorData> {
+        let sandbox = self.roots.sandbox(&self.settings, &context, None).await;
+        let sandbox = sandbox.unwrap_or_else(|_| self.settings.sandbox.clone());
+        let paths = self.run(sandbox, &context, move |call| crate::resources::complete(call, &request.argument.value));
+        let completion = CompletionInfo::new(paths.await?.unwrap_or_default());
+        Ok(CompleteResult::new(completion.unwrap_or_default()))
+    }
+
+    async fn set_level(&self, _: SetLevelRequestParams, _: Context) -> Result<(), ErrorData> {
+        Ok(())
     }
 
     async fn on_roots_list_changed(&self, _: NotificationContext<RoleServer>) {

@@ -59,6 +59,14 @@ pub fn files(server: &FsServer, path: &Path, cancelled: CancellationToken) -> Re
 /// A file's text from its first `limit` bytes, or `None` if it is binary.
 pub fn read_text(server: &FsServer, path: &Path, limit: u64) -> Result<Option<String>> {
     let mut bytes = Vec::new();
-    server.settings.sandbox.follow(path, Intent::Read)?.file(Access::Read)?.0.take(limit).read_to_end(&mut bytes).at(path)?;
+    server
+        .settings
+        .sandbox
+        .follow(path, Intent::Read)?
+        .file(Access::Read)?
+        .0
+        .take(limit)
+        .read_to_end(&mut bytes)
+        .at(path)?;
     Ok(Charset::detect(&bytes, true).map(|charset| charset.decode(&bytes[charset.bom..]).into_owned()))
 }

@@ -47,3 +47,16 @@ pub(crate) fn list(call: &Call, cursor: Option<&str>) -> Result<ListResourcesRes
     list.next_cursor = files.last().filter(|_| more).map(|(_, uri)| uri.clone());
     Ok(list)
 }
+
+/// The paths that start with `typed` in its folder, for the resource template. MCP allows 100.
+pub(crate) fn complete(call: &Call, typed: &str) -> Result<Vec<String>> {
+    let (folder, start) = typed.split_at(typed.rfind('/').map_or(0, |slash| slash + 1));
+    let place = call.sandbox.resolve(folder, Intent::Read)?;
+    let walk = Walk::new(call.sandbox, call.task, &place.path, &[], true)?;
+    let (items, _) = walk.read(&place.folder()?, &place.path, &Default::default())?;
+    let matching = items.iter().filter(|item| item.name.to_string_lossy().starts_with(start));
+    let mut paths: Vec<_> = matching.map(|item| place.path.join(&item.name).to_string_lossy().into_owned()).collect();
+    paths.sort_unstable();
+    paths.truncate(100);
+    Ok(paths)
+}

@@ -25,7 +25,9 @@ pub fn exit<E: std::fmt::Display>(name: &str, program: impl FnOnce() -> Result<(
 pub fn reply(outcome: Result<serde_json::Value, impl std::fmt::Display>) -> rmcp::model::CallToolResult {
     match outcome {
         Ok(value) => rmcp::model::CallToolResult::structured(value),
-        Err(error) => rmcp::model::CallToolResult::error(vec![rmcp::model::ContentBlock::text(clip(&format!("{error:#}"), 4000))]),
+        Err(error) => {
+            rmcp::model::CallToolResult::error(vec![rmcp::model::ContentBlock::text(clip(&format!("{error:#}"), 4000))])
+        }
     }
 }
 

@@ -49,6 +49,7 @@ kill -s KILL 0
     }
 
     impl ProcessFamily {
+        /// Starts `command` as the head of a family.
         pub fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
             let mark = uuid::Uuid::new_v4().simple().to_string();
             // The watchdog leads the group, so the group's id cannot be reused while it may still signal it.
@@ -95,6 +96,7 @@ mod family {
     }
 
     impl ProcessFamily {
+        /// Starts `command` as the head of a family.
         pub fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
             let child = command.kill_on_drop(true).spawn()?;
             let id = child.id();

@@ -183,5 +183,6 @@ pub(crate) fn set_attributes(file: &File, wanted: &Attributes) -> io::Result<()>
 pub(crate) fn is_local(path: &Path) -> bool {
     // The magic numbers of ext4, XFS, Btrfs, F2FS, ZFS, tmpfs and overlayfs on Linux.
     const LOCAL: [u32; 7] = [0xEF53, 0x5846_5342, 0x9123_683E, 0xF2F5_2010, 0x2FC1_2FC1, 0x0102_1994, 0x794C_7630];
-    cfg!(target_os = "linux") && fs::statfs(path).is_ok_and(|info| LOCAL.iter().any(|magic| i128::from(*magic) == i128::from(info.f_type)))
+    cfg!(target_os = "linux")
+        && fs::statfs(path).is_ok_and(|info| LOCAL.iter().any(|magic| i128::from(*magic) == i128::from(info.f_type)))
 }

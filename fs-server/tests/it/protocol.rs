@@ -29,6 +29,11 @@ fn files_are_resources() {
         page["nextCursor"].is_string()
     } {}
     assert_eq!(uris.len(), 100);
+    let typed = json!({"ref": {"type": "ref/resource", "uri": "file://{+path}"}, "argument": {"name": "path", "value": "d/note 9"}});
+    assert_eq!(
+        client.request("completion/complete", typed)["result"]["completion"]["values"].as_array().unwrap().len(),
+        11
+    );
     assert_eq!(client.request("resources/read", json!({"uri": uris[7]}))["result"]["contents"][0]["text"], "text");
     let binary = format!("file://{}", world.put("b", [0, 1]).display());
     assert_eq!(client.request("resources/read", json!({"uri": binary}))["result"]["contents"][0]["blob"], "AAE=");

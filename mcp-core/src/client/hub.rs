@@ -124,7 +124,9 @@ impl HubBuilder {
         let links: Arc<[_]> = config.servers().iter().map(link).collect();
         match self.patience {
             None => drop(join_all(links.iter().map(Link::start)).await),
-            Some(patience) => drop(tokio::time::timeout(patience, join_all(links.iter().map(Link::keep_starting))).await),
+            Some(patience) => {
+                drop(tokio::time::timeout(patience, join_all(links.iter().map(Link::keep_starting))).await)
+            }
         }
         Hub { links, changes }
     }
@@ -216,7 +218,11 @@ impl Hub {
     /// The tool with this name in the hub. `server__name` also works for a tool whose name is not shared.
     pub fn tool(&self, name: &str) -> Option<HubTool> {
         let mut tools = self.tools();
-        let qualified = || tools.iter().position(|tool| name.strip_prefix(&tool.server).and_then(|rest| rest.strip_prefix("__")) == Some(&tool.tool.name));
+        let qualified = || {
+            tools.iter().position(|tool| {
+                name.strip_prefix(&tool.server).and_then(|rest| rest.strip_prefix("__")) == Some(&tool.tool.name)
+            })
+        };
         let index = tools.iter().position(|tool| tool.name == name).or_else(qualified)?;
         Some(tools.swap_remove(index))
     }

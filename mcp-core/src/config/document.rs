@@ -11,6 +11,7 @@ use super::ConfigError;
 /// Claude Code keeps its history in the same file, which can reach tens of megabytes.
 const MAX_BYTES: u64 = 256 << 20;
 
+/// A settings file's text, in UTF-8 or UTF-16.
 pub fn read_text(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
     std::fs::File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;

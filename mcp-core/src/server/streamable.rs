@@ -70,7 +70,9 @@ async fn handle<H: ServerHandler>(State(endpoint): State<Arc<Endpoint<H>>>, requ
         Input::Batch(items) => return endpoint.batch(parts, items).await,
         Input::Single(decoded) => match *decoded {
             Decoded::Message(message) => message,
-            Decoded::Refused(error) => return json_response(StatusCode::BAD_REQUEST, error),
+            Decoded::Refused(error) => {
+                return removed_method(&parts, &bytes).unwrap_or_else(|| json_response(StatusCode::BAD_REQUEST, error));
+            }
             Decoded::Ignored => return refusal(StatusCode::BAD_REQUEST, "the body holds no usable JSON-RPC message"),
         },
     };
@@ -84,6 +86,16 @@ async fn handle<H: ServerHandler>(State(endpoint): State<Arc<Endpoint<H>>>, requ
 }
 
 /// rmcp gets the message as it was understood here, without a BOM or a null member.
+/// From 2026-07-28 on these methods do not exist, so their params are beside the point.
+fn removed_method(parts: &Parts, body: &[u8]) -> Option<Response> {
+    const REMOVED: [&str; 4] = ["initialize", "logging/setLevel", "resources/subscribe", "resources/unsubscribe"];
+    parts.headers.get("mcp-protocol-version").filter(|version| **version >= "2026-07-28")?;
+    let request: serde_json::Value = serde_json::from_slice(body).ok()?;
+    let method = request["method"].as_str().filter(|method| REMOVED.contains(method))?;
+    let error = rmcp::ErrorData::new(rmcp::model::ErrorCode::METHOD_NOT_FOUND, method.to_owned(), None);
+    Some(json_response(StatusCode::NOT_FOUND, decode::error_json(&request["id"], &error)))
+}
+
 fn encode(message: &rmcp::model::ClientJsonRpcMessage) -> Bytes {
     serde_json::to_vec(message).unwrap_or_default().into()
 }

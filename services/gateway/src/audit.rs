@@ -44,20 +44,34 @@ fn append(path: &Path) -> std::io::Result<File> {
 impl Audit {
     pub fn open(path: &Path) -> Result<Self> {
         let file = append(path).with_context(|| path.display().to_string())?;
-        Ok(Self { path: path.to_owned(), state: Mutex::new(State { bytes: file.metadata()?.len(), file, requests: BTreeMap::new(), tokens: 0 }) })
+        Ok(Self {
+            path: path.to_owned(),
+            state: Mutex::new(State { bytes: file.metadata()?.len(), file, requests: BTreeMap::new(), tokens: 0 }),
+        })
     }
 
     pub fn begin(&self, kind: &'static str, name: &str) -> Entry<'_> {
         // A query may hold a secret.
         let name = mcp_core::internal::clip(name.split('?').next().unwrap_or(name), 200);
-        Entry { audit: self, user: String::new(), key: None, kind, name, outcome: "cancelled", tokens: 0, start: Instant::now() }
+        Entry {
+            audit: self,
+            user: String::new(),
+            key: None,
+            kind,
+            name,
+            outcome: "cancelled",
+            tokens: 0,
+            start: Instant::now(),
+        }
     }
 
     /// Prometheus's text format.
     pub fn metrics(&self, servers: &[mcp_core::ServerStatus]) -> String {
         let state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
         let series = |name: &str, value: fn(&(u64, f64)) -> String| {
-            let lines = state.requests.iter().map(|((kind, outcome), totals)| format!("{name}{{kind=\"{kind}\",outcome=\"{outcome}\"}} {}\n", value(totals)));
+            let lines = state.requests.iter().map(|((kind, outcome), totals)| {
+                format!("{name}{{kind=\"{kind}\",outcome=\"{outcome}\"}} {}\n", value(totals))
+            });
             format!("# TYPE {name} counter\n{}", lines.collect::<String>())
         };
         let up = servers.iter().filter(|server| server.error.is_none() && server.info.is_some()).count();
@@ -75,7 +89,8 @@ impl Audit {
 impl Drop for Entry<'_> {
     fn drop(&mut self) {
         let Self { audit, user, key, kind, name, outcome, tokens, start } = &*self;
-        let (time, seconds) = (chrono::Utc::now().to_rfc3339_opts(chrono::SecondsFormat::Millis, true), start.elapsed().as_secs_f64());
+        let (time, seconds) =
+            (chrono::Utc::now().to_rfc3339_opts(chrono::SecondsFormat::Millis, true), start.elapsed().as_secs_f64());
         let line = json!({"time": time, "user": user, "key": key, "kind": kind, "name": name, "outcome": outcome, "ms": (seconds * 1e4).round() / 10.0, "tokens": tokens}).to_string() + "\n";
         let mut state = audit.state.lock().unwrap_or_else(PoisonError::into_inner);
         let totals = state.requests.entry((kind, outcome)).or_default();
@@ -84,7 +99,9 @@ impl Drop for Entry<'_> {
         let mut written = state.file.write_all(line.as_bytes());
         if state.bytes > MAX_LOG_BYTES {
             state.bytes = 0;
-            written = std::fs::rename(&audit.path, audit.path.with_added_extension("1")).and_then(|()| append(&audit.path)).map(|file| state.file = file);
+            written = std::fs::rename(&audit.path, audit.path.with_added_extension("1"))
+                .and_then(|()| append(&audit.path))
+                .map(|file| state.file = file);
         }
         if let Err(error) = written {
             tracing::warn!("cannot write {}: {error}", audit.path.display());

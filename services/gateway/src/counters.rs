@@ -8,7 +8,8 @@ use redis::aio::MultiplexedConnection;
 use store::Database;
 use store::rusqlite::OptionalExtension;
 
-const MIGRATIONS: &[&str] = &["CREATE TABLE counters (name TEXT PRIMARY KEY, used INTEGER NOT NULL, ends INTEGER NOT NULL) WITHOUT ROWID"];
+const MIGRATIONS: &[&str] =
+    &["CREATE TABLE counters (name TEXT PRIMARY KEY, used INTEGER NOT NULL, ends INTEGER NOT NULL) WITHOUT ROWID"];
 const REDIS_WAIT: Duration = Duration::from_secs(2);
 /// The same rule as [`Claim::granted`].
 const SCRIPT: &str = "
@@ -22,7 +23,7 @@ pub const UNLIMITED: i64 = 1 << 45;
 
 pub enum Counters {
     Sqlite(Database),
-    Redis(redis::Client, tokio::sync::Mutex<Option<MultiplexedConnection>>),
+    Redis(Box<redis::Client>, tokio::sync::Mutex<Option<MultiplexedConnection>>),
 }
 
 /// Takes as much as is left of `limit`, between `least` and `most`. A negative amount gives some back.
@@ -56,7 +57,7 @@ impl Counters {
             return Ok(Self::Sqlite(database));
         };
         let client = redis::Client::open(url).ok().context("--redis takes a URL such as redis://127.0.0.1:6379")?;
-        Ok(Self::Redis(client, None.into()))
+        Ok(Self::Redis(client.into(), None.into()))
     }
 
     pub async fn take(&self, claim: Claim<'_>) -> Result<Grant> {
@@ -64,22 +65,40 @@ impl Counters {
             Self::Sqlite(database) => Ok(database.write(|sql| {
                 let now = store::now();
                 let mut current = sql.prepare_cached("SELECT used, ends FROM counters WHERE name = ? AND ends > ?")?;
-                let (used, ends): (i64, i64) = current.query_row((claim.name, now), |row| row.try_into()).optional()?.unwrap_or((0, now + claim.milliseconds));
+                let (used, ends): (i64, i64) = current
+                    .query_row((claim.name, now), |row| row.try_into())
+                    .optional()?
+                    .unwrap_or((0, now + claim.milliseconds));
                 let granted = claim.granted(used);
                 if granted != 0 {
-                    sql.prepare_cached("REPLACE INTO counters VALUES (?, ?, ?)")?.execute((claim.name, used + granted, ends))?;
+                    sql.prepare_cached("REPLACE INTO counters VALUES (?, ?, ?)")?.execute((
+                        claim.name,
+                        used + granted,
+                        ends,
+                    ))?;
                 }
                 Ok(Grant { granted, used: used + granted, milliseconds_left: ends - now })
             })?),
             Self::Redis(client, shared) => {
                 let outcome = tokio::time::timeout(REDIS_WAIT, async {
                     let mut kept = shared.lock().await;
-                    let mut connection = if let Some(connection) = &*kept { connection.clone() } else { kept.insert(client.get_multiplexed_async_connection().await?).clone() };
+                    let mut connection = if let Some(connection) = &*kept {
+                        connection.clone()
+                    } else {
+                        kept.insert(client.get_multiplexed_async_connection().await?).clone()
+                    };
                     drop(kept);
                     let arguments = [claim.least, claim.most, claim.limit, claim.milliseconds];
-                    redis::cmd("EVAL").arg(SCRIPT).arg(1).arg(format!("gateway:1:{}", claim.name)).arg(&arguments).query_async(&mut connection).await
+                    redis::cmd("EVAL")
+                        .arg(SCRIPT)
+                        .arg(1)
+                        .arg(format!("gateway:1:{}", claim.name))
+                        .arg(&arguments)
+                        .query_async(&mut connection)
+                        .await
                 });
-                let outcome = outcome.await.context("Redis did not answer").and_then(|outcome| outcome.context("Redis failed"));
+                let outcome =
+                    outcome.await.context("Redis did not answer").and_then(|outcome| outcome.context("Redis failed"));
                 if let (Err(_), Ok(mut kept)) = (&outcome, shared.try_lock()) {
                     *kept = None;
                 }

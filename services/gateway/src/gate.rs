@@ -60,15 +60,24 @@ impl Refusal {
 
     /// The same words whether the thing is forbidden or does not exist.
     pub fn forbidden(kind: &str, name: &str) -> Self {
-        Self::new(StatusCode::FORBIDDEN, format!("your tier has no {kind} called `{}`", mcp_core::internal::clip(name, 200)))
+        Self::new(
+            StatusCode::FORBIDDEN,
+            format!("your tier has no {kind} called `{}`", mcp_core::internal::clip(name, 200)),
+        )
     }
 
     pub fn unauthorized() -> Self {
-        Self::new(StatusCode::UNAUTHORIZED, "the key is missing, revoked or expired; send one as `Authorization: Bearer KEY`")
+        Self::new(
+            StatusCode::UNAUTHORIZED,
+            "the key is missing, revoked or expired; send one as `Authorization: Bearer KEY`",
+        )
     }
 
     pub fn over_limit(message: String, grant: &Grant) -> Self {
-        Self { retry_after: Some((grant.milliseconds_left + 999).max(1000) / 1000), ..Self::new(StatusCode::TOO_MANY_REQUESTS, message) }
+        Self {
+            retry_after: Some((grant.milliseconds_left + 999).max(1000) / 1000),
+            ..Self::new(StatusCode::TOO_MANY_REQUESTS, message)
+        }
     }
 
     /// The audit log's word for it, and its JSON-RPC code.
@@ -129,7 +138,13 @@ impl Gateway {
     pub async fn take(&self, claim: Claim<'_>) -> Result<Grant, Refusal> {
         self.counters.take(claim).await.map_err(|error| {
             tracing::warn!("{error:#}");
-            Refusal { retry_after: Some(1), ..Refusal::new(StatusCode::SERVICE_UNAVAILABLE, format!("limits cannot be checked, so the request is refused: {error}")) }
+            Refusal {
+                retry_after: Some(1),
+                ..Refusal::new(
+                    StatusCode::SERVICE_UNAVAILABLE,
+                    format!("limits cannot be checked, so the request is refused: {error}"),
+                )
+            }
         })
     }
 
@@ -137,14 +152,31 @@ impl Gateway {
     pub async fn count(&self, rights: &Rights, amount: i64) -> Result<Option<Grant>, Refusal> {
         let (Some(limit), seconds) = (rights.tier().requests, rights.tier().window_seconds()) else { return Ok(None) };
         let name = &format!("requests:{seconds}:{}", rights.user);
-        match self.take(Claim { name, least: amount, most: amount, limit: limit.into(), milliseconds: i64::from(seconds) * 1000 }).await? {
-            grant if grant.granted < amount => Err(Refusal::over_limit(format!("your tier's rate limit is {limit} requests in {seconds} s"), &grant)),
+        match self
+            .take(Claim {
+                name,
+                least: amount,
+                most: amount,
+                limit: limit.into(),
+                milliseconds: i64::from(seconds) * 1000,
+            })
+            .await?
+        {
+            grant if grant.granted < amount => {
+                Err(Refusal::over_limit(format!("your tier's rate limit is {limit} requests in {seconds} s"), &grant))
+            }
             grant => Ok(Some(grant)),
         }
     }
 
     /// Lets a request in if `find` finds what it asks for among the caller's rights, and the rate allows it.
-    pub async fn admit<T>(&self, caller: &Caller, kind: &'static str, name: &str, find: impl FnOnce(&Rights) -> Option<T>) -> Result<(T, Rights, Entry<'_>), Refusal> {
+    pub async fn admit<T>(
+        &self,
+        caller: &Caller,
+        kind: &'static str,
+        name: &str,
+        find: impl FnOnce(&Rights) -> Option<T>,
+    ) -> Result<(T, Rights, Entry<'_>), Refusal> {
         let mut entry = self.audit.begin(kind, name);
         let admitted = async {
             let rights = self.rights(caller)?;
@@ -161,7 +193,13 @@ impl Gateway {
         self.hub.tool(name).filter(|tool| rights.tier().allows_tool(tool))
     }
 
-    pub async fn call(&self, caller: &Caller, name: &str, arguments: JsonObject, progress: impl Fn(ProgressNotificationParam) + Send + Sync) -> Result<CallToolResult, ErrorData> {
+    pub async fn call(
+        &self,
+        caller: &Caller,
+        name: &str,
+        arguments: JsonObject,
+        progress: impl Fn(ProgressNotificationParam) + Send + Sync,
+    ) -> Result<CallToolResult, ErrorData> {
         let (tool, _, mut entry) = self.admit(caller, "tool", name, |rights| self.tool(rights, name)).await?;
         let result = self.hub.call_tool(&tool, arguments, progress).await;
         entry.outcome = if result.as_ref().is_ok_and(|result| result.is_error != Some(true)) { "ok" } else { "error" };

@@ -40,25 +40,35 @@ impl IntoResponse for Refusal {
         let retry = self.retry_after.map(|seconds| [(header::RETRY_AFTER, seconds.to_string())]);
         let challenge = (self.status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
         let (kind, code) = self.names();
-        (self.status, retry, challenge, Json(json!({"error": {"message": self.message, "type": kind, "code": code}}))).into_response()
+        (self.status, retry, challenge, Json(json!({"error": {"message": self.message, "type": kind, "code": code}})))
+            .into_response()
     }
 }
 
 fn is_local(url: &str) -> bool {
     let host = url::Url::parse(url).ok().and_then(|url| Some(url.host_str()?.trim_matches(['[', ']']).to_owned()));
-    host.is_some_and(|host| host == "localhost" || host.parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback()))
+    host.is_some_and(|host| {
+        host == "localhost" || host.parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback())
+    })
 }
 
 impl Site {
     fn caller(&self, headers: &HeaderMap) -> Result<Caller, Refusal> {
         let text = |name: &str| headers.get(name).map(|value| value.to_str().unwrap_or_default());
-        if !text("origin").is_none_or(|origin| is_local(origin) || self.origins.iter().any(|allowed| allowed == origin)) {
-            return Err(Refusal::new(StatusCode::FORBIDDEN, "this Origin is not allowed; the operator can add it to MCP_ALLOWED_ORIGINS"));
+        if !text("origin").is_none_or(|origin| is_local(origin) || self.origins.iter().any(|allowed| allowed == origin))
+        {
+            return Err(Refusal::new(
+                StatusCode::FORBIDDEN,
+                "this Origin is not allowed; the operator can add it to MCP_ALLOWED_ORIGINS",
+            ));
         }
         // A proxy on this machine makes every caller look local, and so does a rebound name.
-        let is_direct = ["forwarded", "x-forwarded-for", "x-real-ip"].iter().all(|name| text(name).is_none()) && text("host").is_some_and(|host| is_local(&format!("http://{host}")));
+        let is_direct = ["forwarded", "x-forwarded-for", "x-real-ip"].iter().all(|name| text(name).is_none())
+            && text("host").is_some_and(|host| is_local(&format!("http://{host}")));
         let caller = match (text("authorization").map(|value| value.split_once(' ')), &self.anonymous_tier) {
-            (Some(Some((scheme, key))), _) if scheme.eq_ignore_ascii_case("bearer") => Caller::Key { hash: keys::hash(key.trim()) },
+            (Some(Some((scheme, key))), _) if scheme.eq_ignore_ascii_case("bearer") => {
+                Caller::Key { hash: keys::hash(key.trim()) }
+            }
             (None, Some(tier)) if is_direct => Caller::Keyless { user: "anonymous", tier: tier.clone() },
             _ => return Err(Refusal::unauthorized()),
         };
@@ -67,7 +77,8 @@ impl Site {
 }
 
 async fn authenticate(State(site): State<Arc<Site>>, mut request: Request, next: Next) -> Result<Response, Refusal> {
-    let refused = |refusal: &Refusal| site.gateway.audit.begin("connection", request.uri().path()).outcome = refusal.names().0;
+    let refused =
+        |refusal: &Refusal| site.gateway.audit.begin("connection", request.uri().path()).outcome = refusal.names().0;
     let caller = site.caller(request.headers()).inspect_err(refused)?;
     request.extensions_mut().insert(caller);
     Ok(next.run(request).await)
@@ -75,33 +86,61 @@ async fn authenticate(State(site): State<Arc<Site>>, mut request: Request, next:
 
 async fn mcp(State(site): State<Arc<Site>>, Extension(caller): Extension<Caller>, mut request: Request) -> Response {
     let make = |caller: &Caller| proxy::server(&site.gateway, caller).sessions(site.sessions).router();
-    let routes = site.routes.lock().unwrap_or_else(PoisonError::into_inner).entry(caller).or_insert_with_key(make).clone();
+    let routes =
+        site.routes.lock().unwrap_or_else(PoisonError::into_inner).entry(caller).or_insert_with_key(make).clone();
     // Both have been judged already.
     request.headers_mut().insert(header::HOST, HeaderValue::from_static("localhost"));
     request.headers_mut().remove(header::ORIGIN);
     routes.oneshot(request).await.into_response()
 }
 
-async fn websocket(State(site): State<Arc<Site>>, Extension(caller): Extension<Caller>, upgrade: WebSocketUpgrade) -> Result<Response, Refusal> {
-    let slot = site.sockets.clone().try_acquire_owned().map_err(|_| Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "too many connections"))?;
-    let upgrade = upgrade.protocols(["mcp"]).read_buffer_size(4096).max_message_size(MAX_MESSAGE_BYTES).max_frame_size(MAX_MESSAGE_BYTES);
+async fn websocket(
+    State(site): State<Arc<Site>>,
+    Extension(caller): Extension<Caller>,
+    upgrade: WebSocketUpgrade,
+) -> Result<Response, Refusal> {
+    let slot = site
+        .sockets
+        .clone()
+        .try_acquire_owned()
+        .map_err(|_| Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "too many connections"))?;
+    let upgrade = upgrade
+        .protocols(["mcp"])
+        .read_buffer_size(4096)
+        .max_message_size(MAX_MESSAGE_BYTES)
+        .max_frame_size(MAX_MESSAGE_BYTES);
     Ok(upgrade.on_upgrade(async move |stream| {
         socket::serve(stream, site.gateway.clone(), caller).await;
         drop(slot);
     }))
 }
 
-async fn chat(State(site): State<Arc<Site>>, Extension(caller): Extension<Caller>, body: Bytes) -> Result<Response, Refusal> {
-    let request = serde_json::from_slice(&body).map_err(|error| Refusal::invalid(format!("the body is not a JSON object: {error}")))?;
+async fn chat(
+    State(site): State<Arc<Site>>,
+    Extension(caller): Extension<Caller>,
+    body: Bytes,
+) -> Result<Response, Refusal> {
+    let request = serde_json::from_slice(&body)
+        .map_err(|error| Refusal::invalid(format!("the body is not a JSON object: {error}")))?;
     models::respond(site.gateway.clone(), caller, request).await
 }
 
-async fn list_models(State(site): State<Arc<Site>>, Extension(caller): Extension<Caller>) -> Result<Json<Value>, Refusal> {
+async fn list_models(
+    State(site): State<Arc<Site>>,
+    Extension(caller): Extension<Caller>,
+) -> Result<Json<Value>, Refusal> {
     let model = |name| json!({"id": name, "object": "model", "created": 0, "owned_by": "gateway"});
-    Ok(Json(json!({"object": "list", "data": models::permitted(&site.gateway.rights(&caller)?).map(model).collect::<Value>()})))
+    Ok(Json(
+        json!({"object": "list", "data": models::permitted(&site.gateway.rights(&caller)?).map(model).collect::<Value>()}),
+    ))
 }
 
-pub async fn serve(listener: tokio::net::TcpListener, gateway: Arc<Gateway>, anonymous_tier: Option<String>, sessions: bool) -> Result<()> {
+pub async fn serve(
+    listener: tokio::net::TcpListener,
+    gateway: Arc<Gateway>,
+    anonymous_tier: Option<String>,
+    sessions: bool,
+) -> Result<()> {
     #[cfg(unix)]
     {
         // The usual soft limit of 1,024 descriptors is too few for as many connections.
@@ -109,8 +148,20 @@ pub async fn serve(listener: tokio::net::TcpListener, gateway: Arc<Gateway>, ano
         limit.current = limit.current.max(Some(limit.maximum.unwrap_or(10_240).min(65_536)));
         let _ = rustix::process::setrlimit(rustix::process::Resource::Nofile, limit);
     }
-    let origins = std::env::var("MCP_ALLOWED_ORIGINS").unwrap_or_default().split(',').map(|origin| origin.trim().to_owned()).filter(|origin| !origin.is_empty()).collect();
-    let site = Arc::new(Site { gateway, anonymous_tier, sessions, origins, sockets: Arc::new(Semaphore::new(MAX_SOCKETS)), routes: Mutex::default() });
+    let origins = std::env::var("MCP_ALLOWED_ORIGINS")
+        .unwrap_or_default()
+        .split(',')
+        .map(|origin| origin.trim().to_owned())
+        .filter(|origin| !origin.is_empty())
+        .collect();
+    let site = Arc::new(Site {
+        gateway,
+        anonymous_tier,
+        sessions,
+        origins,
+        sockets: Arc::new(Semaphore::new(MAX_SOCKETS)),
+        routes: Mutex::default(),
+    });
     let router = Router::new()
         .route("/mcp", any(mcp))
         .route("/sse", any(mcp))
@@ -119,7 +170,10 @@ pub async fn serve(listener: tokio::net::TcpListener, gateway: Arc<Gateway>, ano
         .route("/v1/models", get(list_models))
         .route_layer(axum::middleware::from_fn_with_state(site.clone(), authenticate))
         .route("/healthz", get(async || "ok\n"))
-        .route("/metrics", get(async |State(site): State<Arc<Site>>| site.gateway.audit.metrics(&site.gateway.hub.status())))
+        .route(
+            "/metrics",
+            get(async |State(site): State<Arc<Site>>| site.gateway.audit.metrics(&site.gateway.hub.status())),
+        )
         .layer(DefaultBodyLimit::max(MAX_MESSAGE_BYTES))
         .with_state(site);
     let (stop, deadline) = (shutdown_signal(), shutdown_signal());

@@ -70,31 +70,73 @@ impl Keys {
 
 fn expiry(text: &str) -> Option<i64> {
     let units = [("d", 86_400_000), ("h", 3_600_000), ("m", 60_000), ("s", 1000)];
-    let span = units.iter().find_map(|(unit, size)| text.strip_suffix(unit)?.parse::<u32>().ok().map(|count| store::now() + i64::from(count) * size));
-    span.or_else(|| Some(chrono::DateTime::parse_from_rfc3339(text).or_else(|_| chrono::DateTime::parse_from_rfc3339(&format!("{text}T00:00:00Z"))).ok()?.timestamp_millis()))
+    let span = units.iter().find_map(|(unit, size)| {
+        text.strip_suffix(unit)?.parse::<u32>().ok().map(|count| store::now() + i64::from(count) * size)
+    });
+    span.or_else(|| {
+        Some(
+            chrono::DateTime::parse_from_rfc3339(text)
+                .or_else(|_| chrono::DateTime::parse_from_rfc3339(&format!("{text}T00:00:00Z")))
+                .ok()?
+                .timestamp_millis(),
+        )
+    })
 }
 
 /// Returns what to print.
 pub fn run(command: Command, folder: &Path) -> Result<String> {
-    let (path, lock) = (folder.join(FILE), store::private_file(&folder.join("keys.lock")).with_context(|| folder.display().to_string())?);
+    let (path, lock) = (
+        folder.join(FILE),
+        store::private_file(&folder.join("keys.lock")).with_context(|| folder.display().to_string())?,
+    );
     lock.lock()?;
-    let mut keys = if path.exists() { Keys::parse(&mcp_core::internal::read_text(&path)?).with_context(|| path.display().to_string())? } else { Keys::default() };
+    let mut keys = if path.exists() {
+        Keys::parse(&mcp_core::internal::read_text(&path)?).with_context(|| path.display().to_string())?
+    } else {
+        Keys::default()
+    };
     let report = match command {
         Command::List => {
-            let row = |key: &Key| format!("{}\tuser {}\ttier {}\texpires {}\n", key.name, key.user, key.tier, key.expiry().unwrap_or("never".into()));
+            let row = |key: &Key| {
+                format!(
+                    "{}\tuser {}\ttier {}\texpires {}\n",
+                    key.name,
+                    key.user,
+                    key.tier,
+                    key.expiry().unwrap_or("never".into())
+                )
+            };
             return Ok(keys.keys.iter().map(row).collect());
         }
         Command::Add { name, tier, user, expires } => {
             let user = user.unwrap_or_else(|| name.clone());
-            ensure!([&name, &user, &tier].iter().all(|text| (1..=200).contains(&text.len()) && !text.contains(char::is_control)), "a name, user or tier is one line of 1 to 200 bytes");
-            ensure!(keys.keys.iter().all(|key| key.name != name), "there is a key called `{name}` already; revoke it first");
-            let expires = expires.map(|text| expiry(&text).context("--expires takes a span such as 30d, a day such as 2030-01-31, or an RFC 3339 time")).transpose()?;
+            ensure!(
+                [&name, &user, &tier]
+                    .iter()
+                    .all(|text| (1..=200).contains(&text.len()) && !text.contains(char::is_control)),
+                "a name, user or tier is one line of 1 to 200 bytes"
+            );
+            ensure!(
+                keys.keys.iter().all(|key| key.name != name),
+                "there is a key called `{name}` already; revoke it first"
+            );
+            let expires = expires
+                .map(|text| {
+                    expiry(&text)
+                        .context("--expires takes a span such as 30d, a day such as 2030-01-31, or an RFC 3339 time")
+                })
+                .transpose()?;
             let secret = format!("gw_{}{}", uuid::Uuid::new_v4().simple(), uuid::Uuid::new_v4().simple());
             keys.keys.push(Key { name, user, tier, hash: hash(&secret), expires });
             secret + "\n"
         }
         Command::Revoke { name } => {
-            keys.keys.remove(keys.keys.iter().position(|key| key.name == name).with_context(|| format!("there is no key called `{name}`"))?);
+            keys.keys.remove(
+                keys.keys
+                    .iter()
+                    .position(|key| key.name == name)
+                    .with_context(|| format!("there is no key called `{name}`"))?,
+            );
             String::new()
         }
     };

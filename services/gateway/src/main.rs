@@ -83,15 +83,33 @@ async fn run(cli: Cli) -> Result<()> {
         let tiers = policy.get().tiers.keys().cloned().collect::<Vec<_>>();
         ensure!(tiers.contains(tier), "the policy has no tier `{tier}`; it has {tiers:?}");
     }
-    let listener = if cli.stdio { None } else { Some(tokio::net::TcpListener::bind(&cli.listen).await.with_context(|| format!("cannot listen on {}", cli.listen))?) };
-    let is_local = listener.as_ref().is_none_or(|listener| listener.local_addr().is_ok_and(|address| address.ip().is_loopback()));
+    let listener = if cli.stdio {
+        None
+    } else {
+        Some(
+            tokio::net::TcpListener::bind(&cli.listen)
+                .await
+                .with_context(|| format!("cannot listen on {}", cli.listen))?,
+        )
+    };
+    let is_local =
+        listener.as_ref().is_none_or(|listener| listener.local_addr().is_ok_and(|address| address.ip().is_loopback()));
     ensure!(is_local || cli.anonymous_tier.is_none(), "--anonymous-tier works on loopback only");
     let gateway = Arc::new(Gateway {
         keys: Watched::load(&folder.join(keys::FILE), keys::Keys::parse, Some(keys::Keys::default))?,
         counters: counters::Counters::open(cli.redis.as_deref(), &folder)?,
         audit: audit::Audit::open(&folder.join("audit.jsonl"))?,
-        hub: Hub::builder().in_background(PATIENCE).call_timeout(Duration::from_secs(3600)).token_dir(store::data_folder("agent-host")?.join("tokens")).connect(&config).await,
-        client: reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).connect_timeout(Duration::from_secs(15)).read_timeout(Duration::from_secs(600)).build()?,
+        hub: Hub::builder()
+            .in_background(PATIENCE)
+            .call_timeout(Duration::from_secs(3600))
+            .token_dir(store::data_folder("agent-host")?.join("tokens"))
+            .connect(&config)
+            .await,
+        client: reqwest::Client::builder()
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(Duration::from_secs(15))
+            .read_timeout(Duration::from_secs(600))
+            .build()?,
         changes: Default::default(),
         policy,
     });
@@ -99,7 +117,10 @@ async fn run(cli: Cli) -> Result<()> {
     tokio::spawn(gateway.clone().announce_changes());
     let served = match listener {
         Some(listener) => http::serve(listener, gateway.clone(), cli.anonymous_tier, cli.redis.is_none()).await,
-        None => proxy::server(&gateway, &Caller::Keyless { user: "stdio", tier: cli.tier.unwrap_or_default() }).serve_stdio().await.map_err(Into::into),
+        None => proxy::server(&gateway, &Caller::Keyless { user: "stdio", tier: cli.tier.unwrap_or_default() })
+            .serve_stdio()
+            .await
+            .map_err(Into::into),
     };
     gateway.hub.close().await;
     served

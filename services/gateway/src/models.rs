@@ -22,7 +22,8 @@ const DAY_MILLISECONDS: i64 = 86_400_000;
 /// The reply's share of a reservation when the caller names none.
 const DEFAULT_MAX_TOKENS: i64 = 4096;
 /// Other ways to ask an upstream for more than `max_tokens`.
-const DROPPED_FIELDS: [&str; 7] = ["max_completion_tokens", "n_predict", "best_of", "n_cmpl", "num_predict", "options", "min_tokens"];
+const DROPPED_FIELDS: [&str; 7] =
+    ["max_completion_tokens", "n_predict", "best_of", "n_cmpl", "num_predict", "options", "min_tokens"];
 
 /// The chunks of a streamed reply, or one whole reply. Dropping it aborts the request.
 pub type Replies = mpsc::Receiver<Result<Value, Refusal>>;
@@ -40,7 +41,9 @@ pub fn today(user: &str) -> (String, i64) {
 /// On the high side for any tokeniser: three letters, or one byte of anything else, for each token.
 fn estimate(value: &Value) -> i64 {
     match value {
-        Value::String(text) => text.bytes().map(|byte| if byte.is_ascii_alphabetic() || byte == b' ' { 1 } else { 3 }).sum::<i64>() / 3 + 1,
+        Value::String(text) => {
+            text.bytes().map(|byte| if byte.is_ascii_alphabetic() || byte == b' ' { 1 } else { 3 }).sum::<i64>() / 3 + 1
+        }
         Value::Array(items) => items.iter().map(|item| estimate(item) + 2).sum(),
         Value::Object(fields) => fields.iter().map(|(key, field)| estimate(field) + key.len() as i64 / 3).sum(),
         _ => 0,
@@ -66,9 +69,18 @@ pub fn start(gateway: Arc<Gateway>, caller: Caller, request: JsonObject) -> Repl
     replies
 }
 
-async fn exchange(gateway: &Gateway, caller: &Caller, mut request: JsonObject, sender: &mpsc::Sender<Result<Value, Refusal>>) -> Result<(), Refusal> {
+async fn exchange(
+    gateway: &Gateway,
+    caller: &Caller,
+    mut request: JsonObject,
+    sender: &mpsc::Sender<Result<Value, Refusal>>,
+) -> Result<(), Refusal> {
     let asked = request.get("model").and_then(Value::as_str).unwrap_or_default().to_owned();
-    let find = |rights: &Rights| permitted(rights).find(|name| asked.is_empty() || **name == asked).map(|name| (name.clone(), rights.policy.models[name].clone()));
+    let find = |rights: &Rights| {
+        permitted(rights)
+            .find(|name| asked.is_empty() || **name == asked)
+            .map(|name| (name.clone(), rights.policy.models[name].clone()))
+    };
     let ((name, upstream), rights, mut entry) = gateway.admit(caller, "model", &asked, find).await?;
     let outcome = async {
         let field = |key: &str| request.get(key).cloned().unwrap_or_default();
@@ -76,18 +88,30 @@ async fn exchange(gateway: &Gateway, caller: &Caller, mut request: JsonObject, s
             return Err(Refusal::invalid("n must be 1"));
         }
         let (tier, prompt) = (rights.tier(), estimate(&field("messages")) + estimate(&field("tools")) + 8);
-        let wanted = ["max_completion_tokens", "max_tokens"].iter().find_map(|key| field(key).as_i64()).filter(|tokens| *tokens > 0);
+        let wanted = ["max_completion_tokens", "max_tokens"]
+            .iter()
+            .find_map(|key| field(key).as_i64())
+            .filter(|tokens| *tokens > 0);
         let per_request = tier.tokens_per_request.map_or(UNLIMITED, i64::from);
         if prompt >= per_request {
-            return Err(Refusal::new(StatusCode::FORBIDDEN, format!("the prompt has about {prompt} tokens, and your tier allows {per_request} for a request")));
+            return Err(Refusal::new(
+                StatusCode::FORBIDDEN,
+                format!("the prompt has about {prompt} tokens, and your tier allows {per_request} for a request"),
+            ));
         }
         let default = if tier.tokens_per_request.is_some() { UNLIMITED } else { DEFAULT_MAX_TOKENS };
-        let (most, (counter, milliseconds)) = (per_request.min(prompt.saturating_add(wanted.unwrap_or(default))), today(&rights.user));
+        let (most, (counter, milliseconds)) =
+            (per_request.min(prompt.saturating_add(wanted.unwrap_or(default))), today(&rights.user));
         let claim = |least, most, limit| Claim { name: &counter, least, most, limit, milliseconds };
         let reserved = match tier.tokens_per_day {
             None => most,
             Some(limit) => match gateway.take(claim(prompt + 1, most, limit.min(UNLIMITED as u64) as i64)).await? {
-                grant if grant.granted == 0 => return Err(Refusal::over_limit(format!("your tier's quota of {limit} tokens a day is used up"), &grant)),
+                grant if grant.granted == 0 => {
+                    return Err(Refusal::over_limit(
+                        format!("your tier's quota of {limit} tokens a day is used up"),
+                        &grant,
+                    ));
+                }
                 grant => grant.granted,
             },
         };
@@ -103,7 +127,8 @@ async fn exchange(gateway: &Gateway, caller: &Caller, mut request: JsonObject, s
         let mut meter = Meter { prompt, streamed: 0, reported: None, reached: false };
         let outcome = tokio::select! { () = sender.closed() => Ok(None), outcome = relay(gateway, &upstream, &request, wants_usage, &mut meter, sender) => outcome.map(Some) };
         // With nothing streamed and no usage, the upstream may have written all that it was allowed.
-        let unreported = if streams { meter.prompt + meter.streamed } else { meter.prompt + DEFAULT_MAX_TOKENS.min(reserved) };
+        let unreported =
+            if streams { meter.prompt + meter.streamed } else { meter.prompt + DEFAULT_MAX_TOKENS.min(reserved) };
         let spent = meter.reported.unwrap_or(if meter.reached { unreported.min(reserved) } else { 0 });
         entry.tokens = spent.unsigned_abs();
         if tier.tokens_per_day.is_some() {
@@ -113,7 +138,9 @@ async fn exchange(gateway: &Gateway, caller: &Caller, mut request: JsonObject, s
         outcome
     };
     let outcome = outcome.await;
-    entry.outcome = outcome.as_ref().map_or_else(|refusal| refusal.names().0, |ended| if ended.is_some() { "ok" } else { "cancelled" });
+    entry.outcome = outcome
+        .as_ref()
+        .map_or_else(|refusal| refusal.names().0, |ended| if ended.is_some() { "ok" } else { "cancelled" });
     // A whole reply is held back until here, so that the caller's next request sees the settled quota.
     if let Some(Some(whole)) = outcome? {
         let _ = sender.send(Ok(whole)).await;
@@ -122,14 +149,30 @@ async fn exchange(gateway: &Gateway, caller: &Caller, mut request: JsonObject, s
 }
 
 /// Passes chunks on as they come. A reply that is not streamed is returned.
-async fn relay(gateway: &Gateway, upstream: &Upstream, request: &JsonObject, wants_usage: bool, meter: &mut Meter, sender: &mpsc::Sender<Result<Value, Refusal>>) -> Result<Option<Value>, Refusal> {
+async fn relay(
+    gateway: &Gateway,
+    upstream: &Upstream,
+    request: &JsonObject,
+    wants_usage: bool,
+    meter: &mut Meter,
+    sender: &mpsc::Sender<Result<Value, Refusal>>,
+) -> Result<Option<Value>, Refusal> {
     let down = |why: &dyn std::fmt::Display| {
         tracing::warn!("a model's upstream failed: {why}");
         Refusal::new(StatusCode::BAD_GATEWAY, "the model's upstream failed; the gateway's log has the cause")
     };
-    let key = upstream.api_key_env.as_ref().map(|name| std::env::var(name).ok().filter(|key| !key.is_empty()).ok_or_else(|| down(&format!("{name} is not set")))).transpose()?;
-    let without_key = |bytes: &[u8]| key.iter().fold(String::from_utf8_lossy(bytes).into_owned(), |text, key| text.replace(key, "[key]"));
-    let post = gateway.client.post(format!("{}/chat/completions", upstream.base_url.trim_end_matches('/'))).json(request);
+    let key = upstream
+        .api_key_env
+        .as_ref()
+        .map(|name| {
+            std::env::var(name).ok().filter(|key| !key.is_empty()).ok_or_else(|| down(&format!("{name} is not set")))
+        })
+        .transpose()?;
+    let without_key = |bytes: &[u8]| {
+        key.iter().fold(String::from_utf8_lossy(bytes).into_owned(), |text, key| text.replace(key, "[key]"))
+    };
+    let post =
+        gateway.client.post(format!("{}/chat/completions", upstream.base_url.trim_end_matches('/'))).json(request);
     meter.reached = true;
     let sent = key.iter().fold(post, |post, key| post.bearer_auth(key)).send().await;
     meter.reached = sent.as_ref().map_or_else(|error| !error.is_connect(), |response| response.status().is_success());
@@ -138,9 +181,15 @@ async fn relay(gateway: &Gateway, upstream: &Upstream, request: &JsonObject, wan
     let streams = request["stream"] == true && status.is_success();
     let mut count = |value: &Value| {
         let tokens = |key: &str| value["usage"][key].as_u64().map(|tokens| tokens.min(1 << 32) as i64);
-        meter.reported = tokens("prompt_tokens").zip(tokens("completion_tokens")).map(|(prompt, reply)| prompt + reply).or(meter.reported);
+        meter.reported = tokens("prompt_tokens")
+            .zip(tokens("completion_tokens"))
+            .map(|(prompt, reply)| prompt + reply)
+            .or(meter.reported);
         let delta = &value["choices"][0]["delta"];
-        meter.streamed += ["content", "reasoning_content", "reasoning", "tool_calls"].iter().map(|key| estimate(&delta[key])).sum::<i64>();
+        meter.streamed += ["content", "reasoning_content", "reasoning", "tool_calls"]
+            .iter()
+            .map(|key| estimate(&delta[key]))
+            .sum::<i64>();
     };
     while let Some(bytes) = response.chunk().await.map_err(|error| down(&error.without_url()))? {
         pending.extend(bytes);
@@ -164,13 +213,22 @@ async fn relay(gateway: &Gateway, upstream: &Upstream, request: &JsonObject, wan
     let text = without_key(&pending);
     let whole: Value = serde_json::from_str(&text).unwrap_or_default();
     match status.as_u16() {
-        _ if streams => if finished { Ok(None) } else { Err(down(&"its stream broke off")) },
+        _ if streams => {
+            if finished {
+                Ok(None)
+            } else {
+                Err(down(&"its stream broke off"))
+            }
+        }
         200..300 if whole.is_object() => {
             count(&whole);
             Ok(Some(whole))
         }
         // These are about the caller's request. The others are between the gateway and its upstream.
-        400 | 413 | 422 | 429 => Err(Refusal { retry_after: (status == 429).then_some(1), ..Refusal::new(status, clip(whole["error"]["message"].as_str().unwrap_or(&text), 1000)) }),
+        400 | 413 | 422 | 429 => Err(Refusal {
+            retry_after: (status == 429).then_some(1),
+            ..Refusal::new(status, clip(whole["error"]["message"].as_str().unwrap_or(&text), 1000))
+        }),
         _ => Err(down(&format!("HTTP {status}"))),
     }
 }
@@ -183,7 +241,12 @@ pub async fn respond(gateway: Arc<Gateway>, caller: Caller, request: JsonObject)
         return Ok(Json(first).into_response());
     }
     let chunks = stream::iter(first.map(Ok)).chain(stream::poll_fn(move |context| replies.poll_recv(context)));
-    let lines = chunks.map(|chunk| chunk.unwrap_or_else(|refusal| json!({"error": {"message": refusal.message, "type": refusal.names().0}})).to_string());
-    let events = lines.chain(stream::iter(["[DONE]".to_owned()])).map(|line| Ok::<_, Infallible>(Event::default().data(line)));
+    let lines = chunks.map(|chunk| {
+        chunk
+            .unwrap_or_else(|refusal| json!({"error": {"message": refusal.message, "type": refusal.names().0}}))
+            .to_string()
+    });
+    let events =
+        lines.chain(stream::iter(["[DONE]".to_owned()])).map(|line| Ok::<_, Infallible>(Event::default().data(line)));
     Ok(([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::default())).into_response())
 }

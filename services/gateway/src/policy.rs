@@ -70,10 +70,15 @@ impl Pattern {
 impl Policy {
     pub fn parse(text: &str) -> Result<Self> {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
-        let line = |error: &toml::de::Error| text[..error.span().map_or(0, |span| span.start)].matches('\n').count() + 1;
-        let policy: Self = toml::from_str(&text).map_err(|error| anyhow!("line {}: {}", line(&error), error.message()))?;
+        let line =
+            |error: &toml::de::Error| text[..error.span().map_or(0, |span| span.start)].matches('\n').count() + 1;
+        let policy: Self =
+            toml::from_str(&text).map_err(|error| anyhow!("line {}: {}", line(&error), error.message()))?;
         for (name, upstream) in &policy.models {
-            ensure!(url::Url::parse(&upstream.base_url).is_ok_and(|url| url.scheme().starts_with("http")), "the base_url of the model `{name}` is not an HTTP URL");
+            ensure!(
+                url::Url::parse(&upstream.base_url).is_ok_and(|url| url.scheme().starts_with("http")),
+                "the base_url of the model `{name}` is not an HTTP URL"
+            );
         }
         Ok(policy)
     }
@@ -81,14 +86,20 @@ impl Policy {
 
 impl Tier {
     pub fn allows_tool(&self, tool: &HubTool) -> bool {
-        let reads = tool.trusted && tool.tool.annotations.as_ref().is_some_and(|hints| hints.read_only_hint == Some(true));
-        self.tools.iter().any(|pattern| pattern.covers(tool)) && !self.deny_tools.iter().any(|pattern| pattern.covers(tool)) && (reads || !self.read_only)
+        let reads =
+            tool.trusted && tool.tool.annotations.as_ref().is_some_and(|hints| hints.read_only_hint == Some(true));
+        self.tools.iter().any(|pattern| pattern.covers(tool))
+            && !self.deny_tools.iter().any(|pattern| pattern.covers(tool))
+            && (reads || !self.read_only)
     }
 
     /// A resource can be another way to what a tool reads, so by default only a tier with all of a server's tools has them.
     fn allows_server(&self, listed: Option<&Vec<Pattern>>, server: &str) -> bool {
         let whole = |pattern: &Pattern| pattern.text() == "*" || pattern.text().strip_suffix("__*") == Some(server);
-        listed.map_or_else(|| self.deny_tools.is_empty() && self.tools.iter().any(whole), |listed| listed.iter().any(|pattern| pattern.0.is_match(server)))
+        listed.map_or_else(
+            || self.deny_tools.is_empty() && self.tools.iter().any(whole),
+            |listed| listed.iter().any(|pattern| pattern.0.is_match(server)),
+        )
     }
 
     pub fn allows_resources(&self, server: &str) -> bool {

@@ -45,10 +45,16 @@ impl Proxy {
     }
 
     /// Asks the permitted servers at once. Each item comes with its server.
-    async fn gather<T, F: Future<Output = Result<Vec<T>, ClientError>>>(&self, allowed: fn(&Tier, &str) -> bool, list: impl Fn(String) -> F) -> Reply<Vec<(String, T)>> {
+    async fn gather<T, F: Future<Output = Result<Vec<T>, ClientError>>>(
+        &self,
+        allowed: fn(&Tier, &str) -> bool,
+        list: impl Fn(String) -> F,
+    ) -> Reply<Vec<(String, T)>> {
         let servers = self.servers(&self.gateway.rights(&self.caller)?, allowed);
         let lists = join_all(servers.iter().map(|server| tokio::time::timeout(LIST_WAIT, list(server.clone())))).await;
-        let items = |(server, list): (String, Result<Result<Vec<T>, _>, _>)| list.into_iter().flatten().flatten().map(move |item| (server.clone(), item));
+        let items = |(server, list): (String, Result<Result<Vec<T>, _>, _>)| {
+            list.into_iter().flatten().flatten().map(move |item| (server.clone(), item))
+        };
         Ok(servers.into_iter().zip(lists).flat_map(items).collect())
     }
 
@@ -57,7 +63,11 @@ impl Proxy {
         let all = self.gather(Tier::allows_prompts, async |server| self.gateway.hub.prompts(&server).await).await?;
         let listed = |(server, prompt): &(String, Prompt)| {
             let is_shared = all.iter().filter(|(_, other)| other.name == prompt.name).count() > 1;
-            (server.clone(), if is_shared { format!("{server}__{}", prompt.name) } else { prompt.name.clone() }, prompt.clone())
+            (
+                server.clone(),
+                if is_shared { format!("{server}__{}", prompt.name) } else { prompt.name.clone() },
+                prompt.clone(),
+            )
         };
         Ok(all.iter().map(listed).collect())
     }
@@ -66,8 +76,10 @@ impl Proxy {
 impl ServerHandler for Proxy {
     fn get_info(&self) -> ServerConfig {
         let changing = serde_json::json!({"listChanged": true});
-        let capabilities = serde_json::from_value(serde_json::json!({"tools": changing, "resources": changing, "prompts": changing}));
-        ServerConfig::new(capabilities.unwrap_or_default()).with_server_info(Implementation::new("gateway", env!("CARGO_PKG_VERSION")))
+        let capabilities =
+            serde_json::from_value(serde_json::json!({"tools": changing, "resources": changing, "prompts": changing}));
+        ServerConfig::new(capabilities.unwrap_or_default())
+            .with_server_info(Implementation::new("gateway", env!("CARGO_PKG_VERSION")))
     }
 
     /// Arguments are for the tool's own server to judge, after the gateway has counted and logged the call.
@@ -83,7 +95,9 @@ impl ServerHandler for Proxy {
             tool.tool.annotations.take_if(|_| !tool.trusted);
             tool.tool
         };
-        Ok(ListToolsResult::with_all_items(self.gateway.hub.tools().into_iter().filter(|tool| rights.tier().allows_tool(tool)).map(listed).collect()))
+        Ok(ListToolsResult::with_all_items(
+            self.gateway.hub.tools().into_iter().filter(|tool| rights.tier().allows_tool(tool)).map(listed).collect(),
+        ))
     }
 
     async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Reply<CallToolResponse> {
@@ -91,37 +105,57 @@ impl ServerHandler for Proxy {
         let forward = move |mut step: ProgressNotificationParam| {
             token.iter().for_each(|token| step.progress_token = token.clone());
             // A client that reads slowly misses some steps.
-            let _ = token.is_some().then(|| steps.try_send(step));
+            if token.is_some() {
+                let _ = steps.try_send(step);
+            }
         };
         let relay = async {
             while let Some(step) = progress.recv().await {
                 let _ = context.peer.notify_progress(step).await;
             }
         };
-        Ok(tokio::join!(self.gateway.call(&self.caller, &request.name, request.arguments.unwrap_or_default(), forward), relay).0?.into())
+        Ok(tokio::join!(
+            self.gateway.call(&self.caller, &request.name, request.arguments.unwrap_or_default(), forward),
+            relay
+        )
+        .0?
+        .into())
     }
 
     async fn list_resources(&self, page: Page, _: Context) -> Reply<ListResourcesResult> {
-        let start = page.and_then(|page| page.cursor).map_or(Ok(0), |cursor| cursor.parse()).map_err(|_| ErrorData::invalid_params("unknown cursor", None))?;
+        let start = page
+            .and_then(|page| page.cursor)
+            .map_or(Ok(0), |cursor| cursor.parse())
+            .map_err(|_| ErrorData::invalid_params("unknown cursor", None))?;
         let all = self.gather(Tier::allows_resources, async |server| self.gateway.hub.resources(&server).await).await?;
-        let next = (all.len().saturating_sub(start) > RESOURCES_PER_PAGE).then(|| (start + RESOURCES_PER_PAGE).to_string());
-        let mut list = ListResourcesResult::with_all_items(all.into_iter().skip(start).take(RESOURCES_PER_PAGE).map(|(_, resource)| resource).collect());
+        let next =
+            (all.len().saturating_sub(start) > RESOURCES_PER_PAGE).then(|| (start + RESOURCES_PER_PAGE).to_string());
+        let mut list = ListResourcesResult::with_all_items(
+            all.into_iter().skip(start).take(RESOURCES_PER_PAGE).map(|(_, resource)| resource).collect(),
+        );
         list.next_cursor = next;
         Ok(list)
     }
 
     async fn list_resource_templates(&self, _: Page, _: Context) -> Reply<ListResourceTemplatesResult> {
-        let all = self.gather(Tier::allows_resources, async |server| self.gateway.hub.resource_templates(&server).await).await?;
+        let all = self
+            .gather(Tier::allows_resources, async |server| self.gateway.hub.resource_templates(&server).await)
+            .await?;
         Ok(ListResourceTemplatesResult::with_all_items(all.into_iter().map(|(_, template)| template).collect()))
     }
 
     /// A URI does not name its server, so the permitted ones are asked, and the first that has it answers.
     async fn read_resource(&self, request: ReadResourceRequestParams, _: Context) -> Reply<ReadResourceResponse> {
-        let permitted = |rights: &Rights| Some(self.servers(rights, Tier::allows_resources)).filter(|servers| !servers.is_empty());
+        let permitted =
+            |rights: &Rights| Some(self.servers(rights, Tier::allows_resources)).filter(|servers| !servers.is_empty());
         let (servers, _, mut entry) = self.gateway.admit(&self.caller, "resource", &request.uri, permitted).await?;
-        let found = futures::future::select_ok(servers.iter().map(|server| Box::pin(self.gateway.hub.read_resource(server, &request.uri)))).await;
+        let found = futures::future::select_ok(
+            servers.iter().map(|server| Box::pin(self.gateway.hub.read_resource(server, &request.uri))),
+        )
+        .await;
         entry.outcome = if found.is_ok() { "ok" } else { "error" };
-        let missing = |_| ErrorData::resource_not_found("Resource not found", Some(serde_json::json!({"uri": request.uri})));
+        let missing =
+            |_| ErrorData::resource_not_found("Resource not found", Some(serde_json::json!({"uri": request.uri})));
         Ok(found.map_err(missing)?.0.into())
     }
 
@@ -135,7 +169,8 @@ impl ServerHandler for Proxy {
 
     async fn get_prompt(&self, request: GetPromptRequestParams, _: Context) -> Reply<GetPromptResponse> {
         let found = self.prompts().await?.into_iter().find(|(_, name, _)| *name == request.name);
-        let ((server, _, prompt), _, mut entry) = self.gateway.admit(&self.caller, "prompt", &request.name, |_| found).await?;
+        let ((server, _, prompt), _, mut entry) =
+            self.gateway.admit(&self.caller, "prompt", &request.name, |_| found).await?;
         let result = self.gateway.hub.get_prompt(&server, &prompt.name, request.arguments.unwrap_or_default()).await;
         entry.outcome = if result.is_ok() { "ok" } else { "error" };
         Ok(result.map_err(upstream_error)?.into())
@@ -145,7 +180,11 @@ impl ServerHandler for Proxy {
         let mut changes = self.gateway.changes.subscribe();
         tokio::spawn(self.closed.clone().run_until_cancelled_owned(async move {
             while changes.changed().await.is_ok() {
-                let _ = tokio::join!(peer.notify_tool_list_changed(), peer.notify_resource_list_changed(), peer.notify_prompt_list_changed());
+                let _ = tokio::join!(
+                    peer.notify_tool_list_changed(),
+                    peer.notify_resource_list_changed(),
+                    peer.notify_prompt_list_changed()
+                );
             }
         }));
     }
@@ -158,7 +197,11 @@ impl ServerHandler for Proxy {
         let (mut changes, sink) = (self.gateway.changes.subscribe(), context.sink());
         while tokio::select! { () = context.cancelled() => false, changed = changes.changed() => changed.is_ok() } {
             // The sink refuses a kind that the client did not ask for.
-            let _ = tokio::join!(sink.notify_tool_list_changed(), sink.notify_resource_list_changed(), sink.notify_prompt_list_changed());
+            let _ = tokio::join!(
+                sink.notify_tool_list_changed(),
+                sink.notify_resource_list_changed(),
+                sink.notify_prompt_list_changed()
+            );
         }
         Ok(())
     }

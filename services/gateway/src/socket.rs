@@ -34,13 +34,16 @@ pub async fn serve(socket: WebSocket, gateway: Arc<Gateway>, caller: Caller) {
             }
             let bytes = frame.into_data();
             if serde_json::from_slice(&bytes).is_ok_and(|Method { method }| method.starts_with("mcp.")) {
-                while calls.try_join_next().is_some() || (calls.len() >= MAX_IN_FLIGHT && calls.join_next().await.is_some()) {}
+                while calls.try_join_next().is_some()
+                    || (calls.len() >= MAX_IN_FLIGHT && calls.join_next().await.is_some())
+                {}
                 let request: Value = serde_json::from_slice(&bytes).unwrap_or_default();
                 calls.spawn(legacy::answer(gateway.clone(), caller.clone(), request, outbox.clone()));
                 continue;
             }
             let pipe = to_mcp.get_or_insert_with(|| {
-                let ((requests, server_reads), (server_writes, replies), outbox) = (tokio::io::duplex(64 << 10), tokio::io::duplex(64 << 10), outbox.clone());
+                let ((requests, server_reads), (server_writes, replies), outbox) =
+                    (tokio::io::duplex(64 << 10), tokio::io::duplex(64 << 10), outbox.clone());
                 let server = proxy::server(&gateway, &caller);
                 session.spawn(async { drop(server.serve_io(server_reads, server_writes).await) });
                 session.spawn(async move {
@@ -52,7 +55,8 @@ pub async fn serve(socket: WebSocket, gateway: Arc<Gateway>, caller: Caller) {
                 requests
             });
             // In valid JSON a newline is only white space.
-            let line: Vec<_> = bytes.iter().map(|byte| if *byte == b'\n' { b'\t' } else { *byte }).chain([b'\n']).collect();
+            let line: Vec<_> =
+                bytes.iter().map(|byte| if *byte == b'\n' { b'\t' } else { *byte }).chain([b'\n']).collect();
             if pipe.write_all(&line).await.is_err() {
                 break;
             }

@@ -46,7 +46,9 @@ impl<T> Watched<T> {
     /// It looks at the file each time, so that a revoked key never works once more.
     pub fn get(&self) -> Arc<T> {
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((source, stamp)) = self.source.as_ref().map(|source| (source, source.stamp())).filter(|(_, stamp)| *stamp != state.0) {
+        if let Some((source, stamp)) =
+            self.source.as_ref().map(|source| (source, source.stamp())).filter(|(_, stamp)| *stamp != state.0)
+        {
             state.0 = stamp;
             match source.read() {
                 Ok(value) => state.1 = Arc::new(value),

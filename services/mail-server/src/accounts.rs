@@ -39,22 +39,33 @@ struct File<T> {
 
 pub fn load(path: &Path) -> Result<BTreeMap<String, Account>> {
     let text = mcp_core::internal::read_text(path)?;
-    if serde_saphyr::from_str::<BTreeMap<String, Option<[(); 0]>>>(&text).is_ok_and(|file| file.keys().all(|key| key == "accounts")) {
+    if serde_saphyr::from_str::<BTreeMap<String, Option<[(); 0]>>>(&text)
+        .is_ok_and(|file| file.keys().all(|key| key == "accounts"))
+    {
         return Ok(BTreeMap::new());
     }
     let file: File<BTreeMap<String, Account>> = serde_saphyr::from_str(&text).map_err(|error| {
         // The parser quotes the lines around a fault, and those may hold a password.
-        let (cause, place) = (error.without_snippet().to_string(), error.location().map(|place| format!("line {}, column {}", place.line(), place.column())));
+        let (cause, place) = (
+            error.without_snippet().to_string(),
+            error.location().map(|place| format!("line {}, column {}", place.line(), place.column())),
+        );
         let missing = ["host", "user"].into_iter().find(|key| cause.contains(&format!("missing field `{key}`")));
         let fields = "host, port, user, password, password_env, password_command, ssl, starttls, email, ca_file";
-        let advice = missing.map_or(format!("not valid; `accounts` maps each id to some of: {fields}"), |key| format!("an account needs `{key}`"));
+        let advice = missing.map_or(format!("not valid; `accounts` maps each id to some of: {fields}"), |key| {
+            format!("an account needs `{key}`")
+        });
         anyhow!("{}: {advice}", place.unwrap_or_else(|| "the file".into()))
     })?;
     let mut accounts = file.accounts.context("it has no `accounts`")?;
     for (id, account) in &mut accounts {
         account.ca_file = account.ca_file.as_ref().map(|file| path.parent().unwrap_or(path).join(file));
-        let is_local = account.host == "localhost" || account.host.parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback());
-        ensure!(account.ssl() || account.starttls || is_local, "the account `{id}` would send its password unencrypted; set ssl or starttls");
+        let is_local = account.host == "localhost"
+            || account.host.parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback());
+        ensure!(
+            account.ssl() || account.starttls || is_local,
+            "the account `{id}` would send its password unencrypted; set ssl or starttls"
+        );
     }
     Ok(accounts)
 }
@@ -75,13 +86,22 @@ impl Account {
     pub async fn password(&self) -> Result<String> {
         let words = match (&self.password, &self.password_env, &self.password_command) {
             (Some(password), None, None) => return Ok(password.clone()),
-            (None, Some(name), None) => return std::env::var(name).ok().with_context(|| format!("the variable {name}, for the password, is not set")),
+            (None, Some(name), None) => {
+                return std::env::var(name)
+                    .ok()
+                    .with_context(|| format!("the variable {name}, for the password, is not set"));
+            }
             (None, None, Some(Command::Words(words))) if !words.is_empty() => words.clone(),
-            (None, None, Some(Command::ShellLine(line))) => if cfg!(windows) { ["cmd", "/C", line] } else { ["sh", "-c", line] }.map(str::to_owned).into(),
+            (None, None, Some(Command::ShellLine(line))) => {
+                if cfg!(windows) { ["cmd", "/C", line] } else { ["sh", "-c", line] }.map(str::to_owned).into()
+            }
             _ => bail!("the account needs exactly one of password, password_env and password_command"),
         };
-        let output = tokio::process::Command::new(&words[0]).args(&words[1..]).stdin(Stdio::null()).kill_on_drop(true).output();
-        let output = tokio::time::timeout(Duration::from_secs(60), output).await.context("password_command took over a minute")?;
+        let output =
+            tokio::process::Command::new(&words[0]).args(&words[1..]).stdin(Stdio::null()).kill_on_drop(true).output();
+        let output = tokio::time::timeout(Duration::from_secs(60), output)
+            .await
+            .context("password_command took over a minute")?;
         let output = output.context("password_command could not be run")?;
         ensure!(output.status.success(), "password_command failed with {}", output.status);
         Ok(String::from_utf8_lossy(&output.stdout).lines().next().unwrap_or_default().to_owned())

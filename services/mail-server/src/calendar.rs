@@ -30,12 +30,17 @@ fn moment(property: &Property, text: &str) -> Result<Value> {
     let zone = if text.ends_with('Z') { Some("UTC") } else { parameter(property, "TZID") };
     let utc = zone.and_then(|zone| zone.parse::<chrono_tz::Tz>().ok()?.from_local_datetime(&local).earliest());
     let utc = utc.map(|time| time.to_utc().format("%FT%TZ").to_string());
-    Ok(json!({"date_time": local.format("%FT%T").to_string(), "time_zone": zone.map(|zone| clip(zone, 100)), "utc": utc}))
+    Ok(
+        json!({"date_time": local.format("%FT%T").to_string(), "time_zone": zone.map(|zone| clip(zone, 100)), "utc": utc}),
+    )
 }
 
 fn person(property: &Property) -> Value {
     let address = property.val.as_str();
-    let address = address.split_once(':').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("mailto")).map_or(address, |(_, address)| address);
+    let address = address
+        .split_once(':')
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("mailto"))
+        .map_or(address, |(_, address)| address);
     json!({"email": clip(address, 200), "name": parameter(property, "CN").map(|name| clip(name, 200)), "status": parameter(property, "PARTSTAT")})
 }
 
@@ -51,7 +56,9 @@ fn event(component: &Component) -> Result<Value> {
     }
     event["all_day"] = event["start"]["date"].is_string().into();
     for key in ["exdate", "rdate"].into_iter().filter(|key| all(component, key).next().is_some()) {
-        event[key] = all(component, key).flat_map(|property| property.val.as_str().split(',').map(|text| moment(property, text))).collect::<Result<_>>()?;
+        event[key] = all(component, key)
+            .flat_map(|property| property.val.as_str().split(',').map(|text| moment(property, text)))
+            .collect::<Result<_>>()?;
     }
     all(component, "ORGANIZER").take(1).for_each(|property| event["organizer"] = person(property));
     event["attendees"] = all(component, "ATTENDEE").take(MAX_LISTED).map(person).collect();
@@ -68,15 +75,30 @@ pub fn events(text: &str, room: usize) -> Result<Value> {
             open.push(name);
             ensure!(open.len() <= MAX_DEPTH, "the calendar is malformed: its blocks are nested over {MAX_DEPTH} deep");
         } else if key.eq_ignore_ascii_case("END") {
-            ensure!(open.pop().is_some_and(|begun| begun.eq_ignore_ascii_case(name)), "the calendar is malformed: END:{} closes nothing", clip(name, 40));
+            ensure!(
+                open.pop().is_some_and(|begun| begun.eq_ignore_ascii_case(name)),
+                "the calendar is malformed: END:{} closes nothing",
+                clip(name, 40)
+            );
         }
     }
     ensure!(open.is_empty(), "the calendar is cut off: {} never ends", clip(open[open.len() - 1], 40));
     let text = text.lines().filter(|line| !line.trim().is_empty()).flat_map(|line| [line, "\r\n"]).collect::<String>();
-    let tops = read_components(&text).ok().filter(|tops| !tops.is_empty()).ok_or_else(|| anyhow!("this is not iCalendar text, which starts with BEGIN:VCALENDAR"))?;
-    let is_event = |component: &&Component| ["VEVENT", "VTODO"].iter().any(|kind| component.name.as_str().eq_ignore_ascii_case(kind));
-    let found = tops.iter().flat_map(|top| top.components.iter().chain([top])).filter(is_event).map(event).collect::<Result<Vec<_>>>()?;
-    let (total, method, mut used) = (found.len(), all(&tops[0], "METHOD").next().map(|method| clip(method.val.as_str(), 40)), 0);
+    let tops = read_components(&text)
+        .ok()
+        .filter(|tops| !tops.is_empty())
+        .ok_or_else(|| anyhow!("this is not iCalendar text, which starts with BEGIN:VCALENDAR"))?;
+    let is_event = |component: &&Component| {
+        ["VEVENT", "VTODO"].iter().any(|kind| component.name.as_str().eq_ignore_ascii_case(kind))
+    };
+    let found = tops
+        .iter()
+        .flat_map(|top| top.components.iter().chain([top]))
+        .filter(is_event)
+        .map(event)
+        .collect::<Result<Vec<_>>>()?;
+    let (total, method, mut used) =
+        (found.len(), all(&tops[0], "METHOD").next().map(|method| clip(method.val.as_str(), 40)), 0);
     let fits = |event: &Value| {
         used += event.to_string().len();
         used <= room

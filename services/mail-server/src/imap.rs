@@ -35,18 +35,24 @@ impl std::fmt::Display for Dropped {
 }
 
 async fn secure(stream: Box<dyn Stream>, account: &Account) -> Result<Box<dyn Stream>> {
-    let extra = account.ca_file.as_ref().map(|path| CertificateDer::pem_file_iter(path)?.collect::<Result<Vec<_>, _>>());
+    let extra =
+        account.ca_file.as_ref().map(|path| CertificateDer::pem_file_iter(path)?.collect::<Result<Vec<_>, _>>());
     let provider = Arc::new(crypto::aws_lc_rs::default_provider());
-    let verifier = rustls_platform_verifier::Verifier::new_with_extra_roots(extra.transpose().context("cannot read ca_file")?.unwrap_or_default(), provider.clone())?;
+    let verifier = rustls_platform_verifier::Verifier::new_with_extra_roots(
+        extra.transpose().context("cannot read ca_file")?.unwrap_or_default(),
+        provider.clone(),
+    )?;
     // rustls calls any verifier but its own dangerous; this is the operating system's.
     let config = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?.dangerous();
     let config = config.with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth();
-    let connecting = tokio_rustls::TlsConnector::from(Arc::new(config)).connect(ServerName::try_from(account.host.clone())?, stream);
+    let connecting =
+        tokio_rustls::TlsConnector::from(Arc::new(config)).connect(ServerName::try_from(account.host.clone())?, stream);
     Ok(Box::new(connecting.await.context("TLS failed (for a private certificate authority, set ca_file)")?))
 }
 
 async fn greeted(account: &Account) -> Result<Client<Box<dyn Stream>>> {
-    let stream: Box<dyn Stream> = Box::new(tokio::net::TcpStream::connect((account.host.as_str(), account.port())).await?);
+    let stream: Box<dyn Stream> =
+        Box::new(tokio::net::TcpStream::connect((account.host.as_str(), account.port())).await?);
     let mut client = Client::new(if account.ssl() { secure(stream, account).await? } else { stream });
     client.read_response().await?.context("the server sent no greeting")?;
     if account.starttls && !account.ssl() {
@@ -62,20 +68,29 @@ impl Connection {
         let reached = timeout(WAIT, greeted(account)).await.unwrap_or_else(|_| Err(anyhow!("no answer in {WAIT:?}")));
         let client = reached.with_context(|| format!("cannot connect to {}:{}", account.host, account.port()))?;
         // The server's own words are left out, since some quote the command.
-        let session = match timeout(WAIT, client.login(&account.user, password)).await.context("the login got no answer")? {
-            Ok(session) => session,
-            Err((async_imap::error::Error::Io(_) | async_imap::error::Error::ConnectionLost, _)) => bail!(Dropped),
-            Err(_) => bail!("the login as {} was refused; check the user and the password", account.user),
-        };
+        let session =
+            match timeout(WAIT, client.login(&account.user, password)).await.context("the login got no answer")? {
+                Ok(session) => session,
+                Err((async_imap::error::Error::Io(_) | async_imap::error::Error::ConnectionLost, _)) => bail!(Dropped),
+                Err(_) => bail!("the login as {} was refused; check the user and the password", account.user),
+            };
         let (mut connection, mut takes_literals) = (Self { session, takes_literals: false }, false);
-        let is_literal = |capability: &Capability| matches!(capability, Capability::Atom(name) if name.starts_with("LITERAL"));
-        connection.run("CAPABILITY", |response| takes_literals |= matches!(response, Response::Capabilities(all) if all.iter().any(is_literal))).await?;
+        let is_literal =
+            |capability: &Capability| matches!(capability, Capability::Atom(name) if name.starts_with("LITERAL"));
+        connection
+            .run("CAPABILITY", |response| {
+                takes_literals |= matches!(response, Response::Capabilities(all) if all.iter().any(is_literal))
+            })
+            .await?;
         Ok(Self { takes_literals, ..connection })
     }
 
     /// `text` as one IMAP string, which nothing in it can end.
     pub fn string(&self, text: &str) -> Result<String> {
-        ensure!(!text.contains(char::is_control) && text.len() <= MAX_TERM_BYTES, "a search term or folder name must be one line of at most {MAX_TERM_BYTES} bytes");
+        ensure!(
+            !text.contains(char::is_control) && text.len() <= MAX_TERM_BYTES,
+            "a search term or folder name must be one line of at most {MAX_TERM_BYTES} bytes"
+        );
         Ok(match !text.is_ascii() && self.takes_literals {
             true => format!("{{{}+}}\r\n{text}", text.len()),
             false => format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"")),
@@ -86,10 +101,17 @@ impl Connection {
     pub async fn run(&mut self, command: &str, mut visit: impl FnMut(&Response)) -> Result<()> {
         let sent = timeout(WAIT, self.session.run_command(command)).await.ok().and_then(Result::ok).context(Dropped)?;
         loop {
-            let response = timeout(WAIT, self.session.read_response()).await.ok().and_then(Result::ok).flatten().context(Dropped)?;
+            let response = timeout(WAIT, self.session.read_response())
+                .await
+                .ok()
+                .and_then(Result::ok)
+                .flatten()
+                .context(Dropped)?;
             match response.parsed() {
                 Response::Done { tag, status: Status::Ok, .. } if *tag == sent => return Ok(()),
-                Response::Done { outcome, .. } => bail!("the mail server said: {}", outcome.information.as_deref().unwrap_or("no")),
+                Response::Done { outcome, .. } => {
+                    bail!("the mail server said: {}", outcome.information.as_deref().unwrap_or("no"))
+                }
                 other => visit(other),
             }
         }

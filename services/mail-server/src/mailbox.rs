@@ -53,10 +53,15 @@ impl Search {
         let given = |field: &Option<String>| field.clone().filter(|text| !text.is_empty());
         let mut criteria = if self.unread == Some(true) { "UNSEEN" } else { "ALL" }.to_owned();
         for (key, term) in [("FROM", &self.from), ("SUBJECT", &self.subject), ("TEXT", &self.text)] {
-            criteria.extend(given(term).map(|term| connection.string(&term).map(|term| format!(" {key} {term}"))).transpose()?);
+            criteria.extend(
+                given(term).map(|term| connection.string(&term).map(|term| format!(" {key} {term}"))).transpose()?,
+            );
         }
         for (key, day) in [("SENTSINCE", &self.since), ("SENTBEFORE", &self.before)] {
-            let day = given(day).map(|day| day.parse::<chrono::NaiveDate>()).transpose().context("a day is written as YYYY-MM-DD")?;
+            let day = given(day)
+                .map(|day| day.parse::<chrono::NaiveDate>())
+                .transpose()
+                .context("a day is written as YYYY-MM-DD")?;
             criteria.extend(day.map(|day| format!(" {key} {}", day.format("%d-%b-%Y"))));
         }
         Ok(if criteria.is_ascii() { criteria } else { format!("CHARSET UTF-8 {criteria}") })
@@ -76,7 +81,9 @@ async fn fetch(connection: &mut Connection, uids: &[u32], items: &str) -> Result
                 AttributeValue::Uid(uid) => one.uid = *uid,
                 AttributeValue::Rfc822Size(size) => one.size = *size,
                 AttributeValue::Flags(flags) => one.seen = flags.iter().any(|flag| flag.eq_ignore_ascii_case("\\Seen")),
-                AttributeValue::BodySection { data, .. } => one.bytes = Some(data.as_deref().unwrap_or_default().to_vec()),
+                AttributeValue::BodySection { data, .. } => {
+                    one.bytes = Some(data.as_deref().unwrap_or_default().to_vec())
+                }
                 _ => {}
             }
         }
@@ -102,7 +109,9 @@ async fn folders(connection: &mut Connection) -> Result<Value> {
     let mut all = Vec::new();
     let visit = |response: &Response| {
         let Response::MailboxData(MailboxDatum::List(folder)) = response else { return };
-        let flag = |flag: &NameAttribute| if let NameAttribute::Extension(name) = flag { name.to_string() } else { format!("\\{flag:?}") };
+        let flag = |flag: &NameAttribute| {
+            if let NameAttribute::Extension(name) = flag { name.to_string() } else { format!("\\{flag:?}") }
+        };
         let name = utf7::decode(&folder.name.replace("\\\\", "\0").replace("\\\"", "\"").replace('\0', "\\"));
         all.push(json!({"name": name, "flags": folder.name_attributes.iter().map(flag).collect::<Value>()}));
     };
@@ -112,13 +121,20 @@ async fn folders(connection: &mut Connection) -> Result<Value> {
 
 async fn page(connection: &mut Connection, search: &Search, offset: usize, limit: usize) -> Result<Value> {
     let mut uids = Vec::<u32>::new();
-    let visit = |response: &Response| uids.extend(if let Response::MailboxData(MailboxDatum::Search(found)) = response { &found[..] } else { &[] });
+    let visit = |response: &Response| {
+        uids.extend(if let Response::MailboxData(MailboxDatum::Search(found)) = response { &found[..] } else { &[] })
+    };
     connection.run(&format!("UID SEARCH {}", search.criteria(connection)?), visit).await?;
     uids.sort_unstable_by(|a, b| b.cmp(a));
     let wanted: Vec<_> = uids.iter().copied().skip(offset).take(limit).collect();
-    let mut fetched = fetch(connection, &wanted, "BODY.PEEK[HEADER.FIELDS (FROM TO SUBJECT DATE CONTENT-TYPE)]").await?;
+    let mut fetched =
+        fetch(connection, &wanted, "BODY.PEEK[HEADER.FIELDS (FROM TO SUBJECT DATE CONTENT-TYPE)]").await?;
     fetched.sort_by_key(|one| std::cmp::Reverse(one.uid));
-    let messages = fitting(fetched.iter().map(|one| message::summary(one.uid, one.seen, one.size, one.bytes.as_deref().unwrap_or_default())));
+    let messages = fitting(
+        fetched
+            .iter()
+            .map(|one| message::summary(one.uid, one.seen, one.size, one.bytes.as_deref().unwrap_or_default())),
+    );
     let next = offset.saturating_add(if messages.len() < fetched.len() { messages.len() } else { wanted.len() });
     Ok(json!({"total": uids.len(), "messages": messages, "next_offset": (next < uids.len()).then_some(next)}))
 }
@@ -151,7 +167,8 @@ impl Mailbox {
         let mut idle = self.idle.lock().await;
         loop {
             let was_idle = idle.is_some();
-            let mut connection = if let Some(connection) = idle.take() { connection } else { Connection::open(&self.account).await? };
+            let mut connection =
+                if let Some(connection) = idle.take() { connection } else { Connection::open(&self.account).await? };
             let outcome = work.run(&mut connection).await;
             let dropped = outcome.as_ref().is_err_and(|error| error.is::<Dropped>());
             *idle = (!dropped).then_some(connection);

@@ -114,7 +114,8 @@ impl Mail {
     /// List the mail accounts.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     fn list_accounts(&self) -> CallToolResult {
-        let accounts: Value = self.mailboxes.iter().map(|(id, mailbox)| json!({"id": id, "email": mailbox.account.address()})).collect();
+        let accounts: Value =
+            self.mailboxes.iter().map(|(id, mailbox)| json!({"id": id, "email": mailbox.account.address()})).collect();
         CallToolResult::structured(json!({"accounts": accounts}))
     }
 
@@ -126,7 +127,10 @@ impl Mail {
 
     /// List or search the messages in a folder, newest first.
     #[tool(annotations(read_only_hint = true, open_world_hint = true))]
-    async fn list_messages(&self, Parameters(List { place, search, limit, offset }): Parameters<List>) -> CallToolResult {
+    async fn list_messages(
+        &self,
+        Parameters(List { place, search, limit, offset }): Parameters<List>,
+    ) -> CallToolResult {
         let (offset, limit) = (offset.unwrap_or(0), limit.filter(|limit| *limit > 0).unwrap_or(25));
         reply(async { self.mailbox(&place.account)?.page(place.folder(), &search, offset, limit).await }.await)
     }
@@ -134,7 +138,11 @@ impl Mail {
     /// Read one message as text, with its attachments' names and any invitation. It stays unread.
     #[tool(annotations(read_only_hint = true, open_world_hint = true))]
     async fn get_message(&self, Parameters(wanted): Parameters<Get>) -> CallToolResult {
-        reply(self.source(&wanted).await.and_then(|source| message::whole(wanted.uid, &source, wanted.offset.unwrap_or(0))))
+        reply(
+            self.source(&wanted)
+                .await
+                .and_then(|source| message::whole(wanted.uid, &source, wanted.offset.unwrap_or(0))),
+        )
     }
 
     /// Get one attachment of a message.
@@ -146,11 +154,17 @@ impl Mail {
     async fn attachment(&self, GetAttachment { message, index }: GetAttachment) -> Result<CallToolResult> {
         let (about, bytes) = message::attachment(&self.source(&message).await?, index, message.offset.unwrap_or(0))?;
         let Some(bytes) = bytes else { return Ok(CallToolResult::structured(about)) };
-        ensure!(bytes.len() <= self.attachment_bytes, "The attachment is over the limit. To allow it, start mail-server with --attachment-kb {}", bytes.len().div_ceil(1000));
+        ensure!(
+            bytes.len() <= self.attachment_bytes,
+            "The attachment is over the limit. To allow it, start mail-server with --attachment-kb {}",
+            bytes.len().div_ceil(1000)
+        );
         let (data, kind) = (BASE64_STANDARD.encode(bytes), about["mime_type"].as_str().unwrap_or_default());
         let content = match kind {
             "image/png" | "image/jpeg" | "image/gif" | "image/webp" => ContentBlock::image(data, kind),
-            _ => ContentBlock::resource(ResourceContents::blob(data, format!("mail:{}/{index}", message.uid)).with_mime_type(kind)),
+            _ => ContentBlock::resource(
+                ResourceContents::blob(data, format!("mail:{}/{index}", message.uid)).with_mime_type(kind),
+            ),
         };
         Ok(CallToolResult::success(vec![ContentBlock::text(about.to_string()), content]))
     }
@@ -169,7 +183,9 @@ impl ServerHandler for Mail {}
 async fn serve(cli: Cli) -> Result<()> {
     let accounts = accounts::load(&cli.accounts).with_context(|| cli.accounts.display().to_string())?;
     let mailboxes = accounts.into_iter().map(|(id, account)| (id, Mailbox::new(account))).collect();
-    Ok(mcp_core::Server::new(Mail { mailboxes, attachment_bytes: cli.attachment_kb.saturating_mul(1000) }).run(cli.http.as_deref()).await?)
+    Ok(mcp_core::Server::new(Mail { mailboxes, attachment_bytes: cli.attachment_kb.saturating_mul(1000) })
+        .run(cli.http.as_deref())
+        .await?)
 }
 
 fn main() -> std::process::ExitCode {

@@ -17,7 +17,11 @@ fn people(address: Option<&Address>, most: usize) -> Value {
         (None, address) => clip(address, 200),
     };
     let all: Vec<_> = address.into_iter().flat_map(Address::iter).collect();
-    all.iter().take(most).map(|one| person(one)).chain((all.len() > most).then(|| format!("and {} more", all.len() - most))).collect()
+    all.iter()
+        .take(most)
+        .map(|one| person(one))
+        .chain((all.len() > most).then(|| format!("and {} more", all.len() - most)))
+        .collect()
 }
 
 fn heading(uid: u32, message: &Message, most_people: usize) -> Value {
@@ -33,27 +37,41 @@ fn with_readable_headers(source: &[u8]) -> std::borrow::Cow<'_, [u8]> {
     if std::str::from_utf8(&source[..end]).is_ok() {
         return source.into();
     }
-    let declared = MessageParser::default().parse_headers(source).and_then(|message| encoding_rs::Encoding::for_label(message.content_type()?.attribute("charset")?.as_bytes()));
-    let encoding = declared.filter(|encoding| *encoding != encoding_rs::UTF_8 && encoding.is_ascii_compatible()).unwrap_or(encoding_rs::WINDOWS_1252);
+    let declared = MessageParser::default()
+        .parse_headers(source)
+        .and_then(|message| encoding_rs::Encoding::for_label(message.content_type()?.attribute("charset")?.as_bytes()));
+    let encoding = declared
+        .filter(|encoding| *encoding != encoding_rs::UTF_8 && encoding.is_ascii_compatible())
+        .unwrap_or(encoding_rs::WINDOWS_1252);
     [encoding.decode(&source[..end]).0.as_bytes(), &source[end..]].concat().into()
 }
 
 pub fn summary(uid: u32, seen: bool, size: u32, headers: &[u8]) -> Value {
     let headers = with_readable_headers(headers);
     let message = MessageParser::default().parse_headers(&*headers).unwrap_or_default();
-    let mut summary = if message.parts.is_empty() { json!({"uid": uid, "subject": "", "from": [], "to": [], "date": null}) } else { heading(uid, &message, 3) };
+    let mut summary = if message.parts.is_empty() {
+        json!({"uid": uid, "subject": "", "from": [], "to": [], "date": null})
+    } else {
+        heading(uid, &message, 3)
+    };
     let is_mixed = message.parts.first().is_some_and(|part| part.is_content_type("multipart", "mixed"));
     (summary["seen"], summary["size"], summary["has_attachments"]) = (seen.into(), size.into(), is_mixed.into());
     summary
 }
 
 fn parse(source: &[u8]) -> Result<Message<'_>> {
-    MessageParser::default().parse(source).filter(|message| !message.parts.is_empty()).context("the message is malformed: it has no headers")
+    MessageParser::default()
+        .parse(source)
+        .filter(|message| !message.parts.is_empty())
+        .context("the message is malformed: it has no headers")
 }
 
 fn describe(index: usize, part: &MessagePart) -> Value {
-    let kind = part.content_type().map(|kind| format!("{}/{}", kind.ctype(), kind.subtype().unwrap_or_default()).to_lowercase());
-    let (name, kind) = (clip(part.attachment_name().unwrap_or_default(), 200), clip(kind.as_deref().unwrap_or("text/plain"), 100));
+    let kind = part
+        .content_type()
+        .map(|kind| format!("{}/{}", kind.ctype(), kind.subtype().unwrap_or_default()).to_lowercase());
+    let (name, kind) =
+        (clip(part.attachment_name().unwrap_or_default(), 200), clip(kind.as_deref().unwrap_or("text/plain"), 100));
     json!({"index": index, "filename": name, "mime_type": kind, "size": part.len()})
 }
 
@@ -66,9 +84,12 @@ fn add_text(reply: &mut Value, text: &str, offset: usize) -> Result<()> {
 }
 
 fn body(part: &MessagePart) -> Option<String> {
-    let PartType::Html(html) = &part.body else { return part.text_contents().filter(|_| part.is_text()).map(str::to_owned) };
+    let PartType::Html(html) = &part.body else {
+        return part.text_contents().filter(|_| part.is_text()).map(str::to_owned);
+    };
     let convertible = html.len() <= MAX_HTML_BYTES && html.matches('<').count() <= MAX_HTML_TAGS;
-    let converted = convertible.then(|| html2text::config::plain().raw_mode(true).string_from_read(html.as_bytes(), 100_000).ok());
+    let converted =
+        convertible.then(|| html2text::config::plain().raw_mode(true).string_from_read(html.as_bytes(), 100_000).ok());
     Some(converted.flatten().unwrap_or_else(|| mail_parser::decoders::html::html_to_text(html)))
 }
 
@@ -76,17 +97,25 @@ pub fn whole(uid: u32, source: &[u8], offset: usize) -> Result<Value> {
     let source = with_readable_headers(source);
     let message = parse(&source)?;
     let mut reply = heading(uid, &message, 50);
-    (reply["cc"], reply["message_id"]) = (people(message.cc(), 50), json!(message.message_id().map(|id| clip(id, 300))));
-    let joined = |parts: &mut dyn Iterator<Item = &MessagePart>| parts.filter_map(body).collect::<Vec<_>>().join("\n\n").replace("\r\n", "\n");
+    (reply["cc"], reply["message_id"]) =
+        (people(message.cc(), 50), json!(message.message_id().map(|id| clip(id, 300))));
+    let joined = |parts: &mut dyn Iterator<Item = &MessagePart>| {
+        parts.filter_map(body).collect::<Vec<_>>().join("\n\n").replace("\r\n", "\n")
+    };
     let text = Some(joined(&mut message.text_bodies())).filter(|text| !text.trim().is_empty());
     add_text(&mut reply, &text.unwrap_or_else(|| joined(&mut message.html_bodies())), offset)?;
-    reply["attachments"] = message.attachments().take(MAX_LISTED).enumerate().map(|(index, part)| describe(index, part)).collect();
+    reply["attachments"] =
+        message.attachments().take(MAX_LISTED).enumerate().map(|(index, part)| describe(index, part)).collect();
     if message.parts.iter().any(|part| part.is_encoding_problem) {
         reply["warning"] = "the message is malformed, so parts of it may be missing or garbled".into();
     }
-    let is_calendar = |part: &&MessagePart| part.is_content_type("text", "calendar") || part.attachment_name().is_some_and(|name| name.to_lowercase().ends_with(".ics"));
+    let is_calendar = |part: &&MessagePart| {
+        part.is_content_type("text", "calendar")
+            || part.attachment_name().is_some_and(|name| name.to_lowercase().ends_with(".ics"))
+    };
     if let Some(part) = message.parts.iter().find(is_calendar) {
-        reply["invitation"] = crate::calendar::events(&String::from_utf8_lossy(part.contents()), 20_000).unwrap_or_else(|error| json!({"error": format!("{error:#}")}));
+        reply["invitation"] = crate::calendar::events(&String::from_utf8_lossy(part.contents()), 20_000)
+            .unwrap_or_else(|error| json!({"error": format!("{error:#}")}));
     }
     Ok(reply)
 }
@@ -94,7 +123,10 @@ pub fn whole(uid: u32, source: &[u8], offset: usize) -> Result<Value> {
 /// What the attachment is, with its text if it is text, and else its bytes.
 pub fn attachment(source: &[u8], index: usize, offset: usize) -> Result<(Value, Option<Vec<u8>>)> {
     let message = parse(source)?;
-    let part = message.attachments().nth(index).with_context(|| format!("the message has {} attachments, counted from 0", message.attachment_count()))?;
+    let part = message
+        .attachments()
+        .nth(index)
+        .with_context(|| format!("the message has {} attachments, counted from 0", message.attachment_count()))?;
     let mut about = describe(index, part);
     match part.text_contents().filter(|_| part.is_text() || part.is_message()) {
         Some(text) => add_text(&mut about, text, offset).map(|()| (about, None)),

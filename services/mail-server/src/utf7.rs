@@ -18,11 +18,13 @@ pub fn encode(name: &str) -> String {
 pub fn decode(name: &str) -> String {
     let shifted = |part: &str| {
         let (code, rest) = part.split_once('-')?;
-        let units: Vec<_> = BASE64.decode(code).ok()?.as_chunks().0.iter().map(|pair| u16::from_be_bytes(*pair)).collect();
+        let units: Vec<_> =
+            BASE64.decode(code).ok()?.as_chunks().0.iter().map(|pair| u16::from_be_bytes(*pair)).collect();
         Some(if code.is_empty() { "&".to_owned() } else { String::from_utf16(&units).ok()? } + rest)
     };
     let mut parts = name.split('&');
-    parts.next().unwrap_or_default().to_owned() + &parts.map(|part| shifted(part).unwrap_or_else(|| format!("&{part}"))).collect::<String>()
+    parts.next().unwrap_or_default().to_owned()
+        + &parts.map(|part| shifted(part).unwrap_or_else(|| format!("&{part}"))).collect::<String>()
 }
 
 #[cfg(test)]

@@ -13,16 +13,34 @@ const PROBE: &str = "import json, sys; print(json.dumps([sys.executable, sys.pre
 pub async fn find(cli: &Cli, folder: &Path) -> Result<Confinement> {
     let failed = || format!("cannot run {}. Install Python 3, or give --python", cli.python.display());
     // Isolated, because this run is outside the sandbox and must import nothing that earlier code wrote.
-    let probe = tokio::process::Command::new(&cli.python).args(["-I", "-c", PROBE]).stdin(Stdio::null()).kill_on_drop(true).output();
-    let output = tokio::time::timeout(Duration::from_secs(30), probe).await.with_context(failed)?.with_context(failed)?;
+    let probe = tokio::process::Command::new(&cli.python)
+        .args(["-I", "-c", PROBE])
+        .stdin(Stdio::null())
+        .kill_on_drop(true)
+        .output();
+    let output =
+        tokio::time::timeout(Duration::from_secs(30), probe).await.with_context(failed)?.with_context(failed)?;
     let mut readable: Vec<PathBuf> = serde_json::from_slice(&output.stdout).with_context(failed)?;
     let python = readable.first().with_context(failed)?.clone();
-    ensure!(cli.no_sandbox || !python.starts_with(folder), "{} is inside the work folder, where code could replace it. Give another --python or --dir", python.display());
+    ensure!(
+        cli.no_sandbox || !python.starts_with(folder),
+        "{} is inside the work folder, where code could replace it. Give another --python or --dir",
+        python.display()
+    );
     let home = std::env::home_dir().and_then(|home| home.canonicalize().ok()).unwrap_or_default();
     // A prefix such as ~/.local holds much besides Python, so only its programs and libraries count.
     let is_shared = |path: &Path| home.starts_with(path) || path == home.join(".local");
     let parts = |path: PathBuf| if is_shared(&path) { vec![path.join("bin"), path.join("lib")] } else { vec![path] };
     readable = readable.iter().filter_map(|path| path.canonicalize().ok()).flat_map(parts).collect();
-    let (sandboxed, network, memory_bytes) = (!cli.no_sandbox, cli.allow_network, cli.memory_mb.saturating_mul(1 << 20));
-    Ok(Confinement { python, readable, folder: folder.to_owned(), sandboxed, network, memory_bytes, processes: cli.processes })
+    let (sandboxed, network, memory_bytes) =
+        (!cli.no_sandbox, cli.allow_network, cli.memory_mb.saturating_mul(1 << 20));
+    Ok(Confinement {
+        python,
+        readable,
+        folder: folder.to_owned(),
+        sandboxed,
+        network,
+        memory_bytes,
+        processes: cli.processes,
+    })
 }

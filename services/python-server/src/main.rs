@@ -86,10 +86,20 @@ struct Python {
 impl Python {
     /// Run a Python program in the work folder. Returns stdout, stderr and the exit status. Files last between calls; variables do not.
     #[tool(annotations(read_only_hint = false, destructive_hint = true, open_world_hint = false))]
-    async fn python_execute(&self, Parameters(Execute { code, timeout }): Parameters<Execute>) -> Result<CallToolResult, String> {
-        let report = self.execute(code, timeout.filter(|seconds| *seconds != 0.0).unwrap_or(30.0)).await.map_err(|error| format!("{error:#}"))?;
+    async fn python_execute(
+        &self,
+        Parameters(Execute { code, timeout }): Parameters<Execute>,
+    ) -> Result<CallToolResult, String> {
+        let report = self
+            .execute(code, timeout.filter(|seconds| *seconds != 0.0).unwrap_or(30.0))
+            .await
+            .map_err(|error| format!("{error:#}"))?;
         let value = serde_json::json!(report);
-        Ok(if report.exit_status == 0 && report.stopped.is_none() { CallToolResult::structured(value) } else { CallToolResult::structured_error(value) })
+        Ok(if report.exit_status == 0 && report.stopped.is_none() {
+            CallToolResult::structured(value)
+        } else {
+            CallToolResult::structured_error(value)
+        })
     }
 
     async fn execute(&self, code: String, seconds: f64) -> Result<Report> {
@@ -106,7 +116,9 @@ impl Python {
         let mut report = Vec::new();
         reports.read_to_end(&mut report).await?;
         supervisor.wait().await?;
-        serde_json::from_slice::<Result<Report, String>>(&report).context("the supervisor was killed")?.map_err(anyhow::Error::msg)
+        serde_json::from_slice::<Result<Report, String>>(&report)
+            .context("the supervisor was killed")?
+            .map_err(anyhow::Error::msg)
     }
 }
 
@@ -116,16 +128,22 @@ impl ServerHandler for Python {}
 #[tokio::main(flavor = "current_thread")]
 async fn serve(cli: Cli) -> Result<()> {
     if !cli.no_sandbox {
-        os::check_sandbox().context("there is no sandbox here. To run code with all of your rights, give --no-sandbox")?;
+        os::check_sandbox()
+            .context("there is no sandbox here. To run code with all of your rights, give --no-sandbox")?;
     }
     let scratch = cli.dir.is_none().then(tempfile::tempdir).transpose()?;
     let folder = cli.dir.as_deref().or(scratch.as_ref().map(tempfile::TempDir::path)).context("no work folder")?;
-    let folder = folder.canonicalize().ok().filter(|path| path.is_dir()).with_context(|| format!("{} is not a folder", folder.display()))?;
+    let folder = folder
+        .canonicalize()
+        .ok()
+        .filter(|path| path.is_dir())
+        .with_context(|| format!("{} is not a folder", folder.display()))?;
     let (mut tools, address) = (Python::tool_router(), cli.http.clone());
     for hints in tools.map.values_mut().filter_map(|route| route.attr.annotations.as_mut()) {
         hints.open_world_hint = Some(cli.allow_network || cli.no_sandbox);
     }
-    let python = Python { cli, folder, found: Default::default(), slots: tokio::sync::Semaphore::new(MAX_AT_ONCE), tools };
+    let python =
+        Python { cli, folder, found: Default::default(), slots: tokio::sync::Semaphore::new(MAX_AT_ONCE), tools };
     Ok(mcp_core::Server::new(python).run(address.as_deref()).await?)
 }
 

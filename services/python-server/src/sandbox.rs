@@ -3,19 +3,42 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use landlock::{ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, Scope, path_beneath_rules};
+use landlock::{
+    ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, Scope, path_beneath_rules,
+};
 use libc::*;
 use rustix::process::{Resource, Rlimit, setrlimit};
-use seccompiler::{BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule};
+use seccompiler::{
+    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
+};
 
 use crate::Confinement;
 
 const MAX_FILE_BYTES: u64 = 1 << 30;
 /// Programs, libraries and public data. The rest of /etc and /proc can hold secrets.
 const SYSTEM: [&str; 22] = [
-    "/usr", "/bin", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/localtime", "/etc/ssl/certs", "/etc/ssl/openssl.cnf", "/etc/pki/tls/certs",
-    "/etc/fonts", "/etc/mime.types", "/etc/os-release", "/etc/passwd", "/etc/hosts", "/etc/resolv.conf", "/etc/nsswitch.conf",
-    "/proc/cpuinfo", "/proc/meminfo", "/sys/devices/system/cpu", "/dev/zero", "/dev/random", "/dev/urandom",
+    "/usr",
+    "/bin",
+    "/lib",
+    "/lib64",
+    "/etc/ld.so.cache",
+    "/etc/localtime",
+    "/etc/ssl/certs",
+    "/etc/ssl/openssl.cnf",
+    "/etc/pki/tls/certs",
+    "/etc/fonts",
+    "/etc/mime.types",
+    "/etc/os-release",
+    "/etc/passwd",
+    "/etc/hosts",
+    "/etc/resolv.conf",
+    "/etc/nsswitch.conf",
+    "/proc/cpuinfo",
+    "/proc/meminfo",
+    "/sys/devices/system/cpu",
+    "/dev/zero",
+    "/dev/random",
+    "/dev/urandom",
 ];
 /// Newer than the libc crate's tables, and numbered alike on every architecture.
 const FCHMODAT2: c_long = 452;
@@ -39,61 +62,127 @@ fn filter(mut rules: BTreeMap<c_long, Vec<SeccompRule>>, errno: c_int) -> Result
         // The x32 calls have the same numbers with one more bit.
         rules.extend(rules.clone().into_iter().map(|(call, rule)| (call | 0x4000_0000, rule)));
     }
-    Ok(SeccompFilter::new(rules, SeccompAction::Allow, SeccompAction::Errno(errno as u32), std::env::consts::ARCH.try_into()?)?.try_into()?)
+    Ok(SeccompFilter::new(
+        rules,
+        SeccompAction::Allow,
+        SeccompAction::Errno(errno as u32),
+        std::env::consts::ARCH.try_into()?,
+    )?
+    .try_into()?)
 }
 
 /// A rule that matches when the argument is none of `allowed`.
 fn unless(argument: u8, allowed: &[c_int]) -> Result<Vec<SeccompRule>> {
-    let differs = |value: &c_int| SeccompCondition::new(argument, SeccompCmpArgLen::Dword, SeccompCmpOp::Ne, *value as u64);
+    let differs =
+        |value: &c_int| SeccompCondition::new(argument, SeccompCmpArgLen::Dword, SeccompCmpOp::Ne, *value as u64);
     Ok(vec![SeccompRule::new(allowed.iter().map(differs).collect::<Result<_, _>>()?)?])
 }
 
 pub fn enter(confinement: &Confinement) -> Result<()> {
     // The supervisor watches the sum; this makes one large allocation a MemoryError.
-    for (resource, most) in [(Resource::Data, confinement.memory_bytes), (Resource::Fsize, MAX_FILE_BYTES), (Resource::Core, 0)] {
+    for (resource, most) in
+        [(Resource::Data, confinement.memory_bytes), (Resource::Fsize, MAX_FILE_BYTES), (Resource::Core, 0)]
+    {
         let most = rustix::process::getrlimit(resource).maximum.unwrap_or(most).min(most);
         setrlimit(resource, Rlimit { current: Some(most), maximum: Some(most) })?;
     }
     if !confinement.sandboxed {
         return Ok(());
     }
-    let scopes_signals = Ruleset::default().set_compatibility(CompatLevel::HardRequirement).scope(Scope::Signal).is_ok();
+    let scopes_signals =
+        Ruleset::default().set_compatibility(CompatLevel::HardRequirement).scope(Scope::Signal).is_ok();
     let (read, all) = (AccessFs::from_read(ABI::V3), AccessFs::from_all(ABI::V3));
     let ruleset = required()?.set_compatibility(CompatLevel::BestEffort).scope(Scope::from_all(ABI::V6))?.create()?;
-    let ruleset = ruleset.add_rules(path_beneath_rules(SYSTEM, read))?.add_rules(path_beneath_rules(&confinement.readable, read))?;
-    ruleset.add_rules(path_beneath_rules([confinement.folder.as_path(), "/dev/null".as_ref()], all))?.restrict_self()?;
+    let ruleset = ruleset
+        .add_rules(path_beneath_rules(SYSTEM, read))?
+        .add_rules(path_beneath_rules(&confinement.readable, read))?;
+    ruleset
+        .add_rules(path_beneath_rules([confinement.folder.as_path(), "/dev/null".as_ref()], all))?
+        .restrict_self()?;
     let none = rustix::thread::CapabilitySet::empty();
-    rustix::thread::set_capabilities(None, rustix::thread::CapabilitySets { effective: none, permitted: none, inheritable: none })?;
+    rustix::thread::set_capabilities(
+        None,
+        rustix::thread::CapabilitySets { effective: none, permitted: none, inheritable: none },
+    )?;
 
     let mut denied = vec![
         // Staying in the process group is what lets the supervisor count and end everything.
-        SYS_setsid, SYS_setpgid, SYS_unshare, SYS_setns, SYS_ptrace, SYS_process_vm_readv, SYS_process_vm_writev, SYS_pidfd_getfd,
-        SYS_io_uring_setup, SYS_bpf, SYS_perf_event_open, SYS_userfaultfd, SYS_keyctl, SYS_add_key, SYS_request_key,
+        SYS_setsid,
+        SYS_setpgid,
+        SYS_unshare,
+        SYS_setns,
+        SYS_ptrace,
+        SYS_process_vm_readv,
+        SYS_process_vm_writev,
+        SYS_pidfd_getfd,
+        SYS_io_uring_setup,
+        SYS_bpf,
+        SYS_perf_event_open,
+        SYS_userfaultfd,
+        SYS_keyctl,
+        SYS_add_key,
+        SYS_request_key,
         // Memory that would not be counted, or would outlive the call.
-        SYS_memfd_create, SYS_shmget, SYS_shmat, SYS_shmctl, SYS_msgget, SYS_msgsnd, SYS_msgrcv, SYS_msgctl, SYS_semget, SYS_semctl, SYS_mq_open,
-        SYS_setpriority, SYS_ioprio_set,
+        SYS_memfd_create,
+        SYS_shmget,
+        SYS_shmat,
+        SYS_shmctl,
+        SYS_msgget,
+        SYS_msgsnd,
+        SYS_msgrcv,
+        SYS_msgctl,
+        SYS_semget,
+        SYS_semctl,
+        SYS_mq_open,
+        SYS_setpriority,
+        SYS_ioprio_set,
     ];
     if !scopes_signals {
-        denied.extend([SYS_kill, SYS_tkill, SYS_tgkill, SYS_rt_sigqueueinfo, SYS_rt_tgsigqueueinfo, SYS_pidfd_send_signal]);
+        denied.extend([
+            SYS_kill,
+            SYS_tkill,
+            SYS_tgkill,
+            SYS_rt_sigqueueinfo,
+            SYS_rt_tgsigqueueinfo,
+            SYS_pidfd_send_signal,
+        ]);
     }
     let mut rules: BTreeMap<_, _> = denied.into_iter().map(|call| (call, Vec::new())).collect();
     // A Unix socket could reach the user's session bus or Docker, so there is none even with the network.
     rules.insert(SYS_socket, if confinement.network { unless(0, &[AF_INET, AF_INET6])? } else { Vec::new() });
-    rules.insert(SYS_socketpair, unless(1, &[0, SOCK_CLOEXEC, SOCK_NONBLOCK, SOCK_CLOEXEC | SOCK_NONBLOCK].map(|flags| SOCK_STREAM | flags))?);
+    rules.insert(
+        SYS_socketpair,
+        unless(1, &[0, SOCK_CLOEXEC, SOCK_NONBLOCK, SOCK_CLOEXEC | SOCK_NONBLOCK].map(|flags| SOCK_STREAM | flags))?,
+    );
     rules.insert(SYS_prlimit64, unless(0, &[0])?);
     seccompiler::apply_filter(&filter(rules, EPERM)?)?;
 
     // Landlock does not guard a file's mode, owner, times or attributes. These calls do nothing and report
     // success, so that copying and unpacking files still work.
     let mut ignored = vec![
-        SYS_fchmod, SYS_fchmodat, FCHMODAT2, SYS_fchown, SYS_fchownat, SYS_utimensat, SYS_setxattr, SYS_lsetxattr, SYS_fsetxattr,
-        SYS_removexattr, SYS_lremovexattr, SYS_fremovexattr, SETXATTRAT, REMOVEXATTRAT, FILE_SETATTR,
+        SYS_fchmod,
+        SYS_fchmodat,
+        FCHMODAT2,
+        SYS_fchown,
+        SYS_fchownat,
+        SYS_utimensat,
+        SYS_setxattr,
+        SYS_lsetxattr,
+        SYS_fsetxattr,
+        SYS_removexattr,
+        SYS_lremovexattr,
+        SYS_fremovexattr,
+        SETXATTRAT,
+        REMOVEXATTRAT,
+        FILE_SETATTR,
     ];
     #[cfg(target_arch = "x86_64")]
     ignored.extend([SYS_chmod, SYS_chown, SYS_lchown, SYS_utime, SYS_utimes, SYS_futimesat]);
     let mut rules: BTreeMap<_, _> = ignored.into_iter().map(|call| (call, Vec::new())).collect();
     // `Path.touch` takes a successful utime to mean that the file exists, so setting the time to now must fail.
-    let times = |op| -> Result<_> { Ok(vec![SeccompRule::new(vec![SeccompCondition::new(2, SeccompCmpArgLen::Qword, op, 0)?])?]) };
+    let times = |op| -> Result<_> {
+        Ok(vec![SeccompRule::new(vec![SeccompCondition::new(2, SeccompCmpArgLen::Qword, op, 0)?])?])
+    };
     rules.insert(SYS_utimensat, times(SeccompCmpOp::Ne)?);
     seccompiler::apply_filter(&filter(rules, 0)?)?;
     Ok(seccompiler::apply_filter(&filter(BTreeMap::from([(SYS_utimensat, times(SeccompCmpOp::Eq)?)]), EPERM)?)?)

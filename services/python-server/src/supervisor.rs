@@ -48,12 +48,25 @@ fn supervise() -> Result<Report> {
     let Order { confinement, code, seconds } = serde_json::from_str(&line)?;
     let orphaned = std::thread::spawn(|| std::io::stdin().read(&mut [0]));
 
-    let (folder, temporary) = (&confinement.folder, tempfile::Builder::new().prefix(".tmp").tempdir_in(&confinement.folder).context("cannot write in the work folder")?);
+    let (folder, temporary) = (
+        &confinement.folder,
+        tempfile::Builder::new()
+            .prefix(".tmp")
+            .tempdir_in(&confinement.folder)
+            .context("cannot write in the work folder")?,
+    );
     let mut command = Command::new(os::this_program()?);
     command.args([CONFINE, &serde_json::to_string(&confinement)?]).current_dir(folder).env_clear();
-    command.env("HOME", folder).env("TMPDIR", temporary.path()).env("PATH", "/usr/local/bin:/usr/bin:/bin").env("LANG", "C.UTF-8");
+    command
+        .env("HOME", folder)
+        .env("TMPDIR", temporary.path())
+        .env("PATH", "/usr/local/bin:/usr/bin:/bin")
+        .env("LANG", "C.UTF-8");
     // Numerical libraries would start a thread for each core, and a large machine has more than the limit.
-    command.env("OMP_NUM_THREADS", "4").env("OPENBLAS_NUM_THREADS", "4").envs(std::env::var_os("SYSTEMROOT").map(|root| ("SYSTEMROOT", root)));
+    command
+        .env("OMP_NUM_THREADS", "4")
+        .env("OPENBLAS_NUM_THREADS", "4")
+        .envs(std::env::var_os("SYSTEMROOT").map(|root| ("SYSTEMROOT", root)));
     os::lead_group(&mut command);
     os::adopt_orphans();
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
@@ -79,7 +92,9 @@ fn supervise() -> Result<Report> {
     };
     let exit_status = os::end_group(&mut child)?;
     // Without the sandbox a process can leave the group and keep the pipes open.
-    let [stdout, stderr] = outputs.map(|text| text.recv_timeout(Duration::from_secs(2)).unwrap_or_else(|_| "[a process still holds this stream]".into()));
+    let [stdout, stderr] = outputs.map(|text| {
+        text.recv_timeout(Duration::from_secs(2)).unwrap_or_else(|_| "[a process still holds this stream]".into())
+    });
     Ok(Report { stdout, stderr, exit_status, stopped })
 }
 

@@ -15,11 +15,17 @@ pub fn cut(text: &str) -> Vec<Chunk> {
     let mut rest = text.as_str();
     while !rest.is_empty() {
         let window = &rest[..rest.floor_char_boundary(MAX_BYTES)];
-        let after = |mark: &str| window.rfind(mark).map(|at| at + mark.len()).filter(|end| *end > MAX_BYTES / 4 && window.len() < rest.len());
+        let after = |mark: &str| {
+            window.rfind(mark).map(|at| at + mark.len()).filter(|end| *end > MAX_BYTES / 4 && window.len() < rest.len())
+        };
         let (piece, later) = rest.split_at(["\n\n", "\n", " "].into_iter().find_map(after).unwrap_or(window.len()));
         let newlines = |text: &str| text.matches('\n').count() as u32;
         let (first_line, body) = (line + newlines(&piece[..piece.len() - piece.trim_start().len()]), piece.trim());
-        chunks.extend((!body.is_empty()).then(|| Chunk { first_line, last_line: first_line + newlines(body), text: body.to_owned() }));
+        chunks.extend((!body.is_empty()).then(|| Chunk {
+            first_line,
+            last_line: first_line + newlines(body),
+            text: body.to_owned(),
+        }));
         (line, rest) = (line + newlines(piece), later);
     }
     chunks

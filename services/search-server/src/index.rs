@@ -59,15 +59,25 @@ impl Index {
                 sql.execute("DELETE FROM files", [])?;
                 Vectors::reset(sql, model)?;
             }
-            let mut query = sql.prepare(&format!("SELECT path, size, modified, hash FROM files WHERE {AT_OR_BELOW}"))?;
-            Ok(query.query_map(bounds(top), |row| Ok((row.get(0)?, (row.get(1)?, row.get(2)?, row.get(3)?))))?.collect::<Result<_, _>>()?)
+            let mut query =
+                sql.prepare(&format!("SELECT path, size, modified, hash FROM files WHERE {AT_OR_BELOW}"))?;
+            Ok(query
+                .query_map(bounds(top), |row| Ok((row.get(0)?, (row.get(1)?, row.get(2)?, row.get(3)?))))?
+                .collect::<Result<_, _>>()?)
         })?)
     }
 
-    pub async fn update(self: &Arc<Self>, embedder: &dyn Embedder, path: &str, cancelled: CancellationToken, progress: watch::Sender<(usize, usize)>) -> Result<Value> {
+    pub async fn update(
+        self: &Arc<Self>,
+        embedder: &dyn Embedder,
+        path: &str,
+        cancelled: CancellationToken,
+        progress: watch::Sender<(usize, usize)>,
+    ) -> Result<Value> {
         let (top, _one_at_a_time) = (internal::resolve(&self.files, path)?, self.updating.lock().await);
         let (index, start) = (self.clone(), top.clone());
-        let (mut found, mut problems) = tokio::task::spawn_blocking(move || internal::files(&index.files, &start, cancelled)).await??;
+        let (mut found, mut problems) =
+            tokio::task::spawn_blocking(move || internal::files(&index.files, &start, cancelled)).await??;
         found.sort();
         let (model, mut indexed, mut unchanged) = (embedder.identity(), 0, 0);
         let mut known = self.known(&model, &top)?;
@@ -77,7 +87,9 @@ impl Index {
             let earlier = known.get(&*name).cloned();
             if earlier.as_ref().is_none_or(|earlier| (earlier.0, earlier.1) != (size, *modified)) {
                 let text = match internal::read_text(&self.files, path, MAX_FILE_BYTES) {
-                    Ok(Some(_)) if size.cast_unsigned() > MAX_FILE_BYTES => Err(format!("{name} is larger than {} MiB", MAX_FILE_BYTES >> 20)),
+                    Ok(Some(_)) if size.cast_unsigned() > MAX_FILE_BYTES => {
+                        Err(format!("{name} is larger than {} MiB", MAX_FILE_BYTES >> 20))
+                    }
                     // A binary file is recorded with no passages, so that it is not read again.
                     text => text.map(Option::unwrap_or_default).map_err(|error| error.to_string()),
                 };
@@ -89,18 +101,24 @@ impl Index {
                     known.remove(&*name);
                     continue;
                 }
-                self.database.connection().execute("UPDATE files SET size = ?, modified = ? WHERE path = ?", params![size, modified, name])?;
+                self.database
+                    .connection()
+                    .execute("UPDATE files SET size = ?, modified = ? WHERE path = ?", params![size, modified, name])?;
             }
             unchanged += 1;
             known.remove(&*name);
         }
-        self.database.write(|sql| Ok(known.keys().try_for_each(|gone| sql.execute("DELETE FROM files WHERE path = ?", [gone]).map(drop))?))?;
+        self.database.write(|sql| {
+            Ok(known.keys().try_for_each(|gone| sql.execute("DELETE FROM files WHERE path = ?", [gone]).map(drop))?)
+        })?;
         let index = self.clone();
         tokio::task::spawn_blocking(move || index.vectors.prepare(&index.database.connection())).await??;
         let chunks: i64 = self.database.connection().query_row("SELECT count(*) FROM chunks", [], |row| row.get(0))?;
         let skipped = problems.len();
         problems.truncate(SHOWN_PROBLEMS);
-        Ok(json!({"path": top.to_string_lossy(), "indexed": indexed, "unchanged": unchanged, "removed": known.len(), "skipped": skipped, "problems": problems, "chunks": chunks}))
+        Ok(
+            json!({"path": top.to_string_lossy(), "indexed": indexed, "unchanged": unchanged, "removed": known.len(), "skipped": skipped, "problems": problems, "chunks": chunks}),
+        )
     }
 
     async fn add(&self, embedder: &dyn Embedder, file: (String, i64, i64, String), text: &str) -> Result<()> {
@@ -115,7 +133,10 @@ impl Index {
             sql.execute("INSERT INTO files VALUES (?, ?, ?, ?)", file.clone())?;
             for (chunk, vector) in chunks.iter().zip(&vectors) {
                 let id = Vectors::insert(sql, &model, vector)?;
-                sql.execute("INSERT INTO chunks VALUES (?, ?, ?, ?)", params![id, file.0, chunk.first_line, chunk.last_line])?;
+                sql.execute(
+                    "INSERT INTO chunks VALUES (?, ?, ?, ?)",
+                    params![id, file.0, chunk.first_line, chunk.last_line],
+                )?;
                 sql.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", params![id, chunk.text])?;
             }
             Ok(())

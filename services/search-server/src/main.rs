@@ -12,7 +12,7 @@ use anyhow::Result;
 use clap::Parser;
 use fs_server::FsServer;
 use index::Index;
-use llm_backend::{Embedded, Embedder, ModelFile};
+use llm_backend::{Embedded, EmbeddedEmbedder, Embedder, ModelFile};
 use mcp_core::internal::reply;
 use mcp_core::rmcp::handler::server::wrapper::Parameters;
 use mcp_core::rmcp::model::{CallToolResult, ProgressNotificationParam};
@@ -60,28 +60,39 @@ struct Searcher {
     index: Arc<Index>,
     model: String,
     /// Loaded on first use, so that a download does not hold up the client's start.
-    embedder: tokio::sync::OnceCell<Box<dyn Embedder>>,
+    embedder: tokio::sync::OnceCell<EmbeddedEmbedder>,
 }
 
 #[tool_router]
 impl Searcher {
     async fn embedder(&self) -> Result<&dyn Embedder> {
-        let load = async || -> Result<Box<dyn Embedder>> {
+        let load = async || {
             let path = ModelFile::new(&self.model).fetch(|_, _| {}).await?;
-            Ok(Box::new(Embedded::builder(path).truncate(true).load_embedder().await?))
+            Embedded::builder(path).truncate(true).load_embedder().await
         };
-        Ok(&**self.embedder.get_or_try_init(load).await?)
+        Ok(self.embedder.get_or_try_init(load).await?)
     }
 
     /// Index the text files in a folder, so that semantic_search finds them. Run it again after files change.
-    #[tool(annotations(read_only_hint = false, destructive_hint = false, idempotent_hint = true, open_world_hint = false))]
-    async fn index_folder(&self, Parameters(Folder { path }): Parameters<Folder>, context: RequestContext<RoleServer>) -> CallToolResult {
+    #[tool(annotations(
+        read_only_hint = false,
+        destructive_hint = false,
+        idempotent_hint = true,
+        open_world_hint = false
+    ))]
+    async fn index_folder(
+        &self,
+        Parameters(Folder { path }): Parameters<Folder>,
+        context: RequestContext<RoleServer>,
+    ) -> CallToolResult {
         let (progress, mut latest) = tokio::sync::watch::channel((0, 0));
         let work = async { self.index.update(self.embedder().await?, &path, context.ct.clone(), progress).await };
         let report = async {
             while let (Some(token), Ok(())) = (context.meta.get_progress_token(), latest.changed().await) {
                 let (done, total) = *latest.borrow_and_update();
-                let step = ProgressNotificationParam::new(token, done as f64).with_total(total as f64).with_message(format!("{done} of {total} files"));
+                let step = ProgressNotificationParam::new(token, done as f64)
+                    .with_total(total as f64)
+                    .with_message(format!("{done} of {total} files"));
                 let _ = context.peer.notify_progress(step).await;
                 tokio::time::sleep(Duration::from_millis(100)).await;
             }
@@ -103,16 +114,24 @@ impl ServerHandler for Searcher {}
 
 #[tokio::main(worker_threads = 2)]
 async fn serve(Cli { folders, embedding_model, deny, http }: Cli) -> Result<()> {
-    let files = deny.iter().fold(folders.iter().fold(FsServer::builder(), |builder, folder| builder.folder(folder)), |builder, glob| builder.deny(glob));
+    let files = deny
+        .iter()
+        .fold(folders.iter().fold(FsServer::builder(), |builder, folder| builder.folder(folder)), |builder, glob| {
+            builder.deny(glob)
+        });
     // Servers with other folders or rules keep separate indexes.
-    let mut scope: Vec<_> = folders.iter().map(|folder| folder.canonicalize().unwrap_or(folder.clone()).display().to_string()).collect();
+    let mut scope: Vec<_> =
+        folders.iter().map(|folder| folder.canonicalize().unwrap_or(folder.clone()).display().to_string()).collect();
     scope.extend(deny.iter().map(|glob| format!("!{glob}")));
     scope.sort();
     let folder = store::data_folder("search-server")?.join(&blake3::hash(scope.join("\0").as_bytes()).to_hex()[..16]);
     let index = Arc::new(Index::open(&folder, files.read_only(true).build()?)?);
     let mut limits = mcp_core::Limits::default();
     limits.deadline = Duration::from_secs(24 * 3600);
-    Ok(mcp_core::Server::new(Searcher { index, model: embedding_model, embedder: Default::default() }).limits(limits).run(http.as_deref()).await?)
+    Ok(mcp_core::Server::new(Searcher { index, model: embedding_model, embedder: Default::default() })
+        .limits(limits)
+        .run(http.as_deref())
+        .await?)
 }
 
 fn main() -> std::process::ExitCode {

@@ -21,30 +21,57 @@ fn bonus(bm25: f64) -> f64 {
 }
 
 impl Index {
-    pub async fn search(&self, embedder: &dyn Embedder, query: &str, count: usize, path: Option<&str>) -> Result<Value> {
+    pub async fn search(
+        &self,
+        embedder: &dyn Embedder,
+        query: &str,
+        count: usize,
+        path: Option<&str>,
+    ) -> Result<Value> {
         ensure!(!query.trim().is_empty() && query.len() <= MAX_QUERY_BYTES, "query takes 1 to {MAX_QUERY_BYTES} bytes");
         let within = path.map(|path| internal::resolve(&self.files, path)).transpose()?.map(|path| bounds(&path));
-        let (model, vector) = (embedder.identity(), embedder.embed(vec![query.to_owned()]).await?.vectors.pop().unwrap_or_default());
+        let (model, vector) =
+            (embedder.identity(), embedder.embed(vec![query.to_owned()]).await?.vectors.pop().unwrap_or_default());
         let (sql, wanted) = (self.database.connection(), count * 4);
-        ensure!(Vectors::model(&sql)? == Some(model.clone()), "Nothing is indexed with this model yet. Call index_folder first.");
+        ensure!(
+            Vectors::model(&sql)? == Some(model.clone()),
+            "Nothing is indexed with this model yet. Call index_folder first."
+        );
         let near = match within.clone() {
-            Some(bounds) => Vectors::exact(&sql, &vector, wanted, &format!("SELECT id FROM chunks WHERE {AT_OR_BELOW}"), bounds)?,
+            Some(bounds) => {
+                Vectors::exact(&sql, &vector, wanted, &format!("SELECT id FROM chunks WHERE {AT_OR_BELOW}"), bounds)?
+            }
             None => self.vectors.search(&sql, &model, &vector, wanted)?,
         };
         // Each word is quoted, so nothing in the query is read as FTS5's own syntax.
-        let words: Vec<_> = query.split_whitespace().take(MAX_WORDS).map(|word| format!("\"{}\"", word.replace(['"', '\0'], " "))).collect();
+        let words: Vec<_> = query
+            .split_whitespace()
+            .take(MAX_WORDS)
+            .map(|word| format!("\"{}\"", word.replace(['"', '\0'], " ")))
+            .collect();
         let [top, below] = within.unwrap_or_default();
-        let matching = format!("SELECT id, -bm25(words) FROM words JOIN chunks ON id = words.rowid WHERE {AT_OR_BELOW} AND words MATCH ?3 ORDER BY 2 DESC LIMIT {wanted}");
-        let by_words: HashMap<i64, f64> = sql.prepare(&matching)?.query_map([top, below, words.join(" OR ")], |row| Ok((row.get(0)?, row.get(1)?)))?.collect::<Result<_, _>>()?;
+        let matching = format!(
+            "SELECT id, -bm25(words) FROM words JOIN chunks ON id = words.rowid WHERE {AT_OR_BELOW} AND words MATCH ?3 ORDER BY 2 DESC LIMIT {wanted}"
+        );
+        let by_words: HashMap<i64, f64> = sql
+            .prepare(&matching)?
+            .query_map([top, below, words.join(" OR ")], |row| Ok((row.get(0)?, row.get(1)?)))?
+            .collect::<Result<_, _>>()?;
 
         let ids: Value = near.iter().map(|(id, _)| *id).chain(by_words.keys().copied()).collect();
-        let scored = Vectors::exact(&sql, &vector, usize::MAX, "SELECT value FROM json_each(?)", [ids.to_string()])?.into_iter();
-        let mut scored: Vec<_> = scored.map(|(id, cosine)| (id, f64::from(cosine) + by_words.get(&id).map_or(0.0, |bm25| bonus(*bm25)))).collect();
+        let scored =
+            Vectors::exact(&sql, &vector, usize::MAX, "SELECT value FROM json_each(?)", [ids.to_string()])?.into_iter();
+        let mut scored: Vec<_> = scored
+            .map(|(id, cosine)| (id, f64::from(cosine) + by_words.get(&id).map_or(0.0, |bm25| bonus(*bm25))))
+            .collect();
         scored.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let mut passage = sql.prepare("SELECT path, first_line, last_line, text FROM chunks JOIN words ON id = words.rowid WHERE id = ?")?;
+        let mut passage = sql.prepare(
+            "SELECT path, first_line, last_line, text FROM chunks JOIN words ON id = words.rowid WHERE id = ?",
+        )?;
         let mut results = Vec::new();
         for (id, score) in scored {
-            let (path, first, last, text): (String, u32, u32, String) = passage.query_row([id], |row| row.try_into())?;
+            let (path, first, last, text): (String, u32, u32, String) =
+                passage.query_row([id], |row| row.try_into())?;
             // A file that has gone since it was indexed is not shown.
             if results.len() < count && internal::resolve(&self.files, &path).is_ok() {
                 results.push(json!({"path": path, "start_line": first, "end_line": last, "score": (score * 1000.0).round() / 1000.0, "preview": clip(&text, PREVIEW_BYTES)}));

@@ -86,10 +86,15 @@ impl Syncer {
 
     async fn start(&self, Run { source, destination, mode, dry_run, wait }: Run) -> Result<Value> {
         let (mode, dry_run) = (mode.unwrap_or(Mode::Copy), dry_run == Some(true));
-        ensure!(mode == Mode::Copy || self.allow_delete, "The mode sync deletes files, and the operator has not allowed it (--allow-delete). Use copy.");
+        ensure!(
+            mode == Mode::Copy || self.allow_delete,
+            "The mode sync deletes files, and the operator has not allowed it (--allow-delete). Use copy."
+        );
         let (source, destination) = self.places.pair(&source, &destination, &self.rclone.remotes().await?).await?;
         let transfer = Transfer::new(self.rclone.clone(), source, destination, mode, dry_run);
-        let id = self.jobs.start(transfer.detail(), async move |job| transfer.run(&job).await.map_err(|error| format!("{error:#}")))?;
+        let id = self.jobs.start(transfer.detail(), async move |job| {
+            transfer.run(&job).await.map_err(|error| format!("{error:#}"))
+        })?;
         self.jobs.wait(&id, std::time::Duration::from_secs(wait.unwrap_or(0))).await?;
         self.status(&id)
     }
@@ -119,7 +124,12 @@ impl Syncer {
     }
 
     /// Stop a job. What it has copied stays.
-    #[tool(annotations(read_only_hint = false, destructive_hint = false, idempotent_hint = true, open_world_hint = false))]
+    #[tool(annotations(
+        read_only_hint = false,
+        destructive_hint = false,
+        idempotent_hint = true,
+        open_world_hint = false
+    ))]
     async fn stop_job(&self, Parameters(JobId { id }): Parameters<JobId>) -> CallToolResult {
         reply(self.jobs.stop(&id).await.map_err(Into::into).and_then(|_| self.status(&id)))
     }
@@ -131,7 +141,12 @@ impl ServerHandler for Syncer {}
 #[tokio::main(flavor = "current_thread")]
 async fn serve(cli: Cli) -> Result<()> {
     let jobs = Jobs::open(Some(&store::data_folder("sync-server")?), MAX_RUNNING).context("cannot keep job records")?;
-    let syncer = Syncer { places: Places::new(&cli.folders)?, rclone: Rclone { program: cli.rclone, only: cli.remote }, allow_delete: cli.allow_delete, jobs };
+    let syncer = Syncer {
+        places: Places::new(&cli.folders)?,
+        rclone: Rclone { program: cli.rclone, only: cli.remote },
+        allow_delete: cli.allow_delete,
+        jobs,
+    };
     Ok(mcp_core::Server::new(syncer).run(cli.http.as_deref()).await?)
 }
 

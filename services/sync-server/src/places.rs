@@ -9,7 +9,10 @@ const MAX_PATH_BYTES: usize = 4096;
 pub struct Places(Vec<PathBuf>);
 
 fn with_home(path: &Path) -> PathBuf {
-    path.strip_prefix("~").ok().zip(std::env::home_dir()).map_or_else(|| path.to_owned(), |(rest, home)| home.join(rest))
+    path.strip_prefix("~")
+        .ok()
+        .zip(std::env::home_dir())
+        .map_or_else(|| path.to_owned(), |(rest, home)| home.join(rest))
 }
 
 /// `path` with every link resolved. Its last parts need not exist.
@@ -21,7 +24,13 @@ fn real(path: &Path) -> Result<PathBuf> {
 
 impl Places {
     pub fn new(folders: &[PathBuf]) -> Result<Self> {
-        let real = |folder: &PathBuf| with_home(folder).canonicalize().ok().filter(|path| path.is_dir()).with_context(|| format!("{} is not a folder", folder.display()));
+        let real = |folder: &PathBuf| {
+            with_home(folder)
+                .canonicalize()
+                .ok()
+                .filter(|path| path.is_dir())
+                .with_context(|| format!("{} is not a folder", folder.display()))
+        };
         Ok(Self(folders.iter().map(real).collect::<Result<_>>()?))
     }
 
@@ -31,17 +40,31 @@ impl Places {
 
     /// An absolute local path, or a configured remote and a path in it. Neither can be a flag or define a remote.
     fn resolve(&self, given: &str, remotes: &[String]) -> Result<String> {
-        ensure!(!given.is_empty() && given.len() <= MAX_PATH_BYTES && !given.contains(char::is_control), "A path must be one line of 1 to {MAX_PATH_BYTES} bytes.");
+        ensure!(
+            !given.is_empty() && given.len() <= MAX_PATH_BYTES && !given.contains(char::is_control),
+            "A path must be one line of 1 to {MAX_PATH_BYTES} bytes."
+        );
         ensure!(!given.starts_with('-'), "A path cannot start with `-`. Write ./{given} for a file of that name.");
         // rclone reads these full-width dots as plain ones.
-        ensure!(!given.split(['/', '\\', ':']).any(|part| matches!(part, ".." | "．．")), "A path cannot contain `..`.");
+        ensure!(
+            !given.split(['/', '\\', ':']).any(|part| matches!(part, ".." | "．．")),
+            "A path cannot contain `..`."
+        );
         let is_drive = matches!(Path::new(given).components().next(), Some(Component::Prefix(_)));
         if let Some((name, path)) = given.split_once(':').filter(|(name, _)| !name.contains('/') && !is_drive) {
-            ensure!(remotes.iter().any(|remote| remote == name), "That is not a configured remote. The remotes are: {remotes:?}");
+            ensure!(
+                remotes.iter().any(|remote| remote == name),
+                "That is not a configured remote. The remotes are: {remotes:?}"
+            );
             return Ok(format!("{name}:{path}"));
         }
-        let path = real(&self.0.first().context("This server has no local folder.")?.join(with_home(Path::new(given))))?;
-        ensure!(self.0.iter().any(|folder| path.starts_with(folder)), "{given} is outside the allowed folders: {:?}", self.names());
+        let path =
+            real(&self.0.first().context("This server has no local folder.")?.join(with_home(Path::new(given))))?;
+        ensure!(
+            self.0.iter().any(|folder| path.starts_with(folder)),
+            "{given} is outside the allowed folders: {:?}",
+            self.names()
+        );
         Ok(path.to_str().context("The path is not valid Unicode.")?.to_owned())
     }
 
@@ -67,8 +90,13 @@ fn check_links(top: PathBuf, allowed: &[PathBuf]) -> Result<()> {
             match (entry.file_type()?, entry.path()) {
                 (kind, path) if kind.is_dir() => pending.push(path),
                 (kind, path) if kind.is_symlink() => match path.canonicalize() {
-                    Ok(target) if allowed.iter().any(|folder| target.starts_with(folder)) => pending.extend(followed.insert(target.clone()).then_some(target)),
-                    _ => bail!("{} is a link that leads outside the allowed folders, and a copy could write through it.", path.display()),
+                    Ok(target) if allowed.iter().any(|folder| target.starts_with(folder)) => {
+                        pending.extend(followed.insert(target.clone()).then_some(target))
+                    }
+                    _ => bail!(
+                        "{} is a link that leads outside the allowed folders, and a copy could write through it.",
+                        path.display()
+                    ),
                 },
                 _ => {}
             }

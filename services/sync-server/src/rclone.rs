@@ -40,14 +40,21 @@ pub struct Transfer {
 
 /// rclone quotes URLs in its errors, and a URL may hold a password.
 fn without_passwords(text: &str) -> String {
-    let word = |word: &str| word.split_once("://").zip(word.rsplit_once('@')).map_or(word.to_owned(), |((scheme, _), (_, rest))| format!("{scheme}://{rest}"));
+    let word = |word: &str| {
+        word.split_once("://")
+            .zip(word.rsplit_once('@'))
+            .map_or(word.to_owned(), |((scheme, _), (_, rest))| format!("{scheme}://{rest}"))
+    };
     text.trim().split(' ').map(word).collect::<Vec<_>>().join(" ")
 }
 
 impl Rclone {
     fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
-        command.args(["--ask-password=false", "--contimeout=20s", "--low-level-retries=3"]).stdin(Stdio::null()).kill_on_drop(true);
+        command
+            .args(["--ask-password=false", "--contimeout=20s", "--low-level-retries=3"])
+            .stdin(Stdio::null())
+            .kill_on_drop(true);
         command
     }
 
@@ -56,10 +63,16 @@ impl Rclone {
     }
 
     async fn query(&self, arguments: &[&str]) -> Result<String> {
-        let output = tokio::time::timeout(QUERY_WAIT, self.command().args(arguments).output()).await.context("rclone did not answer in a minute")?;
+        let output = tokio::time::timeout(QUERY_WAIT, self.command().args(arguments).output())
+            .await
+            .context("rclone did not answer in a minute")?;
         let output = output.with_context(|| self.missing())?;
         let complaint = String::from_utf8_lossy(&output.stderr);
-        ensure!(output.status.success(), "rclone failed: {}", clip(&without_passwords(complaint.lines().last().unwrap_or_default()), 400));
+        ensure!(
+            output.status.success(),
+            "rclone failed: {}",
+            clip(&without_passwords(complaint.lines().last().unwrap_or_default()), 400)
+        );
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
 
@@ -92,17 +105,37 @@ impl Transfer {
     async fn transfer(&self, job: &Job) -> Result<()> {
         let about: Value = serde_json::from_str(&self.rclone.query(&["lsjson", "--stat", "--", &self.source]).await?)?;
         let mut command = self.rclone.command();
-        command.args([if self.mode == Mode::Sync { "sync" } else { "copy" }, "--use-json-log", "-v", "--stats=500ms", "--retries=2"]);
+        command.args([
+            if self.mode == Mode::Sync { "sync" } else { "copy" },
+            "--use-json-log",
+            "-v",
+            "--stats=500ms",
+            "--retries=2",
+        ]);
         // rclone takes no filter with a single file.
-        command.arg(format!("--backup-dir={}", self.backup)).args((about["IsDir"] == true).then(|| format!("--exclude=/{BACKUPS}/**")));
-        command.args(self.dry_run.then_some("--dry-run")).args(["--", &self.source, &self.destination]).stdout(Stdio::null()).stderr(Stdio::piped());
+        command
+            .arg(format!("--backup-dir={}", self.backup))
+            .args((about["IsDir"] == true).then(|| format!("--exclude=/{BACKUPS}/**")));
+        command
+            .args(self.dry_run.then_some("--dry-run"))
+            .args(["--", &self.source, &self.destination])
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped());
         // If this future is dropped, the family is told to end, and rclone gets a moment to clear a half-written file.
         let (mut child, family) = ProcessFamily::spawn(&mut command).with_context(|| self.rclone.missing())?;
-        let (mut lines, mut detail, mut last_error) = (BufReader::new(child.stderr.take().context("no pipe")?).split(b'\n'), self.detail(), String::new());
+        let (mut lines, mut detail, mut last_error) =
+            (BufReader::new(child.stderr.take().context("no pipe")?).split(b'\n'), self.detail(), String::new());
         while let Some(line) = lines.next_segment().await? {
-            let entry = serde_json::from_slice(&line).unwrap_or_else(|_| json!({"level": "error", "msg": String::from_utf8_lossy(&line)}));
+            let entry = serde_json::from_slice(&line)
+                .unwrap_or_else(|_| json!({"level": "error", "msg": String::from_utf8_lossy(&line)}));
             if let stats @ Value::Object(_) = &entry["stats"] {
-                for (ours, theirs) in [("bytes", "bytes"), ("total_bytes", "totalBytes"), ("files", "transfers"), ("deleted", "deletes"), ("errors", "errors")] {
+                for (ours, theirs) in [
+                    ("bytes", "bytes"),
+                    ("total_bytes", "totalBytes"),
+                    ("files", "transfers"),
+                    ("deleted", "deletes"),
+                    ("errors", "errors"),
+                ] {
                     detail[ours] = stats[theirs].clone();
                 }
                 job.set_detail(&detail)?;

@@ -15,8 +15,27 @@ const MAX_RETRIES: u32 = 10;
 const MAX_SECONDS: f64 = 86_400.0;
 /// Programs that read an argument, or their input, as code.
 const INTERPRETERS: [&str; 21] = [
-    "sh", "bash", "dash", "zsh", "ksh", "ash", "fish", "csh", "tcsh", "cmd", "powershell", "pwsh", "python", "perl", "ruby", "node", "php",
-    "lua", "awk", "sed", "su",
+    "sh",
+    "bash",
+    "dash",
+    "zsh",
+    "ksh",
+    "ash",
+    "fish",
+    "csh",
+    "tcsh",
+    "cmd",
+    "powershell",
+    "pwsh",
+    "python",
+    "perl",
+    "ruby",
+    "node",
+    "php",
+    "lua",
+    "awk",
+    "sed",
+    "su",
 ];
 
 #[derive(Deserialize)]
@@ -73,7 +92,14 @@ pub struct Container {
 
 /// Where the code stands in a command that runs an interpreter: the first word after it that is no flag.
 pub fn code_position(words: &[String]) -> Option<usize> {
-    let name = |word: &str| word.rsplit(['/', '\\']).next().unwrap_or(word).trim_end_matches(".exe").trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.').to_owned();
+    let name = |word: &str| {
+        word.rsplit(['/', '\\'])
+            .next()
+            .unwrap_or(word)
+            .trim_end_matches(".exe")
+            .trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.')
+            .to_owned()
+    };
     let program = words.iter().position(|word| INTERPRETERS.contains(&name(word).as_str()))?;
     let is_code_flag = |word: &String| word.starts_with('-') && !word.starts_with("--") && word.ends_with('c');
     let from = words.iter().skip(program).position(is_code_flag).map_or(program, |flag| program + flag) + 1;
@@ -82,29 +108,54 @@ pub fn code_position(words: &[String]) -> Option<usize> {
 
 fn check_command(words: &[String], stdin: Option<&str>) -> Result<()> {
     let has_value = |word: &str| word.contains("{{");
-    ensure!(words.first().is_some_and(|program| !has_value(program)), "its command needs a program, which cannot come from a template");
+    ensure!(
+        words.first().is_some_and(|program| !has_value(program)),
+        "its command needs a program, which cannot come from a template"
+    );
     // These join all their arguments into one line for a shell.
-    let joins = words.iter().any(|word| ["ssh", "cmd", "powershell", "pwsh", "watch"].contains(&Path::new(word).file_stem().and_then(|stem| stem.to_str()).unwrap_or("")));
+    let joins = words.iter().any(|word| {
+        ["ssh", "cmd", "powershell", "pwsh", "watch"]
+            .contains(&Path::new(word).file_stem().and_then(|stem| stem.to_str()).unwrap_or(""))
+    });
     let code = if joins { Some(words.len()) } else { code_position(words) };
-    let in_code = code.is_some_and(|code| words.iter().take(code + 1).any(|word| has_value(word)) || (code == words.len() && !joins && stdin.is_some_and(has_value)));
+    let in_code = code.is_some_and(|code| {
+        words.iter().take(code + 1).any(|word| has_value(word))
+            || (code == words.len() && !joins && stdin.is_some_and(has_value))
+    });
     ensure!(!in_code, "a template cannot be part of a shell line or a script. Pass it as a later argument, or in env");
     Ok(())
 }
 
 impl Step {
     fn check(&self, earlier: &[Step]) -> Result<()> {
-        let kinds = [self.tool.is_some(), self.prompt.is_some(), self.http.is_some(), self.command.is_some(), self.container.is_some()];
-        ensure!(kinds.iter().filter(|given| **given).count() == 1, "it needs exactly one of tool, prompt, http, command and container");
+        let kinds = [
+            self.tool.is_some(),
+            self.prompt.is_some(),
+            self.http.is_some(),
+            self.command.is_some(),
+            self.container.is_some(),
+        ];
+        ensure!(
+            kinds.iter().filter(|given| **given).count() == 1,
+            "it needs exactly one of tool, prompt, http, command and container"
+        );
         ensure!(earlier.iter().all(|step| step.id != self.id), "an earlier step has the same id");
-        ensure!(self.retries <= MAX_RETRIES && self.timeout.is_none_or(|seconds| seconds > 0.0 && seconds <= MAX_SECONDS), "retries is at most {MAX_RETRIES}, and timeout at most {MAX_SECONDS} seconds");
+        ensure!(
+            self.retries <= MAX_RETRIES && self.timeout.is_none_or(|seconds| seconds > 0.0 && seconds <= MAX_SECONDS),
+            "retries is at most {MAX_RETRIES}, and timeout at most {MAX_SECONDS} seconds"
+        );
         let words = self.command.as_ref().or(self.container.as_ref().map(|container| &container.command));
         words.map(|words| check_command(words, self.stdin.as_deref())).transpose()?;
         if let Some(Container { image, rootfs, .. }) = &self.container {
             let source = image.as_ref().xor(rootfs.as_ref());
-            ensure!(source.is_some_and(|name| !name.contains("{{") && !name.starts_with('-')), "a container needs one image or rootfs, which cannot come from a template");
+            ensure!(
+                source.is_some_and(|name| !name.contains("{{") && !name.starts_with('-')),
+                "a container needs one image or rootfs, which cannot come from a template"
+            );
         }
         if let Some((fixed, _)) = self.http.as_ref().and_then(|http| http.url.split_once("{{")) {
-            let host_ends = fixed.split_once("://").is_some_and(|(_, rest)| rest.trim_start_matches('/').contains(['/', '?']));
+            let host_ends =
+                fixed.split_once("://").is_some_and(|(_, rest)| rest.trim_start_matches('/').contains(['/', '?']));
             ensure!(host_ends, "a template cannot be part of a URL's host");
         }
         let http = self.http.as_ref().map(|http| json!([http.url, http.headers, http.body]));
@@ -123,13 +174,24 @@ fn check_references(value: &Value, earlier: &[Step]) -> Result<()> {
 
 impl Workflow {
     fn parse(text: &str) -> Result<Self> {
-        let workflow: Self = serde_saphyr::from_str(text).map_err(|error| anyhow::anyhow!("{}", error.without_snippet()))?;
-        let line_of = |start: &str, word: &str| text.lines().position(|line| line.contains(start) && line.contains(word) && line != format!("id: {word}")).map_or(1, |line| line + 1);
-        ensure!((1..=MAX_STEPS).contains(&workflow.steps.len()), "line {}: a workflow has 1 to {MAX_STEPS} steps", line_of("steps", ""));
+        let workflow: Self =
+            serde_saphyr::from_str(text).map_err(|error| anyhow::anyhow!("{}", error.without_snippet()))?;
+        let line_of = |start: &str, word: &str| {
+            text.lines()
+                .position(|line| line.contains(start) && line.contains(word) && line != format!("id: {word}"))
+                .map_or(1, |line| line + 1)
+        };
+        ensure!(
+            (1..=MAX_STEPS).contains(&workflow.steps.len()),
+            "line {}: a workflow has 1 to {MAX_STEPS} steps",
+            line_of("steps", "")
+        );
         for (index, step) in workflow.steps.iter().enumerate() {
-            step.check(&workflow.steps[..index]).with_context(|| format!("line {}: step `{}`", line_of("id:", &step.id), step.id))?;
+            step.check(&workflow.steps[..index])
+                .with_context(|| format!("line {}: step `{}`", line_of("id:", &step.id), step.id))?;
         }
-        check_references(&json!(workflow.output), &workflow.steps).with_context(|| format!("line {}: output", line_of("output:", "")))?;
+        check_references(&json!(workflow.output), &workflow.steps)
+            .with_context(|| format!("line {}: output", line_of("output:", "")))?;
         Ok(workflow)
     }
 
@@ -143,14 +205,17 @@ impl Workflow {
 
 /// The workflows in `folder`, and a line for each file that is broken.
 pub fn load_all(folder: &Path) -> Result<(Vec<Workflow>, Vec<String>)> {
-    let mut paths: Vec<_> = folder.read_dir().with_context(|| folder.display().to_string())?.flatten().map(|entry| entry.path()).collect();
+    let mut paths: Vec<_> =
+        folder.read_dir().with_context(|| folder.display().to_string())?.flatten().map(|entry| entry.path()).collect();
     paths.retain(|path| path.extension().is_some_and(|kind| kind == "yaml" || kind == "yml") && path.is_file());
     paths.sort();
     let (mut all, mut broken) = (Vec::<Workflow>::new(), Vec::new());
     for path in paths {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         match mcp_core::internal::read_text(&path).map_err(Into::into).and_then(|text| Workflow::parse(&text)) {
-            Ok(workflow) if all.iter().any(|other| other.id == workflow.id) => broken.push(format!("{name}: another file has the id `{}`", workflow.id)),
+            Ok(workflow) if all.iter().any(|other| other.id == workflow.id) => {
+                broken.push(format!("{name}: another file has the id `{}`", workflow.id))
+            }
             Ok(workflow) => all.push(workflow),
             Err(error) => broken.push(mcp_core::internal::clip(&format!("{name}: {error:#}"), 500)),
         }

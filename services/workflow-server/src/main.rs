@@ -102,7 +102,10 @@ impl Workflows {
         let detail = match resume.filter(|id| !id.is_empty()) {
             Some(id) => {
                 let earlier = self.jobs.get(&id)?;
-                ensure!(earlier.detail["workflow"] == *workflow.id && !earlier.is_running(), "That run is of another workflow, or is still running.");
+                ensure!(
+                    earlier.detail["workflow"] == *workflow.id && !earlier.is_running(),
+                    "That run is of another workflow, or is still running."
+                );
                 let later = self.jobs.list(0, u32::MAX)?.into_iter().find(|run| run.detail["resumes"] == *id);
                 later.map_or(Ok(()), |run| Err(anyhow!("That run was already resumed as {}.", run.id)))?;
                 run::detail(&workflow, earlier.detail["inputs"].clone(), Some(&earlier))
@@ -110,7 +113,9 @@ impl Workflows {
             None => run::detail(&workflow, workflow.check_inputs(inputs.unwrap_or_default())?.into(), None),
         };
         let means = self.means.clone();
-        let id = self.jobs.start(detail.clone(), async move |job| run::run(&workflow, detail, &means, &job).await.map_err(|error| format!("{error:#}")))?;
+        let id = self.jobs.start(detail.clone(), async move |job| {
+            run::run(&workflow, detail, &means, &job).await.map_err(|error| format!("{error:#}"))
+        })?;
         self.jobs.wait(&id, Duration::from_secs(wait.unwrap_or(0))).await?;
         self.status(&id)
     }
@@ -119,7 +124,11 @@ impl Workflows {
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     fn list_workflows(&self) -> CallToolResult {
         let row = |flow: definition::Workflow| json!({"id": flow.id, "name": flow.name.unwrap_or(flow.id), "description": flow.description, "input_schema": flow.input_schema});
-        reply(definition::load_all(&self.means.folder).map(|(all, broken)| json!({"workflows": all.into_iter().map(row).collect::<Value>(), "broken": broken})))
+        reply(
+            definition::load_all(&self.means.folder).map(
+                |(all, broken)| json!({"workflows": all.into_iter().map(row).collect::<Value>(), "broken": broken}),
+            ),
+        )
     }
 
     /// Start a workflow.
@@ -135,7 +144,12 @@ impl Workflows {
     }
 
     /// Stop a run, and the step that it is in.
-    #[tool(annotations(read_only_hint = false, destructive_hint = true, idempotent_hint = true, open_world_hint = false))]
+    #[tool(annotations(
+        read_only_hint = false,
+        destructive_hint = true,
+        idempotent_hint = true,
+        open_world_hint = false
+    ))]
     async fn stop_workflow(&self, Parameters(RunId { id }): Parameters<RunId>) -> CallToolResult {
         reply(self.jobs.stop(&id).await.map_err(Into::into).and_then(|_| self.status(&id)))
     }
@@ -151,9 +165,21 @@ async fn serve(cli: Cli) -> Result<()> {
     for path in &cli.config {
         config.extend(Config::load(path)?.servers().iter().cloned());
     }
-    let key = cli.api_key_env.map(|name| std::env::var(&name).ok().with_context(|| format!("{name} is not set"))).transpose()?;
-    let model = cli.base_url.map(|url| key.into_iter().fold(Remote::builder(url, cli.model), RemoteBuilder::api_key).build()).transpose()?;
-    let means = Arc::new(Means { folder: cli.folder.canonicalize()?, config, hub: Default::default(), model, engine: cli.container_engine });
+    let key = cli
+        .api_key_env
+        .map(|name| std::env::var(&name).ok().with_context(|| format!("{name} is not set")))
+        .transpose()?;
+    let model = cli
+        .base_url
+        .map(|url| key.into_iter().fold(Remote::builder(url, cli.model), RemoteBuilder::api_key).build())
+        .transpose()?;
+    let means = Arc::new(Means {
+        folder: cli.folder.canonicalize()?,
+        config,
+        hub: Default::default(),
+        model,
+        engine: cli.container_engine,
+    });
     let jobs = Jobs::open(Some(&store::data_folder("workflow-server")?), MAX_RUNNING)?;
     Ok(mcp_core::Server::new(Workflows { means, jobs }).run(cli.http.as_deref()).await?)
 }

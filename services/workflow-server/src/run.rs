@@ -14,19 +14,34 @@ const DEFAULT_SECONDS: f64 = 300.0;
 
 /// A new run's record, with the steps that an `earlier` run finished.
 pub fn detail(workflow: &Workflow, inputs: Value, earlier: Option<&Record>) -> Value {
-    let finished = |step: &Step| earlier?.detail["steps"].as_array()?.iter().find(|old| old["id"] == *step.id && old["state"] == "done").cloned();
-    let steps: Value = workflow.steps.iter().map(|step| finished(step).unwrap_or_else(|| json!({"id": step.id, "state": "waiting"}))).collect();
+    let finished = |step: &Step| {
+        earlier?.detail["steps"].as_array()?.iter().find(|old| old["id"] == *step.id && old["state"] == "done").cloned()
+    };
+    let steps: Value = workflow
+        .steps
+        .iter()
+        .map(|step| finished(step).unwrap_or_else(|| json!({"id": step.id, "state": "waiting"})))
+        .collect();
     json!({"workflow": workflow.id, "inputs": inputs, "resumes": earlier.map(|run| &run.id), "steps": steps, "output": null})
 }
 
 fn look_up(detail: &Value, path: &str) -> Result<Value> {
     let mut parts = path.split('.');
     let start = match parts.next() {
-        Some("env") => return std::env::var(parts.next().unwrap_or_default()).ok().map(Into::into).with_context(|| format!("`{path}` is not set")),
-        Some("steps") => parts.next().and_then(|id| Some(&detail["steps"].as_array()?.iter().find(|step| step["id"] == id)?["result"])),
+        Some("env") => {
+            return std::env::var(parts.next().unwrap_or_default())
+                .ok()
+                .map(Into::into)
+                .with_context(|| format!("`{path}` is not set"));
+        }
+        Some("steps") => parts
+            .next()
+            .and_then(|id| Some(&detail["steps"].as_array()?.iter().find(|step| step["id"] == id)?["result"])),
         _ => Some(&detail["inputs"]),
     };
-    let found = start.and_then(|start| parts.try_fold(start, |value, part| value.get(part).or_else(|| value.get(part.parse::<usize>().ok()?))));
+    let found = start.and_then(|start| {
+        parts.try_fold(start, |value, part| value.get(part).or_else(|| value.get(part.parse::<usize>().ok()?)))
+    });
     found.cloned().with_context(|| format!("`{path}` has no value"))
 }
 

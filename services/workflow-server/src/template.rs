@@ -24,12 +24,20 @@ pub fn text(template: &str, lookup: Lookup) -> Result<String> {
 /// Fills every text in `value`. A text that is one template and nothing else keeps its value's type.
 pub fn fill(value: &Value, lookup: Lookup) -> Result<Value> {
     match value {
-        Value::String(template) => match template.strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}")).filter(|path| !path.contains("}}")) {
+        Value::String(template) => match template
+            .strip_prefix("{{")
+            .and_then(|rest| rest.strip_suffix("}}"))
+            .filter(|path| !path.contains("}}"))
+        {
             Some(path) => lookup(path.trim()),
             None => text(template, lookup).map(Into::into),
         },
         Value::Array(items) => items.iter().map(|item| fill(item, lookup)).collect(),
-        Value::Object(fields) => fields.iter().map(|(key, field)| Ok((key.clone(), fill(field, lookup)?))).collect::<Result<_>>().map(Value::Object),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(key, field)| Ok((key.clone(), fill(field, lookup)?)))
+            .collect::<Result<_>>()
+            .map(Value::Object),
         other => Ok(other.clone()),
     }
 }

@@ -12,8 +12,13 @@ async fn whole(call: &Call<'_>, tool: &str, path: &Value, joint: &str) -> Reply<
     let (mut result, mut text) = (call.tool(tool, json!({"path": path})).await?, String::new());
     loop {
         text.push_str(text_of(&result, 0));
-        let advice = text_of(&result, 1).trim_end_matches(']').rsplit_once(" with ").and_then(|(_, advice)| advice.split_once('='));
-        let Some((key, Ok(value))) = advice.map(|(key, value)| (key.to_owned(), value.parse::<u64>())) else { return Ok(text) };
+        let advice = text_of(&result, 1)
+            .trim_end_matches(']')
+            .rsplit_once(" with ")
+            .and_then(|(_, advice)| advice.split_once('='));
+        let Some((key, Ok(value))) = advice.map(|(key, value)| (key.to_owned(), value.parse::<u64>())) else {
+            return Ok(text);
+        };
         if text.len() > MAX_MESSAGE_BYTES / 2 {
             return Err(invalid(format!("it is larger than {} MiB", MAX_MESSAGE_BYTES >> 21)));
         }
@@ -40,9 +45,16 @@ pub(super) async fn call(call: &Call<'_>, tool: &str, named: Value) -> Reply {
     Ok(match (tool, encoding) {
         ("list_directory", _) => {
             let lines: Vec<_> = whole(call, tool, path, "\n").await?.lines().map(str::to_owned).collect();
-            stream::iter(lines).map(|line| entry(call, path.as_str().unwrap_or_default(), line)).buffered(16).collect::<Vec<_>>().await.into()
+            stream::iter(lines)
+                .map(|line| entry(call, path.as_str().unwrap_or_default(), line))
+                .buffered(16)
+                .collect::<Vec<_>>()
+                .await
+                .into()
         }
-        ("read_text_file", "text") => json!({"path": path, "content": whole(call, tool, path, "").await?, "encoding": "text", "mime_type": "text/plain"}),
+        ("read_text_file", "text") => {
+            json!({"path": path, "content": whole(call, tool, path, "").await?, "encoding": "text", "mime_type": "text/plain"})
+        }
         ("read_text_file", "base64") => {
             let blocks = json!(call.tool("read_media_file", json!({"path": path})).await?.content);
             let media = blocks[0].get("resource").unwrap_or(&blocks[0]);
@@ -50,12 +62,19 @@ pub(super) async fn call(call: &Call<'_>, tool: &str, named: Value) -> Reply {
         }
         ("write_file", "text" | "base64") => {
             let given = named["content"].as_str().ok_or_else(|| invalid("content must be a string"))?;
-            let text = if encoding == "text" { Some(given.to_owned()) } else { BASE64_STANDARD.decode(given).ok().and_then(|bytes| String::from_utf8(bytes).ok()) };
-            let text = text.ok_or_else(|| invalid("base64 content must hold UTF-8 text, since write_file takes only text"))?;
+            let text = if encoding == "text" {
+                Some(given.to_owned())
+            } else {
+                BASE64_STANDARD.decode(given).ok().and_then(|bytes| String::from_utf8(bytes).ok())
+            };
+            let text =
+                text.ok_or_else(|| invalid("base64 content must hold UTF-8 text, since write_file takes only text"))?;
             call.tool(tool, json!({"path": path, "content": text, "append": named["append"]})).await?;
             json!({"path": path, "bytes_written": text.len(), "status": "success"})
         }
-        ("delete_path", _) => call.tool(tool, named.clone()).await.map(|_| json!({"path": path, "status": "success"}))?,
+        ("delete_path", _) => {
+            call.tool(tool, named.clone()).await.map(|_| json!({"path": path, "status": "success"}))?
+        }
         _ => return Err(invalid("encoding is text or base64")),
     })
 }

@@ -70,7 +70,11 @@ fn text_of(result: &CallToolResult, block: usize) -> &str {
 }
 
 fn checked(result: CallToolResult) -> Reply<CallToolResult> {
-    if result.is_error == Some(true) { Err(ErrorData::new(ErrorCode(-32000), text_of(&result, 0).to_owned(), None)) } else { Ok(result) }
+    if result.is_error == Some(true) {
+        Err(ErrorData::new(ErrorCode(-32000), text_of(&result, 0).to_owned(), None))
+    } else {
+        Ok(result)
+    }
 }
 
 impl Call<'_> {
@@ -83,13 +87,23 @@ impl Call<'_> {
     async fn tool(&self, name: &str, mut arguments: Value) -> Reply<CallToolResult> {
         let mut arguments = arguments.as_object_mut().map(std::mem::take).unwrap_or_default();
         arguments.retain(|_, value| !value.is_null());
-        checked(self.gateway.call(self.caller, &self.find(name).map_or(name.to_owned(), |tool| tool.name), arguments, |_| {}).await?)
+        checked(
+            self.gateway
+                .call(self.caller, &self.find(name).map_or(name.to_owned(), |tool| tool.name), arguments, |_| {})
+                .await?,
+        )
     }
 
     /// A further read for a request that has been admitted.
     async fn follow_up(&self, name: &str, arguments: Value) -> Reply<CallToolResult> {
         let tool = self.find(name).ok_or_else(|| crate::gate::Refusal::forbidden("tool", name))?;
-        checked(self.gateway.hub.call_tool(&tool, arguments.as_object().cloned().unwrap_or_default(), |_| {}).await.map_err(crate::gate::upstream_error)?)
+        checked(
+            self.gateway
+                .hub
+                .call_tool(&tool, arguments.as_object().cloned().unwrap_or_default(), |_| {})
+                .await
+                .map_err(crate::gate::upstream_error)?,
+        )
     }
 
     fn rows(&self) -> impl Iterator<Item = &'static Row> {
@@ -101,7 +115,8 @@ impl Call<'_> {
         let service = |row: &Row| row.method.split('.').nth(1);
         let method = |row: &&Row| {
             let items: Value = row.parameters.iter().map(|name| json!({"description": name})).collect();
-            let schema = json!({"type": "array", "items": items, "minItems": row.required, "maxItems": row.parameters.len()});
+            let schema =
+                json!({"type": "array", "items": items, "minItems": row.required, "maxItems": row.parameters.len()});
             json!({"method": row.method, "description": self.find(row.tool).and_then(|tool| tool.tool.description), "params_schema": schema})
         };
         let group = |rows: &[&Row]| json!({"service_name": service(rows[0]), "description": "", "version": env!("CARGO_PKG_VERSION"), "capabilities": rows.iter().map(method).collect::<Value>()});
@@ -110,8 +125,14 @@ impl Call<'_> {
 
     async fn licence(&self, methods: Vec<&str>) -> Reply {
         let (rights, tier, (name, milliseconds)) = (&self.rights, self.rights.tier(), models::today(&self.rights.user));
-        let requests = self.gateway.count(rights, 0).await?.zip(tier.requests).map(|(grant, limit)| (i64::from(limit) - grant.used).max(0));
-        let tokens = self.gateway.take(Claim { name: &name, least: 0, most: 0, limit: UNLIMITED, milliseconds }).await?.used;
+        let requests = self
+            .gateway
+            .count(rights, 0)
+            .await?
+            .zip(tier.requests)
+            .map(|(grant, limit)| (i64::from(limit) - grant.used).max(0));
+        let tokens =
+            self.gateway.take(Claim { name: &name, least: 0, most: 0, limit: UNLIMITED, milliseconds }).await?.used;
         Ok(json!({
             "tier": rights.tier_name, "user_identifier": rights.user, "key_id": rights.key, "is_valid": true, "expires_at": rights.expires,
             "allowed_capabilities": methods, "allowed_llm_models": models::permitted(rights).collect::<Vec<_>>(),
@@ -124,14 +145,25 @@ impl Call<'_> {
     /// A streamed reply is several results with the request's id.
     async fn chat(&self, params: &[Value], id: &Value, outbox: &Sender<String>) -> Reply {
         let mut request = params.get(1).and_then(Value::as_object).cloned().unwrap_or_default();
-        request.insert("messages".into(), params.first().filter(|messages| messages.is_array()).ok_or_else(|| invalid("the parameters are [messages, options]"))?.clone());
+        request.insert(
+            "messages".into(),
+            params
+                .first()
+                .filter(|messages| messages.is_array())
+                .ok_or_else(|| invalid("the parameters are [messages, options]"))?
+                .clone(),
+        );
         let streams = request.get("stream") == Some(&true.into());
         let mut replies = models::start(self.gateway.clone(), self.caller.clone(), request);
         while let Some(reply) = replies.recv().await.transpose()? {
             if !streams {
                 return Ok(reply);
             }
-            let _ = outbox.send(json!({"jsonrpc": "2.0", "id": id, "result": {"type": "llm_chunk", "content": reply}}).to_string()).await;
+            let _ = outbox
+                .send(
+                    json!({"jsonrpc": "2.0", "id": id, "result": {"type": "llm_chunk", "content": reply}}).to_string(),
+                )
+                .await;
         }
         Ok(json!({"type": "llm_stream_end"}))
     }
@@ -144,7 +176,12 @@ impl Call<'_> {
             _ => return Err(invalid("the parameters must be a list")),
         };
         let methods = || {
-            let mut methods: Vec<_> = self.rows().map(|row| row.method).chain(OWN).chain(models::permitted(&self.rights).next().map(|_| CHAT)).collect();
+            let mut methods: Vec<_> = self
+                .rows()
+                .map(|row| row.method)
+                .chain(OWN)
+                .chain(models::permitted(&self.rights).next().map(|_| CHAT))
+                .collect();
             methods.sort_unstable();
             methods
         };
@@ -157,18 +194,29 @@ impl Call<'_> {
             _ => return Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, "no such method; mcp.hello lists them", None)),
         };
         if !(row.required..=row.parameters.len()).contains(&params.len()) {
-            return Err(invalid(format!("the parameters are {:?}, of which the first {} are required", row.parameters, row.required)));
+            return Err(invalid(format!(
+                "the parameters are {:?}, of which the first {} are required",
+                row.parameters, row.required
+            )));
         }
-        let named = Value::Object(row.parameters.iter().map(|name| (*name).to_owned()).zip(params.iter().cloned()).collect());
+        let named =
+            Value::Object(row.parameters.iter().map(|name| (*name).to_owned()).zip(params.iter().cloned()).collect());
         match row.tool {
-            "list_directory" | "read_text_file" | "write_file" | "delete_path" => files::call(self, row.tool, named).await,
-            tool => Ok(services::result(tool, &self.tool(tool, services::arguments(tool, named)?).await?.structured_content.unwrap_or_default())),
+            "list_directory" | "read_text_file" | "write_file" | "delete_path" => {
+                files::call(self, row.tool, named).await
+            }
+            tool => Ok(services::result(
+                tool,
+                &self.tool(tool, services::arguments(tool, named)?).await?.structured_content.unwrap_or_default(),
+            )),
         }
     }
 }
 
 pub async fn answer(gateway: Arc<Gateway>, caller: Caller, request: Value, outbox: Sender<String>) {
-    let outcome = async { Call { rights: gateway.rights(&caller)?, gateway: &gateway, caller: &caller }.dispatch(&request, &outbox).await };
+    let outcome = async {
+        Call { rights: gateway.rights(&caller)?, gateway: &gateway, caller: &caller }.dispatch(&request, &outbox).await
+    };
     let (key, value) = outcome.await.map_or_else(|error| ("error", json!(error)), |result| ("result", result));
     if let Some(id) = request.get("id") {
         let _ = outbox.send(json!({"jsonrpc": "2.0", "id": id, key: value}).to_string()).await;

@@ -1,0 +1,457 @@
+"""Each service through the official Python client, against the real program behind it."""
+
+import email.message
+import grp
+import imaplib
+import json
+import os
+import pwd
+import socket
+import sqlite3
+import tempfile
+from pathlib import Path
+
+import pytest
+from support import (
+    EMBEDDING_MODEL,
+    HERE,
+    REPOSITORY,
+    calls,
+    events,
+    http,
+    is_running,
+    put,
+    run,
+    sdk,
+    tool_call,
+    wait_for,
+)
+
+PASSWORD = 'pa"ss w0rd'
+INVITATION = (
+    "BEGIN:VCALENDAR\r\nMETHOD:REQUEST\r\nBEGIN:VEVENT\r\nUID:1\r\nSUMMARY:Kiln\\, the ope\r\n ning\r\n"
+    "DTSTART;TZID=Europe/Paris:20270701T100000\r\nRRULE:FREQ=WEEKLY;COUNT=3\r\nEXDATE;TZID=Europe/Paris:20270708T100000\r\n"
+    'ATTENDEE;CN="Potter, A":mailto:a@example.com\r\nEND:VEVENT\r\n'
+    "BEGIN:VEVENT\r\nUID:2\r\nDTSTART;VALUE=DATE:20270714\r\nEND:VEVENT\r\nEND:VCALENDAR\r\n"
+)
+
+
+def test_python_runs_and_is_confined(home, spawn):
+    secret, outsider = put(home / "secret", "SECRET"), spawn("sleep", 600)
+    with socket.create_server(("127.0.0.1", 0)) as listener, socket.socket(socket.AF_UNIX) as local:
+        local.bind("\0" + str(os.getpid()))
+        local.listen()
+        connect = f"socket.create_connection({listener.getsockname()})"
+        with sdk("python-server", "--dir", ".", "--memory-mb", 200, "--processes", 20, env={"TOKEN": "SECRET"}) as call:
+            python = lambda code, **more: call("python_execute", code="import os, socket, subprocess\n" + code, **more)
+            fine = "import asyncio, pathlib, shutil, sqlite3\npathlib.Path('t').touch()\nshutil.copy2('t', 'u')\nasyncio.run(asyncio.sleep(0))"
+            assert python(fine + "\nprint('茶', 'SECRET' in str(os.environ))") == {
+                "stdout": "茶 False\n",
+                "stderr": "",
+                "exit_status": 0,
+            }
+            assert Path("u").exists() and python("exit(3)", fails="exit_status")["exit_status"] == 3
+            for code in [
+                f"open('{secret}').read()",
+                f"os.listdir('{home}')",
+                f"open('{home}/new', 'w')",
+                f"os.truncate('{secret}', 0)",
+                f"os.symlink('{secret}', 'link'); open('link').read()",
+                connect,
+                f"socket.socket(socket.AF_UNIX).connect('\\0{os.getpid()}')",
+                f"os.kill({outsider.pid}, 9)",
+                "os.fork() or os.setsid(); os.setpgid(0, 0)",
+            ]:
+                python(code, fails="PermissionError")
+            mode = secret.stat().st_mode
+            python(f"os.chmod('{secret}', 0o777)")
+            assert secret.stat().st_mode == mode and outsider.poll() is None
+            python("while True: pass", timeout=0.5, fails="timeout")
+            python("x = bytearray(10**9)", fails="MemoryError")
+            python("[os.fork() for _ in 'abc']; x = b'x' * 90_000_000; __import__('time').sleep(20)", fails="memory")
+            python("[p.wait() for p in [subprocess.Popen(['sleep', '20']) for _ in range(40)]]", fails="processes")
+            assert len(python("print('x' * 10**7)")["stdout"]) < 41_000
+            assert not is_running(python("print(subprocess.Popen(['sleep', '600']).pid)")["stdout"].strip())
+        with sdk("python-server", "--allow-network") as call:
+            call("python_execute", code="import socket; " + connect)
+            assert call.tools["python_execute"].annotations.open_world_hint
+    with sdk("python-server", "--python", "no-such-python") as call:
+        call("python_execute", code="1", fails="cannot run no-such-python")
+
+
+def test_python_ends_with_a_killed_server(serve, spawn, config):
+    server = serve("python-server", "--dir", ".", "--http")
+    code = "import os, time; open('pid', 'w').write(str(os.getpid())); time.sleep(600)"
+    spawn(
+        "agent-host",
+        "call",
+        "python_execute",
+        json.dumps({"code": code, "timeout": 500}),
+        "--config",
+        config(p={"url": server.url + "/mcp"}),
+    )
+    pid = wait_for(lambda: Path("pid").exists() and Path("pid").read_text())
+    server.kill()
+    wait_for(lambda: not is_running(pid))
+
+
+@pytest.fixture
+def dovecot(foreign):
+    """Starts a real IMAP server with TLS, whose inbox has `count` plain messages and four awkward ones."""
+    with tempfile.TemporaryDirectory() as name, socket.create_server(("127.0.0.1", 0)) as probe:
+        top, plain_port = Path(name), probe.getsockname()[1]
+        probe.close()
+        top.chmod(0o755)
+        user = pwd.getpwuid(os.geteuid() or 65534)
+        key = [
+            "-newkey",
+            "ec",
+            "-pkeyopt",
+            "ec_paramgen_curve:P-256",
+            "-nodes",
+            "-keyout",
+            top / "key.pem",
+            "-out",
+            top / "cert.pem",
+        ]
+        run(
+            "openssl",
+            "req",
+            "-x509",
+            *key,
+            "-subj",
+            "/CN=test",
+            "-addext",
+            "subjectAltName=IP:127.0.0.1",
+            "-addext",
+            "basicConstraints=CA:FALSE",
+        )
+        invite = email.message.EmailMessage()
+        invite["Subject"], invite["From"] = "Invitation: kiln", "studio@example.com"
+        invite.set_content("Please come.")
+        invite.add_attachment(INVITATION, subtype="calendar", filename="invite.ics")
+        invite.add_attachment(b"\0\1\2", maintype="application", subtype="octet-stream", filename="é.bin")
+        awkward = [
+            b"Subject: =?GBK?B?wsyy6A==?=\nFrom: =?ISO-8859-1?Q?Caf=E9?= <c@example.com>\nContent-Type: text/plain; charset=gbk\n\n"
+            + "喝茶".encode("gbk"),
+            b"Subject: Men\xfc\nContent-Type: text/html\n\n<style>p{}</style><p>Fish &amp; <b>chips</b></p><script>x()</script>",
+            b"\xff\xfe no headers at all",
+            invite.as_bytes(),
+        ]
+
+        def start(count=0):
+            plain = [
+                f"Subject: Note {n}\nFrom: s{n % 100}@example.com\nDate: {n % 28 + 1} Feb 2026 10:00 +0000\n\nBody {n}\n".encode()
+                for n in range(count)
+            ]
+            for folder in ("cur", "new", "tmp", ".&g0l6Pw-/cur"):
+                (top / "mail" / folder).mkdir(parents=True)
+            for number, message in enumerate(plain + awkward):
+                (top / f"mail/cur/{1_700_000_000 + number}.m:2,{'S' * (number % 2)}").write_bytes(message)
+            (top / "passwd").write_text(f"me:{{PLAIN}}{PASSWORD}\n")
+            if os.geteuid() == 0:
+                run("chown", "-R", f"{user.pw_uid}:{user.pw_gid}", top / "mail")
+            own = f"default_internal_user = {user.pw_name}\ndefault_login_user = {user.pw_name}\ndefault_internal_group = {grp.getgrgid(user.pw_gid).gr_name}"
+
+            def command(port):
+                template = (HERE / "fixtures/dovecot.conf").read_text()
+                values = {
+                    "TOP": top,
+                    "OWN": own,
+                    "IDS": f"uid={user.pw_uid} gid={user.pw_gid}",
+                    "PLAIN": plain_port,
+                    "TLS": port,
+                }
+                for key, value in values.items():
+                    template = template.replace(f"@{key}@", str(value))
+                return ["dovecot", "-F", "-c", put(top / "dovecot.conf", template)]
+
+            server = foreign(command)
+            server.account = {
+                "host": "127.0.0.1",
+                "port": server.port,
+                "user": "me",
+                "password": PASSWORD,
+                "ca_file": str(top / "cert.pem"),
+            }
+            server.plain_port, server.top = plain_port, top
+            started.append(server)
+            return server
+
+        started = []
+        yield start
+        for server in started:
+            server.terminate()
+            server.wait()
+
+
+def accounts(**all):
+    return put("accounts.yaml", json.dumps({"accounts": all}))
+
+
+def test_mail(dovecot):
+    server = dovecot(10_000)
+    good = server.account
+    others = {k: v for k, v in good.items() if k != "password"}
+    path = accounts(
+        tls=good,
+        upgraded=others
+        | {"port": server.plain_port, "ssl": False, "starttls": True, "password_command": ["printenv", "PW"]},
+        wrong=others | {"password_env": "BAD"},
+        untrusted={k: v for k, v in good.items() if k != "ca_file"},
+    )
+    with sdk("mail-server", "--accounts", path, env={"PW": PASSWORD, "BAD": "wr0ng"}) as call:
+        listing = lambda **terms: call("list_messages", account="tls", **terms)
+        page = listing(limit=6)
+        assert page["total"] == 10_004 and [m["subject"] for m in page["messages"]] == [
+            "Invitation: kiln",
+            "",
+            "Menü",
+            "绿茶",
+            "Note 9999",
+            "Note 9998",
+        ]
+        assert listing(offset=page["next_offset"])["messages"][0]["subject"] == "Note 9997"
+        # Dovecot counts what a session fetched when it ends.
+        run("doveadm", "-c", server.top / "dovecot.conf", "kick", "me")
+        wait_for(lambda: "hdr_count=31 " in (server.top / "log").read_text())
+        unread = listing(unread=True)["total"]
+        for terms, total in [
+            ({"from": "s7@"}, 100),
+            ({"subject": "绿茶"}, 1),
+            ({"text": "Body 1234"}, 1),
+            ({"since": "2026-02-28", "before": "2026-03-01"}, 357),
+            ({"subject": 'x" OR ALL "'}, 0),
+        ]:
+            assert listing(**terms)["total"] == total, terms
+        listing(subject="x\r\nA1 DELETE INBOX", fails="one line")
+        listing(folder='"\r\nA1 LOGOUT', fails="mail server said")
+
+        invite, garbage, html, gbk = (m["uid"] for m in page["messages"][:4])
+        read = lambda uid, **more: call("get_message", account="upgraded", uid=uid, **more)
+        assert (read(gbk)["text"].strip(), read(gbk)["from"]) == ("喝茶", ["Café <c@example.com>"])
+        assert read(html)["text"].replace("*", "").strip() == "Fish & chips"
+        read(garbage, fails="malformed")
+        read(99_999, fails="no message")
+        message = read(invite)
+        weekly, all_day = message["invitation"]["events"]
+        assert weekly["start"] == {
+            "date_time": "2027-07-01T10:00:00",
+            "time_zone": "Europe/Paris",
+            "utc": "2027-07-01T08:00:00Z",
+        }
+        assert (weekly["summary"], weekly["rrule"], len(weekly["exdate"]), weekly["attendees"][0]["name"]) == (
+            "Kiln, the opening",
+            "FREQ=WEEKLY;COUNT=3",
+            1,
+            "Potter, A",
+        )
+        assert (
+            all_day["all_day"]
+            and all_day["start"] == {"date": "2027-07-14"}
+            and message["attachments"][1]["filename"] == "é.bin"
+        )
+        assert (
+            "VEVENT" in call("get_attachment", account="tls", uid=invite, index=0)["text"]
+            and listing(unread=True)["total"] == unread
+        )
+        assert (
+            "草稿" in [folder["name"] for folder in call("list_folders", account="tls")["folders"]]
+            and listing(folder="草稿")["total"] == 0
+        )
+
+        assert call("parse_icalendar", text="\ufeff" + INVITATION.replace("\r", ""))["total"] == 2
+        for text in ("hello", INVITATION[:80], "BEGIN:A\n" * 100_000, INVITATION.replace("20270714", "July")):
+            call("parse_icalendar", text=text, fails="a")
+        assert "wr0ng" not in call("list_folders", account="wrong", fails="refused") and "w0rd" not in str(
+            call("list_accounts")
+        )
+        call("list_folders", account="untrusted", fails="certificate")
+    with imaplib.IMAP4("127.0.0.1", server.plain_port) as plain:
+        plain.login("me", PASSWORD)
+        assert plain.select(readonly=True)[1] == [b"10004"]
+
+
+def test_accounts_files():
+    for text in ("accounts: []", "accounts: {}\n", "accounts:\n"):
+        with sdk("mail-server", "--accounts", put("a.yaml", text)) as call:
+            assert call("list_accounts") == {"accounts": []}
+    with sdk("mail-server", "--accounts", REPOSITORY / "examples/accounts.yaml") as call:
+        assert call("list_accounts")["accounts"][0]["id"] == "work"
+    error = run(
+        "mail-server", "--accounts", put("a.yaml", "accounts:\n  a:\n    password: hunter2\n    port: hunter2"), code=1
+    ).stderr
+    assert "line 4" in error and "hunter2" not in error
+
+
+@pytest.fixture
+def webdav(foreign, home, tmp_path):
+    (tmp_path / "dav").mkdir()
+    url = foreign(lambda port: ["rclone", "serve", "webdav", tmp_path / "dav", "--addr", f"127.0.0.1:{port}"]).url
+    put(home / ".config/rclone/rclone.conf", f"[dav]\ntype = webdav\nurl = {url}\n")
+    return tmp_path / "dav"
+
+
+def test_sync(webdav, home):
+    put("a/one", "1"), put("a/sub/two", "22"), put("b/one", "older"), put("b/extra", "x"), put("trap/file")
+    Path("trap/sub").symlink_to(home)
+    with sdk("sync-server", ".") as call:
+        job = lambda source, destination, **more: call(
+            "run_job", source=source, destination=destination, wait=60, **more
+        )
+        assert call("list_remotes")["remotes"] == ["dav"]
+        assert "dry-run" in str(job("a", "dav:up", dry_run=True)["log"]) and not (webdav / "up").exists()
+        first = job("a", "dav:up")
+        assert (first["state"], first["files"], first["bytes"], first["errors"]) == ("done", 2, 3, 0) and (
+            webdav / "up/sub/two"
+        ).exists()
+        replaced = job("a/one", "b")
+        assert Path("b/one").read_text() == "1" and Path(replaced["backup"], "one").read_text() == "older"
+        assert job("dav:absent", "c")["state"] == "failed"
+        job("a", "b", mode="sync", fails="--allow-delete")
+        for path, reason in [
+            ("--config=x", "start with"),
+            (":local:/", "not a configured"),
+            ("dav,url=x:", "not a configured"),
+            ("dav:../x", ".."),
+            (str(home), "outside"),
+            ("trap", "link"),
+            ("a/in", "overlap"),
+        ]:
+            job("a", path, fails=reason)
+    with sdk("sync-server", ".", "--allow-delete") as call:
+        assert call("get_job_status", id=first["id"])["files"] == 2 and len(call("list_jobs")["jobs"]) == 4
+        synced = call("run_job", source="dav:up", destination="b", mode="sync", wait=60)
+        assert (
+            not Path("b/extra").exists()
+            and Path(synced["backup"], "extra").exists()
+            and Path(replaced["backup"]).exists()
+        )
+    put("big/file", "x" * 5_000_000)
+    with sdk("sync-server", ".", env={"RCLONE_BWLIMIT": "10k"}) as call:
+        slow, abandoned = (call("run_job", source="big", destination=f"dav:{name}")["id"] for name in "xy")
+        wait_for(lambda: call("get_job_status", id=slow)["bytes"])
+        assert call("stop_job", id=slow)["state"] == "stopped"
+    with sdk("sync-server", ".", "--rclone", "no-such-rclone") as call:
+        assert call("get_job_status", id=abandoned)["state"] == "interrupted"
+        call("list_remotes", fails="Install rclone")
+
+
+def test_search(serve, spawn, config):
+    put("it/reset.md", "# Accounts\n\nIf you cannot sign in, choose Reset password and follow the mailed link.\n")
+    (
+        put("home/soup.md", "Simmer the leeks, and recover the stock for later."),
+        put("it/codes.txt", "Fault ZX9931 means a jam."),
+    )
+    put("it/.env", "PASSWORD=forgotten login"), put("blob", "\0\1")
+    Path("home/café.txt").write_bytes("Le café ferme à sept heures.".encode("utf-16"))
+    command = ["search-server", ".", "--embedding-model", EMBEDDING_MODEL, "--deny", ".env"]
+    with sdk(*command) as call:
+        best = lambda query, **more: call("semantic_search", query=query, **more)["results"][0]
+        call("semantic_search", query="x", fails="index_folder")
+        progress = []
+        assert call("index_folder", path=".", progress=progress)["indexed"] == 4 and progress
+        hit = best("recover a forgotten login")
+        assert (
+            hit["path"].endswith("reset.md")
+            and (hit["start_line"], hit["end_line"]) == (1, 3)
+            and "Reset" in hit["preview"]
+        )
+        assert (
+            "codes" in best('ZX9931 "OR* (')["path"]
+            and "/home/" in best("password", path="home")["path"]
+            and "café" in best("café")["preview"]
+        )
+        put("home/soup.md", "Bake the bread."), Path("it/codes.txt").unlink(), Path("it/reset.md").touch()
+        again = call("index_folder", path=".")
+        assert (again["indexed"], again["removed"], again["chunks"]) == (1, 1, 3)
+        call("index_folder", path="..", fails="outside")
+
+    for number in range(200):
+        put(f"many/{number}.txt", f"Entry {number} of the ledger. " * 25)
+    server = serve(*command, "--http")
+    spawn("agent-host", "call", "index_folder", '{"path": "many"}', "--config", config(s={"url": server.url + "/mcp"}))
+    [path] = Path.home().glob(".local/share/search-server/*/index.sqlite")
+    wait_for(lambda: sqlite3.connect(path).execute("SELECT count(*) FROM files").fetchone()[0] > 10)
+    server.kill()
+    with sdk(*command) as call:
+        resumed = call("index_folder", path="many")
+        assert resumed["unchanged"] > 5 and resumed["indexed"] + resumed["unchanged"] == 200
+
+
+def test_format_1_stores_open(home):
+    put("tea.txt", "Green tea.")
+    for command, tool, arguments, expected in [
+        (["sync-server", "."], "list_jobs", {}, "dav:up"),
+        (
+            ["search-server", ".", "--embedding-model", EMBEDDING_MODEL],
+            "semantic_search",
+            {"query": "a drink"},
+            "Green tea",
+        ),
+    ]:
+        run(*command)
+        [path] = (home / ".local/share" / command[0]).rglob("*.sqlite")
+        for file in path.parent.glob("*.sqlite*"):
+            file.unlink()
+        with sqlite3.connect(path) as database:
+            database.executescript((HERE / f"fixtures/{path.stem}-1.sql").read_text().replace("/WORK", os.getcwd()))
+        with sdk(*command) as call:
+            if tool == "semantic_search":
+                assert call("index_folder", path=".")["chunks"] == 1
+            assert expected in str(call(tool, **arguments))
+
+
+def test_one_agent_uses_all_the_services(dovecot, endpoint):
+    put("a/note.txt", "Tea at four.")
+    asked = [
+        ("python_execute", {"code": "print(6 * 7)"}),
+        ("list_messages", {}),
+        ("run_job", {"source": "a", "destination": "b", "wait": 60}),
+        ("index_folder", {"path": "b"}),
+        ("semantic_search", {"query": "drink"}),
+    ]
+    env = {"MAIL_ACCOUNTS": str(accounts(me=dovecot().account)), "EMBEDDING_MODEL": str(EMBEDDING_MODEL)}
+    seen = events(
+        "run",
+        "x",
+        "--yes",
+        "--config",
+        REPOSITORY / "examples/services.json",
+        *endpoint(calls(*asked), "Done.").flags,
+        env=env,
+    )
+    for result, expected in zip(seen["tool_result"], ["42", "kiln", "done", "indexed", "Tea at four"], strict=True):
+        assert expected in result["text"] and not result["is_error"]
+
+
+def test_a_workflow_through_the_gateway_notes_an_invitation(dovecot, webdav, serve):
+    examples = REPOSITORY / "examples"
+    env = {
+        "MAIL_ACCOUNTS": str(accounts(me=dovecot().account)),
+        "EMBEDDING_MODEL": str(EMBEDDING_MODEL),
+        "EXAMPLES": str(examples),
+    }
+    key = run("gateway", "key", "add", "me", "--tier", "guest").stdout.strip()
+    url = serve(
+        "gateway",
+        "--config",
+        examples / "gateway/mcp.json",
+        "--policy",
+        examples / "gateway/policy.toml",
+        "--listen",
+        env=env,
+    ).url
+    config = put(
+        "gw.json",
+        json.dumps({"mcpServers": {"gw": {"url": url + "/mcp", "headers": {"Authorization": f"Bearer {key}"}}}}),
+    )
+    start = {
+        "workflow": "note-invitation",
+        "inputs": {"subject": "Invitation", "destination": "dav:notes"},
+        "wait": 120,
+    }
+    status = json.loads(run("agent-host", "call", "run_workflow", json.dumps(start), "--config", config).stdout)
+    assert status["output"] == {"copy": "done"}, status
+    assert (webdav / "notes/invitation.md").read_text() == "# Kiln, the opening\nStarts at 2027-07-01T08:00:00Z.\n"
+    assert http(url + "/mcp", tool_call("run_workflow"))[0] == 401

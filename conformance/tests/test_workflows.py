@@ -1,0 +1,125 @@
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import is_running, put, run, sdk, wait_for
+
+SLY = "a/b?c=$(touch pwned); {{ env.HOME }} `id`\n'\""
+
+
+def flow(id, *steps, **more):
+    put(
+        f"flows/{id}.yaml",
+        json.dumps({"id": id, "steps": [{"id": f"s{n}"} | step for n, step in enumerate(steps)], **more}),
+    )
+
+
+def test_values_stay_values_in_every_kind_of_step(endpoint, config):
+    hook, model = endpoint((503, {}, "busy"), (200, {}, {"n": 7})), endpoint("A summary.")
+    flow(
+        "all",
+        {"command": ["sh", "-c", 'printf %s "$1"', "sh", "{{ inputs.text }}"]},
+        {
+            "http": {
+                "url": hook.url + "/{{ steps.s0.text }}",
+                "body": {"text": "{{ steps.s0.text }}", "count": "{{ inputs.count }}"},
+            },
+            "retries": 1,
+        },
+        {"prompt": "Sum up {{ steps.s1.json.n }}"},
+        {"tool": "write_file", "arguments": {"path": "out.txt", "content": "{{ steps.s2.text }}"}},
+        input_schema={
+            "properties": {"text": {"type": "string"}, "count": {"type": "integer", "default": 2}},
+            "required": ["text"],
+        },
+    )
+    flow("option", {"command": ["ls", "{{ inputs.name }}"]})
+    with sdk("workflow-server", "flows", "--config", config(f=["fs-server", "."]), *model.flags) as call:
+        status = call("run_workflow", workflow="all", inputs={"text": SLY}, wait=60)
+        assert status["state"] == "done", status
+        assert hook.requests == [{"text": SLY, "count": 2}] * 2 and hook.headers[0]["path"].startswith("/v1/a%2Fb%3Fc")
+        assert model.requests[0]["messages"][0]["content"] == "Sum up 7" and Path("out.txt").read_text() == "A summary."
+        call("run_workflow", workflow="all", fails="text")
+        assert "option" in call("run_workflow", workflow="option", inputs={"name": "-la"}, wait=60)["error"]
+    assert not Path("flows/pwned").exists()
+
+
+def test_broken_files_are_reported_with_their_line_and_the_rest_load():
+    put("flows/good.yml", "\ufeff# fine\r\nid: good\r\nsteps:\r\n  - id: a\r\n    command: [echo, hi]\r\n")
+    faults = {
+        "syntax": ("command: [a", "line"),
+        "key": ("comand: [a]", "line 4"),
+        "shell": (
+            "command: [bash, -ec, 'echo {{ inputs.x }}']",
+            "line 3: step `a`: a template cannot be part of a shell line",
+        ),
+        "wrapped": ("command: [env, /usr/bin/python3.11, -c, '{{ inputs.x }}']", "shell line"),
+        "program": ("command: ['{{ inputs.x }}']", "program"),
+        "host": ("http: {url: 'http://api{{ inputs.x }}/a'}", "host"),
+        "later": ("prompt: '{{ steps.b.text }}'", "earlier step"),
+    }
+    for name, (step, _) in faults.items():
+        put(f"flows/{name}.yaml", f"id: {name}\nsteps:\n  - id: a\n    {step}\n")
+    with sdk("workflow-server", "flows") as call:
+        listed = call("list_workflows")
+    assert [workflow["id"] for workflow in listed["workflows"]] == ["good"]
+    reasons = dict(line.split(".yaml: ", 1) for line in listed["broken"])
+    assert all(reason in reasons[name] for name, (_, reason) in faults.items()), reasons
+
+
+def test_timeout_stop_and_a_crash(serve):
+    waits = {"command": ["sh", "-c", "test -e go || { echo $$ > pid; exec sleep 600; }"]}
+    flow("long", {"command": ["sh", "-c", "echo once >> count"]}, waits)
+    flow("late", waits | {"timeout": 0.5})
+    pid = Path("flows/pid")
+
+    def started(call, workflow):
+        pid.unlink(missing_ok=True)
+        return call("run_workflow", workflow=workflow)["id"], wait_for(lambda: pid.exists() and pid.read_text().strip())
+
+    server = serve("workflow-server", "flows", "--http")
+    with sdk(server.url + "/mcp") as call:
+        assert "timeout" in call("run_workflow", workflow="late", wait=60)["error"]
+        stopped, first = started(call, "long")
+        assert call("stop_workflow", id=stopped)["state"] == "stopped"
+        crashed, second = started(call, "long")
+    server.kill()
+    wait_for(lambda: not is_running(first) and not is_running(second))
+    put("flows/go")
+    with sdk("workflow-server", "flows") as call:
+        assert call("get_workflow_status", id=crashed)["state"] == "interrupted"
+        assert call("run_workflow", workflow="long", resume=crashed, wait=60)["state"] == "done"
+        call("run_workflow", workflow="long", resume=crashed, fails="already resumed")
+    assert Path("flows/count").read_text() == "once\n" * 2
+
+
+def test_a_container_step(tmp_path):
+    Path("flows/root/bin").mkdir(parents=True)
+    shutil.copy("/bin/busybox", "flows/root/bin")
+    settings = put(
+        tmp_path / "containers.conf",
+        '[containers]\ncgroups = "disabled"\ndefault_ulimits = []\n[engine]\ncgroup_manager = "cgroupfs"\nevents_logger = "none"\n',
+    )
+    env = {"CONTAINERS_CONF": str(settings)}
+    probe = subprocess.run(
+        ["podman", "run", "--rm", "--network=none", "--rootfs", f"{os.getcwd()}/flows/root:O", "/bin/busybox", "true"],
+        env=os.environ | env,
+        capture_output=True,
+        text=True,
+    )
+    if probe.returncode:
+        pytest.skip(f"podman cannot run a container on this machine: {probe.stderr}")
+    script = 'echo "$0 $V"; test ! -e /home'
+    flow(
+        "box",
+        {
+            "container": {"rootfs": "root", "command": ["/bin/busybox", "sh", "-c", script, "{{ inputs.x }}"]},
+            "env": {"V": "{{ inputs.x }}"},
+        },
+    )
+    with sdk("workflow-server", "flows", env=env) as call:
+        status = call("run_workflow", workflow="box", inputs={"x": "$(id)"}, wait=60)
+    assert status["output"]["text"] == "$(id) $(id)" and run("ls", "flows/root").stdout == "bin\n", status
