@@ -101,7 +101,7 @@ def test_a_container_step(tmp_path):
     shutil.copy("/bin/busybox", "flows/root/bin")
     settings = put(
         tmp_path / "containers.conf",
-        '[containers]\ncgroups = "disabled"\ndefault_ulimits = []\n[engine]\ncgroup_manager = "cgroupfs"\nevents_logger = "none"\n',
+        '[containers]\ndefault_ulimits = []\n[engine]\nruntime = "runc"\ncgroup_manager = "cgroupfs"\nevents_logger = "none"\n',
     )
     env = {"CONTAINERS_CONF": str(settings)}
     probe = subprocess.run(

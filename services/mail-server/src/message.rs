@@ -62,7 +62,9 @@ pub fn summary(uid: u32, seen: bool, size: u32, headers: &[u8]) -> Value {
 fn parse(source: &[u8]) -> Result<Message<'_>> {
     MessageParser::default()
         .parse(source)
-        .filter(|message| !message.parts.is_empty())
+        .filter(|message| {
+            message.parts.first().is_some_and(|part| !part.headers.is_empty() || !part.is_encoding_problem)
+        })
         .context("the message is malformed: it has no headers")
 }
 

@@ -1,0 +1,34 @@
+"""Benchmarks, each beside a peer in the same run. Each prints one JSON object.
+
+usage: bench.py files|calls|model|agent|vectors|search|gateway
+
+Run it through scripts/bench, which builds and sets up what it needs.
+"""
+
+import json
+import os
+import sys
+import tempfile
+
+import gateway
+import models
+import servers
+
+BENCHMARKS = {
+    "files": servers.files,
+    "calls": servers.calls,
+    "model": models.model,
+    "agent": models.agent,
+    "vectors": models.vectors,
+    "search": models.search,
+    "gateway": gateway.gateway,
+}
+
+if __name__ == "__main__":
+    if not sys.argv[1:] or not BENCHMARKS.keys() >= set(sys.argv[1:]):
+        sys.exit(__doc__)
+    for name in sys.argv[1:]:
+        with tempfile.TemporaryDirectory() as home:
+            os.environ["HOME"] = home
+            os.chdir(home)
+            print(json.dumps({name: BENCHMARKS[name]()}), flush=True)
