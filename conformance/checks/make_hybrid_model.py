@@ -75,7 +75,7 @@ def main(out: Path) -> None:
     writer.add_eos_token_id(len(plain))
     writer.add_add_bos_token(False)
     template = importlib.metadata.distribution("trl").locate_file("trl/chat_templates/qwen3_5_think.jinja")
-    writer.add_chat_template(template.read_text(encoding="utf-8"))
+    writer.add_chat_template(Path(str(template)).read_text(encoding="utf-8"))
 
     random = np.random.default_rng(1)
     size = len(plain) + len(CONTROL) + len(TAGS)

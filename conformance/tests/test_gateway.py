@@ -181,6 +181,7 @@ def test_the_token_quota_holds(gateway, endpoint):
         == 403
     )
 
+    assert chat(server, key, functions=[{"description": "word " * 500}])[0] == 403
     with openai.OpenAI(base_url=server.url + "/v1", api_key=key).chat.completions.create(
         model="m", messages=[{"role": "user", "content": "Hi"}], stream=True
     ) as stream:

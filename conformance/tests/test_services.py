@@ -58,6 +58,7 @@ def test_python_runs_and_is_confined(home, spawn):
                 f"os.truncate('{secret}', 0)",
                 f"os.symlink('{secret}', 'link'); open('link').read()",
                 connect,
+                "__import__('mmap').mmap(-1, 10**9)",
                 f"socket.socket(socket.AF_UNIX).connect('\\0{os.getpid()}')",
                 f"os.kill({outsider.pid}, 9)",
                 "os.fork() or os.setsid(); os.setpgid(0, 0)",
@@ -261,6 +262,11 @@ def test_mail(dovecot):
         )
 
         assert call("parse_icalendar", text="\ufeff" + INVITATION.replace("\r", ""))["total"] == 2
+        rule = "BEGIN:{0}\nDTSTART:16010101T020000\nTZOFFSETTO:{1}\nRRULE:FREQ=YEARLY;BYDAY=-1SU;BYMONTH={2}\nEND:{0}\n".format
+        zone = f"BEGIN:VTIMEZONE\nTZID:W. Europe\n{rule('STANDARD', '+0100', 10)}{rule('DAYLIGHT', '+0200', 3)}END:VTIMEZONE\n"
+        for day, utc in [("0101", "T09"), ("0327", "T09"), ("0328", "T08")]:
+            outlook = f"BEGIN:VCALENDAR\n{zone}BEGIN:VEVENT\nDTSTART;TZID=W. Europe:2027{day}T100000\nEXDATE:\nEND:VEVENT\nEND:VCALENDAR"
+            assert utc in call("parse_icalendar", text=outlook)["events"][0]["start"]["utc"]
         for text in ("hello", INVITATION[:80], "BEGIN:A\n" * 100_000, INVITATION.replace("20270714", "July")):
             call("parse_icalendar", text=text, fails="a")
         assert "wr0ng" not in call("list_folders", account="wrong", fails="refused") and "w0rd" not in str(
@@ -288,7 +294,7 @@ def test_accounts_files():
 def webdav(foreign, home, tmp_path):
     (tmp_path / "dav").mkdir()
     url = foreign(lambda port: ["rclone", "serve", "webdav", tmp_path / "dav", "--addr", f"127.0.0.1:{port}"]).url
-    put(home / ".config/rclone/rclone.conf", f"[dav]\ntype = webdav\nurl = {url}\n")
+    put(home / ".config/rclone/rclone.conf", f"[dav]\ntype = webdav\nurl = {url}\n[disk]\ntype = local\n")
     return tmp_path / "dav"
 
 
@@ -317,6 +323,8 @@ def test_sync(webdav, home):
             (str(home), "outside"),
             ("trap", "link"),
             ("a/in", "overlap"),
+            ("l␉k", "reads as another"),
+            ("b/.sync-backup", "backup"),
         ]:
             job("a", path, fails=reason)
     with sdk("sync-server", ".", "--allow-delete") as call:

@@ -36,6 +36,7 @@ def test_values_stay_values_in_every_kind_of_step(endpoint, config):
             "required": ["text"],
         },
     )
+    flow("secret", {"command": ["ls", "/{{ env.HOME }}/absent"]})
     flow("option", {"command": ["ls", "{{ inputs.name }}"]})
     with sdk("workflow-server", "flows", "--config", config(f=["fs-server", "."]), *model.flags) as call:
         status = call("run_workflow", workflow="all", inputs={"text": SLY}, wait=60)
@@ -43,6 +44,7 @@ def test_values_stay_values_in_every_kind_of_step(endpoint, config):
         assert hook.requests == [{"text": SLY, "count": 2}] * 2 and hook.headers[0]["path"].startswith("/v1/a%2Fb%3Fc")
         assert model.requests[0]["messages"][0]["content"] == "Sum up 7" and Path("out.txt").read_text() == "A summary."
         call("run_workflow", workflow="all", fails="text")
+        assert "/[hidden]/absent" in call("run_workflow", workflow="secret", wait=60)["error"]
         assert "option" in call("run_workflow", workflow="option", inputs={"name": "-la"}, wait=60)["error"]
     assert not Path("flows/pwned").exists()
 
@@ -57,6 +59,10 @@ def test_broken_files_are_reported_with_their_line_and_the_rest_load():
             "line 3: step `a`: a template cannot be part of a shell line",
         ),
         "wrapped": ("command: [env, /usr/bin/python3.11, -c, '{{ inputs.x }}']", "shell line"),
+        "options": ("command: [bash, -o, pipefail, -ce, 'echo {{ inputs.x }}']", "shell line"),
+        "input": ("command: [bash, -o, pipefail]\n    stdin: '{{ inputs.x }}'", "shell line"),
+        "awk": ("command: [awk, -F, x, '{{ inputs.x }}']", "shell line"),
+        "timeout": ("command: [timeout, '5', '{{ inputs.x }}']", "wrapped"),
         "program": ("command: ['{{ inputs.x }}']", "program"),
         "host": ("http: {url: 'http://api{{ inputs.x }}/a'}", "host"),
         "later": ("prompt: '{{ steps.b.text }}'", "earlier step"),

@@ -84,6 +84,14 @@ fn splices(text: &str, edit: &Edit) -> Result<Vec<Splice>> {
         false => (text.replace("\r\n", "\n"), old, new),
     };
     let (found, new) = match find_once(&plain, &old)? {
+        // Text with too little indentation also matches from the middle of a line's own.
+        Some(range)
+            if old.starts_with([' ', '\t'])
+                && new.trim_end().contains('\n')
+                && starts_in_indent(&plain, range.start) =>
+        {
+            loose::find(&plain, &old, &new).unwrap_or((range, new))
+        }
         Some(range) => (range, new),
         None => loose::find(&plain, &old, &new)?,
     };
@@ -95,6 +103,11 @@ fn splices(text: &str, edit: &Edit) -> Result<Vec<Splice>> {
         offset + before.count()
     };
     Ok(by_line(text, with_returns(found.start)..with_returns(found.end), &plain[found], &new))
+}
+
+fn starts_in_indent(text: &str, at: usize) -> bool {
+    let before = text[..at].rsplit('\n').next().unwrap_or_default();
+    !before.is_empty() && before.trim().is_empty()
 }
 
 fn find_once(text: &str, old: &str) -> Result<Option<Range<usize>>> {

@@ -152,5 +152,22 @@ fn legacy(bytes: &[u8], complete: bool) -> Option<&'static Encoding> {
         detector.feed(b"\n", true);
     }
     let guess = detector.guess(None, Utf8Detection::Deny);
-    Some(if guess.is_ascii_compatible() { guess } else { WINDOWS_1252 })
+    Some(if guess.is_single_byte() {
+        commonest(bytes).unwrap_or(guess)
+    } else if guess.is_ascii_compatible() {
+        guess
+    } else {
+        WINDOWS_1252
+    })
+}
+
+/// A few bytes are too little for the detector, which then picks rare encodings. This picks the common one that fits.
+fn commonest(bytes: &[u8]) -> Option<&'static Encoding> {
+    let runs: Vec<_> = bytes.split(u8::is_ascii).filter(|run| !run.is_empty()).take(4).collect();
+    let is_common_hanzi = |pair: &[u8]| matches!(pair, [0xB0..=0xD7, 0xA1..=0xFE]);
+    match runs.len() < 4 {
+        true if runs.iter().all(|run| run.len() == 1) => Some(WINDOWS_1252),
+        true if runs.iter().all(|run| run.len() >= 4 && run.chunks(2).all(is_common_hanzi)) => Some(encoding_rs::GBK),
+        _ => None,
+    }
 }

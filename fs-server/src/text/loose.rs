@@ -73,6 +73,10 @@ fn reindent(block: &[&str], old: &[&str], new: &[&str]) -> String {
             _ => 1.0,
         });
 
+    // Often only the first line lacks its indentation, and then the rest means what it says.
+    let only_first_differs = filled.len() > 1
+        && filled[1..].iter().all(|index| indent(old[*index]) == indent(block[*index]))
+        && filled[1..].iter().any(|index| !indent(old[*index]).is_empty());
     let (old_words, new_words): (Vec<_>, Vec<_>) =
         (old.iter().map(|line| line.trim()).collect(), new.iter().map(|line| line.trim()).collect());
     let mut lines = Vec::new();
@@ -83,6 +87,8 @@ fn reindent(block: &[&str], old: &[&str], new: &[&str]) -> String {
             let anchor = filled.partition_point(|index| *index <= near).checked_sub(1).map_or(first, |at| filled[at]);
             lines.push(if *line == old[near] {
                 block[near].to_owned()
+            } else if only_first_differs && lines.len() > first {
+                (*line).to_owned()
             } else if line.trim().is_empty() {
                 String::new()
             } else {

@@ -1,7 +1,7 @@
 //! `grep_files`: finding lines by content, on ripgrep's searcher.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek};
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
@@ -63,6 +63,7 @@ struct Worker {
 struct Grep<'a> {
     workers: Vec<Mutex<Worker>>,
     page: Page,
+    pattern_is_ascii: bool,
     walk: &'a Walk<'a>,
     task: &'a Task,
 }
@@ -87,6 +88,19 @@ impl Visitor for Grep<'_> {
 }
 
 impl Grep<'_> {
+    /// A file whose start is plain ASCII shows its encoding only later.
+    fn later_charset(&self, file: &File) -> io::Result<Option<Charset>> {
+        let (mut reader, mut chunk) = (Watched(file, self.task), Vec::new());
+        while chunk.is_ascii() {
+            chunk.clear();
+            if (&mut reader).take(BUFFER_BYTES as u64).read_to_end(&mut chunk)? == 0 {
+                return Ok(None);
+            }
+        }
+        Ok(Charset::detect(&chunk, chunk.len() < BUFFER_BYTES)
+            .filter(|charset| charset.bom == 0 && charset.unit() == 1))
+    }
+
     /// Returns false for a binary file.
     fn search(&self, worker: &mut Worker, mut file: File, path: &Path) -> io::Result<bool> {
         let Worker { matcher, searcher, buffer, .. } = worker;
@@ -98,7 +112,11 @@ impl Grep<'_> {
             }
         }
         let whole = filled < buffer.len();
-        let Some(charset) = Charset::detect(&buffer[..filled], whole) else { return Ok(false) };
+        let Some(mut charset) = Charset::detect(&buffer[..filled], whole) else { return Ok(false) };
+        if !whole && !self.pattern_is_ascii && charset.unit() == 1 && buffer.is_ascii() {
+            charset = self.later_charset(&file)?.unwrap_or(charset);
+            file.seek(io::SeekFrom::Start(filled as u64))?;
+        }
         let (start, sink) = (&buffer[charset.bom..filled], Collector { page: &self.page, path, matcher });
         let rest = || Watched(start.chain(&file), self.task);
         match (whole, charset.encoding == encoding_rs::UTF_8) {
@@ -200,6 +218,7 @@ pub(super) fn run(call: &Call, arguments: Arguments) -> Result<CallToolResult> {
     let grep = Grep {
         workers: (0..pool.current_num_threads()).map(worker).collect::<Result<_>>()?,
         page,
+        pattern_is_ascii: arguments.pattern.is_ascii(),
         walk: &walk,
         task: call.task,
     };

@@ -3,7 +3,7 @@
 use std::io::Cursor;
 use std::time::Duration;
 
-use mcp_core::rmcp::model::CallToolResult;
+use mcp_core::rmcp::model::{CallToolResult, ContentBlock};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -78,8 +78,17 @@ pub(super) fn write(call: &Call, Write { path, content, append }: Write) -> Resu
     let changer = changer(call, "write_file")?;
     let target = Opened::new(call.sandbox.resolve(&path, Intent::Write)?, call.task)?;
     let (Some((file, meta)), Some(true)) = (&target.existing, append) else {
-        let id = changer.write(target, 0, Cursor::new(content))?;
-        return changed(format!("Successfully wrote to {path}"), id);
+        let start = target.existing.as_ref().and_then(|(file, _)| read_at(file, 0, SAMPLE_BYTES).ok());
+        let former = start.and_then(|bytes| Charset::detect(&bytes, (bytes.len() as u64) < SAMPLE_BYTES));
+        let mut result =
+            changed(format!("Successfully wrote to {path}"), changer.write(target, 0, Cursor::new(content))?)?;
+        if let Some(name) = former.map(|charset| charset.encoding.name()).filter(|name| *name != "UTF-8") {
+            let note = format!(
+                "[The file was {name} and is now UTF-8. To keep its encoding, use undo_change and then edit_file.]"
+            );
+            result.content.push(ContentBlock::text(note));
+        }
+        return Ok(result);
     };
     // A small file is replaced whole. A huge one is extended in place, judged by its two ends.
     let (place, size) = (&target.place, meta.len());
@@ -136,9 +145,17 @@ pub(super) fn create_directory(call: &Call, PathOnly { path }: PathOnly) -> Resu
     }
 }
 
+fn check_destination(source: &Place, destination: &str) -> Result<()> {
+    if destination.ends_with('/') && !source.existing()?.is_dir() {
+        refuse!("{destination} names a directory. Add the file's name.");
+    }
+    Ok(())
+}
+
 pub(super) fn rename(call: &Call, Transfer { source, destination }: Transfer) -> Result<CallToolResult> {
     let changer = changer(call, "move_file")?;
     let from = call.sandbox.resolve(&source, Intent::WriteEntry)?;
+    check_destination(&from, &destination)?;
     let id = changer.rename(&from, call.sandbox.resolve(&destination, Intent::WriteEntry)?)?;
     changed(format!("Successfully moved {source} to {destination}"), id)
 }
@@ -146,6 +163,7 @@ pub(super) fn rename(call: &Call, Transfer { source, destination }: Transfer) ->
 pub(super) fn copy(call: &Call, Transfer { source, destination }: Transfer) -> Result<CallToolResult> {
     let changer = changer(call, "copy_file")?;
     let from = call.sandbox.resolve(&source, Intent::Read)?;
+    check_destination(&from, &destination)?;
     let id = changer.copy(&from, call.sandbox.resolve(&destination, Intent::WriteEntry)?)?;
     changed(format!("Successfully copied {source} to {destination}"), id)
 }

@@ -17,6 +17,8 @@ fn only_the_named_text_changes() {
         ("a\r\nb\r\n", "a\r\n", "a\n", "a\nb\r\n"),
         ("a\r\nb\r\n", "\nb", "", "a\r\n"),
         ("a\rb\rc\r", "a\nb", "a\nx\nb", "a\rx\rb\rc\r"),
+        ("  for x: \n    a()\n", "for x:\n    a()", "for x:\n    a()\n  b()", "  for x: \n    a()\n  b()\n"),
+        ("if a:\n    b()\n", "  b()", "  z()\n  b()", "if a:\n    z()\n    b()\n"),
         ("price\n", "price", "$& $1 \\1", "$& $1 \\1\n"),
         (
             "\tif a:\n\t\tb()\n",
@@ -45,6 +47,8 @@ fn legacy_encodings_survive_and_refuse_what_they_cannot_hold() {
     let mut client = world.serve();
     for (encoding, text, old, new, misfit) in [
         (WINDOWS_1252, "Le café est très bon à Zürich.\n", "très bon", "délicieux", "茶"),
+        (WINDOWS_1252, "price £5\n", "£5", "£6", "茶"),
+        (GBK, "// 位置\n", "位置", "模型", "😀"),
         (GBK, "今天的天气很好，我们一起去公园散步。\n", "公园", "河边", "😀"),
         (SHIFT_JIS, "今日はとても良い天気ですね。公園へ行きましょう。\n", "公園", "学校", "¥"),
     ] {
@@ -82,6 +86,7 @@ fn doubtful_edits_are_refused() {
     client.refused("edit_file", edit("f", "let total = price + count;", "b"), "2: let total = price * count;");
     client.refused("edit_file", json!({"path": "f", "edits": [{"oldText": "aaa", "newText": "", "all": true}]}), "all");
     client.refused("write_file", json!({"path": "f", "content": "", "mode": "append"}), "mode");
+    client.refused("move_file", json!({"source": "f", "destination": "new/"}), "names a directory");
     client.refused("create_directory", json!({"path": "d", "mode": 448}), "mode");
     assert_eq!(world.text("f"), "aaa\nlet total = price * count;\n");
 }

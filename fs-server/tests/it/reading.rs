@@ -128,9 +128,13 @@ fn grep_reads_any_encoding_and_shows_context() {
         text.contains("gbk-1-前一行") && text.contains("gbk:2:我们") && text.contains("a绿茶b") && text.len() < 1000,
         "{text}"
     );
+    world.put("late", ["line\n".repeat(100_000).as_bytes(), b"caf\xe9 cr\xe8me\n"].concat());
+    assert!(client.ok("grep_files", json!({"path": ".", "pattern": "café"})).text.ends_with("100001:café crème"));
+    assert!(client.ok("write_file", json!({"path": "binary", "content": ""})).notes.is_empty());
     client.refused("grep_files", json!({"path": ".", "pattern": "f(x"}), "literal");
     let plain = json!({"path": ".", "pattern": "F(X", "literal": true, "ignoreCase": true, "glob": "g*"});
     assert_eq!(client.ok("grep_files", plain).text.lines().count(), 1);
+    assert!(client.ok("write_file", json!({"path": "gbk", "content": ""})).notes.contains("was GBK"));
 }
 
 #[test]

@@ -107,6 +107,17 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// A value's text, as [`Self::until_followed`] reads it. If its end tag was forgotten, it would take in the
+    /// end of its call and the start of the next, up to inside a value there.
+    pub fn value_text(&mut self, [open, close]: [&str; 2], followers: &[&str]) -> Step<&'a str> {
+        let text = self.until_followed(close, followers)?;
+        let unclosed = text.rsplit_once(open).filter(|(_, after)| !after.contains(close));
+        if unclosed.is_some_and(|(before, _)| before.contains("</tool_call>") || before.contains("</function>")) {
+            return Err(Stop::Broken(format!("a `{close}` is missing")));
+        }
+        Ok(text)
+    }
+
     /// The failure to find `wanted` here.
     pub fn broken(&self, wanted: &str) -> Stop {
         match self.peek() {

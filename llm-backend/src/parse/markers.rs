@@ -44,6 +44,7 @@ impl Markers {
         }
         NOISE.iter().for_each(|word| markers.add(word, Marker::Noise));
         markers.add("```", Marker::Fence);
+        markers.add("~~~", Marker::Fence);
         for syntax in syntax::ALL.iter().filter(|_| with_calls) {
             syntax.openers().iter().for_each(|word| markers.add(word, Marker::Call));
             syntax.closers().iter().for_each(|word| markers.add(word, Marker::Trailer));

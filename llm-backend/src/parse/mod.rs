@@ -34,7 +34,8 @@ pub(crate) struct Parser {
     /// The tag that ends the open reasoning block.
     thinking: Option<&'static str>,
     has_thought: bool,
-    fenced: bool,
+    /// The fence of the open code block.
+    fence: Option<String>,
     after_call: bool,
     out: Output,
 }
@@ -50,7 +51,7 @@ impl Parser {
             tried_until: 0,
             thinking: None,
             has_thought: false,
-            fenced: false,
+            fence: None,
             after_call: false,
             out: Output::default(),
         }
@@ -82,7 +83,7 @@ impl Parser {
 
     #[cfg(feature = "embedded")]
     pub fn in_code_block(&self) -> bool {
-        self.fenced
+        self.fence.is_some()
     }
 
     pub fn push(&mut self, chunk: &str) -> Vec<Event> {
@@ -129,21 +130,25 @@ impl Parser {
         match marker {
             Marker::Close if self.thinking == Some(word) && before != Some('`') => {
                 self.out.end_reasoning();
-                (self.thinking, self.has_thought, self.fenced, self.after_call) = (None, true, false, false);
+                (self.thinking, self.has_thought, self.fence, self.after_call) = (None, true, None, false);
             }
             Marker::Close if word == "<|end|>" && !quoted => {}
             // The prompt opened the block, so all that came before was reasoning.
             Marker::Close
-                if !thinking && !self.has_thought && !quoted && (before != Some(' ') || cursor.sees("\n")?) =>
+                if !thinking
+                    && !self.has_thought
+                    && !quoted
+                    && self.fence.is_none()
+                    && (before != Some(' ') || cursor.sees("\n")?) =>
             {
                 self.out.retract(&cursor.text[..start]);
-                (self.has_thought, self.fenced, self.after_call) = (true, false, false);
+                (self.has_thought, self.after_call) = (true, false);
             }
             Marker::Open(_) if thinking && self.out.reasoning.is_empty() => {}
             Marker::Open(close)
                 if !thinking
                     && !quoted
-                    && !self.fenced
+                    && self.fence.is_none()
                     && (self.out.text.is_empty() || line_start || self.after_call) =>
             {
                 self.out.flush(false);
@@ -156,23 +161,40 @@ impl Parser {
                 self.out.fail("a value holds this syntax's own end tags, so its end is unclear".into());
             }
             Marker::Fence
-                if cursor.text[..start]
-                    .trim_end_matches(' ')
-                    .chars()
-                    .next_back()
-                    .is_none_or(|before| before == '\n')
-                    || self.after_call =>
+                if self.after_call
+                    || cursor.text[..start]
+                        .trim_end_matches(' ')
+                        .chars()
+                        .next_back()
+                        .is_none_or(|before| before == '\n') =>
             {
-                cursor.take_while(|letter| letter == '`')?;
-                cursor.name()?;
-                self.fenced = !self.fenced;
-                self.out.hold(&cursor.text[start..cursor.at]);
+                self.code_fence(word, start, cursor)?;
             }
             Marker::Call if start >= self.tried_until && before != Some('`') => {
                 self.call(word, start, line_start, cursor)?
             }
             _ => self.plain(word),
         }
+        Ok(())
+    }
+
+    /// As in CommonMark: a fence is closed by one at least as long, and a line with more backticks is no fence.
+    fn code_fence(&mut self, word: &str, start: usize, cursor: &mut Cursor) -> Step<()> {
+        cursor.take_while(|letter| word.starts_with(letter))?;
+        let fence = &cursor.text[start..cursor.at];
+        cursor.name()?;
+        let (end, mut line) = (cursor.at, Cursor { text: cursor.text, at: cursor.at, ended: cursor.ended });
+        line.take_while(|letter| !matches!(letter, '\n' | '`'))?;
+        match &self.fence {
+            Some(open) if fence.starts_with(open) => self.fence = None,
+            None if line.peek()? != Some('`')
+                && (cursor.text[..start].trim_end_matches(' ').ends_with('\n') || !self.after_call) =>
+            {
+                self.fence = Some(fence.to_owned())
+            }
+            _ => {}
+        }
+        self.out.hold(&cursor.text[start..end]);
         Ok(())
     }
 
@@ -188,6 +210,14 @@ impl Parser {
 
     fn call(&mut self, opener: &str, start: usize, line_start: bool, cursor: &mut Cursor) -> Step<()> {
         let (body, unmarked) = (cursor.at, syntax::is_unmarked(opener));
+        // In the middle of a sentence, unmarked JSON is being talked about.
+        if unmarked
+            && cursor.text[..start].trim_end_matches(' ').ends_with(char::is_alphanumeric)
+            && !self.out.is_holding_a_fence()
+        {
+            self.plain(opener);
+            return Ok(());
+        }
         let (mut outcome, mut furthest) = (Err(Stop::NotACall), body);
         for syntax in syntax::ALL.iter().filter(|syntax| syntax.openers().contains(&opener)) {
             cursor.at = body;
@@ -206,7 +236,7 @@ impl Parser {
             }
         }
         let (raw, thinking) = (&cursor.text[start..cursor.at], self.thinking.is_some());
-        let doubtful = unmarked || thinking || self.fenced;
+        let doubtful = unmarked || thinking || self.fence.is_some() || cursor.text[..start].ends_with(['"', '\'', '“']);
         match outcome {
             Err(Stop::More) => return Err(Stop::More),
             Ok(calls) if calls.is_empty() => {}
@@ -235,7 +265,7 @@ impl Parser {
     pub fn finish(mut self, finish: Finish, native: Vec<NativeCall>) -> (Vec<Event>, Reply) {
         self.advance(true);
         self.out.finish(self.thinking.is_some(), finish);
-        let Output { events, text, reasoning, calls, failure, saw_draft, .. } = self.out;
+        let Output { events, text, reasoning, calls, failure, saw_draft, released, .. } = self.out;
         let read_native = |call: NativeCall| match RawCall::with_value(&call.name, call.arguments.into()) {
             Ok(raw) => Ok((call.id, raw)),
             Err(Stop::Broken(why)) => Err(why),
@@ -243,6 +273,13 @@ impl Parser {
         };
         let attempts = match failure {
             Some(why) if native.is_empty() || why == cursor::CUT_OFF => Err(why),
+            _ if native.is_empty()
+                && !calls.is_empty()
+                && released.iter().any(|call| self.tools.get(&call.name).is_some() && !calls.contains(call)) =>
+            {
+                Err("there was text between your calls, so it is unclear which were meant; send the calls alone"
+                    .to_owned())
+            }
             _ if !native.is_empty() => native.into_iter().map(read_native).collect(),
             _ => Ok(calls.into_iter().map(|call| (String::new(), call)).collect::<Vec<_>>()),
         };

@@ -12,6 +12,8 @@ pub(super) struct Output {
     pub failure: Option<String>,
     /// Whether the reasoning held a call.
     pub saw_draft: bool,
+    /// Calls that prose turned into text.
+    pub released: Vec<RawCall>,
     /// White space, fences and doubtful calls. Prose after them releases them as text.
     held: String,
     /// The calls in `held`, which run only if they end the reply.
@@ -21,6 +23,11 @@ pub(super) struct Output {
 impl Output {
     pub fn hold(&mut self, piece: &str) {
         self.held.push_str(piece);
+    }
+
+    /// Whether a fence and its language are the last thing read.
+    pub fn is_holding_a_fence(&self) -> bool {
+        self.held.trim_end_matches(|letter: char| letter.is_alphanumeric() || letter == ' ').ends_with(['`', '~'])
     }
 
     pub fn hold_markup(&mut self, markup: &str) {
@@ -69,7 +76,7 @@ impl Output {
     pub fn flush(&mut self, thinking: bool) {
         self.saw_draft |= thinking && !self.suggested.is_empty();
         let held = std::mem::take(&mut self.held);
-        self.suggested.clear();
+        self.released.extend(self.suggested.drain(..).filter(|_| !thinking));
         let piece = held.trim_end();
         if thinking {
             self.reason(piece);
@@ -103,7 +110,7 @@ impl Output {
         self.saw_draft |= !self.calls.is_empty() || !self.suggested.is_empty() || self.failure.is_some();
         self.events.extend((!self.text.is_empty()).then_some(Event::Retract));
         self.drop_held();
-        (self.text, self.calls, self.failure) = (String::new(), Vec::new(), None);
+        (self.text, self.calls, self.released, self.failure) = (String::new(), Vec::new(), Vec::new(), None);
         self.reason(raw.trim_end());
     }
 

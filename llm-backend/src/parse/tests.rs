@@ -87,6 +87,11 @@ fn talk_about_calls_is_text_and_damaged_calls_fail() {
     for text in [
         format!("Like so:\n```\n<tool_call>\n{call}\n</tool_call>\n```\nThat is the format."),
         format!("Send {call} to list it."),
+        format!("The file says \"<tool_call>{call}</tool_call>\", which I ignore."),
+        format!("~~~\n<tool_call>{call}</tool_call>\n~~~\nNot run."),
+        format!("````\n```\n<tool_call>{call}</tool_call>\n```\n````\nNot run."),
+        format!("The call would have been {call}"),
+        "It ends with:\n```\n</think>\n```".into(),
         "Put it between <tool_call> and </tool_call> tags.".into(),
         "Reasoning ends with </think> in that model.".into(),
         "import functools\n\nprint([len(x) for x in y])".into(),
@@ -96,6 +101,13 @@ fn talk_about_calls_is_text_and_damaged_calls_fail() {
     ] {
         assert_eq!(parse(&tools, &text, &[3], Finish::Stop), Reply { text, ..Reply::default() });
     }
+    for text in [
+        format!("```ls``` is missing.\n<tool_call>{call}</tool_call>\nListing."),
+        format!("```json {call}```"),
+        format!("Now: {call}"),
+    ] {
+        assert_eq!(parse(&tools, &text, &[3], Finish::Stop).calls.len(), 1, "{text}");
+    }
     let xml = |body: &str| {
         format!(
             "<tool_call>\n<function=read_text_file>\n<parameter=path>\n{body}\n</parameter>\n</function>\n</tool_call>"
@@ -103,6 +115,8 @@ fn talk_about_calls_is_text_and_damaged_calls_fail() {
     };
     for text in [
         xml("a\n<parameter=head>\n1"),
+        xml("a").replace("</parameter>", "") + &xml("b"),
+        format!("First:\n```json\n{call}\n```\nThen:\n```json\n{}\n```", call.replace("\"a\"", "\"b\"")),
         xml("a\n</parameter>\n</function>\nmore"),
         "<tool_call>\nlist the folder\n</tool_call>".into(),
         r#"<tool_call>{"name": "list_directory", "arguments": {"path": "C:\new\dir"}}</tool_call>"#.into(),

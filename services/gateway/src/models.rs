@@ -13,7 +13,7 @@ use mcp_core::rmcp::model::JsonObject;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
-use crate::counters::{Claim, UNLIMITED};
+use crate::counters::{Claim, Grant, UNLIMITED};
 use crate::gate::{Caller, Gateway, Refusal, Rights};
 use crate::http::MAX_MESSAGE_BYTES;
 use crate::policy::Upstream;
@@ -46,13 +46,14 @@ fn estimate(value: &Value) -> i64 {
         }
         Value::Array(items) => items.iter().map(|item| estimate(item) + 2).sum(),
         Value::Object(fields) => fields.iter().map(|(key, field)| estimate(field) + key.len() as i64 / 3).sum(),
-        _ => 0,
+        Value::Null => 0,
+        scalar => scalar.to_string().len() as i64,
     }
 }
 
 struct Meter {
     prompt: i64,
-    /// What was streamed, by our count.
+    /// The reply so far, by our count.
     streamed: i64,
     reported: Option<i64>,
     /// Whether the upstream may have done any work.
@@ -87,10 +88,10 @@ async fn exchange(
         if !field("n").is_null() && field("n") != 1 {
             return Err(Refusal::invalid("n must be 1"));
         }
-        let (tier, prompt) = (rights.tier(), estimate(&field("messages")) + estimate(&field("tools")) + 8);
+        let (tier, prompt) = (rights.tier(), estimate(&request.clone().into()));
         let wanted = ["max_completion_tokens", "max_tokens"]
             .iter()
-            .find_map(|key| field(key).as_i64())
+            .find_map(|key| field(key).as_f64().map(|tokens| tokens as i64))
             .filter(|tokens| *tokens > 0);
         let per_request = tier.tokens_per_request.map_or(UNLIMITED, i64::from);
         if prompt >= per_request {
@@ -99,7 +100,7 @@ async fn exchange(
                 format!("the prompt has about {prompt} tokens, and your tier allows {per_request} for a request"),
             ));
         }
-        let default = if tier.tokens_per_request.is_some() { UNLIMITED } else { DEFAULT_MAX_TOKENS };
+        let default = if tier.tokens_per_request.is_some() { per_request } else { DEFAULT_MAX_TOKENS };
         let (most, (counter, milliseconds)) =
             (per_request.min(prompt.saturating_add(wanted.unwrap_or(default))), today(&rights.user));
         let claim = |least, most, limit| Claim { name: &counter, least, most, limit, milliseconds };
@@ -107,10 +108,11 @@ async fn exchange(
             None => most,
             Some(limit) => match gateway.take(claim(prompt + 1, most, limit.min(UNLIMITED as u64) as i64)).await? {
                 grant if grant.granted == 0 => {
-                    return Err(Refusal::over_limit(
-                        format!("your tier's quota of {limit} tokens a day is used up"),
-                        &grant,
-                    ));
+                    // Requests in flight may soon give back much of what they hold.
+                    let soon = Grant { milliseconds_left: grant.milliseconds_left.min(60_000), ..grant };
+                    let why =
+                        format!("your tier's quota of {limit} tokens a day is used up, or held by requests in flight");
+                    return Err(Refusal::over_limit(why, &soon));
                 }
                 grant => grant.granted,
             },
@@ -126,9 +128,8 @@ async fn exchange(
 
         let mut meter = Meter { prompt, streamed: 0, reported: None, reached: false };
         let outcome = tokio::select! { () = sender.closed() => Ok(None), outcome = relay(gateway, &upstream, &request, wants_usage, &mut meter, sender) => outcome.map(Some) };
-        // With nothing streamed and no usage, the upstream may have written all that it was allowed.
-        let unreported =
-            if streams { meter.prompt + meter.streamed } else { meter.prompt + DEFAULT_MAX_TOKENS.min(reserved) };
+        // Of a whole reply that never came, the upstream may have written all that it was allowed.
+        let unreported = if streams || meter.streamed > 0 { meter.prompt + meter.streamed } else { reserved };
         let spent = meter.reported.unwrap_or(if meter.reached { unreported.min(reserved) } else { 0 });
         entry.tokens = spent.unsigned_abs();
         if tier.tokens_per_day.is_some() {
@@ -185,7 +186,7 @@ async fn relay(
             .zip(tokens("completion_tokens"))
             .map(|(prompt, reply)| prompt + reply)
             .or(meter.reported);
-        let delta = &value["choices"][0]["delta"];
+        let delta = value["choices"][0].get("message").unwrap_or(&value["choices"][0]["delta"]);
         meter.streamed += ["content", "reasoning_content", "reasoning", "tool_calls"]
             .iter()
             .map(|key| estimate(&delta[key]))

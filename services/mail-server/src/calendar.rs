@@ -1,7 +1,7 @@
 //! iCalendar events, with their time zones, all-day dates and recurrence as they were written.
 
 use anyhow::{Context, Result, anyhow, ensure};
-use chrono::{NaiveDate, NaiveDateTime, TimeZone};
+use chrono::{NaiveDate, NaiveDateTime};
 use icalendar::parser::{Component, Property, read_components, unfold};
 use mcp_core::internal::clip;
 use serde_json::{Value, json};
@@ -15,12 +15,12 @@ fn parameter<'a>(property: &'a Property, key: &str) -> Option<&'a str> {
     Some(found.val.as_ref()?.as_str().trim_matches('"'))
 }
 
-fn all<'a>(component: &'a Component, name: &'a str) -> impl Iterator<Item = &'a Property<'a>> {
+pub fn all<'a>(component: &'a Component, name: &'a str) -> impl Iterator<Item = &'a Property<'a>> {
     component.properties.iter().filter(move |property| property.name.as_str().eq_ignore_ascii_case(name))
 }
 
 /// A time with no zone is floating: it means the same clock time everywhere.
-fn moment(property: &Property, text: &str) -> Result<Value> {
+fn moment(property: &Property, text: &str, zones: &[&Component]) -> Result<Value> {
     if let Ok(day) = NaiveDate::parse_from_str(text.trim(), "%Y%m%d") {
         return Ok(json!({"date": day.to_string()}));
     }
@@ -28,8 +28,8 @@ fn moment(property: &Property, text: &str) -> Result<Value> {
     let local = NaiveDateTime::parse_from_str(text.trim_end_matches('Z'), "%Y%m%dT%H%M%S").ok();
     let local = local.with_context(|| format!("{} has no valid time: {}", property.name.as_str(), clip(text, 40)))?;
     let zone = if text.ends_with('Z') { Some("UTC") } else { parameter(property, "TZID") };
-    let utc = zone.and_then(|zone| zone.parse::<chrono_tz::Tz>().ok()?.from_local_datetime(&local).earliest());
-    let utc = utc.map(|time| time.to_utc().format("%FT%TZ").to_string());
+    let utc = zone.and_then(|zone| crate::zones::to_utc(local, zone, zones));
+    let utc = utc.map(|time| time.format("%FT%TZ").to_string());
     Ok(
         json!({"date_time": local.format("%FT%T").to_string(), "time_zone": zone.map(|zone| clip(zone, 100)), "utc": utc}),
     )
@@ -44,20 +44,32 @@ fn person(property: &Property) -> Value {
     json!({"email": clip(address, 200), "name": parameter(property, "CN").map(|name| clip(name, 200)), "status": parameter(property, "PARTSTAT")})
 }
 
-fn event(component: &Component) -> Result<Value> {
+fn event(component: &Component, zones: &[&Component]) -> Result<Value> {
     let mut event = json!({"kind": component.name.as_str().to_uppercase()});
-    for key in ["uid", "summary", "description", "location", "status", "duration", "rrule", "url"] {
+    for key in ["uid", "summary", "description", "location", "status", "duration", "url"] {
         all(component, key).take(1).for_each(|property| event[key] = clip(property.val.as_str(), 8000).into());
     }
     for (key, name) in [("start", "DTSTART"), ("end", "DTEND"), ("due", "DUE"), ("recurrence_id", "RECURRENCE-ID")] {
         if let Some(property) = all(component, name).next() {
-            event[key] = moment(property, property.val.as_str())?;
+            event[key] = moment(property, property.val.as_str(), zones)?;
         }
+    }
+    // Older calendars may have several rules, and rules for exceptions.
+    for key in ["rrule", "exrule"].into_iter().filter(|key| all(component, key).next().is_some()) {
+        event[key] =
+            clip(&all(component, key).map(|rule| rule.val.as_str()).collect::<Vec<_>>().join("\n"), 8000).into();
     }
     event["all_day"] = event["start"]["date"].is_string().into();
     for key in ["exdate", "rdate"].into_iter().filter(|key| all(component, key).next().is_some()) {
         event[key] = all(component, key)
-            .flat_map(|property| property.val.as_str().split(',').map(|text| moment(property, text)))
+            .flat_map(|property| {
+                property
+                    .val
+                    .as_str()
+                    .split(',')
+                    .filter(|text| !text.trim().is_empty())
+                    .map(|text| moment(property, text, zones))
+            })
             .collect::<Result<_>>()?;
     }
     all(component, "ORGANIZER").take(1).for_each(|property| event["organizer"] = person(property));
@@ -84,10 +96,14 @@ pub fn events(text: &str, room: usize) -> Result<Value> {
     }
     ensure!(open.is_empty(), "the calendar is cut off: {} never ends", clip(open[open.len() - 1], 40));
     let text = text.lines().filter(|line| !line.trim().is_empty()).flat_map(|line| [line, "\r\n"]).collect::<String>();
-    let tops = read_components(&text)
-        .ok()
-        .filter(|tops| !tops.is_empty())
-        .ok_or_else(|| anyhow!("this is not iCalendar text, which starts with BEGIN:VCALENDAR"))?;
+    let tops = read_components(&text).ok().filter(|tops| !tops.is_empty()).ok_or_else(|| {
+        anyhow!("the calendar is malformed: it must start with BEGIN:VCALENDAR, and each line be NAME:VALUE")
+    })?;
+    let zones: Vec<_> = tops
+        .iter()
+        .flat_map(|top| &top.components)
+        .filter(|part| part.name.as_str().eq_ignore_ascii_case("VTIMEZONE"))
+        .collect();
     let is_event = |component: &&Component| {
         ["VEVENT", "VTODO"].iter().any(|kind| component.name.as_str().eq_ignore_ascii_case(kind))
     };
@@ -95,7 +111,7 @@ pub fn events(text: &str, room: usize) -> Result<Value> {
         .iter()
         .flat_map(|top| top.components.iter().chain([top]))
         .filter(is_event)
-        .map(event)
+        .map(|component| event(component, &zones))
         .collect::<Result<Vec<_>>>()?;
     let (total, method, mut used) =
         (found.len(), all(&tops[0], "METHOD").next().map(|method| clip(method.val.as_str(), 40)), 0);

@@ -6,6 +6,7 @@ mod imap;
 mod mailbox;
 mod message;
 mod utf7;
+mod zones;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

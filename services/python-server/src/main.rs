@@ -85,6 +85,7 @@ struct Python {
 #[tool_router]
 impl Python {
     /// Run a Python program in the work folder. Returns stdout, stderr and the exit status. Files last between calls; variables do not.
+    /// multiprocessing and chmod do not work.
     #[tool(annotations(read_only_hint = false, destructive_hint = true, open_world_hint = false))]
     async fn python_execute(
         &self,

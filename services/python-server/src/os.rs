@@ -31,12 +31,24 @@ pub fn check_sandbox() -> Result<()> {
 
 /// The threads and the resident bytes of a process group. Without /proc both are 0.
 pub fn group_usage(group: u32) -> (u64, u64) {
+    let fields = |folder: &std::path::Path| {
+        let stat = String::from_utf8_lossy(&std::fs::read(folder.join("stat")).ok()?).into_owned();
+        Some(stat.rsplit_once(") ")?.1.split(' ').map(|field| field.parse().unwrap_or(0)).collect::<Vec<u64>>())
+    };
     let usage = |entry: std::fs::DirEntry| {
         entry.file_name().to_str()?.parse::<u32>().ok()?;
-        let stat = std::fs::read(entry.path().join("stat")).ok()?;
-        let stat = String::from_utf8_lossy(&stat);
-        let fields: Vec<u64> = stat.rsplit_once(") ")?.1.split(' ').map(|field| field.parse().unwrap_or(0)).collect();
-        (*fields.get(2)? == u64::from(group)).then_some((*fields.get(17)?, *fields.get(21)?))
+        let own = fields(&entry.path()).filter(|fields| fields.get(2) == Some(&group.into()))?;
+        // Once a process's first thread has ended, only its other threads show its memory.
+        let of_threads = || {
+            entry
+                .path()
+                .join("task")
+                .read_dir()
+                .ok()?
+                .flatten()
+                .find_map(|task| fields(&task.path())?.get(21).copied().filter(|pages| *pages > 0))
+        };
+        Some((*own.get(17)?, own.get(21).copied().filter(|pages| *pages > 0).or_else(of_threads).unwrap_or(0)))
     };
     let all = std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(usage);
     #[cfg(target_os = "linux")]

@@ -16,7 +16,7 @@ use crate::Confinement;
 
 const MAX_FILE_BYTES: u64 = 1 << 30;
 /// Programs, libraries and public data. The rest of /etc and /proc can hold secrets.
-const SYSTEM: [&str; 22] = [
+const SYSTEM: [&str; 21] = [
     "/usr",
     "/bin",
     "/lib",
@@ -36,7 +36,6 @@ const SYSTEM: [&str; 22] = [
     "/proc/cpuinfo",
     "/proc/meminfo",
     "/sys/devices/system/cpu",
-    "/dev/zero",
     "/dev/random",
     "/dev/urandom",
 ];
@@ -154,6 +153,10 @@ pub fn enter(confinement: &Confinement) -> Result<()> {
         SYS_socketpair,
         unless(1, &[0, SOCK_CLOEXEC, SOCK_NONBLOCK, SOCK_CLOEXEC | SOCK_NONBLOCK].map(|flags| SOCK_STREAM | flags))?,
     );
+    // Shared anonymous memory counts against neither the data limit nor, once unmapped, the resident size.
+    let shared = (MAP_SHARED | MAP_ANONYMOUS) as u64;
+    let is_shared = SeccompCondition::new(3, SeccompCmpArgLen::Dword, SeccompCmpOp::MaskedEq(shared), shared)?;
+    rules.insert(SYS_mmap, vec![SeccompRule::new(vec![is_shared])?]);
     rules.insert(SYS_prlimit64, unless(0, &[0])?);
     seccompiler::apply_filter(&filter(rules, EPERM)?)?;
 

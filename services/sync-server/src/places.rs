@@ -65,13 +65,22 @@ impl Places {
             "{given} is outside the allowed folders: {:?}",
             self.names()
         );
-        Ok(path.to_str().context("The path is not valid Unicode.")?.to_owned())
+        let path = path.to_str().context("The path is not valid Unicode.")?;
+        // rclone decodes these into other characters, and would then open another path than the one checked.
+        let is_encoded = path.contains(|letter| matches!(letter, '\u{2400}'..='\u{2421}' | '‛' | '／'))
+            || path.split('/').any(|part| part == "．");
+        ensure!(!is_encoded, "{given} has a character that rclone reads as another.");
+        Ok(path.to_owned())
     }
 
     pub async fn pair(&self, source: &str, destination: &str, remotes: &[String]) -> Result<(String, String)> {
         let (source, destination) = (self.resolve(source, remotes)?, self.resolve(destination, remotes)?);
         let (from, to) = (Path::new(&source), Path::new(&destination));
         ensure!(!from.is_absolute() || from.exists(), "{source} does not exist.");
+        ensure!(
+            !destination.split(['/', ':']).any(|part| part == crate::rclone::BACKUPS),
+            "A backup folder cannot be a destination."
+        );
         ensure!(!from.starts_with(to) && !to.starts_with(from), "The source and the destination overlap.");
         if to.is_absolute() && to.exists() {
             ensure!(to.is_dir(), "{destination} is a file. The destination is the folder to copy into.");

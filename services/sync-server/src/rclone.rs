@@ -12,7 +12,7 @@ use store::jobs::Job;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 
-const BACKUPS: &str = ".sync-backup";
+pub const BACKUPS: &str = ".sync-backup";
 const QUERY_WAIT: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
@@ -77,9 +77,18 @@ impl Rclone {
     }
 
     pub async fn remotes(&self) -> Result<Vec<String>> {
-        let listed = self.query(&["listremotes"]).await?;
-        let names = listed.lines().map(|line| line.trim_end_matches(':').to_owned());
-        Ok(names.filter(|name| self.only.is_empty() || self.only.contains(name)).collect())
+        let listed = self.query(&["listremotes", "--long"]).await?;
+        // A remote of the type `local` is the whole disk, so it counts only if the operator names it.
+        let allowed = |(name, kind): &(&str, &str)| match self.only.is_empty() {
+            true => kind.split_whitespace().next() != Some("local"),
+            false => self.only.iter().any(|only| only == name),
+        };
+        Ok(listed
+            .lines()
+            .filter_map(|line| line.split_once(':'))
+            .filter(allowed)
+            .map(|(name, _)| name.to_owned())
+            .collect())
     }
 }
 

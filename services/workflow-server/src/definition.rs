@@ -14,28 +14,9 @@ const MAX_STEPS: usize = 200;
 const MAX_RETRIES: u32 = 10;
 const MAX_SECONDS: f64 = 86_400.0;
 /// Programs that read an argument, or their input, as code.
-const INTERPRETERS: [&str; 21] = [
-    "sh",
-    "bash",
-    "dash",
-    "zsh",
-    "ksh",
-    "ash",
-    "fish",
-    "csh",
-    "tcsh",
-    "cmd",
-    "powershell",
-    "pwsh",
-    "python",
-    "perl",
-    "ruby",
-    "node",
-    "php",
-    "lua",
-    "awk",
-    "sed",
-    "su",
+const INTERPRETERS: [&str; 17] = [
+    "sh", "bash", "dash", "zsh", "ksh", "ash", "fish", "csh", "tcsh", "python", "perl", "ruby", "node", "php", "lua",
+    "awk", "sed",
 ];
 
 #[derive(Deserialize)]
@@ -90,20 +71,35 @@ pub struct Container {
     pub network: bool,
 }
 
-/// Where the code stands in a command that runs an interpreter: the first word after it that is no flag.
-pub fn code_position(words: &[String]) -> Option<usize> {
-    let name = |word: &str| {
-        word.rsplit(['/', '\\'])
-            .next()
-            .unwrap_or(word)
-            .trim_end_matches(".exe")
-            .trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.')
-            .to_owned()
-    };
-    let program = words.iter().position(|word| INTERPRETERS.contains(&name(word).as_str()))?;
-    let is_code_flag = |word: &String| word.starts_with('-') && !word.starts_with("--") && word.ends_with('c');
-    let from = words.iter().skip(program).position(is_code_flag).map_or(program, |flag| program + flag) + 1;
-    Some((from..words.len()).find(|at| !words[*at].starts_with('-')).unwrap_or(words.len()))
+/// Programs that run the rest of their arguments as a command.
+const WRAPPERS: [&str; 12] =
+    ["env", "timeout", "sudo", "doas", "nice", "nohup", "xargs", "stdbuf", "setsid", "busybox", "flock", "time"];
+/// Programs that join all their arguments into one line for a shell.
+const JOINERS: [&str; 6] = ["ssh", "cmd", "powershell", "pwsh", "watch", "su"];
+
+/// A program's name without its folder, version or extension.
+fn program(word: &str) -> &str {
+    let name = word.rsplit(['/', '\\']).next().unwrap_or(word).trim_end_matches(".exe");
+    name.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.')
+}
+
+/// Where plain arguments begin in a command that runs an interpreter as `NAME -c CODE` or `NAME SCRIPT`.
+/// With any other options, code cannot be told from data.
+pub fn after_script(words: &[String]) -> Option<usize> {
+    let at = words.iter().position(|word| INTERPRETERS.contains(&program(word)))?;
+    let (name, first) = (program(&words[at]), words.get(at + 1)?);
+    let takes_c = name.ends_with("sh") || name == "python";
+    match first.strip_prefix('-') {
+        Some("c" | "ec" | "euc" | "lc")
+            if takes_c && words.get(at + 2).is_some_and(|code| !code.starts_with(['-', '+'])) =>
+        {
+            Some(at + 3)
+        }
+        None if !first.starts_with('+') && words[at + 2..].iter().all(|word| takes_c || !word.starts_with('-')) => {
+            Some(at + 2)
+        }
+        _ => None,
+    }
 }
 
 fn check_command(words: &[String], stdin: Option<&str>) -> Result<()> {
@@ -112,17 +108,18 @@ fn check_command(words: &[String], stdin: Option<&str>) -> Result<()> {
         words.first().is_some_and(|program| !has_value(program)),
         "its command needs a program, which cannot come from a template"
     );
-    // These join all their arguments into one line for a shell.
-    let joins = words.iter().any(|word| {
-        ["ssh", "cmd", "powershell", "pwsh", "watch"]
-            .contains(&Path::new(word).file_stem().and_then(|stem| stem.to_str()).unwrap_or(""))
-    });
-    let code = if joins { Some(words.len()) } else { code_position(words) };
-    let in_code = code.is_some_and(|code| {
-        words.iter().take(code + 1).any(|word| has_value(word))
-            || (code == words.len() && !joins && stdin.is_some_and(has_value))
-    });
-    ensure!(!in_code, "a template cannot be part of a shell line or a script. Pass it as a later argument, or in env");
+    let runs = |names: &[&str]| words.iter().any(|word| names.contains(&program(word)));
+    let is_safe = match after_script(words).filter(|_| !runs(&JOINERS)) {
+        Some(start) => !words[..start].iter().any(|word| has_value(word)),
+        None if runs(&INTERPRETERS) || runs(&JOINERS) || WRAPPERS.contains(&program(&words[0])) => {
+            !words.iter().map(String::as_str).chain(stdin).any(has_value)
+        }
+        None => true,
+    };
+    ensure!(
+        is_safe,
+        "a template cannot be part of a shell line, a script or a wrapped command. Use [sh, -c, SCRIPT, sh, VALUE], or env"
+    );
     Ok(())
 }
 

@@ -1,5 +1,6 @@
 //! One run: its steps in order, each recorded as it ends.
 
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
@@ -46,10 +47,24 @@ fn look_up(detail: &Value, path: &str) -> Result<Value> {
 }
 
 async fn attempts(step: &Step, lookup: Lookup<'_>, means: &Means, job: &Job) -> Result<Value> {
-    let (seconds, mut attempt) = (step.timeout.unwrap_or(DEFAULT_SECONDS), 0);
+    let (seconds, mut attempt, secrets) = (step.timeout.unwrap_or(DEFAULT_SECONDS), 0, Mutex::new(Vec::new()));
+    // A program's complaint often quotes its arguments, and a variable's value may be a secret.
+    let noting = |path: &str| {
+        let note = |value: &Value| {
+            secrets
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .extend(value.as_str().filter(|text| path.starts_with("env.") && !text.is_empty()).map(str::to_owned))
+        };
+        lookup(path).inspect(note)
+    };
+    let hidden = |error: anyhow::Error| {
+        let secrets = secrets.lock().unwrap_or_else(PoisonError::into_inner);
+        anyhow!(secrets.iter().fold(format!("{error:#}"), |text, secret| text.replace(secret, "[hidden]")))
+    };
     loop {
-        let outcome = tokio::time::timeout(Duration::from_secs_f64(seconds), means.perform(step, lookup)).await;
-        match outcome.unwrap_or_else(|_| Err(anyhow!("it passed its timeout of {seconds} s"))) {
+        let outcome = tokio::time::timeout(Duration::from_secs_f64(seconds), means.perform(step, &noting)).await;
+        match outcome.unwrap_or_else(|_| Err(anyhow!("it passed its timeout of {seconds} s"))).map_err(hidden) {
             Err(error) if attempt < step.retries => job.log(&format!("{}: {error:#}; trying again", step.id)),
             outcome => return outcome,
         }

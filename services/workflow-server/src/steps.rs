@@ -11,7 +11,7 @@ use mcp_core::{Config, Hub};
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 
-use crate::definition::{Container, Http, Step, code_position};
+use crate::definition::{Container, Http, Step, after_script};
 use crate::template::{self, Lookup};
 
 const MAX_RESULT_BYTES: usize = 4 << 20;
@@ -54,7 +54,7 @@ fn arguments(words: &[String], lookup: Lookup) -> Result<Vec<String>> {
         let (filled, before) = (template::text(word, lookup)?, &words[..index]);
         let is_safe = word.starts_with('-')
             || before.iter().any(|word| word == "--")
-            || code_position(before).is_some_and(|code| code < index && words[code - 1] == "-c");
+            || after_script(before).is_some_and(|start| words[start - 2].starts_with('-'));
         ensure!(
             is_safe || !filled.starts_with('-'),
             "a value starts with `-`, and could be read as an option. Put `--` before it"

@@ -31,7 +31,7 @@ impl Syntax for Glm {
         while cursor.token("<arg_key>")? {
             let key = cursor.until("</arg_key>")?.trim();
             cursor.expect("<arg_value>")?;
-            let text = cursor.until_followed("</arg_value>", &["<arg_key>", "</tool_call>"])?;
+            let text = cursor.value_text(["<arg_value>", "</arg_value>"], &["<arg_key>", "</tool_call>"])?;
             insert(&mut arguments, key, tools.typed(name, key, text))?;
         }
         cursor.expect("</tool_call>")?;

@@ -30,7 +30,7 @@ impl Syntax for MiniCpm {
                 cursor.expect("</param>")?;
                 text
             } else {
-                cursor.until_followed("</param>", &["<param name=", "</function>"])?
+                cursor.value_text(["<param name=", "</param>"], &["<param name=", "</function>"])?
             };
             insert(&mut arguments, key, tools.typed(name, key, text))?;
         }

@@ -36,7 +36,8 @@ impl Syntax for QwenXml {
         while cursor.token("<parameter=")? {
             let key = cursor.take_while(|letter| !matches!(letter, '>' | '<' | '\n'))?.trim();
             cursor.expect(">")?;
-            let text = cursor.until_followed("</parameter>", &["<parameter=", "</function>", "</tool_call>"])?;
+            let text =
+                cursor.value_text(["<parameter=", "</parameter>"], &["<parameter=", "</function>", "</tool_call>"])?;
             // One newline at each end belongs to the syntax.
             let text = match text.strip_prefix("\r\n") {
                 Some(text) => text.strip_suffix("\r\n").unwrap_or(text),

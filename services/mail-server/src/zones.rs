@@ -1,0 +1,51 @@
+//! From a calendar's local time to UTC.
+
+use chrono::{Datelike, FixedOffset, NaiveDate, NaiveDateTime, TimeZone, Weekday};
+use icalendar::parser::Component;
+
+use crate::calendar::all;
+
+fn value<'a>(component: &'a Component, name: &'a str) -> Option<&'a str> {
+    all(component, name).next().map(|property| property.val.as_str())
+}
+
+/// When a STANDARD or DAYLIGHT block last took effect, up to `local`. Its rule is like `BYMONTH=3;BYDAY=-1SU`.
+fn onset(block: &Component, local: NaiveDateTime) -> Option<NaiveDateTime> {
+    let first = NaiveDateTime::parse_from_str(value(block, "DTSTART")?, "%Y%m%dT%H%M%S")
+        .ok()
+        .filter(|first| *first <= local)?;
+    let Some(rule) = value(block, "RRULE") else { return Some(first) };
+    let part = |key: &str| rule.split(';').find_map(|part| part.strip_prefix(key));
+    let (month, day) = (part("BYMONTH=")?.parse().ok()?, part("BYDAY=")?);
+    let (count, weekday) = day.split_at_checked(day.len().checked_sub(2)?)?;
+    let weekday =
+        Weekday::try_from(["MO", "TU", "WE", "TH", "FR", "SA", "SU"].iter().position(|name| *name == weekday)? as u8)
+            .ok()?;
+    let last_year = part("UNTIL=").and_then(|until| until.get(..4)?.parse().ok()).unwrap_or(i32::MAX).min(local.year());
+    let in_year = |year| {
+        let nth = |nth| NaiveDate::from_weekday_of_month_opt(year, month, weekday, nth);
+        if count == "-1" { nth(5).or(nth(4)) } else { nth(count.parse().ok()?) }
+    };
+    [last_year, last_year - 1]
+        .into_iter()
+        .filter_map(in_year)
+        .map(|day| day.and_time(first.time()))
+        .find(|onset| *onset <= local)
+}
+
+/// By the zone's IANA name, or else by the calendar's own definition, as Outlook's names need.
+pub fn to_utc(local: NaiveDateTime, zone: &str, definitions: &[&Component]) -> Option<NaiveDateTime> {
+    let mut names = std::iter::once(zone).chain(zone.match_indices('/').map(|(at, _)| &zone[at + 1..]));
+    if let Some(time) =
+        names.find_map(|name| name.parse::<chrono_tz::Tz>().ok()?.from_local_datetime(&local).earliest())
+    {
+        return Some(time.naive_utc());
+    }
+    let definition = definitions.iter().find(|definition| value(definition, "TZID") == Some(zone))?;
+    let (_, block) = definition
+        .components
+        .iter()
+        .filter_map(|block| Some((onset(block, local)?, block)))
+        .max_by_key(|(onset, _)| *onset)?;
+    local.checked_sub_offset(value(block, "TZOFFSETTO")?.parse::<FixedOffset>().ok()?)
+}
