@@ -65,7 +65,8 @@ enum Command {
     Key(keys::Command),
 }
 
-#[tokio::main]
+// One thread relays faster than several that hand work to each other. More load takes more replicas.
+#[tokio::main(flavor = "current_thread")]
 async fn run(cli: Cli) -> Result<()> {
     let folder = cli.data_dir.clone().map_or_else(|| store::data_folder("gateway"), Ok)?;
     if let Some(Command::Key(command)) = cli.command {
