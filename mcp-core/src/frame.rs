@@ -24,7 +24,7 @@ impl Frame {
 /// The lines of `reader`, until it ends or fails.
 pub(crate) fn lines(reader: impl AsyncRead + Send + 'static, limit: usize) -> Frames {
     let codec = Lines { limit, searched: 0, skipping: None };
-    let lines = FramedRead::with_capacity(reader, codec, 32 * 1024);
+    let lines = FramedRead::with_capacity(reader, codec, 8 * 1024);
     lines.take_while(|line| std::future::ready(line.is_ok())).filter_map(|line| std::future::ready(line.ok())).boxed()
 }
 
