@@ -45,10 +45,15 @@ def test_a_python_sdk_server(config):
 @pytest.mark.parametrize("route", ["/mcp", "/sse", "/ws"])
 def test_two_way_features_on_each_transport(serve, route):
     url = serve("fixture").url.replace("http", "ws" if route == "/ws" else "http") + route
-    asked = ["test_tool_with_progress", "test_input_required_result_multiple_inputs", "test_trigger_tool_change"]
-    context = {"toolCalls": [{"name": name} for name in asked], "awaitTool": "extra0"}
+    # /sse is of the old era, where a server asks by a request of its own.
+    inputs = (
+        ["test_sampling", "test_elicitation"] if route == "/sse" else ["test_input_required_result_multiple_inputs"]
+    )
+    asked = ["test_tool_with_progress", *inputs, "test_trigger_tool_change"]
+    words = {"test_sampling": {"prompt": "Hi"}, "test_elicitation": {"message": "Hi"}}
+    context = {"toolCalls": [{"name": name, "arguments": words.get(name, {})} for name in asked], "awaitTool": "extra0"}
     out = run("driver", url, env={"MCP_CONFORMANCE_CONTEXT": json.dumps(context)}).stdout
-    for seen in ("progress 50", "sampled", "file:///driver", "test://static-binary: true", "test_simple_prompt: true"):
+    for seen in ("progress 50", "sampled", "accept", "test://static-binary: true", "test_simple_prompt: true"):
         assert seen in out, out
 
 

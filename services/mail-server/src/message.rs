@@ -60,12 +60,12 @@ pub fn summary(uid: u32, seen: bool, size: u32, headers: &[u8]) -> Value {
 }
 
 fn parse(source: &[u8]) -> Result<Message<'_>> {
-    MessageParser::default()
-        .parse(source)
-        .filter(|message| {
-            message.parts.first().is_some_and(|part| !part.headers.is_empty() || !part.is_encoding_problem)
-        })
-        .context("the message is malformed: it has no headers")
+    let has_content = |message: &Message| {
+        let is_readable = |part: &MessagePart| !part.is_encoding_problem || !part.contents().is_empty();
+        message.parts.iter().any(is_readable) || (!message.parts.is_empty() && message.subject().is_some())
+    };
+    let message = MessageParser::default().parse(source).filter(has_content);
+    message.context("the message is malformed: nothing in it can be read")
 }
 
 fn describe(index: usize, part: &MessagePart) -> Value {
