@@ -2,6 +2,9 @@
 
 import json
 import sys
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -55,6 +58,44 @@ def test_two_way_features_on_each_transport(serve, route):
     out = run("driver", url, env={"MCP_CONFORMANCE_CONTEXT": json.dumps(context)}).stdout
     for seen in ("progress 50", "sampled", "accept", "test://static-binary: true", "test_simple_prompt: true"):
         assert seen in out, out
+
+
+@pytest.mark.parametrize("answers", [True, False])
+def test_a_call_waits_a_moment_for_the_sessions_stream(config, answers):
+    listening, over = threading.Event(), threading.Event()
+
+    class Slow(BaseHTTPRequestHandler):
+        def do_GET(self):
+            time.sleep(0.1)
+            listening.set()
+            if answers:
+                self.send_response(200)
+                self.send_header("Content-Type", "text/event-stream")
+                self.end_headers()
+            over.wait()
+
+        def do_POST(self):
+            message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            info = {"name": "slow", "version": "1"}
+            result = {
+                "initialize": {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": info},
+                "tools/list": {"tools": [{"name": "state", "inputSchema": {"type": "object"}}]},
+                "tools/call": {"content": [{"type": "text", "text": json.dumps(listening.is_set())}]},
+            }.get(message["method"])
+            self.send_response(200 if result else 400 if "id" in message else 202)
+            self.send_header("Content-Type", "application/json")
+            self.send_header("Mcp-Session-Id", "one")
+            self.end_headers()
+            if result:
+                self.wfile.write(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result}).encode())
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Slow) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            assert state("--config", config(slow={"url": f"http://127.0.0.1:{server.server_port}/mcp"})) is True
+        finally:
+            over.set()
+            server.shutdown()
 
 
 @pytest.mark.parametrize("fault", ["dies-on-probe", "ignores-probe", "chatty"])

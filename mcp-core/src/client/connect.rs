@@ -14,6 +14,7 @@ use super::MAX_MESSAGE_BYTES;
 use super::child::Child;
 use super::error::chain;
 use super::framed::Framed;
+use super::listening::Listening;
 use super::remote::{self, Auth};
 use super::session::{Handler, Session};
 use super::tap::{PROBE_WAIT, Signals, Tap};
@@ -110,11 +111,20 @@ impl Connector<'_> {
             let config = remote::streamable_config(remote, &headers);
             match self.auth.clone() {
                 Some(auth) => {
-                    self.handshake(StreamableHttpClientTransport::with_client(auth, config), era, "http").await
+                    self.handshake(
+                        StreamableHttpClientTransport::with_client(Listening::new(auth), config),
+                        era,
+                        "http",
+                    )
+                    .await
                 }
                 None => {
-                    self.handshake(StreamableHttpClientTransport::with_client(client.clone(), config), era, "http")
-                        .await
+                    self.handshake(
+                        StreamableHttpClientTransport::with_client(Listening::new(client.clone()), config),
+                        era,
+                        "http",
+                    )
+                    .await
                 }
             }
         };

@@ -6,6 +6,7 @@ mod error;
 mod framed;
 mod hub;
 mod link;
+mod listening;
 mod oauth;
 mod remote;
 mod repair;
