@@ -17,6 +17,11 @@ pub struct Checker {
     validator: Option<jsonschema::Validator>,
 }
 
+/// Why `schema` is not a valid one, if it is not.
+pub fn fault(schema: &Object) -> Option<String> {
+    jsonschema::validator_for(&Value::Object(schema.clone())).err().map(|error| error.to_string())
+}
+
 impl Checker {
     /// Compiles `schema`. One that does not compile, such as one with a remote `$ref`, is checked in its
     /// portable form. Nothing is ever fetched.
@@ -55,10 +60,15 @@ impl Checker {
             *value = typed;
         }
         match value {
-            Value::Array(items) if shape.all("prefixItems").next().is_none() => {
+            Value::Array(items) => {
                 let item_shape = Shape::of(&self.schema, shape.all("items"));
-                let mut items = items.iter_mut().enumerate();
-                items.try_for_each(|(index, item)| self.tidy(item, &item_shape, &format!("{path}{index}.")))
+                items.iter_mut().enumerate().try_for_each(|(index, item)| {
+                    let own = shape
+                        .all("prefixItems")
+                        .find_map(|tuple| tuple.get(index))
+                        .map(|own| Shape::of(&self.schema, [own]));
+                    self.tidy(item, own.as_ref().unwrap_or(&item_shape), &format!("{path}{index}."))
+                })
             }
             Value::Object(object) => self.tidy_object(object, shape, path),
             _ => Ok(()),

@@ -6,7 +6,7 @@ mod check;
 mod portable;
 mod shape;
 
-pub use check::{ArgumentError, Checker};
+pub use check::{ArgumentError, Checker, fault};
 pub use portable::portable;
 pub use shape::accepts_string;
 

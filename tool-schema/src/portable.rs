@@ -8,8 +8,7 @@ use crate::shape::{Shape, type_of};
 /// Below this depth, or past this many nodes, a value is described by its type alone.
 const MAX_DEPTH: usize = 8;
 const MAX_NODES: usize = 2000;
-const KEPT: [&str; 11] = [
-    "description",
+const KEPT: [&str; 10] = [
     "default",
     "minimum",
     "maximum",
@@ -52,6 +51,7 @@ impl<'a> Rewriter<'a> {
             None => "object",
         };
         let mut result = Object::from_iter([("type".to_owned(), json!(kind))]);
+        result.extend(description(&shape).map(|text| ("description".to_owned(), text.into())));
         for key in KEPT {
             if let Some(value) = shape.all(key).find(|value| is_portable(key, value)) {
                 result.insert(key.to_owned(), value.clone());
@@ -100,6 +100,20 @@ impl<'a> Rewriter<'a> {
                 demands.iter().all(|demand| *demand) || !demands.contains(&true)
             })
     }
+}
+
+/// The value's own description, and then those of its named choices. One choice's never stands for the whole.
+fn description(shape: &Shape<'_>) -> Option<String> {
+    let forks = |part: &&Object| {
+        let branches = ["anyOf", "oneOf"].into_iter().filter_map(|key| part.get(key)?.as_array()).flatten();
+        branches.filter(|branch| branch["type"] != "null").count() > 1
+    };
+    let (own, branches) =
+        shape.parts.split_at(shape.parts.iter().position(forks).map_or(shape.parts.len(), |at| at + 1));
+    let text = |part: &&Object| Some(part.get("description")?.as_str()?.to_owned());
+    let choice = |part: &&Object| Some(format!("{}: {}", part.get("const")?, text(part)?));
+    let lines: Vec<_> = own.iter().find_map(text).into_iter().chain(branches.iter().filter_map(choice)).collect();
+    (!lines.is_empty()).then(|| lines.join(" "))
 }
 
 /// The listed values of type `kind`, unless some alternative allows any value of it.
@@ -177,6 +191,14 @@ mod tests {
         assert_eq!(result["required"], json!(["kind"]));
         assert_eq!(result["properties"]["kind"]["enum"], json!(["circle", "square"]));
         assert_eq!(result["properties"]["side"], json!({"type": "number"}));
+    }
+
+    #[test]
+    fn a_choice_keeps_its_description_to_itself() {
+        let choice = |name: &str, text: &str| json!({"type": "string", "const": name, "description": text});
+        let mode = json!({"oneOf": [choice("dry", "Changes nothing."), choice("wipe", "Deletes all.")]});
+        let result = rewritten(json!({"properties": {"mode": mode}}));
+        assert_eq!(result["properties"]["mode"]["description"], r#""dry": Changes nothing. "wipe": Deletes all."#);
     }
 
     #[test]

@@ -6,7 +6,8 @@ use axum::{Router, routing::get, serve::ListenerExt};
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let files = fs_server::FsServer::builder().folder(".").read_only(true).build()?;
-    let app = Router::new().route("/", get(async || "my app")).nest("/files", files.into_server().router());
+    let files = files.into_server().bearer_token(std::env::var("MCP_BEARER_TOKEN").unwrap_or_default());
+    let app = Router::new().route("/", get(async || "my app")).nest("/files", files.router());
 
     let listener = tokio::net::TcpListener::bind(std::env::args().nth(1).unwrap_or("127.0.0.1:8931".into())).await?;
     eprintln!("listening on http://{}/files/mcp", listener.local_addr()?);

@@ -24,6 +24,13 @@ pub enum ClientError {
         /// The cause, with a program's exit status and last output.
         reason: String,
     },
+    /// The server has stopped. The next call starts it again.
+    #[error("server `{server}` has stopped")]
+    #[non_exhaustive]
+    Stopped {
+        /// The server's name.
+        server: String,
+    },
     /// The server wants the user to sign in, or to grant more. No call was run.
     #[error("server `{server}` refused access: {reason}")]
     #[non_exhaustive]

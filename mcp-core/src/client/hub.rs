@@ -35,7 +35,7 @@ pub struct HubTool {
     pub server: String,
     /// The tool as its server lists it.
     pub tool: Tool,
-    /// Whether its annotations can be believed: the server is on this machine, or has `"trust": true`.
+    /// Whether its annotations can be believed: its entry's `trust`, or else whether the server is on this machine.
     pub trusted: bool,
 }
 
@@ -49,7 +49,7 @@ pub struct ServerStatus {
     pub transport: Option<&'static str>,
     /// Its protocol revision, capabilities and instructions, once it has connected.
     pub info: Option<Arc<ServerPeerInfo>>,
-    /// Why its last start failed.
+    /// Why its last start failed, or that it has stopped since.
     pub error: Option<ClientError>,
     /// Faults that were worked round, such as a tool that could not be read.
     pub warnings: Vec<String>,
@@ -170,7 +170,10 @@ impl Hub {
                 name: link.spec.name.clone(),
                 transport: known.session.as_ref().map(|session| session.transport),
                 info: known.session.as_ref().and_then(|session| session.peer.peer_info()),
-                error: known.error.clone(),
+                error: known.error.clone().or_else(|| {
+                    known.session.as_ref().filter(|session| !session.is_alive())?;
+                    Some(ClientError::Stopped { server: link.spec.name.clone() })
+                }),
                 warnings: known.notes.clone(),
             }
         };

@@ -41,7 +41,6 @@ struct Supervision {
     failures: u32,
     last_attempt: Instant,
     follower: Option<AbortOnDropHandle<()>>,
-    closed: bool,
 }
 
 pub(super) struct Link {
@@ -65,8 +64,7 @@ impl Link {
         (start_timeout, call_timeout): (Duration, Duration),
         changes: watch::Sender<()>,
     ) -> Arc<Self> {
-        let supervision =
-            Supervision { era: Era::Unknown, failures: 0, last_attempt: Instant::now(), follower: None, closed: false };
+        let supervision = Supervision { era: Era::Unknown, failures: 0, last_attempt: Instant::now(), follower: None };
         Arc::new(Self {
             start_timeout: spec.start_timeout.unwrap_or(start_timeout),
             call_timeout: spec.call_timeout.unwrap_or(call_timeout),
@@ -96,12 +94,15 @@ impl Link {
     pub async fn start(self: &Arc<Self>) {
         let listed = async {
             let session = self.session().await?;
-            let late = ClientError::Timeout { server: self.name(), after: self.start_timeout };
             let listing = self.refresh_tools(&session);
-            match self.authorizer.is_interactive() {
-                true => listing.await,
-                false => tokio::time::timeout(self.start_timeout, listing).await.unwrap_or(Err(late)),
+            if self.authorizer.is_interactive() {
+                return listing.await;
+            } else if let Ok(listed) = tokio::time::timeout(self.start_timeout, listing).await {
+                return listed;
             }
+            let end = session.close().await.map(|end| format!("; {end}")).unwrap_or_default();
+            let reason = format!("it did not list its tools in {:?}{end}", self.start_timeout);
+            Err(ClientError::Start { server: self.name(), reason })
         };
         let error = listed.await.err();
         self.known().error = error;
@@ -114,7 +115,13 @@ impl Link {
             let mut tried = Some(tried);
             while let Some(link) = link.upgrade() {
                 let started = link.closing.run_until_cancelled(link.start()).await;
-                if started.is_none() || matches!(link.known().error, None | Some(ClientError::Config { .. })) {
+                let is_settled = match link.known().error {
+                    None | Some(ClientError::Config { .. }) => true,
+                    // Another try would open the browser again.
+                    Some(ClientError::Unauthorized { .. }) => link.authorizer.is_interactive(),
+                    Some(_) => false,
+                };
+                if started.is_none() || is_settled {
                     break;
                 }
                 drop((link, tried.take()));
@@ -147,13 +154,21 @@ impl Link {
         if let Some(session) = live() {
             return Ok(session);
         }
-        let mut supervision = self.supervision.lock().await;
-        if let Some(session) = live() {
-            return Ok(session);
-        }
-        if supervision.closed {
-            return Err(ClientError::Start { server: self.name(), reason: "the hub is closed".to_owned() });
-        }
+        let closed = || Err(ClientError::Start { server: self.name(), reason: "the hub is closed".to_owned() });
+        let restart = async {
+            let supervision = self.supervision.lock().await;
+            match live() {
+                Some(session) => Ok(session),
+                None => self.restart(supervision).await,
+            }
+        };
+        self.closing.run_until_cancelled(restart).await.unwrap_or_else(closed)
+    }
+
+    async fn restart(
+        self: &Arc<Self>,
+        mut supervision: tokio::sync::MutexGuard<'_, Supervision>,
+    ) -> Result<Arc<Session>, ClientError> {
         let previous = self.known().session.clone();
         if let Some(previous) = &previous {
             previous.close().await;
@@ -168,11 +183,11 @@ impl Link {
         supervision.failures += 1;
         supervision.last_attempt = Instant::now();
         let opened = Box::pin(self.open(std::mem::replace(&mut supervision.era, Era::Unknown))).await.map(Arc::new);
-        self.known().error = opened.as_ref().err().cloned();
+        let had_failed = std::mem::replace(&mut self.known().error, opened.as_ref().err().cloned()).is_some();
         let session = opened?;
         supervision.era = session.era();
         self.known().session = Some(session.clone());
-        if previous.is_some() {
+        if previous.is_some() || had_failed {
             session.signals.list_changed.notify_one();
         }
         supervision.follower = Some(follow_changes(Arc::downgrade(self), session.clone()));
@@ -194,7 +209,7 @@ impl Link {
                     self.sign_in(&challenge, &mut logins).await?;
                     continue;
                 }
-                Err(Failure::Handshake(reason) | Failure::Other(reason)) => reason,
+                Err(Failure::Handshake(reason) | Failure::Other(reason)) => spec.without_secrets(reason),
                 Err(Failure::SlowModern) => "it answered too slowly".to_owned(),
             };
             return Err(ClientError::Start { server: self.name(), reason });
@@ -238,7 +253,7 @@ impl Link {
                 ServiceError::Timeout { timeout } => ClientError::Timeout { server, after: timeout },
                 // Over HTTP one failed POST says nothing of the others in flight.
                 ServiceError::TransportSend(error) if session.transport == "http" => {
-                    ClientError::Lost { server, reason: chain(&*error.error) }
+                    ClientError::Lost { server, reason: self.spec.without_secrets(chain(&*error.error)) }
                 }
                 _ if session.transport == "http" && session.is_alive() => {
                     ClientError::Lost { server, reason: chain(&error) }
@@ -318,7 +333,7 @@ impl Link {
     pub async fn close(&self) {
         self.closing.cancel();
         let mut supervision = self.supervision.lock().await;
-        (supervision.closed, supervision.follower) = (true, None);
+        supervision.follower = None;
         let session = self.known().session.clone();
         if let Some(session) = session {
             session.close().await;

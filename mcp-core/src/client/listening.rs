@@ -1,7 +1,9 @@
-//! Holds a session's first tool call until its GET stream is open.
+//! rmcp's streamable HTTP client, without two ways in which a call would wait for a reply that never comes.
 //!
-//! Old-era servers may send a call's elicitation or sampling request on that stream, and drop it if nobody listens.
-//! rmcp opens the stream in the background, so the call could overtake it and then wait for ever.
+//! Old-era servers may send a call's elicitation or sampling request on the session's GET stream, and drop it if
+//! nobody listens. rmcp opens that stream in the background, so the first call is held until it is open.
+//!
+//! Servers also refuse a POST with an error that has no id, which rmcp matches to no request.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -57,7 +59,20 @@ impl<C: StreamableHttpClient + Sync> StreamableHttpClient for Listening<C> {
                 self.ready.send_replace(session.clone());
             }
         }
-        self.inner.post_message_with_response_limits(uri, message, session, auth, headers, limits).await
+        let id = if let JsonRpcMessage::Request(sent) = &message { Some(sent.id.clone()) } else { None };
+        let had_session = session.is_some();
+        let mut response =
+            self.inner.post_message_with_response_limits(uri, message, session, auth, headers, limits).await?;
+        if let StreamableHttpPostResponse::Json(JsonRpcMessage::Error(refusal), _) = &mut response
+            && refusal.id.is_none()
+        {
+            // A restarted server built on the TypeScript SDK says this with 400, where the specification has 404.
+            if had_session && refusal.error.message.to_lowercase().contains("session") {
+                return Err(StreamableHttpError::SessionExpired);
+            }
+            refusal.id = id;
+        }
+        Ok(response)
     }
 
     async fn get_stream_with_max_sse_event_size(

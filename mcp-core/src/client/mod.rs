@@ -7,6 +7,7 @@ mod framed;
 mod hub;
 mod link;
 mod listening;
+mod noise;
 mod oauth;
 mod remote;
 mod repair;

@@ -23,6 +23,8 @@ use crate::config::Remote;
 use crate::frame::Frame;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+/// Posts keep their order, unless the server holds one open until its call has ended.
+const POST_ORDER_WAIT: Duration = Duration::from_millis(500);
 const MAX_REDIRECTS: usize = 5;
 const PARALLEL_REQUESTS: usize = 256;
 
@@ -110,10 +112,17 @@ pub(super) async fn sse(remote: &Remote, auth: Option<Auth>) -> Result<Framed, F
             std::future::ready(event.ok().and_then(|event| Some((event.event, event.data?))))
         })
         .boxed();
-    let greeting = tokio::time::timeout(CONNECT_TIMEOUT, events.next()).await.ok().flatten();
+    let mut greetings = events.by_ref().filter(|(kind, _)| std::future::ready(kind.as_deref() == Some("endpoint")));
+    let greeting = tokio::time::timeout(CONNECT_TIMEOUT, greetings.next()).await.ok().flatten();
     let target = greeting
-        .filter(|(kind, _)| kind.as_deref() == Some("endpoint"))
         .and_then(|(_, target)| remote.url.join(target.trim()).ok())
+        .and_then(|mut target| {
+            // A server may call itself localhost where the config says 127.0.0.1.
+            if remote.is_loopback() && Remote::parse(target.as_str()).is_ok_and(|named| named.is_loopback()) {
+                target.set_host(remote.url.host_str()).ok()?;
+            }
+            Some(target)
+        })
         .filter(|target| target.origin() == remote.url.origin())
         .ok_or_else(|| Failure::Other("its stream does not name an endpoint on the same server".to_owned()))?;
 
@@ -123,13 +132,19 @@ pub(super) async fn sse(remote: &Remote, auth: Option<Auth>) -> Result<Framed, F
         .map(|(_, data)| Frame::Whole(data.into()));
     let (framed, mut to_send) = Framed::new(frames.take_until(broken.clone().cancelled_owned()).boxed());
     tokio::spawn(async move {
-        let _broken = broken.drop_guard();
+        let (_broken, mut posts) = (broken.clone().drop_guard(), tokio::task::JoinSet::new());
         while let Some(body) = to_send.recv().await {
             let request = client.post(target.clone()).headers(with_token(headers.clone(), auth.as_ref()).await);
-            let sent = request.header(CONTENT_TYPE, "application/json").body(body).send().await;
-            if let Err(error) = sent.and_then(reqwest::Response::error_for_status) {
-                return tracing::debug!("posting to an SSE server failed: {}", chain(&error));
-            }
+            let (sending, broken) =
+                (request.header(CONTENT_TYPE, "application/json").body(body).send(), broken.clone());
+            while posts.try_join_next().is_some() {}
+            posts.spawn(async move {
+                if let Err(error) = sending.await.and_then(reqwest::Response::error_for_status) {
+                    tracing::warn!("posting to an SSE server failed: {}", chain(&error));
+                    broken.cancel();
+                }
+            });
+            let _ = tokio::time::timeout(POST_ORDER_WAIT, posts.join_next()).await;
         }
     });
     Ok(framed)

@@ -27,6 +27,20 @@ pub(super) fn items<T: DeserializeOwned>(page: &mut Value, key: &str, notes: &mu
     items.into_iter().filter_map(read).collect()
 }
 
+/// Makes an `initialize` result of one that lacks a version, or says `true` for a capability.
+pub(super) fn greeting(result: &mut ServerResult) {
+    let ServerResult::CustomResult(custom) = result else { return };
+    let Some(mut value) = Some(&custom.0).filter(|value| value["protocolVersion"].is_string()).cloned() else { return };
+    let offered = value["capabilities"].as_object().into_iter().flatten().filter(|(_, offer)| **offer != false);
+    value["capabilities"] =
+        offered.map(|(name, offer)| (name.clone(), if *offer == true { json!({}) } else { offer.clone() })).collect();
+    let text = |key: &str| value["serverInfo"][key].as_str().unwrap_or_default().to_owned();
+    value["serverInfo"] = json!({"name": text("name"), "version": text("version")});
+    if let Ok(repaired) = serde_json::from_value(value) {
+        *result = ServerResult::InitializeResult(repaired);
+    }
+}
+
 /// A block of an unknown type is passed on as its JSON text.
 pub(super) fn call_result(result: ServerResult) -> Result<CallToolResult, serde_json::Error> {
     if let ServerResult::CallToolResult(result) = result {
@@ -36,6 +50,8 @@ pub(super) fn call_result(result: ServerResult) -> Result<CallToolResult, serde_
     if let Some(result) = value.as_object_mut() {
         let blocks = match result.remove("content") {
             Some(Value::Array(blocks)) => blocks,
+            // A result in no known shape is passed on whole.
+            None if !result.is_empty() && !result.contains_key("structuredContent") => vec![result.clone().into()],
             None | Some(Value::Null) => Vec::new(),
             Some(block) => vec![block],
         };

@@ -132,10 +132,13 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Tap<T> {
                 },
                 _ => self.inner.receive().await,
             };
-            let Some(message) = message else {
+            let Some(mut message) = message else {
                 self.signals.ended.store(true, Ordering::SeqCst);
                 return None;
             };
+            if let JsonRpcMessage::Response(reply) = &mut message {
+                super::repair::greeting(&mut reply.result);
+            }
             if self.observe(&message) {
                 return Some(message);
             }

@@ -10,6 +10,8 @@ pub(super) enum Dialect {
     /// The client has no variables, so `${X}` is meant for a shell.
     Literal,
     Gemini,
+    /// `$X` is plain text.
+    Cline,
     OpenCode,
     Common,
 }
@@ -19,27 +21,27 @@ type Entries<'a> = Vec<(&'a str, &'a Value)>;
 pub(super) fn find_servers<'a>(path: &Path, document: &'a Value) -> Result<(Dialect, Entries<'a>), String> {
     let expected = "found no servers; expected {\"mcpServers\": {\"NAME\": {\"command\": ...}}}";
     let root = document.as_object().ok_or(expected)?;
+    let is_in = |name| path.parent().is_some_and(|folder| folder.ends_with(name));
     let by_path = if path.ends_with("claude_desktop_config.json") {
         Dialect::Literal
-    } else if path.parent().is_some_and(|folder| folder.ends_with(".gemini")) {
+    } else if path.ends_with("cline_mcp_settings.json") {
+        Dialect::Cline
+    } else if is_in(".gemini") {
         Dialect::Gemini
     } else {
         Dialect::Common
     };
-    // Claude Code keeps the servers of each project under its folder.
-    let here = std::env::current_dir().ok().map(|folder| folder.to_string_lossy().into_owned());
-    let project = here.map_or(&Value::Null, |here| &document["projects"][here]["mcpServers"]);
     let nested = &document["mcp"]["servers"];
     let tables = [
         ("mcpServers", &document["mcpServers"], by_path),
-        ("mcpServers", project, by_path),
+        ("mcpServers", &project(document)["mcpServers"], by_path),
         ("servers", &document["servers"], by_path),
-        ("context_servers", &document["context_servers"], by_path),
+        ("context_servers", &document["context_servers"], Dialect::Literal),
         ("mcp_servers", &document["mcp_servers"], Dialect::Literal),
         match nested.is_object() {
             true => ("mcp.servers", nested, by_path),
             // Gemini keeps other settings under this key.
-            false if root.contains_key("mcpServers") => ("mcp", &Value::Null, by_path),
+            false if root.contains_key("mcpServers") || by_path == Dialect::Gemini => ("mcp", &Value::Null, by_path),
             false => ("mcp", &document["mcp"], Dialect::OpenCode),
         },
     ];
@@ -50,6 +52,8 @@ pub(super) fn find_servers<'a>(path: &Path, document: &'a Value) -> Result<(Dial
     }
     if let Some(found) = found {
         return Ok(found);
+    } else if is_in(".codex") || is_in(".gemini") {
+        return Err(expected.to_owned());
     }
     // llmbasedos has one server at the root, and humanus.cpp a table for each.
     if let (Some(name), true) = (document["name"].as_str(), is_entry(document)) {
@@ -58,6 +62,34 @@ pub(super) fn find_servers<'a>(path: &Path, document: &'a Value) -> Result<(Dial
     let entries: Entries<'a> =
         root.iter().filter(|(_, entry)| is_entry(entry)).map(|(name, entry)| (name.as_str(), entry)).collect();
     if entries.is_empty() { Err(expected.to_owned()) } else { Ok((by_path, entries)) }
+}
+
+/// Claude Code keeps the settings of each project under its folder.
+fn project(document: &Value) -> &Value {
+    std::env::current_dir().map_or(&Value::Null, |here| &document["projects"][&*here.to_string_lossy()])
+}
+
+fn texts(list: &Value) -> impl Iterator<Item = &str> {
+    list.as_array().into_iter().flatten().filter_map(Value::as_str)
+}
+
+/// Whether a list outside the server's entry turns it off, as Claude Code's and Gemini's can.
+pub(super) fn is_turned_off(document: &Value, server: &str) -> bool {
+    let (names, allowed) = (|list| texts(list).any(|name| name == server), &document["mcp"]["allowed"]);
+    names(&project(document)["disabledMcpServers"])
+        || names(&document["mcp"]["excluded"])
+        || (allowed.is_array() && !names(allowed))
+}
+
+/// The server's tools that are turned off outside its entry, as Gemini and opencode do it.
+pub(super) fn tools_turned_off(document: &Value, server: &str) -> Vec<String> {
+    let switches = document["tools"].as_object().into_iter().flatten().filter(|(_, on)| **on == false);
+    let switched = switches.filter_map(|(name, _)| {
+        name.strip_prefix(server).and_then(|rest| rest.strip_prefix('_').or((rest == "*").then_some(rest)))
+    });
+    let listed = texts(&document["excludeTools"]).chain(texts(&document["tools"]["exclude"]));
+    let listed = listed.map(|name| name.strip_prefix(server).and_then(|rest| rest.strip_prefix("__")).unwrap_or(name));
+    switched.chain(listed).map(str::to_owned).collect()
 }
 
 fn is_entry(value: &Value) -> bool {

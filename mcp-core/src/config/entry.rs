@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::dialect::Dialect;
 use super::document::read_text;
 use super::variables::Variables;
 use super::{Endpoint, OAuthClient, Program, Remote, RemoteKind, ServerSpec};
@@ -28,13 +29,17 @@ impl<'a> Entry<'a> {
         let mut spec = ServerSpec::new(name, self.endpoint()?);
         spec.include = self.list(&["includeTools", "enabled_tools"])?;
         spec.exclude = self.list(&["excludeTools", "disabled_tools", "disabledTools"])?.unwrap_or_default();
-        spec.trusted = self.value["trust"] == true;
+        spec.trusted = self.value["trust"].as_bool();
         spec.start_timeout = self.seconds("startup_timeout_sec", 1.0)?.or(self.seconds("startup_timeout_ms", 0.001)?);
         // Cline counts `timeout` in seconds, up to an hour, and the others in milliseconds.
         let cline = self.field(&["autoApprove", "alwaysAllow", "disabled"]).is_some();
         let in_seconds = self.value["timeout"].as_f64().is_some_and(|n| n < 1000.0 || (cline && n <= 3600.0));
         let timeout = self.seconds("timeout", if in_seconds { 1.0 } else { 0.001 })?;
-        spec.call_timeout = self.seconds("tool_timeout_sec", 1.0)?.or(timeout);
+        // For opencode it is the time to list the tools.
+        let (for_start, for_calls) =
+            if self.variables.dialect == Dialect::OpenCode { (timeout, None) } else { (None, timeout) };
+        spec.start_timeout = spec.start_timeout.or(for_start);
+        spec.call_timeout = self.seconds("tool_timeout_sec", 1.0)?.or(for_calls);
         Ok(spec)
     }
 
@@ -60,7 +65,13 @@ impl<'a> Entry<'a> {
             Value::Array(_) => self.list(&["command"])?.unwrap_or_default(),
             _ => Vec::from_iter(entry.text(&["command", "path"])?),
         };
-        words.extend(entry.list(&["args"])?.unwrap_or_default());
+        // A program such as mcp-remote fills in by itself what its entry's `env` defines.
+        let own = |name: &str| {
+            self.variables.optional(name).or_else(|| entry.value["env"].get(name).map(|_| format!("${{{name}}}")))
+        };
+        words.extend(
+            Entry { variables: &self.variables.with_lookup(&own), ..entry }.list(&["args"])?.unwrap_or_default(),
+        );
         if words.first().is_none_or(|command| command.trim().is_empty()) {
             return Err("its `command` is empty".to_owned());
         }
@@ -69,16 +80,18 @@ impl<'a> Entry<'a> {
             command = self.variables.path(&command).to_string_lossy().into_owned();
         }
         let mut env = Vec::new();
-        for name in self.list(&["env_vars"])?.unwrap_or_default() {
+        for passed in self.value["env_vars"].as_array().into_iter().flatten() {
+            let name = self.scalar("env_vars", passed.get("name").unwrap_or(passed))?;
             env.extend(self.variables.optional(&name).map(|value| (name, Some(value))));
         }
         if let Some(file) = self.text(&["envFile"])? {
             let text =
                 read_text(&self.variables.path(&file)).map_err(|error| format!("cannot read {file}: {error}"))?;
-            env.extend(text.lines().filter_map(env_line));
+            env.extend(super::env_file::parse(&text).into_iter().map(|(name, value)| (name, Some(value))));
         }
         env.extend(entry.table(&["env", "environment"])?);
-        let cwd = self.text(&["cwd"])?.map(|cwd| self.variables.path(&cwd));
+        let cwd =
+            self.text(&["cwd"])?.map(|cwd| self.variables.path(&cwd)).or_else(|| self.variables.default_folder.clone());
         Ok(Program { command, args: words, env, cwd })
     }
 
@@ -144,14 +157,4 @@ impl<'a> Entry<'a> {
         let seconds = number.ok_or_else(|| format!("`{key}` must be a positive number"))? * unit;
         Ok((seconds > 0.0).then(|| Duration::from_secs_f64(seconds.min(YEAR))))
     }
-}
-
-fn env_line(line: &str) -> Option<(String, Option<String>)> {
-    let line = line.trim();
-    let (name, value) =
-        line.strip_prefix("export ").unwrap_or(line).split_once('=').filter(|_| !line.starts_with('#'))?;
-    let value = value.trim();
-    let quoted = ['"', '\''].into_iter().find_map(|quote| Some(value.strip_prefix(quote)?.rsplit_once(quote)?.0));
-    let value = quoted.unwrap_or_else(|| value.split(" #").next().unwrap_or_default().trim_end());
-    Some((name.trim().to_owned(), Some(value.to_owned())))
 }

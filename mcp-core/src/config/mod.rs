@@ -3,6 +3,7 @@
 mod dialect;
 pub(crate) mod document;
 mod entry;
+mod env_file;
 mod spec;
 mod variables;
 
@@ -68,7 +69,12 @@ impl Config {
         let shape = |message| ConfigError::Shape { path: path.to_owned(), message };
         let (dialect, entries) = dialect::find_servers(path, &document).map_err(shape)?;
         let variables = variables::Variables::new(path, dialect, &document, &variable);
-        Ok(entries.into_iter().filter_map(|(name, entry)| entry::read(name, entry, &variables)).collect())
+        let read = |(name, entry)| {
+            let mut spec = entry::read(name, entry, &variables).filter(|_| !dialect::is_turned_off(&document, name))?;
+            spec.exclude.extend(dialect::tools_turned_off(&document, name));
+            Some(spec)
+        };
+        Ok(entries.into_iter().filter_map(read).collect())
     }
 
     /// The servers, in the order of the file.

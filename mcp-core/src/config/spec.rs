@@ -10,7 +10,7 @@ pub struct ServerSpec {
     pub(crate) endpoint: Endpoint,
     pub(crate) include: Option<Vec<String>>,
     pub(crate) exclude: Vec<String>,
-    pub(crate) trusted: bool,
+    pub(crate) trusted: Option<bool>,
     pub(crate) start_timeout: Option<Duration>,
     pub(crate) call_timeout: Option<Duration>,
 }
@@ -88,7 +88,7 @@ impl Remote {
 impl ServerSpec {
     pub(crate) fn new(name: impl Into<String>, endpoint: Endpoint) -> Self {
         let name = name.into();
-        Self { name, endpoint, include: None, exclude: vec![], trusted: false, start_timeout: None, call_timeout: None }
+        Self { name, endpoint, include: None, exclude: vec![], trusted: None, start_timeout: None, call_timeout: None }
     }
 
     /// A program that speaks MCP on its standard input and output.
@@ -152,11 +152,21 @@ impl ServerSpec {
     }
 
     pub(crate) fn is_trusted(&self) -> bool {
-        self.trusted || !matches!(&self.endpoint, Endpoint::Remote(remote) if !remote.is_loopback())
+        self.trusted.unwrap_or(!matches!(&self.endpoint, Endpoint::Remote(remote) if !remote.is_loopback()))
+    }
+
+    /// A server's error page may quote the request, and keys are often put in a URL's path or query.
+    pub(crate) fn without_secrets(&self, text: String) -> String {
+        let Endpoint::Remote(Remote { url, .. }) = &self.endpoint else { return text };
+        let parts = url.path().split('/').chain(url.query().unwrap_or_default().split(['&', '=']));
+        let could_be_key = |part: &&str| part.len() >= 6 && !part.bytes().all(|byte| byte.is_ascii_lowercase());
+        parts.filter(could_be_key).fold(text, |text, part| text.replace(part, "…"))
     }
 
     pub(crate) fn offers(&self, tool: &str) -> bool {
-        let named = |names: &Vec<String>| names.iter().any(|name| name == tool);
+        let names_it =
+            |name: &String| name == tool || name.strip_suffix('*').is_some_and(|start| tool.starts_with(start));
+        let named = |names: &Vec<String>| names.iter().any(names_it);
         self.include.as_ref().is_none_or(named) && !named(&self.exclude)
     }
 }

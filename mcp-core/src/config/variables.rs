@@ -11,6 +11,8 @@ pub(super) struct Variables<'a> {
     pub dialect: Dialect,
     /// The project that the file belongs to. Relative `cwd`, `envFile` and `${file:}` paths start here.
     workspace: PathBuf,
+    /// VS Code starts a project's servers in the project.
+    pub default_folder: Option<PathBuf>,
     inputs: &'a Value,
     lookup: &'a dyn Fn(&str) -> Option<String>,
 }
@@ -31,7 +33,12 @@ impl<'a> Variables<'a> {
         let user_level = std::env::home_dir().is_some_and(|home| home == folder) || folder.ends_with("Code/User");
         let workspace = std::env::current_dir().ok().filter(|_| user_level).unwrap_or_else(|| folder.to_owned());
         let inputs = document.get("inputs").unwrap_or(&document["mcp"]["inputs"]);
-        Self { dialect, workspace, inputs, lookup }
+        let default_folder = path.parent().is_some_and(|folder| folder.ends_with(".vscode")).then(|| workspace.clone());
+        Self { dialect, workspace, default_folder, inputs, lookup }
+    }
+
+    pub fn with_lookup(&self, lookup: &'a dyn Fn(&str) -> Option<String>) -> Self {
+        Self { workspace: self.workspace.clone(), default_folder: None, lookup, ..*self }
     }
 
     pub fn optional(&self, name: &str) -> Option<String> {
@@ -79,7 +86,12 @@ impl<'a> Variables<'a> {
             _ => return self.bare(text, at_start),
         };
         // A reference is short; not searching further keeps expansion linear.
-        let Some(end) = text.bytes().take(4096).position(|byte| byte == b'}') else { return Ok(None) };
+        let mut depth = 0;
+        let closes = |byte| {
+            depth += i32::from(byte == b'{') - i32::from(byte == b'}');
+            byte == b'}' && depth == 0
+        };
+        let Some(end) = text.bytes().take(1024).position(closes) else { return Ok(None) };
         Ok(self.braced(&text[opener..end])?.map(|value| (value, end + 1)))
     }
 
@@ -87,7 +99,8 @@ impl<'a> Variables<'a> {
     fn bare(&self, text: &str, at_start: bool) -> Result<Option<(String, usize)>, String> {
         let Some(rest) = text.strip_prefix('$') else { return Ok(None) };
         let name = rest.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().unwrap_or_default();
-        let meant = self.dialect == Dialect::Gemini || (at_start && !name.contains(|c: char| c.is_lowercase()));
+        let meant = self.dialect == Dialect::Gemini
+            || (at_start && self.dialect != Dialect::Cline && !name.contains(|c: char| c.is_lowercase()));
         if is_name(name) && meant { Ok(Some((self.required(name)?, name.len() + 1))) } else { Ok(None) }
     }
 
@@ -105,13 +118,18 @@ impl<'a> Variables<'a> {
             "workspaceFolderBasename" => text(Path::new(self.workspace.file_name().unwrap_or_default())),
             "userHome" => text(&std::env::home_dir().ok_or("the home folder is unknown")?),
             "pathSeparator" | "/" => std::path::MAIN_SEPARATOR_STR.to_owned(),
+            _ if ["config:", "command:", "workspaceFolder:"].iter().any(|kind| body.starts_with(kind)) => {
+                return Err(format!("only VS Code itself knows ${{{body}}}"));
+            }
             _ => {
-                let body = body.strip_prefix("env:").filter(|name| !name.starts_with('-')).unwrap_or(body);
+                let named = body.strip_prefix("env:").filter(|name| !name.starts_with('-'));
+                let body = named.unwrap_or(body);
                 match body.split_once(":-") {
-                    Some((name, default)) if is_name(name) => {
-                        self.optional(name).filter(|value| !value.is_empty()).unwrap_or_else(|| default.to_owned())
-                    }
-                    None if is_name(body) => self.required(body)?,
+                    Some((name, default)) if is_name(name) => self
+                        .optional(name)
+                        .filter(|value| !value.is_empty())
+                        .map_or_else(|| self.expand(default), Ok)?,
+                    None if is_name(body) || named.is_some() => self.required(body)?,
                     _ => return Ok(None),
                 }
             }

@@ -1,6 +1,6 @@
 //! One long-lived connection (stdio, SSE or WebSocket), as a transport that keeps JSON-RPC's promises.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::convert::Infallible;
 
 use futures::StreamExt;
@@ -21,6 +21,8 @@ use crate::frame::{Frame, Frames};
 
 /// Requests read ahead while all slots are taken, so that a cancellation behind them is still seen.
 const READ_AHEAD: usize = 256;
+/// Beyond this many, the questions that a client never answered are forgotten when nothing is running.
+const MAX_UNANSWERED: usize = 1024;
 
 pub(super) async fn serve<H: ServerHandler>(handler: Guarded<H>, frames: Frames, outbox: Outbox) {
     let stop = CancellationToken::new();
@@ -36,7 +38,7 @@ pub(super) async fn serve<H: ServerHandler>(handler: Guarded<H>, frames: Frames,
         batches: HashMap::new(),
         batch_count: 0,
         batches_allowed: false,
-        has_asked: false,
+        asked: HashSet::new(),
         drain_until: None,
     };
     match handler.serve_with_ct(connection, stop).await {
@@ -72,8 +74,8 @@ struct Connection {
     batches: HashMap<u64, Batch>,
     batch_count: u64,
     batches_allowed: bool,
-    /// rmcp ends a connection that opens with a reply, so replies pass only once the server has asked something.
-    has_asked: bool,
+    /// The server's own requests that await a reply. No other reply passes: rmcp ends a connection that opens with one.
+    asked: HashSet<RequestId>,
     drain_until: Option<Instant>,
 }
 
@@ -111,6 +113,11 @@ impl Connection {
                 let error = ErrorData::invalid_request("a request with this id is still running", None);
                 self.admit(Decoded::Refused(error_json(&request.id, &error)), batch, 0);
             }
+            Decoded::Message(JsonRpcMessage::Request(request)) if batch.is_none() && !self.has_room() => {
+                let error =
+                    ErrorData::internal_error("the server is busy with this connection's requests; retry", None);
+                self.admit(Decoded::Refused(error_json(&request.id, &error)), batch, 0);
+            }
             Decoded::Message(JsonRpcMessage::Request(request)) => {
                 self.owe(batch);
                 let endless = matches!(request.request, ClientRequest::SubscriptionsListenRequest(_));
@@ -129,9 +136,23 @@ impl Connection {
                 }
                 self.passing.push_back(JsonRpcMessage::Notification(message));
             }
-            Decoded::Message(reply) if self.has_asked => self.passing.push_back(reply),
-            Decoded::Message(_) => {}
+            Decoded::Message(reply) => {
+                let id = match &reply {
+                    JsonRpcMessage::Response(reply) => Some(&reply.id),
+                    JsonRpcMessage::Error(error) => error.id.as_ref(),
+                    _ => None,
+                };
+                // Some clients give a number back as a string, which rmcp tolerates.
+                let as_number = id.and_then(|id| id.to_string().parse().ok()).map(RequestId::Number);
+                if id.into_iter().chain(&as_number).any(|id| self.asked.remove(id)) {
+                    self.passing.push_back(reply);
+                }
+            }
         }
+    }
+
+    fn has_room(&self) -> bool {
+        self.waiting.len() < READ_AHEAD && self.waiting_bytes < self.limits.message_bytes
     }
 
     fn take_waiting(&mut self, at: usize) -> Option<JsonRpcRequest<ClientRequest>> {
@@ -150,6 +171,9 @@ impl Connection {
     fn settle(&mut self, id: &RequestId, reply: Option<String>) {
         if let Some(owed) = self.open.remove(id) {
             self.deliver(owed.batch, reply);
+        }
+        if self.asked.len() > MAX_UNANSWERED && self.open.is_empty() {
+            self.asked.clear();
         }
     }
 
@@ -193,7 +217,9 @@ impl Transport<RoleServer> for Connection {
                 self.settle(id, Some(error_json(id, &error.error)));
             }),
             other => {
-                self.has_asked |= matches!(other, JsonRpcMessage::Request(_));
+                if let JsonRpcMessage::Request(request) = other {
+                    self.asked.insert(request.id);
+                }
                 self.deliver(None, json.ok());
                 unsolicited = Some(self.outbox.clone());
             }
@@ -224,10 +250,8 @@ impl Transport<RoleServer> for Connection {
             {
                 return Some(JsonRpcMessage::Request(request));
             }
-            let may_read = !blocked
-                && self.drain_until.is_none()
-                && self.waiting.len() < READ_AHEAD
-                && self.waiting_bytes < self.limits.message_bytes;
+            // An answer that running requests wait for may be behind any number of new ones.
+            let may_read = !blocked && self.drain_until.is_none() && (self.has_room() || !self.asked.is_empty());
             let drain_until = self.drain_until;
             let drain_over = async move {
                 match drain_until {

@@ -27,6 +27,7 @@ type Compiled = (Arc<JsonObject>, Arc<Checker>);
 pub(super) struct Shared {
     pub limits: Limits,
     pub calls: Semaphore,
+    listeners: Semaphore,
     portable_schemas: bool,
     checkers: RwLock<HashMap<String, Compiled>>,
 }
@@ -34,7 +35,13 @@ pub(super) struct Shared {
 impl Shared {
     pub fn new(mut limits: Limits, portable_schemas: bool) -> Self {
         limits.calls = limits.calls.min(Semaphore::MAX_PERMITS);
-        Self { calls: Semaphore::new(limits.calls), limits, portable_schemas, checkers: RwLock::default() }
+        Self {
+            calls: Semaphore::new(limits.calls),
+            listeners: Semaphore::new(limits.sessions.min(Semaphore::MAX_PERMITS)),
+            limits,
+            portable_schemas,
+            checkers: RwLock::default(),
+        }
     }
 
     pub fn is_idle(&self) -> bool {
@@ -202,6 +209,9 @@ impl<H: ServerHandler> ServerHandler for Guarded<H> {
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
+        let too_many =
+            |_| ErrorData::internal_error("the server has reached its limit of subscriptions; retry later", None);
+        let _slot = self.shared.listeners.try_acquire().map_err(too_many)?;
         without_panic(async { self.inner.listen(context).await }).await
     }
 

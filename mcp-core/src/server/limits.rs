@@ -18,7 +18,7 @@ pub struct Limits {
     pub calls: usize,
     /// Output that a connection's client has not read. Beyond it, no request is started. Default: 4 MiB.
     pub unread_bytes: usize,
-    /// Open HTTP sessions, and separately SSE and WebSocket connections. Default: 1,024.
+    /// Open HTTP sessions, and as many SSE and WebSocket connections, and subscriptions. Default: 1,024.
     pub sessions: usize,
     /// How long an unused HTTP session is kept. Default: 30 minutes.
     pub session_idle: Duration,

@@ -171,6 +171,7 @@ impl<H: ServerHandler> Server<H> {
 
     /// The routes `/mcp`, `/sse`, `/ws` and `/healthz`, to mount in an axum app.
     ///
+    /// The app owns the listener, so it must set a [bearer token](Self::bearer_token) if that is beyond loopback.
     /// Set `TCP_NODELAY` on the app's listener, or each streamed reply waits about 40 ms.
     pub fn router(self) -> axum::Router {
         http::routes(self).0

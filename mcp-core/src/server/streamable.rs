@@ -1,6 +1,7 @@
 //! `/mcp`: rmcp's streamable HTTP service, behind the same message checks as the other transports.
 
-use std::sync::Arc;
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use axum::body::Body;
 use axum::extract::{Request, State};
@@ -9,9 +10,9 @@ use axum::routing::{MethodRouter, any};
 use bytes::Bytes;
 use futures::StreamExt;
 use http::request::Parts;
-use http::{Method, StatusCode, header};
+use http::{HeaderValue, Method, StatusCode, header};
 use rmcp::ServerHandler;
-use rmcp::model::{ClientRequest, JsonRpcMessage};
+use rmcp::model::{ClientJsonRpcMessage, ClientRequest, JsonRpcMessage, RequestId};
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde_json::value::RawValue;
@@ -28,6 +29,19 @@ struct Endpoint<H> {
     sessions: Arc<LocalSessionManager>,
     /// Held while a session is counted and made, so that parallel handshakes cannot pass the limit together.
     admitting: tokio::sync::Mutex<()>,
+    running: Arc<Mutex<HashSet<RequestKey>>>,
+}
+
+/// A session, and the id of a request in it.
+type RequestKey = (HeaderValue, RequestId);
+
+/// Keeps a request's id taken, since rmcp would give its reply to a second request with the same one.
+struct Running(Arc<Mutex<HashSet<RequestKey>>>, RequestKey);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).remove(&self.1);
+    }
 }
 
 pub(super) fn route<H: ServerHandler>(site: Arc<Site<H>>, with_sessions: bool) -> MethodRouter {
@@ -45,7 +59,13 @@ pub(super) fn route<H: ServerHandler>(site: Arc<Site<H>>, with_sessions: bool) -
     let sessions = Arc::new(sessions);
     let maker = site.clone();
     let service = StreamableHttpService::new(move || Ok(maker.handlers.make()), sessions.clone(), config);
-    any(handle::<H>).with_state(Arc::new(Endpoint { site, service, sessions, admitting: Default::default() }))
+    any(handle::<H>).with_state(Arc::new(Endpoint {
+        site,
+        service,
+        sessions,
+        admitting: Default::default(),
+        running: Arc::default(),
+    }))
 }
 
 async fn handle<H: ServerHandler>(State(endpoint): State<Arc<Endpoint<H>>>, request: Request) -> Response {
@@ -82,10 +102,9 @@ async fn handle<H: ServerHandler>(State(endpoint): State<Arc<Endpoint<H>>>, requ
     if opens_session && endpoint.sessions.sessions.read().await.len() >= limits.sessions {
         return too_many_sessions();
     }
-    endpoint.forward(parts, encode(&message)).await
+    endpoint.post(parts, message).await
 }
 
-/// rmcp gets the message as it was understood here, without a BOM or a null member.
 /// From 2026-07-28 on these methods do not exist, so their params are beside the point.
 fn removed_method(parts: &Parts, body: &[u8]) -> Option<Response> {
     const REMOVED: [&str; 4] = ["initialize", "logging/setLevel", "resources/subscribe", "resources/unsubscribe"];
@@ -96,17 +115,56 @@ fn removed_method(parts: &Parts, body: &[u8]) -> Option<Response> {
     Some(json_response(StatusCode::NOT_FOUND, decode::error_json(&request["id"], &error)))
 }
 
-fn encode(message: &rmcp::model::ClientJsonRpcMessage) -> Bytes {
-    serde_json::to_vec(message).unwrap_or_default().into()
-}
-
 impl<H: ServerHandler> Endpoint<H> {
+    /// rmcp gets the message as it was understood here, without a BOM or a null member.
+    async fn post(&self, mut parts: Parts, message: ClientJsonRpcMessage) -> Response {
+        if parts.headers.get(header::ACCEPT).is_none_or(|accept| accept == "*/*") {
+            parts.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+        }
+        let body = serde_json::to_vec(&message).unwrap_or_default().into();
+        let JsonRpcMessage::Request(request) = message else { return self.forward(parts, body).await };
+        let refuse = |status, text: String| {
+            json_response(status, decode::error_json(&request.id, &rmcp::ErrorData::invalid_request(text, None)))
+        };
+        let key = parts
+            .headers
+            .get("mcp-session-id")
+            .filter(|_| self.service.config.legacy_session_mode)
+            .map(|session| (session.clone(), request.id.clone()));
+        if key
+            .as_ref()
+            .is_some_and(|key| !self.running.lock().unwrap_or_else(PoisonError::into_inner).insert(key.clone()))
+        {
+            return refuse(StatusCode::BAD_REQUEST, "a request with this id is still running".into());
+        }
+        let mut running = key.map(|key| Running(self.running.clone(), key));
+        let response = self.forward(parts, body).await;
+        if !response.status().is_success() && !has_type(&response, "application/json") {
+            // rmcp refuses in plain text, and without the id.
+            let (status, text) =
+                (response.status(), axum::body::to_bytes(response.into_body(), 4096).await.unwrap_or_default());
+            return refuse(status, String::from_utf8_lossy(&text).into_owned());
+        } else if running.is_none() || !is_stream(&response) {
+            return response;
+        }
+        // The id is free again as soon as the reply is on its way.
+        let is_reply = |chunk: &Bytes| {
+            [&b"\"result\":"[..], b"\"error\":"].iter().any(|key| memchr::memmem::find(chunk, key).is_some())
+        };
+        response.map(|body| {
+            Body::from_stream(
+                body.into_data_stream()
+                    .inspect(move |chunk| drop(running.take_if(|_| chunk.as_ref().is_ok_and(is_reply)))),
+            )
+        })
+    }
+
     async fn forward(&self, mut parts: Parts, body: Bytes) -> Response {
         parts.headers.remove(header::CONTENT_LENGTH);
         let mut response = self.service.handle(Request::from_parts(parts, Body::from(body))).await.map(Body::new);
         if is_stream(&response) {
             // Keeps nginx from holding progress back.
-            response.headers_mut().insert("x-accel-buffering", http::HeaderValue::from_static("no"));
+            response.headers_mut().insert("x-accel-buffering", HeaderValue::from_static("no"));
         }
         response
     }
@@ -115,7 +173,7 @@ impl<H: ServerHandler> Endpoint<H> {
         let pending = items.into_iter().filter_map(|item| match decode::batch_item(item) {
             Decoded::Ignored => None,
             Decoded::Refused(error) => Some(Err(error)),
-            Decoded::Message(message) => Some(Ok(self.forward(parts.clone(), encode(&message)))),
+            Decoded::Message(message) => Some(Ok(self.post(parts.clone(), message))),
         });
         let responses = futures::future::join_all(pending.map(async |item| match item {
             Ok(forwarded) => forwarded.await,
