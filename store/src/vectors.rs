@@ -233,23 +233,15 @@ impl Vectors {
 
 impl Loaded {
     fn extend(&mut self, sql: &Connection) -> Result<()> {
-        let threads = std::thread::available_parallelism().map_or(1, usize::from);
         let mut next = sql.prepare("SELECT id, vector FROM vectors WHERE id > ? ORDER BY id LIMIT 8192")?;
         loop {
             let rows =
                 next.query_map([self.covers], |row| Ok((row.get(0)?, decode(row.get_ref(1)?.as_blob()?).collect())))?;
             let rows: Vec<(i64, Vec<f32>)> = rows.collect::<Result<_, _>>()?;
             let Some((last, _)) = rows.last() else { return Ok(()) };
-            let index = &self.index;
-            index.reserve_capacity_and_threads(index.size() + rows.len(), threads).map_err(failed)?;
-            std::thread::scope(|scope| {
-                let add = |rows: &[(i64, Vec<f32>)]| {
-                    rows.iter().try_for_each(|(id, vector)| index.add(*id as u64, vector).map_err(failed))
-                };
-                let parts: Vec<_> =
-                    rows.chunks(rows.len().div_ceil(threads)).map(|part| scope.spawn(move || add(part))).collect();
-                parts.into_iter().try_for_each(|part| part.join().map_err(|_| failed("a thread panicked"))?)
-            })?;
+            self.index.reserve(self.index.size() + rows.len()).map_err(failed)?;
+            // Rows that usearch adds from several threads at once can end up unreachable, a few in each thousand.
+            rows.iter().try_for_each(|(id, vector)| self.index.add(*id as u64, vector).map_err(failed))?;
             self.covers = *last;
         }
     }

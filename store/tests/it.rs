@@ -67,6 +67,8 @@ fn the_index_agrees_with_exact_search_through_deletes_and_damage() {
     database.write(|sql| Vectors::reset(sql, "m")).unwrap();
     add(0..1500).unwrap();
     assert!(agrees(&vectors));
+    let nearest = |seed| vectors.search(&database.connection(), "m", &vector(seed), 1).unwrap()[0].0;
+    assert!((0..1500).all(|seed| nearest(seed) == i64::from(seed) + 1), "a vector cannot be found");
     add(1500..3000).unwrap();
     assert!(agrees(&Vectors::new(index_folder.clone())));
     let file = index_folder.read_dir().unwrap().next().unwrap().unwrap().path();
