@@ -80,13 +80,16 @@ impl Builder {
         if !REPLY_BYTES.contains(&reply_bytes) {
             refuse!("The reply size must be between 1 KB and 1 GB.");
         }
-        let (mut roots, mut failure) = (Vec::new(), None);
+        let (mut roots, mut failure, mut missing_base) = (Vec::new(), None, None);
         for (path, writable) in &folders {
             match Root::new(path, *writable && !read_only) {
                 Ok(root) => roots.push(root),
                 // One unplugged drive must not take the other folders with it.
                 Err(error) if folders.len() > 1 && *writable && !path.exists() => {
                     tracing::warn!("not serving {error}");
+                    if roots.is_empty() && failure.is_none() {
+                        missing_base = std::path::absolute(crate::sandbox::spelling::with_home(path)).ok();
+                    }
                     failure = Some(error);
                 }
                 Err(error) => return Err(error),
@@ -96,7 +99,9 @@ impl Builder {
             return Err(error);
         }
         let journal = journal.map_or_else(Journal::for_user, Ok)?;
-        let sandbox = Arc::new(Sandbox::new(roots, &deny, &journal.folder)?);
+        let mut sandbox = Sandbox::new(roots, &deny, &journal.folder)?;
+        sandbox.missing_base = missing_base;
+        let sandbox = Arc::new(sandbox);
         let mut tools = tools::all();
         tools.retain(|spec| !read_only || spec.effect == Effect::Reads);
         let uses_client_roots = trust_roots || folders.is_empty();

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::roots::ClientRoots;
 use crate::sandbox::Sandbox;
 use crate::task::Task;
-use crate::tools::{self, Call};
+use crate::tools::{self, Call, Effect};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(100);
 
@@ -24,6 +24,8 @@ type Context = RequestContext<RoleServer>;
 pub struct FsServer {
     pub(crate) settings: Arc<Settings>,
     roots: ClientRoots,
+    /// Held by a change, so that the calls which this client sent after it come after it.
+    turn: tokio::sync::Mutex<()>,
 }
 
 impl Clone for FsServer {
@@ -39,7 +41,7 @@ impl FsServer {
     }
 
     pub(crate) fn new(settings: Arc<Settings>) -> Self {
-        Self { settings, roots: ClientRoots::default() }
+        Self { settings, roots: ClientRoots::default(), turn: Default::default() }
     }
 
     /// A server for any transport. HTTP is stateless unless client roots count, which need sessions.
@@ -116,6 +118,7 @@ impl ServerHandler for FsServer {
             Ok(sandbox) => sandbox,
             Err(question) => return Ok((*question).into()),
         };
+        let _turn = Some(self.turn.lock().await).filter(|_| self.settings.tools[index].effect != Effect::Reads);
         let (settings, arguments) = (self.settings.clone(), request.arguments.unwrap_or_default());
         // One bounded read from a local disk takes less time than handing it to another thread.
         let is_brief = request.name == "read_text_file"

@@ -1,4 +1,4 @@
-//! Confined reading for this workspace's other servers. It is not part of the API, and may change in any release.
+//! What this workspace's own programs use. It is not part of the API, and may change in any release.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -34,6 +34,11 @@ impl Visitor for Collector {
             self.0.lock().unwrap_or_else(PoisonError::into_inner).push(found(path, &meta));
         }
     }
+}
+
+/// Gives `new` the owner, mode and extended attributes of the file at `old`.
+pub fn copy_attributes(old: &Path, new: &std::fs::File) -> std::io::Result<()> {
+    crate::os::set_attributes(new, &crate::os::attributes(&std::fs::File::open(old)?)?)
 }
 
 /// The real path of something that exists and may be seen.

@@ -78,8 +78,10 @@ fn widen(settings: &Settings, list: ListRootsResult) -> Arc<Sandbox> {
             _ => tracing::warn!("the client's root {:?} is not a folder on this machine", offered.uri),
         }
     }
-    let sandbox =
-        Sandbox::new(roots, &settings.deny, &settings.journal.folder).map_or(settings.sandbox.clone(), Arc::new);
+    let Ok(mut sandbox) = Sandbox::new(roots, &settings.deny, &settings.journal.folder) else {
+        return settings.sandbox.clone();
+    };
+    sandbox.missing_base.clone_from(&settings.sandbox.missing_base);
     settings.repair(&sandbox);
-    sandbox
+    Arc::new(sandbox)
 }

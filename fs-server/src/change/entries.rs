@@ -98,7 +98,7 @@ impl Changer<'_> {
             });
         }
         tree.check_copyable(&entries)?;
-        self.journal.check_fits(&source.path, size(&entries))?;
+        self.check_fits(&source.path, size(&entries))?;
         for attributes in entries.iter_mut().filter_map(|entry| entry.attributes.as_mut()) {
             // A copy belongs to whoever makes it, so it must not run as its owner.
             (attributes.owner, attributes.mode) = (None, attributes.mode.map(|mode| mode & 0o777));
@@ -113,7 +113,7 @@ impl Changer<'_> {
         self.check_all_visible(&place.path, &entries)?;
         tree.check_copyable(&entries)?;
         tree.check_emptiable(&entries)?;
-        self.journal.check_fits(&place.path, size(&entries))?;
+        self.check_fits(&place.path, size(&entries))?;
         self.run(|slot| {
             let mut files = entries.iter().filter(|entry| entry.kind == Kind::File);
             slot.store("before", |copy| files.try_for_each(|entry| tree.copy_content(entry, copy)))?;
@@ -132,7 +132,13 @@ impl Changer<'_> {
         let name = slot.temporary_name();
         os::rename_new(&place.dir, &place.name, &place.dir, &name).at(&place.path)?;
         place.sync_folder();
-        Tree::beside(place, &name, &Task::default()).remove()
+        Tree::beside(place, &name, &Task::default()).remove().map_err(|error| {
+            let (path, left) = (place.path.display(), place.path.with_file_name(&name));
+            Error::Refused(format!(
+                "{path} is gone, and undo_change brings it back. But a part could not be removed, and stays in {}: {error}",
+                left.display()
+            ))
+        })
     }
 
     pub fn rename(&self, source: &Place, mut destination: Place) -> Result<String> {

@@ -47,6 +47,11 @@ impl<'a> Changer<'a> {
         Record { tool, path, new_parents: place.missing.len(), undoes, action }
     }
 
+    /// An undo is never refused for its size. Only the chance to redo it may go.
+    fn check_fits(&self, path: &std::path::Path, bytes: u64) -> Result<()> {
+        if self.undoes.is_some() { Ok(()) } else { self.journal.check_fits(path, bytes) }
+    }
+
     /// Runs `work` in a new slot, and returns the change's id.
     fn run(&self, work: impl FnOnce(&Slot) -> Result<()>) -> Result<String> {
         self.task.check()?;
@@ -71,12 +76,13 @@ impl Drop for Changer<'_> {
     }
 }
 
-/// Settles what a killed server left unfinished in these folders.
+/// Settles what a killed server left unfinished in these folders, and drops the changes that have expired.
 pub(crate) fn repair(sandbox: &Sandbox, journal: &Journal) -> Result<()> {
-    if journal.slots()?.iter().any(|slot| slot.state == State::Pending) {
+    if journal.slots()?.iter().any(|slot| slot.state == State::Pending || slot.has_expired()) {
         // A lock that stays held belongs to a live change, and starting must not wait for that.
         if let Ok(_lock) = journal.lock(Duration::from_millis(500), &Task::default()) {
             settle::abandoned(sandbox, journal, &journal.slots()?);
+            journal.prune()?;
         }
     }
     Ok(())

@@ -5,7 +5,7 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom};
 
 use super::tree::Tree;
 use super::write::{hash_from, overwrite};
-use crate::error::{At, Result};
+use crate::error::{At, Error, Result};
 use crate::journal::record::{Action, Record};
 use crate::journal::{Journal, Slot, State};
 use crate::os::{self, Access};
@@ -36,9 +36,19 @@ pub(super) fn one(sandbox: &Sandbox, journal: &Journal, slot: &Slot) -> Result<(
     }
     let (record, task, draft) = (slot.record()?, Task::default(), slot.temporary_name());
     for path in record.paths() {
-        let place = sandbox.exact(path)?;
-        if place.missing.is_empty() {
-            Tree::beside(&place, &draft, &task).remove()?;
+        let place = match sandbox.exact(path) {
+            // Nothing can have landed under a name that the file system does not take.
+            Err(Error::Io { source, .. }) if source.kind() == io::ErrorKind::InvalidFilename => {
+                remove_new_parents(sandbox, &record);
+                return slot.discard();
+            }
+            place => place?,
+        };
+        // What cannot be cleared away must not keep the change from being undone.
+        if place.missing.is_empty()
+            && let Err(error) = Tree::beside(&place, &draft, &task).remove()
+        {
+            tracing::warn!("cannot remove {}: {error}", path.with_file_name(&draft).display());
         }
     }
     let place = sandbox.exact(&record.path)?;

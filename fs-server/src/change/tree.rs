@@ -37,8 +37,10 @@ pub(crate) fn below(top: &Path, relative: &Path) -> PathBuf {
 }
 
 pub(crate) fn modified(meta: &Metadata) -> Option<i64> {
-    let time = meta.modified().ok()?.into_std();
-    chrono::DateTime::<chrono::Utc>::from(time).timestamp_nanos_opt()
+    match meta.modified().ok()?.into_std().duration_since(UNIX_EPOCH) {
+        Ok(after) => after.as_nanos().try_into().ok(),
+        Err(before) => Some(-i64::try_from(before.duration().as_nanos()).ok()?),
+    }
 }
 
 impl<'a> Tree<'a> {

@@ -73,7 +73,7 @@ impl Changer<'_> {
         let path = target.place.path.clone();
         let after = blake3::Hasher::new().update_reader(&mut content).at(&path)?.finalize().to_hex().to_string();
         let old_size = target.existing.as_ref().map_or(0, |(_, meta)| meta.len().saturating_sub(offset));
-        self.journal.check_fits(&path, old_size)?;
+        self.check_fits(&path, old_size)?;
         let record = self.record(&target.place, Action::Write { offset, existed: target.existing.is_some(), after });
         self.run(|slot| {
             if let Some((file, _)) = &mut target.existing {
@@ -99,6 +99,20 @@ impl Changer<'_> {
             target.check_unchanged(meta)?;
             overwrite(file, offset, content).at(&path)?;
             std::fs::remove_file(slot.file("after")).at(&path)
+        })
+    }
+
+    /// Extends the file in place, because a program that has it open as its log would lose a replaced one.
+    pub fn append(&self, target: &Opened, content: &[u8]) -> Result<String> {
+        let (path, (mut file, meta)) = (&target.place.path, target.place.file(Access::Append)?);
+        let after = blake3::hash(content).to_hex().to_string();
+        let record = self.record(&target.place, Action::Write { offset: meta.len(), existed: true, after });
+        self.run(|slot| {
+            slot.store_bytes("before", &[])?;
+            slot.store_bytes("after", content)?;
+            slot.save(&record)?;
+            file.write_all(content).and_then(|()| file.sync_all()).at(path)?;
+            std::fs::remove_file(slot.file("after")).at(path)
         })
     }
 }

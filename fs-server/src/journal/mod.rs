@@ -1,4 +1,4 @@
-//! The store of changes: a folder for each, whose name holds its id, size and state.
+//! The store of changes: a folder for each, whose name holds its id, size, limits and state.
 
 pub(crate) mod record;
 
@@ -42,6 +42,8 @@ pub(crate) struct Slot {
     pub number: u64,
     pub state: State,
     bytes: u64,
+    max_bytes: u64,
+    max_seconds: u64,
     folder: PathBuf,
 }
 
@@ -53,12 +55,20 @@ impl Journal {
         Self { folder, max_bytes: 1 << 30, max_age: Duration::from_secs(30 * 86_400) }
     }
 
-    /// The journal that all of this user's servers share, in the platform's state folder.
+    /// The journal that all of this user's servers share, in the platform's state folder. Where that cannot be
+    /// written, it is in a private temporary folder.
     pub fn for_user() -> Result<Self> {
-        let Ok(base) = etcetera::choose_base_strategy() else {
+        let base = etcetera::choose_base_strategy().ok();
+        let usual =
+            base.map(|base| base.state_dir().unwrap_or_else(|| base.cache_dir()).join("fs-server").join("journal"));
+        let stand_in = os::stand_in_for(usual.as_deref()).map(|folder| folder.join("journal"));
+        stand_in.iter().for_each(|folder| {
+            tracing::warn!("the home folder cannot be written, so the journal is in {}", folder.display())
+        });
+        let Some(folder) = stand_in.or(usual) else {
             refuse!("The home folder is unknown, so the journal has no place. Set HOME, or use --journal DIR.");
         };
-        Ok(Self::new(base.state_dir().unwrap_or_else(|| base.cache_dir()).join("fs-server").join("journal")))
+        Ok(Self::new(folder))
     }
 
     /// Sets the size beyond which the oldest changes are dropped. A larger single change is refused.
@@ -128,23 +138,39 @@ impl Journal {
     /// Starts a change that is newer than all of `slots`.
     pub(crate) fn begin(&self, slots: &[Slot]) -> Result<Slot> {
         let number = now().max(slots.last().map_or(0, |slot| slot.number + 1));
-        let slot =
-            Slot { number, state: State::Pending, bytes: 0, folder: self.folder.join(format!("{number:x}.0.pending")) };
+        let (max_bytes, max_seconds) = (self.max_bytes, self.max_age.as_secs());
+        let mut slot = Slot { number, state: State::Pending, bytes: 0, max_bytes, max_seconds, folder: PathBuf::new() };
+        slot.folder = self.folder.join(slot.name(0, "pending"));
         os::make_private_folders(&slot.folder).at(&slot.folder)?;
         Ok(slot)
     }
 
-    /// Drops the oldest changes until the limits hold. The newest, and any that await repair, stay.
+    /// Drops changes until the limits hold: each those that it was made under, since servers with different
+    /// settings share the journal. Changes that await repair stay.
     pub(crate) fn prune(&self) -> Result<()> {
-        let slots = self.slots()?;
-        let (mut bytes, mut count) = (slots.iter().map(|slot| slot.bytes).sum::<u64>(), slots.len());
-        let oldest = u128::from(now()).saturating_sub(self.max_age.as_millis());
-        for slot in slots[..count.saturating_sub(1)].iter().filter(|slot| slot.state != State::Pending) {
-            if bytes <= self.max_bytes && count <= MAX_CHANGES && u128::from(slot.number) >= oldest {
-                break;
+        let mut slots = self.slots()?;
+        slots.retain(|slot| slot.state != State::Pending);
+        slots.extract_if(.., |slot| slot.has_expired()).try_for_each(|slot| slot.discard())?;
+        slots.sort_by_key(|slot| slot.max_bytes);
+        for group in slots.chunk_by_mut(|a, b| a.max_bytes == b.max_bytes) {
+            let (mut bytes, mut count, limit) =
+                (group.iter().map(|slot| slot.bytes).sum::<u64>(), group.len(), group[0].max_bytes);
+            if bytes <= limit && count <= MAX_CHANGES {
+                continue;
             }
-            slot.discard()?;
-            (bytes, count) = (bytes - slot.bytes, count - 1);
+            // What has been undone, and the undo itself, make room before any change that still stands.
+            let is_spent =
+                |slot: &Slot| slot.state == State::Undone || slot.record().is_ok_and(|record| record.undoes.is_some());
+            if bytes > limit {
+                group.sort_by_cached_key(|slot| !is_spent(slot));
+            }
+            for slot in &group[..count - 1] {
+                if bytes <= limit && count <= MAX_CHANGES {
+                    break;
+                }
+                slot.discard()?;
+                (bytes, count) = (bytes - slot.bytes, count - 1);
+            }
         }
         Ok(())
     }
@@ -153,14 +179,24 @@ impl Journal {
 impl Slot {
     fn parse(folder: PathBuf) -> Option<Self> {
         let mut parts = folder.file_name()?.to_str()?.split('.');
-        let (number, bytes) = (u64::from_str_radix(parts.next()?, 16).ok()?, parts.next()?.parse().ok()?);
+        let number = u64::from_str_radix(parts.next()?, 16).ok()?;
+        let mut count = || parts.next()?.parse().ok();
+        let (bytes, max_bytes, max_seconds) = (count()?, count()?, count()?);
         let state = match parts.next()? {
             "pending" => State::Pending,
             "done" => State::Done,
             "undone" => State::Undone,
             _ => return None,
         };
-        Some(Self { number, state, bytes, folder })
+        Some(Self { number, state, bytes, max_bytes, max_seconds, folder })
+    }
+
+    fn name(&self, bytes: u64, state: &str) -> String {
+        format!("{}.{bytes}.{}.{}.{state}", self.id(), self.max_bytes, self.max_seconds)
+    }
+
+    pub fn has_expired(&self) -> bool {
+        now().saturating_sub(self.number) / 1000 > self.max_seconds
     }
 
     pub fn id(&self) -> String {
@@ -220,7 +256,7 @@ impl Slot {
         let files = fs::read_dir(&self.folder).at(&self.folder)?.flatten();
         let bytes: u64 = files.filter_map(|file| file.metadata().ok()).map(|meta| meta.len()).sum();
         let state = if state == State::Undone { "undone" } else { "done" };
-        fs::rename(&self.folder, self.folder.with_file_name(format!("{}.{bytes}.{state}", self.id()))).at(&self.folder)
+        fs::rename(&self.folder, self.folder.with_file_name(self.name(bytes, state))).at(&self.folder)
     }
 
     pub fn discard(&self) -> Result<()> {

@@ -42,6 +42,7 @@ impl From<cap_std::fs::FileType> for Kind {
 pub(crate) enum Access {
     Read,
     Update,
+    Append,
     /// A new file with the usual permissions.
     Create,
     /// A new file that only its owner can open.

@@ -15,7 +15,7 @@ pub(crate) const CAN_REPLACE: bool = false;
 
 pub(crate) fn open(dir: &Dir, name: &OsStr, access: Access) -> io::Result<File> {
     let mut options = OpenOptions::new();
-    options.read(true).write(access != Access::Read);
+    options.read(true).write(access != Access::Read).append(access == Access::Append);
     options.create_new(matches!(access, Access::Create | Access::CreatePrivate));
     options.follow(FollowSymlinks::No).nonblock(true);
     Ok(dir.open_with(name, &options)?.into_std())
@@ -60,6 +60,10 @@ pub(crate) fn folder_file(_dir: &Dir) -> Option<File> {
 
 pub(crate) fn can_empty(_dir: &Dir) -> bool {
     true
+}
+
+pub(crate) fn stand_in_for(_wanted: Option<&Path>) -> Option<std::path::PathBuf> {
+    None
 }
 
 pub(crate) fn allow_removal(_dir: &Dir) {}

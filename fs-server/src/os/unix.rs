@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use base64::prelude::*;
 use cap_std::fs::{Dir, Metadata};
@@ -23,6 +23,7 @@ pub(crate) fn open(dir: &Dir, name: &OsStr, access: Access) -> io::Result<File> 
     let (flags, mode) = match access {
         Access::Read => (OFlags::RDONLY, 0),
         Access::Update => (OFlags::RDWR, 0),
+        Access::Append => (OFlags::WRONLY | OFlags::APPEND, 0),
         Access::Create => (create, 0o666),
         Access::CreatePrivate => (create, 0o600),
     };
@@ -94,8 +95,31 @@ pub(crate) fn folder_file(dir: &Dir) -> Option<File> {
 
 /// Whether this process can remove entries from the folder, if need be after [`allow_removal`].
 pub(crate) fn can_empty(dir: &Dir) -> bool {
-    fs::accessat(dir, ".", fs::Access::WRITE_OK, AtFlags::empty()).is_ok()
-        || fs::fstat(dir).is_ok_and(|stat| stat.st_uid == rustix::process::geteuid().as_raw())
+    let (Ok(folder), user) = (fs::fstat(dir), rustix::process::geteuid()) else { return false };
+    // In another user's sticky folder, only one's own entries can be removed.
+    let mut all_removable = true;
+    if Mode::from_raw_mode(folder.st_mode).contains(Mode::SVTX) && !user.is_root() {
+        let _ = list(dir, |name, _| {
+            all_removable =
+                fs::statat(dir, name, AtFlags::SYMLINK_NOFOLLOW).is_ok_and(|entry| entry.st_uid == user.as_raw());
+            all_removable
+        });
+    }
+    folder.st_uid == user.as_raw()
+        || (all_removable && fs::accessat(dir, ".", fs::Access::WRITE_OK, AtFlags::empty()).is_ok())
+}
+
+/// A private folder to use where `wanted` cannot be made, as for `nobody` or in a container.
+pub(crate) fn stand_in_for(wanted: Option<&Path>) -> Option<PathBuf> {
+    let nearest = wanted.and_then(|path| path.ancestors().find(|path| path.exists()));
+    if nearest.is_some_and(|path| fs::access(path, fs::Access::WRITE_OK).is_ok()) {
+        return None;
+    }
+    let user = rustix::process::geteuid().as_raw();
+    let folder = std::env::temp_dir().join(format!("fs-server-{user}"));
+    make_private_folders(&folder).ok()?;
+    let meta = folder.symlink_metadata().ok()?;
+    (meta.is_dir() && meta.uid() == user && meta.mode() & 0o077 == 0).then_some(folder)
 }
 
 pub(crate) fn allow_removal(dir: &Dir) {

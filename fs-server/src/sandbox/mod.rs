@@ -3,13 +3,14 @@
 //! A path is first resolved by name and checked. It is then opened from its allowed folder, one
 //! part at a time and without following links, so a link that is swapped in meanwhile fails the call.
 
+mod deny;
 mod place;
 pub(crate) mod spelling;
 
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Dir, Metadata};
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use globset::GlobSet;
 pub(crate) use place::{Place, descend};
 
 use crate::error::{At, Error, Result, refuse};
@@ -58,6 +59,8 @@ pub(crate) enum Intent {
 
 pub(crate) struct Sandbox {
     pub roots: Vec<Root>,
+    /// Where relative paths start, if the first folder that was named is missing.
+    pub missing_base: Option<PathBuf>,
     denied: GlobSet,
     /// The journal's folder, if the allowed folders reach it.
     journal: Option<PathBuf>,
@@ -65,37 +68,10 @@ pub(crate) struct Sandbox {
 
 impl Sandbox {
     pub fn new(roots: Vec<Root>, deny: &[String], journal: &Path) -> Result<Self> {
-        let mut globs = GlobSetBuilder::new();
-        for given in deny {
-            let invalid = |error: globset::Error| Error::Refused(format!("Cannot deny `{given}`: {}.", error.kind()));
-            let pattern = given.trim_start_matches("./").trim_end_matches("/**").trim_end_matches('/');
-            let pattern = spelling::with_home(Path::new(pattern));
-            let compile = |text: &str| {
-                GlobBuilder::new(&spelling::fold(text))
-                    .literal_separator(true)
-                    .case_insensitive(true)
-                    .build()
-                    .map_err(invalid)
-            };
-            if pattern.as_os_str().is_empty() {
-                refuse!("Cannot deny `{given}`: the pattern is empty.");
-            }
-            compile(&slashed(&pattern))?;
-            if pattern.is_absolute() {
-                // A rule may be written through a link, such as /tmp on a Mac.
-                globs.add(compile(&slashed(&spelling::real(Path::new(""), &pattern, true, |_| Ok(()))?))?);
-                globs.add(compile(&slashed(&pattern))?);
-                continue;
-            }
-            for root in &roots {
-                let root = globset::escape(slashed(&root.path).trim_end_matches('/'));
-                globs.add(compile(&format!("{root}/**/{}", slashed(&pattern)))?);
-            }
-        }
-        let denied = globs.build().map_err(|error| Error::Refused(format!("Cannot use the deny rules: {error}.")))?;
+        let denied = deny::compile(deny, &roots)?;
         let journal = spelling::real(Path::new(""), journal, true, |_| Ok(()))?;
         let reached = roots.iter().any(|root| journal.starts_with(&root.path) || root.path.starts_with(&journal));
-        Ok(Self { roots, denied, journal: reached.then_some(journal) })
+        Ok(Self { roots, missing_base: None, denied, journal: reached.then_some(journal) })
     }
 
     /// Whether this entry is hidden, given that its parents are not.
@@ -126,7 +102,7 @@ impl Sandbox {
             let advice = "no directory is allowed. Start fs-server with a folder, or use a client that sends roots.";
             return Err(Error::Denied(advice.to_owned()));
         };
-        self.follow(&spelling::absolute(typed, &first.path)?, intent)
+        self.follow(&spelling::absolute(typed, self.missing_base.as_ref().unwrap_or(&first.path))?, intent)
     }
 
     /// Like [`Self::resolve`], for a path that is absolute and clean already.

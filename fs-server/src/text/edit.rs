@@ -43,7 +43,7 @@ fn apply(body: &[u8], charset: Charset, edit: &Edit) -> Result<Vec<u8>> {
     let (mut bytes, mut expected, mut byte_end, mut text_end) = (Vec::new(), String::new(), 0, 0);
     for ((range, new), [start, end]) in splices.iter().zip(bounds.as_chunks().0) {
         bytes.extend_from_slice(&body[byte_end..*start]);
-        bytes.extend(charset.encode(new)?);
+        bytes.extend(charset.encode(new, body)?);
         expected.extend([&text[text_end..range.start], new]);
         (byte_end, text_end) = (*end, range.end);
     }
@@ -86,8 +86,8 @@ fn splices(text: &str, edit: &Edit) -> Result<Vec<Splice>> {
     let (found, new) = match find_once(&plain, &old)? {
         // Text with too little indentation also matches from the middle of a line's own.
         Some(range)
-            if old.starts_with([' ', '\t'])
-                && new.trim_end().contains('\n')
+            if ((old.starts_with([' ', '\t']) && new.trim_end().contains('\n'))
+                || (old.ends_with('\n') && new.is_empty()))
                 && starts_in_indent(&plain, range.start) =>
         {
             loose::find(&plain, &old, &new).unwrap_or((range, new))
@@ -152,10 +152,11 @@ fn by_line(text: &str, range: Range<usize>, old: &str, new: &str) -> Vec<Splice>
     splices
 }
 
-/// `addition` with CRLF line endings, if the last line ending in `existing` is one.
+/// `addition` with CRLF or CR line endings, if the last line ending in `existing` is one.
 pub(crate) fn with_endings_of(existing: &str, addition: &str) -> String {
     match existing.rfind('\n') {
         Some(last) if existing[..last].ends_with('\r') => addition.replace("\r\n", "\n").replace('\n', "\r\n"),
+        None if existing.contains('\r') => addition.replace("\r\n", "\n").replace('\n', "\r"),
         _ => addition.to_owned(),
     }
 }

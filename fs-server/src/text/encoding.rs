@@ -29,6 +29,8 @@ impl Charset {
         }
         let encoding = if memchr::memchr(0, bytes).is_some() {
             unmarked_utf16(bytes)?
+        } else if starts_as_binary(bytes) {
+            return None;
         } else if is_mostly_utf8(bytes, complete) {
             UTF_8
         } else {
@@ -47,21 +49,29 @@ impl Charset {
         self.encoding.decode_without_bom_handling(bytes).0
     }
 
-    pub fn encode(self, text: &str) -> Result<Vec<u8>> {
-        if self.unit() == 2 {
+    /// The bytes for `text`, which is to stand among the `existing` ones.
+    pub fn encode(self, text: &str, existing: &[u8]) -> Result<Vec<u8>> {
+        if text.contains('\0') {
+            refuse!("The new text holds a NUL character, which would make the file binary. Nothing was changed.");
+        } else if self.unit() == 2 {
             let order = if self.encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
             return Ok(text.encode_utf16().flat_map(order).collect());
         }
         // Some encoders put a similar character in place of one that they lack, so only a round trip proves a fit.
-        let fitted =
-            |text: &str| Some(self.encoding.encode(text).0.into_owned()).filter(|bytes| self.decode(bytes) == text);
+        // Windows-1252 adds such characters as € to Latin-1. A file that uses none of them may be plain Latin-1.
+        let is_extended = |bytes: &[u8]| bytes.iter().any(|byte| (0x80..0xA0).contains(byte));
+        let is_latin1 = self.encoding == WINDOWS_1252 && !is_extended(existing);
+        let fitted = |text: &str| {
+            Some(self.encoding.encode(text).0.into_owned())
+                .filter(|bytes| self.decode(bytes) == text && !(is_latin1 && is_extended(bytes)))
+        };
         if let Some(bytes) = fitted(text) {
             return Ok(bytes);
         }
         let misfit = text.chars().find(|letter| fitted(letter.encode_utf8(&mut [0; 4])).is_none()).unwrap_or('?');
         refuse!(
             "The file's encoding, {}, cannot hold {misfit:?}. Nothing was changed. Use other characters.",
-            self.encoding.name()
+            if is_latin1 { "Latin-1" } else { self.encoding.name() }
         )
     }
 
@@ -122,6 +132,15 @@ fn is_control(unit: u16) -> bool {
     unit < 0x20 && !matches!(unit, 0x07..=0x0D | 0x1A | 0x1B)
 }
 
+/// Data can lack a NUL and still be binary. Text may be full of control characters too, but of one or two kinds.
+fn starts_as_binary(bytes: &[u8]) -> bool {
+    let start = &bytes[..bytes.len().min(256)];
+    let controls = || start.iter().filter(|byte| is_control(u16::from(**byte)));
+    start.starts_with(b"%PDF-")
+        || (controls().count() * 10 > start.len()
+            && controls().fold(0u32, |kinds, byte| kinds | 1 << byte).count_ones() > 2)
+}
+
 fn unmarked_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
     let reads_as = |order: fn([u8; 2]) -> u16| {
         let units = || bytes.as_chunks().0.iter().map(|pair| order(*pair));
@@ -133,10 +152,11 @@ fn unmarked_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
 fn legacy(bytes: &[u8], complete: bool) -> Option<&'static Encoding> {
     let controls = bytes.iter().filter(|byte| is_control(u16::from(**byte))).count();
     // Signatures of two or three letters, such as "BM", also start ordinary sentences.
-    let signed = bytes.starts_with(b"%PDF-")
-        || (controls > 0 && infer::get(bytes).is_some_and(|kind| kind.matcher_type() != infer::MatcherType::Text));
+    let signed = controls > 0 && infer::get(bytes).is_some_and(|kind| kind.matcher_type() != infer::MatcherType::Text);
     if signed || controls * 50 > bytes.len() {
         return None;
+    } else if let Some(encoding) = commonest(bytes) {
+        return Some(encoding);
     }
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     let mut room = DETECTION_BYTES;
@@ -152,22 +172,36 @@ fn legacy(bytes: &[u8], complete: bool) -> Option<&'static Encoding> {
         detector.feed(b"\n", true);
     }
     let guess = detector.guess(None, Utf8Detection::Deny);
-    Some(if guess.is_single_byte() {
-        commonest(bytes).unwrap_or(guess)
-    } else if guess.is_ascii_compatible() {
-        guess
-    } else {
-        WINDOWS_1252
-    })
+    let lone = bytes.split(u8::is_ascii).filter(|run| !run.is_empty()).take(4).collect::<Vec<_>>();
+    let is_accent = guess.is_single_byte() && lone.len() < 4 && lone.iter().all(|run| run.len() == 1);
+    Some(if is_accent || !guess.is_ascii_compatible() { WINDOWS_1252 } else { guess })
 }
 
-/// A few bytes are too little for the detector, which then picks rare encodings. This picks the common one that fits.
+/// A few bytes are too little for the detector, which then picks rare encodings. This picks a common one in which
+/// they are all words of everyday characters.
 fn commonest(bytes: &[u8]) -> Option<&'static Encoding> {
-    let runs: Vec<_> = bytes.split(u8::is_ascii).filter(|run| !run.is_empty()).take(4).collect();
-    let is_common_hanzi = |pair: &[u8]| matches!(pair, [0xB0..=0xD7, 0xA1..=0xFE]);
-    match runs.len() < 4 {
-        true if runs.iter().all(|run| run.len() == 1) => Some(WINDOWS_1252),
-        true if runs.iter().all(|run| run.len() >= 4 && run.chunks(2).all(is_common_hanzi)) => Some(encoding_rs::GBK),
-        _ => None,
+    const FEW: usize = 24;
+    if bytes.iter().filter(|byte| !byte.is_ascii()).nth(FEW).is_some() {
+        return None;
+    }
+    let reads_as = |is_everyday: fn(&[u8]) -> bool| {
+        let mut rest = bytes;
+        while let Some(start) = rest.iter().position(|byte| !byte.is_ascii()) {
+            let length = rest[start..].chunks(2).take_while(|pair| is_everyday(pair)).count() * 2;
+            // One pair inside a word is more likely an accent or a curly quote.
+            let neighbours = [start.checked_sub(1), Some(start + length)].map(|at| rest.get(at?));
+            if length == 0 || (length == 2 && neighbours.into_iter().flatten().any(u8::is_ascii_alphabetic)) {
+                return false;
+            }
+            rest = &rest[start + length..];
+        }
+        true
+    };
+    // The first level of each character set, with its punctuation and kana.
+    if reads_as(|pair| matches!(pair, [0xA1 | 0xA3 | 0xB0..=0xD7, 0xA1..=0xFE])) {
+        Some(encoding_rs::GBK)
+    } else {
+        reads_as(|pair| matches!(pair, [0x81..=0x83 | 0x88..=0x98, 0x40..=0x7E | 0x80..=0xFC]))
+            .then_some(encoding_rs::SHIFT_JIS)
     }
 }

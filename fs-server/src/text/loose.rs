@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::clip;
-use super::edit::align;
+use super::indent::reindent;
 use crate::error::{Error, Result};
 use crate::sandbox::spelling::fold;
 
@@ -43,63 +43,12 @@ pub(super) fn find(text: &str, old: &str, new: &str) -> Result<(Range<usize>, St
     let mut end = start + length(block) - 1;
     let mut new = reindent(block, &old_lines, &new.split('\n').collect::<Vec<_>>());
     if old.ends_with('\n') && end < text.len() {
-        end += 1;
+        // The line after the block stays a line of its own.
+        end += usize::from(new.is_empty() || new.ends_with('\n'));
     } else if old.ends_with('\n') && new.ends_with('\n') {
         new.pop();
     }
     Ok((start..end, new))
-}
-
-fn indent(line: &str) -> &str {
-    &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
-}
-
-/// Indents each new line as far from its counterpart in the file as it is from its counterpart in `old`.
-fn reindent(block: &[&str], old: &[&str], new: &[&str]) -> String {
-    let width = |line: &str| indent(line).len() as f64;
-    let filled: Vec<_> = (0..old.len()).filter(|index| !old[*index].trim().is_empty()).collect();
-    let Some(&first) = filled.first() else { return new.join("\n") };
-    let letter = |lines: &[&str]| lines.iter().find_map(|line| indent(line).chars().next());
-    let (theirs, ours) = (letter(old).or(letter(new)).unwrap_or(' '), letter(block));
-    let ours = ours.unwrap_or(theirs);
-    let steps = filled
-        .windows(2)
-        .rev()
-        .map(|pair| (width(block[pair[1]]) - width(block[pair[0]])) / (width(old[pair[1]]) - width(old[pair[0]])));
-    let scale =
-        steps.into_iter().find(|scale| scale.is_finite() && *scale > 0.0).unwrap_or_else(|| match (theirs, ours) {
-            (' ', '\t') => 1.0 / new.iter().map(|line| width(line)).filter(|width| *width > 0.0).fold(4.0, f64::min),
-            ('\t', ' ') => 4.0,
-            _ => 1.0,
-        });
-
-    // Often only the first line lacks its indentation, and then the rest means what it says.
-    let only_first_differs = filled.len() > 1
-        && filled[1..].iter().all(|index| indent(old[*index]) == indent(block[*index]))
-        && filled[1..].iter().any(|index| !indent(old[*index]).is_empty());
-    let (old_words, new_words): (Vec<_>, Vec<_>) =
-        (old.iter().map(|line| line.trim()).collect(), new.iter().map(|line| line.trim()).collect());
-    let mut lines = Vec::new();
-    for op in align(&old_words, &new_words) {
-        let (_, from, to) = op.as_tag_tuple();
-        for (index, line) in new[to].iter().enumerate() {
-            let near = (from.start + index).min(from.end.saturating_sub(1)).min(old.len() - 1);
-            let anchor = filled.partition_point(|index| *index <= near).checked_sub(1).map_or(first, |at| filled[at]);
-            lines.push(if *line == old[near] {
-                block[near].to_owned()
-            } else if only_first_differs && lines.len() > first {
-                (*line).to_owned()
-            } else if line.trim().is_empty() {
-                String::new()
-            } else {
-                let base = indent(block[anchor]);
-                let shift = ((width(line) - width(old[anchor])) * scale).round();
-                let kept = &base[..(base.len() as f64 + shift.min(0.0)).max(0.0) as usize];
-                format!("{kept}{}{}", ours.to_string().repeat(shift.max(0.0) as usize), &line[indent(line).len()..])
-            });
-        }
-    }
-    lines.join("\n")
 }
 
 /// Shows the lines that most resemble `old`, judged by the letter pairs that they share.

@@ -2,6 +2,7 @@
 
 mod edit;
 mod encoding;
+mod indent;
 mod loose;
 
 pub(crate) use edit::{Edit, apply_edits, with_endings_of};

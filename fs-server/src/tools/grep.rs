@@ -202,7 +202,7 @@ pub(super) fn run(call: &Call, arguments: Arguments) -> Result<CallToolResult> {
     let mut searcher = SearcherBuilder::new();
     searcher.before_context(context).after_context(context).bom_sniffing(false).heap_limit(Some(MAX_LINE_BYTES));
     searcher.binary_detection(BinaryDetection::convert(0)).line_terminator(grep_matcher::LineTerminator::crlf());
-    let glob: Vec<_> = arguments.glob.into_iter().filter(|glob| !glob.is_empty()).collect();
+    let (glob, unwanted) = Patterns::split(arguments.glob.as_deref().unwrap_or_default());
     let worker = |_| {
         let filter = Patterns::globs(&glob, &place.path)?;
         Ok(Mutex::new(Worker {
@@ -212,7 +212,7 @@ pub(super) fn run(call: &Call, arguments: Arguments) -> Result<CallToolResult> {
             buffer: vec![0; BUFFER_BYTES],
         }))
     };
-    let exclude = arguments.exclude_patterns.unwrap_or_default();
+    let exclude = [arguments.exclude_patterns.unwrap_or_default(), unwanted].concat();
     let walk = Walk::new(call.sandbox, call.task, &place.path, &exclude, arguments.include_ignored == Some(true))?;
     let page = Page::new(&place.path, arguments.after.as_deref(), true, call.budget());
     let grep = Grep {

@@ -109,6 +109,7 @@ pub(super) fn with_sizes(call: &Call, WithSizes { path, sort_by, offset }: WithS
         Some(if meta.is_symlink() { behind_link(call, &place.path.join(&item.name))?.meta?.len() } else { meta.len() })
     };
     let mut rows: Vec<_> = items.iter().map(|item| (item, size(item))).collect();
+    rows.sort_by_cached_key(|(item, _)| item.name.to_string_lossy().to_lowercase());
     if sort_by == Some(Order::Size) {
         rows.sort_by_key(|(_, size)| Reverse(*size));
     }

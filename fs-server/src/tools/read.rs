@@ -50,6 +50,13 @@ pub(super) fn text(call: &Call, arguments: Text) -> Result<CallToolResult> {
     reply(text, note)
 }
 
+/// The encoding of a log with holes, as rotation and sparse writes leave them: long runs of NUL amid text.
+fn around_holes(sample: &[u8]) -> Option<Charset> {
+    let runs: Vec<_> = sample.chunk_by(|a, b| (*a == 0) == (*b == 0)).collect();
+    let text: Vec<u8> = runs.iter().filter(|run| run[0] != 0).flat_map(|run| run.iter().copied()).collect();
+    Charset::detect(&text, false).filter(|_| runs.iter().all(|run| run[0] != 0 || run.len() >= 256))
+}
+
 /// The part of the file that was asked for, up to `budget`, and how to get any rest.
 fn excerpt(call: &Call, place: &Place, wanted: &Text, budget: usize) -> Result<(String, Option<String>)> {
     // Models fill unused numbers with 0.
@@ -69,7 +76,8 @@ fn excerpt(call: &Call, place: &Place, wanted: &Text, budget: usize) -> Result<(
     (&file).take(SAMPLE_BYTES).read_to_end(&mut sample).at(path)?;
     let whole = (sample.len() as u64) < SAMPLE_BYTES;
     let size = if whole { sample.len() as u64 } else { meta.len().max(SAMPLE_BYTES) };
-    let charset = Charset::detect(&sample, whole).ok_or_else(|| binary(place))?;
+    let charset = Charset::detect(&sample, whole).or_else(|| tail.and_then(|_| around_holes(&sample)));
+    let charset = charset.ok_or_else(|| binary(place))?;
     let lines = Lines { file: &file, path, size, charset, task: call.task };
     let (bom, unit) = (charset.bom as u64, charset.unit() as u64);
     // No encoding takes more than two bytes for one of UTF-8.
@@ -100,6 +108,13 @@ fn excerpt(call: &Call, place: &Place, wanted: &Text, budget: usize) -> Result<(
             &fetched
         }
     };
+    let hole = memchr::memrchr(0, bytes).filter(|_| tail.is_some() && unit == 1).map_or(0, |last| last + 1);
+    let lost =
+        bytes[..hole].iter().any(|byte| *byte != 0).then(|| "Only what follows the last NUL byte is shown.".to_owned());
+    let (bytes, start) = (&bytes[hole..], start + hole as u64);
+    if hole > 0 && (bytes.is_empty() || Charset::detect(bytes, true).is_none()) {
+        return Err(binary(place));
+    }
     // A file whose start is plain ASCII shows its encoding only later.
     let undecided = !whole && charset == Charset::UTF_8 && sample.is_ascii();
     let aligned = if tail_start == Some(None) { memchr::memchr(b'\n', bytes).unwrap_or(bytes.len().min(3)) } else { 0 };
@@ -111,7 +126,7 @@ fn excerpt(call: &Call, place: &Place, wanted: &Text, budget: usize) -> Result<(
     if text.len() <= budget {
         let by_lines = count.or(tail).is_some();
         let bare = text.strip_suffix('\n').filter(|_| by_lines).map(|text| text.strip_suffix('\r').unwrap_or(text));
-        return Ok((bare.unwrap_or(&text).to_owned(), None));
+        return Ok((bare.unwrap_or(&text).to_owned(), lost));
     } else if tail.is_some() {
         let from = text.ceil_char_boundary(text.len() - budget);
         let from = text[from..].trim_end().find('\n').map_or(from, |newline| from + newline + 1);
@@ -171,14 +186,19 @@ fn blob(call: &Call, place: &Place) -> Result<(Vec<u8>, &'static str)> {
         );
     }
     let bytes = read_at(&file, 0, limit).at(&place.path)?;
+    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(1024)]);
+    let start = start.trim_start_matches('\u{feff}').trim_start();
     let kind = match infer::get(&bytes).map(|kind| kind.mime_type()) {
         Some("audio/x-wav") => "audio/wav",
         Some("audio/x-flac") => "audio/flac",
-        None | Some("text/xml") if memchr::memmem::find(&bytes[..bytes.len().min(1024)], b"<svg").is_some() => {
-            "image/svg+xml"
+        None | Some("text/xml") if start.starts_with('<') && start.contains("<svg") => "image/svg+xml",
+        // Signatures of two or three letters, such as "BM", also start ordinary sentences.
+        None | Some("image/bmp" | "audio/mpeg" | "application/vnd.microsoft.portable-executable")
+            if Charset::detect(&bytes, true).is_some() =>
+        {
+            "text/plain"
         }
         Some(kind) => kind,
-        None if Charset::detect(&bytes, true).is_some() => "text/plain",
         None => "application/octet-stream",
     };
     Ok((bytes, kind))

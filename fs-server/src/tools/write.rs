@@ -80,29 +80,31 @@ pub(super) fn write(call: &Call, Write { path, content, append }: Write) -> Resu
     let (Some((file, meta)), Some(true)) = (&target.existing, append) else {
         let start = target.existing.as_ref().and_then(|(file, _)| read_at(file, 0, SAMPLE_BYTES).ok());
         let former = start.and_then(|bytes| Charset::detect(&bytes, (bytes.len() as u64) < SAMPLE_BYTES));
+        let lost = former.filter(|charset| {
+            charset.encoding != encoding_rs::UTF_8 || (charset.bom > 0 && !content.starts_with('\u{feff}'))
+        });
         let mut result =
             changed(format!("Successfully wrote to {path}"), changer.write(target, 0, Cursor::new(content))?)?;
-        if let Some(name) = former.map(|charset| charset.encoding.name()).filter(|name| *name != "UTF-8") {
+        if let Some(Charset { encoding, bom }) = lost {
+            let name = format!("{}{}", encoding.name(), if bom > 0 { " with a byte order mark" } else { "" });
             let note = format!(
-                "[The file was {name} and is now UTF-8. To keep its encoding, use undo_change and then edit_file.]"
+                "[The file was {name} and is now plain UTF-8. To keep its encoding, use undo_change and then edit_file.]"
             );
             result.content.push(ContentBlock::text(note));
         }
         return Ok(result);
     };
-    // A small file is replaced whole. A huge one is extended in place, judged by its two ends.
+    // A huge file is judged by its two ends.
     let (place, size) = (&target.place, meta.len());
     let whole = size <= MAX_EDIT_BYTES / 4;
     let mut bytes = read_at(file, 0, if whole { size } else { SAMPLE_BYTES }).at(&place.path)?;
-    let charset = Charset::detect(&bytes, whole).ok_or_else(|| binary(place))?;
     let end = read_at(file, size.saturating_sub(SAMPLE_BYTES) / 2 * 2, SAMPLE_BYTES + 1).at(&place.path)?;
-    let addition = charset.encode(&with_endings_of(&charset.decode(&end), &content))?;
-    bytes.truncate(if whole { bytes.len() } else { 0 });
-    bytes.extend(addition);
-    changed(
-        format!("Successfully wrote to {path}"),
-        changer.write(target, if whole { 0 } else { size }, Cursor::new(bytes))?,
-    )
+    if !whole && bytes.is_ascii() && !bytes.contains(&0) {
+        bytes.extend(&end[memchr::memchr(b'\n', &end).unwrap_or(0)..]);
+    }
+    let charset = Charset::detect(&bytes, whole).ok_or_else(|| binary(place))?;
+    let addition = charset.encode(&with_endings_of(&charset.decode(&end), &content), &bytes)?;
+    changed(format!("Successfully wrote to {path}"), changer.append(&target, &addition)?)
 }
 
 /// The file's new bytes, and the diff to show.

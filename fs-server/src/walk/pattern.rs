@@ -21,14 +21,42 @@ pub(crate) struct Patterns {
     top_length: usize,
 }
 
+/// Writes the official server's `@(a|b)` as `{a,b}`.
+fn with_braces(mut pattern: String) -> String {
+    while let Some((before, (choices, after))) =
+        pattern.split_once("@(").and_then(|(before, rest)| Some((before, rest.split_once(')')?)))
+    {
+        pattern = format!("{before}{{{}}}{after}", choices.replace('|', ","));
+    }
+    pattern
+}
+
 impl Patterns {
     pub fn globs(patterns: &[String], top: &Path) -> Result<Self> {
         Self::build(patterns, top, false)
     }
 
+    /// The globs in a list such as `*.py,*.{c,h},!test_*`: those that are wanted, and those that are not.
+    pub fn split(list: &str) -> (Vec<String>, Vec<String>) {
+        let mut depth = 0;
+        let parts = list.split(|letter| {
+            depth += i32::from("{[(".contains(letter)) - i32::from("}])".contains(letter));
+            letter == ',' && depth == 0
+        });
+        let (unwanted, wanted): (Vec<_>, Vec<_>) =
+            parts.map(str::trim).filter(|glob| !glob.is_empty()).partition(|glob| glob.starts_with('!'));
+        (
+            wanted.into_iter().map(str::to_owned).collect(),
+            unwanted.into_iter().map(|glob| glob[1..].to_owned()).collect(),
+        )
+    }
+
     /// A glob, or a plain word. Case is ignored.
     pub fn search(pattern: &str, top: &Path) -> Result<Self> {
-        let is_glob = pattern.contains(['*', '?', '{', '[', '/']);
+        if pattern.starts_with('!') && pattern.contains('*') {
+            refuse!("A pattern cannot be negated. Search for *, and put what to leave out in excludePatterns.");
+        }
+        let is_glob = pattern.contains(['*', '?', '{', '[', '/']) || pattern.contains("@(");
         let globs = if is_glob { vec![pattern.to_owned()] } else { Vec::new() };
         // Brackets are common in names too, as in `[id].tsx`.
         let word = (!pattern.contains(['*', '/'])).then(|| fold(pattern).to_lowercase());
@@ -48,7 +76,7 @@ impl Patterns {
         for pattern in patterns {
             let pattern =
                 Path::new(pattern).strip_prefix(top).map_or(pattern.clone(), |rest| format!("/{}", slashed(rest)));
-            let pattern = fold(pattern.trim_end_matches('/'));
+            let pattern = with_braces(fold(pattern.trim_end_matches('/')));
             let bare = pattern.trim_start_matches("**/");
             let (set, glob) = match pattern.strip_prefix("./").or(pattern.strip_prefix('/')) {
                 Some(anchored) => (&mut by_path, anchored.to_owned()),

@@ -102,8 +102,39 @@ fn the_journal_is_private_and_bounded() {
     let stored = snapshot(&world.journal());
     assert!(stored.values().map(|(_, content)| content.len()).sum::<usize>() <= 1 << 20);
     assert!(stored.values().all(|(mode, _)| mode & 0o077 == 0));
-    world.serve_with(&["root", "--journal-days", "0"]).ok("write_file", json!({"path": "g", "content": ""}));
-    assert_eq!(world.cli(&["history"]).unwrap().lines().count(), 1);
+    // The undos' own records never push out what is still to be undone.
+    (0..3).for_each(|_| drop(client.ok("undo_change", json!({}))));
+    assert!(world.text("f").starts_with('4'));
+    client.ok("write_file", json!({"path": "f", "content": "x".repeat(2 << 20)}));
+    client.ok("undo_change", json!({}));
+}
+
+#[test]
+fn each_change_is_kept_by_the_limits_that_it_was_made_under() {
+    let world = World::new();
+    world.put("big", vec![b'x'; 3 << 20]);
+    world.serve().ok("delete_path", json!({"path": "big"}));
+    world
+        .serve_with(&["root", "--journal-max-mb", "1", "--journal-days", "0"])
+        .ok("write_file", json!({"path": "brief", "content": ""}));
+    std::thread::sleep(std::time::Duration::from_millis(1100));
+    let mut client = world.serve();
+    assert!(!world.cli(&["history"]).unwrap().contains("brief"));
+    client.ok("undo_change", json!({}));
+    assert_eq!(world.get("big").len(), 3 << 20);
+}
+
+#[test]
+fn a_name_that_is_too_long_leaves_nothing_behind() {
+    let world = World::new();
+    world.serve().refused("write_file", json!({"path": format!("new/{}", "x".repeat(300)), "content": ""}), "too long");
+    assert!(snapshot(&world.root).is_empty() && snapshot(&world.journal()).len() == 2);
+}
+
+#[test]
+fn a_missing_first_folder_does_not_pass_its_relative_paths_on() {
+    let world = World::new();
+    world.serve_with(&["unplugged", "root"]).refused("write_file", json!({"path": "a", "content": ""}), "unplugged");
 }
 
 #[test]
@@ -155,7 +186,7 @@ fn a_format_1_journal_is_undone_and_a_newer_one_refused() {
     }
     world.put("moved.txt", "new\n");
     world.put("copy.txt", "new\n");
-    let mut client = world.serve_with(&["root", "--journal-days", "100000"]);
+    let mut client = world.serve_with(&["root"]);
     (0..4).for_each(|_| drop(client.ok("undo_change", json!({}))));
     assert_eq!([world.text("a.txt"), world.text("gone/link")], ["old\n", "inner\n"]);
     assert_eq!(snapshot(&world.root).len(), 4);

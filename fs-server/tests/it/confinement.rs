@@ -126,3 +126,15 @@ fn a_folder_that_is_made_again_goes_on_working() {
     world.put("f", "again");
     assert_eq!(client.ok("read_text_file", json!({"path": "f"})).text, "again");
 }
+
+#[test]
+fn a_deny_rule_holds_however_it_was_meant() {
+    let world = World::new();
+    let hidden = ["secrets/key", "[id]/page", "envs/prod", "up"];
+    hidden.iter().chain(&["open/secrets"]).for_each(|name| drop(world.put(name, "x")));
+    world.link(".env", "envs/prod");
+    let up = format!("--deny=../{}/root/up", world.home.file_name().unwrap().display());
+    let mut client = world.serve_with(&["root", "--deny=/secrets", "--deny=[id]/page", "--deny=.env", &up]);
+    hidden.iter().for_each(|path| client.refused("read_text_file", json!({"path": path}), "hidden"));
+    client.ok("read_text_file", json!({"path": "open/secrets"}));
+}

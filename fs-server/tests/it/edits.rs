@@ -33,6 +33,17 @@ fn only_the_named_text_changes() {
             "    if a:\n        b()\n        c()\n",
         ),
         ("  if a:\n    b()\n  c()", "if a:\nb()\nc()\n", "if a:\nB()\nc()\n", "  if a:\n    B()\n  c()"),
+        ("f:\n\ta()\n", "    a()", "\tb()", "f:\n\tb()\n"),
+        ("f:\n        a()\n        b()\n", "a()\nb()", "        a()\n        c()", "f:\n        a()\n        c()\n"),
+        ("f:\n    if a:\n        b()\n", "\tif a:\n\t\tb()", "    if a:\n        c()", "f:\n    if a:\n        c()\n"),
+        (
+            "f:\n    if a:\n        b()\n    c()\n",
+            "if a:\nb()",
+            "if a:\n    z()",
+            "f:\n    if a:\n        z()\n    c()\n",
+        ),
+        ("  if a:\n    b()\n    x()\n  c()\n", "  x()\n", "", "  if a:\n    b()\n  c()\n"),
+        ("  a()\n  b()\n  c()\n", "a()\nb()\n", "z()", "  z()\n  c()\n"),
         ("x = 1  \r\n  y\r\n", "x = 1\ny", "x = 1\nz", "x = 1  \r\n  z\r\n"),
     ] {
         world.put("f", before);
@@ -48,6 +59,11 @@ fn legacy_encodings_survive_and_refuse_what_they_cannot_hold() {
     for (encoding, text, old, new, misfit) in [
         (WINDOWS_1252, "Le café est très bon à Zürich.\n", "très bon", "délicieux", "茶"),
         (WINDOWS_1252, "price £5\n", "£5", "£6", "茶"),
+        (WINDOWS_1252, "déjà vu\n", "vu", "lu", "€"),
+        (WINDOWS_1252, "It’s “free”\n", "free", "€5", "茶"),
+        (GBK, "# 数据库\nx=1\n", "数据库", "服务器", "😀"),
+        (GBK, "你好", "你好", "再见", "😀"),
+        (SHIFT_JIS, "// 表示\n", "表示", "日本語", "😀"),
         (GBK, "// 位置\n", "位置", "模型", "😀"),
         (GBK, "今天的天气很好，我们一起去公园散步。\n", "公园", "河边", "😀"),
         (SHIFT_JIS, "今日はとても良い天気ですね。公園へ行きましょう。\n", "公園", "学校", "¥"),
@@ -86,6 +102,11 @@ fn doubtful_edits_are_refused() {
     client.refused("edit_file", edit("f", "let total = price + count;", "b"), "2: let total = price * count;");
     client.refused("edit_file", json!({"path": "f", "edits": [{"oldText": "aaa", "newText": "", "all": true}]}), "all");
     client.refused("write_file", json!({"path": "f", "content": "", "mode": "append"}), "mode");
+    client.refused("edit_file", edit("f", "aaa", "a\0"), "NUL");
+    for binary in ["\x01\x02\x03\x04IEND\x0e", "%PDF-1.4\nIEND\n"] {
+        world.put("b", binary);
+        client.refused("edit_file", edit("b", "IEND", "x"), "binary");
+    }
     client.refused("move_file", json!({"source": "f", "destination": "new/"}), "names a directory");
     client.refused("create_directory", json!({"path": "d", "mode": 448}), "mode");
     assert_eq!(world.text("f"), "aaa\nlet total = price * count;\n");
@@ -136,4 +157,21 @@ fn parallel_edits_from_several_processes_all_land() {
         assert!(!reply.failed, "{}", reply.text);
     }
     assert_eq!(world.text("f"), lines("new"));
+}
+
+#[test]
+fn appends_land_in_order_and_a_logs_writer_keeps_its_file() {
+    use std::io::Write;
+    let world = World::new();
+    let mut writer = fs::File::options().append(true).open(world.put("log", "")).unwrap();
+    let mut client = world.serve();
+    (0..20).for_each(|n| {
+        client.begin_call("write_file", json!({"path": "log", "content": format!("{n},"), "append": true}))
+    });
+    client.begin_call("read_text_file", json!({"path": "log"}));
+    let (replies, all): (Vec<_>, String) =
+        ((0..21).map(|_| client.reply().text).collect(), (0..20).map(|n| format!("{n},")).collect());
+    writer.write_all(b"end").unwrap();
+    assert!(replies.contains(&all));
+    assert_eq!(world.text("log"), all + "end");
 }

@@ -53,3 +53,21 @@ fn a_broken_config_is_named_and_left_alone() {
     }
     assert!(world.cli(&["install", "cursor", "absent"]).unwrap_err().contains("not a folder"));
 }
+
+#[test]
+fn installing_again_keeps_the_guards() {
+    let world = World::new();
+    let config =
+        world.put("../.cursor/mcp.json", r#"{"mcpServers": {"fs-server": {"args": ["/old", "--deny", ".env"]}}}"#);
+    assert!(world.cli(&["install", "cursor", "root", "--deny", "["]).unwrap_err().contains("Cannot deny"));
+    for _ in 0..2 {
+        assert!(
+            world.cli(&["install", "cursor", "root", "--journal-days", "7"]).unwrap().contains("keeps --deny=.env")
+        );
+    }
+    let config: serde_json::Value = serde_json::from_slice(&fs::read(config).unwrap()).unwrap();
+    assert_eq!(
+        config["mcpServers"]["fs-server"]["args"],
+        serde_json::json!([world.root, "--journal-days=7", "--deny=.env"])
+    );
+}

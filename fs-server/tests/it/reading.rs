@@ -147,3 +147,24 @@ fn wide_and_deep_trees_need_few_descriptors() {
     assert_eq!((reply.text.lines().count(), &*reply.notes), (601, ""));
     client.ok("delete_path", json!({"path": "top", "recursive": true}));
 }
+
+#[test]
+fn tail_reads_past_the_hole_in_a_rotated_log() {
+    let world = World::new();
+    let mut client = world.serve();
+    world.put("log", "\0".repeat(100_000) + "one\ntwo\n");
+    assert_eq!(client.ok("read_text_file", json!({"path": "log", "tail": 5})).text, "one\ntwo");
+    world.put("data", "a\0b\0\0\x01text\n");
+    client.refused("read_text_file", json!({"path": "data", "tail": 1}), "binary");
+}
+
+#[test]
+fn globs_come_in_lists_and_can_be_negated() {
+    let world = World::new();
+    let mut client = world.serve();
+    ["a.py", "b.log", "test_c.py", "d.txt"].iter().for_each(|name| drop(world.put(name, "word")));
+    let found =
+        client.ok("grep_files", json!({"path": ".", "pattern": "word", "glob": "*.{py,c}, *.log,!test_*"})).text;
+    assert!(found.lines().count() == 2 && found.contains("a.py") && found.contains("b.log"), "{found}");
+    assert_eq!(client.ok("search_files", json!({"path": ".", "pattern": "**/*.@(log|txt)"})).text.lines().count(), 2);
+}

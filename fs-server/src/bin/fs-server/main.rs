@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use fs_server::{FsServer, Journal};
 use install::Client;
 
@@ -16,7 +16,7 @@ type Failure = Box<dyn std::error::Error>;
 
 /// An MCP filesystem server that never damages a file and can undo every change.
 #[derive(Parser)]
-#[command(version, args_conflicts_with_subcommands = true)]
+#[command(version)]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -34,15 +34,21 @@ struct Cli {
     /// The most text in one reply
     #[arg(long, value_name = "KB", default_value_t = 100, env = "FS_SERVER_REPLY_KB")]
     reply_kb: usize,
+    #[command(flatten)]
+    keeping: Keeping,
+}
+
+#[derive(Args)]
+struct Keeping {
     /// Where changes are recorded [default: the user's state folder]
     #[arg(long, value_name = "DIR", global = true, env = "FS_SERVER_JOURNAL")]
     journal: Option<PathBuf>,
-    /// The journal's size, and so the largest single change
-    #[arg(long, value_name = "MB", global = true, default_value_t = 1024, env = "FS_SERVER_JOURNAL_MAX_MB")]
-    journal_max_mb: u64,
-    /// How long a change can be undone
-    #[arg(long, value_name = "DAYS", global = true, default_value_t = 30, env = "FS_SERVER_JOURNAL_DAYS")]
-    journal_days: u64,
+    /// The journal's size, and so the largest single change [default: 1024]
+    #[arg(long, value_name = "MB", global = true, env = "FS_SERVER_JOURNAL_MAX_MB")]
+    journal_max_mb: Option<u64>,
+    /// How long a change can be undone [default: 30]
+    #[arg(long, value_name = "DAYS", global = true, env = "FS_SERVER_JOURNAL_DAYS")]
+    journal_days: Option<u64>,
 }
 
 #[derive(Args)]
@@ -117,12 +123,22 @@ fn serve(cli: Cli, journal: Journal) -> Result<(), Failure> {
 }
 
 fn run(mut cli: Cli) -> Result<(), Failure> {
-    let journal = cli.journal.clone().map_or_else(Journal::for_user, |folder| Ok(Journal::new(folder)))?;
-    let journal = journal.max_bytes(cli.journal_max_mb.saturating_mul(1 << 20));
-    let journal = journal.max_age(Duration::from_secs(cli.journal_days.saturating_mul(86_400)));
+    let is_serving = cli.guards.read_only || !cli.guards.deny.is_empty() || cli.trust_roots || cli.http.is_some();
+    if cli.command.is_some() && is_serving {
+        Cli::command()
+            .error(clap::error::ErrorKind::ArgumentConflict, "put the subcommand first, and its flags after it")
+            .exit();
+    }
+    let Keeping { journal, journal_max_mb, journal_days } = &cli.keeping;
+    let journal = journal.as_ref().map_or_else(Journal::for_user, |folder| Ok(Journal::new(folder)))?;
+    let journal = journal_max_mb.map(|size| size.saturating_mul(1 << 20)).into_iter().fold(journal, Journal::max_bytes);
+    let age = journal_days.map(|days| Duration::from_secs(days.saturating_mul(86_400)));
+    let journal = age.into_iter().fold(journal, Journal::max_age);
     let report = match cli.command.take() {
         None => return serve(cli, journal),
-        Some(Command::Install { client, folders, guards }) => install::install(client, &folders, &guards)?,
+        Some(Command::Install { client, folders, guards }) => {
+            install::install(client, &folders, &guards, &cli.keeping)?
+        }
         Some(Command::Uninstall { client }) => install::uninstall(client)?,
         Some(Command::Undo { id }) => {
             journal.undo(id.as_deref()).map(|change| format!("Undid {}: {}", change.id, change.summary))?
