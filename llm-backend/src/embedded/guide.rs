@@ -94,8 +94,10 @@ pub(super) struct Guide<'r> {
     may_think: bool,
     covers_reply: bool,
     matcher: Option<Matcher>,
-    /// The current line, as far as it might be an opener.
+    /// The current line or sentence, as far as it might be an opener.
     line: Vec<u8>,
+    /// Whether a sentence or a tag has just ended. Inside a sentence, an opener is being talked about.
+    at_boundary: bool,
     /// The reply is complete, and only its end may follow.
     pub finished: bool,
 }
@@ -112,6 +114,7 @@ impl<'r> Guide<'r> {
             covers_reply: false,
             matcher: None,
             line: Vec::new(),
+            at_boundary: false,
             finished: false,
         }
     }
@@ -156,6 +159,11 @@ impl<'r> Guide<'r> {
     /// `parser` has already read `piece`.
     pub fn accept(&mut self, token: LlamaToken, piece: &[u8], parser: &Parser) -> Result<(), Error> {
         for byte in piece {
+            if *byte == b'<' && self.at_boundary && self.matcher.is_none() && !self.line.starts_with(OPENER.as_bytes())
+            {
+                self.line.clear();
+            }
+            self.at_boundary = b".!>".contains(byte) || (self.at_boundary && *byte == b' ');
             let is_opener =
                 self.line.starts_with(OPENER.as_bytes()) && self.matcher.is_none() && parser.reasoning_end().is_none();
             if *byte == b'\n' && !(is_opener && self.line.len() == OPENER.len()) {

@@ -2,15 +2,31 @@
 
 use serde_json::{Value, json};
 
-use crate::{Request, Thinking, ToolChoice, described, wire};
+use super::names;
+use crate::{Message, Request, Thinking, ToolChoice, described, wire};
 
-pub(super) fn chat(model: &str, request: &Request, native_tools: bool, is_openai: bool) -> Value {
-    let messages = if native_tools {
-        wire::regular(request.messages.clone())
+pub(super) fn chat(
+    model: &str,
+    request: &Request,
+    native_tools: bool,
+    is_openai: bool,
+    reasoning_field: Option<&str>,
+) -> Value {
+    let (messages, tools) = if native_tools {
+        let Request { messages, tools, .. } = names::replaced(request);
+        (wire::regular(messages), tools)
     } else {
-        described::messages(&request.messages, &request.tools)
+        (described::messages(&request.messages, &request.tools), Vec::new())
     };
-    let messages: Value = messages.iter().map(|message| wire::message(message, true)).collect();
+    let turn = |message: &Message| {
+        let mut turn = wire::message(message, true);
+        // A model goes on from the reasoning behind its calls, and the server's cache holds only if that comes back.
+        if let Some(field) = reasoning_field.filter(|_| !message.calls.is_empty() && !message.reasoning.is_empty()) {
+            turn[field] = json!(message.reasoning);
+        }
+        turn
+    };
+    let messages: Value = messages.iter().map(turn).collect();
     let sampling = &request.sampling;
     let mut body = json!({
         "model": model, "messages": messages, "stream": true, "stream_options": {"include_usage": true},
@@ -20,8 +36,8 @@ pub(super) fn chat(model: &str, request: &Request, native_tools: bool, is_openai
         "stop": (!request.stop.is_empty()).then_some(&request.stop),
     });
     body[if is_openai { "max_completion_tokens" } else { "max_tokens" }] = json!(request.max_tokens);
-    if native_tools && !request.tools.is_empty() {
-        body["tools"] = wire::tools(&request.tools).into();
+    if !tools.is_empty() {
+        body["tools"] = wire::tools(&tools).into();
         // A named tool is the only one left, and more servers understand "required".
         body["tool_choice"] = json!((request.tool_choice != ToolChoice::Auto).then_some("required"));
     }

@@ -17,11 +17,20 @@ pub(super) struct Assembly {
     usage: Usage,
     bytes: usize,
     pub ended: bool,
+    pub reasoning_field: Option<&'static str>,
 }
 
 impl Assembly {
     pub fn new(parser: Parser) -> Self {
-        Self { parser, calls: Vec::new(), finish: None, usage: Usage::default(), bytes: 0, ended: false }
+        Self {
+            parser,
+            calls: Vec::new(),
+            finish: None,
+            usage: Usage::default(),
+            bytes: 0,
+            ended: false,
+            reasoning_field: None,
+        }
     }
 
     pub fn push(&mut self, chunk: &Value) -> Result<Vec<Event>, String> {
@@ -49,10 +58,11 @@ impl Assembly {
         // A server that ignores `stream` sends one whole message.
         let delta = if choice["delta"].is_object() { &choice["delta"] } else { &choice["message"] };
         let mut events = Vec::new();
-        if let Some(reasoning) = ["reasoning_content", "reasoning"]
-            .iter()
-            .find_map(|key| delta[key].as_str().filter(|text| !text.is_empty()))
+        if let Some((field, reasoning)) = ["reasoning_content", "reasoning"]
+            .into_iter()
+            .find_map(|key| Some((key, delta[key].as_str().filter(|text| !text.is_empty())?)))
         {
+            self.reasoning_field = Some(field);
             self.bytes += reasoning.len();
             events = self.parser.push_reasoning(reasoning);
         }

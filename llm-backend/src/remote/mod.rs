@@ -4,9 +4,10 @@ mod body;
 mod chunks;
 mod frames;
 mod http;
+mod names;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures::channel::mpsc;
@@ -36,6 +37,8 @@ struct Shared {
     properties: OnceCell<Value>,
     describes_tools: AtomicBool,
     has_called: AtomicBool,
+    /// The field in which the endpoint has sent reasoning, and so will take it back.
+    reasoning_field: OnceLock<&'static str>,
 }
 
 /// Sets up a [`Remote`].
@@ -91,6 +94,7 @@ impl RemoteBuilder {
             properties: OnceCell::new(),
             describes_tools: (self.mode == ToolMode::Prompt).into(),
             has_called: false.into(),
+            reasoning_field: OnceLock::new(),
         })))
     }
 }
@@ -143,9 +147,9 @@ impl Shared {
         let mut spent = crate::Usage::default();
         loop {
             let native = !self.describes_tools.load(Ordering::Relaxed);
-            let body =
-                body::chat(&self.model, &request, native, self.transport.base.host_str() == Some("api.openai.com"));
-            let (size, mut parser) = (body::Size::of(&body), Parser::new(&request.tools));
+            let is_openai = self.transport.base.host_str() == Some("api.openai.com");
+            let body = body::chat(&self.model, &request, native, is_openai, self.reasoning_field.get().copied());
+            let (size, mut parser) = (body::Size::of(&body), Parser::new(&names::with_stand_ins(&request.tools)));
             if !native && !request.tools.is_empty() {
                 parser.strip_answer_label();
             }
@@ -161,6 +165,7 @@ impl Shared {
                 }
                 outcome => {
                     let mut reply = outcome?;
+                    names::restore(&mut reply.calls, &request.tools);
                     let read = reply.usage.prompt_tokens;
                     let warning = format!(
                         "the endpoint read only {read} tokens, so it has probably cut the prompt. Raise its context size"
@@ -186,6 +191,7 @@ impl Shared {
             let chunk = chunk.map_err(|error| transport.convert(error))?;
             send(sender, assembly.push(&chunk).map_err(|why| transport.failure(None, &why))?).await;
         }
+        assembly.reasoning_field.inspect(|field| _ = self.reasoning_field.set(field));
         let (events, reply) = assembly.finish().map_err(|why| transport.failure(None, &why))?;
         send(sender, events).await;
         Ok(reply)

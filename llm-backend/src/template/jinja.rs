@@ -22,6 +22,9 @@ impl Jinja {
         environment.add_filter("string", |value: &Value| python_str(value));
         environment.add_filter("tojson", tojson);
         environment.add_test("iterable", |value: &Value| !value.is_none() && value.try_iter().is_ok());
+        environment.add_test("sequence", |value: &Value| {
+            matches!(value.kind(), ValueKind::Seq | ValueKind::Map | ValueKind::String)
+        });
         environment.add_function("raise_exception", |message: String| {
             Err::<(), _>(Error::new(ErrorKind::InvalidOperation, message))
         });
