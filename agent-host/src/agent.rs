@@ -7,9 +7,8 @@ use llm_backend::{Model, Request, Sampling, Thinking};
 use mcp_core::{Hub, HubTool};
 use tokio_util::sync::CancellationToken;
 
-use crate::conversation::Entry;
 use crate::turn::Turn;
-use crate::{Approver, Conversation, Error, Event, Memory, Outcome, Rules, clip};
+use crate::{Approver, Conversation, Error, Event, Memory, Outcome, Prompt, Rules, Undo, clip};
 
 const SYSTEM_PROMPT: &str =
     "You are a helpful assistant. Use a tool when the request needs one, and otherwise answer directly.";
@@ -36,28 +35,6 @@ pub struct Agent {
 /// Sets up an [`Agent`].
 #[must_use]
 pub struct AgentBuilder(Agent);
-
-/// What the user asks.
-#[derive(Debug, Clone, Default)]
-pub struct Prompt {
-    pub(crate) text: String,
-    pub(crate) attachments: Vec<String>,
-}
-
-impl<T: Into<String>> From<T> for Prompt {
-    fn from(text: T) -> Self {
-        Self { text: text.into(), attachments: Vec::new() }
-    }
-}
-
-impl Prompt {
-    /// Adds material, such as a file's text. The user did not say it, so memory takes nothing from it.
-    #[must_use]
-    pub fn attach(mut self, text: impl Into<String>) -> Self {
-        self.attachments.push(text.into());
-        self
-    }
-}
 
 impl AgentBuilder {
     /// Sets the most replies in one run: 25 by default.
@@ -144,7 +121,7 @@ impl Agent {
         turn.outcome.settle(result)
     }
 
-    /// Goes on with a run that was interrupted. No call that had started runs again.
+    /// Goes on with the latest run or plan, if it was interrupted. No call that had started runs again.
     pub async fn resume(
         &self,
         conversation: &mut Conversation,
@@ -152,20 +129,32 @@ impl Agent {
         cancel: &CancellationToken,
     ) -> Outcome {
         let mut turn = Turn::new(self, conversation, events, cancel);
-        let result = turn.resume().await;
+        let result = if turn.conversation.is_planning() { turn.follow_plan().await } else { turn.resume().await };
         turn.outcome.settle(result)
     }
 
-    /// Has the model write steps towards `goal`, and runs them. With no goal, goes on with the conversation's plan.
+    /// Has the model write steps towards `goal`, and runs them.
     pub async fn plan(
         &self,
         conversation: &mut Conversation,
-        goal: Option<&str>,
+        goal: impl Into<Prompt>,
         events: &(dyn Fn(Event) + Sync),
         cancel: &CancellationToken,
     ) -> Outcome {
         let mut turn = Turn::new(self, conversation, events, cancel);
-        let result = turn.plan(goal).await;
+        let result = turn.plan(goal.into()).await;
+        turn.outcome.settle(result)
+    }
+
+    /// Goes on with the conversation's latest plan, whatever has been said since.
+    pub async fn resume_plan(
+        &self,
+        conversation: &mut Conversation,
+        events: &(dyn Fn(Event) + Sync),
+        cancel: &CancellationToken,
+    ) -> Outcome {
+        let mut turn = Turn::new(self, conversation, events, cancel);
+        let result = turn.follow_plan().await;
         turn.outcome.settle(result)
     }
 
@@ -181,35 +170,11 @@ impl Agent {
         turn.compact(0).await
     }
 
-    /// Undoes the file changes of the latest turn that made any, through fs-server. Returns what it says of each.
-    pub async fn undo(&self, conversation: &mut Conversation) -> Result<Vec<String>, Error> {
-        Turn::new(self, conversation, &|_| {}, &CancellationToken::new()).close_open_calls()?;
-        let (mut reports, mut failure) = (Vec::new(), None);
-        for change in conversation.undoable() {
-            let tool = self
-                .hub
-                .tools()
-                .into_iter()
-                .find(|tool| tool.server == change.server && tool.tool.name == "undo_change");
-            let tool = tool.ok_or_else(|| {
-                Error::Invalid(format!("the server `{}`, which made the change, is not connected", change.server))
-            })?;
-            let result =
-                self.hub.call(&tool.name, [("id".to_owned(), change.id.as_str().into())].into_iter().collect()).await;
-            match crate::calls::text_of(result) {
-                (text, true) if !text.contains("already been undone") => {
-                    failure = Some(text);
-                    break;
-                }
-                (text, _) => reports.push(text),
-            }
-            conversation.push(Entry::Undone { change })?;
-        }
-        if !reports.is_empty() {
-            conversation
-                .push(Entry::Note { text: format!("I undid these changes of yours:\n{}", reports.join("\n")) })?;
-        }
-        failure.map_or(Ok(reports.clone()), |why| Err(Error::Invalid([reports, vec![why]].concat().join("\n"))))
+    /// Undoes the file changes of the latest turn that made any, through fs-server, newest first.
+    ///
+    /// A change that cannot be undone does not stop the others, and the next undo goes on before it.
+    pub async fn undo(&self, conversation: &mut Conversation, cancel: &CancellationToken) -> Result<Vec<Undo>, Error> {
+        Turn::new(self, conversation, &|_| {}, cancel).undo().await
     }
 
     fn uses(&self, server: &str) -> bool {

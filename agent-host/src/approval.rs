@@ -17,13 +17,15 @@ pub trait Approver: Send + Sync {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct ApprovalRequest {
+    /// The call's id, as in [`Event::ToolCall`](crate::Event::ToolCall).
+    pub id: String,
     /// The server that has the tool.
     pub server: String,
     /// The tool.
     pub name: String,
     /// The arguments.
     pub arguments: JsonObject,
-    /// For an edit, what it would change.
+    /// For an edit or an overwrite, what it would change.
     pub diff: Option<String>,
 }
 

@@ -72,7 +72,13 @@ impl Turn<'_> {
             let noticed = self.conversation.repeats(call).iter().filter(|result| result.ends_with(REPEATED)).count();
             let refusal = match noticed > 0 && !reads_only(tool) {
                 true => Some(format!("This call was not run again.{REPEATED}")),
-                false => cancel.run_until_cancelled(self.refusal(call, tool)).await.ok_or(Error::Cancelled)?,
+                false => {
+                    let refusal = cancel.run_until_cancelled(self.refusal(call, tool)).await.ok_or(Error::Cancelled)?;
+                    if refusal.is_some() || !reads_only(tool) {
+                        self.refused = refusal.as_ref().map(|_| call.name.clone());
+                    }
+                    refusal
+                }
             };
             match refusal {
                 Some(why) => self.record(call, why, true, room, None)?,
@@ -89,7 +95,7 @@ impl Turn<'_> {
                 let done = progress
                     .total
                     .map_or(progress.progress.to_string(), |total| format!("{} of {total}", progress.progress));
-                emit(Event::Progress(format!("{}: {}", call.name, progress.message.unwrap_or(done))));
+                emit(Event::Progress { text: format!("{}: {}", call.name, progress.message.unwrap_or(done)) });
             };
             runs.push(async move { (call, tool, agent.hub.call_tool(tool, call.arguments.clone(), progress).await) });
         }
@@ -156,8 +162,9 @@ impl Turn<'_> {
                     .into(),
             );
         };
-        let diff = self.diff(call, tool).await;
+        let diff = crate::preview::diff(&agent.hub, tool, &call.arguments).await;
         let request = ApprovalRequest {
+            id: call.id.clone(),
             server: tool.server.clone(),
             name: call.name.clone(),
             arguments: call.arguments.clone(),
@@ -172,34 +179,6 @@ impl Turn<'_> {
             Approval::Deny(why) if why.is_empty() => Some("The user refused this call.".into()),
             Approval::Deny(why) => Some(format!("The user refused this call, and said: {why}")),
         }
-    }
-
-    /// What an edit would change. Only our own server's dry run is known to write nothing.
-    async fn diff(&self, call: &Call, tool: &HubTool) -> Option<String> {
-        let edits = call.arguments.get("edits")?.as_array()?;
-        let info = self
-            .agent
-            .hub
-            .status()
-            .into_iter()
-            .find(|status| status.name == tool.server)
-            .and_then(|status| status.info);
-        let is_ours =
-            info.is_some_and(|info| info.server_info.as_ref().is_some_and(|server| server.name == "fs-server"));
-        if is_ours && tool.trusted && tool.tool.name == "edit_file" {
-            let mut arguments = call.arguments.clone();
-            arguments.insert("dryRun".into(), true.into());
-            if let (diff, false) = text_of(self.agent.hub.call(&call.name, arguments).await) {
-                return Some(diff.lines().filter(|line| !line.starts_with("```")).collect::<Vec<_>>().join("\n"));
-            }
-        }
-        let side = |edit: &Value, key, sign| {
-            Some(edit[key].as_str()?.lines().map(|line| format!("{sign}{line}\n")).collect::<String>())
-        };
-        edits
-            .iter()
-            .map(|edit| Some(format!("@@\n{}{}", side(edit, "oldText", '-')?, side(edit, "newText", '+')?)))
-            .collect()
     }
 
     fn record(&mut self, call: &Call, text: String, is_error: bool, room: usize, change: Option<Change>) -> Result<()> {

@@ -5,7 +5,7 @@ use llm_backend::{Message, Request, Role, Thinking};
 use crate::conversation::Entry;
 use crate::error::{Error, Result};
 use crate::turn::Turn;
-use crate::{Event, clip, toolbox};
+use crate::{clip, toolbox};
 
 const INSTRUCTIONS: &str = "Summarise the conversation below so that its work can go on without it. Keep the user's requests, \
     the facts found, names and paths, what has been done and what is left. Write only the summary.";
@@ -23,7 +23,7 @@ pub(crate) fn size(request: &Request) -> usize {
     request.messages.iter().map(message_size).chain(request.tools.iter().map(toolbox::size)).sum()
 }
 
-fn written(message: Message) -> String {
+pub(crate) fn written(message: Message) -> String {
     let calls = message
         .calls
         .iter()
@@ -51,13 +51,13 @@ impl Turn<'_> {
     pub async fn compact(&mut self, keep_bytes: usize) -> Result<bool> {
         let (entries, (earlier, covered)) = (&self.conversation.entries, self.conversation.summary());
         // A reply stays with its results, and a request that has no reply yet stays whole.
-        let mut cut = entries.len() - usize::from(matches!(entries.last(), Some(Entry::User { .. })));
+        let mut cut = entries.len() - usize::from(entries.last().and_then(Entry::task).is_some());
         let mut kept = 0;
         for (index, entry) in entries.iter().enumerate().skip(covered).rev() {
             kept += entry.message().as_ref().map_or(0, message_size);
             // The newest results stay if anything does, since the model has yet to see them.
             if (kept <= keep_bytes || (keep_bytes > 0 && cut == entries.len()))
-                && matches!(entry, Entry::User { .. } | Entry::Assistant { .. })
+                && matches!(entry, Entry::User { .. } | Entry::Step { .. } | Entry::Assistant { .. })
             {
                 cut = index;
             }
@@ -72,10 +72,10 @@ impl Turn<'_> {
         }
         let (text, mut summary): (String, _) =
             (old.iter().filter_map(Entry::message).map(written).collect(), earlier.unwrap_or_default().to_owned());
-        (self.emit)(Event::Progress("summarising the conversation".into()));
+        self.progress("summarising the conversation");
 
         let (context, mut rest) = (self.agent.context_size(), text.as_str());
-        let mut piece = context * 3 / 2;
+        let (mut piece, mut max_tokens) = (context * 3 / 2, Some((context / 8).clamp(32, 2000) as u32));
         while !rest.is_empty() {
             let (part, before) =
                 (clip(rest, piece), if summary.is_empty() { String::new() } else { format!("Earlier: {summary}\n\n") });
@@ -83,11 +83,12 @@ impl Turn<'_> {
                 Message::system(INSTRUCTIONS),
                 Message::user(format!("{before}{part}\nWrite the summary now.")),
             ]);
-            (request.sampling, request.max_tokens) =
-                (self.agent.request.sampling.clone(), Some((context / 8).clamp(32, 2000) as u32));
+            (request.sampling, request.max_tokens) = (self.agent.request.sampling.clone(), max_tokens);
             request.thinking = Thinking::Off;
             match self.generate(request, false).await {
                 Err(Error::Model(llm_backend::Error::ContextOverflow(_))) if piece > 512 => piece /= 2,
+                // Some models think although they are told not to, and spend the whole allowance on that.
+                Ok(reply) if reply.text.is_empty() && max_tokens.is_some() => max_tokens = None,
                 Ok(reply) if reply.text.is_empty() => {
                     return Err(Error::Invalid("the model gave an empty summary, so nothing was dropped".into()));
                 }

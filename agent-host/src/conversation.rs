@@ -8,8 +8,8 @@ use crate::error::Result;
 use crate::sessions::Recorder;
 use crate::{Step, clip};
 
-/// The part of the first request that stays beside a summary.
-const FIRST_TASK_BYTES: usize = 2000;
+/// The part of the first request, and of the current one's attachments, that stays beside a summary.
+const KEPT_BYTES: usize = 2000;
 
 /// `docs/formats.md` describes this format.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -46,10 +46,16 @@ pub(crate) enum Entry {
         text: String,
         covers: usize,
     },
+    /// It has no steps until the model has written them.
     Plan {
         goal: String,
         steps: Vec<Step>,
     },
+    /// The request for one step of a plan. The whole plan is one turn.
+    Step {
+        text: String,
+    },
+    /// The change was undone, or passed over because it could not be.
     Undone {
         change: Change,
     },
@@ -78,6 +84,8 @@ pub struct Conversation {
     pub(crate) picked: Vec<String>,
     /// The size in bytes and tokens of the last request, to estimate the next.
     pub(crate) measured: Option<(usize, u64)>,
+    /// The folder in which it began, if it is resumed in another.
+    pub(crate) moved_from: Option<std::path::PathBuf>,
 }
 
 /// The part of a result from `start`, and how to go on if it does not end there.
@@ -93,11 +101,23 @@ pub(crate) fn page(id: &str, text: &str, start: usize, end: usize) -> String {
 }
 
 impl Entry {
+    /// The words of a request, if it is one.
+    pub fn task(&self) -> Option<&str> {
+        match self {
+            Self::User { text, .. } | Self::Step { text } => Some(text),
+            _ => None,
+        }
+    }
+
     pub fn message(&self) -> Option<Message> {
         Some(match self {
             Self::User { text, context } if context.is_empty() => Message::user(text),
             Self::User { text, context } => Message::user(format!("{context}\n\n{text}")),
-            Self::Note { text } => Message::user(text),
+            Self::Note { text } | Self::Step { text } => Message::user(text),
+            // Strict endpoints refuse an empty turn.
+            Self::Assistant { text, calls, .. } if text.is_empty() && calls.is_empty() => {
+                Message::assistant("(No answer.)")
+            }
             Self::Assistant { text, reasoning, calls } => {
                 let mut message = Message::assistant(text);
                 message.reasoning.clone_from(reasoning);
@@ -158,22 +178,45 @@ impl Conversation {
         found.unwrap_or_default()
     }
 
+    /// Where the current request is.
     pub(crate) fn turn_start(&self) -> usize {
-        self.entries.iter().rposition(|entry| matches!(entry, Entry::User { .. })).unwrap_or(0)
+        self.entries.iter().rposition(|entry| entry.task().is_some()).unwrap_or(0)
+    }
+
+    pub(crate) fn task(&self) -> Option<&str> {
+        self.entries.get(self.turn_start())?.task()
+    }
+
+    /// Whether the latest work was on a plan.
+    pub(crate) fn is_planning(&self) -> bool {
+        let latest = self.entries.iter().rfind(|entry| entry.task().is_some() || matches!(entry, Entry::Plan { .. }));
+        matches!(latest, Some(Entry::Plan { .. } | Entry::Step { .. }))
+    }
+
+    /// The calls of each reply, oldest first.
+    pub(crate) fn calls_from(&self, start: usize) -> impl DoubleEndedIterator<Item = &Vec<Call>> {
+        self.entries[start..].iter().filter_map(|entry| match entry {
+            Entry::Assistant { calls, .. } => Some(calls),
+            _ => None,
+        })
     }
 
     /// What the model sees. The first and the current task stay word for word beside a summary.
     pub(crate) fn messages(&self) -> Vec<Message> {
         let ((summary, covers), current) = (self.summary(), self.turn_start());
         let preface = summary.map(|summary| {
-            let said = |index: usize| match self.entries.get(index) {
-                Some(Entry::User { text, .. }) if index < covers => Some(text.as_str()),
-                _ => None,
+            let said = |index: usize| self.entries[..covers].get(index)?.task();
+            let attached = match self.entries[..covers].get(current) {
+                Some(Entry::User { context, .. }) if !context.is_empty() => {
+                    let rest = if context.len() > KEPT_BYTES { "\n[The rest is in the summary.]" } else { "" };
+                    format!("\nIt came with:\n{}{rest}", clip(context, KEPT_BYTES))
+                }
+                _ => String::new(),
             };
             let first = said(0)
                 .filter(|_| current > 0)
-                .map(|text| format!("My first request was: {}\n\n", clip(text, FIRST_TASK_BYTES)));
-            let task = said(current).map(|text| format!("\n\nMy current request is: {text}"));
+                .map(|text| format!("My first request was: {}\n\n", clip(text, KEPT_BYTES)));
+            let task = said(current).map(|text| format!("\n\nMy current request is: {text}{attached}"));
             Message::user(format!(
                 "{}Summary of our conversation so far:\n{summary}{}",
                 first.unwrap_or_default(),
@@ -219,16 +262,16 @@ impl Conversation {
         self.entries.iter().any(|entry| matches!(entry, Entry::Result { text, shown, .. } if *shown < text.len()))
     }
 
-    /// The results that the same call gave in an unbroken run of replies before the last, newest first.
+    /// The results that a call of the last reply gave in the replies just before it that made the very same calls,
+    /// newest first. Any other call in between may have changed what it does.
     pub(crate) fn repeats(&self, call: &Call) -> Vec<&str> {
-        let replies = self.entries[self.turn_start()..].iter().rev().filter_map(|entry| match entry {
-            Entry::Assistant { calls, .. } => Some(calls),
-            _ => None,
-        });
-        let same = replies
-            .skip(1)
-            .map_while(|calls| calls.iter().find(|other| other.name == call.name && other.arguments == call.arguments));
-        same.filter_map(|other| self.result(&other.id)).collect()
+        let mut replies = self.calls_from(self.turn_start()).rev();
+        let Some(last) = replies.next() else { return Vec::new() };
+        let same = |a: &Call, b: &Call| a.name == b.name && a.arguments == b.arguments;
+        let earlier =
+            replies.take_while(|calls| calls.len() == last.len() && calls.iter().zip(last).all(|(a, b)| same(a, b)));
+        let index = last.iter().position(|other| other.id == call.id);
+        earlier.filter_map(|calls| self.result(&calls[index?].id)).collect()
     }
 
     /// The changes of the latest turn that still has any, newest first.

@@ -12,10 +12,18 @@ pub(crate) type Sink<'a> = &'a (dyn Fn(Event) + Sync);
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub enum Event {
-    /// The model has been asked. The count is this run's requests so far, this one included.
-    Asking(usize),
-    /// Progress through a long prompt or a tool's work, in words.
-    Progress(String),
+    /// The model has been asked.
+    #[non_exhaustive]
+    Asking {
+        /// This run's requests so far, this one included.
+        step: usize,
+    },
+    /// Progress through a long prompt or a tool's work.
+    #[non_exhaustive]
+    Progress {
+        /// In words.
+        text: String,
+    },
     /// More of what the model says. [`Outcome::answer`] is final; this is not.
     Text(String),
     /// More of its reasoning.
@@ -42,14 +50,22 @@ pub enum Event {
         /// The result as the model sees it.
         text: String,
     },
-    /// The model's attempt at a call was not valid, for this reason. It is asked again.
-    InvalidCall(String),
+    /// The model's attempt at a call was not valid. It is asked again.
+    #[non_exhaustive]
+    InvalidCall {
+        /// The reason, as the model is told it.
+        reason: String,
+    },
     /// The tokens of one reply.
     Used(Usage),
     /// The plan, whenever it or the state of a step changes.
     Plan(Vec<Step>),
     /// Something that the user should know.
-    Notice(String),
+    #[non_exhaustive]
+    Notice {
+        /// In words.
+        text: String,
+    },
 }
 
 /// How a run ended.

@@ -23,19 +23,24 @@ mod error;
 mod event;
 mod memory;
 mod plan;
+mod preview;
+mod prompt;
 mod sessions;
 mod toolbox;
 mod turn;
+mod undo;
 
-pub use agent::{Agent, AgentBuilder, Prompt};
+pub use agent::{Agent, AgentBuilder};
 pub use approval::{Approval, ApprovalRequest, Approver, Rules};
 pub use conversation::Conversation;
 pub use error::Error;
 pub use event::{Event, Outcome, StopReason};
 pub use memory::{Fact, Memory};
 pub use plan::{Step, StepState};
+pub use prompt::Prompt;
 pub use sessions::{SessionInfo, Sessions};
 pub use tokio_util::sync::CancellationToken;
+pub use undo::Undo;
 pub use {llm_backend, mcp_core};
 
 /// At most `limit` bytes of `text`, cut between characters.

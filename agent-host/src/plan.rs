@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::conversation::Entry;
 use crate::error::{Error, Result};
 use crate::turn::Turn;
-use crate::{Event, StopReason, clip};
+use crate::{Event, Prompt, StopReason, clip};
 
 const MAX_STEPS: usize = 20;
 const MAX_REVISIONS: usize = 3;
@@ -77,19 +77,34 @@ fn steps_in(reply: &str) -> Vec<Step> {
     texts.into_iter().map(step).filter(|step| !step.text.is_empty()).collect()
 }
 
+/// The reason that an answer gives for being blocked: after the word at the start of a line, or before a colon.
+fn obstacle(answer: &str) -> Option<String> {
+    answer.lines().find_map(|line| {
+        let (before, after) = line.split_once(BLOCKED)?;
+        let meant = before.trim_matches(['*', ' ']).is_empty() || after.trim_start_matches('*').starts_with(':');
+        (meant && !before.ends_with(char::is_alphabetic)).then(|| after.trim_start_matches([':', '*', ' ']).to_owned())
+    })
+}
+
 fn outline(steps: &[Step]) -> String {
     steps.iter().enumerate().map(|(index, step)| format!("{}. [{}] {}\n", index + 1, step.state, step.text)).collect()
 }
 
 impl Turn<'_> {
-    pub async fn plan(&mut self, new_goal: Option<&str>) -> Result<()> {
-        let (goal, mut steps) = match (new_goal, self.conversation.latest_plan()) {
-            (Some(goal), _) => (goal.to_owned(), self.write_steps(goal, &[]).await?),
-            (None, Some((goal, steps))) => (goal.to_owned(), steps.to_vec()),
-            (None, None) => {
-                return Err(Error::Invalid("this conversation has no plan to go on with; give a goal".into()));
-            }
+    pub async fn plan(&mut self, Prompt { text: goal, attachments, .. }: Prompt) -> Result<()> {
+        self.begin(&goal, attachments.join("\n\n"))?;
+        self.conversation.push(Entry::Plan { goal, steps: Vec::new() })?;
+        self.follow_plan().await
+    }
+
+    pub async fn follow_plan(&mut self) -> Result<()> {
+        let Some((goal, steps)) = self.conversation.latest_plan() else {
+            return Err(Error::Invalid("this conversation has no plan to go on with; give a goal".into()));
         };
+        let (goal, mut steps) = (goal.to_owned(), steps.to_vec());
+        if steps.is_empty() {
+            steps = self.write_steps(&goal, &[]).await?;
+        }
         let (mut revisions, mut needs_revision) = (
             0,
             steps
@@ -140,21 +155,22 @@ impl Turn<'_> {
         if !interrupted {
             self.save_plan(goal, steps)?;
         }
-        match self.conversation.entries.get(self.conversation.turn_start()) {
-            Some(Entry::User { text, .. }) if interrupted && *text == task => self.resume().await?,
-            _ => {
-                self.begin(&task, String::new())?;
-                self.work().await?;
-            }
+        self.refused = None;
+        if interrupted && self.conversation.task().is_some_and(|current| current.starts_with(&task)) {
+            self.resume().await?;
+        } else {
+            let warning = "\nThis step was begun earlier, and interrupted. Do not repeat what is done already.";
+            self.close_open_calls()?;
+            self.conversation.push(Entry::Step { text: task + if interrupted { warning } else { "" } })?;
+            self.work().await?;
         }
         let (answer, failure) = (std::mem::take(&mut self.outcome.answer), self.outcome.error.take());
         self.outcome.stop_reason = StopReason::Answered;
-        let reason = answer.lines().find_map(|line| line.trim_start_matches(['*', ' ']).strip_prefix(BLOCKED));
-        (steps[index].state, steps[index].note) =
-            match failure.or(reason.map(|reason| reason.trim_start_matches([':', '*', ' ']).to_owned())) {
-                Some(reason) => (StepState::Blocked, reason),
-                None => (StepState::Done, answer),
-            };
+        let refusal = self.refused.take().map(|tool| format!("its call of {tool} was refused"));
+        (steps[index].state, steps[index].note) = match failure.or_else(|| obstacle(&answer)).or(refusal) {
+            Some(reason) => (StepState::Blocked, reason),
+            None => (StepState::Done, answer),
+        };
         Ok(())
     }
 
@@ -184,7 +200,18 @@ impl Turn<'_> {
             .map(|step| format!("- [{}] {}: {}\n", step.state, step.text, clip(&step.note, 300)))
             .collect();
         let question = match settled {
-            [] => format!("Goal: {goal}"),
+            [] => match self.conversation.messages() {
+                messages if matches!(&messages[..], [only] if only.text == goal) => format!("Goal: {goal}"),
+                messages => {
+                    let said: String = messages.into_iter().map(crate::compact::written).collect();
+                    let start = said.ceil_char_boundary(said.len().saturating_sub(self.agent.context_size()));
+                    format!(
+                        "The conversation so far{}:\n{}Goal: {goal}",
+                        if start > 0 { " ends" } else { "" },
+                        &said[start..]
+                    )
+                }
+            },
             _ => format!(
                 "Goal: {goal}\nSo far:\n{history}Write the remaining steps, going round what is blocked. Write none if there is no way."
             ),
@@ -195,7 +222,7 @@ impl Turn<'_> {
         request.response_schema = Some(
             json!({"type": "object", "properties": {"steps": list}, "required": ["steps"], "additionalProperties": false}),
         );
-        (self.emit)(Event::Progress("planning".into()));
+        self.progress("planning");
         let reply = self.generate(request, false).await?;
         match steps_in(&reply.text) {
             steps if steps.len() > MAX_STEPS * 5 => {

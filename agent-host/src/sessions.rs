@@ -47,6 +47,10 @@ pub(crate) struct Recorder {
     lock: Option<File>,
 }
 
+fn working_folder() -> String {
+    std::env::current_dir().unwrap_or_default().to_string_lossy().into_owned()
+}
+
 impl Sessions {
     /// Opens or creates the store in `folder`.
     pub fn open(folder: &Path) -> Result<Self> {
@@ -112,7 +116,9 @@ impl Sessions {
         let id = self.find(id)?;
         let lock = Some(self.lock(&id)?);
         let conversation = self.read(&id)?;
-        Ok(Conversation { recorder: Some(Recorder { id, sessions: self.clone(), lock }), ..conversation })
+        let began_in = self.list()?.into_iter().find(|info| info.id == id).map(|info| info.folder);
+        let moved_from = began_in.filter(|folder| *folder != Path::new(&working_folder()));
+        Ok(Conversation { moved_from, recorder: Some(Recorder { id, sessions: self.clone(), lock }), ..conversation })
     }
 
     /// Deletes a conversation for good.
@@ -131,16 +137,13 @@ impl Recorder {
             self.lock = Some(self.sessions.lock(&self.id)?);
         }
         let title = match entry {
-            Entry::User { text, .. } | Entry::Plan { goal: text, .. } => {
-                clip(text.trim().lines().next().unwrap_or_default(), 100)
-            }
+            Entry::User { text, .. } => clip(text.trim().lines().next().unwrap_or_default(), 100),
             _ => "",
         };
-        let folder = std::env::current_dir().unwrap_or_default();
         let json = serde_json::to_string(entry).map_err(|error| Error::Storage(error.to_string()))?;
         stored(self.sessions.database.write(|sql| {
             let touch = "INSERT INTO sessions VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET updated = excluded.updated";
-            sql.execute(touch, params![self.id, title, folder.to_string_lossy(), store::now()])?;
+            sql.execute(touch, params![self.id, title, working_folder(), store::now()])?;
             sql.execute("INSERT INTO entries VALUES (?, ?, ?)", params![self.id, position as i64, json])?;
             Ok(())
         }))

@@ -12,6 +12,8 @@ pub(crate) const SEARCH_TOOLS: &str = "search_tools";
 pub(crate) const READ_RESULT: &str = "read_result";
 /// OpenAI takes no more in one request.
 const MAX_OFFERED: usize = 126;
+/// While there is room, the first tools in the list make up this many, since a prompt need share no word with any.
+const MIN_OFFERED: usize = 16;
 const FOUND_AT_ONCE: usize = 8;
 const MAX_DESCRIPTION_BYTES: usize = 4000;
 
@@ -73,6 +75,17 @@ pub(crate) fn pick(conversation: &mut Conversation, found: &[&HubTool]) {
     }
 }
 
+/// Picks the tools that suit the current request, and in a resumed conversation first those that it has used.
+pub(crate) fn pick_for_task(conversation: &mut Conversation, tools: &[HubTool]) {
+    if conversation.picked.is_empty() {
+        let called = conversation.calls_from(0).flatten().rev();
+        let used: Vec<_> = called.filter_map(|call| tools.iter().find(|tool| tool.name == call.name)).collect();
+        pick(conversation, &used);
+    }
+    let found = search(tools, conversation.task().unwrap_or_default());
+    pick(conversation, &found);
+}
+
 /// The tools for the next request, within `budget` bytes.
 pub(crate) fn offer(tools: &[HubTool], conversation: &Conversation, budget: usize) -> Vec<Tool> {
     let mut offer: Vec<_> = tools.iter().map(offered).collect();
@@ -89,6 +102,11 @@ pub(crate) fn offer(tools: &[HubTool], conversation: &Conversation, budget: usiz
             if size(tool) <= room || kept.is_empty() {
                 room = room.saturating_sub(size(tool));
                 kept.insert(tool.name.clone());
+            }
+        }
+        for tool in &offer {
+            if kept.len() < MIN_OFFERED && size(tool) <= room && kept.insert(tool.name.clone()) {
+                room -= size(tool);
             }
         }
         offer.retain(|tool| kept.contains(&tool.name));

@@ -11,6 +11,8 @@ use crate::{Agent, Conversation, Event, Outcome, Prompt, StopReason, toolbox};
 
 /// How often in a row a call that cannot run is sent back to the model.
 const MAX_RETRIES: usize = 3;
+/// Follows an answer that did not reach its end, so that a resumed run does not take it for one.
+const CUT_OFF: &str = "(Your answer was cut off there.)";
 
 /// One run of an agent on a conversation.
 pub(crate) struct Turn<'a> {
@@ -19,6 +21,8 @@ pub(crate) struct Turn<'a> {
     pub emit: Sink<'a>,
     pub cancel: &'a CancellationToken,
     pub outcome: Outcome,
+    /// The tool that was last refused, unless a call has changed something since.
+    pub refused: Option<String>,
 }
 
 impl<'a> Turn<'a> {
@@ -28,14 +32,18 @@ impl<'a> Turn<'a> {
         emit: Sink<'a>,
         cancel: &'a CancellationToken,
     ) -> Self {
-        Self { agent, conversation, emit, cancel, outcome: Outcome::default() }
+        Self { agent, conversation, emit, cancel, outcome: Outcome::default(), refused: None }
     }
 
     pub fn notice(&self, text: impl Into<String>) {
-        (self.emit)(Event::Notice(text.into()));
+        (self.emit)(Event::Notice { text: text.into() });
     }
 
-    pub async fn respond(&mut self, Prompt { text, mut attachments }: Prompt) -> Result<()> {
+    pub fn progress(&self, text: impl Into<String>) {
+        (self.emit)(Event::Progress { text: text.into() });
+    }
+
+    pub async fn respond(&mut self, Prompt { text, mut attachments, own_words }: Prompt) -> Result<()> {
         let (agent, cancel) = (self.agent, self.cancel);
         if let Some(memory) = &agent.memory {
             match cancel.run_until_cancelled(memory.recall(&text)).await.ok_or(Error::Cancelled)? {
@@ -45,14 +53,16 @@ impl<'a> Turn<'a> {
         }
         self.begin(&text, attachments.join("\n\n"))?;
         self.work().await?;
-        self.learn(&text).await;
+        if own_words {
+            self.learn(&text).await;
+        }
         Ok(())
     }
 
     /// The answer stands whatever happens here.
     pub async fn learn(&mut self, said: &str) {
         let Some(memory) = &self.agent.memory else { return };
-        (self.emit)(Event::Progress("updating memory".into()));
+        self.progress("updating memory");
         let mut usage = llm_backend::Usage::default();
         match self.cancel.run_until_cancelled(memory.learn(&*self.agent.model, said, &mut usage)).await {
             Some(Ok(changes)) => changes.into_iter().for_each(|change| self.notice(change)),
@@ -85,25 +95,33 @@ impl<'a> Turn<'a> {
             }
             Some(_) => {}
         }
-        let (started, waiting): (Vec<_>, Vec<_>) =
-            self.conversation.open_calls().into_iter().partition(|(_, started)| *started);
-        self.close(started)?;
+        // In another folder, the paths in a waiting call would mean other files.
+        let moved_from = self.conversation.moved_from.take();
+        let (dropped, waiting): (Vec<_>, Vec<_>) =
+            self.conversation.open_calls().into_iter().partition(|(_, started)| *started || moved_from.is_some());
+        self.close(dropped)?;
+        if let Some(folder) = moved_from {
+            let text = format!("This conversation began in {}, and goes on in another folder.", folder.display());
+            self.notice(&text);
+            self.conversation.push(Entry::Note { text })?;
+        }
         self.run_calls(waiting.into_iter().map(|(call, _)| call).collect()).await?;
         self.work().await
     }
 
     /// Runs until the model answers or a limit is reached.
     pub async fn work(&mut self) -> Result<()> {
-        if let Some(Entry::User { text, .. }) = self.conversation.entries.get(self.conversation.turn_start()) {
-            let (tools, text) = (self.agent.tools(), text.clone());
-            toolbox::pick(self.conversation, &toolbox::search(&tools, &text));
-        }
+        toolbox::pick_for_task(self.conversation, &self.agent.tools());
         let mut failures = 0;
         for _ in 0..self.agent.max_steps {
             let Reply { text, reasoning, calls, failure, finish, .. } = self.ask().await?;
             if let Some(why) = failure {
                 failures += 1;
-                (self.emit)(Event::InvalidCall(why.clone()));
+                (self.emit)(Event::InvalidCall { reason: why.clone() });
+                // A tool that exists, but was not on offer, is there for the next try.
+                let tools = self.agent.tools();
+                let named: Vec<_> = tools.iter().filter(|tool| why.contains(&format!("`{}`", tool.name))).collect();
+                toolbox::pick(self.conversation, &named);
                 // The broken call is not replayed: a model that sees one tends to write it again.
                 let text = if text.is_empty() { "(I tried to call a tool.)".to_owned() } else { text };
                 self.conversation.push(Entry::Assistant { text, reasoning: String::new(), calls: Vec::new() })?;
@@ -129,6 +147,7 @@ impl<'a> Turn<'a> {
                 self.outcome.answer = text;
                 if finish == Finish::Length {
                     self.outcome.stop(StopReason::Length, "the answer was cut off at the token limit");
+                    self.conversation.push(Entry::Note { text: CUT_OFF.to_owned() })?;
                 }
                 return Ok(());
             }
@@ -161,10 +180,16 @@ impl<'a> Turn<'a> {
     /// The next reply, after making room for it if need be.
     async fn ask(&mut self) -> Result<Reply> {
         let mut request = self.request();
-        if self.is_nearly_full(&request) && self.compact(self.agent.context_size() / 2).await? {
-            request = self.request();
+        if self.is_nearly_full(&request) {
+            match self.compact(self.agent.context_size() / 2).await {
+                // The request may well still fit.
+                Err(error @ (Error::Model(_) | Error::Invalid(_))) => {
+                    self.notice(format!("older turns could not be summarised: {error}"))
+                }
+                compacted => request = if compacted? { self.request() } else { request },
+            }
         }
-        (self.emit)(Event::Asking(self.outcome.steps + 1));
+        (self.emit)(Event::Asking { step: self.outcome.steps + 1 });
         let mut size = crate::compact::size(&request);
         let reply = match self.generate(request, true).await {
             Err(Error::Model(llm_backend::Error::ContextOverflow(why))) => {
@@ -186,14 +211,20 @@ impl<'a> Turn<'a> {
     /// One request. Its text is reported only if it is `spoken` to the user.
     pub async fn generate(&mut self, request: Request, spoken: bool) -> Result<Reply> {
         use llm_backend::Event as Model;
-        let mut stream = self.agent.model.generate(request);
-        while let Some(event) = self.cancel.run_until_cancelled(stream.next()).await.ok_or(Error::Cancelled)? {
-            match event? {
-                Model::Text(text) if spoken => (self.emit)(Event::Text(text)),
+        let (mut stream, mut shown) = (self.agent.model.generate(request), String::new());
+        while let Some(event) = self.cancel.run_until_cancelled(stream.next()).await {
+            match event.ok_or_else(|| llm_backend::Error::Inference("it stopped without a reply".into()))?? {
+                Model::Text(text) if spoken => {
+                    shown.push_str(&text);
+                    (self.emit)(Event::Text(text))
+                }
                 Model::Reasoning(text) if spoken => (self.emit)(Event::Reasoning(text)),
-                Model::Retract if spoken => (self.emit)(Event::Retract),
+                Model::Retract if spoken => {
+                    shown.clear();
+                    (self.emit)(Event::Retract)
+                }
                 Model::Reading { done, total, .. } => {
-                    (self.emit)(Event::Progress(format!("reading the prompt, {done} of {total} tokens")))
+                    self.progress(format!("reading the prompt, {done} of {total} tokens"))
                 }
                 Model::Warning(text) => self.notice(text),
                 Model::Done(reply) => {
@@ -204,6 +235,11 @@ impl<'a> Turn<'a> {
                 _ => {}
             }
         }
-        Err(llm_backend::Error::Inference("it stopped without a reply".into()).into())
+        // The user has read this much, and may refer to it.
+        if !shown.is_empty() {
+            self.conversation.push(Entry::Assistant { text: shown, reasoning: String::new(), calls: Vec::new() })?;
+            self.conversation.push(Entry::Note { text: CUT_OFF.to_owned() })?;
+        }
+        Err(Error::Cancelled)
     }
 }

@@ -1,13 +1,13 @@
 //! `chat`: a conversation at the terminal, or one line at a time from a pipe.
 
-use agent_host::{CancellationToken, Conversation, Memory, Prompt, StopReason};
+use agent_host::{CancellationToken, Conversation, Memory, Outcome, Prompt, StopReason, Undo};
 use anyhow::{Context, Result, bail};
 use mcp_core::rmcp::model::{self, JsonObject, ResourceContents};
 use tokio::io::{AsyncBufReadExt, BufReader, Lines, Stdin};
 
 use crate::servers::Host;
 use crate::settings::Settings;
-use crate::terminal::{self, Input, Mode, Status, Typed, View, brief, complain, print};
+use crate::terminal::{self, Asker, Editor, Mode, Status, Typed, View, brief, complain, print};
 use crate::{INTERRUPTED, Usage, inspect, stored};
 
 const HELP: &str = "\
@@ -33,7 +33,7 @@ struct Chat {
 }
 
 enum Source {
-    Terminal(Input),
+    Terminal(Editor),
     Pipe(Lines<BufReader<Stdin>>),
 }
 
@@ -43,7 +43,7 @@ impl Source {
         let mut message = String::new();
         loop {
             let typed = match self {
-                Self::Terminal(input) => input.read(String::new(), if message.is_empty() { "> " } else { "… " }).await,
+                Self::Terminal(editor) => editor.read(if message.is_empty() { "> " } else { "… " }).await,
                 Self::Pipe(lines) => {
                     lines.next_line().await.context("cannot read the input")?.map_or(Typed::End, Typed::Line)
                 }
@@ -66,13 +66,16 @@ pub async fn chat(settings: Settings) -> Result<u8> {
         bail!(Usage("chat has no --json; use run".into()));
     }
     let (status, starting) = (Status::new(), CancellationToken::new());
-    let input = Input::if_terminal(status.clone(), Some(settings.data_folder()?.join("history")), starting.clone());
+    let (asker, editor) = (
+        Asker::if_terminal(status.clone(), starting.clone()),
+        Editor::if_terminal(settings.data_folder()?.join("history")),
+    );
     let interrupts = terminal::cancel_on_interrupt(starting.clone(), false);
-    let Some(started) = starting.run_until_cancelled(Host::start(&settings, input.as_ref(), &status)).await else {
+    let Some(started) = starting.run_until_cancelled(Host::start(&settings, asker.as_ref(), &status)).await else {
         return Ok(INTERRUPTED);
     };
     let ((host, conversation), view) = (started?, View::new(Mode::for_run(false), status));
-    let mut source = input.map_or_else(|| Source::Pipe(BufReader::new(tokio::io::stdin()).lines()), Source::Terminal);
+    let mut source = editor.map_or_else(|| Source::Pipe(BufReader::new(tokio::io::stdin()).lines()), Source::Terminal);
     if let Source::Terminal(_) = source {
         drop(interrupts);
         complain(&format!("{} tools. Type /help for commands, or exit to leave.", host.hub.tools().len()));
@@ -88,10 +91,12 @@ pub async fn chat(settings: Settings) -> Result<u8> {
             break;
         }
         let cancel = CancellationToken::new();
-        if let Source::Terminal(input) = &source {
-            input.remember(&message).await;
-            input.cancels(cancel.clone());
+        if let Source::Terminal(editor) = &source {
+            editor.remember(&message).await;
         }
+        asker.iter().for_each(|asker| asker.serves(cancel.clone()));
+        // A question that is still open when the work ends gives the keyboard back.
+        let _over = cancel.clone().drop_guard();
         let _interrupts = terminal::cancel_on_interrupt(cancel.clone(), false);
         if let Err(error) = chat.handle(message.trim(), &cancel).await {
             chat.view.status.hide();
@@ -136,12 +141,15 @@ impl Chat {
                 complain("Started a new conversation.");
             }
             "/undo" => {
-                let reports = agent.undo(&mut self.conversation).await?;
-                print(&if reports.is_empty() {
-                    "There is no file change to undo.".to_owned()
-                } else {
-                    reports.join("\n")
-                });
+                let reports = agent.undo(&mut self.conversation, cancel).await?;
+                reports.is_empty().then(|| print("There is no file change to undo."));
+                for Undo { id, undone, text, .. } in reports {
+                    self.failed |= !undone;
+                    match undone {
+                        true => print(&text),
+                        false => complain(&format!("{text} It is passed over; `fs-server undo {id}` tries it again.")),
+                    }
+                }
             }
             "/compact" => {
                 if !agent.compact(&mut self.conversation, &events, cancel).await? {
@@ -156,18 +164,22 @@ impl Chat {
                     stored::print_facts(&Memory::open(&self.settings.data_folder()?)?.list()?, false);
                 }
             },
-            "/plan" => {
-                let outcome = agent
-                    .plan(&mut self.conversation, Some(rest).filter(|goal| !goal.is_empty()), &events, cancel)
-                    .await;
-                self.view.finish(&outcome);
+            "/plan" if rest.is_empty() => {
+                let outcome = agent.resume_plan(&mut self.conversation, &events, cancel).await;
+                self.finish(&outcome);
             }
+            "/plan" => {
+                let goal = self.attachments.drain(..).fold(Prompt::from(rest), Prompt::attach);
+                let outcome = agent.plan(&mut self.conversation, goal, &events, cancel).await;
+                self.finish(&outcome);
+            }
+            "/attach" if rest.is_empty() => bail!("Give a path or a URI: /attach notes.txt. /resources lists them."),
             "/resources" => unless_cancelled(cancel, self.list_resources()).await?,
             "/attach" => unless_cancelled(cancel, self.attach(rest)).await??,
             // A message may also start with a path.
             _ if word.starts_with('/') && !word[1..].contains('/') && !std::path::Path::new(word).exists() => {
                 let text = unless_cancelled(cancel, self.server_prompt(&word[1..], rest)).await??;
-                self.say(Prompt::from("Do as the text above says.").attach(text), cancel).await;
+                self.say(Prompt::quoted(text), cancel).await;
             }
             _ => self.say(message.into(), cancel).await,
         }
@@ -177,8 +189,12 @@ impl Chat {
     async fn say(&mut self, prompt: Prompt, cancel: &CancellationToken) {
         let prompt = self.attachments.drain(..).fold(prompt, Prompt::attach);
         let outcome = self.host.agent.run(&mut self.conversation, prompt, &|event| self.view.show(event), cancel).await;
+        self.finish(&outcome);
+    }
+
+    fn finish(&mut self, outcome: &Outcome) {
         self.failed |= outcome.stop_reason != StopReason::Answered;
-        self.view.finish(&outcome);
+        self.view.finish(outcome);
     }
 
     fn servers(&self) -> Vec<String> {
@@ -207,12 +223,15 @@ impl Chat {
             .with_context(|| format!("There is no command /{name}. Type /help."))?;
         let (declared, mut values) = (prompt.arguments.unwrap_or_default(), Vec::<(&str, String)>::new());
         let by_name = declared.iter().any(|argument| given.starts_with(&format!("{}=", argument.name)));
-        for word in given.split_whitespace() {
+        for word in given.split_inclusive(char::is_whitespace) {
             let keyed = word.split_once('=').filter(|(key, _)| declared.iter().any(|argument| argument.name == *key));
-            let next = declared.get(values.len()).filter(|_| !by_name).map(|argument| (argument.name.as_str(), word));
+            let next = declared
+                .get(values.len())
+                .filter(|_| !by_name && !word.trim().is_empty())
+                .map(|argument| (argument.name.as_str(), word));
             match (keyed.or(next), values.last_mut()) {
                 (Some((key, value)), _) => values.push((key, value.to_owned())),
-                (None, Some((_, last))) => last.extend([" ", word]),
+                (None, Some((_, last))) => last.push_str(word),
                 (None, None) => bail!("/{name} takes no arguments."),
             }
         }
@@ -222,7 +241,8 @@ impl Chat {
         {
             bail!("/{name} needs {}=…", missing.name);
         }
-        let arguments: JsonObject = values.into_iter().map(|(key, value)| (key.to_owned(), value.into())).collect();
+        let arguments: JsonObject =
+            values.into_iter().map(|(key, value)| (key.to_owned(), value.trim_end().into())).collect();
         let messages =
             serde_json::to_value(self.host.hub.get_prompt(&server, &prompt.name, arguments).await?.messages)?;
         let contents = messages.as_array().into_iter().flatten().map(|message| &message["content"]);

@@ -6,13 +6,13 @@ use mcp_core::{ClientError, Config, Hub, Login};
 use serde_json::json;
 
 use crate::settings::Settings;
-use crate::terminal::{self, Input, Status, brief, complain, print, print_json};
+use crate::terminal::{self, Asker, Status, brief, complain, print, print_json};
 use crate::{INTERRUPTED, Usage, servers};
 
-async fn connect(settings: &Settings, input: Option<&Input>, status: &Status) -> Result<(Hub, bool)> {
+async fn connect(settings: &Settings, asker: Option<&Asker>, status: &Status) -> Result<(Hub, bool)> {
     let config = servers::config(settings)?;
     status.show("starting");
-    let connected = servers::connect(settings, &config, input, status).await;
+    let connected = servers::connect(settings, &config, asker, status).await;
     status.hide();
     connected
 }
@@ -50,8 +50,7 @@ pub async fn call(settings: &Settings, tool: &str, arguments: Option<&str>) -> R
     let arguments: JsonObject = serde_json::from_str(arguments.unwrap_or("{}"))
         .map_err(|error| Usage(format!("the arguments are not a JSON object: {error}")))?;
     let (status, cancel) = (Status::new(), agent_host::CancellationToken::new());
-    let (hub, _) =
-        connect(settings, Input::if_terminal(status.clone(), None, cancel.clone()).as_ref(), &status).await?;
+    let (hub, _) = connect(settings, Asker::if_terminal(status.clone(), cancel.clone()).as_ref(), &status).await?;
     let _interrupts = terminal::cancel_on_interrupt(cancel.clone(), true);
     let progress = |progress: mcp_core::rmcp::model::ProgressNotificationParam| {
         status.show(&progress.message.unwrap_or(progress.progress.to_string()))

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::servers::Host;
 use crate::settings::{Settings, decode};
-use crate::terminal::{self, Input, Mode, Status, View};
+use crate::terminal::{self, Asker, Mode, Status, View};
 use crate::{INTERRUPTED, Usage};
 
 const MAX_PIPED_BYTES: u64 = 32 << 20;
@@ -81,38 +81,38 @@ async fn work(
     let settings = settings?;
     let goes_on = settings.flags.go_on || settings.flags.resume.is_some();
     let awaited = words.pop_if(|last| last == "-").is_some() || (words.is_empty() && !goes_on);
-    let input = Input::if_terminal(view.status.clone(), None, cancel.clone());
+    let input = Asker::if_terminal(view.status.clone(), cancel.clone());
     let starting = async {
         let (said, attached) = (words.join(" "), piped(awaited).await?);
-        let (said, attached) = if said.trim().is_empty() { (attached, String::new()) } else { (said, attached) };
-        if said.trim().is_empty() && !goes_on {
+        let prompt = match (said.trim().is_empty(), attached.trim().is_empty()) {
+            (true, true) => None,
+            (true, false) => Some(Prompt::quoted(attached)),
+            (false, true) => Some(Prompt::from(said)),
+            (false, false) => Some(Prompt::from(said).attach(attached)),
+        };
+        if prompt.is_none() && !goes_on {
             bail!(Usage(format!(
                 "give a {}, as in: agent-host run \"What is in this folder?\"",
                 if plans { "goal" } else { "prompt" }
             )));
         }
-        Ok((said, attached, Host::start(&settings, input.as_ref(), &view.status).await?))
+        Ok((prompt, Host::start(&settings, input.as_ref(), &view.status).await?))
     };
     let Some(started) = cancel.run_until_cancelled(starting).await else {
         let mut outcome = Outcome::default();
         outcome.stop_reason = StopReason::Interrupted;
         return Ok(report(&outcome, None, view, settings.flags.json));
     };
-    let (said, attached, (host, mut conversation)) = started?;
+    let (prompt, (host, mut conversation)) = started?;
     let events = |event: Event| match line(&event).filter(|_| settings.flags.json) {
         Some(line) => terminal::print_json(&line),
         None => view.show(event),
     };
-    let (agent, goal) = (&host.agent, format!("{said}\n\n{attached}"));
-    let has_open_plan = conversation
-        .plan()
-        .is_some_and(|steps| steps.iter().any(|step| step.state == agent_host::StepState::InProgress));
-    let outcome = match said.is_empty() {
-        true if plans || has_open_plan => agent.plan(&mut conversation, None, &events, cancel).await,
-        true => agent.resume(&mut conversation, &events, cancel).await,
-        false if plans => agent.plan(&mut conversation, Some(goal.trim()), &events, cancel).await,
-        false if attached.is_empty() => agent.run(&mut conversation, said, &events, cancel).await,
-        false => agent.run(&mut conversation, Prompt::from(said).attach(attached), &events, cancel).await,
+    let outcome = match (prompt, plans) {
+        (None, true) => host.agent.resume_plan(&mut conversation, &events, cancel).await,
+        (None, false) => host.agent.resume(&mut conversation, &events, cancel).await,
+        (Some(goal), true) => host.agent.plan(&mut conversation, goal, &events, cancel).await,
+        (Some(prompt), false) => host.agent.run(&mut conversation, prompt, &events, cancel).await,
     };
     let code = report(&outcome, conversation.id(), view, settings.flags.json);
     host.hub.close().await;

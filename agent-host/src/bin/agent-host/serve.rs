@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use agent_host::{Agent, Conversation, Event, Outcome, StopReason};
+use agent_host::{Agent, CancellationToken, Conversation, Event, Outcome, StopReason};
 use llm_backend::Model;
 use mcp_core::rmcp::handler::server::wrapper::Parameters;
 use mcp_core::rmcp::model::{CallToolResult, ProgressNotificationParam};
@@ -15,6 +15,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use store::jobs::{Job, Jobs};
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::settings::Settings;
 use crate::terminal::{Status, brief};
@@ -86,7 +87,7 @@ impl Slot {
         };
         let add = |total: &mut Value, more: u64| *total = total.as_u64().unwrap_or(0).saturating_add(more).into();
         let events = |event| match event {
-            Event::Asking(step) => drop(update(&|detail| detail["current_step"] = step.into())),
+            Event::Asking { step, .. } => drop(update(&|detail| detail["current_step"] = step.into())),
             Event::Used(usage) => drop(update(&|detail| {
                 add(&mut detail["prompt_tokens"], usage.prompt_tokens);
                 add(&mut detail["completion_tokens"], usage.completion_tokens);
@@ -95,7 +96,7 @@ impl Slot {
             Event::ToolResult { is_error, text, .. } => {
                 job.log(&format!("{} {}", if is_error { "error" } else { "result" }, brief(&text, 200)))
             }
-            Event::InvalidCall(text) | Event::Notice(text) => job.log(&text),
+            Event::InvalidCall { reason: text, .. } | Event::Notice { text, .. } => job.log(&text),
             _ => {}
         };
         let Outcome { answer, stop_reason, error, .. } = self.agent.run(conversation, prompt, &events, &job.stop).await;
@@ -165,9 +166,9 @@ impl Agents {
         let mut agents = locked(agents);
         agents.retain(|_, slot| locked(&slot.latest).1.elapsed() < IDLE || slot.conversation.try_lock().is_err());
         if agents.len() >= MAX_AGENTS {
-            return Err(format!(
-                "There are {MAX_AGENTS} agents, which is the most. One is dropped after an hour without use."
-            ));
+            let idle = agents.iter().filter(|(_, slot)| slot.conversation.try_lock().is_ok());
+            let oldest = idle.min_by_key(|(_, slot)| locked(&slot.latest).1).map(|(handle, _)| handle.clone());
+            oldest.and_then(|handle| agents.remove(&handle));
         }
         let handle = uuid::Uuid::new_v4().simple().to_string();
         agents.insert(
@@ -195,9 +196,18 @@ impl Agents {
         }
         let busy = |_| "This agent is already running a task. Wait for it, or call agent_terminate.";
         let (mut conversation, worker) = (slot.conversation.clone().try_lock_owned().map_err(busy)?, slot.clone());
-        let id = jobs
-            .start(json!({}), async move |job| worker.work(&mut conversation, prompt, job).await)
-            .map_err(|error| error.to_string())?;
+        // A caller who cancels its wait cancels the task.
+        let abandoned = CancellationToken::new();
+        let waiting = abandoned.clone().drop_guard();
+        let work = async move |job: Job| {
+            let stop = job.stop.clone();
+            let _watching = AbortOnDropHandle::new(tokio::spawn(async move {
+                abandoned.cancelled().await;
+                stop.cancel();
+            }));
+            worker.work(&mut conversation, prompt, job).await
+        };
+        let id = jobs.start(json!({}), work).map_err(|error| error.to_string())?;
         locked(&slot.latest).0 = Some(id.clone());
         let start = Instant::now();
         while wait == Some(true) && start.elapsed() < MAX_WAIT {
@@ -214,6 +224,7 @@ impl Agents {
                 break;
             }
         }
+        waiting.disarm();
         self.status(&slot, wait == Some(true))
     }
 

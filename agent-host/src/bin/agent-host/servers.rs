@@ -11,7 +11,7 @@ use mcp_core::{Config, Hub, HubBuilder, ServerSpec};
 
 use crate::models;
 use crate::settings::Settings;
-use crate::terminal::{Input, Status, complain};
+use crate::terminal::{Asker, Status, complain};
 
 pub fn config(settings: &Settings) -> Result<Config> {
     let (flags, mut config) = (&settings.flags, Config::default());
@@ -38,22 +38,22 @@ pub fn config(settings: &Settings) -> Result<Config> {
     Ok(config)
 }
 
-pub fn hub_builder(settings: &Settings, input: Option<&Input>) -> Result<HubBuilder> {
+pub fn hub_builder(settings: &Settings, asker: Option<&Asker>) -> Result<HubBuilder> {
     let mut builder = Hub::builder().token_dir(settings.data_folder()?.join("tokens"));
     if let Some(seconds) = settings.flags.tool_timeout.or(settings.file.tool_timeout) {
         builder = builder.call_timeout(Duration::from_secs(seconds));
     }
-    Ok(input.cloned().into_iter().fold(builder, HubBuilder::handler))
+    Ok(asker.cloned().into_iter().fold(builder, HubBuilder::handler))
 }
 
 /// Connects, and reports each server that failed. Returns whether any did.
 pub async fn connect(
     settings: &Settings,
     config: &Config,
-    input: Option<&Input>,
+    asker: Option<&Asker>,
     status: &Status,
 ) -> Result<(Hub, bool)> {
-    let (hub, mut failed) = (hub_builder(settings, input)?.connect(config).await, false);
+    let (hub, mut failed) = (hub_builder(settings, asker)?.connect(config).await, false);
     for server in hub.status() {
         failed |= server.error.is_some();
         let warnings = server.warnings.iter().map(|warning| format!("server `{}`: {warning}", server.name));
@@ -77,7 +77,7 @@ pub struct Host {
 
 impl Host {
     /// Starts the servers and loads the models at the same time.
-    pub async fn start(settings: &Settings, input: Option<&Input>, status: &Status) -> Result<(Self, Conversation)> {
+    pub async fn start(settings: &Settings, asker: Option<&Asker>, status: &Status) -> Result<(Self, Conversation)> {
         let (config, sessions) = (config(settings)?, Sessions::open(&settings.data_folder()?)?);
         let conversation = conversation(settings, &sessions)?;
         status.show("starting");
@@ -88,7 +88,7 @@ impl Host {
                 if settings.uses_memory() { Some(models::memory(settings, status).await?) } else { None },
             ))
         };
-        let started = tokio::try_join!(connect(settings, &config, input, status), models);
+        let started = tokio::try_join!(connect(settings, &config, asker, status), models);
         status.hide();
         let ((hub, _), (model, memory)) = started?;
         if !config.servers().is_empty() && hub.status().iter().all(|server| server.error.is_some()) {
@@ -96,7 +96,7 @@ impl Host {
         }
         let mut builder = settings.agent(model, hub.clone());
         builder = memory.clone().into_iter().fold(builder, agent_host::AgentBuilder::memory);
-        builder = input.into_iter().fold(builder, |builder, input| builder.approver(Arc::new(input.clone())));
+        builder = asker.into_iter().fold(builder, |builder, asker| builder.approver(Arc::new(asker.clone())));
         Ok((Self { agent: builder.build(), hub, sessions, memory }, conversation))
     }
 }
@@ -104,14 +104,9 @@ impl Host {
 fn conversation(settings: &Settings, sessions: &Sessions) -> Result<Conversation> {
     if settings.flags.go_on {
         let (all, here) = (sessions.list()?, std::env::current_dir()?);
-        let latest = all
-            .iter()
-            .find(|session| session.folder == here)
-            .or(all.first())
-            .context("there is no conversation to continue")?;
-        if latest.folder != here {
-            complain(&format!("agent-host: continuing a conversation that began in {}", latest.folder.display()));
-        }
+        let latest = all.iter().find(|session| session.folder.to_string_lossy() == here.to_string_lossy());
+        let latest = latest
+            .context("this folder has no conversation to continue; `agent-host sessions` lists others, for --resume")?;
         return Ok(sessions.resume(&latest.id)?);
     }
     Ok(settings.flags.resume.as_ref().map_or_else(|| Ok(sessions.start()), |id| sessions.resume(id))?)

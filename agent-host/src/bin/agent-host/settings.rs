@@ -108,9 +108,20 @@ impl Settings {
             (Ok(rest), Some(home)) => home.join(rest),
             _ => path.parent().unwrap_or(&path).join(given),
         };
-        if flags.config.is_empty() && flags.from.is_empty() && flags.dir.is_empty() {
-            (flags.config, flags.dir) =
-                [&file.config, &file.dir].map(|paths| paths.iter().map(|path| placed(path)).collect()).into();
+        if flags.config.is_empty() && flags.from.is_empty() {
+            flags.config = file.config.iter().map(|path| placed(path)).collect();
+        }
+        // Folders start at the working folder instead, so that `.` never grants the settings themselves.
+        if flags.dir.is_empty() {
+            flags.dir.clone_from(&file.dir);
+        }
+        // A GGUF named by a flag runs here, whatever endpoint the environment names.
+        let is_inherited = |variable, value: &Option<String>| std::env::var(variable).ok() == *value;
+        if flags.model.as_ref().is_some_and(|model| model.ends_with(".gguf"))
+            && !is_inherited("AGENT_HOST_MODEL", &flags.model)
+            && is_inherited("AGENT_HOST_BASE_URL", &flags.base_url)
+        {
+            flags.base_url = None;
         }
         let named = file.models.values_mut().map(|named| &mut named.model);
         for model in file.model.iter_mut().chain(&mut file.embedding_model).chain(named) {
@@ -144,9 +155,16 @@ impl Settings {
     /// The model called `name`, or the default one.
     pub fn model(&self, name: Option<&str>) -> Named {
         let Self { flags, file, .. } = self;
-        let name = name.or(flags.model.as_deref()).or(file.model.as_deref()).unwrap_or_default();
-        if let Some(named) = file.models.get(name) {
-            return named.clone();
+        let (is_default, name) =
+            (name.is_none(), name.or(flags.model.as_deref()).or(file.model.as_deref()).unwrap_or_default());
+        if let Some(mut named) = file.models.get(name).cloned() {
+            if is_default {
+                if flags.base_url.is_some() && flags.base_url != named.base_url {
+                    (named.base_url, named.api_key_env) = (flags.base_url.clone(), None);
+                }
+                named.api_key_env = flags.api_key_env.clone().or(named.api_key_env);
+            }
+            return named;
         }
         // The file's endpoint does not apply to a GGUF, and its key goes to no other endpoint.
         let own_url = file.base_url.clone().filter(|_| flags.base_url.is_none() && !name.ends_with(".gguf"));

@@ -111,13 +111,19 @@ impl Task {
         let ([valid, invalid], start) = ([0, 0].map(AtomicUsize::new), Instant::now());
         let events = |event| match event {
             Event::ToolCall { .. } => drop(valid.fetch_add(1, Ordering::Relaxed)),
-            Event::InvalidCall(_) => drop(invalid.fetch_add(1, Ordering::Relaxed)),
+            Event::InvalidCall { .. } => drop(invalid.fetch_add(1, Ordering::Relaxed)),
             _ => {}
         };
-        let outcome =
-            tokio::time::timeout(TASK_TIME, agent.run(&mut Conversation::new(), &self.prompt, &events, cancel))
-                .await
-                .unwrap_or_default();
+        let (stop, mut conversation) = (cancel.child_token(), Conversation::new());
+        let overdue = async {
+            tokio::time::sleep(TASK_TIME).await;
+            stop.cancel();
+            std::future::pending().await
+        };
+        let outcome = tokio::select! {
+            outcome = agent.run(&mut conversation, &self.prompt, &events, &stop) => outcome,
+            never = overdue => never,
+        };
         hub.close().await;
         if let (StopReason::Error, 0, Some(error)) = (outcome.stop_reason, outcome.steps, &outcome.error) {
             bail!("{error}");

@@ -7,7 +7,7 @@ use mcp_core::rmcp::service::RequestContext;
 use mcp_core::rmcp::{ClientHandler, ErrorData, RoleClient};
 use serde_json::Value;
 
-use super::{BOLD, Input, styled};
+use super::{Asker, BOLD, styled};
 
 fn choices(schema: &Value) -> Vec<&str> {
     let listed = ["enum", "oneOf", "anyOf"].into_iter().filter_map(|key| schema[key].as_array()).flatten();
@@ -41,7 +41,7 @@ fn value(text: &str, schema: &Value) -> Option<Value> {
     }
 }
 
-impl Input {
+impl Asker {
     async fn fill(&self, request: &Value) -> Option<ElicitResult> {
         let message = format!(
             "A server asks: {} {}",
@@ -82,7 +82,7 @@ impl Input {
 }
 
 /// Roots are not offered, because some servers let them replace the folders that the user configured.
-impl ClientHandler for Input {
+impl ClientHandler for Asker {
     fn get_info(&self) -> ClientConfig {
         let capabilities = ClientCapabilities::builder().enable_elicitation().build();
         ClientConfig::new(capabilities, Implementation::new("agent-host", env!("CARGO_PKG_VERSION")))

@@ -1,40 +1,70 @@
-//! Markdown, styled as it streams. Only the few characters whose meaning is still open are held back.
+//! Markdown, styled as it streams. A span is held back until it closes; one that never does is shown as it is.
 
 use super::{BOLD, CYAN, DIM};
+
+const ITALIC: &str = "3";
+/// A marker that is not closed within this many bytes is text.
+const MAX_SPAN: usize = 500;
 
 #[derive(Default)]
 pub struct Markdown {
     pending: String,
     mid_line: bool,
-    fenced: bool,
-    heading: bool,
-    bold: bool,
-    italic: bool,
-    code: bool,
+    /// The length of the fence of the open code block.
+    fence: Option<usize>,
+    styles: Vec<&'static str>,
     after_word: bool,
+}
+
+/// The length of the run of `marker` that `text` starts with, or `None` if it may still grow.
+fn run_of(marker: char, text: &str, ended: bool) -> Option<usize> {
+    text.find(|letter| letter != marker).or(ended.then_some(text.len()))
+}
+
+/// Where in `text` a span that `run` markers opened is closed. The outer `None` waits for more.
+fn closer(marker: char, run: usize, text: &str, ended: bool) -> Option<Option<usize>> {
+    let mut at = 0;
+    while at <= MAX_SPAN {
+        let Some(letter) = text[at..].chars().next() else { return ended.then_some(None) };
+        if letter == '\n' {
+            break;
+        } else if letter != marker {
+            at += letter.len_utf8();
+            continue;
+        }
+        let length = run_of(marker, &text[at..], ended)?;
+        // Stars close emphasis only at the end of a word, so that `2**10` and `src/*.rs` stay as they are.
+        let ends_word = !text[..at].ends_with([' ', '/'])
+            && !text[at + length..].starts_with(|next: char| next.is_ascii_alphanumeric());
+        if length == run && (marker == '`' || ends_word) {
+            return Some(Some(at));
+        }
+        at += length;
+    }
+    Some(None)
 }
 
 impl Markdown {
     fn style(&self) -> String {
-        let styles = [(self.bold || self.heading, BOLD), (self.italic, "3"), (self.code || self.fenced, CYAN)];
-        format!(
-            "\x1b[0{}m",
-            styles.iter().filter(|(on, _)| *on).map(|(_, code)| format!(";{code}")).collect::<String>()
-        )
+        format!("\x1b[0{}m", self.styles.iter().map(|code| format!(";{code}")).collect::<String>())
     }
 
     /// `text` must be clean already. The result leaves the terminal in its plain style.
     pub fn push(&mut self, text: &str, ended: bool) -> String {
         let text = std::mem::take(&mut self.pending) + text;
-        let (mut rest, mut out) = (text.as_str(), self.style());
+        let mut out = self.style();
+        self.pending = self.render(&text, ended, &mut out).to_owned();
+        out + "\x1b[0m"
+    }
+
+    /// Returns the part whose meaning is still open.
+    fn render<'a>(&mut self, mut rest: &'a str, ended: bool, out: &mut String) -> &'a str {
         while !rest.is_empty() {
-            let step =
-                if self.mid_line { self.inline(rest, ended, &mut out) } else { self.line_start(rest, ended, &mut out) };
+            let step = if self.mid_line { self.inline(rest, ended, out) } else { self.line_start(rest, ended, out) };
             let Some(used) = step else { break };
             rest = &rest[used..];
         }
-        self.pending = rest.to_owned();
-        out + "\x1b[0m"
+        rest
     }
 
     /// Returns how much it used, or `None` to wait for more.
@@ -44,23 +74,21 @@ impl Markdown {
             &rest[..rest.len() - body.len()],
             body.find(|letter| !"#`-*+".contains(letter)).or(ended.then_some(body.len()))?,
         );
-        let (mark, spaced) = (&body[..marks], body[marks..].starts_with(' '));
-        let used = if mark.starts_with("```") {
-            let end = rest.find('\n').or(ended.then_some(rest.len()))?;
-            self.fenced = !self.fenced;
-            out.push_str(&format!("\x1b[0;{DIM}m{}", &rest[..end]));
-            end
-        } else if self.fenced || !spaced {
-            0
-        } else if matches!(mark, "-" | "*" | "+") {
+        let (mark, spaced, ticks) = (&body[..marks], body[marks..].starts_with(' '), run_of('`', body, true)?);
+        let mut used = 0;
+        if ticks >= self.fence.unwrap_or(3) {
+            used = rest.find('\n').or(ended.then_some(rest.len()))?;
+            self.fence = self.fence.xor(Some(ticks));
+            out.push_str(&format!("\x1b[0;{DIM}m{}", &rest[..used]));
+        } else if self.fence.is_some() {
+            self.styles.push(CYAN);
+        } else if spaced && matches!(mark, "-" | "*" | "+") {
             out.extend([indent, "• "]);
-            indent.len() + 2
-        } else if !mark.is_empty() && mark.bytes().all(|byte| byte == b'#') {
-            self.heading = true;
-            indent.len() + marks + 1
-        } else {
-            0
-        };
+            used = indent.len() + 2;
+        } else if spaced && !mark.is_empty() && mark.bytes().all(|byte| byte == b'#') {
+            self.styles.push(BOLD);
+            used = indent.len() + marks + 1;
+        }
         self.mid_line = true;
         out.push_str(&self.style());
         Some(used)
@@ -68,36 +96,45 @@ impl Markdown {
 
     fn inline(&mut self, rest: &str, ended: bool, out: &mut String) -> Option<usize> {
         let letter = rest.chars().next()?;
-        let mut used = letter.len_utf8();
         match letter {
             '\n' => {
-                *self = Self { fenced: self.fenced, ..Self::default() };
+                *self = Self { fence: self.fence, ..Self::default() };
                 out.push_str("\x1b[0m\n");
-                return Some(used);
             }
-            '`' if !self.fenced => self.code = !self.code,
-            '*' if !self.fenced && !self.code => {
-                let run = rest.find(|letter| letter != '*').or(ended.then_some(rest.len()))?;
-                // A star opens emphasis only before a word, so that `*.rs` and `2 * 3` stay as they are.
-                let opens = !self.after_word
-                    && rest[run..]
-                        .starts_with(|next: char| next.is_alphanumeric() || (run > 1 && !next.is_whitespace()));
-                let flag = if run > 1 { &mut self.bold } else { &mut self.italic };
-                used = run.min(2);
-                if *flag || opens {
-                    *flag = !*flag;
-                } else {
-                    out.push_str(&rest[..used]);
-                }
-            }
+            '`' | '*' if self.fence.is_none() => return self.span(letter, rest, ended, out),
             _ => {
                 out.push(letter);
                 self.after_word = letter.is_ascii_alphanumeric() || letter == '/';
-                return Some(used);
             }
         }
+        Some(letter.len_utf8())
+    }
+
+    fn span(&mut self, marker: char, rest: &str, ended: bool, out: &mut String) -> Option<usize> {
+        let run = run_of(marker, rest, ended)?;
+        let body = &rest[run..];
+        let opens = marker == '`' || (run <= 3 && !self.after_word && !body.starts_with([' ', '/', '.']));
+        let Some(end) = (if opens { closer(marker, run, body, ended)? } else { None }) else {
+            out.push_str(&rest[..run]);
+            return Some(run);
+        };
+        let outer = self.styles.len();
+        self.styles.extend(match (marker, run) {
+            ('`', _) => &[CYAN][..],
+            (_, 1) => &[ITALIC],
+            (_, 2) => &[BOLD],
+            _ => &[BOLD, ITALIC],
+        });
         out.push_str(&self.style());
-        Some(used)
+        if marker == '`' {
+            out.push_str(&body[..end]);
+        } else {
+            self.render(&body[..end], true, out);
+        }
+        self.styles.truncate(outer);
+        self.after_word = false;
+        out.push_str(&self.style());
+        Some(run + end + run)
     }
 }
 
@@ -125,6 +162,15 @@ mod tests {
             "T\n• b *c* *.rs 2 * 3\n```\n# *x*\n```"
         );
         assert!(shown.contains(&("0;1".into(), 'b')) && shown.contains(&("0;36".into(), 'c')));
+    }
+
+    #[test]
+    fn markers_that_are_not_markup_are_kept() {
+        for text in
+            ["Use **kwargs and *args; x = 2**10", "src/**/*.rs and **/*.py", "a ` tick", "````\n```\nls *a*\n```\n````"]
+        {
+            assert_eq!(render([text.to_owned()]).iter().map(|(_, letter)| letter).collect::<String>(), text);
+        }
     }
 
     proptest! {

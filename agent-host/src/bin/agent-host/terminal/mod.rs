@@ -1,15 +1,19 @@
 //! Everything that touches the terminal. Text from a model or a tool is cleaned before it gets there.
 
+mod approve;
+mod asker;
+mod editor;
 mod elicit;
-mod input;
 mod markdown;
+mod os;
 mod status;
 mod view;
 
 use std::io::{IsTerminal, Write};
 
 use agent_host::CancellationToken;
-pub use input::{Input, Typed};
+pub use asker::Asker;
+pub use editor::{Editor, Typed};
 pub use status::Status;
 use tokio_util::task::AbortOnDropHandle;
 pub use view::{Mode, View};
@@ -64,8 +68,10 @@ fn write(mut stream: impl Write, text: &str) {
     let _ = stream.write_all(text.as_bytes()).and_then(|()| stream.flush());
 }
 
+/// CRLF is kept, since the text may be going into a file.
 pub fn print(text: &str) {
-    write(std::io::stdout(), &format!("{}\n", clean(text.strip_suffix('\n').unwrap_or(text))));
+    let cleaned = text.split("\r\n").map(clean).collect::<Vec<_>>().join("\r\n");
+    write(std::io::stdout(), &format!("{}\n", cleaned.strip_suffix('\n').unwrap_or(&cleaned)));
 }
 
 pub fn print_json(value: &serde_json::Value) {
@@ -84,22 +90,9 @@ pub fn complain(text: &str) {
 
 /// Fires `cancel` on Ctrl-C, and on SIGTERM if asked, for as long as the handle is held.
 pub fn cancel_on_interrupt(cancel: CancellationToken, on_terminate: bool) -> AbortOnDropHandle<()> {
-    #[cfg(unix)]
-    let signals = {
-        use tokio::signal::unix::{SignalKind, signal};
-        let kinds = [SignalKind::interrupt()].into_iter().chain(on_terminate.then(SignalKind::terminate));
-        let waits: Vec<_> = kinds
-            .filter_map(|kind| signal(kind).ok())
-            .map(|mut signal| Box::pin(async move { signal.recv().await }))
-            .collect();
-        async {
-            if waits.is_empty() { std::future::pending().await } else { drop(futures::future::select_all(waits).await) }
-        }
-    };
-    #[cfg(not(unix))]
-    let signals = async move { drop((on_terminate, tokio::signal::ctrl_c().await)) };
+    let signal = os::interrupt(on_terminate);
     AbortOnDropHandle::new(tokio::spawn(async move {
-        signals.await;
+        signal.await;
         cancel.cancel();
     }))
 }

@@ -103,13 +103,13 @@ impl View {
                     self.note(DIM, "(that was not the answer)");
                 }
             }
-            Event::Progress(text) => {
+            Event::Progress { text, .. } => {
                 if self.mode == Mode::Streaming {
                     self.close(state, true);
                 }
                 self.status.show(&text);
             }
-            Event::Notice(text) => {
+            Event::Notice { text, .. } => {
                 self.close(state, true);
                 self.note(DIM, &format!("note: {text}"));
             }
@@ -123,14 +123,16 @@ impl View {
 
     fn show_step(&self, event: Event, state: &mut State) {
         match event {
-            Event::Asking(_) => self.status.show("thinking"),
+            Event::Asking { .. } => self.status.show("thinking"),
             Event::ToolCall { name, arguments, .. } => {
                 self.note(CYAN, &format!("▸ {name} {}", brief(&serde_json::Value::from(arguments).to_string(), 120)));
                 self.status.show(&name);
             }
             Event::ToolResult { is_error: true, text, .. } => self.note(RED, &format!("  ✗ {}", brief(&text, 200))),
             Event::ToolResult { text, .. } => self.note(DIM, &format!("  ✓ {}", brief(&text, 70))),
-            Event::InvalidCall(why) => self.note(RED, &format!("✗ a call was not run: {}", brief(&why, 200))),
+            Event::InvalidCall { reason: why, .. } => {
+                self.note(RED, &format!("✗ a call was not run: {}", brief(&why, 200)))
+            }
             Event::Plan(steps) => {
                 // A new or revised plan is shown whole; after that, only the steps that change.
                 let is_new = !steps.iter().map(|step| &step.text).eq(state.plan.iter().map(|step| &step.text));

@@ -1,0 +1,55 @@
+//! Asking the user to approve a call.
+
+use agent_host::{Approval, ApprovalRequest, Approver};
+use futures::future::BoxFuture;
+use serde_json::Value;
+
+use super::{Asker, BOLD, DIM, GREEN, RED, clean, styled};
+
+/// Shows every argument whole, or the diff that stands for it, since the user vouches for all of it.
+fn describe(request: &ApprovalRequest) -> String {
+    let mut text = styled(BOLD, &format!("{} (from {}) wants to run with:", request.name, request.server)) + "\n";
+    for (key, value) in request
+        .arguments
+        .iter()
+        .filter(|(key, _)| !matches!(key.as_str(), "edits" | "content") || request.diff.is_none())
+    {
+        let value = match value {
+            Value::String(text) if text.contains('\n') => text.lines().map(|line| format!("\n  │ {line}")).collect(),
+            Value::String(text) => text.clone(),
+            other => other.to_string(),
+        };
+        text.push_str(&clean(&format!("  {}: {value}\n", key.replace('\n', " "))));
+    }
+    for line in request.diff.iter().flat_map(|diff| diff.lines()) {
+        let style =
+            [('+', GREEN), ('-', RED)].iter().find(|(sign, _)| line.starts_with(*sign)).map_or(DIM, |(_, style)| style);
+        text.push_str(&format!("  {}\n", styled(style, line)));
+    }
+    text
+}
+
+impl Approver for Asker {
+    fn approve(&self, request: ApprovalRequest) -> BoxFuture<'_, Approval> {
+        Box::pin(async move {
+            let mut preface = describe(&request);
+            while let Some(line) = self
+                .ask(std::mem::take(&mut preface), "Allow? [y] once, [a] always, [n] no (add a reason if you like): ")
+                .await
+            {
+                let (word, rest) = line.split_once([' ', ',', ':']).unwrap_or((&line, ""));
+                let approval = match word.to_lowercase().as_str() {
+                    "y" | "yes" | "o" | "once" if rest.is_empty() => Approval::Once,
+                    "a" | "always" if rest.is_empty() => Approval::Always,
+                    "n" | "no" => Approval::Deny(rest.trim().to_owned()),
+                    // Anything longer than a slip of the finger is what the user wants instead.
+                    _ if line.chars().count() > 3 => Approval::Deny(line.clone()),
+                    _ => continue,
+                };
+                self.status().show(&request.name);
+                return approval;
+            }
+            Approval::Deny(String::new())
+        })
+    }
+}

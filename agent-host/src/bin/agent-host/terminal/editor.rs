@@ -1,0 +1,53 @@
+//! Reading the user's messages, with line editing and history.
+
+use std::io::{IsTerminal, stderr, stdin};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rustyline::error::ReadlineError;
+use rustyline::{Behavior, Cmd, Config, DefaultEditor, KeyCode, KeyEvent, Modifiers};
+use tokio::sync::Mutex;
+
+const HISTORY_LINES: usize = 2000;
+
+pub enum Typed {
+    Line(String),
+    Interrupt,
+    End,
+}
+
+pub struct Editor {
+    editor: Arc<Mutex<DefaultEditor>>,
+    history: PathBuf,
+}
+
+impl Editor {
+    /// `None` if the input is not a terminal.
+    pub fn if_terminal(history: PathBuf) -> Option<Self> {
+        if !stdin().is_terminal() || !stderr().is_terminal() {
+            return None;
+        }
+        let config = Config::builder().behavior(Behavior::PreferTerm).max_history_size(HISTORY_LINES).ok()?;
+        let mut editor = DefaultEditor::with_config(config.history_ignore_space(true).build()).ok()?;
+        editor.bind_sequence(KeyEvent(KeyCode::Enter, Modifiers::ALT), Cmd::Newline);
+        // There is none before the first chat.
+        let _ = editor.load_history(&history);
+        Some(Self { editor: Arc::new(editor.into()), history })
+    }
+
+    pub async fn read(&self, prompt: &'static str) -> Typed {
+        let mut editor = self.editor.clone().lock_owned().await;
+        match tokio::task::spawn_blocking(move || editor.readline(prompt)).await {
+            Ok(Ok(line)) => Typed::Line(line),
+            Ok(Err(ReadlineError::Interrupted)) => Typed::Interrupt,
+            _ => Typed::End,
+        }
+    }
+
+    pub async fn remember(&self, line: &str) {
+        let mut editor = self.editor.lock().await;
+        if let Err(error) = editor.add_history_entry(line).and_then(|_| editor.append_history(&self.history)) {
+            tracing::warn!("cannot save the input history: {error}");
+        }
+    }
+}
