@@ -51,8 +51,13 @@ impl Audit {
     }
 
     pub fn begin(&self, kind: &'static str, name: &str) -> Entry<'_> {
-        // A query may hold a secret.
-        let name = mcp_core::internal::clip(name.split('?').next().unwrap_or(name), 200);
+        // A URI's query, user and password may be secrets.
+        let name = name.split('?').next().unwrap_or(name);
+        let public = name.split_once("://").and_then(|(scheme, rest)| {
+            let (user, _) = rest.split('/').next()?.rsplit_once('@')?;
+            Some(format!("{scheme}://{}", &rest[user.len() + 1..]))
+        });
+        let name = mcp_core::internal::clip(public.as_deref().unwrap_or(name), 200);
         Entry {
             audit: self,
             user: String::new(),

@@ -21,9 +21,11 @@ const SCRIPT: &str = "
 /// Above any real count, and still exact in Lua's numbers.
 pub const UNLIMITED: i64 = 1 << 45;
 
+type Shared = tokio::sync::Mutex<Option<MultiplexedConnection>>;
+
 pub enum Counters {
     Sqlite(Database),
-    Redis(Box<redis::Client>, tokio::sync::Mutex<Option<MultiplexedConnection>>),
+    Redis(Box<redis::Client>, Shared),
 }
 
 /// Takes as much as is left of `limit`, between `least` and `most`. A negative amount gives some back.
@@ -44,6 +46,21 @@ pub struct Grant {
 }
 
 impl Claim<'_> {
+    async fn ask(&self, client: &redis::Client, shared: &Shared) -> redis::RedisResult<Grant> {
+        let mut connection = match &mut *shared.lock().await {
+            Some(connection) => connection.clone(),
+            kept => kept.insert(client.get_multiplexed_async_connection().await?).clone(),
+        };
+        let (granted, used, milliseconds_left) = redis::cmd("EVAL")
+            .arg(SCRIPT)
+            .arg(1)
+            .arg(format!("gateway:1:{}", self.name))
+            .arg(&[self.least, self.most, self.limit, self.milliseconds])
+            .query_async(&mut connection)
+            .await?;
+        Ok(Grant { granted, used, milliseconds_left })
+    }
+
     fn granted(&self, used: i64) -> i64 {
         Some(self.most.min(self.limit - used)).filter(|granted| *granted >= self.least).unwrap_or(0)
     }
@@ -80,29 +97,19 @@ impl Counters {
                 Ok(Grant { granted, used: used + granted, milliseconds_left: ends - now })
             })?),
             Self::Redis(client, shared) => {
-                let outcome = tokio::time::timeout(REDIS_WAIT, async {
-                    let mut kept = shared.lock().await;
-                    let mut connection = if let Some(connection) = &*kept {
-                        connection.clone()
-                    } else {
-                        kept.insert(client.get_multiplexed_async_connection().await?).clone()
-                    };
-                    drop(kept);
-                    let arguments = [claim.least, claim.most, claim.limit, claim.milliseconds];
-                    redis::cmd("EVAL")
-                        .arg(SCRIPT)
-                        .arg(1)
-                        .arg(format!("gateway:1:{}", claim.name))
-                        .arg(&arguments)
-                        .query_async(&mut connection)
-                        .await
-                });
-                let outcome =
-                    outcome.await.context("Redis did not answer").and_then(|outcome| outcome.context("Redis failed"));
-                if let (Err(_), Ok(mut kept)) = (&outcome, shared.try_lock()) {
-                    *kept = None;
+                let attempt = async || {
+                    let outcome = tokio::time::timeout(REDIS_WAIT, claim.ask(client, shared)).await;
+                    if let (false, Ok(mut kept)) = (matches!(outcome, Ok(Ok(_))), shared.try_lock()) {
+                        *kept = None;
+                    }
+                    outcome.context("Redis did not answer")
+                };
+                match attempt().await? {
+                    // Redis closes idle connections, which shows only when one is next used.
+                    Err(error) if error.is_connection_dropped() || error.is_io_error() => attempt().await?,
+                    outcome => outcome,
                 }
-                outcome.map(|(granted, used, milliseconds_left)| Grant { granted, used, milliseconds_left })
+                .context("Redis failed")
             }
         }
     }

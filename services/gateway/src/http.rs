@@ -12,7 +12,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get, post};
 use axum::serve::ListenerExt;
 use axum::{Extension, Json, Router};
-use http::{HeaderMap, HeaderValue, StatusCode, header};
+use http::{HeaderValue, StatusCode, header};
 use mcp_core::internal::shutdown_signal;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
@@ -53,8 +53,8 @@ fn is_local(url: &str) -> bool {
 }
 
 impl Site {
-    fn caller(&self, headers: &HeaderMap) -> Result<Caller, Refusal> {
-        let text = |name: &str| headers.get(name).map(|value| value.to_str().unwrap_or_default());
+    fn caller(&self, request: &Request) -> Result<Caller, Refusal> {
+        let text = |name: &str| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
         if !text("origin").is_none_or(|origin| is_local(origin) || self.origins.iter().any(|allowed| allowed == origin))
         {
             return Err(Refusal::new(
@@ -62,8 +62,10 @@ impl Site {
                 "this Origin is not allowed; the operator can add it to MCP_ALLOWED_ORIGINS",
             ));
         }
-        // A proxy on this machine makes every caller look local, and so does a rebound name.
+        // A proxy on this machine makes every caller look local, and so does a rebound name. With its
+        // default settings, nginx shows only by its HTTP version.
         let is_direct = ["forwarded", "x-forwarded-for", "x-real-ip"].iter().all(|name| text(name).is_none())
+            && request.version() > http::Version::HTTP_10
             && text("host").is_some_and(|host| is_local(&format!("http://{host}")));
         let caller = match (text("authorization").map(|value| value.split_once(' ')), &self.anonymous_tier) {
             (Some(Some((scheme, key))), _) if scheme.eq_ignore_ascii_case("bearer") => {
@@ -79,7 +81,7 @@ impl Site {
 async fn authenticate(State(site): State<Arc<Site>>, mut request: Request, next: Next) -> Result<Response, Refusal> {
     let refused =
         |refusal: &Refusal| site.gateway.audit.begin("connection", request.uri().path()).outcome = refusal.names().0;
-    let caller = site.caller(request.headers()).inspect_err(refused)?;
+    let caller = site.caller(&request).inspect_err(refused)?;
     request.extensions_mut().insert(caller);
     Ok(next.run(request).await)
 }
@@ -141,13 +143,7 @@ pub async fn serve(
     anonymous_tier: Option<String>,
     sessions: bool,
 ) -> Result<()> {
-    #[cfg(unix)]
-    {
-        // The usual soft limit of 1,024 descriptors is too few for as many connections.
-        let mut limit = rustix::process::getrlimit(rustix::process::Resource::Nofile);
-        limit.current = limit.current.max(Some(limit.maximum.unwrap_or(10_240).min(65_536)));
-        let _ = rustix::process::setrlimit(rustix::process::Resource::Nofile, limit);
-    }
+    crate::os::allow_many_connections();
     let origins = std::env::var("MCP_ALLOWED_ORIGINS")
         .unwrap_or_default()
         .split(',')

@@ -90,6 +90,7 @@ pub fn run(command: Command, folder: &Path) -> Result<String> {
         store::private_file(&folder.join("keys.lock")).with_context(|| folder.display().to_string())?,
     );
     lock.lock()?;
+    crate::os::give_to_owner_of(folder, &lock)?;
     let mut keys = if path.exists() {
         Keys::parse(&mcp_core::internal::read_text(&path)?).with_context(|| path.display().to_string())?
     } else {
@@ -142,6 +143,7 @@ pub fn run(command: Command, folder: &Path) -> Result<String> {
     };
     let mut draft = tempfile::NamedTempFile::new_in(folder)?;
     draft.write_all(&serde_json::to_vec_pretty(&Keys { format: FORMAT, ..keys })?)?;
+    crate::os::give_to_owner_of(folder, draft.as_file())?;
     draft.as_file().sync_all()?;
     draft.persist(path)?;
     Ok(report)

@@ -7,9 +7,11 @@ mod http;
 mod keys;
 mod legacy;
 mod models;
+mod os;
 mod policy;
 mod proxy;
 mod socket;
+mod tokens;
 mod watched;
 
 use std::io::Write;

@@ -17,6 +17,7 @@ use crate::counters::{Claim, Grant, UNLIMITED};
 use crate::gate::{Caller, Gateway, Refusal, Rights};
 use crate::http::MAX_MESSAGE_BYTES;
 use crate::policy::Upstream;
+use crate::tokens::{self, estimate};
 
 const DAY_MILLISECONDS: i64 = 86_400_000;
 /// The reply's share of a reservation when the caller names none.
@@ -36,19 +37,6 @@ pub fn permitted(rights: &Rights) -> impl Iterator<Item = &String> {
 pub fn today(user: &str) -> (String, i64) {
     let now = store::now();
     (format!("tokens:{}:{user}", now / DAY_MILLISECONDS), DAY_MILLISECONDS - now % DAY_MILLISECONDS)
-}
-
-/// On the high side for any tokeniser: three letters, or one byte of anything else, for each token.
-fn estimate(value: &Value) -> i64 {
-    match value {
-        Value::String(text) => {
-            text.bytes().map(|byte| if byte.is_ascii_alphabetic() || byte == b' ' { 1 } else { 3 }).sum::<i64>() / 3 + 1
-        }
-        Value::Array(items) => items.iter().map(|item| estimate(item) + 2).sum(),
-        Value::Object(fields) => fields.iter().map(|(key, field)| estimate(field) + key.len() as i64 / 3).sum(),
-        Value::Null => 0,
-        scalar => scalar.to_string().len() as i64,
-    }
 }
 
 struct Meter {
@@ -88,7 +76,8 @@ async fn exchange(
         if !field("n").is_null() && field("n") != 1 {
             return Err(Refusal::invalid("n must be 1"));
         }
-        let (tier, prompt) = (rights.tier(), estimate(&request.clone().into()));
+        let (tier, whole) = (rights.tier(), Value::from(request.clone()));
+        let prompt = estimate(&whole);
         let wanted = ["max_completion_tokens", "max_tokens"]
             .iter()
             .find_map(|key| field(key).as_f64().map(|tokens| tokens as i64))
@@ -101,8 +90,9 @@ async fn exchange(
             ));
         }
         let default = if tier.tokens_per_request.is_some() { per_request } else { DEFAULT_MAX_TOKENS };
-        let (most, (counter, milliseconds)) =
-            (per_request.min(prompt.saturating_add(wanted.unwrap_or(default))), today(&rights.user));
+        let (wanted, (counter, milliseconds)) = (wanted.unwrap_or(default), today(&rights.user));
+        // Where there is room, the most that the prompt can possibly cost is held.
+        let most = per_request.min(tokens::most(&whole).saturating_add(wanted));
         let claim = |least, most, limit| Claim { name: &counter, least, most, limit, milliseconds };
         let reserved = match tier.tokens_per_day {
             None => most,
@@ -117,10 +107,18 @@ async fn exchange(
                 grant => grant.granted,
             },
         };
+        let allowed = wanted.min(reserved - prompt);
         let (streams, wants_usage) = (field("stream") == true, field("stream_options")["include_usage"] == true);
         if tier.tokens_per_day.is_some() || tier.tokens_per_request.is_some() {
             request.retain(|key, _| !DROPPED_FIELDS.contains(&key.as_str()));
-            request.insert("max_tokens".into(), (reserved - prompt).into());
+            // OpenAI's reasoning models refuse the older name, and some other servers pass over the newer.
+            let name = if upstream.base_url.starts_with("https://api.openai.com/") {
+                "max_completion_tokens"
+            } else {
+                "max_tokens"
+            };
+            request.remove("max_tokens");
+            request.insert(name.into(), allowed.into());
         }
         request.insert("model".into(), upstream.model.clone().unwrap_or(name).into());
         request.insert("stream".into(), streams.into());
@@ -129,7 +127,7 @@ async fn exchange(
         let mut meter = Meter { prompt, streamed: 0, reported: None, reached: false };
         let outcome = tokio::select! { () = sender.closed() => Ok(None), outcome = relay(gateway, &upstream, &request, wants_usage, &mut meter, sender) => outcome.map(Some) };
         // Of a whole reply that never came, the upstream may have written all that it was allowed.
-        let unreported = if streams || meter.streamed > 0 { meter.prompt + meter.streamed } else { reserved };
+        let unreported = if streams || meter.streamed > 0 { meter.prompt + meter.streamed } else { prompt + allowed };
         let spent = meter.reported.unwrap_or(if meter.reached { unreported.min(reserved) } else { 0 });
         entry.tokens = spent.unsigned_abs();
         if tier.tokens_per_day.is_some() {
@@ -169,8 +167,12 @@ async fn relay(
             std::env::var(name).ok().filter(|key| !key.is_empty()).ok_or_else(|| down(&format!("{name} is not set")))
         })
         .transpose()?;
+    // A stand-in such as `ollama` is no secret, and may well be a word of the reply.
+    let is_secret = |key: &&String| key.len() > 8 || !key.bytes().all(|byte| byte.is_ascii_alphabetic());
     let without_key = |bytes: &[u8]| {
-        key.iter().fold(String::from_utf8_lossy(bytes).into_owned(), |text, key| text.replace(key, "[key]"))
+        key.iter()
+            .filter(is_secret)
+            .fold(String::from_utf8_lossy(bytes).into_owned(), |text, key| text.replace(key, "[key]"))
     };
     let post =
         gateway.client.post(format!("{}/chat/completions", upstream.base_url.trim_end_matches('/'))).json(request);
@@ -179,6 +181,7 @@ async fn relay(
     meter.reached = sent.as_ref().map_or_else(|error| !error.is_connect(), |response| response.status().is_success());
     let mut response = sent.map_err(|error| down(&error.without_url()))?;
     let (status, mut pending, mut finished) = (response.status(), Vec::new(), false);
+    let pause = response.headers().get(http::header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
     let streams = request["stream"] == true && status.is_success();
     let mut count = |value: &Value| {
         let tokens = |key: &str| value["usage"][key].as_u64().map(|tokens| tokens.min(1 << 32) as i64);
@@ -227,7 +230,7 @@ async fn relay(
         }
         // These are about the caller's request. The others are between the gateway and its upstream.
         400 | 413 | 422 | 429 => Err(Refusal {
-            retry_after: (status == 429).then_some(1),
+            retry_after: (status == 429).then_some(pause.unwrap_or(1)),
             ..Refusal::new(status, clip(whole["error"]["message"].as_str().unwrap_or(&text), 1000))
         }),
         _ => Err(down(&format!("HTTP {status}"))),

@@ -43,27 +43,50 @@ pub struct Tier {
 
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
-pub struct Pattern(GlobMatcher);
+pub struct Pattern {
+    whole: GlobMatcher,
+    /// Each way to read it as `server__tool`.
+    parts: Vec<(GlobMatcher, GlobMatcher)>,
+}
 
 impl TryFrom<String> for Pattern {
     type Error = globset::Error;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        Ok(Self(Glob::new(&text)?.compile_matcher()))
+        let compile = |text: &str| Glob::new(text).map(|glob| glob.compile_matcher());
+        let split = |at: usize| compile(text.get(..at)?).ok().zip(compile(text[at..].strip_prefix("__")?).ok());
+        Ok(Self { whole: compile(&text)?, parts: (0..text.len()).filter_map(split).collect() })
     }
 }
 
+/// A server goes by its own name, and by the one that its tools are listed under.
+fn names_server(glob: &GlobMatcher, server: &str) -> bool {
+    glob.is_match(server)
+        || glob.is_match(server.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-', "_"))
+}
+
 impl Pattern {
-    pub fn text(&self) -> &str {
-        self.0.glob().glob()
+    /// The server and the tool are matched apart, so that no name can pose as another server's.
+    fn covers(&self, tool: &HubTool) -> bool {
+        match self.parts.is_empty() {
+            true => self.whole.is_match(&*tool.tool.name),
+            false => self
+                .parts
+                .iter()
+                .any(|(server, name)| names_server(server, &tool.server) && name.is_match(&*tool.tool.name)),
+        }
     }
 
-    /// It matches the server's and the tool's own names, never the name under which a tool happens to be listed.
-    fn covers(&self, tool: &HubTool) -> bool {
-        match self.text().contains("__") {
-            true => self.0.is_match(format!("{}__{}", tool.server, tool.tool.name)),
-            false => self.0.is_match(&*tool.tool.name),
-        }
+    /// A denial holds under every name that the tool has.
+    fn denies(&self, tool: &HubTool) -> bool {
+        let names = [&*tool.tool.name, &tool.name, &format!("{}__{}", tool.server, tool.tool.name)];
+        self.covers(tool) || names.iter().any(|name| self.whole.is_match(name))
+    }
+
+    /// The globs that it has for the tools of `server`.
+    fn for_tools_of(&self, server: &str) -> Vec<&str> {
+        let named = self.parts.iter().filter(|(glob, _)| names_server(glob, server)).map(|(_, tool)| tool);
+        named.chain(self.parts.is_empty().then_some(&self.whole)).map(|glob| glob.glob().glob()).collect()
     }
 }
 
@@ -89,16 +112,18 @@ impl Tier {
         let reads =
             tool.trusted && tool.tool.annotations.as_ref().is_some_and(|hints| hints.read_only_hint == Some(true));
         self.tools.iter().any(|pattern| pattern.covers(tool))
-            && !self.deny_tools.iter().any(|pattern| pattern.covers(tool))
+            && !self.deny_tools.iter().any(|pattern| pattern.denies(tool))
             && (reads || !self.read_only)
     }
 
     /// A resource can be another way to what a tool reads, so by default only a tier with all of a server's tools has them.
     fn allows_server(&self, listed: Option<&Vec<Pattern>>, server: &str) -> bool {
-        let whole = |pattern: &Pattern| pattern.text() == "*" || pattern.text().strip_suffix("__*") == Some(server);
         listed.map_or_else(
-            || self.deny_tools.is_empty() && self.tools.iter().any(whole),
-            |listed| listed.iter().any(|pattern| pattern.0.is_match(server)),
+            || {
+                self.tools.iter().any(|pattern| pattern.for_tools_of(server).contains(&"*"))
+                    && self.deny_tools.iter().all(|pattern| pattern.for_tools_of(server).is_empty())
+            },
+            |listed| listed.iter().any(|pattern| pattern.whole.is_match(server)),
         )
     }
 
@@ -111,7 +136,7 @@ impl Tier {
     }
 
     pub fn allows_model(&self, name: &str) -> bool {
-        self.models.iter().any(|pattern| pattern.0.is_match(name))
+        self.models.iter().any(|pattern| pattern.whole.is_match(name))
     }
 
     pub fn window_seconds(&self) -> u32 {

@@ -1,4 +1,4 @@
-//! A file that is read again when it changes. A broken edit keeps the old value.
+//! A file that is read again when it changes.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -10,13 +10,15 @@ type Stamp = Option<(u64, Option<SystemTime>, Option<SystemTime>)>;
 
 pub struct Watched<T> {
     source: Option<Source<T>>,
-    state: Mutex<(Stamp, Arc<T>)>,
+    /// The last part says whether the last read failed.
+    state: Mutex<(Stamp, Arc<T>, bool)>,
 }
 
 struct Source<T> {
     path: PathBuf,
     parse: fn(&str) -> Result<T>,
-    if_missing: Option<fn() -> T>,
+    /// Stands in while the file is missing or unusable. Without it, the old value stays.
+    fallback: Option<fn() -> T>,
 }
 
 impl<T> Source<T> {
@@ -25,7 +27,7 @@ impl<T> Source<T> {
     }
 
     fn read(&self) -> Result<T> {
-        let value = match (mcp_core::internal::read_text(&self.path), self.if_missing) {
+        let value = match (mcp_core::internal::read_text(&self.path), self.fallback) {
             (Err(error), Some(default)) if error.kind() == std::io::ErrorKind::NotFound => Ok(default()),
             (text, _) => text.map_err(Into::into).and_then(|text| (self.parse)(&text)),
         };
@@ -35,24 +37,34 @@ impl<T> Source<T> {
 
 impl<T> Watched<T> {
     pub fn fixed(value: T) -> Self {
-        Self { source: None, state: Mutex::new((None, Arc::new(value))) }
+        Self { source: None, state: Mutex::new((None, Arc::new(value), false)) }
     }
 
-    pub fn load(path: &Path, parse: fn(&str) -> Result<T>, if_missing: Option<fn() -> T>) -> Result<Self> {
-        let source = Source { path: path.to_owned(), parse, if_missing };
-        Ok(Self { state: Mutex::new((source.stamp(), Arc::new(source.read()?))), source: Some(source) })
+    pub fn load(path: &Path, parse: fn(&str) -> Result<T>, fallback: Option<fn() -> T>) -> Result<Self> {
+        let source = Source { path: path.to_owned(), parse, fallback };
+        Ok(Self { state: Mutex::new((source.stamp(), Arc::new(source.read()?), false)), source: Some(source) })
     }
 
     /// It looks at the file each time, so that a revoked key never works once more.
     pub fn get(&self) -> Arc<T> {
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((source, stamp)) =
-            self.source.as_ref().map(|source| (source, source.stamp())).filter(|(_, stamp)| *stamp != state.0)
+        if let Some((source, stamp)) = self
+            .source
+            .as_ref()
+            .map(|source| (source, source.stamp()))
+            .filter(|(_, stamp)| *stamp != state.0 || state.2)
         {
-            state.0 = stamp;
-            match source.read() {
-                Ok(value) => state.1 = Arc::new(value),
-                Err(error) => tracing::warn!("{error:#}; keeping the old rules"),
+            // A repair of the file's owner or mode leaves its stamp as it was.
+            let (is_news, read) = (std::mem::replace(&mut state.0, stamp) != stamp, source.read());
+            state.2 = read.is_err();
+            match (read, source.fallback) {
+                (Ok(value), _) => state.1 = Arc::new(value),
+                (Err(_), _) if !is_news => {}
+                (Err(error), None) => tracing::warn!("{error:#}; keeping the old rules"),
+                (Err(error), Some(fallback)) => {
+                    tracing::warn!("{error:#}; nothing in it counts until it is repaired");
+                    state.1 = Arc::new(fallback());
+                }
             }
         }
         state.1.clone()

@@ -50,7 +50,7 @@ fn event(component: &Component, zones: &[&Component]) -> Result<Value> {
         all(component, key).take(1).for_each(|property| event[key] = clip(property.val.as_str(), 8000).into());
     }
     for (key, name) in [("start", "DTSTART"), ("end", "DTEND"), ("due", "DUE"), ("recurrence_id", "RECURRENCE-ID")] {
-        if let Some(property) = all(component, name).next() {
+        if let Some(property) = all(component, name).find(|property| !property.val.as_str().trim().is_empty()) {
             event[key] = moment(property, property.val.as_str(), zones)?;
         }
     }
@@ -74,7 +74,22 @@ fn event(component: &Component, zones: &[&Component]) -> Result<Value> {
     }
     all(component, "ORGANIZER").take(1).for_each(|property| event["organizer"] = person(property));
     event["attendees"] = all(component, "ATTENDEE").take(MAX_LISTED).map(person).collect();
+    event["attendee_count"] = all(component, "ATTENDEE").count().into();
     Ok(event)
+}
+
+/// Joins folded lines. A fold may fall inside a character, so this comes before decoding.
+pub fn unfolded(bytes: &[u8]) -> std::borrow::Cow<'_, [u8]> {
+    let mut joined = Vec::with_capacity(bytes.len());
+    for line in bytes.split_inclusive(|byte| *byte == b'\n') {
+        let folded = line.strip_prefix(b" ").or(line.strip_prefix(b"\t"));
+        if folded.is_some() {
+            joined.pop();
+            joined.pop_if(|last| *last == b'\r');
+        }
+        joined.extend(folded.unwrap_or(line));
+    }
+    joined.into()
 }
 
 /// The events of `text`, as many as fit in `room` bytes. `total` counts them all.
@@ -115,9 +130,15 @@ pub fn events(text: &str, room: usize) -> Result<Value> {
         .collect::<Result<Vec<_>>>()?;
     let (total, method, mut used) =
         (found.len(), all(&tops[0], "METHOD").next().map(|method| clip(method.val.as_str(), 40)), 0);
-    let fits = |event: &Value| {
+    let fitted = |mut event: Value| {
+        // A large meeting loses names from its list, and not the meeting.
+        while event.to_string().len() > room
+            && let Some(people) = event["attendees"].as_array_mut().filter(|people| !people.is_empty())
+        {
+            people.truncate(people.len() / 2);
+        }
         used += event.to_string().len();
-        used <= room
+        (used <= room).then_some(event)
     };
-    Ok(json!({"method": method, "total": total, "events": found.into_iter().take_while(fits).collect::<Value>()}))
+    Ok(json!({"method": method, "total": total, "events": found.into_iter().map_while(fitted).collect::<Value>()}))
 }

@@ -2,6 +2,7 @@
 
 mod accounts;
 mod calendar;
+mod charset;
 mod imap;
 mod mailbox;
 mod message;

@@ -5,6 +5,8 @@ use mail_parser::{Address, Message, MessageParser, MessagePart, MimeHeaders, Par
 use mcp_core::internal::clip;
 use serde_json::{Value, json};
 
+use crate::{calendar, charset};
+
 const TEXT_BYTES: usize = 50_000;
 const MAX_LISTED: usize = 100;
 /// The converter is slow on larger or deeper pages, which then only have their tags removed.
@@ -24,9 +26,9 @@ fn people(address: Option<&Address>, most: usize) -> Value {
         .collect()
 }
 
-fn heading(uid: u32, message: &Message, most_people: usize) -> Value {
+fn heading(message: &Message, most_people: usize) -> Value {
     json!({
-        "uid": uid, "subject": clip(message.subject().unwrap_or_default(), 1000), "from": people(message.from(), 3),
+        "subject": clip(&charset::subject(message), 1000), "from": people(message.from(), 3),
         "to": people(message.to(), most_people), "date": message.date().map(mail_parser::DateTime::to_rfc3339),
     })
 }
@@ -50,11 +52,17 @@ pub fn summary(uid: u32, seen: bool, size: u32, headers: &[u8]) -> Value {
     let headers = with_readable_headers(headers);
     let message = MessageParser::default().parse_headers(&*headers).unwrap_or_default();
     let mut summary = if message.parts.is_empty() {
-        json!({"uid": uid, "subject": "", "from": [], "to": [], "date": null})
+        json!({"subject": "", "from": [], "to": [], "date": null})
     } else {
-        heading(uid, &message, 3)
+        heading(&message, 3)
     };
-    let is_mixed = message.parts.first().is_some_and(|part| part.is_content_type("multipart", "mixed"));
+    let is_mixed = message.parts.first().is_some_and(|part| {
+        let is_file = part
+            .content_type()
+            .is_some_and(|kind| !["text", "multipart"].contains(&kind.ctype().to_lowercase().as_str()));
+        is_file || part.is_content_type("multipart", "mixed")
+    });
+    summary["uid"] = uid.into();
     (summary["seen"], summary["size"], summary["has_attachments"]) = (seen.into(), size.into(), is_mixed.into());
     summary
 }
@@ -85,10 +93,15 @@ fn add_text(reply: &mut Value, text: &str, offset: usize) -> Result<()> {
     Ok(())
 }
 
-fn body(part: &MessagePart) -> Option<String> {
-    let PartType::Html(html) = &part.body else {
-        return part.text_contents().filter(|_| part.is_text()).map(str::to_owned);
-    };
+fn text_of(message: &Message, part: &MessagePart) -> Option<String> {
+    part.is_text().then(|| charset::text(message, part, |bytes| bytes.into()))
+}
+
+fn body(message: &Message, part: &MessagePart) -> Option<String> {
+    let html = &text_of(message, part)?;
+    if !matches!(part.body, PartType::Html(_)) {
+        return Some(html.clone());
+    }
     let convertible = html.len() <= MAX_HTML_BYTES && html.matches('<').count() <= MAX_HTML_TAGS;
     let converted =
         convertible.then(|| html2text::config::plain().raw_mode(true).string_from_read(html.as_bytes(), 100_000).ok());
@@ -96,13 +109,17 @@ fn body(part: &MessagePart) -> Option<String> {
 }
 
 pub fn whole(uid: u32, source: &[u8], offset: usize) -> Result<Value> {
-    let source = with_readable_headers(source);
-    let message = parse(&source)?;
-    let mut reply = heading(uid, &message, 50);
+    let mut reply = readable(&parse(&with_readable_headers(source))?, offset)?;
+    reply["uid"] = uid.into();
+    Ok(reply)
+}
+
+fn readable(message: &Message, offset: usize) -> Result<Value> {
+    let mut reply = heading(message, 50);
     (reply["cc"], reply["message_id"]) =
         (people(message.cc(), 50), json!(message.message_id().map(|id| clip(id, 300))));
     let joined = |parts: &mut dyn Iterator<Item = &MessagePart>| {
-        parts.filter_map(body).collect::<Vec<_>>().join("\n\n").replace("\r\n", "\n")
+        parts.filter_map(|part| body(message, part)).collect::<Vec<_>>().join("\n\n").replace("\r\n", "\n")
     };
     let text = Some(joined(&mut message.text_bodies())).filter(|text| !text.trim().is_empty());
     add_text(&mut reply, &text.unwrap_or_else(|| joined(&mut message.html_bodies())), offset)?;
@@ -116,7 +133,7 @@ pub fn whole(uid: u32, source: &[u8], offset: usize) -> Result<Value> {
             || part.attachment_name().is_some_and(|name| name.to_lowercase().ends_with(".ics"))
     };
     if let Some(part) = message.parts.iter().find(is_calendar) {
-        reply["invitation"] = crate::calendar::events(&String::from_utf8_lossy(part.contents()), 20_000)
+        reply["invitation"] = calendar::events(&charset::text(message, part, calendar::unfolded), 20_000)
             .unwrap_or_else(|error| json!({"error": format!("{error:#}")}));
     }
     Ok(reply)
@@ -130,8 +147,12 @@ pub fn attachment(source: &[u8], index: usize, offset: usize) -> Result<(Value, 
         .nth(index)
         .with_context(|| format!("the message has {} attachments, counted from 0", message.attachment_count()))?;
     let mut about = describe(index, part);
-    match part.text_contents().filter(|_| part.is_text() || part.is_message()) {
-        Some(text) => add_text(&mut about, text, offset).map(|()| (about, None)),
+    if let Some(forwarded) = part.message() {
+        about["message"] = readable(forwarded, offset)?;
+        return Ok((about, None));
+    }
+    match text_of(&message, part) {
+        Some(text) => add_text(&mut about, &text, offset).map(|()| (about, None)),
         None => Ok((about, Some(part.contents().to_vec()))),
     }
 }

@@ -11,13 +11,19 @@ fn value<'a>(component: &'a Component, name: &'a str) -> Option<&'a str> {
 
 /// When a STANDARD or DAYLIGHT block last took effect, up to `local`. Its rule is like `BYMONTH=3;BYDAY=-1SU`.
 fn onset(block: &Component, local: NaiveDateTime) -> Option<NaiveDateTime> {
-    let first = NaiveDateTime::parse_from_str(value(block, "DTSTART")?, "%Y%m%dT%H%M%S")
-        .ok()
-        .filter(|first| *first <= local)?;
-    let Some(rule) = value(block, "RRULE") else { return Some(first) };
+    let past = |text: &str| NaiveDateTime::parse_from_str(text, "%Y%m%dT%H%M%S").ok().filter(|time| *time <= local);
+    let first = past(value(block, "DTSTART")?)?;
+    let Some(rule) = value(block, "RRULE") else {
+        return all(block, "RDATE")
+            .flat_map(|dates| dates.val.as_str().split(','))
+            .filter_map(past)
+            .chain([first])
+            .max();
+    };
     let part = |key: &str| rule.split(';').find_map(|part| part.strip_prefix(key));
     let (month, day) = (part("BYMONTH=")?.parse().ok()?, part("BYDAY=")?);
     let (count, weekday) = day.split_at_checked(day.len().checked_sub(2)?)?;
+    let count = part("BYSETPOS=").unwrap_or(count);
     let weekday =
         Weekday::try_from(["MO", "TU", "WE", "TH", "FR", "SA", "SU"].iter().position(|name| *name == weekday)? as u8)
             .ok()?;
@@ -33,14 +39,12 @@ fn onset(block: &Component, local: NaiveDateTime) -> Option<NaiveDateTime> {
         .find(|onset| *onset <= local)
 }
 
-/// By the zone's IANA name, or else by the calendar's own definition, as Outlook's names need.
-pub fn to_utc(local: NaiveDateTime, zone: &str, definitions: &[&Component]) -> Option<NaiveDateTime> {
+fn by_name(local: NaiveDateTime, zone: &str) -> Option<NaiveDateTime> {
     let mut names = std::iter::once(zone).chain(zone.match_indices('/').map(|(at, _)| &zone[at + 1..]));
-    if let Some(time) =
-        names.find_map(|name| name.parse::<chrono_tz::Tz>().ok()?.from_local_datetime(&local).earliest())
-    {
-        return Some(time.naive_utc());
-    }
+    names.find_map(|name| Some(name.parse::<chrono_tz::Tz>().ok()?.from_local_datetime(&local).earliest()?.naive_utc()))
+}
+
+fn by_definition(local: NaiveDateTime, zone: &str, definitions: &[&Component]) -> Option<NaiveDateTime> {
     let definition = definitions.iter().find(|definition| value(definition, "TZID") == Some(zone))?;
     let (_, block) = definition
         .components
@@ -48,4 +52,10 @@ pub fn to_utc(local: NaiveDateTime, zone: &str, definitions: &[&Component]) -> O
         .filter_map(|block| Some((onset(block, local)?, block)))
         .max_by_key(|(onset, _)| *onset)?;
     local.checked_sub_offset(value(block, "TZOFFSETTO")?.parse::<FixedOffset>().ok()?)
+}
+
+/// A name such as `Europe/London` is IANA's. Any other, even `GMT`, means what the calendar defines, as Outlook's do.
+pub fn to_utc(local: NaiveDateTime, zone: &str, definitions: &[&Component]) -> Option<NaiveDateTime> {
+    let (named, defined) = (by_name(local, zone), by_definition(local, zone, definitions));
+    if zone.contains('/') { named.or(defined) } else { defined.or(named) }
 }

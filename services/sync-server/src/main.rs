@@ -108,7 +108,11 @@ impl Syncer {
     /// Start copying a file, or a folder's contents, into a folder. What it replaces or removes goes to a backup folder there.
     #[tool(annotations(read_only_hint = false, destructive_hint = true, open_world_hint = true))]
     async fn run_job(&self, Parameters(run): Parameters<Run>) -> CallToolResult {
-        reply(self.start(run).await)
+        let status = self.start(run).await;
+        let failed = status.as_ref().is_ok_and(|status| status["state"] == "failed");
+        let mut result = reply(status);
+        result.is_error = result.is_error.max(Some(failed));
+        result
     }
 
     /// List the jobs, newest first, 50 at a time.

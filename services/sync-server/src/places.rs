@@ -81,7 +81,17 @@ impl Places {
             !destination.split(['/', ':']).any(|part| part == crate::rclone::BACKUPS),
             "A backup folder cannot be a destination."
         );
-        ensure!(!from.starts_with(to) && !to.starts_with(from), "The source and the destination overlap.");
+        let parts = |place: &str| -> Vec<_> {
+            place
+                .replacen(':', ":/", 1)
+                .split('/')
+                .filter(|part| !matches!(*part, "" | "."))
+                .map(str::to_owned)
+                .collect()
+        };
+        let is_apart = from.is_absolute() != to.is_absolute()
+            || parts(&source).iter().zip(&parts(&destination)).any(|(a, b)| a != b);
+        ensure!(is_apart, "The source and the destination overlap.");
         if to.is_absolute() && to.exists() {
             ensure!(to.is_dir(), "{destination} is a file. The destination is the folder to copy into.");
             let (top, allowed) = (to.to_owned(), self.0.clone());
@@ -103,7 +113,7 @@ fn check_links(top: PathBuf, allowed: &[PathBuf]) -> Result<()> {
                         pending.extend(followed.insert(target.clone()).then_some(target))
                     }
                     _ => bail!(
-                        "{} is a link that leads outside the allowed folders, and a copy could write through it.",
+                        "{} is a link that leads outside the allowed folders or nowhere, and a copy could write through it.",
                         path.display()
                     ),
                 },

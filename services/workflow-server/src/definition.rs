@@ -1,4 +1,4 @@
-//! Workflow files, and the checks that keep a value from becoming a command or a host.
+//! Workflow files, and what is checked when one is read.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -13,11 +13,6 @@ use crate::template;
 const MAX_STEPS: usize = 200;
 const MAX_RETRIES: u32 = 10;
 const MAX_SECONDS: f64 = 86_400.0;
-/// Programs that read an argument, or their input, as code.
-const INTERPRETERS: [&str; 17] = [
-    "sh", "bash", "dash", "zsh", "ksh", "ash", "fish", "csh", "tcsh", "python", "perl", "ruby", "node", "php", "lua",
-    "awk", "sed",
-];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -71,60 +66,19 @@ pub struct Container {
     pub network: bool,
 }
 
-/// Programs that run the rest of their arguments as a command.
-const WRAPPERS: [&str; 12] =
-    ["env", "timeout", "sudo", "doas", "nice", "nohup", "xargs", "stdbuf", "setsid", "busybox", "flock", "time"];
-/// Programs that join all their arguments into one line for a shell.
-const JOINERS: [&str; 6] = ["ssh", "cmd", "powershell", "pwsh", "watch", "su"];
-
-/// A program's name without its folder, version or extension.
-fn program(word: &str) -> &str {
-    let name = word.rsplit(['/', '\\']).next().unwrap_or(word).trim_end_matches(".exe");
-    name.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.')
+/// A second reading of a file, for where its steps are.
+#[derive(Deserialize)]
+struct Lines {
+    steps: Vec<StepLine>,
 }
 
-/// Where plain arguments begin in a command that runs an interpreter as `NAME -c CODE` or `NAME SCRIPT`.
-/// With any other options, code cannot be told from data.
-pub fn after_script(words: &[String]) -> Option<usize> {
-    let at = words.iter().position(|word| INTERPRETERS.contains(&program(word)))?;
-    let (name, first) = (program(&words[at]), words.get(at + 1)?);
-    let takes_c = name.ends_with("sh") || name == "python";
-    match first.strip_prefix('-') {
-        Some("c" | "ec" | "euc" | "lc")
-            if takes_c && words.get(at + 2).is_some_and(|code| !code.starts_with(['-', '+'])) =>
-        {
-            Some(at + 3)
-        }
-        None if !first.starts_with('+') && words[at + 2..].iter().all(|word| takes_c || !word.starts_with('-')) => {
-            Some(at + 2)
-        }
-        _ => None,
-    }
-}
-
-fn check_command(words: &[String], stdin: Option<&str>) -> Result<()> {
-    let has_value = |word: &str| word.contains("{{");
-    ensure!(
-        words.first().is_some_and(|program| !has_value(program)),
-        "its command needs a program, which cannot come from a template"
-    );
-    let runs = |names: &[&str]| words.iter().any(|word| names.contains(&program(word)));
-    let is_safe = match after_script(words).filter(|_| !runs(&JOINERS)) {
-        Some(start) => !words[..start].iter().any(|word| has_value(word)),
-        None if runs(&INTERPRETERS) || runs(&JOINERS) || WRAPPERS.contains(&program(&words[0])) => {
-            !words.iter().map(String::as_str).chain(stdin).any(has_value)
-        }
-        None => true,
-    };
-    ensure!(
-        is_safe,
-        "a template cannot be part of a shell line, a script or a wrapped command. Use [sh, -c, SCRIPT, sh, VALUE], or env"
-    );
-    Ok(())
+#[derive(Deserialize)]
+struct StepLine {
+    id: serde_saphyr::Spanned<String>,
 }
 
 impl Step {
-    fn check(&self, earlier: &[Step]) -> Result<()> {
+    fn check(&self, earlier: &[Step], inputs: &Object) -> Result<()> {
         let kinds = [
             self.tool.is_some(),
             self.prompt.is_some(),
@@ -142,7 +96,12 @@ impl Step {
             "retries is at most {MAX_RETRIES}, and timeout at most {MAX_SECONDS} seconds"
         );
         let words = self.command.as_ref().or(self.container.as_ref().map(|container| &container.command));
-        words.map(|words| check_command(words, self.stdin.as_deref())).transpose()?;
+        ensure!(self.tool.is_some() || self.arguments.is_empty(), "only a tool takes `arguments`");
+        ensure!(
+            words.is_some() || (self.stdin.is_none() && self.env.is_empty()),
+            "only a command or container takes `stdin` and `env`"
+        );
+        words.map(|words| crate::command::check(words, self.stdin.as_deref())).transpose()?;
         if let Some(Container { image, rootfs, .. }) = &self.container {
             let source = image.as_ref().xor(rootfs.as_ref());
             ensure!(
@@ -156,12 +115,19 @@ impl Step {
             ensure!(host_ends, "a template cannot be part of a URL's host");
         }
         let http = self.http.as_ref().map(|http| json!([http.url, http.headers, http.body]));
-        check_references(&json!([self.arguments, self.prompt, http, words, self.stdin, self.env]), earlier)
+        check_references(&json!([self.arguments, self.prompt, http, words, self.stdin, self.env]), earlier, inputs)
     }
 }
 
-fn check_references(value: &Value, earlier: &[Step]) -> Result<()> {
+fn check_references(value: &Value, earlier: &[Step], inputs: &Object) -> Result<()> {
+    let is_closed = ["additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref"]
+        .iter()
+        .all(|key| inputs.get(*key).is_none_or(|value| value == false));
+    let declared = inputs.get("properties").and_then(Value::as_object).filter(|_| is_closed);
     let known = |path: &str| match path.split('.').collect::<Vec<_>>()[..] {
+        ["inputs", name, ..] if declared.is_some_and(|declared| !declared.contains_key(name)) => {
+            bail!("the input schema has no `{name}`")
+        }
         ["inputs", ..] | ["env", _] => Ok(Value::Null),
         ["steps", id, ..] if earlier.iter().any(|step| step.id == id) => Ok(Value::Null),
         _ => bail!("`{path}` is none of inputs.NAME, env.NAME and steps.ID of an earlier step"),
@@ -171,24 +137,29 @@ fn check_references(value: &Value, earlier: &[Step]) -> Result<()> {
 
 impl Workflow {
     fn parse(text: &str) -> Result<Self> {
-        let workflow: Self =
+        // `no`, `off` and `01234` are text.
+        let workflow: Self = serde_saphyr::from_str_with_options(
+            text,
+            serde_saphyr::options! { strict_booleans: true, leading_zero_numbers_as_strings: true },
+        )
+        .map_err(|error| anyhow::anyhow!("{}", error.without_snippet()))?;
+        let line_of = |key: &str| text.lines().position(|line| line.starts_with(key)).map_or(1, |line| line + 1);
+        let Lines { steps: lines } =
             serde_saphyr::from_str(text).map_err(|error| anyhow::anyhow!("{}", error.without_snippet()))?;
-        let line_of = |start: &str, word: &str| {
-            text.lines()
-                .position(|line| line.contains(start) && line.contains(word) && line != format!("id: {word}"))
-                .map_or(1, |line| line + 1)
-        };
+        if let Some(fault) = tool_schema::fault(&workflow.input_schema) {
+            bail!("line {}: input_schema: {fault}", line_of("input_schema"));
+        }
         ensure!(
             (1..=MAX_STEPS).contains(&workflow.steps.len()),
             "line {}: a workflow has 1 to {MAX_STEPS} steps",
-            line_of("steps", "")
+            line_of("steps")
         );
         for (index, step) in workflow.steps.iter().enumerate() {
-            step.check(&workflow.steps[..index])
-                .with_context(|| format!("line {}: step `{}`", line_of("id:", &step.id), step.id))?;
+            step.check(&workflow.steps[..index], &workflow.input_schema)
+                .with_context(|| format!("line {}: step `{}`", lines[index].id.referenced.line(), step.id))?;
         }
-        check_references(&json!(workflow.output), &workflow.steps)
-            .with_context(|| format!("line {}: output", line_of("output:", "")))?;
+        check_references(&json!(workflow.output), &workflow.steps, &workflow.input_schema)
+            .with_context(|| format!("line {}: output", line_of("output")))?;
         Ok(workflow)
     }
 

@@ -1,5 +1,6 @@
 //! An MCP server that runs YAML workflows.
 
+mod command;
 mod definition;
 mod run;
 mod steps;
@@ -73,6 +74,16 @@ struct RunId {
     id: String,
 }
 
+#[derive(Deserialize, JsonSchema)]
+struct Wanted {
+    /// The id from run_workflow
+    id: String,
+    /// To read a result that was cut: `output`, or a step's id
+    part: Option<String>,
+    /// The byte of that part to start at
+    offset: Option<usize>,
+}
+
 struct Workflows {
     means: Arc<Means>,
     jobs: Jobs,
@@ -93,6 +104,19 @@ impl Workflows {
         let log = self.jobs.log(id, false)?;
         status["log"] = log[log.len().saturating_sub(50)..].into();
         Ok(status)
+    }
+
+    fn part(&self, id: &str, part: &str, offset: usize) -> Result<Value> {
+        let detail = self.jobs.get(id)?.detail;
+        let step = detail["steps"].as_array().into_iter().flatten().find(|step| step["id"] == part);
+        let value = step.map(|step| &step["result"]).or((part == "output").then(|| &detail["output"]));
+        let value = value.context("part must be `output`, or the id of a step.")?;
+        let text = value
+            .as_str()
+            .or(value["text"].as_str().filter(|_| value.get("json").is_some()))
+            .map_or_else(|| value.to_string(), str::to_owned);
+        let [start, end] = [offset, offset.saturating_add(STATUS_BYTES)].map(|at| text.floor_char_boundary(at));
+        Ok(json!({"text": text[start..end], "next_offset": (end < text.len()).then_some(end)}))
     }
 
     async fn start(&self, Start { workflow, inputs, resume, wait }: Start) -> Result<Value> {
@@ -139,8 +163,11 @@ impl Workflows {
 
     /// Get a run's state, each step's result, and its output.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
-    fn get_workflow_status(&self, Parameters(RunId { id }): Parameters<RunId>) -> CallToolResult {
-        reply(self.status(&id))
+    fn get_workflow_status(&self, Parameters(Wanted { id, part, offset }): Parameters<Wanted>) -> CallToolResult {
+        reply(match part.filter(|part| !part.is_empty()) {
+            Some(part) => self.part(&id, &part, offset.unwrap_or(0)),
+            None => self.status(&id),
+        })
     }
 
     /// Stop a run, and the step that it is in.

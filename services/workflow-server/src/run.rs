@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use store::jobs::{Job, Record};
 
 use crate::definition::{Step, Workflow};
-use crate::steps::Means;
+use crate::steps::{Means, in_url};
 use crate::template::{self, Lookup};
 
 const DEFAULT_SECONDS: f64 = 300.0;
@@ -60,7 +60,9 @@ async fn attempts(step: &Step, lookup: Lookup<'_>, means: &Means, job: &Job) -> 
     };
     let hidden = |error: anyhow::Error| {
         let secrets = secrets.lock().unwrap_or_else(PoisonError::into_inner);
-        anyhow!(secrets.iter().fold(format!("{error:#}"), |text, secret| text.replace(secret, "[hidden]")))
+        anyhow!(secrets.iter().fold(format!("{error:#}"), |text, secret| {
+            text.replace(secret, "[hidden]").replace(&in_url(secret), "[hidden]")
+        }))
     };
     loop {
         let outcome = tokio::time::timeout(Duration::from_secs_f64(seconds), means.perform(step, &noting)).await;

@@ -4,17 +4,20 @@ use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use llm_backend::{Finish, Message, Model, Remote, Request};
 use mcp_core::internal::{Ends, ProcessFamily, clip};
-use mcp_core::{Config, Hub};
+use mcp_core::{Config, Hub, HubTool};
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 
-use crate::definition::{Container, Http, Step, after_script};
+use crate::command::after_script;
+use crate::definition::{Container, Http, Step};
 use crate::template::{self, Lookup};
 
 const MAX_RESULT_BYTES: usize = 4 << 20;
+/// How long a tool may still turn up once every server has started or failed.
+const TOOL_WAIT: Duration = Duration::from_secs(3);
 const PASSED_VARIABLES: [&str; 9] =
     ["PATH", "HOME", "LANG", "TZ", "TMPDIR", "USER", "XDG_RUNTIME_DIR", "DOCKER_HOST", "SYSTEMROOT"];
 
@@ -28,19 +31,29 @@ pub struct Means {
     pub engine: Option<String>,
 }
 
-/// Removes a container whose step was stopped, since killing the engine's client does not.
-struct Removal(String, String);
+/// Ends a container when its step or this server ends, since killing the engine's client does not. It waits for
+/// its input to close, which even `kill -9` brings about.
+fn watch_over(engine: &str, name: &str) -> Result<tokio::process::Child> {
+    let mut watcher = tokio::process::Command::new("sh");
+    watcher.args(["-c", r#"trap '' TERM INT HUP; read -r _; exec "$0" kill "$1""#, engine, name]);
+    #[cfg(unix)]
+    watcher.process_group(0);
+    let watcher = watcher.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+    watcher.context("a container step needs `sh`")
+}
 
-impl Drop for Removal {
-    fn drop(&mut self) {
-        let quiet = Stdio::null;
-        let _ = tokio::process::Command::new(&self.0)
-            .args(["kill", &self.1])
-            .stdin(quiet())
-            .stdout(quiet())
-            .stderr(quiet())
-            .spawn();
-    }
+pub fn in_url(value: &str) -> String {
+    const UNSAFE: &percent_encoding::AsciiSet =
+        &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+    percent_encoding::utf8_percent_encode(value, UNSAFE).to_string()
+}
+
+fn is_passed(variable: &str) -> bool {
+    PASSED_VARIABLES.contains(&variable) || variable.starts_with("CONTAINERS_")
+}
+
+fn variables(step: &Step, lookup: Lookup) -> Result<Vec<(String, String)>> {
+    step.env.iter().map(|(name, value)| Ok((name.clone(), template::text(value, lookup)?))).collect()
 }
 
 fn result(text: String) -> Result<Value> {
@@ -65,11 +78,9 @@ fn arguments(words: &[String], lookup: Lookup) -> Result<Vec<String>> {
 }
 
 async fn webhook(http: &Http, lookup: Lookup<'_>) -> Result<Value> {
-    const UNSAFE: &percent_encoding::AsciiSet =
-        &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
     let url = template::text_with(&http.url, lookup, |value| {
         ensure!(!matches!(&*value, "." | ".."), "a value of `{value}` would change the URL's path");
-        Ok(percent_encoding::utf8_percent_encode(&value, UNSAFE).to_string())
+        Ok(in_url(&value))
     })?;
     let method = http.method.as_deref().unwrap_or(if http.body.is_some() { "POST" } else { "GET" }).to_uppercase();
     // A redirect would let the reply choose the host.
@@ -111,23 +122,42 @@ impl Means {
             }
             Step { http: Some(http), .. } => webhook(http, lookup).await,
             Step { container: Some(container), .. } => self.container(container, step, lookup).await,
-            _ => self.command(arguments(step.command.as_deref().unwrap_or_default(), lookup)?, step, lookup).await,
+            _ => {
+                self.command(
+                    arguments(step.command.as_deref().unwrap_or_default(), lookup)?,
+                    variables(step, lookup)?,
+                    step,
+                    lookup,
+                )
+                .await
+            }
         }
     }
 
+    /// Waits for the one server that has the tool, and not for the others.
+    async fn find_tool(&self, name: &str) -> Result<(&Hub, HubTool)> {
+        let connect = || {
+            Hub::builder().call_timeout(Duration::from_secs(86_400)).in_background(Duration::ZERO).connect(&self.config)
+        };
+        let (hub, mut waited) = (self.hub.get_or_init(connect).await, Duration::ZERO);
+        while waited < TOOL_WAIT {
+            let changed = hub.changed();
+            if let Some(tool) = hub.tool(name) {
+                return Ok((hub, tool));
+            }
+            let _ = tokio::time::timeout(TOOL_WAIT / 10, changed).await;
+            if hub.status().iter().all(|server| server.info.is_some() || server.error.is_some()) {
+                waited += TOOL_WAIT / 10;
+            }
+        }
+        let failures: String =
+            hub.status().into_iter().filter_map(|server| Some(format!(". {}", server.error?))).collect();
+        bail!("no server in --config has a tool called `{name}`{failures}")
+    }
+
     async fn tool(&self, name: &str, arguments: Value) -> Result<Value> {
-        let hub = self
-            .hub
-            .get_or_init(|| Hub::builder().call_timeout(Duration::from_secs(86_400)).connect(&self.config))
-            .await;
-        let tool = hub
-            .tools()
-            .into_iter()
-            .find(|tool| tool.name == name || format!("{}__{}", tool.server, tool.tool.name) == name);
-        let failures =
-            || hub.status().into_iter().filter_map(|server| Some(format!(". {}", server.error?))).collect::<String>();
-        let tool = tool.with_context(|| format!("no server in --config has a tool called `{name}`{}", failures()))?;
-        let reply = hub.call(&tool.name, serde_json::from_value(arguments)?).await?;
+        let (hub, tool) = self.find_tool(name).await?;
+        let reply = hub.call_tool(&tool, serde_json::from_value(arguments)?, |_| {}).await?;
         let text = reply
             .content
             .iter()
@@ -151,8 +181,12 @@ impl Means {
                 .map(str::to_owned)
                 .into();
         words.extend((!container.network).then(|| "--network=none".to_owned()));
-        // Only the names, so that the values do not show in the process list.
-        words.extend(step.env.keys().map(|name| format!("--env={name}")));
+        // Values go through the engine's environment, so that they do not show in the process list, unless the
+        // engine would take them for its own.
+        let (named, env): (Vec<_>, Vec<_>) =
+            variables(step, lookup)?.into_iter().partition(|(name, _)| is_passed(name));
+        words.extend(named.iter().map(|(name, value)| format!("--env={name}={value}")));
+        words.extend(env.iter().map(|(name, _)| format!("--env={name}")));
         // `:O` puts an overlay on the folder, which so stays as it is.
         words.extend(
             container
@@ -161,19 +195,20 @@ impl Means {
                 .flat_map(|root| ["--rootfs".to_owned(), format!("{}:O", self.folder.join(root).display())]),
         );
         words.extend(container.image.iter().cloned().chain(arguments(&container.command, lookup)?));
-        let _removal = Removal(engine, name);
-        self.command(words, step, lookup).await
+        let _watcher = watch_over(&engine, &name)?;
+        self.command(words, env, step, lookup).await
     }
 
-    async fn command(&self, words: Vec<String>, step: &Step, lookup: Lookup<'_>) -> Result<Value> {
+    async fn command(
+        &self,
+        words: Vec<String>,
+        env: Vec<(String, String)>,
+        step: &Step,
+        lookup: Lookup<'_>,
+    ) -> Result<Value> {
         let mut command = tokio::process::Command::new(&words[0]);
         command.args(&words[1..]).current_dir(&self.folder).env_clear();
-        command.envs(std::env::vars_os().filter(|(name, _)| {
-            name.to_str().is_some_and(|name| PASSED_VARIABLES.contains(&name) || name.starts_with("CONTAINERS_"))
-        }));
-        for (name, value) in &step.env {
-            command.env(name, template::text(value, lookup)?);
-        }
+        command.envs(std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_passed))).envs(env);
         let input = template::text(step.stdin.as_deref().unwrap_or_default(), lookup)?;
         let spawned = ProcessFamily::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()));
         let (mut child, family) = spawned.with_context(|| format!("cannot run {}", words[0]))?;

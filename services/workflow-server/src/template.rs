@@ -5,12 +5,17 @@ use serde_json::Value;
 
 pub type Lookup<'a> = &'a (dyn Fn(&str) -> Result<Value> + Sync);
 
+/// `{{ '{{' }}` is how a text writes the braces themselves.
+fn value_of(path: &str, lookup: Lookup) -> Result<Value> {
+    if path.trim() == "'{{'" { Ok("{{".into()) } else { lookup(path.trim()) }
+}
+
 /// Fills a text. `escape` makes each value safe for where it stands.
 pub fn text_with(mut rest: &str, lookup: Lookup, escape: impl Fn(String) -> Result<String>) -> Result<String> {
     let mut out = String::new();
     while let Some((before, inside)) = rest.split_once("{{") {
         let (path, after) = inside.split_once("}}").context("a `{{` has no `}}`")?;
-        let value = lookup(path.trim())?;
+        let value = value_of(path, lookup)?;
         out.extend([before, &escape(value.as_str().map_or_else(|| value.to_string(), str::to_owned))?]);
         rest = after;
     }
@@ -29,7 +34,7 @@ pub fn fill(value: &Value, lookup: Lookup) -> Result<Value> {
             .and_then(|rest| rest.strip_suffix("}}"))
             .filter(|path| !path.contains("}}"))
         {
-            Some(path) => lookup(path.trim()),
+            Some(path) => value_of(path, lookup),
             None => text(template, lookup).map(Into::into),
         },
         Value::Array(items) => items.iter().map(|item| fill(item, lookup)).collect(),
