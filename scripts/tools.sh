@@ -59,10 +59,11 @@ need_python() {
   fi
 }
 
+# Makes the named test models, or all of them.
 need_test_models() {
   need_python
   once model-tools scripts/requirements-models.txt "$TEST_TOOLS/venv/bin/pip" install -q -r scripts/requirements-models.txt
-  "$TEST_TOOLS/venv/bin/python" scripts/make_test_models.py "$TEST_TOOLS/models" >/dev/null
+  "$TEST_TOOLS/venv/bin/python" scripts/make_test_models.py "$TEST_TOOLS/models" "$@" >/dev/null
 }
 
 need_python_tools() {

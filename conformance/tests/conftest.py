@@ -64,8 +64,8 @@ def serve(spawn):
 def foreign(spawn):
     """Starts someone else's server. `make` gives its command for a free port, which is in `.port`."""
 
-    def start(make, env=lambda port: {}):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
+    def start(make, env=lambda port: {}, port=0):
+        with socket.create_server(("127.0.0.1", port)) as probe:
             port = probe.getsockname()[1]
         process = spawn(*make(port), env=env(port))
         process.port, process.url = port, f"http://127.0.0.1:{port}"

@@ -14,6 +14,8 @@ if "chatty" in faults:
 
 for line in sys.stdin:
     message = json.loads(line)
+    if "logs-input" in faults:
+        print("Got", line, end="", flush=True)
     method, reply = message.get("method"), {"error": {"code": -32601, "message": "unknown"}}
     if method == "server/discover" and "dies-on-probe" in faults:
         sys.exit(1)
@@ -22,6 +24,8 @@ for line in sys.stdin:
     elif method == "initialize":
         info = {"name": "odd", "version": "1"}
         reply = {"result": {"protocolVersion": "2024-11-05", "capabilities": {"tools": {}}, "serverInfo": info}}
+        if "sloppy-greeting" in faults:
+            reply["result"] |= {"capabilities": {"tools": True, "prompts": False}, "serverInfo": {"name": "odd"}}
     elif method == "tools/list":
         tools = [{"name": name, "inputSchema": {"type": "object"}} for name in ("state", "crash", "hang")]
         many = [
@@ -29,6 +33,9 @@ for line in sys.stdin:
             for kind in ("invoice", "planet", "recipe")
             for n in range(100)
         ]
+        if "names" in faults:
+            names = {"files.read": "dotted", "files_read": "plain", "long" * 20: "long"}
+            tools += [{"name": name, "description": text} for name, text in names.items()]
         reply = {"result": {"tools": [{"name": "bare"}, {"name": 5}, *tools, *(many if "many" in faults else [])]}}
     elif method == "tools/call":
         with Path("calls.log").open("a") as log:

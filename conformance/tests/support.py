@@ -17,6 +17,7 @@ REPOSITORY = HERE.parent.parent
 BIN = Path(os.environ.get("CARGO_TARGET_DIR", REPOSITORY / "target")) / "debug"
 TOOLS = Path(os.environ["TEST_TOOLS"])
 CHAT_MODEL = TOOLS / "models/smollm2-135m-instruct-q8_0.gguf"
+TOOL_MODEL = TOOLS / "models/granite-4.0-350m-q8_0.gguf"
 EMBEDDING_MODEL = TOOLS / "models/all-minilm-l6-v2-f16.gguf"
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
 

@@ -59,6 +59,49 @@ def test_limits_and_retries(endpoint):
     assert len(model.requests) == 4 and "cut off" in last(model) and "BROK" not in json.dumps(model.requests)
 
 
+def test_a_call_may_be_repeated_once_something_else_has_run(endpoint):
+    append = calls(("write_file", {"path": "log", "content": "x", "append": True}))
+    look = calls(("read_text_file", {"path": "log"}))
+    events("run", "x", "--yes", *endpoint(append, look, append, look, append, look, "Done.").flags)
+    assert Path("log").read_text() == "xxx"
+
+
+def test_a_cut_off_answer_is_not_resumed_as_a_whole_one(endpoint):
+    cut = {"choices": [{"message": {"content": "First,"}, "finish_reason": "length"}]}
+    model = endpoint((200, {"Content-Type": "application/json"}, cut), "second.")
+    assert events("run", "Count", *model.flags, code=1)["stop_reason"] == "length"
+    assert events("run", "--continue", *model.flags)["answer"] == "second." and "First," in str(model.requests[1])
+
+
+def test_an_endpoint_gets_names_that_it_accepts_and_its_reasoning_back(endpoint, config):
+    def call_the_dotted_tool(request):
+        names = [tool["function"]["name"] for tool in request["tools"]]
+        assert all(re.fullmatch(r"[\w-]{1,64}", name) for name in names) and len(set(names)) == len(names)
+        [name] = (tool["function"]["name"] for tool in request["tools"] if "dotted" in str(tool))
+        message = {"reasoning": "Because.", "tool_calls": [{"id": "1", "function": {"name": name, "arguments": "{}"}}]}
+        return (
+            200,
+            {"Content-Type": "application/json"},
+            {"choices": [{"message": message, "finish_reason": "tool_calls"}]},
+        )
+
+    model = endpoint(call_the_dotted_tool, "Done.")
+    events("run", "x", "--yes", "--config", config(odd=[*ODD, "names"]), *model.flags)
+    assert Path("calls.log").read_text() == "files.read\n"
+    assert model.requests[1]["messages"][-2]["reasoning"] == "Because." and "files.read" not in str(
+        model.requests[1]["messages"][-2]
+    )
+
+
+def test_flags_beat_a_named_model_and_its_key_stays_with_it(endpoint):
+    named, other = endpoint("Named."), endpoint("Other.")
+    settings(f'model = "m"\ndir = ["."]\n[models.m]\nmodel = "real"\nbase_url = "{named.url}"\napi_key_env = "K"')
+    assert events("run", "x", env={"K": "s3cret"})["answer"] == "Named." and "s3cret" in str(named.headers)
+    assert events("run", "x", "--base-url", other.url, env={"K": "s3cret"})["answer"] == "Other."
+    assert other.requests[0]["model"] == "real" and "s3cret" not in str(other.headers)
+    assert os.getcwd() in run("agent-host", "call", "list_allowed_directories").stdout
+
+
 def test_endpoint_faults(endpoint):
     busy = {"error": {"message": "busy"}}
     model = endpoint((429, {"Retry-After": "1"}, busy), (503, {}, busy), "Yes.")
@@ -143,6 +186,19 @@ def test_a_killed_run_continues_without_repeating_a_call(endpoint, config, spawn
     assert run("agent-host", "sessions", "--json").stdout == "[]\n"
 
 
+def test_a_waiting_call_does_not_run_in_another_folder(endpoint, config, spawn, monkeypatch):
+    model = endpoint(calls(("hang", {}), ("state", {})), "Done.")
+    flags = ["--yes", "--config", config(odd=ODD), *model.flags]
+    host = spawn("agent-host", "run", "x", *flags)
+    wait_for(Path("pids").exists)
+    host.kill()
+    host.wait()
+    monkeypatch.chdir(put("elsewhere/file").parent)
+    [session] = json.loads(run("agent-host", "sessions", "--json").stdout)
+    assert "another folder" in events("run", "--resume", session["id"], *flags)["stderr"]
+    assert not Path("calls.log").exists()
+
+
 def test_hosts_share_the_store_and_ctrl_c_ends_with_done(endpoint, spawn):
     hosts = [spawn("agent-host", "run", f"task {n}", *endpoint("Yes.").flags) for n in range(6)]
     assert [host.wait() for host in hosts] == [0] * 6 and run("agent-host", "sessions").stdout.count("task") == 6
@@ -192,8 +248,10 @@ def test_format_1_stores_open(endpoint, home):
         with sqlite3.connect(folder / f"{name}.sqlite") as database:
             database.executescript((HERE / f"fixtures/{name}-1.sql").read_text())
     model = endpoint("Yes.")
-    events("run", "Again?", "--continue", *model.flags)
-    assert "Successfully wrote" in json.dumps(model.requests)
+    assert "no conversation to continue" in run("agent-host", "run", "--continue", *model.flags, code=1).stderr
+    events("run", "Again?", "--resume", "33e3c02f53ea", *model.flags)
+    for stored in ("A note was asked for", "Do only step 1", "Successfully wrote", "I undid"):
+        assert stored in json.dumps(model.requests)
     assert "Miso" in run("agent-host", "memory", "search", "pet", "--embedding-model", EMBEDDING_MODEL).stdout
     with sqlite3.connect(folder / "sessions.sqlite") as database:
         database.execute("PRAGMA user_version = 99")
@@ -219,6 +277,13 @@ def test_a_plan_is_revised_when_blocked_and_resumed_after_a_kill(endpoint, spawn
     seen = events("plan", "--continue", "--yes", *model.flags)
     assert [step["state"] for step in seen["plan"][-1]["steps"]] == ["done", "blocked", "done", "done"]
     assert seen["answer"] == "Written." and not seen["tool_call"]
+
+
+def test_a_step_whose_call_was_refused_is_not_done(endpoint):
+    model = endpoint('{"steps": ["Write"]}', WRITE, "I wrote it.", '{"steps": []}')
+    seen = events("plan", "Write this down", *model.flags, input="PIPED", code=1)
+    assert seen["stop_reason"] == "blocked" and "refused" in seen["plan"][-1]["steps"][0]["note"]
+    assert "PIPED" in last(model, 0)
 
 
 def test_serve(endpoint, serve, config):

@@ -15,9 +15,9 @@ def terminal(tmp_path):
         return run("tmux", "-u", "-S", tmp_path / "tmux", *arguments, env={"LC_ALL": "C.UTF-8"}).stdout
 
     class Terminal:
-        def start(self, *flags):
+        def start(self, *flags, until="/help"):
             tmux("new-session", "-d", "-x", 120, "-y", 200, shlex.join(map(str, flags)) + "; echo exit=$?; sleep 600")
-            self.sees("/help")
+            self.sees(until)
 
         def screen(self, *flags):
             return tmux("capture-pane", "-p", "-J", *flags)
@@ -113,6 +113,29 @@ def test_prompts_elicitation_and_stopping_a_tool(terminal, endpoint, config):
     assert (
         'arg2="dark green"' in sent[1] and "Ada" in sent[3] and sent[-1] == "0" and "\x1b" not in terminal.screen("-e")
     )
+
+
+def test_an_overwrite_shows_its_diff_and_undo_passes_over_a_conflict(terminal, endpoint):
+    put("a.txt", "old\n"), put("b.txt", "old\n")
+    write = lambda path: ("write_file", {"path": path, "content": "new\n"})
+    model = endpoint('{"steps": ["One", "Two"]}', calls(write("a.txt")), "Did a.", calls(write("b.txt")), "Did b.")
+    terminal.start("agent-host", *model.flags)
+    terminal.type("/plan Renew both")
+    terminal.sees("-old")
+    terminal.type("always")
+    terminal.sees("Did b.")
+    put("b.txt", "mine\n")
+    terminal.type("/undo")
+    terminal.sees("Successfully undid")
+    assert (Path("a.txt").read_text(), Path("b.txt").read_text()) == ("old\n", "mine\n")
+
+
+def test_run_asks_at_the_terminal_though_its_input_is_piped(terminal, endpoint):
+    model = endpoint(calls(("write_file", {"path": "a.txt", "content": "x"})), "Understood.")
+    terminal.start("sh", "-c", 'echo yes | "$@"', "sh", "agent-host", "run", "Save it", *model.flags, until="Allow?")
+    terminal.type("put it elsewhere")
+    terminal.sees("exit=0")
+    assert "put it elsewhere" in model.requests[1]["messages"][-1]["content"] and not Path("a.txt").exists()
 
 
 def test_chat_from_a_pipe(endpoint):

@@ -39,6 +39,43 @@ def test_the_official_servers(config, foreign):
         assert "Echo: hi" in run("agent-host", "call", f"{server}__echo", '{"message": "hi"}', "--config", path).stdout
 
 
+def test_a_restarted_official_server_gets_a_new_session(config, foreign, endpoint):
+    command = lambda port: ["mcp-server-everything", "streamableHttp"]
+    first = foreign(command, lambda port: {"PORT": str(port)})
+    echo = calls(("echo", {"message": "hi"}))
+
+    def restart(request):
+        first.kill()
+        first.wait()
+        foreign(command, lambda port: {"PORT": str(port)}, port=first.port)
+        return echo
+
+    model = endpoint(echo, restart, "Done.")
+    seen = events("run", "x", "--yes", "--config", config(s={"url": first.url + "/mcp"}), *model.flags)
+    assert ["Echo: hi" in result["text"] for result in seen["tool_result"]] == [True, True], seen
+
+
+def test_a_key_in_a_url_stays_out_of_errors(config):
+    class Quotes(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.send_error(500, explain=f"Cannot serve {self.path}")
+
+        do_GET = do_POST
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Quotes) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        path = config(s={"url": f"http://127.0.0.1:{server.server_port}/k3y-in-path/mcp?token=k3y-in-query"})
+        report = run("agent-host", "doctor", "--config", path, code=1)
+        server.shutdown()
+    assert "500" in report.stdout and "k3y" not in report.stdout + report.stderr
+
+
+def test_a_local_server_can_be_distrusted(config, endpoint):
+    path = config(files={"command": "fs-server", "args": ["."], "trust": False})
+    seen = events("run", "x", "--config", path, *endpoint(calls(("list_directory", {"path": "."})), "No.").flags)
+    assert "approval" in seen["tool_result"][0]["text"]
+
+
 def test_a_python_sdk_server(config):
     source = "from mcp.server.mcpserver import MCPServer\ns = MCPServer('p')\n@s.tool()\ndef twice(n: int) -> int:\n    return 2 * n\ns.run()\n"
     path = config(python=[sys.executable, put("server.py", source)])
@@ -98,7 +135,7 @@ def test_a_call_waits_a_moment_for_the_sessions_stream(config, answers):
             server.shutdown()
 
 
-@pytest.mark.parametrize("fault", ["dies-on-probe", "ignores-probe", "chatty"])
+@pytest.mark.parametrize("fault", ["dies-on-probe", "ignores-probe", "chatty", "sloppy-greeting", "logs-input"])
 def test_odd_servers_work(config, fault):
     path = config(odd=[*ODD, fault])
     assert names("--config", path) == {"bare", "state", "crash", "hang"}
@@ -166,6 +203,30 @@ def test_config_dialects(name, text, encoding):
     assert state("--config", name, env={"W": "w"})["argv"] == ["éw"]
     listed = run("agent-host", "tools", "--config", name, env={"W": "w"})
     assert ("crash" in listed.stdout) != ("Tools" in text or "enabled_tools" in text) and "off" not in listed.stderr
+
+
+def test_what_a_client_turns_off_outside_the_entry_stays_off():
+    entry = {"command": sys.executable, "args": [str(ODD[1])]}
+    local = {"type": "local", "command": list(map(str, ODD))}
+    pair = {"on": entry, "off": entry}
+    for name, document, expected in [
+        (
+            ".claude.json",
+            {"mcpServers": pair, "projects": {str(Path.cwd()): {"disabledMcpServers": ["off"]}}},
+            {"crash"},
+        ),
+        (".gemini/settings.json", {"mcpServers": pair, "mcp": {"allowed": ["on"]}, "excludeTools": ["crash"]}, set()),
+        ("opencode.json", {"mcp": {"on": local, "off": local}, "tools": {"off*": False, "on_crash": False}}, set()),
+    ]:
+        assert names("--config", put(name, json.dumps(document))) == {"bare", "state", "hang"} | expected, name
+
+
+def test_variables_that_are_the_servers_own_or_in_a_file():
+    put(".env", 'KEY="two\nlines $HOME" # note\n')
+    arguments = [str(ODD[1]), "${OWN}", "${UNSET:-${ALSO_UNSET:-deep}}"]
+    entry = {"command": sys.executable, "args": arguments, "env": {"OWN": "x"}, "envFile": ".env"}
+    seen = state("--config", put("mcp.json", json.dumps({"servers": {"s": entry}})))
+    assert seen["argv"] == ["${OWN}", "deep"] and seen["env"]["KEY"] == "two\nlines $HOME"
 
 
 def test_remote_dialects_and_a_clients_own_file(serve, home):

@@ -4,6 +4,7 @@ import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from socket import create_connection
 
 import openai
 import pytest
@@ -151,10 +152,29 @@ def test_keys_tiers_and_a_reloaded_policy(gateway, home):
     assert "old" in run("gateway", "key", "list").stdout
 
 
+def test_no_name_poses_as_another_and_damaged_keys_admit_nobody(gateway, home):
+    policy = "tiers.t = { tools = ['a__read_*', 'my_files__*'], deny_tools = ['my_files__delete_*'] }"
+    files = ["fs-server", "."]
+    server, key = gateway(policy, **{"a": files, "a__read_x": files, "my.files": files}), add_key("k", "t")
+    with socket(server, key) as ask:
+        ask(request("initialize", HELLO))
+        names = {tool["name"] for tool in ask(request("tools/list"))["result"]["tools"]}
+        assert {"a__read_text_file", "my_files__write_file"} <= names
+        assert not [name for name in names if "read_x" in name or "delete" in name]
+    keys = home / ".local/share/gateway/keys.json"
+    whole = keys.read_text()
+    for text, status in [(whole[:-5], 401), (whole, 200)]:
+        keys.write_text(text)
+        assert http(server.url + "/v1/models", Authorization=f"Bearer {key}")[0] == status
+
+
 def test_anonymous_callers_are_local_and_sessions_are_private(gateway):
     server = gateway("tiers.all.tools = ['*']", "--anonymous-tier", "all")
     for header, status in [("X_Forwarded_For", 401), ("Host", 401), ("Origin", 403), ("Authorization", 401)]:
         assert http(server.url + "/v1/models", **{header: "other.example"})[0] == status
+    with create_connection(("127.0.0.1", server.url.rsplit(":", 1)[1])) as like_nginx:
+        like_nginx.sendall(b"GET /v1/models HTTP/1.0\r\nHost: 127.0.0.1\r\n\r\n")
+        assert b" 401 " in like_nginx.recv(100)
     session = http(server.url + "/mcp", request("initialize", HELLO))[1]["Mcp-Session-Id"]
     assert (
         http(
@@ -200,6 +220,13 @@ def test_the_token_quota_holds(gateway, endpoint):
     )
     server.kill()
     assert chat(gateway(policy, env={"K": "x"}), key, messages=[{"role": "user", "content": "word " * 90}])[0] == 429
+
+
+def test_an_upstreams_pause_is_passed_on(gateway, endpoint):
+    upstream = endpoint((429, {"Retry-After": "42"}, {"error": {"message": "slow down"}}))
+    server = gateway(f"models.m.base_url = '{upstream.url}'\ntiers.t.models = ['m']")
+    status, headers, _ = chat(server, add_key("k", "t"))
+    assert (status, headers["Retry-After"]) == (429, "42")
 
 
 def test_a_real_model_streams_through(gateway, serve):
@@ -303,6 +330,7 @@ def test_two_replicas_share_limits_through_redis(gateway, foreign, nginx):
     assert all('outcome="rate_limited"' in http(replica.url + "/metrics")[2] for replica in replicas)
     replicas[0].kill()
     replicas[0].wait()
+    run("redis-cli", "-p", redis.port, "client", "kill", "type", "normal")
     assert all("result" in call(keys[1]) for _ in range(4))
     redis.kill()
     redis.wait()

@@ -11,7 +11,7 @@ from pathlib import Path
 import huggingface_hub
 import openai
 import pytest
-from support import CHAT_MODEL, EMBEDDING_MODEL, events, http, put, run
+from support import CHAT_MODEL, EMBEDDING_MODEL, TOOL_MODEL, events, http, put, run
 
 GREEDY = ["--temperature", 0, "--max-tokens", 200]
 
@@ -34,6 +34,15 @@ def test_a_plain_question_is_answered_directly(llama_server):
     for model in (["--model", CHAT_MODEL], ["--base-url", llama_server().url + "/v1", "--model", "any"]):
         seen = events("run", *model, *GREEDY, "What is the capital of France?")
         assert "Paris" in seen["answer"] and not seen["tool_call"]
+
+
+def test_a_model_that_knows_tools_calls_them_in_its_own_syntax(llama_server):
+    put("quince.txt", "The jam needs four quinces.\n")
+    remote = ["--base-url", llama_server("--jinja", "-c", 4096, model=TOOL_MODEL).url + "/v1", "--model", "any"]
+    for model in (["--model", TOOL_MODEL], remote):
+        seen = events("run", *model, "--tool-mode", "native", *GREEDY, "What does quince.txt say?")
+        assert "four quinces" in seen["tool_result"][0]["text"] and "four" in seen["answer"]
+        assert "tool_call" not in "".join(piece["text"] for piece in seen["text"])
 
 
 def test_the_embedding_example():

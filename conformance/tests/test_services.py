@@ -1,5 +1,6 @@
 """Each service through the official Python client, against the real program behind it."""
 
+import base64
 import email.message
 import grp
 import imaplib
@@ -140,7 +141,7 @@ def dovecot(foreign):
             invite.as_bytes(),
         ]
 
-        def start(count=0):
+        def start(count=0, awkward=awkward):
             plain = [
                 f"Subject: Note {n}\nFrom: s{n % 100}@example.com\nDate: {n % 28 + 1} Feb 2026 10:00 +0000\n\nBody {n}\n".encode()
                 for n in range(count)
@@ -278,6 +279,34 @@ def test_mail(dovecot):
         assert plain.select(readonly=True)[1] == [b"10004"]
 
 
+def test_mail_with_wrong_labels_and_split_characters(dovecot):
+    halves = [base64.b64encode(half) for half in ("绿茶".encode()[:4], "绿茶".encode()[4:])]
+    russian = "Встреча перенесена на пятницу, приходите вовремя."
+    calendar = "BEGIN:VCALENDAR\nBEGIN:VEVENT\nDTSTART:20270101T090000Z\nSUMMARY:Café\nEND:VEVENT\nEND:VCALENDAR\n"
+    messages = [
+        b"Subject: =?utf-8?B?%s?=\n =?utf-8?B?%s?=\nContent-Type: text/plain; charset=us-ascii\n\n" % tuple(halves)
+        + russian.encode("cp1251"),
+        b"Subject: a\nContent-Type: text/calendar\n\n" + calendar.encode().replace(b"\xc3", b"\xc3\n "),
+        b"Subject: b\nContent-Type: multipart/mixed; boundary=x\n\n--x\nContent-Type: message/rfc822\n\n"
+        b"Subject: Inner\nContent-Transfer-Encoding: base64\n\naGVsbG8=\n--x--\n",
+    ]
+    with sdk("mail-server", "--accounts", accounts(me=dovecot(awkward=messages).account)) as call:
+        mislabelled = call("get_message", uid=1)
+        assert (mislabelled["subject"], mislabelled["text"].strip()) == ("绿茶", russian)
+        assert call("get_message", uid=2)["invitation"]["events"][0]["summary"] == "Café"
+        forwarded = call("get_attachment", uid=3, index=0)["message"]
+        assert (forwarded["subject"], forwarded["text"]) == ("Inner", "hello")
+
+        def start(zone, *blocks):
+            text = f"BEGIN:VCALENDAR\nBEGIN:VTIMEZONE\nTZID:{zone}\n{''.join(blocks)}END:VTIMEZONE\n"
+            text += f"BEGIN:VEVENT\nDTSTART;TZID={zone}:20270701T100000\nEND:VEVENT\nEND:VCALENDAR"
+            return call("parse_icalendar", text=text)["events"][0]["start"]["utc"]
+
+        block = "BEGIN:{0}\nDTSTART:{1}T020000\nTZOFFSETTO:{2}\n{3}\nEND:{0}\n".format
+        winter = block("STANDARD", 20001029, "+0000", "RRULE:FREQ=YEARLY;BYDAY=SU;BYSETPOS=-1;BYMONTH=10")
+        assert "T09" in start("GMT", winter, block("DAYLIGHT", 20000326, "+0100", "RDATE:20270328T020000"))
+
+
 def test_accounts_files():
     for text in ("accounts: []", "accounts: {}\n", "accounts:\n"):
         with sdk("mail-server", "--accounts", put("a.yaml", text)) as call:
@@ -313,7 +342,8 @@ def test_sync(webdav, home):
         ).exists()
         replaced = job("a/one", "b")
         assert Path("b/one").read_text() == "1" and Path(replaced["backup"], "one").read_text() == "older"
-        assert job("dav:absent", "c")["state"] == "failed"
+        assert "not found" in job("dav:absent", "c", fails="failed")["error"]
+        job("dav:up", "dav:/./up/in", fails="overlap")
         job("a", "b", mode="sync", fails="--allow-delete")
         for path, reason in [
             ("--config=x", "start with"),
@@ -440,7 +470,7 @@ def test_a_workflow_through_the_gateway_notes_an_invitation(dovecot, webdav, ser
         "EMBEDDING_MODEL": str(EMBEDDING_MODEL),
         "EXAMPLES": str(examples),
     }
-    key = run("gateway", "key", "add", "me", "--tier", "guest").stdout.strip()
+    key = run("gateway", "key", "add", "me", "--tier", "admin").stdout.strip()
     url = serve(
         "gateway",
         "--config",

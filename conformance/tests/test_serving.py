@@ -1,6 +1,7 @@
 """mcp-core as a server: the wire, the limits, and other people's clients."""
 
 import json
+import re
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -97,6 +98,35 @@ def test_cancellation_deadline_and_the_limit_on_calls(wire):
 def test_sessions_are_limited(serve):
     url = serve("fixture", env=SMALL).url + "/mcp"
     assert [http(url, request("initialize", HELLO))[0] for _ in range(4)] == [200, 200, 200, 503]
+
+
+def test_refusals_over_http_carry_the_id(serve):
+    url = serve("fixture").url + "/mcp"
+    session = {"Mcp_Session_Id": http(url, request("initialize", HELLO), Accept="*/*")[1]["Mcp-Session-Id"]}
+    http(url, {"jsonrpc": "2.0", "method": "notifications/initialized"}, **session)
+    status, _, reply = http(url, request("ping", id=7), Mcp_Session_Id="unknown")
+    assert (status, reply["id"]) == (404, 7)
+    with ThreadPoolExecutor() as pool:
+        slow = pool.submit(http, url, tool_call("sleep", 8, ms=2000), **session)
+        wait_for(lambda: re.search("""text["']: ?["']1""", str(http(url, tool_call("sleeping", 9), **session)[2])))
+        status, _, reply = http(url, request("ping", id=8), **session)
+        assert (status, reply["id"]) == (400, 8) and "slept" in str(slow.result()[2])
+
+
+def test_an_answer_behind_a_flood_of_requests_still_arrives(spawn):
+    server = spawn("fixture", env=SMALL, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+
+    def send(*messages):
+        print(*map(json.dumps, messages), sep="\n", file=server.stdin, flush=True)
+
+    send(request("initialize", HELLO | {"capabilities": {"elicitation": {}}}))
+    server.stdout.readline()
+    send(tool_call("test_elicitation", "asks", message="Hi"))
+    question = json.loads(server.stdout.readline())
+    send(*(tool_call("sleep", id, ms=10**7) for id in range(300)))
+    send({"jsonrpc": "2.0", "id": question["id"], "result": {"action": "decline"}})
+    reply = next(reply for reply in map(json.loads, server.stdout) if reply["id"] == "asks")
+    assert "decline" in text(reply).lower()
 
 
 def test_origin_host_and_token_on_every_route(serve):

@@ -66,6 +66,9 @@ def test_broken_files_are_reported_with_their_line_and_the_rest_load():
         "program": ("command: ['{{ inputs.x }}']", "program"),
         "host": ("http: {url: 'http://api{{ inputs.x }}/a'}", "host"),
         "later": ("prompt: '{{ steps.b.text }}'", "earlier step"),
+        "typo": ("prompt: '{{ inputs.nmae }}'\ninput_schema: {properties: {name: {}}}", "no `nmae`"),
+        "schema": ("prompt: a\ninput_schema: {type: strng}", "line 5: input_schema"),
+        "stray": ("prompt: a\n    stdin: b", "only a command"),
     }
     for name, (step, _) in faults.items():
         put(f"flows/{name}.yaml", f"id: {name}\nsteps:\n  - id: a\n    {step}\n")
@@ -74,6 +77,23 @@ def test_broken_files_are_reported_with_their_line_and_the_rest_load():
     assert [workflow["id"] for workflow in listed["workflows"]] == ["good"]
     reasons = dict(line.split(".yaml: ", 1) for line in listed["broken"])
     assert all(reason in reasons[name] for name, (_, reason) in faults.items()), reasons
+
+
+def test_yaml_words_stay_text_and_a_long_result_is_paged(config):
+    steps = [
+        """{id: words, command: [printf, '%s', "{{ '{{' }}.Name}}"]}""",
+        "{id: long, command: [seq, '40000']}",
+        "{id: tool, tool: files__write_file, arguments: {path: no, content: 01234}}",
+    ]
+    put("flows/a.yaml", f"id: a\nsteps: [{', '.join(steps)}]")
+    with sdk("workflow-server", "flows", "--config", config(files=["fs-server", "."], slow=["sleep", 600])) as call:
+        status = call("run_workflow", workflow="a", wait=60)
+        assert status["state"] == "done" and Path("no").read_text() == "01234"
+        assert call("get_workflow_status", id=status["id"], part="words")["text"] == "{{.Name}}"
+        pages = [{"text": "", "next_offset": 0}]
+        while (offset := pages[-1]["next_offset"]) is not None:
+            pages.append(call("get_workflow_status", id=status["id"], part="long", offset=offset))
+        assert len(pages) > 2 and "".join(page["text"] for page in pages).split() == [str(n + 1) for n in range(40000)]
 
 
 def test_timeout_stop_and_a_crash(serve):

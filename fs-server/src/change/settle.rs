@@ -36,19 +36,22 @@ pub(super) fn one(sandbox: &Sandbox, journal: &Journal, slot: &Slot) -> Result<(
     }
     let (record, task, draft) = (slot.record()?, Task::default(), slot.temporary_name());
     for path in record.paths() {
-        let place = match sandbox.exact(path) {
-            // Nothing can have landed under a name that the file system does not take.
+        // Nothing can have landed under a name that the file system does not take, but its draft may be there.
+        let (place, is_possible) = match sandbox.exact(path) {
             Err(Error::Io { source, .. }) if source.kind() == io::ErrorKind::InvalidFilename => {
-                remove_new_parents(sandbox, &record);
-                return slot.discard();
+                (sandbox.exact(&path.with_file_name(&draft)).ok(), false)
             }
-            place => place?,
+            place => (Some(place?), true),
         };
         // What cannot be cleared away must not keep the change from being undone.
-        if place.missing.is_empty()
+        if let Some(place) = place.filter(|place| place.missing.is_empty())
             && let Err(error) = Tree::beside(&place, &draft, &task).remove()
         {
             tracing::warn!("cannot remove {}: {error}", path.with_file_name(&draft).display());
+        }
+        if !is_possible {
+            remove_new_parents(sandbox, &record);
+            return slot.discard();
         }
     }
     let place = sandbox.exact(&record.path)?;

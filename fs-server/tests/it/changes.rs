@@ -127,8 +127,11 @@ fn each_change_is_kept_by_the_limits_that_it_was_made_under() {
 #[test]
 fn a_name_that_is_too_long_leaves_nothing_behind() {
     let world = World::new();
-    world.serve().refused("write_file", json!({"path": format!("new/{}", "x".repeat(300)), "content": ""}), "too long");
-    assert!(snapshot(&world.root).is_empty() && snapshot(&world.journal()).len() == 2);
+    let long = "x".repeat(300);
+    for path in [format!("new/{long}"), format!("new/{long}/file"), format!("new/er/{long}/deep/file")] {
+        world.serve().refused("write_file", json!({"path": path, "content": ""}), "too long");
+        assert!(snapshot(&world.root).is_empty() && snapshot(&world.journal()).len() == 2, "{path}");
+    }
 }
 
 #[test]

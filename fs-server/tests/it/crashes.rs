@@ -9,7 +9,7 @@ use crate::harness::{Client, World, snapshot, transfer};
 #[test]
 fn a_write_that_stops_half_way_leaves_the_old_content() {
     for kill in [false, true] {
-        // The large file is appended to in place; the small one is replaced; the last is new.
+        // The first file is appended to in place, the second is replaced, and the last is new.
         for (name, size, added) in [("large", 20 << 20, 2 << 20), ("small", 10, 24 << 20), ("new/file", 0, 24 << 20)] {
             let world = World::new();
             if size > 0 {
@@ -19,7 +19,10 @@ fn a_write_that_stops_half_way_leaves_the_old_content() {
             // POSIX counts this limit in blocks of 512 bytes.
             let setup = format!("ulimit -c 0; ulimit -f {}; {}", 21 << 11, if kill { "" } else { "trap '' XFSZ" });
             let mut client = Client::start(world.command(&setup, &["root"]), json!({}));
-            client.begin_call("write_file", json!({"path": name, "content": "y".repeat(added), "append": true}));
+            client.begin_call(
+                "write_file",
+                json!({"path": name, "content": "y".repeat(added), "append": name != "small"}),
+            );
             if kill {
                 assert!(client.receive().is_null());
                 assert!(snapshot(&world.root) != before, "the kill came too early to test the repair");
