@@ -74,10 +74,7 @@ impl Turn<'_> {
                 true => Some(format!("This call was not run again.{REPEATED}")),
                 false => {
                     let refusal = cancel.run_until_cancelled(self.refusal(call, tool)).await.ok_or(Error::Cancelled)?;
-                    if refusal.is_some() || !reads_only(tool) {
-                        self.refused = refusal.as_ref().map(|_| call.name.clone());
-                    }
-                    refusal
+                    refusal.inspect(|_| self.setback = Some(format!("its call of {} was refused", call.name)))
                 }
             };
             match refusal {
@@ -104,6 +101,9 @@ impl Turn<'_> {
             let id = result.as_ref().ok().and_then(|result| result.meta.as_ref()?.get(fs_server::CHANGE_ID)?.as_str());
             let change = id.map(|id| Change { server: tool.server.clone(), id: id.to_owned() });
             let (mut text, is_error) = text_of(result);
+            if !reads_only(tool) {
+                self.setback = is_error.then(|| format!("its call of {} failed: {}", call.name, clip(&text, 250)));
+            }
             if self.conversation.repeats(call).first().is_some_and(|last| last.trim_end_matches(REPEATED) == text) {
                 // The model has the result already.
                 text = if text.len() > room { text } else { text + REPEATED };

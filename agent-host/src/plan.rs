@@ -155,7 +155,7 @@ impl Turn<'_> {
         if !interrupted {
             self.save_plan(goal, steps)?;
         }
-        self.refused = None;
+        self.setback = None;
         if interrupted && self.conversation.task().is_some_and(|current| current.starts_with(&task)) {
             self.resume().await?;
         } else {
@@ -166,8 +166,7 @@ impl Turn<'_> {
         }
         let (answer, failure) = (std::mem::take(&mut self.outcome.answer), self.outcome.error.take());
         self.outcome.stop_reason = StopReason::Answered;
-        let refusal = self.refused.take().map(|tool| format!("its call of {tool} was refused"));
-        (steps[index].state, steps[index].note) = match failure.or_else(|| obstacle(&answer)).or(refusal) {
+        (steps[index].state, steps[index].note) = match failure.or_else(|| obstacle(&answer)).or(self.setback.take()) {
             Some(reason) => (StepState::Blocked, reason),
             None => (StepState::Done, answer),
         };

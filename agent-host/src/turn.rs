@@ -21,8 +21,8 @@ pub(crate) struct Turn<'a> {
     pub emit: Sink<'a>,
     pub cancel: &'a CancellationToken,
     pub outcome: Outcome,
-    /// The tool that was last refused, unless a call has changed something since.
-    pub refused: Option<String>,
+    /// The last call that was refused, or failed to change something, unless one has succeeded in that since.
+    pub setback: Option<String>,
 }
 
 impl<'a> Turn<'a> {
@@ -32,7 +32,7 @@ impl<'a> Turn<'a> {
         emit: Sink<'a>,
         cancel: &'a CancellationToken,
     ) -> Self {
-        Self { agent, conversation, emit, cancel, outcome: Outcome::default(), refused: None }
+        Self { agent, conversation, emit, cancel, outcome: Outcome::default(), setback: None }
     }
 
     pub fn notice(&self, text: impl Into<String>) {

@@ -279,11 +279,16 @@ def test_a_plan_is_revised_when_blocked_and_resumed_after_a_kill(endpoint, spawn
     assert seen["answer"] == "Written." and not seen["tool_call"]
 
 
-def test_a_step_whose_call_was_refused_is_not_done(endpoint):
+def test_a_step_whose_change_was_refused_or_failed_is_not_done(endpoint):
     model = endpoint('{"steps": ["Write"]}', WRITE, "I wrote it.", '{"steps": []}')
     seen = events("plan", "Write this down", *model.flags, input="PIPED", code=1)
     assert seen["stop_reason"] == "blocked" and "refused" in seen["plan"][-1]["steps"][0]["note"]
     assert "PIPED" in last(model, 0)
+
+    fails = calls(("delete_path", {"path": "absent"}))
+    model = endpoint('{"steps": ["Delete"]}', fails, "Sorry.", '{"steps": ["Write"]}', fails, WRITE, "Written.")
+    seen = events("plan", "Tidy up", "--yes", *model.flags)
+    assert [step["state"] for step in seen["plan"][-1]["steps"]] == ["blocked", "done"] and "absent" in last(model, 3)
 
 
 def test_serve(endpoint, serve, config):
