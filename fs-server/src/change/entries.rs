@@ -29,6 +29,11 @@ fn check_vacant(place: &Place) -> Result<()> {
 
 fn check_pair(source: &Place, destination: &Place) -> Result<()> {
     source.existing()?;
+    // Models write this as they would for `cp`, and must not be told to delete the folder.
+    if destination.kind() == Some(Kind::Folder) && destination.name != source.name {
+        let (folder, inside) = (destination.path.display(), destination.path.join(&source.name));
+        refuse!("{folder} already exists, as a directory. To put it inside, call again with destination {inside:?}.");
+    }
     check_vacant(destination)?;
     if destination.path.starts_with(&source.path) {
         refuse!("{} cannot be put inside itself.", source.path.display());

@@ -151,6 +151,7 @@ fn nothing_is_overwritten_and_allowed_folders_stay() {
         for taken in ["tree/frozen", "tree/empty", "dangling"] {
             client.refused(tool, transfer("a.txt", taken), "already exists");
         }
+        client.refused(tool, transfer("a.txt", "tree/empty"), "tree/empty/a.txt");
         client.refused(tool, transfer("tree/empty", "tree/empty/inner"), "inside itself");
     }
     client.refused("delete_path", json!({"path": ".", "recursive": true}), "allowed directory");
