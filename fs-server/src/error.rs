@@ -16,6 +16,9 @@ pub enum Error {
     /// The request cannot be carried out as it stands. Nothing was changed.
     #[error("{0}")]
     Refused(String),
+    /// Another program wrote to this path during the change, which was therefore not made.
+    #[error("Another program changed {} meanwhile, so it was left alone. Try again.", .0.display())]
+    Contended(PathBuf),
     /// The operating system reported a failure.
     #[error("{}: {source}", path.display())]
     #[non_exhaustive]

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::Changer;
-use super::tree::{Tree, below};
+use super::tree::{CREATED_BYTES, MOVED_BYTES, Tree, below};
 use crate::error::{At, Error, Result, refuse};
 use crate::journal::Slot;
 use crate::journal::record::{Action, Entry};
@@ -84,7 +84,7 @@ impl Changer<'_> {
             let name = slot.temporary_name();
             let mut draft = Tree::beside(&place, &name, self.task);
             draft.build(entries, content)?;
-            record.action = Action::Create { fingerprint: draft.current_fingerprint()? };
+            record.action = Action::Create { fingerprint: draft.current_fingerprint(CREATED_BYTES)? };
             drop(draft);
             slot.save(&record)?;
             os::rename_new(&place.dir, &name, &place.dir, &place.name).at(&place.path)?;
@@ -132,7 +132,7 @@ impl Changer<'_> {
     /// Removes a tree of which a copy exists, unless it has changed since `entries` were listed.
     fn retire(&self, place: &Place, entries: &[Entry], slot: &Slot) -> Result<()> {
         if Tree::at(place, self.task).scan()? != entries {
-            refuse!("Another program changed {} meanwhile, so it was left alone. Try again.", place.path.display());
+            return Err(Error::Contended(place.path.clone()));
         }
         let name = slot.temporary_name();
         os::rename_new(&place.dir, &place.name, &place.dir, &name).at(&place.path)?;
@@ -164,7 +164,7 @@ impl Changer<'_> {
         let entries = tree.scan()?;
         self.check_all_visible(&source.path, &entries)?;
         self.check_all_visible(&destination.path, &entries)?;
-        let fingerprint = tree.fingerprint(&entries)?;
+        let fingerprint = tree.fingerprint(&entries, MOVED_BYTES)?;
         drop(tree);
         let action = |copied| Action::Move { from: source.path.clone(), fingerprint: fingerprint.clone(), copied };
         let mut record = self.record(&destination, action(false));

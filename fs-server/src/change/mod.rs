@@ -15,7 +15,7 @@ use std::time::Duration;
 pub use undo::Change;
 pub(crate) use write::{MAX_EDIT_BYTES, Opened};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::journal::record::{Action, Record};
 use crate::journal::{Journal, LOCK_WAIT, Slot, State};
 use crate::sandbox::{Place, Sandbox};
@@ -58,8 +58,8 @@ impl<'a> Changer<'a> {
         let slot = self.journal.begin(&self.slots)?;
         let outcome = work(&slot);
         let settled = match outcome {
-            Ok(()) => slot.mark(State::Done),
-            Err(_) => settle::one(self.sandbox, self.journal, &slot),
+            Ok(()) => settle::finish(self.journal, &slot, self.undoes.as_deref()),
+            Err(ref error) => settle::one(self.sandbox, self.journal, &slot, matches!(error, Error::Contended(_))),
         };
         if let Err(error) = settled {
             tracing::warn!("change {} is left for the next start to settle: {error}", slot.id());

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 
-use super::tree::Tree;
+use super::tree::{CREATED_BYTES, MOVED_BYTES, Tree};
 use super::write::{hash_from, overwrite};
 use crate::error::{At, Error, Result};
 use crate::journal::record::{Action, Record};
@@ -22,7 +22,7 @@ pub(super) fn abandoned(sandbox: &Sandbox, journal: &Journal, slots: &[Slot]) ->
     let mut any = false;
     for slot in slots.iter().filter(ours) {
         any = true;
-        match one(sandbox, journal, slot) {
+        match one(sandbox, journal, slot, false) {
             Ok(()) => tracing::info!("settled the interrupted change {}", slot.id()),
             Err(error) => tracing::warn!("cannot settle the interrupted change {}: {error}", slot.id()),
         }
@@ -30,7 +30,8 @@ pub(super) fn abandoned(sandbox: &Sandbox, journal: &Journal, slots: &[Slot]) ->
     any
 }
 
-pub(super) fn one(sandbox: &Sandbox, journal: &Journal, slot: &Slot) -> Result<()> {
+/// A change that `gave_way` to another program has not landed, although the disk differs from before.
+pub(super) fn one(sandbox: &Sandbox, journal: &Journal, slot: &Slot, gave_way: bool) -> Result<()> {
     if !slot.has_record() {
         return slot.discard();
     }
@@ -55,20 +56,23 @@ pub(super) fn one(sandbox: &Sandbox, journal: &Journal, slot: &Slot) -> Result<(
         }
     }
     let place = sandbox.exact(&record.path)?;
-    let matches = |fingerprint: &str| Tree::at(&place, &task).current_fingerprint().is_ok_and(|now| now == fingerprint);
+    let has = |place: &Place, fingerprint: &str, room| {
+        place.meta.is_some() && Tree::at(place, &task).current_fingerprint(room).is_ok_and(|now| now == fingerprint)
+    };
     let landed = match &record.action {
+        Action::Write { .. } | Action::Delete if gave_way => false,
         Action::Write { offset, after, existed } => {
             place.meta.is_some() && settle_write(&place, slot, *offset, after, *existed)?
         }
-        Action::Create { fingerprint } => place.meta.is_some() && matches(fingerprint),
+        Action::Create { fingerprint } => has(&place, fingerprint, CREATED_BYTES),
         // If something is there again, the copy in the journal may be the only one of what was deleted.
         Action::Delete => {
             place.meta.is_none() || Tree::at(&place, &task).scan()? != slot.load_json::<Vec<_>>("entries.json")?
         }
         Action::Move { from, fingerprint, copied } => {
             let source = sandbox.exact(from)?;
-            let same = |place| Tree::at(place, &task).current_fingerprint().is_ok_and(|now| now == *fingerprint);
-            if *copied && source.meta.is_some() && place.meta.is_some() && same(&place) && same(&source) {
+            let source_stayed = || source.meta.is_some() && (gave_way || has(&source, fingerprint, MOVED_BYTES));
+            if *copied && source_stayed() && has(&place, fingerprint, MOVED_BYTES) {
                 os::rename_new(&place.dir, &place.name, &place.dir, &draft).at(&place.path)?;
                 Tree::beside(&place, &draft, &task).remove()?;
             }
@@ -79,7 +83,14 @@ pub(super) fn one(sandbox: &Sandbox, journal: &Journal, slot: &Slot) -> Result<(
         remove_new_parents(sandbox, &record);
         return slot.discard();
     }
-    if let Some(undone) = journal.slots()?.iter().find(|other| Some(other.id()) == record.undoes) {
+    finish(journal, slot, record.undoes.as_deref())
+}
+
+/// What a change undoes is marked first, so that a kill between the two leaves a slot to settle.
+pub(super) fn finish(journal: &Journal, slot: &Slot, undoes: Option<&str>) -> Result<()> {
+    if let Some(id) = undoes
+        && let Some(undone) = journal.slots()?.iter().find(|other| other.id() == id)
+    {
         undone.mark(State::Undone)?;
     }
     slot.mark(State::Done)

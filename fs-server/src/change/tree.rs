@@ -17,8 +17,10 @@ use crate::task::Task;
 
 const MAX_ENTRIES: usize = 1_000_000;
 const MAX_DEPTH: usize = 512;
-/// A fingerprint covers this much content. Files beyond it count by their size.
-const FINGERPRINT_BYTES: u64 = 256 << 20;
+/// Undoing a creation deletes it, so its fingerprint covers all content.
+pub(super) const CREATED_BYTES: u64 = u64::MAX;
+/// Undoing a move loses nothing, and a move of any size is to be quick.
+pub(super) const MOVED_BYTES: u64 = 256 << 20;
 
 /// The file, link or folder called `name` in `dir`, and all below it.
 pub(crate) struct Tree<'a> {
@@ -137,8 +139,9 @@ impl<'a> Tree<'a> {
     }
 
     /// A hash of names, kinds and contents. Times and owners are left out, since an undo does not restore them all.
-    pub fn fingerprint(&mut self, entries: &[Entry]) -> Result<String> {
-        let (mut hash, mut room) = (blake3::Hasher::new(), FINGERPRINT_BYTES);
+    /// Files beyond `room` bytes of content count by their size.
+    pub fn fingerprint(&mut self, entries: &[Entry], mut room: u64) -> Result<String> {
+        let mut hash = blake3::Hasher::new();
         for entry in entries {
             let kind = match entry.kind {
                 Kind::File => 'f',
@@ -158,9 +161,9 @@ impl<'a> Tree<'a> {
         Ok(hash.finalize().to_hex().to_string())
     }
 
-    pub fn current_fingerprint(&mut self) -> Result<String> {
+    pub fn current_fingerprint(&mut self, room: u64) -> Result<String> {
         let entries = self.scan()?;
-        self.fingerprint(&entries)
+        self.fingerprint(&entries, room)
     }
 
     /// Creates the entries. `content` fills each file, in their order.

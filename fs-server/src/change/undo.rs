@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use super::tree::{Tree, copy_exactly};
+use super::tree::{CREATED_BYTES, MOVED_BYTES, Tree, copy_exactly};
 use super::write::hash_from;
 use super::{Changer, Opened, settle};
 use crate::error::{At, Error, Result, refuse};
@@ -62,7 +62,9 @@ impl Changer<'_> {
         self.undoes = record.undoes.is_none().then(|| slot.id());
         let undo_id = self.revert(&slot, &record)?;
         settle::remove_new_parents(self.sandbox, &record);
-        slot.mark(State::Undone)?;
+        if self.undoes.is_none() {
+            slot.mark(State::Undone)?;
+        }
         Ok((Change { undone: true, ..Change::new(&slot, &record) }, undo_id))
     }
 
@@ -107,7 +109,7 @@ impl Changer<'_> {
                 if *existed { self.write(target, *offset, before()?) } else { self.delete(&target.place) }
             }
             Action::Create { fingerprint } => {
-                check(Tree::at(&place, self.task).current_fingerprint()? == *fingerprint)?;
+                check(Tree::at(&place, self.task).current_fingerprint(CREATED_BYTES)? == *fingerprint)?;
                 self.delete(&place)
             }
             Action::Delete => {
@@ -117,7 +119,7 @@ impl Changer<'_> {
                 })
             }
             Action::Move { from, fingerprint, .. } => {
-                check(Tree::at(&place, self.task).current_fingerprint()? == *fingerprint)?;
+                check(Tree::at(&place, self.task).current_fingerprint(MOVED_BYTES)? == *fingerprint)?;
                 self.rename(&place, self.sandbox.exact(from)?)
             }
         }

@@ -48,7 +48,7 @@ impl Opened {
     fn check_unchanged(&self, before: &Metadata) -> Result<()> {
         let state = |meta: &Metadata| (os::identity(meta), meta.len(), modified(meta));
         if state(&self.place.dir.symlink_metadata(&self.place.name).at(&self.place.path)?) != state(before) {
-            refuse!("Another program changed {} meanwhile. Nothing was written. Try again.", self.place.path.display());
+            return Err(Error::Contended(self.place.path.clone()));
         }
         Ok(())
     }
@@ -72,6 +72,8 @@ impl Changer<'_> {
     pub fn write(&self, mut target: Opened, offset: u64, mut content: impl Read + Seek) -> Result<String> {
         let path = target.place.path.clone();
         let after = blake3::Hasher::new().update_reader(&mut content).at(&path)?.finalize().to_hex().to_string();
+        // Emptying a file is one step anyway, and in place it stays its writer's log.
+        let empties = content.stream_position().at(&path)? == 0;
         let old_size = target.existing.as_ref().map_or(0, |(_, meta)| meta.len().saturating_sub(offset));
         self.check_fits(&path, old_size)?;
         let record = self.record(&target.place, Action::Write { offset, existed: target.existing.is_some(), after });
@@ -86,6 +88,7 @@ impl Changer<'_> {
             let Some((file, meta)) = &target.existing else { return create(&target.place, slot, content) };
             if os::CAN_REPLACE
                 && offset == 0
+                && !empties
                 && os::link_count(meta) == 1
                 && replace(&target, file, meta, slot, &mut content)?
             {
@@ -106,12 +109,17 @@ impl Changer<'_> {
     pub fn append(&self, target: &Opened, content: &[u8]) -> Result<String> {
         let (path, (mut file, meta)) = (&target.place.path, target.place.file(Access::Append)?);
         let after = blake3::hash(content).to_hex().to_string();
-        let record = self.record(&target.place, Action::Write { offset: meta.len(), existed: true, after });
+        let record = |offset| self.record(&target.place, Action::Write { offset, existed: true, after: after.clone() });
         self.run(|slot| {
             slot.store_bytes("before", &[])?;
             slot.store_bytes("after", content)?;
-            slot.save(&record)?;
+            slot.save(&record(meta.len()))?;
             file.write_all(content).and_then(|()| file.sync_all()).at(path)?;
+            // The log's writer may have come first.
+            let offset = file.stream_position().at(path)?.saturating_sub(content.len() as u64);
+            if offset > meta.len() {
+                slot.save(&record(offset))?;
+            }
             std::fs::remove_file(slot.file("after")).at(path)
         })
     }

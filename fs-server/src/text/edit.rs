@@ -90,7 +90,8 @@ fn splices(text: &str, edit: &Edit) -> Result<Vec<Splice>> {
                 || (old.ends_with('\n') && new.is_empty()))
                 && starts_in_indent(&plain, range.start) =>
         {
-            loose::find(&plain, &old, &new).unwrap_or((range, new))
+            let whole_lines = loose::find(&plain, &old, &new).ok();
+            whole_lines.filter(|(lines, _)| lines.contains(&range.start)).unwrap_or((range, new))
         }
         Some(range) => (range, new),
         None => loose::find(&plain, &old, &new)?,

@@ -155,8 +155,10 @@ fn legacy(bytes: &[u8], complete: bool) -> Option<&'static Encoding> {
     let signed = controls > 0 && infer::get(bytes).is_some_and(|kind| kind.matcher_type() != infer::MatcherType::Text);
     if signed || controls * 50 > bytes.len() {
         return None;
-    } else if let Some(encoding) = commonest(bytes) {
-        return Some(encoding);
+    }
+    // Curly quotes and dashes before letters also read as Japanese.
+    if bytes.iter().all(|byte| matches!(byte, 0..=0x7F | 0x91..=0x97)) {
+        return Some(WINDOWS_1252);
     }
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     let mut room = DETECTION_BYTES;
@@ -172,9 +174,21 @@ fn legacy(bytes: &[u8], complete: bool) -> Option<&'static Encoding> {
         detector.feed(b"\n", true);
     }
     let guess = detector.guess(None, Utf8Detection::Deny);
+    if let Some(encoding) = commonest(bytes).filter(|_| !is_korean(guess, bytes)) {
+        return Some(encoding);
+    }
     let lone = bytes.split(u8::is_ascii).filter(|run| !run.is_empty()).take(4).collect::<Vec<_>>();
     let is_accent = guess.is_single_byte() && lone.len() < 4 && lone.iter().all(|run| run.len() == 1);
     Some(if is_accent || !guess.is_ascii_compatible() { WINDOWS_1252 } else { guess })
+}
+
+/// Hangul lies within GBK's everyday characters, but four Chinese ones in a row seldom all lie within Hangul.
+fn is_korean(guess: &'static Encoding, bytes: &[u8]) -> bool {
+    guess == encoding_rs::EUC_KR && {
+        let text = guess.decode_without_bom_handling(bytes).0;
+        let letters = || text.chars().filter(|letter| !letter.is_ascii());
+        letters().count() >= 4 && letters().all(|letter| ('가'..='힣').contains(&letter))
+    }
 }
 
 /// A few bytes are too little for the detector, which then picks rare encodings. This picks a common one in which

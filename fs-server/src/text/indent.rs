@@ -46,7 +46,8 @@ pub(super) fn reindent(block: &[&str], old: &[&str], new: &[&str]) -> String {
         known.push((new[first_new], first));
     }
     let follows = |lines: &[&str]| known.iter().all(|(line, at)| indent(line) == indent(lines[*at]));
-    let fits_already = follows(block) && !follows(old);
+    let starts_like = |lines: &[&str]| indent(new[first_new]) == indent(lines[first]);
+    let fits_already = follows(block) && !follows(old) && (starts_like(block) || !starts_like(old));
     // Often only the first line lacks its indentation, and then the rest means what it says.
     let only_first_differs = filled[1..].iter().all(|index| indent(old[*index]) == indent(block[*index]))
         && filled[1..].iter().any(|index| !indent(old[*index]).is_empty());

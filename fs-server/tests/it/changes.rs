@@ -199,3 +199,44 @@ fn a_format_1_journal_is_undone_and_a_newer_one_refused() {
     client.refused("write_file", json!({"path": "a.txt", "content": ""}), "newer fs-server");
     client.ok("read_text_file", json!({"path": "a.txt"}));
 }
+
+#[test]
+fn a_change_that_gives_way_to_another_program_is_not_recorded() {
+    use std::io::Write;
+    let world = World::new();
+    let log = world.put("build/log", "");
+    let mut client = world.serve();
+    client.ok("write_file", json!({"path": "earlier", "content": "x"}));
+    let (stop, stopped) = std::sync::mpsc::channel::<()>();
+    let writer = std::thread::spawn(move || {
+        while stopped.try_recv() == Err(std::sync::mpsc::TryRecvError::Empty) {
+            let _ = fs::File::options().append(true).open(&log).and_then(|mut file| file.write_all(b"x"));
+        }
+    });
+    let gave_way = (0..200).any(|_| {
+        let gave_way =
+            client.call("delete_path", json!({"path": "build", "recursive": true})).text.contains("meanwhile");
+        if !gave_way {
+            client.ok("undo_change", json!({}));
+        }
+        gave_way
+    });
+    drop(stop);
+    writer.join().unwrap();
+    assert!(gave_way);
+    client.ok("undo_change", json!({}));
+    assert!(!world.root.join("earlier").exists() && world.root.join("build/log").exists());
+}
+
+#[test]
+fn undo_notices_work_deep_in_a_large_copy() {
+    use std::os::unix::fs::FileExt;
+    let world = World::new();
+    let open = |name| fs::File::options().write(true).open(world.root.join(name)).unwrap();
+    world.put("image", "");
+    open("image").set_len(257 << 20).unwrap();
+    let mut client = world.serve();
+    client.ok("copy_file", transfer("image", "copy"));
+    open("copy").write_all_at(b"work", 256 << 20).unwrap();
+    client.refused("undo_change", json!({}), "has changed since");
+}

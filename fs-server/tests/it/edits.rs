@@ -19,6 +19,8 @@ fn only_the_named_text_changes() {
         ("a\rb\rc\r", "a\nb", "a\nx\nb", "a\rx\rb\rc\r"),
         ("  for x: \n    a()\n", "for x:\n    a()", "for x:\n    a()\n  b()", "  for x: \n    a()\n  b()\n"),
         ("if a:\n    b()\n", "  b()", "  z()\n  b()", "if a:\n    z()\n    b()\n"),
+        ("f:\n    a()\n    b()\n", "a()\nb()", "if x:\n    a()\n    b()", "f:\n    if x:\n        a()\n        b()\n"),
+        ("a()\nf:\n    a() # x\n", "  a()", "  z()\n  y()", "a()\nf:\n    z()\n  y() # x\n"),
         ("price\n", "price", "$& $1 \\1", "$& $1 \\1\n"),
         (
             "\tif a:\n\t\tb()\n",
@@ -62,6 +64,9 @@ fn legacy_encodings_survive_and_refuse_what_they_cannot_hold() {
         (WINDOWS_1252, "déjà vu\n", "vu", "lu", "€"),
         (WINDOWS_1252, "It’s “free”\n", "free", "€5", "茶"),
         (GBK, "# 数据库\nx=1\n", "数据库", "服务器", "😀"),
+        (WINDOWS_1252, "the 1990’s\n", "1990’s", "1980’s", "茶"),
+        (WINDOWS_1252, "rock’n’roll\n", "’n’", "’N’", "茶"),
+        (encoding_rs::EUC_KR, "안녕하세요\n", "하세요", "히", "😀"),
         (GBK, "你好", "你好", "再见", "😀"),
         (SHIFT_JIS, "// 表示\n", "表示", "日本語", "😀"),
         (GBK, "// 位置\n", "位置", "模型", "😀"),
@@ -174,4 +179,16 @@ fn appends_land_in_order_and_a_logs_writer_keeps_its_file() {
     writer.write_all(b"end").unwrap();
     assert!(replies.contains(&all));
     assert_eq!(world.text("log"), all + "end");
+}
+
+#[test]
+fn a_logs_writer_keeps_its_file_when_an_append_is_undone() {
+    use std::io::Write;
+    let world = World::new();
+    let mut writer = fs::File::options().append(true).open(world.put("log", "")).unwrap();
+    let mut client = world.serve();
+    client.ok("write_file", json!({"path": "log", "content": "ours", "append": true}));
+    client.ok("undo_change", json!({}));
+    writer.write_all(b"theirs").unwrap();
+    assert_eq!(world.text("log"), "theirs");
 }

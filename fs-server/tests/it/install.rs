@@ -1,6 +1,8 @@
 use std::fs;
 
-use crate::harness::{BINARY, World, snapshot};
+use serde_json::json;
+
+use crate::harness::{BINARY, Client, World, snapshot};
 
 #[test]
 fn install_keeps_the_rest_and_is_safe_to_repeat() {
@@ -70,4 +72,13 @@ fn installing_again_keeps_the_guards() {
         config["mcpServers"]["fs-server"]["args"],
         serde_json::json!([world.root, "--journal-days=7", "--deny=.env"])
     );
+}
+
+#[test]
+fn the_official_servers_npx_arguments_can_stay() {
+    let world = World::new();
+    world.put("a", "alpha");
+    let mut client =
+        Client::start(world.command("", &["-y", "@modelcontextprotocol/server-filesystem@latest", "root"]), json!({}));
+    assert_eq!(client.ok("read_text_file", json!({"path": "a"})).text, "alpha");
 }

@@ -3,6 +3,7 @@
 
 mod install;
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -13,6 +14,8 @@ use fs_server::{FsServer, Journal};
 use install::Client;
 
 type Failure = Box<dyn std::error::Error>;
+
+const OFFICIAL_PACKAGE: &str = "@modelcontextprotocol/server-filesystem";
 
 /// An MCP filesystem server that never damages a file and can undo every change.
 #[derive(Parser)]
@@ -159,9 +162,19 @@ fn run(mut cli: Cli) -> Result<(), Failure> {
     }
 }
 
+/// Drops what a config for the official server says to npx, so that only its `command` need change.
+fn without_npx_words(mut words: Vec<OsString>) -> Vec<OsString> {
+    let is_launcher = |word: &OsString| ["/c", "npx", "-y", "--yes"].iter().any(|known| word == known);
+    let package = 1 + words.iter().skip(1).take_while(|word| is_launcher(word)).count();
+    if words.get(package).is_some_and(|word| word.to_string_lossy().starts_with(OFFICIAL_PACKAGE)) {
+        words.drain(1..=package);
+    }
+    words
+}
+
 fn main() -> ExitCode {
     mcp_core::log_to_stderr();
-    match run(Cli::parse()) {
+    match run(Cli::parse_from(without_npx_words(std::env::args_os().collect()))) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("fs-server: {}", printable(&error.to_string()));
