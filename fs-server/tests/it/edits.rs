@@ -66,7 +66,7 @@ fn legacy_encodings_survive_and_refuse_what_they_cannot_hold() {
         (GBK, "# 数据库\nx=1\n", "数据库", "服务器", "😀"),
         (WINDOWS_1252, "the 1990’s\n", "1990’s", "1980’s", "茶"),
         (WINDOWS_1252, "rock’n’roll\n", "’n’", "’N’", "茶"),
-        (encoding_rs::EUC_KR, "안녕하세요\n", "하세요", "히", "😀"),
+        (encoding_rs::EUC_KR, "안녕하세요\n", "하세요", "하십니까", "😀"),
         (GBK, "你好", "你好", "再见", "😀"),
         (SHIFT_JIS, "// 表示\n", "表示", "日本語", "😀"),
         (GBK, "// 位置\n", "位置", "模型", "😀"),
