@@ -10,6 +10,7 @@ import json
 import os
 import resource
 import secrets
+import statistics
 from pathlib import Path
 
 import fs_speed
@@ -93,7 +94,12 @@ def gateway() -> Json:
         running(f"http://127.0.0.1:{direct}/healthz", *echo, f"127.0.0.1:{direct}"),
         running(f"http://127.0.0.1:{port}/healthz", BIN / "gateway", *flags) as process,
     ):
-        report = {"direct_ms": call_ms(direct), "gateway_ms": call_ms(port, key)}
+        # They take turns, so that both meet the same moods of the machine.
+        rounds = [(call_ms(direct), call_ms(port, key)) for _ in range(7)]
+        report: Json = {
+            name: statistics.median(filter(None, times))
+            for name, times in zip(("direct_ms", "gateway_ms"), zip(*rounds, strict=True), strict=True)
+        }
         report["mb_at_1000_connections"] = asyncio.run(crowd(port, key, process.pid))
         if "CONTEXTFORGE" in os.environ:
             report["contextforge_ms"] = contextforge(Path(os.environ["CONTEXTFORGE"]), direct)

@@ -113,6 +113,18 @@ def test_refusals_over_http_carry_the_id(serve):
         assert (status, reply["id"]) == (400, 8) and "slept" in str(slow.result()[2])
 
 
+def test_a_session_replays_its_latest_replies_and_keeps_a_slow_one(serve):
+    url = serve("fixture").url + "/mcp"
+    session = {"Mcp_Session_Id": http(url, request("initialize", HELLO))[1]["Mcp-Session-Id"]}
+    http(url, {"jsonrpc": "2.0", "method": "notifications/initialized"}, **session)
+    with ThreadPoolExecutor() as pool:
+        slow = pool.submit(http, url, tool_call("sleep", "slow", ms=3000), **session)
+        events = [re.search(r"id: (\S+)", http(url, request("ping", id=n), **session)[2])[1] for n in range(60)]
+        assert "slept" in str(slow.result()[2])
+    assert '"id":59' in http(url, Last_Event_ID=events[59], **session)[2]
+    assert '"id":0' not in str(http(url, Last_Event_ID=events[0], **session)[2])
+
+
 def test_an_answer_behind_a_flood_of_requests_still_arrives(spawn):
     server = spawn("fixture", env=SMALL, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 

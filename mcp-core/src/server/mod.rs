@@ -8,6 +8,7 @@ mod http;
 mod legacy_sse;
 mod limits;
 mod outbox;
+mod replays;
 mod streamable;
 mod websocket;
 

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::task::{Poll, ready};
 
 use axum::body::Body;
 use axum::extract::{Request, State};
@@ -21,6 +22,7 @@ use super::access::{json_response, refusal};
 use super::decode::{self, Decoded, Input};
 use super::guard::Guarded;
 use super::http::{Site, too_many_sessions};
+use super::replays::{self, Replays};
 use crate::frame::Frame;
 
 struct Endpoint<H> {
@@ -30,6 +32,7 @@ struct Endpoint<H> {
     /// Held while a session is counted and made, so that parallel handshakes cannot pass the limit together.
     admitting: tokio::sync::Mutex<()>,
     running: Arc<Mutex<HashSet<RequestKey>>>,
+    replays: Arc<Replays>,
 }
 
 /// A session, and the id of a request in it.
@@ -62,6 +65,7 @@ pub(super) fn route<H: ServerHandler>(site: Arc<Site<H>>, with_sessions: bool) -
     any(handle::<H>).with_state(Arc::new(Endpoint {
         site,
         service,
+        replays: Arc::new(Replays::new(sessions.clone())),
         sessions,
         admitting: Default::default(),
         running: Arc::default(),
@@ -137,26 +141,39 @@ impl<H: ServerHandler> Endpoint<H> {
         {
             return refuse(StatusCode::BAD_REQUEST, "a request with this id is still running".into());
         }
-        let mut running = key.map(|key| Running(self.running.clone(), key));
+        let running = key.map(|key| Running(self.running.clone(), key));
         let response = self.forward(parts, body).await;
         if !response.status().is_success() && !has_type(&response, "application/json") {
             // rmcp refuses in plain text, and without the id.
             let (status, text) =
                 (response.status(), axum::body::to_bytes(response.into_body(), 4096).await.unwrap_or_default());
             return refuse(status, String::from_utf8_lossy(&text).into_owned());
-        } else if running.is_none() || !is_stream(&response) {
-            return response;
         }
-        // The id is free again as soon as the reply is on its way.
+        match running {
+            Some(running) if is_stream(&response) => response.map(|body| self.follow(body, running)),
+            _ => response,
+        }
+    }
+
+    /// Frees the request's id as soon as its reply is on the way, and notes when that has been sent.
+    fn follow(&self, body: Body, running: Running) -> Body {
         let is_reply = |chunk: &Bytes| {
             [&b"\"result\":"[..], b"\"error\":"].iter().any(|key| memchr::memmem::find(chunk, key).is_some())
         };
-        response.map(|body| {
-            Body::from_stream(
-                body.into_data_stream()
-                    .inspect(move |chunk| drop(running.take_if(|_| chunk.as_ref().is_ok_and(is_reply)))),
-            )
-        })
+        let (replays, session) = (self.replays.clone(), running.1.0.to_str().unwrap_or_default().to_owned());
+        let (mut chunks, mut running, mut answered) = (body.into_data_stream(), Some(running), None);
+        Body::from_stream(futures::stream::poll_fn(move |context| {
+            let chunk = ready!(chunks.poll_next_unpin(context));
+            if let Some(Ok(chunk)) = &chunk
+                && is_reply(chunk)
+            {
+                drop(running.take());
+                answered = replays::stream_of(chunk);
+            } else if let Some(stream) = answered.take_if(|_| chunk.is_none()) {
+                tokio::spawn(replays.clone().sent(session.clone(), stream));
+            }
+            Poll::Ready(chunk)
+        }))
     }
 
     async fn forward(&self, mut parts: Parts, body: Bytes) -> Response {
