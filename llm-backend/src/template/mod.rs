@@ -4,7 +4,6 @@
 mod chat;
 #[cfg(feature = "embedded")]
 mod jinja;
-#[cfg_attr(not(feature = "embedded"), expect(dead_code))]
 mod json;
 #[cfg(test)]
 #[cfg(feature = "embedded")]
