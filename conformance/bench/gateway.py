@@ -41,6 +41,12 @@ def call_ms(port: int, key: str = "", tool: str = "echo", route: str = "/mcp", r
     )
 
 
+def median_round(rounds: tuple[float | None, ...]) -> float | None:
+    """None if any round got a wrong answer."""
+    times = [time for time in rounds if time is not None]
+    return statistics.median(times) if len(times) == len(rounds) else None
+
+
 async def crowd(port: int, key: str, pid: int) -> float:
     async with contextlib.AsyncExitStack() as stack:
         for _ in range(1000):
@@ -95,11 +101,8 @@ def gateway() -> Json:
         running(f"http://127.0.0.1:{port}/healthz", BIN / "gateway", *flags) as process,
     ):
         # They take turns, so that both meet the same moods of the machine.
-        rounds = [(call_ms(direct), call_ms(port, key)) for _ in range(7)]
-        report: Json = {
-            name: statistics.median(filter(None, times))
-            for name, times in zip(("direct_ms", "gateway_ms"), zip(*rounds, strict=True), strict=True)
-        }
+        straight, relayed = zip(*[(call_ms(direct), call_ms(port, key)) for _ in range(7)], strict=True)
+        report = {"direct_ms": median_round(straight), "gateway_ms": median_round(relayed)}
         report["mb_at_1000_connections"] = asyncio.run(crowd(port, key, process.pid))
         if "CONTEXTFORGE" in os.environ:
             report["contextforge_ms"] = contextforge(Path(os.environ["CONTEXTFORGE"]), direct)

@@ -62,6 +62,7 @@ impl Changer<'_> {
         self.undoes = record.undoes.is_none().then(|| slot.id());
         let undo_id = self.revert(&slot, &record)?;
         settle::remove_new_parents(self.sandbox, &record);
+        // A change that `undoes` names was marked when the undo finished.
         if self.undoes.is_none() {
             slot.mark(State::Undone)?;
         }
