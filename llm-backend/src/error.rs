@@ -42,6 +42,9 @@ pub enum Error {
     /// Too many requests are waiting.
     #[error("the model is busy and its queue is full; try again shortly")]
     Busy,
+    /// The reply was stopped, as [`Request::stop_loops`](crate::Request::stop_loops) asks.
+    #[error("the model kept repeating itself, so its reply was stopped")]
+    Looping,
     /// The model failed while it ran.
     #[error("the model failed: {0}")]
     Inference(String),

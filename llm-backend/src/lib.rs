@@ -19,6 +19,7 @@ mod download;
 #[cfg(feature = "embedded")]
 mod embedded;
 mod error;
+mod loops;
 mod model;
 mod parse;
 mod remote;
@@ -29,9 +30,9 @@ mod wire;
 
 pub use download::ModelFile;
 #[cfg(feature = "embedded")]
-pub use embedded::{Embedded, EmbeddedBuilder, EmbeddedEmbedder};
+pub use embedded::{Embedded, EmbeddedBuilder, EmbeddedEmbedder, quantize};
 pub use error::Error;
-pub use model::{Embedder, Embeddings, Event, EventStream, Finish, Model, Reply, Usage};
+pub use model::{Embedder, Embeddings, Event, EventStream, Finish, Location, Model, Reply, Usage};
 pub use remote::{Remote, RemoteBuilder};
 pub use request::{Message, Request, Role, Sampling, Thinking, Tool, ToolCall, ToolChoice, ToolMode};
 pub use scripted::Scripted;

@@ -19,6 +19,11 @@ pub trait Model: Send + Sync {
         None
     }
 
+    /// Where it runs, and so where the prompt goes.
+    fn location(&self) -> Location {
+        Location::Elsewhere
+    }
+
     /// Waits for the whole reply.
     fn complete(&self, request: Request) -> BoxFuture<'static, Result<Reply, Error>> {
         let mut events = self.generate(request);
@@ -31,6 +36,19 @@ pub trait Model: Send + Sync {
             Err(Error::Inference("it stopped without a reply".into()))
         })
     }
+}
+
+/// Where a [`Model`] runs.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Location {
+    /// In this process.
+    InProcess,
+    /// Behind an endpoint on this machine.
+    ThisMachine,
+    /// On another machine, or nobody knows.
+    #[default]
+    Elsewhere,
 }
 
 /// A step of a reply.
@@ -50,6 +68,12 @@ pub enum Event {
         done: usize,
         /// Tokens in the prompt.
         total: usize,
+    },
+    /// Progress through a call, of which nothing is shown until it is whole.
+    #[non_exhaustive]
+    Writing {
+        /// Tokens in the reply so far.
+        tokens: usize,
     },
     /// Something that the user should know, such as a prompt that the endpoint cut.
     Warning(String),

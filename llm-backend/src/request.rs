@@ -107,6 +107,8 @@ pub enum ToolChoice {
     Auto,
     /// It must answer in words.
     None,
+    /// It must answer in words, but the tools stay in the prompt, so that a cached prefix still holds.
+    Answer,
     /// It must call some tool.
     Required,
     /// It must call this tool.
@@ -143,12 +145,12 @@ impl std::str::FromStr for ToolMode {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Thinking {
-    /// As the model's template has it.
+    /// As the model's template has it. An embedded model keeps a quarter of its room for the answer.
     #[default]
     Auto,
     /// Not at all.
     Off,
-    /// As long as it likes, also where its template's default is not to.
+    /// Like `Auto`, but also where its template's default is not to.
     On,
     /// For at most this many tokens.
     Budget(u32),
@@ -200,6 +202,9 @@ pub struct Request {
     pub messages: Vec<Message>,
     /// The tools on offer.
     pub tools: Vec<Tool>,
+    /// Tools that the prompt leaves out, but that may be called: a message has described them, or the model may
+    /// know them. Where one has the name of a tool on offer, calls are checked against this one.
+    pub unlisted_tools: Vec<Tool>,
     /// Whether one must be called.
     pub tool_choice: ToolChoice,
     /// A JSON Schema that the answer must follow.
@@ -212,6 +217,13 @@ pub struct Request {
     pub max_tokens: Option<u32>,
     /// Texts that end the reply, and are left out of it.
     pub stop: Vec<String>,
+    /// Places up to which later conversations are likely to be the same, each a message's index and a length of its
+    /// text, in order. An embedded model keeps its state there. With none, it does after the tools and the system prompt.
+    pub shared: Vec<(usize, usize)>,
+    /// Whether a reply that keeps repeating itself ends in [`Error::Looping`].
+    pub stop_loops: bool,
+    /// Ends an embedded model's reply after this many calls, or before one that it has made already.
+    pub max_calls: Option<usize>,
 }
 
 impl Request {
@@ -237,10 +249,13 @@ impl Request {
                 return invalid(format!("{name} must be between {} and {}", range.start(), range.end()));
             }
         }
+        if matches!(self.tool_choice, ToolChoice::None | ToolChoice::Named(_)) {
+            self.unlisted_tools.clear();
+        }
         match &self.tool_choice {
             ToolChoice::None => self.tools.clear(),
             ToolChoice::Named(name) => self.tools.retain(|tool| tool.name == *name),
-            ToolChoice::Auto | ToolChoice::Required => {}
+            ToolChoice::Auto | ToolChoice::Answer | ToolChoice::Required => {}
         }
         self.stop.retain(|stop| !stop.is_empty());
         if self.messages.is_empty() {
@@ -254,6 +269,20 @@ impl Request {
         } else {
             Ok(self)
         }
+    }
+
+    /// Every tool that a reply may call, once each.
+    pub(crate) fn callable(&self) -> Vec<Tool> {
+        let listed = self.tools.iter().map(|tool| {
+            let fuller = self.unlisted_tools.iter().find(|other| other.name == tool.name);
+            fuller.unwrap_or(tool)
+        });
+        listed.chain(self.only_unlisted()).cloned().collect()
+    }
+
+    /// The unlisted tools whose name is not on offer.
+    pub(crate) fn only_unlisted(&self) -> impl Iterator<Item = &Tool> {
+        self.unlisted_tools.iter().filter(|tool| self.tools.iter().all(|listed| listed.name != tool.name))
     }
 
     pub(crate) fn must_call(&self) -> bool {

@@ -6,18 +6,26 @@ use std::sync::{Mutex, PoisonError};
 use futures::StreamExt;
 
 use crate::parse::Parser;
-use crate::{Error, Event, EventStream, Finish, Model, Request};
+use crate::{Error, Event, EventStream, Finish, Location, Model, Request};
 
 /// Gives prepared replies in turn. Each is raw model output, and is parsed like any other.
 #[derive(Debug, Default)]
 pub struct Scripted {
     state: Mutex<(VecDeque<String>, Vec<Request>)>,
+    location: Location,
 }
 
 impl Scripted {
     /// A model that gives these replies, and then fails.
     pub fn new(replies: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { state: Mutex::new((replies.into_iter().map(Into::into).collect(), Vec::new())) }
+        let replies = replies.into_iter().map(Into::into).collect();
+        Self { state: Mutex::new((replies, Vec::new())), location: Location::default() }
+    }
+
+    /// Sets where it claims to run: elsewhere by default.
+    #[must_use]
+    pub fn located(self, location: Location) -> Self {
+        Self { location, ..self }
     }
 
     /// The requests that it has received.
@@ -27,7 +35,7 @@ impl Scripted {
 
     fn events(&self, request: Request) -> Result<Vec<Event>, Error> {
         let request = request.checked()?;
-        let mut parser = Parser::new(&request.tools);
+        let mut parser = Parser::new(&request.callable());
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
         state.1.push(request);
         let text = state.0.pop_front().ok_or_else(|| Error::Inference("the script has no more replies".into()))?;
@@ -39,6 +47,10 @@ impl Scripted {
 }
 
 impl Model for Scripted {
+    fn location(&self) -> Location {
+        self.location
+    }
+
     fn generate(&self, request: Request) -> EventStream {
         match self.events(request) {
             Ok(events) => futures::stream::iter(events).map(Ok).boxed(),

@@ -1,23 +1,30 @@
 //! One reply, from the prompt to the last token. This runs on the model's own thread.
 
 use std::collections::VecDeque;
+use std::time::Instant;
 
 use llama_cpp_2::model::LlamaModel;
 use llama_cpp_2::token::LlamaToken;
+use llguidance::toktrie::SimpleVob;
 use tokio::sync::mpsc::UnboundedSender;
 
+use super::advice::advised;
 use super::decoder::Decoder;
 use super::draft::{self, MAX_DRAFT};
 use super::grammar::Form;
-use super::guide::{Grammars, Guide};
+use super::guide::{Grammars, Guide, OPENER};
 use super::prefix_cache::PrefixCache;
 use super::prompt::{Prompt, common_prefix};
 use super::sampler::Sampler;
 use super::sequence::{Reason, Sequence};
 use super::tokenizer::Tokenizer;
+use crate::loops::Loops;
 use crate::parse::Parser;
 use crate::template::{CallStyle, ChatTemplate};
-use crate::{Error, Event, Finish, Reply, Request, Thinking, Usage};
+use crate::{Error, Event, Finish, Reply, Request, Sampling, Thinking, ToolChoice, Usage};
+
+/// While nothing of a reply can be shown, progress is reported once in this many tokens.
+const PROGRESS_TOKENS: usize = 32;
 
 pub(super) type Listener = UnboundedSender<Result<Event, Error>>;
 
@@ -48,7 +55,7 @@ impl Engine<'_> {
             Some(CallStyle::Xml) => Form::Xml,
             _ => Form::BareJson,
         };
-        let mut parser = Parser::new(&request.tools);
+        let mut parser = Parser::new(&request.callable());
         if !self.native_tools && !request.tools.is_empty() {
             parser.strip_answer_label();
         }
@@ -112,16 +119,28 @@ impl Engine<'_> {
         parser: &mut Parser,
         listener: &Listener,
     ) -> Result<(Finish, usize), Error> {
-        let (mut sampler, mut decoder) =
-            (Sampler::new(&request.sampling, self.model.n_vocab()), Decoder::new(&request.stop));
+        let thinks = self.template.may_think && request.thinking != Thinking::Off;
+        let advice = advised(|key| self.model.meta_val_str(key).ok(), thinks);
+        let mut sampler = Sampler::new(&request.sampling.or(&advice), self.model.n_vocab());
+        // A call copies names and text, which chance and penalties can only spoil.
+        let picks_calls = !request.tools.is_empty() && request.sampling.temperature.is_none();
+        let mut likeliest = Sampler::new(&Sampling { temperature: Some(0.0), ..Sampling::default() }, 0);
+        let mut decoder = Decoder::new(&request.stop);
+        let mut loops = Loops::default();
+        let mut unshown = 0;
         let (mut all, start) = (self.sequence.tokens.clone(), self.sequence.tokens.len());
         let limit =
             self.context_size.min(start.saturating_add(request.max_tokens.map_or(usize::MAX, |most| most as usize)));
         let mut budget = match request.thinking {
             Thinking::Off => 0,
             Thinking::Budget(tokens) => tokens as usize,
-            Thinking::Auto | Thinking::On => usize::MAX,
+            Thinking::Auto | Thinking::On => (limit - start) / 4 * 3,
         };
+        // A model that must answer cannot begin a call, where its vocabulary has a token for that.
+        let mut openers = self.tokenizer.continuation(OPENER);
+        if openers.len() > 1 || request.tool_choice != ToolChoice::Answer {
+            openers.clear();
+        }
         // Tokens that are written for the model, to end its reasoning.
         let mut imposed = VecDeque::new();
         let (finish, end_token) = loop {
@@ -133,8 +152,15 @@ impl Engine<'_> {
                 Some(token) => token,
                 None => {
                     let logits = self.sequence.logits(at);
+                    let is_decisive = picks_calls && (guide.is_active() || parser.is_at_a_fork());
+                    let sampler = if is_decisive { &mut likeliest } else { &mut sampler };
                     let token = sampler.choose(logits, None)?;
-                    guide.objection(token)?.map_or(Ok(token), |allowed| sampler.choose(logits, Some(&allowed)))?
+                    let mut allowed = guide.objection(token)?;
+                    if openers.contains(&token) {
+                        let allowed = allowed.get_or_insert_with(|| SimpleVob::alloc_ones(logits.len()));
+                        openers.iter().for_each(|opener| allowed.disallow_token(opener.0 as u32));
+                    }
+                    allowed.map_or(Ok(token), |allowed| sampler.choose(logits, Some(&allowed)))?
                 }
             };
             if self.model.vocab().is_eog(token) {
@@ -142,11 +168,20 @@ impl Engine<'_> {
             }
             budget = budget.saturating_sub(parser.reasoning_end().is_some().into());
             let piece = self.tokenizer.piece(token);
-            send(listener, parser.push(&decoder.push(&piece)))?;
+            let mut events = parser.push(&decoder.push(&piece));
+            unshown = if events.is_empty() { unshown + 1 } else { 0 };
+            if unshown > 0 && unshown % PROGRESS_TOKENS == 0 {
+                events.push(Event::Writing { tokens: all.len() - start });
+            }
+            send(listener, events)?;
+            if request.stop_loops {
+                loops.push(&piece, Instant::now())?;
+            }
             sampler.accept(token);
             guide.accept(token, &piece, parser)?;
             all.push(token);
-            if decoder.stopped || guide.finished {
+            if decoder.stopped || guide.finished || request.max_calls.is_some_and(|most| parser.has_called_enough(most))
+            {
                 break (Finish::Stop, 0);
             } else if all.len() >= limit {
                 break (Finish::Length, 0);

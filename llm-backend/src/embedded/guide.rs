@@ -11,9 +11,9 @@ use llguidance::{Matcher, ParserFactory};
 
 use super::grammar::{self, Form, Shape, Strictness};
 use crate::parse::Parser;
-use crate::{Error, Request, Tool};
+use crate::{Error, Request, Tool, ToolChoice};
 
-const OPENER: &str = "<tool_call>";
+pub(super) const OPENER: &str = "<tool_call>";
 const KEPT_GRAMMARS: usize = 8;
 
 /// Compiles grammars for one model, and keeps the recent ones.
@@ -87,6 +87,8 @@ impl<'a> Grammars<'a> {
 /// The grammar's part in one reply.
 pub(super) struct Guide<'r> {
     request: &'r Request,
+    /// The tools that may be called. One on offer is held to the schema that the model was shown.
+    tools: Vec<Tool>,
     /// The native syntax, if it has a grammar. Its opener switches the grammar on.
     form: Form,
     /// Whether the reply itself, after any reasoning, must follow a grammar and has yet to.
@@ -106,8 +108,13 @@ impl<'r> Guide<'r> {
     pub fn new(request: &'r Request, form: Form, described: bool, may_think: bool) -> Self {
         let awaits_reply =
             (described && !request.tools.is_empty()) || request.must_call() || request.response_schema.is_some();
+        let mut tools: Vec<_> = request.tools.iter().chain(request.only_unlisted()).cloned().collect();
+        if request.tool_choice == ToolChoice::Answer {
+            tools.clear();
+        }
         Self {
             request,
+            tools,
             form,
             awaits_reply,
             may_think,
@@ -121,7 +128,8 @@ impl<'r> Guide<'r> {
 
     /// Switches a grammar on if one is due before the next token.
     pub fn prepare(&mut self, grammars: &mut Grammars, parser: &Parser) -> Result<(), Error> {
-        let Request { tools, response_schema, .. } = self.request;
+        let tools = &self.tools;
+        let response_schema = &self.request.response_schema;
         if self.matcher.is_some() || parser.reasoning_end().is_some() {
             return Ok(());
         }
@@ -145,6 +153,11 @@ impl<'r> Guide<'r> {
             self.line = vec![0];
         }
         Ok(())
+    }
+
+    /// Whether a grammar holds the model.
+    pub fn is_active(&self) -> bool {
+        self.matcher.is_some()
     }
 
     /// The tokens that may come next, or `None` if `token` is among them.

@@ -2,18 +2,19 @@
 #![expect(unsafe_code, reason = "llama-cpp-2 has no safe form of these calls")]
 
 use std::cell::RefCell;
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{CStr, CString, c_char, c_void};
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
+use std::ptr::NonNull;
 use std::sync::OnceLock;
 
 use llama_cpp_2::context::LlamaContext;
 use llama_cpp_2::context::params::LlamaContextParams;
 use llama_cpp_2::context::session::LlamaStateSeqFlags;
+use llama_cpp_2::gguf::GgufContext;
 use llama_cpp_2::llama_backend::LlamaBackend;
 use llama_cpp_2::model::LlamaModel;
-use llama_cpp_2::model::params::LlamaModelParams;
 use llama_cpp_sys_2 as sys;
 
 thread_local! {
@@ -56,9 +57,50 @@ pub(super) fn load(path: &Path, gpu_layers: Option<u32>) -> Result<(LlamaModel, 
         Ok(meta) if !meta.is_file() => Err("it is not a file".to_owned()),
         _ => identify(path).map_err(|error| error.to_string()),
     }?;
-    let parameters = LlamaModelParams::default().with_n_gpu_layers(gpu_layers.unwrap_or(9999));
-    let model = LlamaModel::load_from_file(backend()?, path, &parameters);
-    Ok((model.map_err(|error| format!("the file is damaged or unsupported ({})", cause(error)))?, identity))
+    backend()?;
+    let name = c_path(path)?;
+    // SAFETY: this only fills in a struct.
+    let mut parameters = unsafe { sys::llama_model_default_params() };
+    parameters.n_gpu_layers = gpu_layers.map_or(9999, |layers| layers.min(9999) as i32);
+    parameters.use_extra_bufts = gains_from_repacking(path);
+    // SAFETY: the back end has been started, and `name` lives for the call.
+    let model = NonNull::new(unsafe { sys::llama_model_load_from_file(name.as_ptr(), parameters) });
+    let model = model.ok_or_else(|| format!("the file is damaged or unsupported ({})", cause("no cause was given")))?;
+    // SAFETY: `LlamaModel` is a transparent, owning wrapper of this pointer in the pinned llama-cpp-2, whose own
+    // loader cannot set `use_extra_bufts`.
+    Ok((unsafe { std::mem::transmute::<NonNull<sys::llama_model>, LlamaModel>(model) }, identity))
+}
+
+/// Writes the GGUF file `source` again as Q4_K_M.
+#[doc(hidden)]
+pub fn quantize(source: &Path, target: &Path) -> Result<(), crate::Error> {
+    let failed = |reason| crate::Error::Load { model: source.display().to_string(), reason };
+    backend().map_err(failed)?;
+    let names = c_path(source).and_then(|source| Ok((source, c_path(target)?))).map_err(failed)?;
+    // SAFETY: this only fills in a struct.
+    let mut parameters = unsafe { sys::llama_model_quantize_default_params() };
+    parameters.ftype = sys::LLAMA_FTYPE_MOSTLY_Q4_K_M;
+    // SAFETY: the names and the parameters live for the call.
+    match unsafe { sys::llama_model_quantize(names.0.as_ptr(), names.1.as_ptr(), &parameters) } {
+        0 => Ok(()),
+        _ => Err(failed(cause("it could not be quantised"))),
+    }
+}
+
+fn c_path(path: &Path) -> Result<CString, String> {
+    path.to_str().and_then(|name| CString::new(name).ok()).ok_or_else(|| "its path is not UTF-8".to_owned())
+}
+
+/// Repacking copies the weights at each launch. On x86, llama.cpp's tiled kernels are as fast on K-quants as they lie.
+fn gains_from_repacking(path: &Path) -> bool {
+    const K_QUANTS: std::ops::RangeInclusive<u32> =
+        sys::LLAMA_FTYPE_MOSTLY_Q2_K as _..=sys::LLAMA_FTYPE_MOSTLY_Q6_K as _;
+    let file_type = || {
+        let file = GgufContext::from_file(path)?;
+        let key = file.find_key("general.file_type");
+        (key >= 0 && file.kv_type(key) == sys::GGUF_TYPE_UINT32).then(|| file.val_u32(key))
+    };
+    !(cfg!(target_arch = "x86_64") && file_type().is_some_and(|kind| K_QUANTS.contains(&kind)))
 }
 
 /// Hashes the size and samples from all over the file, which takes milliseconds where the whole takes seconds.

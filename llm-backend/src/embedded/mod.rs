@@ -1,5 +1,6 @@
 //! llama.cpp in this process.
 
+mod advice;
 mod decoder;
 mod draft;
 mod embeddings;
@@ -22,13 +23,16 @@ pub use embeddings::EmbeddedEmbedder;
 use engine::{Engine, Listener};
 use etcetera::BaseStrategy;
 use futures::StreamExt;
+pub use llama::quantize;
 use llama_cpp_2::context::params::LlamaContextParams;
 use worker::{Inbox, Worker};
 
 use crate::template::ChatTemplate;
-use crate::{Error, Event, EventStream, Model, Request, ToolMode};
+use crate::{Error, Event, EventStream, Location, Model, Request, ToolMode};
 
 const DEFAULT_CONTEXT: u32 = 16_384;
+/// On a CPU the context starts at this size and doubles, since llama.cpp takes and clears all of its memory at once.
+const FIRST_CONTEXT: u32 = 4096;
 const BATCH: u32 = 512;
 
 type Job = (Request, Listener);
@@ -165,10 +169,13 @@ impl EmbeddedBuilder {
                 model.n_ctx_train()
             ));
         }
-        let parameters =
-            LlamaContextParams::default().with_n_ctx(NonZeroU32::new(size)).with_n_batch(BATCH).with_n_ubatch(BATCH);
-        let context = llama::context(&model, parameters, self.threads)?;
         let on_gpu = llama::backend()?.supports_gpu_offload() && self.gpu_layers != Some(0);
+        let contexts = |needed: usize| {
+            let tokens = if on_gpu { size } else { (needed as u32).next_power_of_two().max(FIRST_CONTEXT).min(size) };
+            let parameters = LlamaContextParams::default().with_n_ctx(NonZeroU32::new(tokens));
+            llama::context(&model, parameters.with_n_batch(BATCH).with_n_ubatch(BATCH), self.threads)
+        };
+        let sequence = sequence::Sequence::new(Box::new(contexts), model.is_recurrent() || model.is_hybrid())?;
         // A file that is replaced in place keeps most of its samples, so its time counts too.
         let scope = format!(
             "{identity} {:?} {on_gpu} {:?}",
@@ -177,12 +184,12 @@ impl EmbeddedBuilder {
         );
         let cache = self.cache_folder.filter(|_| self.cache_bytes > 0);
         let mut engine = Engine {
-            chunk: (context.n_batch() as usize).min(if on_gpu || model.n_params() < 500_000_000 {
+            chunk: sequence.batch_size().min(if on_gpu || model.n_params() < 500_000_000 {
                 BATCH as usize
             } else {
                 128
             }),
-            sequence: sequence::Sequence::new(context, model.is_recurrent() || model.is_hybrid()),
+            sequence,
             grammars: guide::Grammars::new(&model),
             cache: cache.map(|folder| prefix_cache::PrefixCache::new(folder, self.cache_bytes, scope)),
             context_size: size as usize,
@@ -213,6 +220,10 @@ impl Model for Embedded {
             Some((event, goes_on.then_some(state)))
         };
         futures::stream::unfold(Some((events, self.worker.clone())), next).boxed()
+    }
+
+    fn location(&self) -> Location {
+        Location::InProcess
     }
 
     fn context_size(&self) -> Option<usize> {

@@ -14,7 +14,7 @@ const MIN_SHARED_TOKENS: usize = 200;
 
 pub(super) struct Prompt {
     pub tokens: Vec<LlamaToken>,
-    /// The lengths of the prefixes that other conversations share: the tools, then the system prompt.
+    /// The lengths of the prefixes that other conversations share.
     pub shared: Vec<usize>,
     /// The length without the opening of the reply, which templates write differently once the reply is history.
     pub history: usize,
@@ -23,6 +23,25 @@ pub(super) struct Prompt {
 
 pub(super) fn common_prefix(a: &[LlamaToken], b: &[LlamaToken]) -> usize {
     a.iter().zip(b).take_while(|(a, b)| a == b).count()
+}
+
+/// Conversations that are the same as `messages` up to each place at which others are likely to branch off.
+fn openings(messages: &[Message], places: &[(usize, usize)]) -> Vec<Vec<Message>> {
+    const OTHER: &str = "\u{1}";
+    if places.is_empty() {
+        let system = messages.iter().filter(|message| message.role == Role::System).cloned();
+        return vec![
+            vec![Message::system(OTHER), Message::user(OTHER)],
+            system.chain([Message::user(OTHER)]).collect(),
+        ];
+    }
+    let opening = |(index, length): &(usize, usize)| {
+        let mut opening = messages.get(..=*index)?.to_vec();
+        let text = &mut opening[*index].text;
+        text.replace_range(text.floor_char_boundary(*length).., OTHER);
+        Some(opening)
+    };
+    places.iter().filter_map(opening).collect()
 }
 
 impl Prompt {
@@ -62,12 +81,10 @@ impl Prompt {
             common_prefix(&tokens, &other).min(tokens.len() - 1)
         };
         let mut shared = Vec::new();
-        let system = messages.iter().filter(|message| message.role == Role::System).cloned().collect();
-        for mut opening in [vec![Message::system("\u{1}")], system] {
-            opening.push(Message::user("\u{1}"));
+        for opening in openings(&messages, &request.shared) {
             // The last shared token may merge with whatever follows it, so it is left out.
             let length = shared_with(&opening, true).saturating_sub(1);
-            if length >= shared.last().map_or(MIN_SHARED_TOKENS, |last| last + MIN_SHARED_TOKENS / 4) {
+            if length >= shared.last().map_or(MIN_SHARED_TOKENS, |last| last + MIN_SHARED_TOKENS / 8) {
                 shared.push(length);
             }
         }

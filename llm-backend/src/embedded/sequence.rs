@@ -26,8 +26,12 @@ pub(super) enum Reason {
     Draft,
 }
 
+/// Makes a context that holds at least this many tokens.
+pub(super) type Contexts<'a> = Box<dyn Fn(usize) -> Result<LlamaContext<'a>, String> + 'a>;
+
 pub(super) struct Sequence<'a> {
     context: LlamaContext<'a>,
+    contexts: Contexts<'a>,
     batch: LlamaBatch<'a>,
     pub tokens: Vec<LlamaToken>,
     pub is_recurrent: bool,
@@ -45,9 +49,41 @@ struct Parked {
 }
 
 impl<'a> Sequence<'a> {
-    pub fn new(context: LlamaContext<'a>, is_recurrent: bool) -> Self {
+    pub fn new(contexts: Contexts<'a>, is_recurrent: bool) -> Result<Self, String> {
+        let context = contexts(0)?;
         let batch = LlamaBatch::new(context.n_batch() as usize, 1);
-        Self { context, batch, tokens: Vec::new(), is_recurrent, checkpoints: Vec::new(), floor: 0, parked: None }
+        Ok(Self {
+            context,
+            contexts,
+            batch,
+            tokens: Vec::new(),
+            is_recurrent,
+            checkpoints: Vec::new(),
+            floor: 0,
+            parked: None,
+        })
+    }
+
+    pub fn batch_size(&self) -> usize {
+        self.context.n_batch() as usize
+    }
+
+    /// Moves to a larger context if `length` tokens do not fit in this one.
+    fn reserve(&mut self, length: usize) -> Result<(), Error> {
+        if length <= self.context.n_ctx() as usize {
+            return Ok(());
+        }
+        let mut larger = (self.contexts)(length).map_err(Error::Inference)?;
+        if !self.tokens.is_empty() && !llama::restore_state(&mut larger, &self.save(), false) {
+            return Err(Error::Inference(llama::cause("its state could not be moved to a larger context")));
+        }
+        self.context = larger;
+        self.find_floor();
+        Ok(())
+    }
+
+    fn find_floor(&mut self) {
+        self.floor = if self.context.kv_cache_seq_pos_min(0) > 0 { self.tokens.len() } else { 0 };
     }
 
     fn clear(&mut self) {
@@ -59,6 +95,7 @@ impl<'a> Sequence<'a> {
 
     /// Evaluates at most one batch, and keeps the logits of the last `outputs` tokens.
     pub fn extend(&mut self, tokens: &[LlamaToken], outputs: usize) -> Result<(), Error> {
+        self.reserve(self.tokens.len() + tokens.len())?;
         self.batch.clear();
         for (index, token) in tokens.iter().enumerate() {
             let position = (self.tokens.len() + index) as i32;
@@ -144,9 +181,9 @@ impl<'a> Sequence<'a> {
         if !self.tokens.is_empty() {
             self.clear();
         }
-        if llama::restore_state(&mut self.context, state, false) {
+        if self.reserve(tokens.len()).is_ok() && llama::restore_state(&mut self.context, state, false) {
             self.tokens = tokens.to_vec();
-            self.floor = if self.context.kv_cache_seq_pos_min(0) > 0 { tokens.len() } else { 0 };
+            self.find_floor();
             self.checkpoint(Reason::Shared);
         } else {
             self.clear();

@@ -81,6 +81,22 @@ impl Parser {
         self.has_thought
     }
 
+    /// Whether the next token may decide between a call and an answer: reasoning is over, and nothing is said yet.
+    #[cfg(feature = "embedded")]
+    pub fn is_at_a_fork(&self) -> bool {
+        self.thinking.is_none() && self.out.text.is_empty()
+    }
+
+    /// Whether the reply has made `most` calls, or has just made one again, which is then dropped.
+    #[cfg(feature = "embedded")]
+    pub fn has_called_enough(&mut self, most: usize) -> bool {
+        if self.out.calls.split_last().is_some_and(|(last, earlier)| earlier.contains(last)) {
+            self.out.calls.pop();
+            return true;
+        }
+        self.out.calls.len() >= most && self.text.trim_end().ends_with('>')
+    }
+
     #[cfg(feature = "embedded")]
     pub fn in_code_block(&self) -> bool {
         self.fence.is_some()

@@ -39,7 +39,11 @@ pub(super) fn chat(
     if !tools.is_empty() {
         body["tools"] = wire::tools(&tools).into();
         // A named tool is the only one left, and more servers understand "required".
-        body["tool_choice"] = json!((request.tool_choice != ToolChoice::Auto).then_some("required"));
+        body["tool_choice"] = match request.tool_choice {
+            ToolChoice::Auto => Value::Null,
+            ToolChoice::Answer => "none".into(),
+            _ => "required".into(),
+        };
     }
     if let Some(schema) = &request.response_schema {
         body["response_format"] = json!({"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}});

@@ -6,7 +6,9 @@ use super::http::message_of;
 use crate::parse::{NativeCall, Parser};
 use crate::{Event, Finish, Reply, Usage};
 
-const MAX_REPLY_BYTES: usize = 64 << 20;
+const MAX_REPLY_BYTES: usize = 8 << 20;
+/// Each chunk counts for this much besides its text, so that a stream of empty ones ends too.
+const CHUNK_BYTES: usize = 16;
 const MAX_CALLS: usize = 1024;
 
 pub(super) struct Assembly {
@@ -16,6 +18,8 @@ pub(super) struct Assembly {
     finish: Option<Finish>,
     usage: Usage,
     bytes: usize,
+    /// What the model wrote in the last chunk: reasoning, text and arguments.
+    pub latest: String,
     pub ended: bool,
     pub reasoning_field: Option<&'static str>,
 }
@@ -28,12 +32,14 @@ impl Assembly {
             finish: None,
             usage: Usage::default(),
             bytes: 0,
+            latest: String::new(),
             ended: false,
             reasoning_field: None,
         }
     }
 
     pub fn push(&mut self, chunk: &Value) -> Result<Vec<Event>, String> {
+        self.latest.clear();
         if let Some(why) = chunk["broken"].as_str() {
             // Only the usage can be missing once the reply has finished.
             self.ended = true;
@@ -63,12 +69,12 @@ impl Assembly {
             .find_map(|key| Some((key, delta[key].as_str().filter(|text| !text.is_empty())?)))
         {
             self.reasoning_field = Some(field);
-            self.bytes += reasoning.len();
+            self.latest.push_str(reasoning);
             events = self.parser.push_reasoning(reasoning);
         }
         let parts = delta["content"].as_array().into_iter().flatten().map(|part| &part["text"]);
         for text in [&delta["content"], &delta["refusal"]].into_iter().chain(parts).filter_map(Value::as_str) {
-            self.bytes += text.len();
+            self.latest.push_str(text);
             events.extend(self.parser.push(text));
         }
         for entry in delta["tool_calls"].as_array().into_iter().flatten() {
@@ -83,6 +89,7 @@ impl Assembly {
             }
             Some(_) => self.finish.or(Some(Finish::Stop)),
         };
+        self.bytes += self.latest.len() + CHUNK_BYTES;
         if self.bytes > MAX_REPLY_BYTES || self.calls.len() > MAX_CALLS {
             return Err(format!("the reply is larger than {} MiB or {MAX_CALLS} calls", MAX_REPLY_BYTES >> 20));
         }
@@ -99,7 +106,8 @@ impl Assembly {
         if name.is_empty() && arguments.is_empty() {
             return;
         }
-        self.bytes += name.len() + arguments.len();
+        self.bytes += name.len();
+        self.latest.push_str(&arguments);
         let same = |(other_index, other): &(Option<u64>, NativeCall)| {
             (index.is_none() || index == *other_index) && (id.is_empty() || other.id.is_empty() || other.id == id)
         };

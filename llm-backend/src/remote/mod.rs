@@ -8,7 +8,7 @@ mod names;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::channel::mpsc;
 use futures::future::BoxFuture;
@@ -19,10 +19,12 @@ use url::Url;
 
 use self::chunks::Assembly;
 use self::http::Transport;
+use crate::loops::Loops;
 use crate::parse::Parser;
-use crate::{Embedder, Embeddings, Error, Event, EventStream, Model, Reply, Request, ToolMode};
+use crate::{Embedder, Embeddings, Error, Event, EventStream, Location, Model, Reply, Request, ToolMode};
 
 const EMBEDDING_BATCH: usize = 64;
+const MAX_REPLY_TIME: Duration = Duration::from_secs(3600);
 
 /// A chat or embedding model behind an OpenAI-compatible endpoint.
 #[derive(Clone)]
@@ -149,11 +151,14 @@ impl Shared {
             let native = !self.describes_tools.load(Ordering::Relaxed);
             let is_openai = self.transport.base.host_str() == Some("api.openai.com");
             let body = body::chat(&self.model, &request, native, is_openai, self.reasoning_field.get().copied());
-            let (size, mut parser) = (body::Size::of(&body), Parser::new(&names::with_stand_ins(&request.tools)));
+            let size = body::Size::of(&body);
+            let mut parser = Parser::new(&names::with_stand_ins(&request.callable()));
             if !native && !request.tools.is_empty() {
                 parser.strip_answer_label();
             }
-            let outcome = self.stream(body, parser, sender).await;
+            let streaming = self.stream(body, Assembly::new(parser), request.stop_loops, sender);
+            let overdue = |_| Err(self.transport.failure(None, "the reply did not end within an hour"));
+            let outcome = tokio::time::timeout(MAX_REPLY_TIME, streaming).await.unwrap_or_else(overdue);
             self.has_called.fetch_or(outcome.as_ref().is_ok_and(|reply| !reply.calls.is_empty()), Ordering::Relaxed);
             let unproven = may_switch && native && !self.has_called.load(Ordering::Relaxed);
             let verb = match outcome {
@@ -165,7 +170,7 @@ impl Shared {
                 }
                 outcome => {
                     let mut reply = outcome?;
-                    names::restore(&mut reply.calls, &request.tools);
+                    names::restore(&mut reply.calls, &request.callable());
                     let read = reply.usage.prompt_tokens;
                     let warning = format!(
                         "the endpoint read only {read} tokens, so it has probably cut the prompt. Raise its context size"
@@ -181,15 +186,25 @@ impl Shared {
         }
     }
 
-    async fn stream(&self, body: Value, parser: Parser, sender: &mut Sender) -> Result<Reply, Error> {
+    async fn stream(
+        &self,
+        body: Value,
+        mut assembly: Assembly,
+        stop_loops: bool,
+        sender: &mut Sender,
+    ) -> Result<Reply, Error> {
         let transport = &self.transport;
         let chunks = transport.openai().chat().create_stream_byot::<_, Value>(body).await;
-        let (mut chunks, mut assembly) = (chunks.map_err(|error| transport.convert(error))?, Assembly::new(parser));
+        let mut chunks = chunks.map_err(|error| transport.convert(error))?;
+        let mut loops = Loops::default();
         while !assembly.ended
             && let Some(chunk) = chunks.next().await
         {
             let chunk = chunk.map_err(|error| transport.convert(error))?;
             send(sender, assembly.push(&chunk).map_err(|why| transport.failure(None, &why))?).await;
+            if stop_loops {
+                loops.push(assembly.latest.as_bytes(), Instant::now())?;
+            }
         }
         assembly.reasoning_field.inspect(|field| _ = self.reasoning_field.set(field));
         let (events, reply) = assembly.finish().map_err(|why| transport.failure(None, &why))?;
@@ -207,6 +222,18 @@ impl Model for Remote {
         };
         // The work is polled as part of the stream, so dropping the stream ends it.
         futures::stream::select(events, work.into_stream().filter_map(async |()| None)).boxed()
+    }
+
+    fn location(&self) -> Location {
+        let is_loopback = match self.0.transport.base.host() {
+            Some(url::Host::Domain(name)) => name == "localhost",
+            Some(url::Host::Ipv4(address)) => address.is_loopback(),
+            Some(url::Host::Ipv6(address)) => address.is_loopback(),
+            None => false,
+        };
+        // Ollama passes requests for these models on to its own servers.
+        let is_forwarded = self.0.model.ends_with(":cloud") || self.0.model.ends_with("-cloud");
+        if is_loopback && !is_forwarded { Location::ThisMachine } else { Location::Elsewhere }
     }
 
     fn context_size(&self) -> Option<usize> {

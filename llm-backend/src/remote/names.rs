@@ -20,9 +20,10 @@ fn stand_in(name: &str, tools: &[Tool]) -> String {
 
 pub(super) fn replaced(request: &Request) -> Request {
     let mut sent = request.clone();
+    let callable = request.callable();
     let called = sent.messages.iter_mut().flat_map(|message| &mut message.calls).map(|call| &mut call.name);
     for name in sent.tools.iter_mut().map(|tool| &mut tool.name).chain(called) {
-        *name = stand_in(name, &request.tools);
+        *name = stand_in(name, &callable);
     }
     sent
 }

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::jinja::Jinja;
+use super::python_json;
 use crate::parse::Parser;
 use crate::{Error, Finish, Message, Role, Thinking, Tool, ToolCall, wire};
 
@@ -24,8 +25,22 @@ pub(crate) struct ChatTemplate {
     arguments_as_text: bool,
     /// `None` if its calls cannot be read back.
     pub calls: Option<CallStyle>,
+    /// It asks for calls in `<tool_call>` tags, but leaves writing them to the message's text, as SmolLM3's does.
+    calls_in_text: bool,
     pub describes_tools: bool,
     pub may_think: bool,
+}
+
+/// Writes calls and results in the tags of the Hermes format.
+fn move_calls_into_text(message: &mut Message) {
+    if message.role == Role::Tool {
+        message.text = format!("<tool_response>\n{}\n</tool_response>", message.text);
+    }
+    for call in std::mem::take(&mut message.calls) {
+        let gap = if message.text.is_empty() { "" } else { "\n" };
+        let call = python_json(&json!({"name": call.name, "arguments": call.arguments}));
+        message.text.push_str(&format!("{gap}<tool_call>\n{call}\n</tool_call>"));
+    }
 }
 
 impl ChatTemplate {
@@ -38,6 +53,7 @@ impl ChatTemplate {
             has_system_role: true,
             arguments_as_text: false,
             calls: None,
+            calls_in_text: false,
             describes_tools: false,
             may_think,
         };
@@ -51,9 +67,12 @@ impl ChatTemplate {
         let tools = [Tool::new("probe_tool", "probe_purpose", object(schema))];
         let call = ToolCall::new("a1b2c3d4e", "probe_tool", object(json!({"key": "probe_value"})));
         let offered = template.render(&[question], &tools, Thinking::Auto, true);
-        template.describes_tools = offered.is_ok_and(|text| text.contains("probe_purpose"));
-        for as_text in [false, true] {
+        let offered = offered.unwrap_or_default();
+        template.describes_tools = offered.contains("probe_purpose");
+        let asks_for_tags = template.describes_tools && offered.contains("<tool_call>\n{\"name\"");
+        for (as_text, in_text) in [(false, false), (true, false), (false, asks_for_tags)] {
             template.arguments_as_text = as_text;
+            template.calls_in_text = in_text;
             if let Some((text, calls)) = template.read_back(&call, &tools)
                 && matches!(&calls[..], [read] if read.arguments == call.arguments)
             {
@@ -66,6 +85,7 @@ impl ChatTemplate {
             }
         }
         template.arguments_as_text = false;
+        template.calls_in_text = false;
         Ok(template)
     }
 
@@ -98,6 +118,9 @@ impl ChatTemplate {
         if !self.has_system_role && messages.first().is_some_and(|first| first.role == Role::System) {
             messages[0].role = Role::User;
             messages = wire::regular(messages);
+        }
+        if self.calls_in_text {
+            messages.iter_mut().for_each(move_calls_into_text);
         }
         let turns = messages.iter().enumerate().map(|(index, message)| {
             let mut value = wire::message(message, self.arguments_as_text);
