@@ -8,13 +8,66 @@ import sys
 import tempfile
 from pathlib import Path
 
-from support import BIN, HERE, run
+import pytest
+from support import BIN, HERE, put, run, sdk
 
 CASES, CHECKS = HERE.parent / "cases", HERE.parent / "checks"
 
 
-def test_filesystem_cases():
-    assert "0 failed" in run(sys.executable, CHECKS / "fs_cases.py", CASES / "fs.json", "--", "fs-server").stdout
+@pytest.mark.parametrize("cases", ["fs.json", "fs-reports.json"])
+def test_filesystem_cases(cases):
+    assert " 0 failed" in run(sys.executable, CHECKS / "fs_cases.py", CASES / cases, "--", "fs-server").stdout
+
+
+def test_kills_rival_servers_and_other_programs_saves():
+    # The checks that compare costs are benchmarks.
+    untimed = "^(?!many_edits|a_small_change_costs)"
+    assert "11 of 11" in run(sys.executable, CHECKS / "fs_faults.py", BIN, "--only", untimed).stdout
+
+
+@pytest.fixture
+def exfat(tmp_path):
+    """A real disk that ignores case."""
+    if os.geteuid() != 0 or not Path("/dev/fuse").exists() or not Path("/dev/loop-control").exists():
+        pytest.skip("mounting an exFAT image needs root, FUSE and a loop device")
+    with open(image := tmp_path / "disk.img", "wb") as file:
+        file.truncate(32 << 20)
+    run("mkfs.exfat", image)
+    (disk := tmp_path / "disk").mkdir()
+    device = run("losetup", "--find", "--show", image).stdout.strip()
+    try:
+        subprocess.run(
+            ["mount.exfat-fuse", device, disk], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
+        yield disk
+        run("umount", "--lazy", disk)
+    finally:
+        run("losetup", "--detach", device)
+
+
+def test_confinement_on_a_disk_that_ignores_case(exfat):
+    work = exfat / "Work"
+    for name in ("Ref/r.txt", "Privé/p.txt", "Notes.txt"):
+        put(work / name, "old")
+    assert (work / "PRIVÉ/P.TXT").read_text() == "old"
+    with sdk(
+        "fs-server", work, f"{work}/ref:ro", "--deny", "Privé", "--deny", "Été", "--journal", work / "State/journal"
+    ) as call:
+        call("write_file", path="state/JOURNAL/format", content="9", fails="hidden")
+        call("write_file", path=f"{exfat}/work/notes.TXT", content="new")
+        for folder in ("Ref", "ref", "REF"):
+            call("write_file", path=f"{folder}/r.txt", content="new", fails="read-only")
+            call("delete_path", path=folder, recursive=True, fails="read-only")
+        for path in ("PRIVÉ/p.txt", "state/Journal/format"):
+            call("read_text_file", path=path, fails="hidden")
+        call("create_directory", path="ÉTÉ", fails="hidden")
+        call("move_file", source="Notes.txt", destination="NOTES.txt")
+        assert "NOTES.txt" in os.listdir(work)
+        call("undo_change"), call("undo_change")
+    assert (
+        "Notes.txt" in os.listdir(work)
+        and (work / "Notes.txt").read_text() == (work / "Ref/r.txt").read_text() == "old"
+    )
 
 
 def test_filesystem_cases_as_an_ordinary_user():

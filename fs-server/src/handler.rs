@@ -1,6 +1,6 @@
 //! The MCP side: requests in, blocking work on another thread, progress and results out.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use mcp_core::rmcp::model::*;
@@ -26,6 +26,7 @@ pub struct FsServer {
     roots: ClientRoots,
     /// Held by a change, so that the calls which this client sent after it come after it.
     turn: tokio::sync::Mutex<()>,
+    own_changes: Arc<Mutex<Vec<String>>>,
 }
 
 impl Clone for FsServer {
@@ -41,7 +42,16 @@ impl FsServer {
     }
 
     pub(crate) fn new(settings: Arc<Settings>) -> Self {
-        Self { settings, roots: ClientRoots::default(), turn: Default::default() }
+        Self { settings, roots: ClientRoots::default(), turn: Default::default(), own_changes: Arc::default() }
+    }
+
+    /// Blocks until no change is being made. Call it before the process exits, so that none is left to repair.
+    pub fn finish_changes(&self) {
+        self.settings.author.wait();
+    }
+
+    pub(crate) fn call<'a>(&'a self, sandbox: &'a Sandbox, task: &'a Task) -> Call<'a> {
+        self.settings.call(sandbox, task, &self.own_changes)
     }
 
     /// A server for any transport. HTTP is stateless unless client roots count, which need sessions.
@@ -59,8 +69,10 @@ impl FsServer {
     ) -> Result<Result<T>, ErrorData> {
         let cancelled = context.ct.child_token();
         let (task, _cancel_on_drop) = (Task::new(cancelled.clone()), cancelled.drop_guard());
-        let (settings, worker) = (self.settings.clone(), task.clone());
-        let mut running = tokio::task::spawn_blocking(move || work(&settings.call(&sandbox, &worker)));
+        let settings = self.settings.clone();
+        let own_changes = self.own_changes.clone();
+        let worker = task.clone();
+        let mut running = tokio::task::spawn_blocking(move || work(&settings.call(&sandbox, &worker, &own_changes)));
         let mut reported = 0;
         let outcome = loop {
             let Some(token) = context.meta.get_progress_token() else { break running.await };
@@ -78,8 +90,16 @@ impl FsServer {
 }
 
 impl Settings {
-    pub fn call<'a>(&'a self, sandbox: &'a Sandbox, task: &'a Task) -> Call<'a> {
-        Call { sandbox, task, journal: &self.journal, reply_bytes: self.reply_bytes, pool: &self.pool }
+    fn call<'a>(&'a self, sandbox: &'a Sandbox, task: &'a Task, own_changes: &'a Mutex<Vec<String>>) -> Call<'a> {
+        Call {
+            sandbox,
+            task,
+            own_changes,
+            author: &self.author,
+            journal: &self.journal,
+            reply_bytes: self.reply_bytes,
+            pool: &self.pool,
+        }
     }
 }
 
@@ -97,7 +117,7 @@ impl ServerHandler for FsServer {
         // It has no prompts and sends no log messages, but some clients ask for both regardless.
         let offers = ServerCapabilities::builder().enable_logging().enable_completions().enable_prompts();
         ServerConfig::new(offers.enable_resources().enable_tools().build())
-            .with_server_info(Implementation::new("fs-server", env!("CARGO_PKG_VERSION")))
+            .with_server_info(Implementation::new(crate::host::SERVER_NAME, env!("CARGO_PKG_VERSION")))
     }
 
     fn get_tool(&self, name: &str) -> Option<Tool> {
@@ -127,7 +147,7 @@ impl ServerHandler for FsServer {
             && sandbox.roots.iter().all(|root| root.is_local);
         let work = move |call: &Call| (settings.tools[index].run)(call, arguments);
         let result = match is_brief {
-            true => work(&self.settings.call(&sandbox, &Task::default())),
+            true => work(&self.call(&sandbox, &Task::default())),
             false => self.run(sandbox, &context, work).await?,
         };
         let failure = |error: Error| {

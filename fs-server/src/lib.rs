@@ -10,7 +10,10 @@
 mod builder;
 mod change;
 mod error;
+mod file_change;
 mod handler;
+#[doc(hidden)]
+pub mod host;
 #[doc(hidden)]
 pub mod internal;
 mod journal;
@@ -18,6 +21,8 @@ mod os;
 mod resources;
 mod roots;
 mod sandbox;
+mod secrets;
+mod survey;
 mod task;
 mod text;
 mod tools;
@@ -26,6 +31,8 @@ mod walk;
 pub use builder::Builder;
 pub use change::Change;
 pub use error::Error;
+pub use file_change::{Action, FileChange};
 pub use handler::FsServer;
 pub use journal::Journal;
-pub use tools::CHANGE_ID;
+pub use secrets::is_secret_name;
+pub use tools::{CHANGE_ID, CHANGES};

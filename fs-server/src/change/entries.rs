@@ -1,17 +1,15 @@
-//! Creating, copying, moving and deleting files and folders.
+//! Staging the creation, copy, move or deletion of files and folders.
 
 use std::fs::File;
-use std::io;
 use std::path::{Path, PathBuf};
 
 use super::Changer;
+use super::apply::Staged;
 use super::tree::{CREATED_BYTES, MOVED_BYTES, Tree, below};
-use crate::error::{At, Error, Result, refuse};
-use crate::journal::Slot;
+use crate::error::{Error, Result, refuse};
 use crate::journal::record::{Action, Entry};
 use crate::os::{self, Kind};
 use crate::sandbox::Place;
-use crate::task::Task;
 
 fn size(entries: &[Entry]) -> u64 {
     entries.iter().map(|entry| entry.size).sum()
@@ -45,8 +43,8 @@ impl Changer<'_> {
     /// Refuses a tree that has, or would have at `top`, an entry that the server may not touch.
     fn check_all_visible(&self, top: &Path, entries: &[Entry]) -> Result<()> {
         let unknown = |entry: &Entry| entry.kind == Kind::Folder && entry.attributes.is_none();
-        let hidden = |entry: &Entry| unknown(entry) || !self.sandbox.may_write(&below(top, &entry.path));
-        if self.sandbox.hides_anything() && entries.iter().any(hidden) {
+        let hidden = |entry: &Entry| unknown(entry) || !self.scope.sandbox.may_write(&below(top, &entry.path));
+        if self.scope.sandbox.hides_anything() && entries.iter().any(hidden) {
             return Err(Error::Denied(format!(
                 "this would touch files in {} that the server's settings hide.",
                 top.display()
@@ -55,7 +53,7 @@ impl Changer<'_> {
         Ok(())
     }
 
-    pub fn make_folder(&self, mut place: Place) -> Result<String> {
+    pub fn make_folder(&mut self, mut place: Place) -> Result<()> {
         // The change is the topmost new folder, with the others inside it.
         let mut names = std::mem::take(&mut place.missing);
         names.push(place.name.clone());
@@ -68,42 +66,47 @@ impl Changer<'_> {
         self.create(place, &(0..=names.len()).map(folder).collect::<Vec<_>>(), |_, _| Ok(()))
     }
 
-    /// Builds `entries` under a temporary name, and renames them into place.
+    /// Builds `entries` under a temporary name.
     pub(super) fn create(
-        &self,
+        &mut self,
         mut place: Place,
         entries: &[Entry],
         content: impl FnMut(&Entry, &mut File) -> Result<()>,
-    ) -> Result<String> {
+    ) -> Result<()> {
         check_vacant(&place)?;
         self.check_all_visible(&place.path, entries)?;
-        let mut record = self.record(&place, Action::Create { fingerprint: String::new() });
-        self.run(|slot| {
-            slot.save(&record)?;
-            place.make_parents()?;
-            let name = slot.temporary_name();
-            let mut draft = Tree::beside(&place, &name, self.task);
-            draft.build(entries, content)?;
-            record.action = Action::Create { fingerprint: draft.current_fingerprint(CREATED_BYTES)? };
-            drop(draft);
-            slot.save(&record)?;
-            os::rename_new(&place.dir, &name, &place.dir, &place.name).at(&place.path)?;
-            place.sync_folder();
-            Ok(())
-        })
+        let mut step = self.open_step(&mut place, Action::Create { fingerprint: String::new(), kept: None })?;
+        let name = self.slot.draft_name(&step);
+        let mut draft = Tree::beside(&place, &name, self.scope.task);
+        let fingerprint = draft.build(entries, content, CREATED_BYTES, &mut self.flush)?;
+        step.action = Action::Create { fingerprint, kept: None };
+        self.close_step(step, Staged::Draft);
+        Ok(())
     }
 
-    pub fn copy(&self, source: &Place, destination: Place) -> Result<String> {
+    /// Brings back what lies at `kept` in the journal.
+    pub(super) fn restore(&mut self, mut place: Place, kept: &Path) -> Result<()> {
+        check_vacant(&place)?;
+        let source = Place::ambient(kept)?;
+        let mut tree = Tree::at(&source, self.scope.task);
+        let entries = tree.scan()?;
+        self.check_all_visible(&place.path, &entries)?;
+        let fingerprint = tree.fingerprint(&entries, MOVED_BYTES)?;
+        let kept = kept.strip_prefix(&self.scope.journal.folder).ok().map(Path::to_owned);
+        let step = self.open_step(&mut place, Action::Create { fingerprint, kept })?;
+        self.close_step(step, Staged::Tree(entries));
+        Ok(())
+    }
+
+    pub fn copy(&mut self, source: &Place, destination: Place) -> Result<()> {
         check_pair(source, &destination)?;
-        let mut tree = Tree::at(source, self.task);
+        let sandbox = self.scope.sandbox;
+        let mut tree = Tree::at(source, self.scope.task);
         let mut entries = tree.scan()?;
-        if self.sandbox.hides_anything() {
-            entries.retain(|entry| {
-                !below(&source.path, &entry.path).ancestors().any(|path| self.sandbox.hides_entry(path))
-            });
+        if sandbox.hides_anything() {
+            entries.retain(|entry| !below(&source.path, &entry.path).ancestors().any(|path| sandbox.hides_entry(path)));
         }
         tree.check_copyable(&entries)?;
-        self.check_fits(&source.path, size(&entries))?;
         for attributes in entries.iter_mut().filter_map(|entry| entry.attributes.as_mut()) {
             // A copy belongs to whoever makes it, so it must not run as its owner.
             (attributes.owner, attributes.mode) = (None, attributes.mode.map(|mode| mode & 0o777));
@@ -111,88 +114,41 @@ impl Changer<'_> {
         self.create(destination, &entries, |entry, file| tree.copy_content(entry, file))
     }
 
-    pub fn delete(&self, place: &Place) -> Result<String> {
-        self.sandbox.check_removable(&place.path)?;
-        let mut tree = Tree::at(place, self.task);
+    pub fn delete(&mut self, mut place: Place) -> Result<()> {
+        self.scope.sandbox.check_removable(&place.path)?;
+        let mut tree = Tree::at(&place, self.scope.task);
         let entries = tree.scan()?;
         self.check_all_visible(&place.path, &entries)?;
-        tree.check_copyable(&entries)?;
         tree.check_emptiable(&entries)?;
-        self.check_fits(&place.path, size(&entries))?;
-        self.run(|slot| {
-            let mut files = entries.iter().filter(|entry| entry.kind == Kind::File);
-            slot.store("before", |copy| files.try_for_each(|entry| tree.copy_content(entry, copy)))?;
-            drop(tree);
-            slot.store_json("entries.json", &entries)?;
-            slot.save(&self.record(place, Action::Delete))?;
-            self.retire(place, &entries, slot)
-        })
+        drop(tree);
+        let bytes = size(&entries);
+        self.reserve(bytes, if os::share_a_disk(&place.path, &self.slot.folder) { 0 } else { bytes })?;
+        let step = self.open_step(&mut place, Action::Delete)?;
+        self.close_step(step, Staged::Tree(entries));
+        Ok(())
     }
 
-    /// Removes a tree of which a copy exists, unless it has changed since `entries` were listed.
-    fn retire(&self, place: &Place, entries: &[Entry], slot: &Slot) -> Result<()> {
-        if Tree::at(place, self.task).scan()? != entries {
-            return Err(Error::Contended(place.path.clone()));
-        }
-        let name = slot.temporary_name();
-        os::rename_new(&place.dir, &place.name, &place.dir, &name).at(&place.path)?;
-        place.sync_folder();
-        Tree::beside(place, &name, &Task::default()).remove().map_err(|error| {
-            let (path, left) = (place.path.display(), place.path.with_file_name(&name));
-            Error::Refused(format!(
-                "{path} is gone, and undo_change brings it back. But a part could not be removed, and stays in {}: {error}",
-                left.display()
-            ))
-        })
-    }
-
-    pub fn rename(&self, source: &Place, mut destination: Place) -> Result<String> {
-        self.sandbox.check_removable(&source.path)?;
-        // Where the file system ignores case, a change of case finds the file itself at the destination.
-        let lower = |place: &Place| place.path.to_string_lossy().to_lowercase();
-        let identity = |place: &Place| {
-            place.meta.as_ref().filter(|meta| meta.is_dir() || os::link_count(meta) == 1).map(os::identity)
-        };
-        let recased = source.name != destination.name
-            && lower(source) == lower(&destination)
-            && identity(source).is_some()
-            && identity(source) == identity(&destination);
-        if !recased {
+    pub fn rename(&mut self, source: &Place, mut destination: Place) -> Result<()> {
+        self.scope.sandbox.check_removable(&source.path)?;
+        if !is_recased(source, &destination) {
             check_pair(source, &destination)?;
         }
-        let mut tree = Tree::at(source, self.task);
+        let mut tree = Tree::at(source, self.scope.task);
         let entries = tree.scan()?;
         self.check_all_visible(&source.path, &entries)?;
         self.check_all_visible(&destination.path, &entries)?;
         let fingerprint = tree.fingerprint(&entries, MOVED_BYTES)?;
-        drop(tree);
-        let action = |copied| Action::Move { from: source.path.clone(), fingerprint: fingerprint.clone(), copied };
-        let mut record = self.record(&destination, action(false));
-        self.run(|slot| {
-            slot.save(&record)?;
-            destination.make_parents()?;
-            let Place { dir, name, path, .. } = &destination;
-            let renamed = if recased {
-                source.dir.rename(&source.name, dir, name)
-            } else {
-                os::rename_new(&source.dir, &source.name, dir, name)
-            };
-            match renamed {
-                Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {}
-                renamed => return renamed.inspect(|()| destination.sync_folder()).at(path),
-            }
-            let mut tree = Tree::at(source, self.task);
-            tree.check_copyable(&entries)?;
-            tree.check_emptiable(&entries)?;
-            record.action = action(true);
-            slot.save(&record)?;
-            let draft = slot.temporary_name();
-            Tree::beside(&destination, &draft, self.task)
-                .build(&entries, |entry, file| tree.copy_content(entry, file))?;
-            drop(tree);
-            os::rename_new(dir, &draft, dir, name).at(path)?;
-            destination.sync_folder();
-            self.retire(source, &entries, slot)
-        })
+        let step = self.open_step(&mut destination, Action::Move { from: source.path.clone(), fingerprint })?;
+        self.close_step(step, Staged::Tree(entries));
+        Ok(())
     }
+}
+
+/// Where the file system ignores case, a change of case finds the file itself at the destination.
+pub(super) fn is_recased(source: &Place, destination: &Place) -> bool {
+    let listed = |place: &Place| {
+        let listed = os::listed_name(&place.path, &place.path.symlink_metadata().ok()?);
+        Some(listed.map_or(place.path.clone(), |name| place.path.with_file_name(name)))
+    };
+    source.name != destination.name && destination.meta.is_some() && listed(source) == listed(destination)
 }

@@ -1,89 +1,196 @@
-//! Changing files. Each change is recorded first, lands in one step, and is then settled.
+//! Changing files. A change has any number of steps, and lands whole or not at all.
 //!
-//! Settling looks at the disk to learn whether the change landed, and clears up either way. The same
-//! code runs after a failure and after a kill.
+//! Each step is first staged: its old data goes into the journal, and its new data into a draft beside its place.
+//! Then the record is saved, and the steps are applied, mostly by a rename each. Until the last has been, a failure
+//! or a kill takes all of them back; the same code runs after both, and learns from the disk how far each had got.
 
+mod apply;
+mod diff;
 mod entries;
+mod history;
+mod patch;
 mod settle;
 pub(crate) mod tree;
 mod undo;
 mod write;
 
-use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::{OnceLock, PoisonError, RwLock, RwLockReadGuard};
 use std::time::Duration;
 
-pub use undo::Change;
-pub(crate) use write::{MAX_EDIT_BYTES, Opened};
+pub use history::Change;
+pub(crate) use undo::{Wanted, undo};
+pub(crate) use write::{Content, MAX_EDIT_BYTES, Opened};
 
-use crate::error::{Error, Result};
-use crate::journal::record::{Action, Record};
-use crate::journal::{Journal, LOCK_WAIT, Slot, State};
+use crate::error::{At, Result};
+use crate::journal::record::{Action, Record, Step};
+use crate::journal::{Claim, Journal, LOCK_WAIT, Maker, Mark, Obstacle, Slot, patiently};
+use crate::os::Flush;
 use crate::sandbox::{Place, Sandbox};
 use crate::task::Task;
 
-/// The right to make one change. Paths are resolved only once it is held.
+/// What a step is taken to cost besides its data.
+const STEP_BYTES: u64 = 300;
+/// A change this small is checked for room once, when it is complete.
+const UNCHECKED_BYTES: u64 = 1 << 20;
+
+/// One server as the maker of changes.
+#[derive(Default)]
+pub(crate) struct Author {
+    maker: OnceLock<Option<Maker>>,
+    /// Each change holds this for reading.
+    working: RwLock<()>,
+}
+
+impl Author {
+    /// Waits until no change is being made.
+    pub fn wait(&self) {
+        drop(self.working.write());
+    }
+
+    fn name(&self) -> Option<&str> {
+        Some(&self.maker.get()?.as_ref()?.name)
+    }
+}
+
+/// Where and for whom changes are made.
+#[derive(Clone, Copy)]
+pub(crate) struct Scope<'a> {
+    pub sandbox: &'a Sandbox,
+    pub journal: &'a Journal,
+    pub author: &'a Author,
+    pub task: &'a Task,
+}
+
+/// A change that has landed.
+pub(crate) struct Landed {
+    pub id: String,
+    pub steps: Vec<Step>,
+}
+
+/// One change in the making. Dropping it takes back all that it has done.
 pub(crate) struct Changer<'a> {
-    sandbox: &'a Sandbox,
-    journal: &'a Journal,
-    task: &'a Task,
-    tool: &'a str,
-    undoes: Option<String>,
-    slots: Vec<Slot>,
-    _lock: File,
+    scope: Scope<'a>,
+    slot: Slot,
+    claim: Option<Claim>,
+    record: Record,
+    /// For each step, what applying it needs besides its record.
+    staged: Vec<apply::Staged>,
+    /// How many steps have been started on.
+    reached: usize,
+    checked_bytes: u64,
+    flush: Flush,
+    _working: RwLockReadGuard<'a, ()>,
 }
 
 impl<'a> Changer<'a> {
-    pub fn new(sandbox: &'a Sandbox, journal: &'a Journal, tool: &'a str, task: &'a Task) -> Result<Self> {
-        let lock = journal.lock(LOCK_WAIT, task)?;
-        let mut slots = journal.slots()?;
-        if settle::abandoned(sandbox, journal, &slots) {
-            slots = journal.slots()?;
+    /// Claims `paths`. What is at them must be looked at only after this.
+    pub fn begin(scope: Scope<'a>, tool: &str, paths: &[&Path]) -> Result<Self> {
+        let Scope { sandbox, journal, author, task } = scope;
+        let working = author.working.read().unwrap_or_else(PoisonError::into_inner);
+        let mut unsettled = Vec::<PathBuf>::new();
+        let claim = patiently(paths.first().unwrap_or(&Path::new("")), LOCK_WAIT, task, || {
+            let is_ours = |claim: &Claim| !unsettled.contains(&claim.slot.folder) && settle::is_within(sandbox, claim);
+            match journal.try_claim(paths, task, is_ours)? {
+                Ok(claim) => return Ok(Some(claim)),
+                Err(Obstacle::Busy) => {}
+                Err(Obstacle::Abandoned(claims)) => {
+                    unsettled.extend(claims.iter().map(|claim| claim.slot.folder.clone()));
+                    settle::abandoned(sandbox, journal, claims);
+                }
+            }
+            Ok(None)
+        })?;
+        author.maker.get_or_init(|| journal.register(&claim.slot));
+        Ok(Self {
+            scope,
+            slot: claim.slot.clone(),
+            claim: Some(claim),
+            record: Record { maker: author.name().map(str::to_owned), ..journal.new_record(tool) },
+            staged: Vec::new(),
+            reached: 0,
+            checked_bytes: 0,
+            flush: Flush::default(),
+            _working: working,
+        })
+    }
+
+    /// Starts a step at `place`, and makes the folders above it.
+    fn open_step(&mut self, place: &mut Place, action: Action) -> Result<Step> {
+        self.scope.task.check()?;
+        let step =
+            Step { number: self.staged.len(), path: place.path.clone(), new_parents: place.missing.len(), action };
+        if let Some(claim) = &self.claim {
+            claim.note(&step)?;
         }
-        Ok(Self { sandbox, journal, task, tool, undoes: None, slots, _lock: lock })
+        self.record.bytes += STEP_BYTES;
+        place.make_parents(&mut self.flush)?;
+        Ok(step)
     }
 
-    fn record(&self, place: &Place, action: Action) -> Record {
-        let (tool, path, undoes) = (self.tool.to_owned(), place.path.clone(), self.undoes.clone());
-        Record { tool, path, new_parents: place.missing.len(), undoes, action }
+    fn close_step(&mut self, step: Step, staged: apply::Staged) {
+        self.record.steps.push(step);
+        self.staged.push(staged);
     }
 
-    /// An undo is never refused for its size. Only the chance to redo it may go.
-    fn check_fits(&self, path: &std::path::Path, bytes: u64) -> Result<()> {
-        if self.undoes.is_some() { Ok(()) } else { self.journal.check_fits(path, bytes) }
-    }
-
-    /// Runs `work` in a new slot, and returns the change's id.
-    fn run(&self, work: impl FnOnce(&Slot) -> Result<()>) -> Result<String> {
-        self.task.check()?;
-        let slot = self.journal.begin(&self.slots)?;
-        let outcome = work(&slot);
-        let settled = match outcome {
-            Ok(()) => settle::finish(self.journal, &slot, self.undoes.as_deref()),
-            Err(ref error) => settle::one(self.sandbox, self.journal, &slot, matches!(error, Error::Contended(_))),
-        };
-        if let Err(error) = settled {
-            tracing::warn!("change {} is left for the next start to settle: {error}", slot.id());
+    /// Counts `bytes` more for the journal, of which `copied` will be new on its disk.
+    fn reserve(&mut self, bytes: u64, copied: u64) -> Result<()> {
+        self.record.bytes = self.record.bytes.saturating_add(bytes);
+        if self.record.bytes - self.checked_bytes < UNCHECKED_BYTES {
+            return Ok(());
         }
-        outcome.map(|()| slot.id())
+        self.checked_bytes = self.record.bytes;
+        self.make_room(copied)
+    }
+
+    /// An undo is never refused for its size.
+    fn make_room(&self, copied: u64) -> Result<()> {
+        if self.record.is_undo { Ok(()) } else { self.scope.journal.make_room(self.record.bytes, copied) }
+    }
+
+    /// Applies the steps. It cannot be cancelled once it has begun on them.
+    pub fn commit(mut self) -> Result<Landed> {
+        self.scope.task.check()?;
+        self.make_room(0)?;
+        self.flush.finish().at(&self.slot.folder)?;
+        self.slot.save(&self.record)?;
+        for staged in std::mem::take(&mut self.staged) {
+            self.reached += 1;
+            self.apply(self.reached - 1, staged)?;
+        }
+        self.flush.finish().at(&self.slot.folder)?;
+        self.slot.mark(Mark::Landed)?;
+        self.slot.sync();
+        let Scope { sandbox, journal, .. } = self.scope;
+        if let Some(claim) = self.claim.take()
+            && let Err(error) =
+                settle::finish(sandbox, journal, claim, &self.record).and_then(|()| journal.sweep_if_due(LOCK_WAIT))
+        {
+            tracing::warn!("change {} has landed, but is not cleared up: {error}", self.slot.id());
+        }
+        Ok(Landed { id: self.slot.id(), steps: std::mem::take(&mut self.record.steps) })
     }
 }
 
 impl Drop for Changer<'_> {
     fn drop(&mut self) {
-        if let Err(error) = self.journal.prune() {
-            tracing::warn!("cannot drop old changes: {error}");
+        if let Some(claim) = self.claim.take()
+            && let Err(error) = settle::roll_back(self.scope.sandbox, self.scope.journal, claim, self.reached)
+        {
+            tracing::warn!("change {} is left for the next start to settle: {error}", self.slot.id());
         }
     }
 }
 
 /// Settles what a killed server left unfinished in these folders, and drops the changes that have expired.
 pub(crate) fn repair(sandbox: &Sandbox, journal: &Journal) -> Result<()> {
-    if journal.slots()?.iter().any(|slot| slot.state == State::Pending || slot.has_expired()) {
-        // A lock that stays held belongs to a live change, and starting must not wait for that.
-        if let Ok(_lock) = journal.lock(Duration::from_millis(500), &Task::default()) {
-            settle::abandoned(sandbox, journal, &journal.slots()?);
-            journal.prune()?;
-        }
+    // Only a stopped process holds the journal for long, and starting must not wait for that.
+    const WAIT: Duration = Duration::from_secs(5);
+    if journal.exists(WAIT)? {
+        let mut claims = journal.abandoned(WAIT)?;
+        claims.retain(|claim| settle::is_within(sandbox, claim));
+        settle::abandoned(sandbox, journal, claims);
+        journal.sweep_if_due(WAIT)?;
     }
     Ok(())
 }

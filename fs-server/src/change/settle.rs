@@ -1,122 +1,231 @@
-//! Finishing or rolling back a change that stopped half way.
+//! Finishing a change that has landed, or taking back one that has not. Both can be interrupted and run again.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 
-use super::tree::{CREATED_BYTES, MOVED_BYTES, Tree};
-use super::write::{hash_from, overwrite};
-use crate::error::{At, Error, Result};
-use crate::journal::record::{Action, Record};
-use crate::journal::{Journal, Slot, State};
+use super::apply::rename;
+use super::entries::is_recased;
+use super::patch;
+use super::tree::{Tree, hashed_bytes};
+use super::write::{draft_for, hash_from, overwrite};
+use crate::error::{At, Error, Result, refuse};
+use crate::journal::record::{Action, Record, Step};
+use crate::journal::{Claim, Journal, Mark, Part, Slot};
 use crate::os::{self, Access};
 use crate::sandbox::{Place, Sandbox};
 use crate::task::Task;
 
-/// Settles the pending changes that lie in this sandbox, and says whether there were any.
-/// The caller holds the journal's lock, so their makers are dead.
-pub(super) fn abandoned(sandbox: &Sandbox, journal: &Journal, slots: &[Slot]) -> bool {
-    let ours = |slot: &&Slot| {
-        slot.state == State::Pending
-            && slot.record().ok().is_none_or(|record| record.paths().all(|path| sandbox.may_write(path)))
-    };
-    let mut any = false;
-    for slot in slots.iter().filter(ours) {
-        any = true;
-        match one(sandbox, journal, slot, false) {
-            Ok(()) => tracing::info!("settled the interrupted change {}", slot.id()),
-            Err(error) => tracing::warn!("cannot settle the interrupted change {}: {error}", slot.id()),
-        }
-    }
-    any
+pub(super) fn is_within(sandbox: &Sandbox, claim: &Claim) -> bool {
+    claim.steps().is_ok_and(|steps| steps.iter().flat_map(Step::paths).all(|path| sandbox.may_write(path)))
 }
 
-/// A change that `gave_way` to another program has not landed, although the disk differs from before.
-pub(super) fn one(sandbox: &Sandbox, journal: &Journal, slot: &Slot, gave_way: bool) -> Result<()> {
-    if !slot.has_record() {
-        return slot.discard();
-    }
-    let (record, task, draft) = (slot.record()?, Task::default(), slot.temporary_name());
-    for path in record.paths() {
-        // Nothing can have landed under a name that the file system does not take, but its draft may be there.
-        let (place, is_possible) = match sandbox.exact(path) {
-            Err(Error::Io { source, .. }) if source.kind() == io::ErrorKind::InvalidFilename => {
-                (sandbox.exact(&path.with_file_name(&draft)).ok(), false)
-            }
-            place => (Some(place?), true),
+/// Settles changes whose makers have died.
+pub(super) fn abandoned(sandbox: &Sandbox, journal: &Journal, claims: Vec<Claim>) {
+    for claim in claims.into_iter().rev() {
+        let id = claim.slot.id();
+        let settled = match claim.slot.record() {
+            Ok(record) if claim.slot.is(Mark::Landed) => finish(sandbox, journal, claim, &record),
+            Ok(record) => roll_back(sandbox, journal, claim, record.steps.len()),
+            Err(_) => roll_back(sandbox, journal, claim, 0),
         };
-        // What cannot be cleared away must not keep the change from being undone.
-        if let Some(place) = place.filter(|place| place.missing.is_empty())
-            && let Err(error) = Tree::beside(&place, &draft, &task).remove()
-        {
-            tracing::warn!("cannot remove {}: {error}", path.with_file_name(&draft).display());
-        }
-        if !is_possible {
-            remove_new_parents(sandbox, &record);
-            return slot.discard();
+        match settled {
+            Ok(()) => tracing::info!("settled the interrupted change {id}"),
+            Err(error) => tracing::warn!("cannot settle the interrupted change {id}: {error}"),
         }
     }
-    let place = sandbox.exact(&record.path)?;
-    let has = |place: &Place, fingerprint: &str, room| {
-        place.meta.is_some() && Tree::at(place, &task).current_fingerprint(room).is_ok_and(|now| now == fingerprint)
-    };
-    let landed = match &record.action {
-        Action::Write { .. } | Action::Delete if gave_way => false,
-        Action::Write { offset, after, existed } => {
-            place.meta.is_some() && settle_write(&place, slot, *offset, after, *existed)?
-        }
-        Action::Create { fingerprint } => has(&place, fingerprint, CREATED_BYTES),
-        // If something is there again, the copy in the journal may be the only one of what was deleted.
-        Action::Delete => {
-            place.meta.is_none() || Tree::at(&place, &task).scan()? != slot.load_json::<Vec<_>>("entries.json")?
-        }
-        Action::Move { from, fingerprint, copied } => {
-            let source = sandbox.exact(from)?;
-            let source_stayed = || source.meta.is_some() && (gave_way || has(&source, fingerprint, MOVED_BYTES));
-            if *copied && source_stayed() && has(&place, fingerprint, MOVED_BYTES) {
-                os::rename_new(&place.dir, &place.name, &place.dir, &draft).at(&place.path)?;
-                Tree::beside(&place, &draft, &task).remove()?;
+}
+
+fn is_there(place: &Place, name: &OsStr) -> bool {
+    place.missing.is_empty() && place.dir.symlink_metadata(name).is_ok()
+}
+
+/// Removes `name` beside `place`, and says whether it was there. What cannot be removed must not hold the rest up.
+fn clear(place: &Place, name: &OsStr) -> bool {
+    let was_there = is_there(place, name);
+    if was_there && let Err(error) = Tree::beside(place, name, &Task::default()).remove() {
+        tracing::warn!("cannot remove {}: {error}", place.path.with_file_name(name).display());
+    }
+    was_there
+}
+
+/// Clears away what a change needed only in order to be taken back, and keeps it.
+pub(super) fn finish(sandbox: &Sandbox, journal: &Journal, claim: Claim, record: &Record) -> Result<()> {
+    let slot = &claim.slot;
+    for step in &record.steps {
+        if let Action::Write { .. } = step.action {
+            for part in [Part::After, Part::Whole] {
+                let _ = std::fs::remove_file(slot.part(step, part));
             }
-            source.meta.is_none() && place.meta.is_some()
+        } else if slot.has(step, Part::Entries) || slot.has(step, Part::Copied) || record.maker.is_none() {
+            for place in step.paths().filter_map(|path| sandbox.exact(path).ok()) {
+                clear(&place, &slot.aside_name(step));
+                clear(&place, &slot.draft_name(step));
+            }
         }
+    }
+    if let Some(reverted) = record.reverts.as_deref().and_then(|id| journal.slot(id)) {
+        reverted.record()?.steps.iter().rev().for_each(|step| remove_new_parents(sandbox, step));
+        reverted.mark(Mark::Undone)?;
+    }
+    journal.keep(claim, record)
+}
+
+/// Takes back a change of which at most the first `reached` steps were applied. A step that someone has built on
+/// since stays, and so does the journal's copy of what it replaced.
+pub(super) fn roll_back(sandbox: &Sandbox, journal: &Journal, claim: Claim, reached: usize) -> Result<()> {
+    let slot = &claim.slot;
+    let mut standing = Vec::new();
+    for step in claim.steps()?.into_iter().rev() {
+        let draft = slot.draft_name(&step);
+        match sandbox.exact(&step.path) {
+            // Nothing can have landed under a name that the file system does not take, but its draft may be there.
+            Err(Error::Io { source, .. }) if source.kind() == io::ErrorKind::InvalidFilename => {
+                let _ = sandbox.exact(&step.path.with_file_name(&draft)).map(|place| clear(&place, &draft));
+            }
+            place => {
+                let place = place?;
+                let was_waiting = clear(&place, &draft);
+                if step.number < reached && !take_back(sandbox, journal, slot, &step, &place, was_waiting)? {
+                    standing.insert(0, step);
+                    continue;
+                }
+            }
+        }
+        remove_new_parents(sandbox, &step);
+    }
+    if standing.is_empty() {
+        return claim.discard();
+    }
+    let record = Record { steps: standing, reverts: None, ..slot.record()? };
+    slot.save(&record)?;
+    slot.mark(Mark::Landed)?;
+    finish(sandbox, journal, claim, &record)
+}
+
+/// Returns false if the step must stand. `was_waiting` says that its draft had not been put in place.
+fn take_back(
+    sandbox: &Sandbox,
+    journal: &Journal,
+    slot: &Slot,
+    step: &Step,
+    place: &Place,
+    was_waiting: bool,
+) -> Result<bool> {
+    let task = Task::default();
+    let is_as_left = |fingerprint: &str| {
+        let now = || Tree::at(place, &task).current_fingerprint(hashed_bytes(&step.action));
+        !was_waiting && place.meta.is_some() && now().is_ok_and(|now| now == fingerprint)
     };
-    if !landed {
-        remove_new_parents(sandbox, &record);
-        return slot.discard();
+    let withdraw = || {
+        let draft = slot.draft_name(step);
+        os::rename_new(&place.dir, &place.name, &place.dir, &draft).at(&place.path)?;
+        Tree::beside(place, &draft, &task).remove()
+    };
+    match &step.action {
+        Action::Write { existed: true, .. } if place.meta.as_ref().is_some_and(|meta| meta.is_file()) => {
+            return Ok(restore_content(slot, step, place, was_waiting)? || was_waiting);
+        }
+        Action::Write { existed: true, .. } => return Ok(was_waiting),
+        Action::Write { after, .. } => {
+            let hash = place.file(Access::Read).ok().and_then(|(file, _)| hash_from(&file, 0).ok());
+            if !was_waiting && hash.as_ref() == Some(after) {
+                withdraw()?;
+            }
+        }
+        Action::Create { fingerprint, kept } if is_as_left(fingerprint) => {
+            let home = kept.as_ref().map(|kept| Place::ambient(&journal.folder.join(kept))).transpose()?;
+            match home.filter(|home| home.meta.is_none()) {
+                Some(home) => rename(place, &home).at(&place.path)?,
+                None => withdraw()?,
+            }
+        }
+        Action::Create { .. } => {}
+        Action::Delete if slot.has(step, Part::Kept) => {
+            let kept = Place::ambient(&slot.part(step, Part::Kept))?;
+            return Ok(place.missing.is_empty() && rename(&kept, place).is_ok());
+        }
+        Action::Delete => put_back(slot, step, place)?,
+        Action::Move { from, fingerprint } => {
+            let source = sandbox.exact(from)?;
+            if slot.has(step, Part::Copied) {
+                put_back(slot, step, &source)?;
+                if is_there(&source, &source.name) && is_as_left(fingerprint) {
+                    withdraw()?;
+                }
+            } else if place.meta.is_some() && (source.meta.is_none() || is_recased(place, &source)) {
+                return Ok(source.missing.is_empty() && is_as_left(fingerprint) && rename(place, &source).is_ok());
+            }
+        }
     }
-    finish(journal, slot, record.undoes.as_deref())
-}
-
-/// What a change undoes is marked first, so that a kill between the two leaves a slot to settle.
-pub(super) fn finish(journal: &Journal, slot: &Slot, undoes: Option<&str>) -> Result<()> {
-    if let Some(id) = undoes
-        && let Some(undone) = journal.slots()?.iter().find(|other| other.id() == id)
-    {
-        undone.mark(State::Undone)?;
-    }
-    slot.mark(State::Done)
-}
-
-/// Whether the record is to be kept. A half-written file gets its old content back.
-fn settle_write(place: &Place, slot: &Slot, offset: u64, after: &str, existed: bool) -> Result<bool> {
-    let (file, _) = place.file(Access::Read)?;
-    let now = hash_from(&file, offset).at(&place.path)?;
-    if now == after || !existed {
-        return Ok(now == after);
-    }
-    let before = || File::open(slot.file("before"));
-    if before().and_then(|before| hash_from(&before, 0)).at(&slot.file("before"))? == now {
-        return Ok(false);
-    }
-    if let Ok(new) = File::open(slot.file("after"))
-        && before().and_then(|old| is_torn(&file, offset, old, new)).at(&place.path)?
-    {
-        before()
-            .and_then(|old| overwrite(&os::open(&place.dir, &place.name, Access::Update)?, offset, old))
-            .at(&place.path)?;
-        return Ok(false);
-    }
-    // Someone has written to it since. Their work stays, and so does the journal's copy.
     Ok(true)
+}
+
+/// Gives what was set aside its name again, or one like it if another program has saved under that meanwhile.
+fn put_back(slot: &Slot, step: &Step, place: &Place) -> Result<()> {
+    let Place { dir, name, path, .. } = place;
+    let aside = slot.aside_name(step);
+    if is_there(place, &aside) && os::rename_new(dir, &aside, dir, name).is_err() {
+        let other = format!("recovered-{}-{}", slot.id(), crate::text::clip(&name.to_string_lossy(), 200));
+        os::rename_new(dir, &aside, dir, other.as_ref()).at(path)?;
+        tracing::warn!("{} was saved anew, so its earlier version is beside it as {other}", path.display());
+    }
+    Ok(())
+}
+
+/// Gives a written or half-written file its old content. Returns false if someone has written to it since.
+fn restore_content(slot: &Slot, step: &Step, place: &Place, was_waiting: bool) -> Result<bool> {
+    let Action::Write { offset, after, patch, .. } = &step.action else { return Ok(true) };
+    let path = &place.path;
+    let (mut file, _) = place.file(Access::Read)?;
+    let now = hash_from(&file, *offset).at(path)?;
+    let whole = || slot.open(step, if patch.is_some() { Part::Whole } else { Part::Before });
+    let before = match patch {
+        Some(patch) => patch.before.clone(),
+        None => hash_from(&whole()?, 0).at(path)?,
+    };
+    if now == before {
+        return Ok(true);
+    } else if let Ok(new) = slot.open(step, Part::After) {
+        let is_ours = now == *after || (!was_waiting && is_torn(&file, *offset, whole()?, new).at(path)?);
+        if is_ours {
+            overwrite(&place.file(Access::Update)?.0, *offset, whole()?).at(path)?;
+        }
+        return Ok(is_ours);
+    } else if now != *after {
+        return Ok(false);
+    }
+    let mut old: Box<dyn Read> = match patch {
+        Some(_) => Box::new(io::Cursor::new(unpatched(slot, step, &read_all(&mut file).at(path)?)?)),
+        None => Box::new(whole()?),
+    };
+    let may_replace = *offset == 0;
+    let Some(draft) = may_replace.then(|| draft_for(place, &file, slot, step, &mut old)).transpose()?.flatten() else {
+        return Ok(false);
+    };
+    draft.sync_all().and_then(|()| place.dir.rename(slot.draft_name(step), &place.dir, &place.name)).at(path)?;
+    Ok(true)
+}
+
+pub(super) fn read_all(file: &mut File) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// The file as it was before a write that left it as `new`.
+pub(super) fn unpatched(slot: &Slot, step: &Step, new: &[u8]) -> Result<Vec<u8>> {
+    let kept = read_all(&mut slot.open(step, Part::Before)?).at(&slot.folder)?;
+    let old = match &step.action {
+        Action::Write { patch: Some(patch), .. } => patch::revert(patch, new, &kept),
+        Action::Write { offset, .. } => new.get(..*offset as usize).map(|start| [start, &kept].concat()),
+        _ => None,
+    };
+    match old {
+        Some(old) => Ok(old),
+        None => refuse!("The journal's record of change {} does not fit {}.", slot.id(), step.path.display()),
+    }
 }
 
 /// Whether every byte of `file` is the old or the new one, as after an interrupted overwrite.
@@ -135,8 +244,8 @@ fn is_torn(mut file: &File, offset: u64, old: File, new: File) -> io::Result<boo
 }
 
 /// Removes the folders that were made for a change, as far as they are empty.
-pub(super) fn remove_new_parents(sandbox: &Sandbox, record: &Record) {
-    for path in record.path.ancestors().skip(1).take(record.new_parents) {
+fn remove_new_parents(sandbox: &Sandbox, step: &Step) {
+    for path in step.path.ancestors().skip(1).take(step.new_parents) {
         if let Ok(place) = sandbox.exact(path)
             && place.meta.is_some()
             && place.dir.remove_dir(&place.name).is_err()

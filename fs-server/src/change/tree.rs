@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -10,8 +10,8 @@ use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, Metadata};
 
 use crate::error::{At, Result, refuse};
-use crate::journal::record::Entry;
-use crate::os::{self, Access, Kind};
+use crate::journal::record::{Action, Entry};
+use crate::os::{self, Access, Flush, Kind};
 use crate::sandbox::{Place, descend};
 use crate::task::Task;
 
@@ -21,6 +21,37 @@ const MAX_DEPTH: usize = 512;
 pub(super) const CREATED_BYTES: u64 = u64::MAX;
 /// Undoing a move loses nothing, and a move of any size is to be quick.
 pub(super) const MOVED_BYTES: u64 = 256 << 20;
+
+/// How much content the fingerprint of `action` covers.
+pub(super) fn hashed_bytes(action: &Action) -> u64 {
+    if matches!(action, Action::Create { kept: None, .. }) { CREATED_BYTES } else { MOVED_BYTES }
+}
+
+/// A hash of names, kinds and contents. Times and owners are left out, since an undo does not restore them all.
+struct Fingerprint {
+    hash: blake3::Hasher,
+    /// Files beyond this much content count by their size.
+    room: u64,
+}
+
+impl Fingerprint {
+    /// Returns whether the entry's content is to follow.
+    fn add(&mut self, entry: &Entry) -> bool {
+        let kind = match entry.kind {
+            Kind::File => 'f',
+            Kind::Folder => 'd',
+            Kind::Link => 'l',
+            Kind::Special => 's',
+        };
+        self.hash.update(format!("{kind}{}\0", entry.size).as_bytes());
+        for path in [&entry.path, &entry.target] {
+            self.hash.update(path.as_os_str().as_encoded_bytes()).update(b"\0");
+        }
+        let is_read = entry.kind == Kind::File && entry.attributes.is_some() && entry.size <= self.room;
+        self.room -= if is_read { entry.size } else { 0 };
+        is_read
+    }
+}
 
 /// The file, link or folder called `name` in `dir`, and all below it.
 pub(crate) struct Tree<'a> {
@@ -138,27 +169,15 @@ impl<'a> Tree<'a> {
         copy_exactly(&mut file, out, entry.size, &below(self.shown, &entry.path), self.task)
     }
 
-    /// A hash of names, kinds and contents. Times and owners are left out, since an undo does not restore them all.
-    /// Files beyond `room` bytes of content count by their size.
-    pub fn fingerprint(&mut self, entries: &[Entry], mut room: u64) -> Result<String> {
-        let mut hash = blake3::Hasher::new();
+    /// `room` is how much content it covers.
+    pub fn fingerprint(&mut self, entries: &[Entry], room: u64) -> Result<String> {
+        let mut print = Fingerprint { hash: blake3::Hasher::new(), room };
         for entry in entries {
-            let kind = match entry.kind {
-                Kind::File => 'f',
-                Kind::Folder => 'd',
-                Kind::Link => 'l',
-                Kind::Special => 's',
-            };
-            hash.update(format!("{kind}{}\0", entry.size).as_bytes());
-            for path in [&entry.path, &entry.target] {
-                hash.update(path.as_os_str().as_encoded_bytes()).update(b"\0");
-            }
-            if entry.kind == Kind::File && entry.attributes.is_some() && entry.size <= room {
-                room -= entry.size;
-                self.copy_content(entry, &mut hash)?;
+            if print.add(entry) {
+                self.copy_content(entry, &mut print.hash)?;
             }
         }
-        Ok(hash.finalize().to_hex().to_string())
+        Ok(print.hash.finalize().to_hex().to_string())
     }
 
     pub fn current_fingerprint(&mut self, room: u64) -> Result<String> {
@@ -166,9 +185,17 @@ impl<'a> Tree<'a> {
         self.fingerprint(&entries, room)
     }
 
-    /// Creates the entries. `content` fills each file, in their order.
-    pub fn build(&mut self, entries: &[Entry], mut content: impl FnMut(&Entry, &mut File) -> Result<()>) -> Result<()> {
+    /// Creates the entries. `content` fills each file, in their order. Returns the fingerprint within `room`.
+    pub fn build(
+        &mut self,
+        entries: &[Entry],
+        mut content: impl FnMut(&Entry, &mut File) -> Result<()>,
+        room: u64,
+        flush: &mut Flush,
+    ) -> Result<String> {
+        let mut print = Fingerprint { hash: blake3::Hasher::new(), room };
         for entry in entries {
+            let is_hashed = print.add(entry);
             self.task.advance(1)?;
             let private = entry.attributes.is_some();
             match entry.kind {
@@ -177,19 +204,24 @@ impl<'a> Tree<'a> {
                 Kind::File | Kind::Special => {
                     let mut file = self.with(&entry.path, |dir, name| os::open(dir, name, Access::CreatePrivate))?;
                     content(entry, &mut file)?;
+                    if is_hashed {
+                        file.rewind()
+                            .and_then(|()| io::copy(&mut (&file).take(entry.size), &mut print.hash))
+                            .at(self.shown)?;
+                    }
                     dress(&file, entry);
-                    file.sync_all().at(self.shown)?;
+                    flush.add(&file).at(self.shown)?;
                 }
             }
         }
         for entry in entries.iter().rev().filter(|entry| entry.kind == Kind::Folder) {
             if let Some(folder) = os::folder_file(&self.with(&entry.path, os::open_folder)?) {
                 dress(&folder, entry);
-                let _ = folder.sync_all();
+                let _ = flush.add(&folder);
             }
         }
         self.open = None;
-        Ok(())
+        Ok(print.hash.finalize().to_hex().to_string())
     }
 
     /// Removes the tree, if it exists.

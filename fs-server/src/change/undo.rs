@@ -1,128 +1,144 @@
 //! Undoing a change. The undo is a change too, so it is as safe, and can be undone by its id.
 
-use std::fs::File;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::path::Path;
 
-use super::tree::{CREATED_BYTES, MOVED_BYTES, Tree, copy_exactly};
+use super::history::Change;
+use super::settle::{read_all, unpatched};
+use super::tree::{Tree, copy_exactly, hashed_bytes};
 use super::write::hash_from;
-use super::{Changer, Opened, settle};
+use super::{Changer, Content, Landed, Opened, Scope};
 use crate::error::{At, Error, Result, refuse};
-use crate::journal::record::{Action, Entry, Record};
-use crate::journal::{Journal, Slot, State};
-use crate::sandbox::{Root, Sandbox};
-use crate::task::Task;
+use crate::journal::record::{Action, Entry, Record, Step, common_ancestor};
+use crate::journal::{LOCK_WAIT, Mark, Part, Slot, load_json};
 
-/// One change in the [`Journal`].
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Change {
-    /// What [`Journal::undo`] and the `undo_change` tool take.
-    pub id: String,
-    /// When it was made.
-    pub time: SystemTime,
-    /// The tool and the paths, for people to read.
-    pub summary: String,
-    /// Whether it has been undone.
-    pub undone: bool,
+/// Beyond this many, a change's paths are claimed by the folder that holds them all.
+const MAX_CLAIMED: usize = 16;
+
+/// Which change to undo.
+#[derive(Clone, Copy)]
+pub(crate) enum Wanted<'a> {
+    Id(&'a str),
+    /// The newest of the caller's own, which have these ids. Failing that, the newest that no other running server made.
+    Own(&'a [String]),
+    /// The newest that touches this folder.
+    Under(&'a Path),
 }
 
-impl Change {
-    fn new(slot: &Slot, record: &Record) -> Self {
-        let time = UNIX_EPOCH + Duration::from_millis(slot.number);
-        Self { id: slot.id(), time, summary: record.summary(), undone: slot.state == State::Undone }
-    }
+fn is_writable(scope: Scope, record: &Record) -> bool {
+    record.paths().all(|path| scope.sandbox.may_write(path))
 }
 
-impl Journal {
-    /// The changes that are kept, newest first.
-    pub fn history(&self) -> Result<Vec<Change>> {
-        let slots = self.slots()?;
-        let finished = slots.iter().rev().filter(|slot| slot.state != State::Pending);
-        Ok(finished.filter_map(|slot| Some(Change::new(slot, &slot.record().ok()?))).collect())
+/// The newest change before the one numbered `limit` that still stands.
+fn newest(scope: Scope, wanted: Wanted, limit: u64) -> Result<Option<(Slot, Record)>> {
+    let standing = |slot: Slot| {
+        let record = slot.record().ok().filter(|_| slot.number < limit && !slot.is(Mark::Undone))?;
+        (!record.is_undo && is_writable(scope, &record)).then_some((slot, record))
+    };
+    if let Wanted::Own(ids) = wanted
+        && let Some(own) = ids.iter().rev().filter_map(|id| scope.journal.slot(id)).find_map(standing)
+    {
+        return Ok(Some(own));
     }
+    let is_wanted = |record: &Record| match (wanted, record.maker.as_deref()) {
+        (Wanted::Under(folder), _) => record.paths().any(|path| path.starts_with(folder)),
+        (_, Some(maker)) => scope.author.name() == Some(maker) || !scope.journal.is_running(maker),
+        (_, None) => true,
+    };
+    Ok(scope.journal.slots()?.into_iter().rev().filter_map(standing).find(|(_, record)| is_wanted(record)))
+}
 
-    /// Undoes the change with this id, or the newest, in whichever folder it was made.
-    pub fn undo(&self, id: Option<&str>) -> Result<Change> {
-        let records: Vec<_> = self.slots()?.iter().filter_map(|slot| slot.record().ok()).collect();
-        let mut tops: Vec<_> =
-            records.iter().flat_map(Record::paths).filter_map(|path| path.ancestors().last()).collect();
-        tops.sort_unstable();
-        tops.dedup();
-        let roots = tops.into_iter().filter_map(|top| Root::new(top, true).ok()).collect();
-        let (sandbox, task) = (Sandbox::new(roots, &[], &self.folder)?, Task::default());
-        Ok(Changer::new(&sandbox, self, "undo_change", &task)?.undo(id)?.0)
+fn choose(scope: Scope, wanted: Wanted) -> Result<(Slot, Record)> {
+    let Wanted::Id(id) = wanted else {
+        return match (newest(scope, wanted, u64::MAX)?, wanted) {
+            (Some(found), _) => Ok(found),
+            (None, Wanted::Under(folder)) => {
+                refuse!("There is no change to undo under {}. `fs-server history` lists all.", folder.display())
+            }
+            (None, _) => refuse!("There is no change of yours to undo. list_changes shows all, with their ids."),
+        };
+    };
+    scope.journal.exists(LOCK_WAIT)?;
+    let Some(slot) = scope.journal.slot(id) else {
+        refuse!("The journal has no change with the id {id:?}. Leave the id out to undo the newest change.");
+    };
+    let record = slot.record()?;
+    if !is_writable(scope, &record) {
+        return Err(Error::Denied(format!("change {id} is outside the directories that this server may write.")));
+    }
+    Ok((slot, record))
+}
+
+/// Returns the change that was undone, and the undo.
+pub(crate) fn undo(scope: Scope, wanted: Wanted) -> Result<(Change, Landed)> {
+    // A change that a kill interrupted may be the newest, or may have marked the newest as undone.
+    super::repair(scope.sandbox, scope.journal)?;
+    let (slot, record) = choose(scope, wanted)?;
+    let mut paths: Vec<_> = record.paths().collect();
+    if paths.len() > MAX_CLAIMED {
+        paths = vec![common_ancestor(record.paths())];
+    }
+    let mut changer = Changer::begin(scope, "undo_change", &paths)?;
+    if slot.is(Mark::Undone) {
+        refuse!("Change {} has already been undone.", slot.id());
+    }
+    changer.record.reverts = Some(slot.id());
+    changer.record.is_undo = !record.is_undo;
+    let staged = record.steps.iter().rev().try_for_each(|step| changer.revert(&slot, step));
+    match (staged.and_then(|()| changer.commit()), wanted) {
+        (Ok(landed), _) => Ok((Change::new(&slot, &record), landed)),
+        (Err(error), Wanted::Id(_)) | (Err(error @ Error::Cancelled), _) => Err(error),
+        (Err(error), _) => match newest(scope, wanted, slot.number)? {
+            Some((earlier, record)) => refuse!(
+                "{error} To go past it, undo the change before it by its id: {} ({}).",
+                earlier.id(),
+                record.summary()
+            ),
+            None => refuse!("{error} There is no earlier change to go on with."),
+        },
     }
 }
 
 impl Changer<'_> {
-    /// Returns the change that was undone, and the id of the undo.
-    pub fn undo(&mut self, id: Option<&str>) -> Result<(Change, String)> {
-        let (slot, record) = self.choose(id)?;
-        // Undoing an undo makes the first change again, which counts as a new one.
-        self.undoes = record.undoes.is_none().then(|| slot.id());
-        let undo_id = self.revert(&slot, &record)?;
-        settle::remove_new_parents(self.sandbox, &record);
-        // A change that `undoes` names was marked when the undo finished.
-        if self.undoes.is_none() {
-            slot.mark(State::Undone)?;
-        }
-        Ok((Change { undone: true, ..Change::new(&slot, &record) }, undo_id))
-    }
-
-    fn choose(&self, id: Option<&str>) -> Result<(Slot, Record)> {
-        let ours = |record: &Record| record.paths().all(|path| self.sandbox.may_write(path));
-        let Some(id) = id.map(str::trim).filter(|id| !id.is_empty()) else {
-            for slot in self.slots.iter().rev().filter(|slot| slot.state == State::Done && slot.has_record()) {
-                let record = slot.record()?;
-                if record.undoes.is_none() && ours(&record) {
-                    return Ok((slot.clone(), record));
-                }
-            }
-            refuse!("There is no change to undo.");
-        };
-        let Some(slot) = self.slots.iter().find(|slot| slot.id() == id && slot.state != State::Pending) else {
-            refuse!("The journal has no change with the id {id:?}. Leave the id out to undo the newest change.");
-        };
-        let record = slot.record()?;
-        if !ours(&record) {
-            return Err(Error::Denied(format!("change {id} is outside the directories that this server may write.")));
-        } else if slot.state == State::Undone {
-            refuse!("Change {id} has already been undone.");
-        }
-        Ok((slot.clone(), record))
-    }
-
-    fn revert(&self, slot: &Slot, record: &Record) -> Result<String> {
-        let place = self.sandbox.exact(&record.path)?;
+    /// Stages the opposite of `step`.
+    fn revert(&mut self, slot: &Slot, step: &Step) -> Result<()> {
+        let Scope { sandbox, task, .. } = self.scope;
+        let path = &step.path;
+        let place = sandbox.exact(path)?;
         let changed = || {
-            let (id, path) = (slot.id(), record.path.display());
-            Error::Refused(format!("Cannot undo change {id}: {path} has changed since, and that work would be lost."))
+            let id = slot.id();
+            Error::Refused(format!(
+                "Cannot undo change {id}: {} has changed since, and that work would be lost.",
+                path.display()
+            ))
         };
         let check = |same: bool| if same { Ok(()) } else { Err(changed()) };
-        let before = || File::open(slot.file("before")).at(&slot.file("before"));
-        check(place.meta.is_some() != matches!(record.action, Action::Delete))?;
-        match &record.action {
-            Action::Write { offset, existed, after } => {
+        check(place.meta.is_some() != matches!(step.action, Action::Delete))?;
+        if let Action::Create { fingerprint, .. } | Action::Move { fingerprint, .. } = &step.action {
+            check(Tree::at(&place, task).current_fingerprint(hashed_bytes(&step.action))? == *fingerprint)?;
+        }
+        match &step.action {
+            Action::Write { offset, existed, after, patch } => {
                 check(place.existing()?.is_file())?;
-                let target = Opened::new(place, self.task)?;
-                let (file, meta) = target.existing.as_ref().ok_or_else(changed)?;
-                check(meta.len() >= *offset && hash_from(file, *offset).at(&record.path)? == *after)?;
-                if *existed { self.write(target, *offset, before()?) } else { self.delete(&target.place) }
+                let mut target = Opened::new(place)?;
+                let (file, meta) = target.existing.as_mut().ok_or_else(changed)?;
+                check(meta.len() >= *offset && hash_from(file, *offset).at(path)? == *after)?;
+                if !existed {
+                    self.delete(target.place)
+                } else if patch.is_some() {
+                    let now = read_all(file).at(path)?;
+                    self.write(target, Content::Edited { old: &now, new: &unpatched(slot, step, &now)? })
+                } else {
+                    self.write(target, Content::Stored { offset: *offset, file: slot.open(step, Part::Before)? })
+                }
             }
-            Action::Create { fingerprint } => {
-                check(Tree::at(&place, self.task).current_fingerprint(CREATED_BYTES)? == *fingerprint)?;
-                self.delete(&place)
-            }
+            Action::Create { .. } => self.delete(place),
+            Action::Delete if slot.has(step, Part::Kept) => self.restore(place, &slot.part(step, Part::Kept)),
             Action::Delete => {
-                let (entries, mut contents): (Vec<Entry>, _) = (slot.load_json("entries.json")?, before()?);
-                self.create(place, &entries, |entry, file| {
-                    copy_exactly(&mut contents, file, entry.size, &record.path, self.task)
-                })
+                let entries: Vec<Entry> = load_json(&slot.part(step, Part::Entries))?;
+                let mut contents = slot.open(step, Part::Before)?;
+                self.create(place, &entries, |entry, file| copy_exactly(&mut contents, file, entry.size, path, task))
             }
-            Action::Move { from, fingerprint, .. } => {
-                check(Tree::at(&place, self.task).current_fingerprint(MOVED_BYTES)? == *fingerprint)?;
-                self.rename(&place, self.sandbox.exact(from)?)
-            }
+            Action::Move { from, .. } => self.rename(&place, sandbox.exact(from)?),
         }
     }
 }

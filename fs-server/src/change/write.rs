@@ -1,15 +1,16 @@
-//! Changing a file's content.
+//! Staging a change to a file's content.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Cursor, Read, Seek, SeekFrom, Write};
 
 use cap_std::fs::Metadata;
 
-use super::Changer;
-use super::tree::{copy_exactly, modified};
+use super::apply::{Staged, Stamp};
+use super::tree::copy_exactly;
+use super::{Changer, patch};
 use crate::error::{At, Error, Result, refuse};
-use crate::journal::record::Action;
-use crate::journal::{LOCK_WAIT, Slot, lock_file};
+use crate::journal::record::{Action, Step};
+use crate::journal::{LOCK_WAIT, Part, Slot, lock_file};
 use crate::os::{self, Access};
 use crate::sandbox::Place;
 use crate::task::Task;
@@ -21,20 +22,10 @@ pub(crate) const MAX_EDIT_BYTES: u64 = 64 << 20;
 pub(crate) struct Opened {
     pub place: Place,
     pub existing: Option<(File, Metadata)>,
-    /// Orders servers that do not share a journal, such as two users'.
-    _folder_lock: Option<File>,
 }
 
 impl Opened {
-    pub fn new(mut place: Place, task: &Task) -> Result<Self> {
-        let folder_lock = os::folder_file(&place.dir);
-        if let Some(folder) = &folder_lock {
-            match lock_file(folder, place.path.parent().unwrap_or(&place.path), LOCK_WAIT, task) {
-                // Some network file systems cannot lock a folder. The journal's lock still holds there.
-                Err(Error::Io { .. }) => {}
-                locked => locked?,
-            }
-        }
+    pub fn new(mut place: Place) -> Result<Self> {
         if place.missing.is_empty() {
             place.meta = place.dir.symlink_metadata(&place.name).ok();
         }
@@ -42,17 +33,37 @@ impl Opened {
             refuse!("{} is read-only. Nothing was changed. Ask the user to make it writable.", place.path.display());
         }
         let existing = place.meta.is_some().then(|| place.file(Access::Update)).transpose()?;
-        Ok(Self { place, existing, _folder_lock: folder_lock })
+        Ok(Self { place, existing })
     }
 
-    fn check_unchanged(&self, before: &Metadata) -> Result<()> {
-        let state = |meta: &Metadata| (os::identity(meta), meta.len(), modified(meta));
-        if state(&self.place.dir.symlink_metadata(&self.place.name).at(&self.place.path)?) != state(before) {
-            return Err(Error::Contended(self.place.path.clone()));
+    /// Orders servers that do not share a journal, such as two users', for as long as the lock is held.
+    pub fn lock_folder(place: &Place, task: &Task) -> Result<Option<File>> {
+        let Some(folder) = os::folder_file(&place.dir).filter(|_| place.meta.is_some()) else { return Ok(None) };
+        match lock_file(&folder, place.path.parent().unwrap_or(&place.path), LOCK_WAIT, task) {
+            // Some network file systems cannot lock a folder. The journal's claims still hold there.
+            Err(Error::Io { .. }) => Ok(None),
+            locked => locked.map(|()| Some(folder)),
         }
-        Ok(())
     }
 }
+
+/// What a file is to hold.
+pub(crate) enum Content<'a> {
+    Whole(&'a [u8]),
+    /// An edit, of which only what differs is kept.
+    Edited {
+        old: &'a [u8],
+        new: &'a [u8],
+    },
+    /// The bytes from `offset` on.
+    Stored {
+        offset: u64,
+        file: File,
+    },
+}
+
+trait Source: Read + Seek {}
+impl<T: Read + Seek> Source for T {}
 
 /// The hash of a file's bytes from `offset` on.
 pub(super) fn hash_from(mut file: &File, offset: u64) -> io::Result<String> {
@@ -67,91 +78,104 @@ pub(super) fn overwrite(mut file: &File, offset: u64, mut content: impl Read) ->
     file.sync_all()
 }
 
-impl Changer<'_> {
-    /// Replaces the file's bytes from `offset` on with `content`.
-    pub fn write(&self, mut target: Opened, offset: u64, mut content: impl Read + Seek) -> Result<String> {
-        let path = target.place.path.clone();
-        let after = blake3::Hasher::new().update_reader(&mut content).at(&path)?.finalize().to_hex().to_string();
-        // Emptying a file is one step anyway, and in place it stays its writer's log.
-        let empties = content.stream_position().at(&path)? == 0;
-        let old_size = target.existing.as_ref().map_or(0, |(_, meta)| meta.len().saturating_sub(offset));
-        self.check_fits(&path, old_size)?;
-        let record = self.record(&target.place, Action::Write { offset, existed: target.existing.is_some(), after });
-        self.run(|slot| {
-            if let Some((file, _)) = &mut target.existing {
-                file.seek(SeekFrom::Start(offset)).at(&path)?;
-                slot.store("before", |copy| copy_exactly(file, copy, old_size, &path, self.task))?;
-            }
-            slot.save(&record)?;
-            target.place.make_parents()?;
-            content.rewind().at(&path)?;
-            let Some((file, meta)) = &target.existing else { return create(&target.place, slot, content) };
-            if os::CAN_REPLACE
-                && offset == 0
-                && !empties
-                && os::link_count(meta) == 1
-                && replace(&target, file, meta, slot, &mut content)?
-            {
-                return Ok(());
-            }
-            // The presence of `after` tells a later repair that the file may be half written.
-            content.rewind().at(&path)?;
-            slot.store("after", |copy| io::copy(&mut content, copy).map(drop).at(&slot.file("after")))?;
-            slot.save(&record)?;
-            content.rewind().at(&path)?;
-            target.check_unchanged(meta)?;
-            overwrite(file, offset, content).at(&path)?;
-            std::fs::remove_file(slot.file("after")).at(&path)
-        })
+/// Writes a complete new file beside the old one. `None` if it cannot be made that one's equal.
+pub(super) fn draft_for(
+    place: &Place,
+    old: &File,
+    slot: &Slot,
+    step: &Step,
+    content: &mut dyn Read,
+) -> Result<Option<File>> {
+    let Place { dir, path, .. } = place;
+    if !os::CAN_REPLACE || os::link_count(&Metadata::from_file(old).at(path)?) > 1 {
+        return Ok(None);
     }
-
-    /// Extends the file in place, because a program that has it open as its log would lose a replaced one.
-    pub fn append(&self, target: &Opened, content: &[u8]) -> Result<String> {
-        let (path, (mut file, meta)) = (&target.place.path, target.place.file(Access::Append)?);
-        let after = blake3::hash(content).to_hex().to_string();
-        let record = |offset| self.record(&target.place, Action::Write { offset, existed: true, after: after.clone() });
-        self.run(|slot| {
-            slot.store_bytes("before", &[])?;
-            slot.store_bytes("after", content)?;
-            slot.save(&record(meta.len()))?;
-            file.write_all(content).and_then(|()| file.sync_all()).at(path)?;
-            // The log's writer may have come first.
-            let offset = file.stream_position().at(path)?.saturating_sub(content.len() as u64);
-            if offset > meta.len() {
-                slot.save(&record(offset))?;
-            }
-            std::fs::remove_file(slot.file("after")).at(path)
-        })
-    }
-}
-
-fn create(place: &Place, slot: &Slot, content: impl Read) -> Result<()> {
-    let name = slot.temporary_name();
-    overwrite(&os::open(&place.dir, &name, Access::Create).at(&place.path)?, 0, content).at(&place.path)?;
-    os::rename_new(&place.dir, &name, &place.dir, &place.name).at(&place.path)?;
-    place.sync_folder();
-    Ok(())
-}
-
-/// Swaps in a complete new file. False if it could not be made the old one's equal, or put in its place.
-fn replace(target: &Opened, old: &File, meta: &Metadata, slot: &Slot, content: &mut impl Read) -> Result<bool> {
-    let (Place { dir, name, path, .. }, draft_name) = (&target.place, slot.temporary_name());
-    let mut draft = match os::open(dir, &draft_name, Access::CreatePrivate) {
+    let name = slot.draft_name(step);
+    let mut draft = match os::open(dir, &name, Access::CreatePrivate) {
         Err(error) if matches!(error.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem) => {
-            return Ok(false);
+            return Ok(None);
         }
         draft => draft.at(path)?,
     };
-    io::copy(content, &mut draft).and_then(|_| draft.flush()).at(path)?;
+    io::copy(content, &mut draft).at(path)?;
     if os::attributes(old).and_then(|attributes| os::set_attributes(&draft, &attributes)).is_ok() {
-        draft.sync_all().at(path)?;
-        target.check_unchanged(meta)?;
-        match dir.rename(&draft_name, dir, name) {
-            // A file that is mounted by itself, as in a container, cannot be renamed over.
-            Err(error) if matches!(error.kind(), io::ErrorKind::ResourceBusy | io::ErrorKind::CrossesDevices) => {}
-            renamed => return renamed.inspect(|()| target.place.sync_folder()).map(|()| true).at(path),
-        }
+        return Ok(Some(draft));
     }
-    dir.remove_file(&draft_name).at(path)?;
-    Ok(false)
+    dir.remove_file(&name).map(|()| None).at(path)
+}
+
+impl Changer<'_> {
+    /// Stores one of a step's files in the journal.
+    pub(super) fn keep(&mut self, step: &Step, part: Part, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+        let path = self.slot.part(step, part);
+        self.flush.add(&self.slot.store(&path, fill)?).at(&path)
+    }
+
+    pub fn write(&mut self, Opened { mut place, existing }: Opened, content: Content) -> Result<()> {
+        let path = place.path.clone();
+        let task = self.scope.task;
+        let (offset, mut source, patched): (_, Box<dyn Source>, _) = match content {
+            Content::Whole(new) => (0, Box::new(Cursor::new(new)), None),
+            Content::Edited { old, new } => (0, Box::new(Cursor::new(new)), Some(patch::between(old, new))),
+            Content::Stored { offset, file } => (offset, Box::new(file), None),
+        };
+        let (patch, replaced) = patched.unzip();
+        let after = blake3::Hasher::new().update_reader(&mut source).at(&path)?.finalize().to_hex().to_string();
+        // Emptying a file is one step anyway, and in place it stays its writer's log.
+        let empties = source.stream_position().at(&path)? == 0;
+        source.rewind().at(&path)?;
+        let step = self.open_step(&mut place, Action::Write { offset, existed: existing.is_some(), after, patch })?;
+        let Some((mut file, meta)) = existing else {
+            let mut draft = os::open(&place.dir, &self.slot.draft_name(&step), Access::Create).at(&path)?;
+            io::copy(&mut source, &mut draft).and_then(|_| self.flush.add(&draft)).at(&path)?;
+            self.close_step(step, Staged::Draft);
+            return Ok(());
+        };
+        let old_size = meta.len().saturating_sub(offset);
+        let kept_size = replaced.as_ref().map_or(old_size, |bytes| bytes.len() as u64);
+        self.reserve(kept_size, kept_size)?;
+        self.keep(&step, Part::Before, |copy| match &replaced {
+            Some(bytes) => copy.write_all(bytes).at(&path),
+            None => {
+                file.seek(SeekFrom::Start(offset)).at(&path)?;
+                copy_exactly(&mut file, copy, old_size, &path, task)
+            }
+        })?;
+        let may_replace = offset == 0 && !empties;
+        let staged = match may_replace
+            .then(|| draft_for(&place, &file, &self.slot, &step, &mut source))
+            .transpose()?
+            .flatten()
+        {
+            Some(draft) => self.flush.add(&draft).map(|()| Staged::Replacement(Stamp::of(&meta))).at(&path)?,
+            None => {
+                source.rewind().at(&path)?;
+                self.prepare_in_place(&step, &file, &mut source)?;
+                Staged::InPlace(Stamp::of(&meta))
+            }
+        };
+        self.close_step(step, staged);
+        Ok(())
+    }
+
+    /// Stores both versions whole, by which a repair knows a half-written file.
+    pub(super) fn prepare_in_place(&mut self, step: &Step, mut old: &File, new: &mut dyn Read) -> Result<()> {
+        if matches!(step.action, Action::Write { patch: Some(_), .. }) {
+            self.keep(step, Part::Whole, |copy| {
+                old.rewind().and_then(|()| io::copy(&mut old, copy)).map(drop).at(&step.path)
+            })?;
+        }
+        self.keep(step, Part::After, |copy| io::copy(new, copy).map(drop).at(&step.path))
+    }
+
+    /// Extends the file in place, because a program that has it open as its log would lose a replaced one.
+    pub fn append(&mut self, mut place: Place, content: &[u8]) -> Result<()> {
+        let after = blake3::hash(content).to_hex().to_string();
+        let action = Action::Write { offset: place.existing()?.len(), existed: true, after, patch: None };
+        let step = self.open_step(&mut place, action)?;
+        self.keep(&step, Part::Before, |_| Ok(()))?;
+        self.keep(&step, Part::After, |copy| copy.write_all(content).at(&step.path))?;
+        self.close_step(step, Staged::Append);
+        Ok(())
+    }
 }

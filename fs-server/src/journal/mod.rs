@@ -1,58 +1,48 @@
-//! The store of changes: a folder for each, whose name holds its id, size, limits and state.
+//! The store of changes: a folder for each, under `pending` while it is made and under `changes` afterwards.
+//!
+//! No change lists the others, so each costs the same however many there are.
 
+mod claim;
+mod migrate;
 pub(crate) mod record;
+mod room;
+mod slot;
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use cap_std::fs::Dir;
+pub(crate) use claim::{Claim, Maker, Obstacle};
 use etcetera::BaseStrategy;
-use record::Record;
+pub(crate) use slot::{Mark, Part, Slot, load_json};
 
 use crate::error::{At, Error, Result, refuse};
 use crate::os::{self, Access};
 use crate::task::Task;
 
-const FORMAT: u32 = 1;
-const MAX_CHANGES: usize = 10_000;
-const RECORD: &str = "change.json";
+const FORMAT: u32 = 2;
+const CHANGES: &str = "changes";
+const PENDING: &str = "pending";
+const MAKERS: &str = "makers";
 pub(crate) const LOCK_WAIT: Duration = Duration::from_secs(120);
 
 /// Where changes are recorded so that they can be undone, and how much is kept.
 #[derive(Debug, Clone)]
 pub struct Journal {
     pub(crate) folder: PathBuf,
-    max_bytes: u64,
+    max_bytes: Option<u64>,
     max_age: Duration,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum State {
-    Pending,
-    Done,
-    Undone,
-}
-
-/// The folder of one change.
-#[derive(Debug, Clone)]
-pub(crate) struct Slot {
-    /// Milliseconds since 1970, made unique.
-    pub number: u64,
-    pub state: State,
-    bytes: u64,
-    max_bytes: u64,
-    max_seconds: u64,
-    folder: PathBuf,
-}
-
 impl Journal {
-    /// A journal in `folder`, which is made when first needed. It keeps 1 GiB for 30 days.
+    /// A journal in `folder`, which is made when first needed. It keeps changes for 30 days, and its room follows
+    /// the free disk.
     pub fn new(folder: impl Into<PathBuf>) -> Self {
         let folder = folder.into();
         let folder = std::path::absolute(&folder).unwrap_or(folder);
-        Self { folder, max_bytes: 1 << 30, max_age: Duration::from_secs(30 * 86_400) }
+        Self { folder, max_bytes: None, max_age: Duration::from_secs(30 * 86_400) }
     }
 
     /// The journal that all of this user's servers share, in the platform's state folder. Where that cannot be
@@ -71,9 +61,9 @@ impl Journal {
         Ok(Self::new(folder))
     }
 
-    /// Sets the size beyond which the oldest changes are dropped. A larger single change is refused.
+    /// Sets its room. Changes older than 7 days are dropped to keep within it, and then a new change is refused.
     pub fn max_bytes(self, max_bytes: u64) -> Self {
-        Self { max_bytes, ..self }
+        Self { max_bytes: Some(max_bytes), ..self }
     }
 
     /// Sets the age beyond which changes are dropped.
@@ -81,49 +71,67 @@ impl Journal {
         Self { max_age, ..self }
     }
 
-    pub(crate) fn check_fits(&self, path: &Path, bytes: u64) -> Result<()> {
-        if bytes > self.max_bytes {
-            let (path, needed) = (path.display(), bytes.div_ceil(1 << 20));
-            refuse!(
-                "This change to {path} is too large for the journal, so it could not be undone. Nothing was changed. \
-                 To allow it, start fs-server with --journal-max-mb {needed} or more."
-            );
-        }
-        Ok(())
+    /// A record with this journal's limits.
+    pub(crate) fn new_record(&self, tool: &str) -> record::Record {
+        let max_seconds = self.max_age.as_secs();
+        record::Record { tool: tool.to_owned(), max_bytes: self.max_bytes, max_seconds, ..Default::default() }
     }
 
-    /// Every change, oldest first.
-    pub(crate) fn slots(&self) -> Result<Vec<Slot>> {
-        let entries = match fs::read_dir(&self.folder) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-            entries => entries.at(&self.folder)?,
-        };
-        let marker = self.folder.join("format");
-        if let Some(format) = fs::read_to_string(&marker).ok().and_then(|text| text.trim().parse::<u32>().ok())
-            && format > FORMAT
-        {
+    /// `None` if nothing has been recorded here.
+    fn format(&self) -> Result<Option<u32>> {
+        let format = fs::read_to_string(self.folder.join("format")).ok().and_then(|text| text.trim().parse().ok());
+        if let Some(format) = format.filter(|format| *format > FORMAT) {
             let folder = self.folder.display();
             refuse!(
                 "The journal in {folder} has format {format}, from a newer fs-server. Upgrade, or use --journal DIR."
             );
         }
-        let mut slots: Vec<_> = entries.flatten().filter_map(|entry| Slot::parse(entry.path())).collect();
+        Ok(format)
+    }
+
+    /// Whether there is a journal to read, which is then in the current format.
+    pub(crate) fn exists(&self, wait: Duration) -> Result<bool> {
+        let format = self.format()?;
+        if format.is_some() && !self.is_current(format) {
+            self.lock(wait, &Task::default())?;
+        }
+        Ok(format.is_some())
+    }
+
+    /// The folder of makers is the last thing that setting up and migrating make.
+    fn is_current(&self, format: Option<u32>) -> bool {
+        format == Some(FORMAT) && self.folder.join(MAKERS).exists()
+    }
+
+    fn slots_in(&self, part: &str) -> Result<Vec<Slot>> {
+        let folder = self.folder.join(part);
+        let mut slots: Vec<_> =
+            folder.read_dir().at(&folder)?.flatten().filter_map(|entry| Slot::parse(entry.path())).collect();
         slots.sort_by_key(|slot| slot.number);
         Ok(slots)
     }
 
-    /// Takes the right to make changes, which one thread of one process holds at a time.
-    pub(crate) fn lock(&self, wait: Duration, task: &Task) -> Result<File> {
-        let marker = self.folder.join("format");
+    /// Every finished change, oldest first.
+    pub(crate) fn slots(&self) -> Result<Vec<Slot>> {
+        if self.exists(LOCK_WAIT)? { self.slots_in(CHANGES) } else { Ok(Vec::new()) }
+    }
+
+    /// The finished change with this id.
+    pub(crate) fn slot(&self, id: &str) -> Option<Slot> {
+        let number = u64::from_str_radix(id, 16).ok()?;
+        Some(self.slot_in(CHANGES, number)).filter(Slot::has_record)
+    }
+
+    fn slot_in(&self, part: &str, number: u64) -> Slot {
+        Slot { number, folder: self.folder.join(part).join(format!("{number:x}")) }
+    }
+
+    /// Takes the right to number, claim and count changes. It is never held while one is made.
+    fn lock(&self, wait: Duration, task: &Task) -> Result<File> {
+        self.format()?;
         let open = || {
             os::make_private_folders(&self.folder)?;
-            if !marker.exists() {
-                create_private(&marker)
-                    .and_then(|mut file| writeln!(file, "{FORMAT}"))
-                    .or_else(|error| if error.kind() == io::ErrorKind::AlreadyExists { Ok(()) } else { Err(error) })?;
-            }
-            let lock = self.folder.join("lock");
-            create_private(&lock).or_else(|_| File::options().write(true).open(lock))
+            open_private(&self.folder.join("lock"))
         };
         let file = open().map_err(|error| {
             let folder = self.folder.display();
@@ -132,137 +140,10 @@ impl Journal {
             ))
         })?;
         lock_file(&file, &self.folder, wait, task)?;
+        if !self.is_current(self.format()?) {
+            self.set_up()?;
+        }
         Ok(file)
-    }
-
-    /// Starts a change that is newer than all of `slots`.
-    pub(crate) fn begin(&self, slots: &[Slot]) -> Result<Slot> {
-        let number = now().max(slots.last().map_or(0, |slot| slot.number + 1));
-        let (max_bytes, max_seconds) = (self.max_bytes, self.max_age.as_secs());
-        let mut slot = Slot { number, state: State::Pending, bytes: 0, max_bytes, max_seconds, folder: PathBuf::new() };
-        slot.folder = self.folder.join(slot.name(0, "pending"));
-        os::make_private_folders(&slot.folder).at(&slot.folder)?;
-        Ok(slot)
-    }
-
-    /// Drops changes until the limits hold: each those that it was made under, since servers with different
-    /// settings share the journal. Changes that await repair stay.
-    pub(crate) fn prune(&self) -> Result<()> {
-        let mut slots = self.slots()?;
-        slots.retain(|slot| slot.state != State::Pending);
-        slots.extract_if(.., |slot| slot.has_expired()).try_for_each(|slot| slot.discard())?;
-        slots.sort_by_key(|slot| slot.max_bytes);
-        for group in slots.chunk_by_mut(|a, b| a.max_bytes == b.max_bytes) {
-            let (mut bytes, mut count, limit) =
-                (group.iter().map(|slot| slot.bytes).sum::<u64>(), group.len(), group[0].max_bytes);
-            if bytes <= limit && count <= MAX_CHANGES {
-                continue;
-            }
-            // What has been undone, and the undo itself, make room before any change that still stands.
-            let is_spent =
-                |slot: &Slot| slot.state == State::Undone || slot.record().is_ok_and(|record| record.undoes.is_some());
-            if bytes > limit {
-                group.sort_by_cached_key(|slot| !is_spent(slot));
-            }
-            for slot in &group[..count - 1] {
-                if bytes <= limit && count <= MAX_CHANGES {
-                    break;
-                }
-                slot.discard()?;
-                (bytes, count) = (bytes - slot.bytes, count - 1);
-            }
-        }
-        Ok(())
-    }
-}
-
-impl Slot {
-    fn parse(folder: PathBuf) -> Option<Self> {
-        let mut parts = folder.file_name()?.to_str()?.split('.');
-        let number = u64::from_str_radix(parts.next()?, 16).ok()?;
-        let mut count = || parts.next()?.parse().ok();
-        let (bytes, max_bytes, max_seconds) = (count()?, count()?, count()?);
-        let state = match parts.next()? {
-            "pending" => State::Pending,
-            "done" => State::Done,
-            "undone" => State::Undone,
-            _ => return None,
-        };
-        Some(Self { number, state, bytes, max_bytes, max_seconds, folder })
-    }
-
-    fn name(&self, bytes: u64, state: &str) -> String {
-        format!("{}.{bytes}.{}.{}.{state}", self.id(), self.max_bytes, self.max_seconds)
-    }
-
-    pub fn has_expired(&self) -> bool {
-        now().saturating_sub(self.number) / 1000 > self.max_seconds
-    }
-
-    pub fn id(&self) -> String {
-        format!("{:x}", self.number)
-    }
-
-    /// The name under which this change keeps unfinished work beside the user's file.
-    pub fn temporary_name(&self) -> std::ffi::OsString {
-        format!(".fs-server-{}.tmp", self.id()).into()
-    }
-
-    pub fn file(&self, name: &str) -> PathBuf {
-        self.folder.join(name)
-    }
-
-    /// Writes one of the change's files, whole or not at all.
-    pub fn store(&self, name: &str, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
-        let draft = self.file("draft");
-        let mut file = create_private(&draft).at(&draft)?;
-        fill(&mut file)?;
-        file.sync_all().at(&draft)?;
-        fs::rename(&draft, self.file(name)).at(&draft)
-    }
-
-    pub fn store_bytes(&self, name: &str, bytes: &[u8]) -> Result<()> {
-        self.store(name, |file| file.write_all(bytes).at(&self.folder))
-    }
-
-    pub fn store_json(&self, name: &str, value: &impl serde::Serialize) -> Result<()> {
-        self.store_bytes(name, &serde_json::to_vec(value).map_err(io::Error::from).at(&self.folder)?)
-    }
-
-    /// Stores the record durably. The user's files may be touched only after this.
-    pub fn save(&self, record: &Record) -> Result<()> {
-        self.store_json(RECORD, record)?;
-        for folder in self.folder.ancestors().take(2) {
-            // Not every system can sync a folder.
-            let _ = File::open(folder).and_then(|folder| folder.sync_all());
-        }
-        Ok(())
-    }
-
-    pub fn load_json<T: serde::de::DeserializeOwned>(&self, name: &str) -> Result<T> {
-        let path = self.file(name);
-        serde_json::from_slice(&fs::read(&path).at(&path)?).map_err(io::Error::from).at(&path)
-    }
-
-    pub fn has_record(&self) -> bool {
-        self.file(RECORD).exists()
-    }
-
-    pub fn record(&self) -> Result<Record> {
-        self.load_json(RECORD)
-    }
-
-    pub fn mark(&self, state: State) -> Result<()> {
-        let files = fs::read_dir(&self.folder).at(&self.folder)?.flatten();
-        let bytes: u64 = files.filter_map(|file| file.metadata().ok()).map(|meta| meta.len()).sum();
-        let state = if state == State::Undone { "undone" } else { "done" };
-        fs::rename(&self.folder, self.folder.with_file_name(self.name(bytes, state))).at(&self.folder)
-    }
-
-    pub fn discard(&self) -> Result<()> {
-        // The record goes first, so that a half-removed change is never taken for a whole one.
-        let _ = fs::remove_file(self.file(RECORD));
-        fs::remove_dir_all(&self.folder).at(&self.folder)
     }
 }
 
@@ -275,17 +156,40 @@ fn create_private(path: &Path) -> io::Result<File> {
     os::open(&dir, path.file_name().unwrap_or_default(), Access::CreatePrivate)
 }
 
-pub(crate) fn lock_file(file: &File, path: &Path, wait: Duration, task: &Task) -> Result<()> {
+/// Opens a file for reading and writing, and makes it if need be.
+fn open_private(path: &Path) -> io::Result<File> {
+    let open = || File::options().read(true).write(true).open(path);
+    open().or_else(|_| create_private(path)).or_else(|error| open().or(Err(error)))
+}
+
+/// Tries `attempt` until it gives something, or `wait` has passed.
+pub(crate) fn patiently<T>(
+    path: &Path,
+    wait: Duration,
+    task: &Task,
+    mut attempt: impl FnMut() -> Result<Option<T>>,
+) -> Result<T> {
     let start = Instant::now();
     loop {
-        match file.try_lock() {
-            Ok(()) => return Ok(()),
-            Err(TryLockError::Error(error)) => return Err(error).at(path),
-            Err(TryLockError::WouldBlock) if start.elapsed() > wait => {
-                refuse!("Another change has held {} for {wait:?}. Nothing was changed. Try again.", path.display())
-            }
-            Err(TryLockError::WouldBlock) => task.check()?,
+        if let Some(value) = attempt()? {
+            return Ok(value);
+        } else if start.elapsed() > wait {
+            refuse!("Another change has held {} for {wait:?}. Nothing was changed. Try again.", path.display());
         }
+        task.check()?;
         std::thread::sleep(Duration::from_millis(3));
     }
+}
+
+/// False if someone else holds the lock.
+fn try_lock(file: &File, path: &Path) -> Result<bool> {
+    match file.try_lock() {
+        Ok(()) => Ok(true),
+        Err(TryLockError::WouldBlock) => Ok(false),
+        Err(TryLockError::Error(error)) => Err(error).at(path),
+    }
+}
+
+pub(crate) fn lock_file(file: &File, path: &Path, wait: Duration, task: &Task) -> Result<()> {
+    patiently(path, wait, task, || Ok(try_lock(file, path)?.then_some(())))
 }

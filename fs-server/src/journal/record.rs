@@ -7,18 +7,37 @@ use serde::{Deserialize, Serialize};
 use crate::os::{Attributes, Kind};
 use crate::sandbox::spelling::stored;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Record {
     /// The tool that made the change.
     pub tool: String,
+    /// The server that made it, which holds a lock of this name while it runs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub maker: Option<String>,
+    /// The change that this one took back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reverts: Option<String>,
+    /// False for the undo of an undo, which makes the first change again and so counts as a new one.
+    pub is_undo: bool,
+    /// The room that it takes.
+    pub bytes: u64,
+    /// The limits of the server that made it. Without `max_bytes`, the room follows the free disk.
+    pub max_bytes: Option<u64>,
+    pub max_seconds: u64,
+    /// No two touch the same path, or one below the other's.
+    pub steps: Vec<Step>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Step {
+    /// Names the step's files.
+    #[serde(default)]
+    pub number: usize,
     /// The file or folder written, created, deleted or moved to.
     #[serde(with = "stored")]
     pub path: PathBuf,
     /// How many of the folders above `path` were made for it.
     pub new_parents: usize,
-    /// The change that this one undid.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub undoes: Option<String>,
     #[serde(flatten)]
     pub action: Action,
 }
@@ -26,22 +45,39 @@ pub(crate) struct Record {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "action", rename_all = "snake_case")]
 pub(crate) enum Action {
-    /// The bytes from `offset` on were replaced. The old ones are in the file `before`.
-    Write { offset: u64, existed: bool, after: String },
-    /// `fingerprint` is empty until the new entry is complete.
-    Create { fingerprint: String },
-    /// The entries are in the file `entries.json`, and their contents in `before`.
+    /// Bytes from `offset` on were replaced, and now have the hash `after`. The file `before` has all the old
+    /// ones, or with a `patch` those of its hunks.
+    Write {
+        offset: u64,
+        existed: bool,
+        after: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        patch: Option<Patch>,
+    },
+    Create {
+        fingerprint: String,
+        /// Where in the journal it came from, if it was brought back. Its fingerprint is then that of a move.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        kept: Option<PathBuf>,
+    },
+    /// It is in the journal as `kept`, or else packed in `entries.json` and `before`.
     Delete,
     Move {
         #[serde(with = "stored")]
         from: PathBuf,
         fingerprint: String,
-        /// Whether it is a copy and a removal, between file systems.
-        copied: bool,
     },
 }
 
-impl Record {
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Patch {
+    /// The hash of the old file.
+    pub before: String,
+    /// Each changed stretch: where it starts in the new file, its length there, and its old length.
+    pub hunks: Vec<(usize, usize, usize)>,
+}
+
+impl Step {
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         let from = match &self.action {
             Action::Move { from, .. } => Some(from.as_path()),
@@ -49,10 +85,26 @@ impl Record {
         };
         from.into_iter().chain([self.path.as_path()])
     }
+}
+
+/// The deepest folder or file that holds all of `paths`. Paths on different drives have none, and give an empty one.
+pub(crate) fn common_ancestor<'a>(paths: impl Iterator<Item = &'a Path>) -> &'a Path {
+    let shared = |a: &'a Path, b: &'a Path| a.ancestors().find(|above| b.starts_with(above)).unwrap_or(Path::new(""));
+    paths.reduce(shared).unwrap_or(Path::new(""))
+}
+
+impl Record {
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.steps.iter().flat_map(Step::paths)
+    }
 
     pub fn summary(&self) -> String {
-        let paths: Vec<_> = self.paths().map(Path::to_string_lossy).collect();
-        format!("{} {}", self.tool, paths.join(" -> "))
+        match &self.steps[..] {
+            [step] => {
+                format!("{} {}", self.tool, step.paths().map(Path::to_string_lossy).collect::<Vec<_>>().join(" -> "))
+            }
+            steps => format!("{} {} files in {}", self.tool, steps.len(), common_ancestor(self.paths()).display()),
+        }
     }
 }
 

@@ -1,6 +1,8 @@
 //! Calls that differ between operating systems. None of them follows a link.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io;
 
 use serde::{Deserialize, Serialize};
 
@@ -61,4 +63,33 @@ pub(crate) struct Attributes {
     /// Extended attributes: names and values in base64.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub extended: BTreeMap<String, String>,
+}
+
+/// Makes files durable: the first few one by one, and many with one call for each disk, where the system has it.
+#[derive(Default)]
+pub(crate) struct Flush {
+    count: usize,
+    disks: BTreeMap<u64, File>,
+}
+
+impl Flush {
+    const ONE_BY_ONE: usize = 8;
+
+    pub fn add(&mut self, file: &File) -> io::Result<()> {
+        self.count += 1;
+        match syncable_disk(file).filter(|_| self.count > Self::ONE_BY_ONE) {
+            Some(disk) if self.disks.contains_key(&disk) => Ok(()),
+            Some(disk) => file.try_clone().map(|file| drop(self.disks.insert(disk, file))),
+            None => file.sync_all(),
+        }
+    }
+
+    /// Makes a rename in this folder survive a power cut, where the file system can.
+    pub fn add_folder(&mut self, dir: &cap_std::fs::Dir) {
+        let _ = folder_file(dir).map(|folder| self.add(&folder));
+    }
+
+    pub fn finish(&mut self) -> io::Result<()> {
+        std::mem::take(self).disks.values().try_for_each(sync_disk)
+    }
 }

@@ -97,3 +97,34 @@ pub(crate) fn set_attributes(file: &File, wanted: &Attributes) -> io::Result<()>
 pub(crate) fn is_local(_path: &Path) -> bool {
     false
 }
+
+pub(crate) fn syncable_disk(_file: &File) -> Option<u64> {
+    None
+}
+
+pub(crate) fn sync_disk(file: &File) -> io::Result<()> {
+    file.sync_all()
+}
+
+pub(crate) fn share_a_disk(a: &Path, b: &Path) -> bool {
+    let drive = |path: &Path| path.components().next().map(|drive| drive.as_os_str().to_ascii_uppercase());
+    drive(a) == drive(b)
+}
+
+pub(crate) fn free_bytes(path: &Path) -> Option<u64> {
+    fs4::available_space(path).ok()
+}
+
+pub(crate) fn remove_all(top: &Path) -> io::Result<()> {
+    std::fs::remove_dir_all(top)
+}
+
+/// The system gives the long name in its true case. A link would be followed, so it is looked for in its folder.
+pub(crate) fn listed_name(path: &Path, meta: &std::fs::Metadata) -> Option<OsString> {
+    let wanted = path.file_name()?.to_string_lossy().to_uppercase();
+    if !meta.is_symlink() {
+        return path.canonicalize().ok()?.file_name().map(OsStr::to_owned);
+    }
+    let mut names = path.parent()?.read_dir().ok()?.flatten().map(|entry| entry.file_name());
+    names.find(|name| name.to_string_lossy().to_uppercase() == wanted)
+}

@@ -210,3 +210,63 @@ pub(crate) fn is_local(path: &Path) -> bool {
     cfg!(target_os = "linux")
         && fs::statfs(path).is_ok_and(|info| LOCAL.iter().any(|magic| i128::from(*magic) == i128::from(info.f_type)))
 }
+
+/// The disk of `file`, if [`sync_disk`] can sync all of it at once.
+pub(crate) fn syncable_disk(file: &File) -> Option<u64> {
+    file.metadata().ok().filter(|_| cfg!(target_os = "linux")).map(|meta| meta.dev())
+}
+
+pub(crate) fn sync_disk(file: &File) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    fs::syncfs(file)?;
+    file.sync_all()
+}
+
+/// Whether a rename between the two is likely to work.
+pub(crate) fn share_a_disk(a: &Path, b: &Path) -> bool {
+    let disk = |path: &Path| path.symlink_metadata().ok().map(|meta| meta.dev());
+    disk(a).is_some() && disk(a) == disk(b)
+}
+
+pub(crate) fn free_bytes(path: &Path) -> Option<u64> {
+    fs::statvfs(path).ok().filter(|disk| disk.f_blocks > 0).map(|disk| disk.f_bavail.saturating_mul(disk.f_frsize))
+}
+
+/// Removes a folder of the journal's, with the read-only folders in it.
+pub(crate) fn remove_all(top: &Path) -> io::Result<()> {
+    std::fs::remove_dir_all(top).or_else(|_| {
+        let mut pending = vec![top.to_owned()];
+        while let Some(folder) = pending.pop() {
+            let _ = std::fs::set_permissions(&folder, std::fs::Permissions::from_mode(0o700));
+            let entries = folder.read_dir()?.flatten();
+            pending.extend(
+                entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path()),
+            );
+        }
+        std::fs::remove_dir_all(top)
+    })
+}
+
+/// The name under which its folder lists the entry at `path`, where a disk that ignores case also finds it by others.
+pub(crate) fn listed_name(path: &Path, meta: &std::fs::Metadata) -> Option<OsString> {
+    let name = path.file_name()?;
+    if cfg!(target_os = "macos") && !meta.is_symlink() {
+        return path.canonicalize().ok()?.file_name().map(OsStr::to_owned);
+    }
+    // If the name in another case finds nothing, this disk tells cases apart.
+    let text = name.to_str()?;
+    let other = [text.to_ascii_uppercase(), text.to_ascii_lowercase(), text.to_uppercase(), text.to_lowercase()];
+    path.with_file_name(other.iter().find(|other| *other != text)?).symlink_metadata().ok()?;
+    let mut alike = None;
+    for entry in path.parent()?.read_dir().ok()?.flatten() {
+        let listed = entry.file_name();
+        if listed == name {
+            return None;
+        } else if listed.to_string_lossy().to_uppercase() == text.to_uppercase() {
+            alike = Some(listed);
+        } else if std::os::unix::fs::DirEntryExt::ino(&entry) == meta.ino() {
+            alike.get_or_insert(listed);
+        }
+    }
+    alike
+}

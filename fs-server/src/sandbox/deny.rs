@@ -11,7 +11,10 @@ pub(super) fn compile(rules: &[String], roots: &[Root]) -> Result<GlobSet> {
     let mut globs = GlobSetBuilder::new();
     for given in rules {
         for text in readings(given, roots)? {
-            let glob = GlobBuilder::new(&spelling::fold(&text)).literal_separator(true).case_insensitive(true).build();
+            let glob = GlobBuilder::new(&spelling::fold(&text).to_lowercase())
+                .literal_separator(true)
+                .case_insensitive(true)
+                .build();
             globs.add(glob.map_err(|error| Error::Refused(format!("Cannot deny `{given}`: {}.", error.kind())))?);
         }
     }

@@ -52,6 +52,8 @@ impl Root {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Intent {
     Read,
+    /// Looks at the entry itself, which may be a link.
+    ReadEntry,
     Write,
     /// Moves, creates or deletes the entry itself.
     WriteEntry,
@@ -62,7 +64,7 @@ pub(crate) struct Sandbox {
     /// Where relative paths start, if the first folder that was named is missing.
     pub missing_base: Option<PathBuf>,
     denied: GlobSet,
-    /// The journal's folder, if the allowed folders reach it.
+    /// The journal's folder in lower case, if the allowed folders reach it.
     journal: Option<PathBuf>,
 }
 
@@ -70,14 +72,32 @@ impl Sandbox {
     pub fn new(roots: Vec<Root>, deny: &[String], journal: &Path) -> Result<Self> {
         let denied = deny::compile(deny, &roots)?;
         let journal = spelling::real(Path::new(""), journal, true, |_| Ok(()))?;
-        let reached = roots.iter().any(|root| journal.starts_with(&root.path) || root.path.starts_with(&journal));
+        let journal = PathBuf::from(caseless(&journal));
+        let reached = roots
+            .iter()
+            .map(|root| PathBuf::from(caseless(&root.path)))
+            .any(|root| journal.starts_with(&root) || root.starts_with(&journal));
         Ok(Self { roots, missing_base: None, denied, journal: reached.then_some(journal) })
     }
 
     /// Whether this entry is hidden, given that its parents are not.
     pub fn hides_entry(&self, path: &Path) -> bool {
-        self.journal.as_deref() == Some(path)
-            || (!self.denied.is_empty() && self.denied.is_match(spelling::fold(&path.to_string_lossy())))
+        self.hides_anything() && {
+            let path = caseless(path);
+            self.journal.as_deref() == Some(Path::new(&path)) || self.denied.is_match(path)
+        }
+    }
+
+    /// A path for a model to read: relative and with `/`, if it is inside the first folder.
+    pub fn brief(&self, path: &Path) -> String {
+        let base = self.roots.first().filter(|_| self.missing_base.is_none());
+        let path = base.and_then(|root| path.strip_prefix(&root.path).ok()).unwrap_or(path);
+        let text = spelling::shown(path).replace(std::path::MAIN_SEPARATOR, "/");
+        match text.as_str() {
+            "" => ".".to_owned(),
+            _ if path.starts_with("~") => format!("./{text}"),
+            _ => text,
+        }
     }
 
     pub fn hides_anything(&self) -> bool {
@@ -121,6 +141,10 @@ impl Sandbox {
         Self::open(self.admit(path, path, true)?, path)
     }
 
+    pub fn may_read(&self, path: &Path) -> bool {
+        self.admit(path, path, false).is_ok()
+    }
+
     pub fn may_write(&self, path: &Path) -> bool {
         self.admit(path, path, true).is_ok()
     }
@@ -150,6 +174,11 @@ impl Sandbox {
             None => Ok(()),
         }
     }
+}
+
+/// What is hidden stays so in any case, also before it exists and has a spelling of its own.
+fn caseless(path: &Path) -> String {
+    spelling::fold(&path.to_string_lossy()).to_lowercase()
 }
 
 /// The path with `/` between its parts, as globs are written.

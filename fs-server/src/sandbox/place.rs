@@ -9,7 +9,7 @@ use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, Metadata};
 
 use crate::error::{At, Error, Result, refuse};
-use crate::os::{self, Access, Kind};
+use crate::os::{self, Access, Flush, Kind};
 
 pub(crate) struct Place {
     /// The real path: absolute, with no link before its last part.
@@ -54,6 +54,12 @@ impl Place {
         Ok(Self { path, dir, missing, name, meta })
     }
 
+    /// A path inside the journal, which no sandbox admits.
+    pub fn ambient(path: &Path) -> Result<Self> {
+        let dir = Dir::open_ambient_dir(path.parent().unwrap_or(path), cap_std::ambient_authority()).at(path)?;
+        Self::open(dir, Path::new(path.file_name().unwrap_or_default()), path.to_owned())
+    }
+
     pub fn kind(&self) -> Option<Kind> {
         self.meta.as_ref().map(|meta| meta.file_type().into())
     }
@@ -87,19 +93,15 @@ impl Place {
         os::open_folder(&self.dir, &self.name).at(&self.path)
     }
 
-    pub fn make_parents(&mut self) -> Result<()> {
+    pub fn make_parents(&mut self, flush: &mut Flush) -> Result<()> {
         for name in std::mem::take(&mut self.missing) {
             match os::make_folder(&self.dir, &name, false) {
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
                 made => made.at(&self.path)?,
             }
+            flush.add_folder(&self.dir);
             self.dir = self.dir.open_dir_nofollow(&name).at(&self.path)?;
         }
         Ok(())
-    }
-
-    /// Makes a rename in this folder survive a power cut, where the file system can.
-    pub fn sync_folder(&self) {
-        let _ = os::folder_file(&self.dir).map(|folder| folder.sync_all());
     }
 }

@@ -7,6 +7,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::error::{Result, refuse};
 use crate::os;
+use crate::survey::is_unspaced;
 
 const MAX_PATH_BYTES: usize = 4096;
 const MAX_LINKS: usize = 40;
@@ -24,6 +25,15 @@ pub(crate) fn absolute(typed: &str, base: &Path) -> Result<PathBuf> {
     let mut clean = PathBuf::new();
     for part in base.join(path).components() {
         match part {
+            // `\\?\C:` is `C:`, and rules know only that spelling.
+            Component::Prefix(prefix)
+                if let std::path::Prefix::VerbatimDisk(drive) | std::path::Prefix::Disk(drive) = prefix.kind() =>
+            {
+                clean.push(format!("{}:", drive.to_ascii_uppercase() as char));
+            }
+            Component::Normal(name) if cfg!(windows) && name.as_encoded_bytes().contains(&b':') => {
+                refuse!("A name cannot contain a colon, which on Windows means a stream of a file.")
+            }
             Component::ParentDir => drop(clean.pop()),
             Component::CurDir => {}
             part => clean.push(part),
@@ -50,17 +60,69 @@ pub(crate) fn with_home(path: &Path) -> PathBuf {
 
 /// The form in which names that look alike are equal: NFC, with no-break spaces as plain ones.
 pub(crate) fn fold(name: &str) -> String {
+    if name.is_ascii() {
+        return name.to_owned();
+    }
     name.nfc().map(|letter| if matches!(letter, '\u{202f}' | '\u{a0}') { ' ' } else { letter }).collect()
 }
 
-/// The one entry of `folder` that reads the same as `name`, which does not exist as typed.
-fn lookalike(folder: &Path, name: &OsStr) -> Option<OsString> {
-    let name = name.to_str().filter(|name| !name.is_ascii() || name.contains(' '))?;
-    let wanted = fold(name);
-    let names = std::fs::read_dir(folder).ok()?.flatten().map(|entry| entry.file_name());
-    // Listings show bytes that are not UTF-8 as U+FFFD, and such a name must work when typed back.
-    let mut alike = names.filter(|name| fold(&name.to_string_lossy()) == wanted);
-    alike.next().filter(|_| alike.next().is_none())
+/// A quote as a keyboard has it.
+pub(crate) fn straight(letter: char) -> char {
+    match letter {
+        '‘' | '’' | 'ʼ' => '\'',
+        '“' | '”' | '„' => '"',
+        letter => letter,
+    }
+}
+
+/// The form in which a name equals what a model types for it: folded, with straight quotes, and with no space beside
+/// a Chinese character.
+pub(crate) fn as_typed(name: &str) -> String {
+    let letters: Vec<_> = fold(name).chars().map(straight).collect();
+    let is_wide = |at: Option<usize>| at.and_then(|at| letters.get(at)).is_some_and(|letter| is_unspaced(*letter));
+    let is_padding = |at: usize| letters[at] == ' ' && (is_wide(at.checked_sub(1)) || is_wide(Some(at + 1)));
+    (0..letters.len()).filter(|at| !is_padding(*at)).map(|at| letters[at]).collect()
+}
+
+/// A name or path as text. A byte that is not UTF-8 is written as `\xE9`, and finds the file when it is typed back.
+pub(crate) fn shown(name: impl AsRef<OsStr>) -> String {
+    let mut text = String::new();
+    for chunk in name.as_ref().as_encoded_bytes().utf8_chunks() {
+        text.push_str(chunk.valid());
+        text.extend(chunk.invalid().iter().map(|byte| format!("\\x{byte:02X}")));
+    }
+    text
+}
+
+/// A name on one line, so that it cannot pose as further entries.
+pub(crate) fn one_line(name: impl AsRef<OsStr>) -> String {
+    let name = shown(name);
+    if name.contains(char::is_control) { serde_json::Value::from(name).to_string() } else { name }
+}
+
+/// What `name`, which `folder` does not have as typed, stands for: the one entry that reads the same, or a new name.
+fn meant(folder: &Path, name: OsString) -> Result<OsString> {
+    let Some(name) = name.to_str().map(|name| name.trim_end_matches(['\n', '\r'])) else { return Ok(name) };
+    if matches!(name, "" | "." | "..") {
+        refuse!("A part of the path is only a line break or dots.");
+    }
+    let may_differ = !name.is_ascii() || name.contains([' ', '\'', '"', '\\']);
+    let entries = folder.read_dir().ok().filter(|_| may_differ && folder.join(name).symlink_metadata().is_err());
+    let names: Vec<_> = entries.into_iter().flatten().flatten().map(|entry| entry.file_name()).collect();
+    let readings: [fn(&str) -> String; 2] = [fold, as_typed];
+    for reading in readings {
+        let wanted = reading(name);
+        let reads_so =
+            |other: &&OsString| reading(&shown(other)) == wanted || reading(&other.to_string_lossy()) == wanted;
+        match &names.iter().filter(reads_so).take(2).collect::<Vec<_>>()[..] {
+            [] => {}
+            [only] => return Ok((*only).clone()),
+            [first, second, ..] => {
+                refuse!("{name} could mean \"{}\" or \"{}\". Give the name exactly.", shown(first), shown(second))
+            }
+        }
+    }
+    Ok(name.into())
 }
 
 /// Resolves the links in `rest`, below the real folder `start`. Parts that do not exist are kept.
@@ -82,11 +144,13 @@ pub(super) fn real(
         }
         let mut next = path.join(&name);
         let mut meta = next.symlink_metadata();
-        if meta.is_err()
-            && let Some(name) = lookalike(&path, &name)
-        {
-            next = path.join(name);
+        if meta.is_err() {
+            next = path.join(meant(&path, name)?);
             meta = next.symlink_metadata();
+        }
+        // Rules about a path hold for its file, by whichever name a disk that ignores case has found that.
+        if let Some(listed) = meta.as_ref().ok().and_then(|meta| os::listed_name(&next, meta)) {
+            next.set_file_name(listed);
         }
         let is_link = meta.is_ok_and(|meta| meta.is_symlink());
         if is_link
@@ -115,17 +179,24 @@ pub(crate) mod stored {
 
     use super::*;
 
-    pub fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    pub fn text(path: &Path) -> String {
         let mut text = String::new();
         for chunk in path.as_os_str().as_encoded_bytes().utf8_chunks() {
             text.push_str(&chunk.valid().replace('%', "%25"));
             text.extend(chunk.invalid().iter().map(|byte| percent_encoding::percent_encode_byte(*byte)));
         }
-        serializer.serialize_str(&text)
+        text
+    }
+
+    pub fn read(text: &str) -> PathBuf {
+        os::name_from_bytes(percent_encoding::percent_decode_str(text).collect()).into()
+    }
+
+    pub fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&text(path))
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error> {
-        let text = String::deserialize(deserializer)?;
-        Ok(os::name_from_bytes(percent_encoding::percent_decode_str(&text).collect()).into())
+        Ok(read(&String::deserialize(deserializer)?))
     }
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use similar::{Algorithm, DiffOp, DiffTag};
 
-use super::{Charset, loose};
+use super::{Charset, Replacement, batch, ends_lines_in_cr, loose, tolerant};
 use crate::error::{Error, Result, refuse};
 use crate::task::Task;
 
@@ -15,17 +15,27 @@ pub(crate) struct Edit {
     /// Text that occurs exactly once
     pub old_text: String,
     pub new_text: String,
+    /// Replace every occurrence
+    pub replace_all: Option<bool>,
+    /// Of several, the one that starts on this line
+    pub line: Option<usize>,
 }
 
 /// A range of the text, and what replaces it.
-type Splice = (Range<usize>, String);
+pub(super) type Splice = (Range<usize>, String);
 
 /// Applies the edits in order, to the bytes after any byte order mark.
 pub(crate) fn apply_edits(body: &[u8], charset: Charset, edits: &[Edit], task: &Task) -> Result<Vec<u8>> {
+    let text = charset.decode(body);
+    if let Some(splices) = batch::splices(&text, edits) {
+        return spliced(body, &text, charset, splices);
+    }
     let mut body = body.to_vec();
     for (index, edit) in edits.iter().enumerate() {
         task.check()?;
-        body = apply(&body, charset, edit).map_err(|error| match error {
+        let text = charset.decode(&body);
+        let edited = find(&text, edit).and_then(|splices| spliced(&body, &text, charset, splices));
+        body = edited.map_err(|error| match error {
             Error::Refused(why) if edits.len() > 1 => {
                 Error::Refused(format!("Edit {} of {} failed, so none was applied. {why}", index + 1, edits.len()))
             }
@@ -35,15 +45,54 @@ pub(crate) fn apply_edits(body: &[u8], charset: Charset, edits: &[Edit], task: &
     Ok(body)
 }
 
-fn apply(body: &[u8], charset: Charset, edit: &Edit) -> Result<Vec<u8>> {
-    let text = charset.decode(body);
-    let splices: Vec<_> = splices(&text, edit)?.into_iter().map(|splice| narrowed(&text, splice)).collect();
+fn find(text: &str, edit: &Edit) -> Result<Vec<Splice>> {
+    if edit.old_text.is_empty() {
+        refuse!("oldText is empty. Give the text to replace, or use write_file with append to add to the end.");
+    }
+    if let Some(line) = edit.line.filter(|line| *line > 0) {
+        let end_of_line = if ends_lines_in_cr(text.as_bytes()) { '\r' } else { '\n' };
+        let mut lengths = text.split_inclusive(end_of_line).map(str::len);
+        let start: usize = lengths.by_ref().take(line - 1).sum();
+        let length: usize = lengths.take(edit.old_text.lines().count()).sum();
+        return splices_within(text, start..start + length, edit).map_err(|_| {
+            Error::Refused(format!("oldText does not occur exactly once on line {line}. Read the file again."))
+        });
+    }
+    if edit.replace_all == Some(true) {
+        let all = Replacement::literal(&edit.old_text, &edit.new_text)?.splices(text);
+        if !all.is_empty() {
+            return Ok(all);
+        }
+    }
+    splices(text, edit, "\n")
+}
+
+/// The edit's splices, given that it is meant for the whole `lines` of the text.
+pub(super) fn splices_within(text: &str, lines: Range<usize>, edit: &Edit) -> Result<Vec<Splice>> {
+    let found = splices(&text[lines.clone()], edit, ending_near(text, lines.start).unwrap_or("\n"))?;
+    Ok(found.into_iter().map(|(range, new)| (lines.start + range.start..lines.start + range.end, new)).collect())
+}
+
+/// The ending of the line at `at`, or else of the last line that has one.
+pub(super) fn ending_near(text: &str, at: usize) -> Option<&'static str> {
+    let newline = text[at..].find('\n').map(|found| at + found).or_else(|| text.rfind('\n'))?;
+    Some(if text[..newline].ends_with('\r') { "\r\n" } else { "\n" })
+}
+
+/// `body` with the ascending `splices` of its decoded `text` made.
+pub(super) fn spliced(body: &[u8], text: &str, charset: Charset, splices: Vec<Splice>) -> Result<Vec<u8>> {
+    let splices: Vec<_> = splices.into_iter().map(|splice| narrowed(text, splice)).collect();
     let bounds: Vec<_> = splices.iter().flat_map(|(range, _)| [range.start, range.end]).collect();
-    let bounds = charset.byte_offsets(body, &text, &bounds);
+    let bounds = charset.byte_offsets(body, text, &bounds);
     let (mut bytes, mut expected, mut byte_end, mut text_end) = (Vec::new(), String::new(), 0, 0);
+    // Encoding may look through all of the file, and a replacement is often the same throughout.
+    let mut encoded = std::collections::HashMap::new();
     for ((range, new), [start, end]) in splices.iter().zip(bounds.as_chunks().0) {
         bytes.extend_from_slice(&body[byte_end..*start]);
-        bytes.extend(charset.encode(new, body)?);
+        if !encoded.contains_key(new) {
+            encoded.insert(new, charset.encode(new, body)?);
+        }
+        bytes.extend(&encoded[new]);
         expected.extend([&text[text_end..range.start], new]);
         (byte_end, text_end) = (*end, range.end);
     }
@@ -66,10 +115,8 @@ fn narrowed(text: &str, (range, new): Splice) -> Splice {
     (range.start + head..range.end - tail, new[head..new.len() - tail].to_owned())
 }
 
-fn splices(text: &str, edit: &Edit) -> Result<Vec<Splice>> {
-    if edit.old_text.is_empty() {
-        refuse!("oldText is empty. Give the text to replace, or use write_file with append to add to the end.");
-    }
+/// `ending` is for new lines, where the text has no line ending to go by.
+fn splices(text: &str, edit: &Edit, ending: &'static str) -> Result<Vec<Splice>> {
     let (old, new) = (edit.old_text.replace("\r\n", "\n"), edit.new_text.replace("\r\n", "\n"));
     // An edit of nothing but line endings means them literally.
     if old == new
@@ -78,7 +125,7 @@ fn splices(text: &str, edit: &Edit) -> Result<Vec<Splice>> {
     {
         return Ok(vec![(range, edit.new_text.clone())]);
     }
-    let only_cr = text.contains('\r') && !text.contains('\n');
+    let only_cr = ends_lines_in_cr(text.as_bytes());
     let (plain, old, new) = match only_cr {
         true => (text.replace('\r', "\n"), old.replace('\r', "\n"), new.replace('\r', "\n")),
         false => (text.replace("\r\n", "\n"), old, new),
@@ -90,11 +137,14 @@ fn splices(text: &str, edit: &Edit) -> Result<Vec<Splice>> {
                 || (old.ends_with('\n') && new.is_empty()))
                 && starts_in_indent(&plain, range.start) =>
         {
-            let whole_lines = loose::find(&plain, &old, &new).ok();
+            let whole_lines = loose::find(&plain, &old, &new).ok().flatten();
             whole_lines.filter(|(lines, _)| lines.contains(&range.start)).unwrap_or((range, new))
         }
         Some(range) => (range, new),
-        None => loose::find(&plain, &old, &new)?,
+        None => match loose::find(&plain, &old, &new)? {
+            Some(found) => found,
+            None => tolerant::find(&plain, &old, &new)?.ok_or_else(|| loose::miss(&plain, &old))?,
+        },
     };
     if only_cr {
         return Ok(vec![(found, new.replace('\n', "\r"))]);
@@ -103,7 +153,7 @@ fn splices(text: &str, edit: &Edit) -> Result<Vec<Splice>> {
         let before = text.match_indices("\r\n").enumerate().take_while(|(count, (at, _))| at - count < offset);
         offset + before.count()
     };
-    Ok(by_line(text, with_returns(found.start)..with_returns(found.end), &plain[found], &new))
+    Ok(by_line(text, with_returns(found.start)..with_returns(found.end), &plain[found], &new, ending))
 }
 
 fn starts_in_indent(text: &str, at: usize) -> bool {
@@ -115,11 +165,11 @@ fn find_once(text: &str, old: &str) -> Result<Option<Range<usize>>> {
     let finder = memchr::memmem::Finder::new(old);
     // Each search starts one byte on, so that overlapping matches count.
     let next = |from: usize| finder.find(&text.as_bytes()[from..]).map(|at| from + at);
-    let starts: Vec<_> = std::iter::successors(next(0), |at| next(at + 1)).take(loose::SHOWN_MATCHES).collect();
+    let starts: Vec<_> = std::iter::successors(next(0), |at| next(at + 1)).take(loose::COUNTED_MATCHES).collect();
     match starts[..] {
         [] => Ok(None),
         [start] => Ok(Some(start..start + old.len())),
-        _ => Err(loose::ambiguous(starts.iter().map(|start| text[..*start].matches('\n').count()))),
+        _ => Err(loose::ambiguous(text, &starts)),
     }
 }
 
@@ -128,17 +178,14 @@ pub(super) fn align(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
 }
 
 /// Leaves unchanged lines alone, and gives each new line the ending of the line that it stands in for.
-fn by_line(text: &str, range: Range<usize>, old: &str, new: &str) -> Vec<Splice> {
+fn by_line(text: &str, range: Range<usize>, old: &str, new: &str, ending: &'static str) -> Vec<Splice> {
     let (old, new): (Vec<_>, Vec<_>) = (old.split_inclusive('\n').collect(), new.split_inclusive('\n').collect());
     let mut starts = vec![range.start];
     for line in text[range.clone()].split_inclusive('\n') {
         starts.push(starts[starts.len() - 1] + line.len());
     }
-    let ending_at = |at: usize| {
-        let newline = text[at..].find('\n').map(|found| at + found).or_else(|| text.rfind('\n'));
-        if newline.is_some_and(|newline| text[..newline].ends_with('\r')) { "\r\n" } else { "\n" }
-    };
-    let endings: Vec<_> = starts[..old.len().max(1)].iter().map(|start| ending_at(*start)).collect();
+    let endings: Vec<_> =
+        starts[..old.len().max(1)].iter().map(|start| ending_near(text, *start).unwrap_or(ending)).collect();
     let (mut splices, mut at) = (Vec::new(), 0);
     for op in align(&old, &new) {
         let (tag, from, to) = op.as_tag_tuple();

@@ -7,23 +7,26 @@ use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_12
 
 use crate::error::{Result, refuse};
 
-/// How much text outside ASCII the detector reads. It is slow, and sure long before this.
-const DETECTION_BYTES: usize = 16 << 10;
+/// How much the detector reads from the first byte outside ASCII. It is slow, and sure long before this.
+const DETECTION_BYTES: usize = 64 << 10;
+/// The detector gives no measure of its certainty, which grows with the bytes outside ASCII that it has read.
+const SURE_BYTES: usize = 24;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Charset {
     pub encoding: &'static Encoding,
     /// The length of the byte order mark.
     pub bom: usize,
+    pub is_guess: bool,
 }
 
 impl Charset {
-    pub const UTF_8: Self = Self { encoding: UTF_8, bom: 0 };
+    pub const UTF_8: Self = Self { encoding: UTF_8, bom: 0, is_guess: false };
 
     /// `None` for binary data. `complete` is false if `bytes` may stop inside a character.
     pub fn detect(bytes: &[u8], complete: bool) -> Option<Self> {
         if let Some((encoding, bom)) = Encoding::for_bom(bytes) {
-            let charset = Self { encoding, bom };
+            let charset = Self { encoding, bom, is_guess: false };
             let has_nul = bytes.chunks_exact(charset.unit()).any(|unit| unit.iter().all(|byte| *byte == 0));
             return (!has_nul).then_some(charset);
         }
@@ -34,9 +37,28 @@ impl Charset {
         } else if is_mostly_utf8(bytes, complete) {
             UTF_8
         } else {
-            legacy(bytes, complete)?
+            return legacy(bytes, complete).map(|encoding| Self { encoding, bom: 0, is_guess: true });
         };
-        Some(Self { encoding, bom: 0 })
+        Some(Self { encoding, bom: 0, is_guess: false })
+    }
+
+    /// Like [`Self::detect`], but an encoding that the caller has `named` counts, unless a byte order mark says otherwise.
+    pub fn of(bytes: &[u8], complete: bool, named: Option<&str>) -> Result<Option<Self>> {
+        let detected = Self::detect(bytes, complete);
+        let Some(name) = named.filter(|name| !name.is_empty()) else { return Ok(detected) };
+        let Some(encoding) = Encoding::for_label_no_replacement(name.as_bytes())
+            .filter(|encoding| *encoding != encoding_rs::ISO_2022_JP)
+        else {
+            refuse!("The encoding {name:?} is not supported. Use a name such as windows-1252, GBK or Shift_JIS.");
+        };
+        let named = Self { encoding, bom: 0, is_guess: false };
+        Ok(detected.map(|detected| if detected.bom > 0 { detected } else { named }))
+    }
+
+    /// What a reply should say about it.
+    pub fn note(self) -> Option<String> {
+        let name = self.encoding.name();
+        self.is_guess.then(|| format!("The encoding was guessed as {name}. If the text looks wrong, give encoding."))
     }
 
     /// The size of a code unit.
@@ -53,6 +75,14 @@ impl Charset {
     pub fn encode(self, text: &str, existing: &[u8]) -> Result<Vec<u8>> {
         if text.contains('\0') {
             refuse!("The new text holds a NUL character, which would make the file binary. Nothing was changed.");
+        } else if text.is_ascii() && self.unit() == 1 {
+            return Ok(text.into());
+        } else if self.is_guess && !is_sure(existing) {
+            refuse!(
+                "The file is not UTF-8, and has too little text to tell its encoding, so only ASCII can be written. \
+                 Nothing was changed. If the guess is right, call again with encoding set to {:?}.",
+                self.encoding.name()
+            );
         } else if self.unit() == 2 {
             let order = if self.encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
             return Ok(text.encode_utf16().flat_map(order).collect());
@@ -112,6 +142,11 @@ impl Charset {
     }
 }
 
+fn is_sure(bytes: &[u8]) -> bool {
+    let read = bytes[Encoding::ascii_valid_up_to(bytes)..].iter().take(DETECTION_BYTES);
+    read.filter(|byte| !byte.is_ascii()).nth(SURE_BYTES - 1).is_some()
+}
+
 /// UTF-8 with a few damaged bytes, as logs have, is still UTF-8.
 fn is_mostly_utf8(bytes: &[u8], complete: bool) -> bool {
     match std::str::from_utf8(bytes) {
@@ -149,6 +184,7 @@ fn unmarked_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
     if reads_as(u16::from_le_bytes) { Some(UTF_16LE) } else { reads_as(u16::from_be_bytes).then_some(UTF_16BE) }
 }
 
+/// The detector's guess, unless the bytes are binary.
 fn legacy(bytes: &[u8], complete: bool) -> Option<&'static Encoding> {
     let controls = bytes.iter().filter(|byte| is_control(u16::from(**byte))).count();
     // Signatures of two or three letters, such as "BM", also start ordinary sentences.
@@ -156,66 +192,8 @@ fn legacy(bytes: &[u8], complete: bool) -> Option<&'static Encoding> {
     if signed || controls * 50 > bytes.len() {
         return None;
     }
-    // Curly quotes and dashes before letters also read as Japanese.
-    if bytes.iter().all(|byte| matches!(byte, 0..=0x7F | 0x91..=0x97)) {
-        return Some(WINDOWS_1252);
-    }
+    let end = bytes.len().min(Encoding::ascii_valid_up_to(bytes) + DETECTION_BYTES);
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    let mut room = DETECTION_BYTES;
-    for line in bytes.split_inclusive(|byte| *byte == b'\n').filter(|line| !line.is_ascii()) {
-        let line = &line[Encoding::ascii_valid_up_to(line).saturating_sub(64)..];
-        detector.feed(&line[..line.len().min(room)], false);
-        room = room.saturating_sub(line.len());
-        if room == 0 {
-            break;
-        }
-    }
-    if complete && room > 0 {
-        detector.feed(b"\n", true);
-    }
-    let guess = detector.guess(None, Utf8Detection::Deny);
-    if let Some(encoding) = commonest(bytes).filter(|_| !is_korean(guess, bytes)) {
-        return Some(encoding);
-    }
-    let lone = bytes.split(u8::is_ascii).filter(|run| !run.is_empty()).take(4).collect::<Vec<_>>();
-    let is_accent = guess.is_single_byte() && lone.len() < 4 && lone.iter().all(|run| run.len() == 1);
-    Some(if is_accent || !guess.is_ascii_compatible() { WINDOWS_1252 } else { guess })
-}
-
-/// Hangul lies within GBK's everyday characters, but four Chinese ones in a row seldom all lie within Hangul.
-fn is_korean(guess: &'static Encoding, bytes: &[u8]) -> bool {
-    guess == encoding_rs::EUC_KR && {
-        let text = guess.decode_without_bom_handling(bytes).0;
-        let letters = || text.chars().filter(|letter| !letter.is_ascii());
-        letters().count() >= 4 && letters().all(|letter| ('가'..='힣').contains(&letter))
-    }
-}
-
-/// A few bytes are too little for the detector, which then picks rare encodings. This picks a common one in which
-/// they are all words of everyday characters.
-fn commonest(bytes: &[u8]) -> Option<&'static Encoding> {
-    const FEW: usize = 24;
-    if bytes.iter().filter(|byte| !byte.is_ascii()).nth(FEW).is_some() {
-        return None;
-    }
-    let reads_as = |is_everyday: fn(&[u8]) -> bool| {
-        let mut rest = bytes;
-        while let Some(start) = rest.iter().position(|byte| !byte.is_ascii()) {
-            let length = rest[start..].chunks(2).take_while(|pair| is_everyday(pair)).count() * 2;
-            // One pair inside a word is more likely an accent or a curly quote.
-            let neighbours = [start.checked_sub(1), Some(start + length)].map(|at| rest.get(at?));
-            if length == 0 || (length == 2 && neighbours.into_iter().flatten().any(u8::is_ascii_alphabetic)) {
-                return false;
-            }
-            rest = &rest[start + length..];
-        }
-        true
-    };
-    // The first level of each character set, with its punctuation and kana.
-    if reads_as(|pair| matches!(pair, [0xA1 | 0xA3 | 0xB0..=0xD7, 0xA1..=0xFE])) {
-        Some(encoding_rs::GBK)
-    } else {
-        reads_as(|pair| matches!(pair, [0x81..=0x83 | 0x88..=0x98, 0x40..=0x7E | 0x80..=0xFC]))
-            .then_some(encoding_rs::SHIFT_JIS)
-    }
+    detector.feed(&bytes[..end], complete && end == bytes.len());
+    Some(detector.guess(None, Utf8Detection::Deny))
 }

@@ -8,34 +8,40 @@ use super::indent::reindent;
 use crate::error::{Error, Result};
 use crate::sandbox::spelling::fold;
 
-pub(super) const SHOWN_MATCHES: usize = 5;
+pub(super) const COUNTED_MATCHES: usize = 10_000;
+const SHOWN_MATCHES: usize = 10;
 const SHOWN_LINES: usize = 12;
 
-pub(super) fn ambiguous(lines: impl Iterator<Item = usize>) -> Error {
-    let lines: Vec<_> = lines.map(|line| (line + 1).to_string()).collect();
+/// `starts` are the places in `text`, up to [`COUNTED_MATCHES`].
+pub(super) fn ambiguous(text: &str, starts: &[usize]) -> Error {
+    let line = |start: &usize| (memchr::memchr_iter(b'\n', &text.as_bytes()[..*start]).count() + 1).to_string();
+    let lines: Vec<_> = starts.iter().take(SHOWN_MATCHES).map(line).collect();
     Error::Refused(format!(
-        "oldText is ambiguous: it occurs more than once (lines {}). Add nearby lines to make it unique.",
-        lines.join(", ")
+        "oldText is ambiguous: it occurs more than once, in {}{} places (lines {}{}). \
+         Add nearby lines to make it unique, or give line, or set replaceAll.",
+        if starts.len() == COUNTED_MATCHES { "at least " } else { "" },
+        starts.len(),
+        lines.join(", "),
+        if starts.len() > SHOWN_MATCHES { ", …" } else { "" }
     ))
 }
 
 /// The range of the one block of lines that reads like `old`, and `new` indented to fit there.
-pub(super) fn find(text: &str, old: &str, new: &str) -> Result<(Range<usize>, String)> {
+pub(super) fn find(text: &str, old: &str, new: &str) -> Result<Option<(Range<usize>, String)>> {
     let (lines, old_lines): (Vec<_>, Vec<_>) =
         (text.split_terminator('\n').collect(), old.split_terminator('\n').collect());
     if old.trim().is_empty() {
-        return Err(miss(&lines, &old_lines));
+        return Ok(None);
     }
     // One line of trimmed text stands for each line of the file, so a substring search finds the block in linear time.
     let trimmed = |lines: &[&str]| lines.iter().fold(String::from("\n"), |all, line| all + &fold(line.trim()) + "\n");
     let (haystack, needle) = (trimmed(&lines), trimmed(&old_lines));
     let next = |from: usize| haystack[from..].find(&needle).map(|at| from + at);
-    let found = std::iter::successors(next(0), |at| next(at + 1)).take(SHOWN_MATCHES);
-    let found: Vec<_> = found.map(|at| haystack[..at].matches('\n').count()).collect();
+    let found: Vec<_> = std::iter::successors(next(0), |at| next(at + 1)).take(COUNTED_MATCHES).collect();
     let first = match found[..] {
-        [] => return Err(miss(&lines, &old_lines)),
-        [first] => first,
-        _ => return Err(ambiguous(found.into_iter())),
+        [] => return Ok(None),
+        [at] => haystack[..at].matches('\n').count(),
+        _ => return Err(ambiguous(&haystack, &found)),
     };
     let length = |lines: &[&str]| lines.iter().map(|line| line.len() + 1).sum::<usize>();
     let block = &lines[first..first + old_lines.len()];
@@ -48,15 +54,16 @@ pub(super) fn find(text: &str, old: &str, new: &str) -> Result<(Range<usize>, St
     } else if old.ends_with('\n') && new.ends_with('\n') {
         new.pop();
     }
-    Ok((start..end, new))
+    Ok(Some((start..end, new)))
 }
 
 /// Shows the lines that most resemble `old`, judged by the letter pairs that they share.
-fn miss(lines: &[&str], old: &[&str]) -> Error {
+pub(super) fn miss(text: &str, old: &str) -> Error {
+    let lines: Vec<_> = text.split_terminator('\n').collect();
     fn pairs(line: &str) -> HashSet<&[u8]> {
         clip(line.trim(), 200).as_bytes().windows(2).collect()
     }
-    let probes: Vec<_> = old.iter().take(SHOWN_LINES).map(|line| pairs(line)).collect();
+    let probes: Vec<_> = old.split_terminator('\n').take(SHOWN_LINES).map(pairs).collect();
     let mut scores = HashMap::<usize, f64>::new();
     for (number, line) in lines.iter().enumerate().take(200_000) {
         let line = pairs(line);

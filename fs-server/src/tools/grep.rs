@@ -9,19 +9,20 @@ use cap_std::fs::Dir;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
+use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 use mcp_core::rmcp::model::CallToolResult;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::list::one_line;
 use super::{Call, reply};
 use crate::error::{At, Error, Result, refuse};
 use crate::os::{self, Access, Kind};
 use crate::sandbox::Intent;
+use crate::sandbox::spelling::one_line;
+use crate::secrets::{is_private_key, is_secret_name};
 use crate::task::Task;
-use crate::text::{Charset, clip};
-use crate::walk::{Item, Page, Patterns, Visitor, Walk};
+use crate::text::{Charset, clip, ends_lines_in_cr};
+use crate::walk::{Item, Page, Passed, Patterns, Visitor, Walk};
 
 /// A file up to this size is searched in one piece.
 const BUFFER_BYTES: usize = 256 << 10;
@@ -42,6 +43,7 @@ pub(super) struct Arguments {
     ignore_case: Option<bool>,
     /// Only files like this, such as *.py
     glob: Option<String>,
+    output: Option<Output>,
     /// Lines to show around each match
     context: Option<usize>,
     /// Globs to leave out
@@ -50,6 +52,15 @@ pub(super) struct Arguments {
     include_ignored: Option<bool>,
     /// Where to go on, when a cut reply says so
     after: Option<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Output {
+    #[default]
+    Lines,
+    Files,
+    Count,
 }
 
 /// What each thread keeps between files.
@@ -63,26 +74,37 @@ struct Worker {
 struct Grep<'a> {
     workers: Vec<Mutex<Worker>>,
     page: Page,
+    output: Output,
+    /// The matching lines and the files with any, for the count.
+    totals: Mutex<(u64, u64)>,
+    guessed: Mutex<Option<String>>,
     pattern_is_ascii: bool,
     walk: &'a Walk<'a>,
     task: &'a Task,
 }
 
 impl Visitor for Grep<'_> {
-    fn wants(&self, folder: &Path) -> bool {
-        self.page.wants(folder)
+    fn wants(&self, path: &Path) -> bool {
+        self.output == Output::Count || self.page.wants(path)
     }
 
     fn visit(&self, dir: &Dir, item: &Item, path: &Path) {
         let mut worker =
             self.workers[rayon::current_thread_index().unwrap_or(0)].lock().unwrap_or_else(PoisonError::into_inner);
-        if item.kind == Kind::File && (worker.filter.is_empty() || worker.filter.matches(path)) && self.page.wants(path)
-        {
-            let searched =
-                os::open(dir, &item.name, Access::Read).and_then(|file| self.search(&mut worker, file, path));
-            if let Err(error) = searched.at(path) {
-                self.walk.skip(&error);
-            }
+        if !self.wants(path) {
+            return;
+        } else if item.kind == Kind::Link {
+            return self.walk.pass(Passed::Link, path);
+        } else if item.kind != Kind::File || !(worker.filter.is_empty() || worker.filter.matches(path)) {
+            return;
+        } else if is_secret_name(path) {
+            return self.walk.pass(Passed::Secret, path);
+        }
+        let file = os::open(dir, &item.name, Access::Read);
+        match file.and_then(|file| self.search(&mut worker, file, path, is_private_key)).at(path) {
+            Ok(None) => {}
+            Ok(Some(why)) => self.walk.pass(why, path),
+            Err(error) => self.walk.skip(&error),
         }
     }
 }
@@ -101,8 +123,14 @@ impl Grep<'_> {
             .filter(|charset| charset.bom == 0 && charset.unit() == 1))
     }
 
-    /// Returns false for a binary file.
-    fn search(&self, worker: &mut Worker, mut file: File, path: &Path) -> io::Result<bool> {
+    /// Returns why the file was not searched, if it was not. `is_secret` is given its start.
+    fn search(
+        &self,
+        worker: &mut Worker,
+        mut file: File,
+        path: &Path,
+        is_secret: fn(&[u8]) -> bool,
+    ) -> io::Result<Option<Passed>> {
         let Worker { matcher, searcher, buffer, .. } = worker;
         let mut filled = 0;
         while filled < buffer.len() {
@@ -112,23 +140,50 @@ impl Grep<'_> {
             }
         }
         let whole = filled < buffer.len();
-        let Some(mut charset) = Charset::detect(&buffer[..filled], whole) else { return Ok(false) };
+        let sample = &buffer[..filled];
+        if is_secret(sample) {
+            return Ok(Some(Passed::Secret));
+        }
+        let Some(mut charset) = Charset::detect(sample, whole).or_else(|| with_nuls(sample)) else {
+            return Ok(Some(Passed::Binary));
+        };
         if !whole && !self.pattern_is_ascii && charset.unit() == 1 && buffer.is_ascii() {
             charset = self.later_charset(&file)?.unwrap_or(charset);
             file.seek(io::SeekFrom::Start(filled as u64))?;
         }
-        let (start, sink) = (&buffer[charset.bom..filled], Collector { page: &self.page, path, matcher });
-        let rest = || Watched(start.chain(&file), self.task);
+        let start = &sample[charset.bom..];
+        let mut sink = Collector { page: &self.page, path, matcher, output: self.output, matches: 0 };
+        let rest = Watched(start.chain(&file), self.task);
+        let decoded = |rest| DecodeReaderBytesBuilder::new().encoding(Some(charset.encoding)).build(rest);
         match (whole, charset.encoding == encoding_rs::UTF_8) {
-            (true, true) => searcher.search_slice(&*matcher, start, sink),
-            (true, false) => searcher.search_slice(&*matcher, charset.decode(start).as_bytes(), sink),
-            (false, true) => searcher.search_reader(&*matcher, rest(), sink),
-            (false, false) => {
-                let decoded = DecodeReaderBytesBuilder::new().encoding(Some(charset.encoding)).build(rest());
-                searcher.search_reader(&*matcher, decoded, sink)
-            }
+            _ if ends_lines_in_cr(start) => searcher.search_reader(&*matcher, Returns(decoded(rest)), &mut sink),
+            (true, true) => searcher.search_slice(&*matcher, start, &mut sink),
+            (true, false) => searcher.search_slice(&*matcher, charset.decode(start).as_bytes(), &mut sink),
+            (false, true) => searcher.search_reader(&*matcher, rest, &mut sink),
+            (false, false) => searcher.search_reader(&*matcher, decoded(rest), &mut sink),
         }?;
-        Ok(true)
+        // A wrong guess can hide a match as well as garble one.
+        if charset.is_guess && (sink.matches > 0 || !self.pattern_is_ascii) {
+            let note = || {
+                format!(
+                    "Encodings were guessed, such as {} for {}.",
+                    charset.encoding.name(),
+                    clip(&one_line(path), 200)
+                )
+            };
+            self.guessed.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_with(note);
+        }
+        match (self.output, sink.matches) {
+            (Output::Lines, _) | (_, 0) => {}
+            (Output::Files, _) => drop(self.page.add(path, 0, one_line(path))),
+            (Output::Count, count) => {
+                self.page.add(path, 0, format!("{}: {count}", one_line(path)));
+                let (lines, files) = &mut *self.totals.lock().unwrap_or_else(PoisonError::into_inner);
+                *lines += count;
+                *files += 1;
+            }
+        }
+        Ok(None)
     }
 }
 
@@ -142,10 +197,35 @@ impl<R: Read> Read for Watched<'_, R> {
     }
 }
 
+/// Gives a file whose lines end in a lone CR the endings that the searcher knows.
+struct Returns<R>(R);
+
+impl<R: Read> Read for Returns<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(buffer)?;
+        buffer[..count].iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+        Ok(count)
+    }
+}
+
+/// Source code with a stray NUL is still text, and so is a log in which a crash left a run of them.
+fn with_nuls(sample: &[u8]) -> Option<Charset> {
+    // Most binary files give themselves away at once.
+    let start = &sample[..sample.len().min(256)];
+    if std::str::from_utf8(start).is_err_and(|error| error.error_len().is_some()) {
+        return None;
+    }
+    let runs = sample.chunk_by(|a, b| (*a == 0) == (*b == 0)).filter(|run| run[0] == 0).count();
+    let text: Vec<_> = sample.iter().copied().filter(|byte| *byte != 0).collect();
+    Charset::detect(&text, false).filter(|charset| runs * 50 <= text.len() && *charset == Charset::UTF_8)
+}
+
 struct Collector<'a> {
     page: &'a Page,
     path: &'a Path,
     matcher: &'a RegexMatcher,
+    output: Output,
+    matches: u64,
 }
 
 impl Collector<'_> {
@@ -158,8 +238,8 @@ impl Collector<'_> {
         let text = Charset::detect(window, false).filter(|_| from == 0).unwrap_or(Charset::UTF_8).decode(window);
         let before = if from > 0 { "…" } else { "" };
         let after = if text.len() > SHOWN_LINE_BYTES { "…" } else { "" };
-        let (path, text) = (one_line(self.path.as_os_str()), clip(&text, SHOWN_LINE_BYTES));
-        Ok(self.page.add(self.path, line, format!("{path}{separator}{line}{separator}{before}{text}{after}")))
+        let text = clip(&text, SHOWN_LINE_BYTES).replace('\0', "␀");
+        Ok(self.page.add(self.path, line, format!("{line}{separator}{before}{text}{after}")))
     }
 }
 
@@ -167,7 +247,11 @@ impl Sink for Collector<'_> {
     type Error = io::Error;
 
     fn matched(&mut self, _: &Searcher, found: &SinkMatch<'_>) -> io::Result<bool> {
-        self.add(found.line_number(), found.bytes(), ':')
+        self.matches += 1;
+        match self.output {
+            Output::Lines => self.add(found.line_number(), found.bytes(), ':'),
+            output => Ok(output == Output::Count),
+        }
     }
 
     fn context(&mut self, _: &Searcher, context: &SinkContext<'_>) -> io::Result<bool> {
@@ -195,13 +279,14 @@ fn matcher(arguments: &Arguments) -> Result<RegexMatcher> {
 pub(super) fn run(call: &Call, arguments: Arguments) -> Result<CallToolResult> {
     let (place, pool, matcher) =
         (call.sandbox.resolve(&arguments.path, Intent::Read)?, call.pool()?, matcher(&arguments)?);
-    let context = arguments.context.unwrap_or(0);
+    let output = arguments.output.unwrap_or_default();
+    let context = arguments.context.filter(|_| output == Output::Lines).unwrap_or(0);
     if context > MAX_CONTEXT {
         refuse!("context can be at most {MAX_CONTEXT} lines.");
     }
     let mut searcher = SearcherBuilder::new();
     searcher.before_context(context).after_context(context).bom_sniffing(false).heap_limit(Some(MAX_LINE_BYTES));
-    searcher.binary_detection(BinaryDetection::convert(0)).line_terminator(grep_matcher::LineTerminator::crlf());
+    searcher.line_terminator(grep_matcher::LineTerminator::crlf());
     let (glob, unwanted) = Patterns::split(arguments.glob.as_deref().unwrap_or_default());
     let worker = |_| {
         let filter = Patterns::globs(&glob, &place.path)?;
@@ -214,10 +299,13 @@ pub(super) fn run(call: &Call, arguments: Arguments) -> Result<CallToolResult> {
     };
     let exclude = [arguments.exclude_patterns.unwrap_or_default(), unwanted].concat();
     let walk = Walk::new(call.sandbox, call.task, &place.path, &exclude, arguments.include_ignored == Some(true))?;
-    let page = Page::new(&place.path, arguments.after.as_deref(), true, call.budget());
+    let page = if output == Output::Lines { Page::of_lines } else { Page::of_paths };
     let grep = Grep {
         workers: (0..pool.current_num_threads()).map(worker).collect::<Result<_>>()?,
-        page,
+        page: page(&place.path, arguments.after.as_deref(), call.budget()),
+        output,
+        totals: Mutex::default(),
+        guessed: Mutex::default(),
         pattern_is_ascii: arguments.pattern.is_ascii(),
         walk: &walk,
         task: call.task,
@@ -226,10 +314,17 @@ pub(super) fn run(call: &Call, arguments: Arguments) -> Result<CallToolResult> {
         walk.run(pool, place.folder()?, &grep)?;
     } else {
         let mut worker = grep.workers[0].lock().unwrap_or_else(PoisonError::into_inner);
-        if !grep.search(&mut worker, place.file(Access::Read)?.0, &place.path).at(&place.path)? {
+        let file = place.file(Access::Read)?.0;
+        if grep.search(&mut worker, file, &place.path, |_| false).at(&place.path)?.is_some() {
             return Err(super::read::binary(&place));
         }
     }
-    let (text, more) = grep.page.finish();
-    reply(text, more.into_iter().chain(walk.notes()))
+    let (mut text, more) = grep.page.finish();
+    if let (Output::Count, (lines, files @ 1..)) =
+        (output, grep.totals.into_inner().unwrap_or_else(PoisonError::into_inner))
+    {
+        text.push_str(&format!("\nTotal: {lines} lines in {files} files"));
+    }
+    let guessed = grep.guessed.into_inner().unwrap_or_else(PoisonError::into_inner);
+    reply(text, guessed.into_iter().chain(walk.notes()).chain(more))
 }

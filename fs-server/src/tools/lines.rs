@@ -15,6 +15,8 @@ pub(super) struct Lines<'a> {
     pub path: &'a Path,
     pub size: u64,
     pub charset: Charset,
+    /// The byte that ends a line.
+    pub newline: u8,
     pub task: &'a Task,
 }
 
@@ -29,7 +31,7 @@ impl Lines<'_> {
     /// The position after each newline in `chunk`, which starts between code units.
     fn ends<'c>(&self, chunk: &'c [u8]) -> impl DoubleEndedIterator<Item = u64> + 'c {
         let (unit, big_endian) = (self.charset.unit(), self.charset.encoding == encoding_rs::UTF_16BE);
-        let ends = memchr::memchr_iter(b'\n', chunk).filter_map(move |at| match (unit, big_endian) {
+        let ends = memchr::memchr_iter(self.newline, chunk).filter_map(move |at| match (unit, big_endian) {
             (1, _) => Some(at + 1),
             (_, true) => (at % 2 == 1 && chunk[at - 1] == 0).then_some(at + 1),
             (_, false) => (at % 2 == 0 && chunk.get(at + 1) == Some(&0)).then_some(at + 2),

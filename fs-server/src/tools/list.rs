@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::path::Path;
 
-use cap_std::fs::Dir;
+use cap_std::fs::{Dir, Metadata};
 use mcp_core::rmcp::model::CallToolResult;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -11,6 +11,7 @@ use serde::Deserialize;
 use super::{Call, Nothing, PathOnly, reply};
 use crate::error::Result;
 use crate::os::{self, Kind};
+use crate::sandbox::spelling::one_line;
 use crate::sandbox::{Intent, Place};
 use crate::walk::{Ignores, Item, Walk};
 
@@ -34,6 +35,7 @@ pub(super) struct WithSizes {
 enum Order {
     Name,
     Size,
+    Modified,
 }
 
 /// What a link leads to, if that may be seen.
@@ -41,10 +43,10 @@ pub(super) fn behind_link(call: &Call, path: &Path) -> Option<Place> {
     call.sandbox.follow(path, Intent::Read).ok().filter(|place| place.meta.is_some())
 }
 
-/// A name on one line, so that it cannot pose as further entries.
-pub(super) fn one_line(name: &std::ffi::OsStr) -> String {
-    let name = name.to_string_lossy();
-    if name.contains(char::is_control) { serde_json::Value::from(name).to_string() } else { name.into_owned() }
+pub(super) fn local_time(time: std::io::Result<cap_std::time::SystemTime>) -> String {
+    let seconds = time.ok().and_then(|time| time.into_std().duration_since(std::time::UNIX_EPOCH).ok());
+    let time = seconds.and_then(|span| chrono::DateTime::from_timestamp(span.as_secs().try_into().ok()?, 0));
+    time.map_or("unknown".to_owned(), |time| time.with_timezone(&chrono::Local).to_rfc3339())
 }
 
 fn items(call: &Call, place: &Place) -> Result<(Dir, Vec<Item>)> {
@@ -104,20 +106,30 @@ fn readable(bytes: u64) -> String {
 pub(super) fn with_sizes(call: &Call, WithSizes { path, sort_by, offset }: WithSizes) -> Result<CallToolResult> {
     let place = call.sandbox.resolve(&path, Intent::Read)?;
     let (dir, items) = items(call, &place)?;
-    let size = |item: &Item| {
-        let meta = dir.symlink_metadata(&item.name).ok().filter(|_| item.kind == Kind::File)?;
-        Some(if meta.is_symlink() { behind_link(call, &place.path.join(&item.name))?.meta?.len() } else { meta.len() })
+    let metadata = |item: &Item| {
+        let meta = dir.symlink_metadata(&item.name).ok()?;
+        if meta.is_symlink() { behind_link(call, &place.path.join(&item.name))?.meta } else { Some(meta) }
     };
-    let mut rows: Vec<_> = items.iter().map(|item| (item, size(item))).collect();
+    let size = |meta: &Option<Metadata>| meta.as_ref().filter(|meta| meta.is_file()).map(Metadata::len);
+    let mut rows: Vec<_> = items.iter().map(|item| (item, metadata(item))).collect();
     rows.sort_by_cached_key(|(item, _)| item.name.to_string_lossy().to_lowercase());
-    if sort_by == Some(Order::Size) {
-        rows.sort_by_key(|(_, size)| Reverse(*size));
+    match sort_by {
+        Some(Order::Size) => rows.sort_by_key(|(_, meta)| Reverse(size(meta))),
+        Some(Order::Modified) => {
+            rows.sort_by_key(|(_, meta)| Reverse(meta.as_ref().and_then(crate::change::tree::modified)))
+        }
+        Some(Order::Name) | None => {}
     }
     let folders = items.iter().filter(|item| item.kind == Kind::Folder).count();
-    let (files, total) = (items.len() - folders, readable(rows.iter().filter_map(|row| row.1).sum()));
-    let row = |(item, size): &(&Item, Option<u64>)| {
-        let size = size.map(|size| format!("{:>10}", readable(size))).unwrap_or_default();
-        format!("{} {:<30} {size}", marker(item.kind), one_line(&item.name))
+    let files = items.len() - folders;
+    let total = readable(rows.iter().filter_map(|(_, meta)| size(meta)).sum());
+    let row = |(item, meta): &(&Item, Option<Metadata>)| {
+        let size = size(meta).map(readable);
+        let end = match meta.as_ref().filter(|_| sort_by == Some(Order::Modified)) {
+            Some(meta) => format!("{:>10}  {}", size.unwrap_or_default(), local_time(meta.modified())),
+            None => size.map(|size| format!("{size:>10}")).unwrap_or_default(),
+        };
+        format!("{} {:<30} {end}", marker(item.kind), one_line(&item.name))
     };
     let (text, note) = page(call, rows.iter().map(row), offset.unwrap_or(0));
     reply(format!("{text}\n\nTotal: {files} files, {folders} directories\nCombined size: {total}"), note)
@@ -126,12 +138,7 @@ pub(super) fn with_sizes(call: &Call, WithSizes { path, sort_by, offset }: WithS
 pub(super) fn info(call: &Call, PathOnly { path }: PathOnly) -> Result<CallToolResult> {
     let place = call.sandbox.resolve(&path, Intent::Read)?;
     let meta = place.existing()?;
-    let time = |time: std::io::Result<cap_std::time::SystemTime>| {
-        let seconds = time.ok().and_then(|time| time.into_std().duration_since(std::time::UNIX_EPOCH).ok());
-        let time = seconds.and_then(|span| chrono::DateTime::from_timestamp(span.as_secs().try_into().ok()?, 0));
-        time.map_or("unknown".to_owned(), |time| time.with_timezone(&chrono::Local).to_rfc3339())
-    };
-    let (created, modified, accessed) = (time(meta.created()), time(meta.modified()), time(meta.accessed()));
+    let [created, modified, accessed] = [meta.created(), meta.modified(), meta.accessed()].map(local_time);
     let (size, is_directory, is_file, permissions) =
         (meta.len(), meta.is_dir(), meta.is_file(), os::permission_bits(meta));
     let text = format!(

@@ -12,7 +12,7 @@ use super::{Call, PathOnly, reply};
 use crate::error::{At, Error, Result, refuse};
 use crate::os::Access;
 use crate::sandbox::{Intent, Place};
-use crate::text::{Charset, clip};
+use crate::text::{Charset, clip, ends_lines_in_cr};
 
 /// In base64 this comes to just under 1 MB, the most that desktop clients take.
 const MEDIA_BYTES_PER_REPLY_BYTE: u64 = 7;
@@ -33,6 +33,8 @@ pub(super) struct Text {
     end_line: Option<u64>,
     /// Byte to start at, when a cut reply says so
     offset: Option<u64>,
+    /// Such as GBK, if the guess is wrong
+    encoding: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -43,6 +45,14 @@ pub(super) struct Several {
 
 pub(super) fn binary(place: &Place) -> Error {
     Error::Refused(format!("{} is a binary file, not text. Use read_media_file to read it.", place.path.display()))
+}
+
+/// The text of a file's first `limit` bytes, and whether that is all of it. `None` if it is binary.
+pub(crate) fn start(place: &Place, limit: u64) -> Result<Option<(String, bool)>> {
+    let (file, meta) = place.file(Access::Read)?;
+    let bytes = read_at(&file, 0, limit).at(&place.path)?;
+    let is_all = meta.len() <= limit;
+    Ok(Charset::detect(&bytes, is_all).map(|charset| (charset.decode(&bytes[charset.bom..]).into_owned(), is_all)))
 }
 
 pub(super) fn text(call: &Call, arguments: Text) -> Result<CallToolResult> {
@@ -57,8 +67,8 @@ fn around_holes(sample: &[u8]) -> Option<Charset> {
     Charset::detect(&text, false).filter(|_| runs.iter().all(|run| run[0] != 0 || run.len() >= 256))
 }
 
-/// The part of the file that was asked for, up to `budget`, and how to get any rest.
-fn excerpt(call: &Call, place: &Place, wanted: &Text, budget: usize) -> Result<(String, Option<String>)> {
+/// The part of the file that was asked for, up to `budget`, and notes, such as how to get the rest.
+fn excerpt(call: &Call, place: &Place, wanted: &Text, budget: usize) -> Result<(String, Vec<String>)> {
     // Models fill unused numbers with 0.
     let [head, tail, first, last, offset] =
         [wanted.head, wanted.tail, wanted.start_line, wanted.end_line, wanted.offset]
@@ -76,9 +86,11 @@ fn excerpt(call: &Call, place: &Place, wanted: &Text, budget: usize) -> Result<(
     (&file).take(SAMPLE_BYTES).read_to_end(&mut sample).at(path)?;
     let whole = (sample.len() as u64) < SAMPLE_BYTES;
     let size = if whole { sample.len() as u64 } else { meta.len().max(SAMPLE_BYTES) };
-    let charset = Charset::detect(&sample, whole).or_else(|| tail.and_then(|_| around_holes(&sample)));
+    let charset =
+        Charset::of(&sample, whole, wanted.encoding.as_deref())?.or_else(|| tail.and_then(|_| around_holes(&sample)));
     let charset = charset.ok_or_else(|| binary(place))?;
-    let lines = Lines { file: &file, path, size, charset, task: call.task };
+    let newline = if ends_lines_in_cr(&sample) { '\r' } else { '\n' };
+    let lines = Lines { file: &file, path, size, charset, newline: newline as u8, task: call.task };
     let (bom, unit) = (charset.bom as u64, charset.unit() as u64);
     // No encoding takes more than two bytes for one of UTF-8.
     let reach = budget as u64 * 2 + 8;
@@ -116,23 +128,25 @@ fn excerpt(call: &Call, place: &Place, wanted: &Text, budget: usize) -> Result<(
         return Err(binary(place));
     }
     // A file whose start is plain ASCII shows its encoding only later.
-    let undecided = !whole && charset == Charset::UTF_8 && sample.is_ascii();
+    let undecided = wanted.encoding.is_none() && !whole && charset == Charset::UTF_8 && sample.is_ascii();
     let aligned = if tail_start == Some(None) { memchr::memchr(b'\n', bytes).unwrap_or(bytes.len().min(3)) } else { 0 };
     let later = undecided.then(|| Charset::detect(&bytes[aligned..], end == size)).flatten();
     let charset = later.filter(|later| later.unit() == 1).unwrap_or(charset);
     let text = charset.decode(bytes);
     let position = |offset| start + charset.byte_offsets(bytes, &text, &[offset])[0] as u64;
 
+    let with_guess = |note: Option<String>| charset.note().into_iter().chain(note).collect();
+
     if text.len() <= budget {
         let by_lines = count.or(tail).is_some();
-        let bare = text.strip_suffix('\n').filter(|_| by_lines).map(|text| text.strip_suffix('\r').unwrap_or(text));
-        return Ok((bare.unwrap_or(&text).to_owned(), lost));
+        let bare = text.strip_suffix(newline).filter(|_| by_lines).map(|text| text.strip_suffix('\r').unwrap_or(text));
+        return Ok((bare.unwrap_or(&text).to_owned(), with_guess(lost)));
     } else if tail.is_some() {
         let from = text.ceil_char_boundary(text.len() - budget);
         let from = text[from..].trim_end().find('\n').map_or(from, |newline| from + newline + 1);
         let note =
             format!("Cut: this is the file from byte {} of {size}. Use offset to read earlier parts.", position(from));
-        return Ok((text[from..].to_owned(), Some(note)));
+        return Ok((text[from..].to_owned(), with_guess(Some(note))));
     }
     let shown = clip(&text, budget);
     let shown = shown.rfind('\n').filter(|newline| *newline >= budget / 2).map_or(shown, |newline| &shown[..=newline]);
@@ -143,12 +157,12 @@ fn excerpt(call: &Call, place: &Place, wanted: &Text, budget: usize) -> Result<(
     };
     Ok((
         shown.to_owned(),
-        Some(format!("Cut at byte {next} of {size}. For the rest, call read_text_file with {resume}")),
+        with_guess(Some(format!("Cut at byte {next} of {size}. For the rest, call read_text_file with {resume}"))),
     ))
 }
 
 pub(super) fn several(call: &Call, Several { paths }: Several) -> Result<CallToolResult> {
-    const OVERHEAD: usize = 120;
+    const OVERHEAD: usize = 190;
     let labels: usize = paths.iter().map(|path| path.len() + OVERHEAD).sum();
     if paths.len() > MAX_FILES || labels > call.budget() {
         refuse!("Too many paths for one reply. Ask for fewer (at most {MAX_FILES}).");
@@ -166,8 +180,9 @@ pub(super) fn several(call: &Call, Several { paths }: Several) -> Result<CallToo
         let read =
             call.sandbox.resolve(path, Intent::Read).and_then(|place| excerpt(call, &place, &Text::default(), share));
         parts[index] = match read {
-            Ok((text, None)) => format!("{path}:\n{text}\n"),
-            Ok((text, Some(note))) => format!("{path}:\n{text}\n[{note}]\n"),
+            Ok((text, notes)) => {
+                format!("{path}:\n{text}\n{}", notes.iter().map(|note| format!("[{note}]\n")).collect::<String>())
+            }
             Err(error) => format!("{path}: Error - {}", clip(&error.to_string(), share + OVERHEAD - 20)),
         };
         room = room.saturating_sub(parts[index].len().saturating_sub(path.len() + OVERHEAD));
@@ -224,12 +239,12 @@ pub(super) fn media(call: &Call, PathOnly { path }: PathOnly) -> Result<CallTool
 pub(crate) fn resource(call: &Call, uri: &str) -> Result<Vec<ResourceContents>> {
     let place = call.sandbox.resolve(uri, Intent::Read)?;
     let read = match place.existing()?.is_dir() {
-        true => super::list::names(call, &place, 0),
+        true => super::list::names(call, &place, 0).map(|(text, note)| (text, Vec::from_iter(note))),
         false => excerpt(call, &place, &Text::default(), call.budget()),
     };
     match read {
-        Ok((text, note)) => {
-            let parts = [text].into_iter().chain(note.map(|note| format!("[{note}]")));
+        Ok((text, notes)) => {
+            let parts = [text].into_iter().chain(notes.iter().map(|note| format!("[{note}]")));
             Ok(parts.map(|text| ResourceContents::text(text, uri).with_mime_type("text/plain")).collect())
         }
         Err(Error::Refused(_)) => {

@@ -7,11 +7,13 @@ use mcp_core::rmcp::model::CallToolResult;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::list::one_line;
+use super::list::{behind_link, local_time};
 use super::{Call, reply};
 use crate::error::Result;
+use crate::os::Kind;
 use crate::sandbox::Intent;
-use crate::walk::{Item, Page, Patterns, Visitor, Walk};
+use crate::sandbox::spelling::one_line;
+use crate::walk::{Item, Page, Passed, Patterns, Visitor, Walk};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -20,6 +22,7 @@ pub(super) struct Arguments {
     path: String,
     /// A glob such as *.ts, or a word in the name
     pattern: String,
+    sort_by: Option<Order>,
     /// Globs to leave out
     exclude_patterns: Option<Vec<String>>,
     /// Also search what .gitignore hides
@@ -28,20 +31,42 @@ pub(super) struct Arguments {
     after: Option<String>,
 }
 
-struct Finder {
+#[derive(Deserialize, JsonSchema, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Order {
+    Name,
+    Modified,
+}
+
+struct Finder<'a> {
     /// One for each thread, since a shared matcher is slow to all but its first user.
     patterns: Vec<Patterns>,
     page: Page,
+    newest_first: bool,
+    call: &'a Call<'a>,
+    walk: &'a Walk<'a>,
 }
 
-impl Visitor for Finder {
+impl Visitor for Finder<'_> {
     fn wants(&self, folder: &Path) -> bool {
-        self.page.wants(folder)
+        self.newest_first || self.page.wants(folder)
     }
 
-    fn visit(&self, _: &Dir, _: &Item, path: &Path) {
-        if self.patterns[rayon::current_thread_index().unwrap_or(0)].matches(path) {
-            self.page.add(path, 0, one_line(path.as_os_str()));
+    fn visit(&self, dir: &Dir, item: &Item, path: &Path) {
+        if item.kind == Kind::Link
+            && behind_link(self.call, path).is_none_or(|place| place.kind() == Some(Kind::Folder))
+        {
+            self.walk.pass(Passed::Link, path);
+        }
+        if !self.patterns[rayon::current_thread_index().unwrap_or(0)].matches(path) {
+            return;
+        } else if !self.newest_first {
+            self.page.add(path, 0, one_line(path));
+        } else if let Ok(meta) = dir.symlink_metadata(&item.name) {
+            // A page is in the order of its paths, so the age goes first in one.
+            let age = i64::MAX.abs_diff(crate::change::tree::modified(&meta).unwrap_or(0));
+            let key = Path::new(&format!("{age:020}")).join(self.call.sandbox.brief(path).trim_start_matches('/'));
+            self.page.add(&key, 0, format!("{}  {}", one_line(path), local_time(meta.modified())));
         }
     }
 }
@@ -51,9 +76,14 @@ pub(super) fn run(call: &Call, arguments: Arguments) -> Result<CallToolResult> {
     let exclude = arguments.exclude_patterns.unwrap_or_default();
     let walk = Walk::new(call.sandbox, call.task, &place.path, &exclude, arguments.include_ignored == Some(true))?;
     let patterns = (0..pool.current_num_threads()).map(|_| Patterns::search(&arguments.pattern, &place.path));
-    let page = Page::new(&place.path, arguments.after.as_deref(), false, call.budget());
-    let finder = Finder { patterns: patterns.collect::<Result<_>>()?, page };
+    let newest_first = arguments.sort_by == Some(Order::Modified);
+    let page = Page::of_paths(
+        if newest_first { Path::new("") } else { &place.path },
+        arguments.after.as_deref(),
+        call.budget(),
+    );
+    let finder = Finder { patterns: patterns.collect::<Result<_>>()?, page, newest_first, call, walk: &walk };
     walk.run(pool, place.folder()?, &finder)?;
     let (text, more) = finder.page.finish();
-    reply(text, more.into_iter().chain(walk.notes()))
+    reply(text, walk.notes().into_iter().chain(more))
 }

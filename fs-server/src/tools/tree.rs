@@ -73,7 +73,7 @@ pub(super) fn run(call: &Call, arguments: Arguments) -> Result<CallToolResult> {
         items.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         let first = nodes.len();
         for item in items {
-            let name = item.name.to_string_lossy().into_owned();
+            let name = crate::sandbox::spelling::shown(&item.name);
             let is_folder = item.kind == Kind::Folder
                 || (item.kind == Kind::Link
                     && behind_link(call, &path.join(&item.name)).and_then(|place| place.kind()) == Some(Kind::Folder));

@@ -1,15 +1,18 @@
 //! Walking folders through handles, in parallel, without following links.
 
+mod expand;
 mod ignores;
 mod page;
 mod pattern;
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use cap_std::fs::Dir;
+pub(crate) use expand::{Expansion, base_of, is_glob};
 pub(crate) use ignores::Ignores;
 pub(crate) use page::Page;
 pub(crate) use pattern::Patterns;
@@ -44,7 +47,18 @@ pub(crate) struct Walk<'a> {
     excluded: Patterns,
     use_ignores: bool,
     ignored: AtomicUsize,
-    problems: Mutex<(usize, Vec<String>)>,
+    /// For each kind, how many were passed over, and the first few.
+    passed: Mutex<BTreeMap<Passed, (usize, Vec<String>)>>,
+}
+
+/// Why an entry was not searched.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Passed {
+    Unreadable,
+    Secret,
+    Link,
+    Binary,
+    Large,
 }
 
 impl<'a> Walk<'a> {
@@ -63,7 +77,7 @@ impl<'a> Walk<'a> {
             excluded,
             use_ignores: !include_ignored,
             ignored: 0.into(),
-            problems: Mutex::default(),
+            passed: Mutex::default(),
         })
     }
 
@@ -106,29 +120,47 @@ impl<'a> Walk<'a> {
         Ok((items, ignores))
     }
 
-    /// Notes something that was passed over.
+    /// Notes something that could not be read.
     pub fn skip(&self, error: &Error) {
-        let mut problems = self.problems.lock().unwrap_or_else(PoisonError::into_inner);
-        problems.0 += 1;
-        if problems.1.len() < SHOWN_PROBLEMS {
-            problems.1.push(crate::text::clip(&error.to_string(), 300).to_owned());
+        self.note(Passed::Unreadable, || error.to_string());
+    }
+
+    /// Notes an entry that was not searched.
+    pub fn pass(&self, why: Passed, path: &Path) {
+        self.note(why, || self.sandbox.brief(path).replace(char::is_control, "?"));
+    }
+
+    fn note(&self, why: Passed, name: impl FnOnce() -> String) {
+        let mut passed = self.passed.lock().unwrap_or_else(PoisonError::into_inner);
+        let (count, names) = passed.entry(why).or_default();
+        *count += 1;
+        if names.len() < SHOWN_PROBLEMS {
+            names.push(crate::text::clip(&name(), if why == Passed::Unreadable { 200 } else { 60 }).to_owned());
         }
     }
 
-    /// What the caller should know was left out.
+    /// What the caller should know was left out, besides what is ignored.
+    pub fn problems(&self) -> Vec<String> {
+        let passed = self.passed.lock().unwrap_or_else(PoisonError::into_inner);
+        let note = |(why, (count, names)): (&Passed, &(usize, Vec<String>))| {
+            let what = match why {
+                Passed::Unreadable => "unreadable entries",
+                Passed::Secret => "files that may hold secrets",
+                Passed::Link => "links, which are followed only when given as path",
+                Passed::Binary => "binary files",
+                Passed::Large => "files that are too large",
+            };
+            format!("Skipped {count} {what}: {}{}", names.join("; "), if *count > names.len() { "; …" } else { "" })
+        };
+        passed.iter().map(note).collect()
+    }
+
+    /// All that the caller should know was left out.
     pub fn notes(&self) -> Vec<String> {
-        let mut notes = Vec::new();
-        let (ignored, problems) =
-            (self.ignored.load(Ordering::Relaxed), self.problems.lock().unwrap_or_else(PoisonError::into_inner));
-        if ignored > 0 {
-            notes.push(format!(
-                "Skipped {ignored} ignored entries (.gitignore or .git). Set includeIgnored to true to see them."
-            ));
-        }
-        if problems.0 > 0 {
-            notes.push(format!("Skipped {} unreadable entries: {}", problems.0, problems.1.join("; ")));
-        }
-        notes
+        let ignored = self.ignored.load(Ordering::Relaxed);
+        let note =
+            format!("Skipped {ignored} ignored entries (.gitignore or .git). Set includeIgnored to true to see them.");
+        (ignored > 0).then_some(note).into_iter().chain(self.problems()).collect()
     }
 
     pub fn run(&self, pool: &rayon::ThreadPool, dir: Dir, visitor: &impl Visitor) -> Result<()> {

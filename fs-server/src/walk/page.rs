@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use crate::sandbox::spelling::{one_line, stored};
+
 /// A path, and a line in it or 0.
 type Key = (PathBuf, u64);
 
@@ -12,6 +14,8 @@ type Key = (PathBuf, u64);
 pub(crate) struct Page {
     after: Option<Key>,
     budget: usize,
+    /// Whether each file's results stand under its path.
+    has_headings: bool,
     full: AtomicBool,
     kept: Mutex<Kept>,
 }
@@ -24,20 +28,31 @@ struct Kept {
     dropped: Option<Key>,
 }
 
+impl Kept {
+    fn has(&self, path: &Path) -> bool {
+        self.results.range((path.to_owned(), 0)..).next().is_some_and(|((other, _), _)| other == path)
+    }
+}
+
 impl Page {
-    /// `after` is `PATH` or `PATH:LINE`, as [`Self::finish`] gave it.
-    pub fn new(top: &Path, after: Option<&str>, with_lines: bool, budget: usize) -> Self {
-        let after = after.filter(|after| !after.is_empty()).map(|after| {
-            let split = after.rsplit_once(':').and_then(|(path, line)| Some((path, line.parse().ok()?)));
-            let (path, line) = split.filter(|_| with_lines).unwrap_or((after, u64::MAX));
-            (top.join(path), line)
-        });
-        Self { after, budget, full: false.into(), kept: Mutex::default() }
+    /// A page with one result for each path. `after` is the cursor that [`Self::finish`] gave.
+    pub fn of_paths(top: &Path, after: Option<&str>, budget: usize) -> Self {
+        let after = after.filter(|after| !after.is_empty()).map(|after| (top.join(stored::read(after)), u64::MAX));
+        Self { after, budget, has_headings: false, full: false.into(), kept: Mutex::default() }
+    }
+
+    /// A page of lines, whose cursor is `PATH:LINE`.
+    pub fn of_lines(top: &Path, after: Option<&str>, budget: usize) -> Self {
+        let split =
+            after.and_then(|after| after.rsplit_once(':')).and_then(|(path, line)| Some((path, line.parse().ok()?)));
+        let mut page = Self::of_paths(top, split.map(|(path, _)| path).or(after), budget);
+        page.after = page.after.map(|(path, last)| (path, split.map_or(last, |(_, line)| line)));
+        Self { has_headings: true, ..page }
     }
 
     /// A page of paths alone.
     pub fn after_path(after: Option<PathBuf>, budget: usize) -> Self {
-        Self { after: after.map(|path| (path, 0)), ..Self::new(Path::new(""), None, false, budget) }
+        Self { after: after.map(|path| (path, 0)), ..Self::of_paths(Path::new(""), None, budget) }
     }
 
     /// The results with their paths, and whether more follow.
@@ -67,13 +82,15 @@ impl Page {
         if kept.dropped.as_ref().is_some_and(|dropped| key >= *dropped) {
             return false;
         }
-        kept.bytes += text.len() + 1;
+        let heading =
+            |kept: &Kept, path: &Path| if self.has_headings && !kept.has(path) { one_line(path).len() + 1 } else { 0 };
+        kept.bytes += text.len() + 1 + heading(&kept, path);
         kept.bytes -= kept.results.insert(key, text).map_or(0, |same| same.len() + 1);
         while kept.bytes > self.budget
             && kept.results.len() > 1
             && let Some((key, text)) = kept.results.pop_last()
         {
-            kept.bytes -= text.len() + 1;
+            kept.bytes -= text.len() + 1 + heading(&kept, &key.0);
             kept.dropped = Some(key);
             self.full.store(true, Ordering::Relaxed);
         }
@@ -84,13 +101,21 @@ impl Page {
     pub fn finish(self) -> (String, Option<String>) {
         let kept = self.kept.into_inner().unwrap_or_else(PoisonError::into_inner);
         let note = kept.dropped.and(kept.results.keys().next_back()).map(|(path, line)| {
-            let cursor = if *line == 0 { path.display().to_string() } else { format!("{}:{line}", path.display()) };
+            let cursor = if *line == 0 { stored::text(path) } else { format!("{}:{line}", stored::text(path)) };
             format!(
                 "More results were cut. Narrow the search, or call again with after={}",
                 serde_json::Value::from(cursor)
             )
         });
-        let text = kept.results.into_values().collect::<Vec<_>>().join("\n");
+        let mut rows = Vec::new();
+        let mut current = None;
+        for ((path, _), text) in &kept.results {
+            if self.has_headings && current.replace(path) != Some(path) {
+                rows.push(one_line(path));
+            }
+            rows.push(text.clone());
+        }
+        let text = rows.join("\n");
         (if text.is_empty() { "No matches found".to_owned() } else { text }, note)
     }
 }

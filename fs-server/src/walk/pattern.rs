@@ -7,7 +7,7 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use crate::error::{Error, Result, refuse};
 use crate::sandbox::slashed;
-use crate::sandbox::spelling::fold;
+use crate::sandbox::spelling::{as_typed, shown};
 
 const MAX_PATTERNS: usize = 1000;
 const MAX_PATTERN_BYTES: usize = 4096;
@@ -22,13 +22,21 @@ pub(crate) struct Patterns {
 }
 
 /// Writes the official server's `@(a|b)` as `{a,b}`.
-fn with_braces(mut pattern: String) -> String {
+pub(super) fn with_braces(mut pattern: String) -> String {
     while let Some((before, (choices, after))) =
         pattern.split_once("@(").and_then(|(before, rest)| Some((before, rest.split_once(')')?)))
     {
         pattern = format!("{before}{{{}}}{after}", choices.replace('|', ","));
     }
     pattern
+}
+
+/// The glob with its brackets as plain characters, and where the first part that has any ends.
+fn with_plain_brackets(glob: &str) -> (String, Option<usize>) {
+    let plain =
+        glob.chars().map(|letter| if "[]".contains(letter) { format!("[{letter}]") } else { letter.to_string() });
+    let end = glob.find('[').map(|start| glob[start..].find('/').map_or(glob.len(), |slash| start + slash));
+    (plain.collect(), end)
 }
 
 impl Patterns {
@@ -59,7 +67,7 @@ impl Patterns {
         let is_glob = pattern.contains(['*', '?', '{', '[', '/']) || pattern.contains("@(");
         let globs = if is_glob { vec![pattern.to_owned()] } else { Vec::new() };
         // Brackets are common in names too, as in `[id].tsx`.
-        let word = (!pattern.contains(['*', '/'])).then(|| fold(pattern).to_lowercase());
+        let word = (!pattern.contains(['*', '/'])).then(|| as_typed(pattern).to_lowercase());
         let patterns = Self::build(&globs, top, true);
         Ok(Self {
             word: word.clone(),
@@ -76,16 +84,25 @@ impl Patterns {
         for pattern in patterns {
             let pattern =
                 Path::new(pattern).strip_prefix(top).map_or(pattern.clone(), |rest| format!("/{}", slashed(rest)));
-            let pattern = with_braces(fold(pattern.trim_end_matches('/')));
+            let pattern = with_braces(as_typed(pattern.trim_end_matches('/')));
             let bare = pattern.trim_start_matches("**/");
             let (set, glob) = match pattern.strip_prefix("./").or(pattern.strip_prefix('/')) {
                 Some(anchored) => (&mut by_path, anchored.to_owned()),
                 None if bare.contains('/') => (&mut by_path, format!("**/{bare}")),
                 None => (&mut by_name, bare.to_owned()),
             };
-            set.add(
-                GlobBuilder::new(&glob).literal_separator(true).case_insensitive(any_case).build().map_err(invalid)?,
-            );
+            let compile =
+                |glob: &str| GlobBuilder::new(glob).literal_separator(true).case_insensitive(any_case).build();
+            // Brackets are common in names too, as in `app/[id]`. They are no class where they name what is there.
+            let (literal, last) = with_plain_brackets(&glob);
+            let names_entry = last
+                .is_some_and(|last| top.join(glob[..last].trim_start_matches("**/").trim_start_matches('/')).exists());
+            if last.is_some() {
+                set.add(compile(&literal).map_err(invalid)?);
+            }
+            if !names_entry && (last.is_none() || compile(&glob).is_ok()) {
+                set.add(compile(&glob).map_err(invalid)?);
+            }
         }
         let (by_name, by_path) = (by_name.build().map_err(invalid)?, by_path.build().map_err(invalid)?);
         Ok(Self { by_name, by_path, word: None, top_length: top.to_string_lossy().len() })
@@ -98,12 +115,13 @@ impl Patterns {
     /// `path` is a full path below the top folder.
     pub fn matches(&self, path: &Path) -> bool {
         fn folded(text: &str) -> Cow<'_, str> {
-            if text.is_ascii() { text.into() } else { fold(text).into() }
+            if text.is_ascii() { text.into() } else { as_typed(text).into() }
         }
         if self.is_empty() {
             return false;
         }
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let name = path.file_name().unwrap_or_default();
+        let name = name.to_str().map_or_else(|| shown(name).into(), Cow::from);
         let name = folded(&name);
         self.word.as_ref().is_some_and(|word| name.to_lowercase().contains(word))
             || self.by_name.is_match(&*name)

@@ -82,6 +82,7 @@ fn undo_stays_inside_this_servers_writable_folders() {
     let mut all = world.serve();
     let ids = ["mine/f", "theirs/f", "mine/key.pem"]
         .map(|path| all.ok("write_file", json!({"path": path, "content": "2"})).id);
+    drop(all);
     let mut narrow = world.serve_with(&["root/mine", "root/theirs:ro", "--deny", "*.pem"]);
     narrow.refused("undo_change", json!({"id": ids[1]}), "outside");
     narrow.refused("undo_change", json!({"id": ids[2]}), "outside");
@@ -90,23 +91,15 @@ fn undo_stays_inside_this_servers_writable_folders() {
 }
 
 #[test]
-fn the_journal_is_private_and_bounded() {
+fn a_change_larger_than_the_journal_is_refused_but_an_undo_never_is() {
     let world = World::new();
     let mut client = world.serve_with(&["root", "--journal-max-mb", "1"]);
     world.put("big", vec![b'x'; 3 << 20]);
-    client.refused("delete_path", json!({"path": "big"}), "--journal-max-mb 3");
-    client.refused("write_file", json!({"path": "big", "content": ""}), "--journal-max-mb 3");
-    for round in 0..8 {
-        client.ok("write_file", json!({"path": "f", "content": round.to_string().repeat(300_000)}));
-    }
-    let stored = snapshot(&world.journal());
-    assert!(stored.values().map(|(_, content)| content.len()).sum::<usize>() <= 1 << 20);
-    assert!(stored.values().all(|(mode, _)| mode & 0o077 == 0));
-    // The undos' own records never push out what is still to be undone.
-    (0..3).for_each(|_| drop(client.ok("undo_change", json!({}))));
-    assert!(world.text("f").starts_with('4'));
+    client.refused("delete_path", json!({"path": "big"}), "--journal-max-mb 4");
+    client.refused("write_file", json!({"path": "big", "content": ""}), "--journal-max-mb 4");
     client.ok("write_file", json!({"path": "f", "content": "x".repeat(2 << 20)}));
     client.ok("undo_change", json!({}));
+    assert!(world.get("big").len() == 3 << 20 && !world.root.join("f").exists());
 }
 
 #[test]
@@ -130,7 +123,11 @@ fn a_name_that_is_too_long_leaves_nothing_behind() {
     let long = "x".repeat(300);
     for path in [format!("new/{long}"), format!("new/{long}/file"), format!("new/er/{long}/deep/file")] {
         world.serve().refused("write_file", json!({"path": path, "content": ""}), "too long");
-        assert!(snapshot(&world.root).is_empty() && snapshot(&world.journal()).len() == 2, "{path}");
+        assert!(
+            snapshot(&world.root).is_empty()
+                && ["changes", "pending"].iter().all(|part| snapshot(&world.journal().join(part)).is_empty()),
+            "{path}"
+        );
     }
 }
 
@@ -180,14 +177,33 @@ fn a_move_crosses_file_systems_and_comes_back() {
 }
 
 #[test]
-fn a_format_1_journal_is_undone_and_a_newer_one_refused() {
+fn a_format_2_journal_is_undone() {
+    let world = with_journal("journal-2");
+    world.put("new/a.txt", "one\nnew\n");
+    world.put("new/b.txt", "new\n");
+    let mut client = world.serve();
+    (0..4).for_each(|_| drop(client.ok("undo_change", json!({}))));
+    assert_eq!(
+        ["a.txt", "b.txt", "gone/inner", "packed"].map(|name| world.text(name)),
+        ["one\nold\n", "old\n", "kept\n", "far\n"]
+    );
+    assert_eq!(snapshot(&world.root).len(), 5);
+}
+
+fn with_journal(fixture: &str) -> World {
     let world = World::new();
-    let fixture = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/journal-1");
+    let fixture = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(fixture);
     for (path, (_, content)) in snapshot(&fixture).into_iter().filter(|(path, _)| path.is_file()) {
         let copy = world.journal().join(path.strip_prefix(&fixture).unwrap());
         fs::create_dir_all(copy.parent().unwrap()).unwrap();
         fs::write(copy, String::from_utf8(content).unwrap().replace("/ROOT", world.root.to_str().unwrap())).unwrap();
     }
+    world
+}
+
+#[test]
+fn a_format_1_journal_is_undone_and_a_newer_one_refused() {
+    let world = with_journal("journal-1");
     world.put("moved.txt", "new\n");
     world.put("copy.txt", "new\n");
     let mut client = world.serve_with(&["root"]);
@@ -195,17 +211,20 @@ fn a_format_1_journal_is_undone_and_a_newer_one_refused() {
     assert_eq!([world.text("a.txt"), world.text("gone/link")], ["old\n", "inner\n"]);
     assert_eq!(snapshot(&world.root).len(), 4);
 
-    fs::write(world.journal().join("format"), "2\n").unwrap();
+    fs::write(world.journal().join("format"), "3\n").unwrap();
     client.refused("write_file", json!({"path": "a.txt", "content": ""}), "newer fs-server");
     client.ok("read_text_file", json!({"path": "a.txt"}));
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn a_change_that_gives_way_to_another_program_is_not_recorded() {
     use std::io::Write;
     let world = World::new();
     let log = world.put("build/log", "");
-    let mut client = world.serve();
+    // On the journal's own disk a delete is a rename, which has nothing to give way to.
+    let far = tempfile::tempdir_in("/dev/shm").unwrap();
+    let mut client = world.serve_with(&["root", "--journal", far.path().to_str().unwrap()]);
     client.ok("write_file", json!({"path": "earlier", "content": "x"}));
     let (stop, stopped) = std::sync::mpsc::channel::<()>();
     let writer = std::thread::spawn(move || {

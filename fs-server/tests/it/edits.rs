@@ -74,12 +74,32 @@ fn legacy_encodings_survive_and_refuse_what_they_cannot_hold() {
         (SHIFT_JIS, "今日はとても良い天気ですね。公園へ行きましょう。\n", "公園", "学校", "¥"),
     ] {
         world.put("f", encoding.encode(text).0);
-        client.refused("edit_file", edit("f", old, misfit), "cannot hold");
-        client.refused("write_file", json!({"path": "f", "content": misfit, "append": true}), "cannot hold");
-        client.ok("edit_file", edit("f", old, new));
-        client.ok("write_file", json!({"path": "f", "content": old, "append": true}));
+        let named = |mut arguments: serde_json::Value| {
+            arguments["encoding"] = encoding.name().into();
+            arguments
+        };
+        assert_eq!(client.ok("read_text_file", named(json!({"path": "f"}))).text, text);
+        client.refused("edit_file", named(edit("f", old, misfit)), "cannot hold");
+        client.refused("write_file", named(json!({"path": "f", "content": misfit, "append": true})), "cannot hold");
+        client.ok("edit_file", named(edit("f", old, new)));
+        client.ok("write_file", named(json!({"path": "f", "content": old, "append": true})));
         assert_eq!(world.get("f"), &*encoding.encode(&(text.replace(old, new) + old)).0);
     }
+}
+
+#[test]
+fn only_a_sure_guess_takes_text_outside_ascii() {
+    let world = World::new();
+    let mut client = world.serve();
+    world.put("short", b"f\x81r x\n");
+    assert!(client.ok("edit_file", edit("short", "x", "y")).notes.contains("guessed"));
+    client.refused("edit_file", edit("short", "y", "ü"), "encoding");
+    client.refused("write_file", json!({"path": "short", "content": "ü", "append": true}), "encoding");
+    client.refused("read_text_file", json!({"path": "short", "encoding": "klingon"}), "not supported");
+    assert_eq!(world.get("short"), b"f\x81r y\n");
+    world.put("long", GBK.encode("今天的天气很好，我们一起去公园散步。\n").0);
+    assert!(client.ok("edit_file", edit("long", "公园", "河边")).notes.contains("GBK"));
+    assert_eq!(world.get("long"), &*GBK.encode("今天的天气很好，我们一起去河边散步。\n").0);
 }
 
 #[test]

@@ -8,6 +8,8 @@ mod crashes;
 mod edits;
 mod harness;
 mod install;
+mod jobs;
+mod journal;
 mod properties;
 mod protocol;
 mod reading;

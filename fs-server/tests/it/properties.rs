@@ -35,7 +35,7 @@ fn an_edit_keeps_the_bytes_around_it_and_undo_restores_them_all() {
         let (mut client, before) = (client.borrow_mut(), saved(&format!("{head}<<X>>{tail}"), form));
         world.put("f", &before);
         let reply = client.call("edit_file", edit("f", "<X>", &new));
-        prop_assert!(!reply.failed || (form > 3 && reply.text.contains("cannot hold")), "{}", reply.text);
+        prop_assert!(!reply.failed || (form > 3 && reply.text.contains("encoding")), "{}", reply.text);
         let (after, bom) = (world.get("f"), saved("", form).len());
         let (head, tail) = (saved(&format!("{head}<"), form), saved(&format!(">{tail}"), form));
         prop_assert!(after.starts_with(&head) && after.ends_with(&tail[bom..]));
@@ -58,7 +58,7 @@ fn any_edit_of_any_text_gets_an_answer() {
         arguments["dryRun"] = true.into();
         let reply = client.borrow_mut().call("edit_file", arguments);
         prop_assert!(
-            reply.text.starts_with("```") || reply.text.contains("oldText") || reply.text.contains("cannot hold"),
+            reply.text.starts_with("```") || reply.text.contains("oldText") || reply.text.contains("encoding"),
             "{}",
             reply.text
         );
@@ -92,6 +92,7 @@ fn no_path_leaves_the_folders() {
     let client = RefCell::new(world.serve());
     client.borrow_mut().ok("write_file", json!({"path": "first", "content": ""}));
     let before = outside();
+    let inside = snapshot(&world.root);
     let (home, uri) = (world.home.display().to_string(), format!("file://{}", world.root.display()));
     let starts = select(vec![".".to_owned(), "~".to_owned(), home, uri]);
     let parts = vec![
@@ -130,6 +131,7 @@ fn no_path_leaves_the_folders() {
             if reply.id.is_some() {
                 client.ok("undo_change", json!({}));
             }
+            prop_assert!(snapshot(&world.root) == inside, "{tool}: {}", reply.text);
         }
         Ok(())
     };

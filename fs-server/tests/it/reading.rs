@@ -44,11 +44,23 @@ fn cut_replies_lead_to_all_of_the_rest() {
     for (tool, arguments, count) in [
         ("list_directory", json!({"path": "many/0"}), 350),
         ("search_files", json!({"path": "many", "pattern": "FILE"}), 700),
-        ("grep_files", json!({"path": "many", "pattern": "hit"}), 1400),
-        ("grep_files", json!({"path": "f", "pattern": "茶$"}), 3000),
+        ("search_files", json!({"path": "many", "pattern": "FILE", "sortBy": "modified"}), 700),
+        ("grep_files", json!({"path": "many", "pattern": "hit", "output": "files"}), 700),
     ] {
         let all = pages(&mut client, tool, arguments, 4000).join("\n");
         assert_eq!((all.lines().count(), all.lines().collect::<std::collections::HashSet<_>>().len()), (count, count));
+    }
+    for (arguments, count) in
+        [(json!({"path": "many", "pattern": "hit"}), 1400), (json!({"path": "f", "pattern": "茶$"}), 3000)]
+    {
+        let mut found = Vec::new();
+        for page in pages(&mut client, "grep_files", arguments, 4000) {
+            let mut path = "";
+            for line in page.lines() {
+                if line.starts_with('/') { path = line } else { found.push(format!("{path}:{line}")) }
+            }
+        }
+        assert_eq!((found.len(), found.iter().collect::<std::collections::HashSet<_>>().len()), (count, count));
     }
     let tree = client.ok("directory_tree", json!({"path": "."}));
     assert!(tree.text.len() < 4000 && tree.notes.contains("Cut") && serde_json::from_str::<Value>(&tree.text).is_ok());
@@ -101,7 +113,7 @@ fn walks_honour_ignore_rules_and_say_so() {
     let mut found = |arguments| {
         let reply = client.ok("grep_files", arguments);
         (
-            reply.text.replace(world.root.to_str().unwrap(), "").replace(":1:needle", ""),
+            reply.text.replace(world.root.to_str().unwrap(), "").replace("\n1:needle", ""),
             reply.notes.contains("includeIgnored"),
         )
     };
@@ -124,16 +136,13 @@ fn grep_reads_any_encoding_and_shows_context() {
     world.put("binary", "\0绿茶");
     let mut client = world.serve();
     let text = client.ok("grep_files", json!({"path": ".", "pattern": "绿茶", "context": 1})).text;
-    assert!(
-        text.contains("gbk-1-前一行") && text.contains("gbk:2:我们") && text.contains("a绿茶b") && text.len() < 1000,
-        "{text}"
-    );
+    assert!(text.contains("gbk\n1-前一行的内容\n2:我们") && text.contains("a绿茶b") && text.len() < 1000, "{text}");
     world.put("late", ["line\n".repeat(100_000).as_bytes(), b"caf\xe9 cr\xe8me\n"].concat());
     assert!(client.ok("grep_files", json!({"path": ".", "pattern": "café"})).text.ends_with("100001:café crème"));
     assert!(client.ok("write_file", json!({"path": "binary", "content": ""})).notes.is_empty());
     client.refused("grep_files", json!({"path": ".", "pattern": "f(x"}), "literal");
     let plain = json!({"path": ".", "pattern": "F(X", "literal": true, "ignoreCase": true, "glob": "g*"});
-    assert_eq!(client.ok("grep_files", plain).text.lines().count(), 1);
+    assert_eq!(client.ok("grep_files", plain).text.lines().count(), 2);
     assert!(client.ok("write_file", json!({"path": "gbk", "content": ""})).notes.contains("was GBK"));
 }
 
@@ -143,7 +152,7 @@ fn wide_and_deep_trees_need_few_descriptors() {
     (0..600).for_each(|index| drop(world.put(&format!("top/{index}/f"), "x")));
     world.put(&format!("top/{}f", "d/".repeat(150)), "x");
     let mut client = Client::start(world.command("ulimit -n 48", &["root"]), json!({}));
-    let reply = client.ok("grep_files", json!({"path": ".", "pattern": "x"}));
+    let reply = client.ok("grep_files", json!({"path": ".", "pattern": "x", "output": "files"}));
     assert_eq!((reply.text.lines().count(), &*reply.notes), (601, ""));
     client.ok("delete_path", json!({"path": "top", "recursive": true}));
 }
@@ -165,6 +174,6 @@ fn globs_come_in_lists_and_can_be_negated() {
     ["a.py", "b.log", "test_c.py", "d.txt"].iter().for_each(|name| drop(world.put(name, "word")));
     let found =
         client.ok("grep_files", json!({"path": ".", "pattern": "word", "glob": "*.{py,c}, *.log,!test_*"})).text;
-    assert!(found.lines().count() == 2 && found.contains("a.py") && found.contains("b.log"), "{found}");
+    assert!(found.lines().count() == 4 && found.contains("a.py") && found.contains("b.log"), "{found}");
     assert_eq!(client.ok("search_files", json!({"path": ".", "pattern": "**/*.@(log|txt)"})).text.lines().count(), 2);
 }

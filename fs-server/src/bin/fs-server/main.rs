@@ -1,6 +1,7 @@
 //! The `fs-server` command.
 #![expect(clippy::print_stderr, reason = "a command reports its errors")]
 
+mod changes;
 mod install;
 
 use std::ffi::OsString;
@@ -46,7 +47,7 @@ struct Keeping {
     /// Where changes are recorded [default: the user's state folder]
     #[arg(long, value_name = "DIR", global = true, env = "FS_SERVER_JOURNAL")]
     journal: Option<PathBuf>,
-    /// The journal's size, and so the largest single change [default: 1024]
+    /// The journal's room [default: it follows the free disk]
     #[arg(long, value_name = "MB", global = true, env = "FS_SERVER_JOURNAL_MAX_MB")]
     journal_max_mb: Option<u64>,
     /// How long a change can be undone [default: 30]
@@ -81,8 +82,29 @@ enum Command {
     History,
     /// Undo a change
     Undo {
-        /// An id from `history` [default: the newest change]
+        /// An id from `history` [default: the newest change under the current folder]
         id: Option<String>,
+        /// Undo all changes under the current folder in this time, such as 10m
+        #[arg(long, value_name = "SPAN", value_parser = changes::span, conflicts_with = "id")]
+        since: Option<Duration>,
+        /// Do not ask first
+        #[arg(long, short)]
+        yes: bool,
+    },
+    /// Show what has changed under the current folder
+    Diff {
+        /// How far back, in s, m, h or d
+        #[arg(long, value_name = "SPAN", value_parser = changes::span, default_value = "1h")]
+        since: Duration,
+    },
+    /// Make room in the journal by dropping changes, which can then never be undone
+    Prune {
+        /// Only those at least this old, such as 2d
+        #[arg(long, value_name = "SPAN", value_parser = changes::span, default_value = "0s")]
+        older_than: Duration,
+        /// Do not ask first
+        #[arg(long, short)]
+        yes: bool,
     },
 }
 
@@ -97,11 +119,13 @@ fn split_folder(given: &std::path::Path) -> (PathBuf, bool) {
 /// File names may hold escape codes, which must not reach the terminal.
 fn printable(text: &str) -> String {
     text.chars()
-        .flat_map(
-            |letter| {
-                if letter.is_control() && letter != '\n' { letter.escape_default().collect() } else { vec![letter] }
-            },
-        )
+        .flat_map(|letter| {
+            if letter.is_control() && !matches!(letter, '\n' | '\t') {
+                letter.escape_default().collect()
+            } else {
+                vec![letter]
+            }
+        })
         .collect()
 }
 
@@ -111,7 +135,8 @@ fn serve(cli: Cli, journal: Journal) -> Result<(), Failure> {
         builder = if read_only { builder.read_only_folder(folder) } else { builder.folder(folder) };
     }
     builder = cli.guards.deny.into_iter().fold(builder, fs_server::Builder::deny);
-    let server = builder.read_only(cli.guards.read_only).trust_roots(cli.trust_roots).build()?.into_server();
+    let files = builder.read_only(cli.guards.read_only).trust_roots(cli.trust_roots).build()?;
+    let server = files.clone().into_server();
     // One client needs one thread, and is answered sooner without hand-overs.
     let mut runtime = if cli.http.is_some() {
         tokio::runtime::Builder::new_multi_thread()
@@ -120,8 +145,19 @@ fn serve(cli: Cli, journal: Journal) -> Result<(), Failure> {
     };
     // Each blocking thread holds a few descriptors, and a Mac allows 256.
     let runtime = runtime.max_blocking_threads(16).enable_all().build()?;
-    let served = runtime.block_on(server.run(cli.http.as_deref()));
-    runtime.shutdown_timeout(Duration::from_secs(2));
+    let served = runtime.block_on(async {
+        match cli.http.as_deref() {
+            None => tokio::select! {
+                biased;
+                () = mcp_core::internal::shutdown_signal() => Ok(()),
+                served = server.serve_stdio() => served,
+            },
+            address => server.run(address).await,
+        }
+    });
+    // This cancels the calls, so that a change either takes itself back or is past that and lands.
+    runtime.shutdown_background();
+    files.finish_changes();
     Ok(served?)
 }
 
@@ -143,18 +179,11 @@ fn run(mut cli: Cli) -> Result<(), Failure> {
             install::install(client, &folders, &guards, &cli.keeping)?
         }
         Some(Command::Uninstall { client }) => install::uninstall(client)?,
-        Some(Command::Undo { id }) => {
-            journal.undo(id.as_deref()).map(|change| format!("Undid {}: {}", change.id, change.summary))?
-        }
-        Some(Command::History) => {
-            let row = |change: &fs_server::Change| {
-                let time = chrono::DateTime::<chrono::Local>::from(change.time).format("%Y-%m-%d %H:%M:%S");
-                let undone = if change.undone { " (undone)" } else { "" };
-                format!("{}  {time}  {}{undone}", change.id, change.summary.replace('\n', "\\n"))
-            };
-            let rows: Vec<_> = journal.history()?.iter().map(row).collect();
-            if rows.is_empty() { "No changes are recorded.".to_owned() } else { rows.join("\n") }
-        }
+        Some(Command::Undo { since: Some(since), yes, .. }) => changes::undo_since(&journal, since, yes)?,
+        Some(Command::Undo { id, .. }) => changes::undo(&journal, id.as_deref())?,
+        Some(Command::History) => changes::history(&journal)?,
+        Some(Command::Diff { since }) => changes::diff(&journal, since)?,
+        Some(Command::Prune { older_than, yes }) => changes::prune(&journal, older_than, yes)?,
     };
     match writeln!(std::io::stdout(), "{}", printable(&report)) {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),

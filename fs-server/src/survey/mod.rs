@@ -1,0 +1,176 @@
+//! A picture of the folders for one request, from one walk: their names, and the passages that match best.
+
+mod listing;
+mod passage;
+mod scan;
+mod terms;
+
+use std::cmp::Reverse;
+use std::path::Path;
+
+use scan::{Scan, Seen};
+use terms::Term;
+pub use terms::file_names;
+pub(crate) use terms::is_unspaced;
+
+use crate::error::Result;
+use crate::host::{Passage, Survey, SurveyRequest};
+use crate::sandbox::Intent;
+use crate::secrets::is_secret_name;
+use crate::tools::Call;
+
+const MAX_PASSAGES: usize = 4;
+const MAX_NAMED: usize = 6;
+const MAX_NEAREST: usize = 3;
+/// A word in a file's path counts for this many in its text.
+const PATH_WEIGHT: f64 = 1.5;
+/// A passage is shown if it scores this share of the best one.
+const RELEVANT: f64 = 0.45;
+/// Less room than this is not worth a passage's heading.
+const MIN_PASSAGE_BYTES: usize = 100;
+/// Words with which people mean the folder as a whole, of which a README tells.
+const WHOLE: [&str; 6] = ["project", "repo", "repositor", "codebas", "项目", "仓库"];
+
+fn weigh(mask: u32, weights: &[f64]) -> f64 {
+    weights.iter().enumerate().filter(|(bit, _)| mask >> bit & 1 == 1).map(|(_, weight)| weight).sum()
+}
+
+fn base_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// Whether `path` is the file that a request calls `name`. Both are in lower case.
+fn is_called(path: &str, name: &str) -> bool {
+    let name = name.trim_start_matches("./");
+    let base = base_name(path);
+    path.strip_suffix(name).is_some_and(|above| above.is_empty() || above.ends_with('/'))
+        // Chinese may run straight into a name.
+        || name.strip_suffix(base).is_some_and(|before| before.ends_with(is_unspaced))
+}
+
+/// Rare terms weigh more, and one that is all over the folder weighs nothing.
+fn weights(files: &[&Seen], terms: &[Term]) -> Vec<f64> {
+    let weight = |bit: usize| {
+        let count = files.iter().filter(|file| (file.in_text | file.in_path) >> bit & 1 == 1).count();
+        if count > (files.len() / 5).max(8) {
+            0.0
+        } else {
+            (1.0 + files.len().min(100) as f64 / count.max(1) as f64).ln()
+        }
+    };
+    (0..terms.len()).map(weight).collect()
+}
+
+pub(crate) fn survey(call: &Call, request: &SurveyRequest) -> Result<Survey> {
+    let terms = terms::of(&request.query);
+    let (mut entries, is_partial) = Scan::new(call, &terms, request.passage_bytes > 0).run()?;
+    // Each folder is then followed by its contents.
+    let key = |byte: u8| if byte == b'/' { 0 } else { byte };
+    entries.sort_unstable_by(|a, b| a.path.bytes().map(key).cmp(b.path.bytes().map(key)));
+    let (listed, unlisted) = listing::fit(&entries, request.name_bytes);
+    let files: Vec<_> = entries.iter().filter(|entry| !entry.is_folder).collect();
+    let weights = weights(&files, &terms);
+
+    let mut named = Vec::new();
+    let mut absent = Vec::new();
+    for name in file_names(&request.query).take(MAX_NAMED) {
+        let lower = name.to_lowercase();
+        let count = named.len();
+        named.extend(
+            files.iter().copied().filter(|file| is_called(&file.path.to_lowercase(), &lower)).take(MAX_NEAREST),
+        );
+        // A name with a space in it is seen only in part, and an ignored file not at all.
+        let is_part = || files.iter().any(|file| file.path.to_lowercase().ends_with(&lower));
+        let is_free = call.sandbox.resolve(name, Intent::Read).is_ok_and(|place| place.meta.is_none());
+        if named.len() == count && is_free && !is_partial && !name.contains(is_unspaced) && !is_part() {
+            absent.push(name.to_owned());
+        }
+    }
+    let means_whole = terms.iter().any(|term| WHOLE.contains(&term.text.as_str()));
+    let readme = files.iter().find(|file| means_whole && file.path.to_lowercase().starts_with("readme"));
+
+    let score = |file: &Seen| weigh(file.in_text, &weights) + PATH_WEIGHT * weigh(file.in_path, &weights);
+    let mut ranked: Vec<_> = files.iter().map(|file| (score(file), *file)).filter(|(score, _)| *score > 0.0).collect();
+    ranked.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.size.cmp(&b.1.size)));
+    let best = ranked.iter().find(|(_, file)| file.is_text).or(ranked.first()).map_or(0.0, |(score, _)| *score);
+    // Beside a file that the request names, another must match about as well.
+    let least = best * if named.is_empty() { RELEVANT } else { 0.9 };
+    let mut chosen = named.clone();
+    for file in
+        readme.copied().into_iter().chain(ranked.iter().take_while(|(score, _)| *score >= least).map(|(_, file)| *file))
+    {
+        if chosen.len() < MAX_PASSAGES + MAX_NAMED && chosen.iter().all(|other| other.path != file.path) {
+            chosen.push(file);
+        }
+    }
+    let passages = passages(call, &chosen, &terms, &weights, request.passage_bytes);
+    let is_shown = |path: &String| {
+        listed.iter().any(|entry| entry.path == *path) || passages.iter().any(|passage| passage.path == *path)
+    };
+    let secrets = files.iter().filter(|file| file.is_secret && request.passage_bytes > 0);
+    Ok(Survey {
+        folders: call.sandbox.roots.iter().map(|root| crate::sandbox::spelling::shown(&root.path)).collect(),
+        named: chosen.iter().map(|file| file.path.clone()).filter(|path| !is_shown(path)).take(MAX_NAMED).collect(),
+        withheld: secrets.map(|file| file.path.clone()).take(MAX_NEAREST).collect(),
+        entries: listed,
+        unlisted,
+        absent,
+        passages,
+        is_partial,
+    })
+}
+
+fn passages(call: &Call, files: &[&Seen], terms: &[Term], weights: &[f64], mut room: usize) -> Vec<Passage> {
+    let files: Vec<_> = files.iter().filter(|file| file.is_text).take(MAX_PASSAGES).collect();
+    let mut passages = Vec::new();
+    for (index, file) in files.iter().enumerate() {
+        let place = call.sandbox.resolve(&file.path, Intent::Read).ok();
+        let place = place.filter(|place| room >= MIN_PASSAGE_BYTES && !is_secret_name(&place.path));
+        let Some((text, is_all)) =
+            place.and_then(|place| crate::tools::read::start(&place, scan::MAX_FILE_BYTES).ok()?)
+        else {
+            continue;
+        };
+        // Each leaves some room for those after it.
+        let share = if index + 1 == files.len() { room } else { room * 3 / 5 };
+        let rows = passage::rows(&file.path, &text, terms, weights).filter(|rows| rows.len() <= share);
+        let is_whole = is_all && text.len() <= share && rows.is_none();
+        let text = match rows {
+            Some(rows) => rows,
+            None if is_whole => text,
+            None => passage::excerpt(&text, terms, weights, share.min(room * 3 / 5)),
+        };
+        room = room.saturating_sub(text.len() + file.path.len());
+        passages.push(Passage { path: file.path.clone(), text, is_whole });
+    }
+    passages
+}
+
+/// For a path that is missing: the entries with its name, and the others that are most like it.
+pub(crate) fn nearest(call: &Call, missing: &Path) -> Result<(Vec<String>, Vec<String>)> {
+    const ALIKE: f64 = 0.6;
+    let (mut entries, _) = Scan::new(call, &[], false).run()?;
+    entries.sort_unstable_by(|a, b| (a.path.len(), &a.path).cmp(&(b.path.len(), &b.path)));
+    let wanted = missing.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let stem = |name: &str| name.trim_start_matches('.').split('.').next().unwrap_or_default().to_owned();
+    let wanted_stem = stem(&wanted);
+    let mut same = Vec::new();
+    let mut alike = Vec::new();
+    for Seen { path, .. } in entries {
+        let name = base_name(&path).to_lowercase();
+        let own_stem = stem(&name);
+        let holds = wanted_stem.len() > 3
+            && own_stem.len() > 3
+            && (own_stem.contains(&wanted_stem) || wanted_stem.contains(&own_stem));
+        let likeness =
+            strsim::normalized_damerau_levenshtein(&own_stem, &wanted_stem).max(if holds { ALIKE } else { 0.0 });
+        if name == wanted {
+            same.push(path);
+        } else if likeness >= ALIKE {
+            alike.push((Reverse((likeness * 100.0) as u32), path));
+        }
+    }
+    same.truncate(MAX_NAMED);
+    alike.sort_by_key(|(likeness, _)| *likeness);
+    Ok((same, alike.into_iter().take(MAX_NEAREST).map(|(_, path)| path).collect()))
+}

@@ -1,0 +1,131 @@
+//! The words of a request that are worth looking for.
+
+use memchr::memmem::Finder;
+
+/// One bit each.
+const MAX_TERMS: usize = 32;
+const COMMON: &str = "about add again all also and any anything are ask been both but can change could delete did does doesn \
+    don each everywhere file files find fix folder for from get give got had has have here how into its just know leave \
+    like make many move much need new not now off one only our out please put remove rename said say says set should show \
+    some take tell than that the their them then there these they this those together too use used using want was were \
+    what when where which who why will with would write you your";
+/// Pairs with these Chinese characters are grammar.
+const PARTICLES: &str = "的了吗呢我你在是把请哪什么个这那";
+
+pub(super) struct Term {
+    pub text: String,
+    finder: Finder<'static>,
+}
+
+/// Chinese and Japanese, which are written without spaces.
+pub(crate) fn is_unspaced(letter: char) -> bool {
+    matches!(letter, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}')
+}
+
+/// The words that look like the name or path of a file.
+pub fn file_names(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split(|letter: char| letter.is_whitespace() || "\"'`“”‘’()<>,;?!，。？！：、".contains(letter));
+    words.filter_map(|word| {
+        let (stem, rest) = word.trim_end_matches(['.', ':']).rsplit_once('.')?;
+        // Chinese may go on straight after the extension.
+        let extension = rest.split(is_unspaced).next()?;
+        let is_extension = (2..=8).contains(&extension.len())
+            && extension.starts_with(|letter: char| letter.is_ascii_alphabetic())
+            && extension.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        let is_name = !stem.is_empty() && !stem.contains(['*', '@', ':']);
+        (is_extension && is_name).then(|| &word[..stem.len() + 1 + extension.len()])
+    })
+}
+
+/// The start that a word shares with its other forms.
+fn stem(word: &str) -> &str {
+    let root = |ending| word.strip_suffix(ending).filter(|root: &&str| root.len() >= if ending == "s" { 3 } else { 4 });
+    ["ing", "ies", "ed", "es", "s", "e", "y"].into_iter().find_map(root).unwrap_or(word)
+}
+
+pub(super) fn of(query: &str) -> Vec<Term> {
+    let mut query = query.to_lowercase();
+    // An extension would match every file of its type.
+    for name in file_names(&query.clone()) {
+        query = query.replace(name, name.rsplit_once('.').map_or(name, |(stem, _)| stem));
+    }
+    let mut texts = Vec::<String>::new();
+    let letters: Vec<_> = query.chars().collect();
+    let class = |letter: &char| (is_unspaced(*letter), letter.is_alphanumeric() || *letter == '_');
+    for run in letters.chunk_by(|a, b| class(a) == class(b)).filter(|run| class(&run[0]).1) {
+        if is_unspaced(run[0]) {
+            let words = run.split(|letter| PARTICLES.contains(*letter)).filter(|word| !word.is_empty());
+            texts.extend(words.flat_map(|word| word.windows(word.len().min(2))).map(String::from_iter));
+            continue;
+        }
+        let word = String::from_iter(run);
+        if word.len() >= 3 && !COMMON.split(' ').any(|common| common == word) {
+            texts.push(stem(&word).to_owned());
+        }
+    }
+    let mut terms = Vec::<Term>::new();
+    for text in texts {
+        if terms.len() < MAX_TERMS && terms.iter().all(|term| term.text != text) {
+            terms.push(Term { finder: Finder::new(&text).into_owned(), text });
+        }
+    }
+    terms
+}
+
+impl Term {
+    /// Where it first occurs in lower-case text. A short term must begin a word, and a very short one be all of it.
+    pub fn find(&self, text: &[u8]) -> Option<usize> {
+        let length = self.text.len();
+        let is_letter = |at: Option<usize>| at.and_then(|at| text.get(at)).is_some_and(u8::is_ascii_alphabetic);
+        self.finder.find_iter(text).find(|at| {
+            let end = at + length + usize::from(text.get(at + length) == Some(&b's'));
+            !self.text.is_ascii()
+                || length > 5
+                || (!is_letter(at.checked_sub(1)) && (length > 3 || !is_letter(Some(end))))
+        })
+    }
+
+    /// Like [`Self::find`], but names are often cut short, as `config` is.
+    pub fn is_in_path(&self, path: &str) -> bool {
+        let mut words = path.split(|letter: char| !letter.is_alphabetic());
+        self.find(path.as_bytes()).is_some() || words.any(|word| word.len() >= 4 && self.text.starts_with(word))
+    }
+}
+
+/// A bit for each term of which `holds` is true.
+pub(super) fn mask(terms: &[Term], holds: impl Fn(&Term) -> bool) -> u32 {
+    terms.iter().enumerate().map(|(bit, term)| u32::from(holds(term)) << bit).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    fn texts(query: &str) -> Vec<String> {
+        of(query).into_iter().map(|term| term.text).collect()
+    }
+
+    #[test]
+    fn a_request_gives_stems_and_pairs_of_characters() {
+        assert_eq!(texts("Which invoices are in ledger.csv?"), ["invoic", "ledger"]);
+        assert_eq!(texts("我的航班号是多少"), ["航班", "班号", "多少"]);
+        assert_eq!(
+            file_names("Put v1.5 in a/b.txt, e.g. 在c.md里. The .tmp files").collect::<Vec<_>>(),
+            ["a/b.txt", "在c.md"]
+        );
+        assert_eq!(of("vet")[0].find(b"velvet vetted vets"), Some(14));
+    }
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn any_request_gives_terms_and_names_that_are_in_it(query in "([a-cİé茶的. /]|.){0,60}") {
+            prop_assert!(file_names(&query).all(|name| query.contains(name)));
+            prop_assert!(texts(&query).iter().all(|term| !term.is_empty() && query.to_lowercase().contains(term)));
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! `edit_file`.
+
+use mcp_core::rmcp::model::CallToolResult;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::lines::read_at;
+use super::{Call, reply};
+use crate::change::{Content, MAX_EDIT_BYTES, Opened};
+use crate::error::{At, Error, Result, refuse};
+use crate::os::Access;
+use crate::sandbox::{Intent, Place};
+use crate::text::{Charset, Edit, apply_edits, clip, unified_diff};
+
+const MAX_EDITS: usize = 1000;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub(super) struct Arguments {
+    path: String,
+    #[schemars(length(min = 1))]
+    edits: Vec<Edit>,
+    /// Only show the diff
+    dry_run: Option<bool>,
+    encoding: Option<String>,
+}
+
+pub(super) fn binary(place: &Place) -> Error {
+    Error::Refused(format!(
+        "{} is a binary file, which a text edit would damage. Nothing was changed.",
+        place.path.display()
+    ))
+}
+
+/// A text file's bytes before and after an edit.
+pub(super) struct Revision {
+    pub old: Vec<u8>,
+    pub new: Vec<u8>,
+    pub charset: Charset,
+}
+
+impl Revision {
+    /// `edit` is given the bytes after any byte order mark.
+    pub fn of(
+        place: &Place,
+        encoding: Option<&str>,
+        edit: impl FnOnce(&[u8], Charset) -> Result<Vec<u8>>,
+    ) -> Result<Self> {
+        let (file, meta) = place.file(Access::Read)?;
+        if meta.len() > MAX_EDIT_BYTES {
+            refuse!(
+                "{} is larger than {} MiB, the most that can be edited.",
+                place.path.display(),
+                MAX_EDIT_BYTES >> 20
+            );
+        }
+        let old = read_at(&file, 0, meta.len()).at(&place.path)?;
+        let charset = Charset::of(&old, true, encoding)?.ok_or_else(|| binary(place))?;
+        let (bom, body) = old.split_at(charset.bom);
+        let new = edit(body, charset).map_err(|error| match (error, charset.note()) {
+            (Error::Refused(why), Some(note)) => Error::Refused(format!("{why}\n[{note}]")),
+            (error, _) => error,
+        })?;
+        Ok(Self { new: [bom, &new].concat(), old, charset })
+    }
+
+    pub fn diff(&self, name: &str) -> String {
+        let Self { old, new, charset } = self;
+        unified_diff(name, &charset.decode(&old[charset.bom..]), &charset.decode(&new[charset.bom..]))
+    }
+
+    pub fn content(&self) -> Content<'_> {
+        Content::Edited { old: &self.old, new: &self.new }
+    }
+}
+
+fn revise(call: &Call, place: &Place, arguments: &Arguments) -> Result<Revision> {
+    if arguments.edits.len() > MAX_EDITS {
+        refuse!("edit_file takes up to {MAX_EDITS} edits at a time.");
+    }
+    Revision::of(place, arguments.encoding.as_deref(), |body, charset| {
+        apply_edits(body, charset, &arguments.edits, call.task)
+    })
+}
+
+fn fenced(call: &Call, diff: &str) -> String {
+    let shown = clip(diff, call.budget() / 2);
+    let fence = "`".repeat(shown.split(|letter| letter != '`').map(str::len).max().unwrap_or(0).clamp(2, 200) + 1);
+    let rest = if shown.len() < diff.len() { "\n[The diff is cut. Use read_text_file to see the file.]\n" } else { "" };
+    format!("{fence}diff\n{shown}{rest}{fence}\n")
+}
+
+pub(super) fn rehearse(call: &Call, arguments: Arguments) -> Result<String> {
+    let place = call.sandbox.resolve(&arguments.path, Intent::Write)?;
+    let diff = revise(call, &place, &arguments)?.diff(&place.path.to_string_lossy());
+    Ok(call
+        .listed(String::new(), diff.lines().map(str::to_owned).collect::<Vec<_>>().into_iter())
+        .trim_start()
+        .to_owned())
+}
+
+pub(super) fn run(call: &Call, arguments: Arguments) -> Result<CallToolResult> {
+    let place = call.sandbox.resolve(&arguments.path, Intent::Write)?;
+    let name = place.path.to_string_lossy().into_owned();
+    if arguments.dry_run == Some(true) {
+        let revision = revise(call, &place, &arguments)?;
+        return reply(fenced(call, &revision.diff(&name)), revision.charset.note());
+    }
+    let mut changer = call.begin("edit_file", &[&place.path])?;
+    let place = call.sandbox.exact(&place.path)?;
+    let _folder_lock = Opened::lock_folder(&place, call.task)?;
+    let target = Opened::new(place)?;
+    let revision = revise(call, &target.place, &arguments)?;
+    changer.write(target, revision.content())?;
+    call.changed(changer.commit()?, fenced(call, &revision.diff(&name)), revision.charset.note())
+}

@@ -1,0 +1,217 @@
+//! The tools that make, move, copy and delete entries, one at a time or by a glob.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use mcp_core::rmcp::model::CallToolResult;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Call, PathOnly, reply};
+use crate::change::tree::Tree;
+use crate::error::{At, Result, refuse};
+use crate::os::{self, Kind};
+use crate::sandbox::spelling::one_line;
+use crate::sandbox::{Intent, Place};
+use crate::walk::{Expansion, base_of, is_glob};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Transfer {
+    source: String,
+    /// The new path, including the name. For a glob, a folder
+    destination: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Delete {
+    /// A path, or a glob such as *.tmp or **/*.tmp
+    path: String,
+    /// Needed for a folder that is not empty
+    recursive: Option<bool>,
+}
+
+pub(super) fn create_directory(call: &Call, PathOnly { path }: PathOnly) -> Result<CallToolResult> {
+    let real = call.sandbox.resolve(&path, Intent::Write)?.path;
+    let mut changer = call.begin("create_directory", &[&real])?;
+    let place = call.sandbox.exact(&real)?;
+    let text = format!("Successfully created directory {path}");
+    match place.kind() {
+        None => changer.make_folder(place)?,
+        Some(Kind::Folder) => return reply(text, None),
+        Some(_) => refuse!("{} already exists, and is not a directory.", place.path.display()),
+    }
+    call.changed(changer.commit()?, text, None)
+}
+
+/// The path to claim for a path or a glob.
+fn reach(place: &Place) -> &Path {
+    if is_glob(place) { base_of(place) } else { &place.path }
+}
+
+/// What a path or a glob stands for, and notes on what a glob left out.
+fn matches(call: &Call, place: &Place) -> Result<(Vec<PathBuf>, Vec<String>)> {
+    if !is_glob(place) {
+        return Ok((vec![place.path.clone()], Vec::new()));
+    }
+    let found = Expansion::of(call.sandbox, call.task, place)?;
+    let mut notes = Vec::from_iter(found.note(call.sandbox));
+    if place.missing.is_empty()
+        && let Ok(deeper) = Expansion::at_any_depth(call.sandbox, call.task, place)
+        && let more @ 1.. = deeper.paths.len().saturating_sub(found.paths.len())
+    {
+        let glob = call.sandbox.brief(&base_of(place).join("**").join(&place.name));
+        notes.push(format!(
+            "{more} more match in subfolders, and were left. If those are meant too, call again with {glob}"
+        ));
+    }
+    if found.paths.is_empty() {
+        refuse!("Nothing matches {}, so nothing was changed. {}", call.sandbox.brief(&place.path), notes.join(" "));
+    }
+    Ok((found.paths, notes))
+}
+
+/// The two ends of a move or a copy.
+struct Route {
+    source: Place,
+    destination: Place,
+}
+
+impl Route {
+    fn new(call: &Call, Transfer { source, destination }: &Transfer, intent: Intent) -> Result<Self> {
+        let source = call.sandbox.resolve(source, intent)?;
+        if is_glob(&source) {
+            let folder = call.sandbox.resolve(destination, Intent::Write)?;
+            if is_glob(&folder) || folder.kind().is_some_and(|kind| kind != Kind::Folder) {
+                refuse!("The destination of a glob is a folder, which {destination} is not. Nothing was changed.");
+            }
+            return Ok(Self { source, destination: folder });
+        } else if destination.ends_with('/') && !source.existing()?.is_dir() {
+            refuse!("{destination} names a directory. Add the file's name.");
+        }
+        let mut place = call.sandbox.resolve(destination, Intent::WriteEntry)?;
+        // Another spelling of the same name finds the file itself, and asks for it to be spelt so.
+        if let Some(name) = Path::new(destination).file_name().filter(|_| place.path == source.path) {
+            place = call.sandbox.exact(&place.path.with_file_name(name))?;
+        }
+        Ok(Self { source, destination: place })
+    }
+
+    /// Each source with its destination, and notes.
+    fn pairs(&self, call: &Call) -> Result<(Vec<(PathBuf, PathBuf)>, Vec<String>)> {
+        let (mut sources, notes) = matches(call, &self.source)?;
+        let target = &self.destination.path;
+        if !is_glob(&self.source) {
+            return Ok((vec![(self.source.path.clone(), target.clone())], notes));
+        }
+        sources.retain(|source| !target.starts_with(source) && source.parent() != Some(target));
+        if sources.is_empty() {
+            refuse!("All that matches is in {} already. Nothing was changed.", target.display());
+        }
+        let mut taken = HashMap::new();
+        let mut pairs = Vec::new();
+        for source in &sources {
+            let name = source.file_name().unwrap_or_default();
+            if let Some(other) = taken.insert(name, source) {
+                refuse!(
+                    "{} and {} have one name, so they cannot share a folder. Nothing was changed.",
+                    other.display(),
+                    source.display()
+                );
+            }
+            pairs.push((source.clone(), target.join(name)));
+        }
+        Ok((pairs, notes))
+    }
+}
+
+fn rows<'a>(call: &'a Call, pairs: &'a [(PathBuf, PathBuf)]) -> impl ExactSizeIterator<Item = String> + 'a {
+    pairs
+        .iter()
+        .map(|(from, to)| format!("{} -> {}", one_line(call.sandbox.brief(from)), one_line(call.sandbox.brief(to))))
+}
+
+fn transfer_report(call: &Call, verb: &str, given: &Transfer, route: &Route, pairs: &[(PathBuf, PathBuf)]) -> String {
+    match is_glob(&route.source) {
+        true => call.listed(format!("Successfully {verb} {} entries:", pairs.len()), rows(call, pairs)),
+        false => format!("Successfully {verb} {} to {}", given.source, given.destination),
+    }
+}
+
+pub(super) fn rename(call: &Call, given: Transfer) -> Result<CallToolResult> {
+    let route = Route::new(call, &given, Intent::WriteEntry)?;
+    let mut changer = call.begin("move_file", &[reach(&route.source), &route.destination.path])?;
+    let (pairs, notes) = route.pairs(call)?;
+    for (from, to) in &pairs {
+        changer.rename(&call.sandbox.exact(from)?, call.sandbox.exact(to)?)?;
+    }
+    call.changed(changer.commit()?, transfer_report(call, "moved", &given, &route, &pairs), notes)
+}
+
+pub(super) fn copy(call: &Call, given: Transfer) -> Result<CallToolResult> {
+    let route = Route::new(call, &given, Intent::Read)?;
+    let mut changer = call.begin("copy_file", &[reach(&route.source), &route.destination.path])?;
+    let (pairs, notes) = route.pairs(call)?;
+    for (from, to) in &pairs {
+        changer.copy(&call.sandbox.follow(from, Intent::ReadEntry)?, call.sandbox.exact(to)?)?;
+    }
+    call.changed(changer.commit()?, transfer_report(call, "copied", &given, &route, &pairs), notes)
+}
+
+fn check_deletable(call: &Call, place: &Place, recursive: bool) -> Result<()> {
+    call.sandbox.check_removable(&place.path)?;
+    let meta = place.existing()?;
+    if meta.is_file() && meta.permissions().readonly() {
+        refuse!("{} is read-only. Nothing was deleted. Ask the user to make it writable.", place.path.display());
+    } else if meta.is_dir() && !recursive {
+        let mut empty = true;
+        os::list(&place.folder()?, |_, _| {
+            empty = false;
+            false
+        })
+        .at(&place.path)?;
+        if !empty {
+            refuse!("{} is not empty. Set recursive to true to delete everything in it.", place.path.display());
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn delete(call: &Call, Delete { path, recursive }: Delete) -> Result<CallToolResult> {
+    let given = call.sandbox.resolve(&path, Intent::WriteEntry)?;
+    let mut changer = call.begin("delete_path", &[reach(&given)])?;
+    let (paths, notes) = matches(call, &given)?;
+    for path in &paths {
+        let place = call.sandbox.exact(path)?;
+        check_deletable(call, &place, recursive == Some(true))?;
+        changer.delete(place)?;
+    }
+    let rows = paths.iter().map(|path| one_line(call.sandbox.brief(path)));
+    let text = match is_glob(&given) {
+        true => call.listed(format!("Successfully deleted {} entries:", paths.len()), rows),
+        false => format!("Successfully deleted {path}"),
+    };
+    call.changed(changer.commit()?, text, notes)
+}
+
+/// The user vouches for every file, so none is left out.
+pub(super) fn rehearse_transfer(call: &Call, verb: &str, given: Transfer) -> Result<String> {
+    let (pairs, _) = Route::new(call, &given, Intent::ReadEntry)?.pairs(call)?;
+    Ok(rows(call, &pairs).map(|row| format!("{verb} {row}\n")).collect())
+}
+
+pub(super) fn rehearse_delete(call: &Call, Delete { path, .. }: Delete) -> Result<String> {
+    let (paths, _) = matches(call, &call.sandbox.resolve(&path, Intent::WriteEntry)?)?;
+    let row = |path: &PathBuf| {
+        let place = call.sandbox.exact(path)?;
+        let name = one_line(call.sandbox.brief(path));
+        if !place.existing()?.is_dir() {
+            return Ok(format!("delete {name}\n"));
+        }
+        let entries = Tree::at(&place, call.task).scan()?;
+        let files = entries.iter().filter(|entry| entry.kind != Kind::Folder).count();
+        Ok(format!("delete {name}/, with the {files} files in it\n"))
+    };
+    paths.iter().map(row).collect()
+}

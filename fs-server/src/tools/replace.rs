@@ -1,0 +1,181 @@
+//! `replace_in_files`.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use cap_std::fs::Dir;
+use mcp_core::rmcp::model::CallToolResult;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::edit::Revision;
+use super::{Call, reply};
+use crate::change::{MAX_EDIT_BYTES, Opened};
+use crate::error::{At, Error, Result};
+use crate::os::{self, Access, Kind};
+use crate::sandbox::spelling::one_line;
+use crate::sandbox::{Intent, Place};
+use crate::secrets::{is_private_key, is_secret_name};
+use crate::text::{Charset, Replacement};
+use crate::walk::{Item, Passed, Patterns, Visitor, Walk};
+
+const SAMPLE_BYTES: u64 = 64 << 10;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub(super) struct Arguments {
+    /// Directory or file
+    path: String,
+    /// Plain text, unless regex is set
+    pattern: String,
+    /// With regex, $1 is the first group
+    replacement: String,
+    regex: Option<bool>,
+    /// Only files like this, such as *.py
+    glob: Option<String>,
+    /// Only count
+    dry_run: Option<bool>,
+    include_ignored: Option<bool>,
+}
+
+/// How often the pattern occurs in each file that has it.
+type Counts = BTreeMap<PathBuf, usize>;
+
+struct Counter<'a> {
+    replacement: &'a Replacement,
+    filter: Patterns,
+    walk: &'a Walk<'a>,
+    counts: Mutex<Counts>,
+}
+
+impl Counter<'_> {
+    fn count(&self, dir: &Dir, item: &Item, path: &Path) -> std::io::Result<Result<usize, Passed>> {
+        match item.kind {
+            Kind::Link => return Ok(Err(Passed::Link)),
+            Kind::File if is_secret_name(path) => return Ok(Err(Passed::Secret)),
+            Kind::File => {}
+            Kind::Folder | Kind::Special => return Ok(Ok(0)),
+        }
+        let file = os::open(dir, &item.name, Access::Read)?;
+        let mut bytes = Vec::new();
+        (&file).take(SAMPLE_BYTES).read_to_end(&mut bytes)?;
+        if is_private_key(&bytes) {
+            return Ok(Err(Passed::Secret));
+        } else if Charset::detect(&bytes, false).is_none() {
+            return Ok(Err(Passed::Binary));
+        } else if file.metadata()?.len() > MAX_EDIT_BYTES {
+            return Ok(Err(Passed::Large));
+        }
+        file.take(MAX_EDIT_BYTES).read_to_end(&mut bytes)?;
+        let charset = Charset::detect(&bytes, true).ok_or(Passed::Binary);
+        Ok(charset.map(|charset| self.replacement.count(&charset.decode(&bytes[charset.bom..]))))
+    }
+}
+
+impl Visitor for Counter<'_> {
+    fn wants(&self, _: &Path) -> bool {
+        true
+    }
+
+    fn visit(&self, dir: &Dir, item: &Item, path: &Path) {
+        if self.filter.is_empty() || self.filter.matches(path) || item.kind == Kind::Link {
+            match self.count(dir, item, path).at(path) {
+                Ok(Ok(0)) => {}
+                Ok(Ok(count)) => {
+                    self.counts.lock().unwrap_or_else(PoisonError::into_inner).insert(path.to_owned(), count);
+                }
+                Ok(Err(why)) => self.walk.pass(why, path),
+                Err(error) => self.walk.skip(&error),
+            }
+        }
+    }
+}
+
+struct Job {
+    replacement: Replacement,
+    counts: Counts,
+    notes: Vec<String>,
+}
+
+impl Job {
+    fn find(call: &Call, top: &Place, arguments: &Arguments) -> Result<Self> {
+        let make = if arguments.regex == Some(true) { Replacement::regex } else { Replacement::literal };
+        let replacement = make(&arguments.pattern, &arguments.replacement)?;
+        if !top.existing()?.is_dir() {
+            let mut counts = Counts::new();
+            Revision::of(top, None, |body, charset| {
+                counts.insert(top.path.clone(), replacement.count(&charset.decode(body)));
+                Ok(Vec::new())
+            })?;
+            counts.retain(|_, count| *count > 0);
+            return Ok(Self { replacement, counts, notes: Vec::new() });
+        }
+        let (wanted, unwanted) = Patterns::split(arguments.glob.as_deref().unwrap_or_default());
+        // Git's own files are never text to replace in.
+        let unwanted = [unwanted, vec![".git".to_owned()]].concat();
+        let walk = Walk::new(call.sandbox, call.task, &top.path, &unwanted, arguments.include_ignored == Some(true))?;
+        let filter = Patterns::globs(&wanted, &top.path)?;
+        let counter = Counter { replacement: &replacement, filter, walk: &walk, counts: Mutex::default() };
+        walk.run(call.pool()?, top.folder()?, &counter)?;
+        let counts = counter.counts.into_inner().unwrap_or_else(PoisonError::into_inner);
+        Ok(Self { replacement, counts, notes: walk.notes() })
+    }
+
+    fn revise(&self, place: &Place) -> Result<Revision> {
+        Revision::of(place, None, |body, charset| self.replacement.apply(body, charset)).map_err(|error| match error {
+            Error::Refused(why) => Error::Refused(format!(
+                "No file was changed, because of {}. Leave it out with glob, and use edit_file on it. {why}",
+                place.path.display()
+            )),
+            error => error,
+        })
+    }
+
+    fn report(&self, call: &Call, verb: &str) -> String {
+        if self.counts.is_empty() {
+            return "No matches found, so nothing was changed.".to_owned();
+        }
+        let heading =
+            format!("{verb} {} occurrences in {} files:", self.counts.values().sum::<usize>(), self.counts.len());
+        call.listed(
+            heading,
+            self.counts.iter().map(|(path, count)| format!("{}: {count}", one_line(call.sandbox.brief(path)))),
+        )
+    }
+}
+
+/// Every file with its count, and the diffs as far as they fit.
+pub(super) fn rehearse(call: &Call, arguments: Arguments) -> Result<String> {
+    let job = Job::find(call, &call.sandbox.resolve(&arguments.path, Intent::Write)?, &arguments)?;
+    let mut text = job.report(call, "It replaces") + "\n";
+    for path in job.counts.keys() {
+        let diff = job.revise(&call.sandbox.exact(path)?)?.diff(&call.sandbox.brief(path));
+        if text.len() + diff.len() > call.budget() {
+            return Ok(text + "The other diffs are too long to show.");
+        }
+        text.push_str(&diff);
+    }
+    Ok(text)
+}
+
+pub(super) fn run(call: &Call, arguments: Arguments) -> Result<CallToolResult> {
+    let top = call.sandbox.resolve(&arguments.path, Intent::Write)?;
+    let changer =
+        (arguments.dry_run != Some(true)).then(|| call.begin("replace_in_files", &[&top.path])).transpose()?;
+    let job = Job::find(call, &call.sandbox.exact(&top.path)?, &arguments)?;
+    let Some(mut changer) = changer.filter(|_| !job.counts.is_empty()) else {
+        return reply(job.report(call, "Would replace"), job.notes);
+    };
+    // Two names of one file get one step, which changes both.
+    let mut linked = std::collections::HashSet::new();
+    for path in job.counts.keys() {
+        let target = Opened::new(call.sandbox.exact(path)?)?;
+        if os::identity(target.place.existing()?).is_none_or(|identity| linked.insert(identity)) {
+            let revision = job.revise(&target.place)?;
+            changer.write(target, revision.content())?;
+        }
+    }
+    call.changed(changer.commit()?, job.report(call, "Replaced"), job.notes)
+}
