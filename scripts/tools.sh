@@ -6,7 +6,7 @@ BIN=$TARGET/debug
 export TEST_TOOLS=${TEST_TOOLS:-$TARGET/test-tools}
 USER_PATH=$PATH
 export PATH=$TEST_TOOLS/node_modules/.bin:$TEST_TOOLS/venv/bin:$PATH:/usr/sbin:$TEST_TOOLS/llama/bin
-TEST_MODEL=$TEST_TOOLS/models/smollm2-135m-instruct-q8_0.gguf
+REFERENCE_MODEL=$TEST_TOOLS/models/smollm3-3b-q4_k_m.gguf
 
 say() { echo "$*" >&2; }
 fail() { say "$*"; exit 1; }
@@ -64,6 +64,26 @@ need_test_models() {
   need_python
   once model-tools scripts/requirements-models.txt "$TEST_TOOLS/venv/bin/pip" install -q -r scripts/requirements-models.txt
   "$TEST_TOOLS/venv/bin/python" scripts/make_test_models.py "$TEST_TOOLS/models" "$@" >/dev/null
+}
+
+# Makes SmolLM3-3B from its publisher's weights. It needs a release build of agent-host.
+need_reference_model() {
+  [ -f "$REFERENCE_MODEL" ] && return
+  local whole=$TEST_TOOLS/models/smollm3-3b-bf16.gguf
+  say "Making the reference model. This downloads 6 GB, needs 14 GB of disk, and takes some minutes."
+  need_test_models "${whole##*/}"
+  "$TARGET/release/agent-host" quantize "$whole" "$REFERENCE_MODEL.part"
+  mv "$REFERENCE_MODEL.part" "$REFERENCE_MODEL"
+  rm "$whole"
+}
+
+# Builds for release, for this machine's own CPU: llama.cpp takes its vector instructions from Rust's flag.
+build_for_this_cpu() {
+  if [ "$(uname -sm)" = "Darwin arm64" ]; then
+    cargo build --release --locked --features agent-host/metal "$@" >&2
+  else
+    RUSTFLAGS="${RUSTFLAGS:-} -C target-cpu=native" cargo build --release --locked "$@" >&2
+  fi
 }
 
 need_python_tools() {

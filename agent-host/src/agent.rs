@@ -3,17 +3,23 @@
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
-use llm_backend::{Model, Request, Sampling, Thinking};
+use llm_backend::{Location, Model, Request, Sampling, Thinking};
 use mcp_core::{Hub, HubTool};
 use tokio_util::sync::CancellationToken;
 
+use crate::guard::Grant;
 use crate::turn::Turn;
-use crate::{Approver, Conversation, Error, Event, Memory, Outcome, Prompt, Rules, Undo, clip};
+use crate::{Approver, Conversation, Error, Event, Help, Memory, Outcome, Prompt, Rules, Undo, clip};
 
 const SYSTEM_PROMPT: &str =
     "You are a helpful assistant. Use a tool when the request needs one, and otherwise answer directly.";
 /// Assumed where an endpoint does not tell its context size.
 const DEFAULT_CONTEXT: usize = 32_768;
+/// A small model that has not seen a result yet goes on making calls for every file that it knows of.
+const MAX_CALLS: usize = 3;
+const DEFAULT_MAX_TOKENS: u32 = 4096;
+/// `docs/benchmarks.md` compares this with a budget.
+const DEFAULT_THINKING: Thinking = Thinking::Off;
 const MAX_INSTRUCTION_BYTES: usize = 1500;
 
 /// A model, its tools and its rules. One agent can serve many conversations.
@@ -24,8 +30,9 @@ pub struct Agent {
     pub(crate) rules: Rules,
     pub(crate) approver: Option<Arc<dyn Approver>>,
     pub(crate) memory: Option<Memory>,
-    /// The tools that were approved with [`Approval::Always`](crate::Approval::Always).
-    pub(crate) approved: Mutex<HashSet<(String, String)>>,
+    pub(crate) grants: Mutex<HashSet<Grant>>,
+    withheld: Vec<Help>,
+    passages: Option<bool>,
     /// The settings of each request.
     pub(crate) request: Request,
     system_prompt: String,
@@ -67,6 +74,18 @@ impl AgentBuilder {
         Self(Agent { servers: Some(names), ..self.0 })
     }
 
+    /// Does without one way of helping the model.
+    pub fn without(mut self, help: Help) -> Self {
+        self.0.withheld.push(help);
+        self
+    }
+
+    /// Sets whether passages of the folder's files go with each request. By default they go only to a model on
+    /// this machine.
+    pub fn passages(self, passages: bool) -> Self {
+        Self(Agent { passages: Some(passages), ..self.0 })
+    }
+
     /// Sets how tokens are chosen.
     pub fn sampling(mut self, sampling: Sampling) -> Self {
         self.0.request.sampling = sampling;
@@ -79,14 +98,24 @@ impl AgentBuilder {
         self
     }
 
-    /// Sets the longest reply, in tokens.
+    /// Sets the longest reply, in tokens: 4,096 by default for an embedded model.
     pub fn max_tokens(mut self, tokens: u32) -> Self {
         self.0.request.max_tokens = Some(tokens);
         self
     }
 
     /// The agent.
-    pub fn build(self) -> Agent {
+    pub fn build(mut self) -> Agent {
+        let request = &mut self.0.request;
+        request.stop_loops = true;
+        // An endpoint has its own bounds, and may refuse these fields.
+        if self.0.model.location() == Location::InProcess {
+            request.max_calls = Some(MAX_CALLS);
+            request.max_tokens.get_or_insert(DEFAULT_MAX_TOKENS);
+            if request.thinking == Thinking::Auto {
+                request.thinking = DEFAULT_THINKING;
+            }
+        }
         self.0
     }
 }
@@ -101,7 +130,9 @@ impl Agent {
             rules: Rules::default(),
             approver: None,
             memory: None,
-            approved: Mutex::default(),
+            grants: Mutex::default(),
+            withheld: Vec::new(),
+            passages: None,
             request: Request::default(),
             system_prompt: SYSTEM_PROMPT.to_owned(),
             servers: None,
@@ -118,7 +149,7 @@ impl Agent {
     ) -> Outcome {
         let mut turn = Turn::new(self, conversation, events, cancel);
         let result = turn.respond(prompt.into()).await;
-        turn.outcome.settle(result)
+        turn.finish(result)
     }
 
     /// Goes on with the latest run or plan, if it was interrupted. No call that had started runs again.
@@ -130,7 +161,7 @@ impl Agent {
     ) -> Outcome {
         let mut turn = Turn::new(self, conversation, events, cancel);
         let result = if turn.conversation.is_planning() { turn.follow_plan().await } else { turn.resume().await };
-        turn.outcome.settle(result)
+        turn.finish(result)
     }
 
     /// Has the model write steps towards `goal`, and runs them.
@@ -143,7 +174,7 @@ impl Agent {
     ) -> Outcome {
         let mut turn = Turn::new(self, conversation, events, cancel);
         let result = turn.plan(goal.into()).await;
-        turn.outcome.settle(result)
+        turn.finish(result)
     }
 
     /// Goes on with the conversation's latest plan, whatever has been said since.
@@ -155,7 +186,7 @@ impl Agent {
     ) -> Outcome {
         let mut turn = Turn::new(self, conversation, events, cancel);
         let result = turn.follow_plan().await;
-        turn.outcome.settle(result)
+        turn.finish(result)
     }
 
     /// Replaces the conversation so far with a summary. Returns false if there was nothing to summarise.
@@ -185,6 +216,28 @@ impl Agent {
         self.hub.tools().into_iter().filter(|tool| self.uses(&tool.server)).collect()
     }
 
+    /// The tools that no rule denies.
+    pub(crate) fn usable_tools(&self) -> Vec<HubTool> {
+        self.tools().into_iter().filter(|tool| !self.rules.denies(tool)).collect()
+    }
+
+    pub(crate) fn gives(&self, help: Help) -> bool {
+        !self.withheld.contains(&help)
+    }
+
+    pub(crate) fn is_embedded(&self) -> bool {
+        self.model.location() == Location::InProcess
+    }
+
+    /// A model on this machine is taken to be small, and slow to read.
+    pub(crate) fn is_local(&self) -> bool {
+        self.model.location() != Location::Elsewhere
+    }
+
+    pub(crate) fn sends_passages(&self) -> bool {
+        self.passages.unwrap_or(self.is_local())
+    }
+
     pub(crate) fn context_size(&self) -> usize {
         self.model.context_size().unwrap_or(DEFAULT_CONTEXT)
     }
@@ -192,10 +245,12 @@ impl Agent {
     /// The system prompt, with what trusted servers say about their use. It has no date, so that it can be cached.
     pub(crate) fn system_prompt(&self, tools: &[HubTool]) -> String {
         let mut prompt = self.system_prompt.clone();
+        prompt.push_str(&crate::help::guidance(self));
+        let own_length = prompt.len();
         for status in self.hub.status() {
             let trusted = tools.iter().any(|tool| tool.server == status.name && tool.trusted);
             if let Some(text) = status.info.as_ref().and_then(|info| info.instructions.as_deref()).filter(|_| trusted)
-                && prompt.len() < self.system_prompt.len() + self.context_size() / 4
+                && prompt.len() < own_length + self.context_size() / 4
             {
                 prompt.extend(["\n", clip(text.trim(), MAX_INSTRUCTION_BYTES)]);
             }

@@ -25,8 +25,10 @@ pub struct ApprovalRequest {
     pub name: String,
     /// The arguments.
     pub arguments: JsonObject,
-    /// For an edit or an overwrite, what it would change.
+    /// For a change to files, what it would do.
     pub diff: Option<String>,
+    /// The files that it names and that may hold secrets, which the model would then see.
+    pub secrets: Vec<String>,
 }
 
 /// The answer to an [`ApprovalRequest`].
@@ -35,7 +37,8 @@ pub struct ApprovalRequest {
 pub enum Approval {
     /// Run this call.
     Once,
-    /// Run this call, and this agent's later calls of the same tool.
+    /// Run this call, and this agent's later calls of the same tool. Where the request has secrets, it is those
+    /// files that are approved, and not the tool.
     Always,
     /// Do not run it. The model is told this reason, which may be empty.
     Deny(String),
@@ -60,7 +63,7 @@ fn any_matches(globs: &[GlobMatcher], tool: &HubTool) -> bool {
 }
 
 impl Rules {
-    /// Lets matching tools run without asking. `*` lets all.
+    /// Lets matching tools run without asking. `*` lets all, and it alone lets them name a file with secrets.
     pub fn allow(mut self, glob: &str) -> Result<Self, Error> {
         self.allow.push(matcher(glob)?);
         Ok(self)
@@ -74,6 +77,10 @@ impl Rules {
 
     pub(crate) fn denies(&self, tool: &HubTool) -> bool {
         any_matches(&self.deny, tool)
+    }
+
+    pub(crate) fn allows_everything(&self) -> bool {
+        self.allow.iter().any(|glob| glob.glob().glob() == "*")
     }
 
     /// A server's word that a tool is harmless counts only if the server is trusted.

@@ -1,12 +1,14 @@
 //! A conversation as a log of entries, from which the model's messages are derived.
 
+use std::collections::{BTreeMap, HashSet};
+
 use llm_backend::{Message, ToolCall};
 use mcp_core::rmcp::model::JsonObject;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::sessions::Recorder;
-use crate::{Step, clip};
+use crate::{Step, StepState, clip};
 
 /// The part of the first request, and of the current one's attachments, that stays beside a summary.
 const KEPT_BYTES: usize = 2000;
@@ -29,12 +31,14 @@ pub(crate) enum Entry {
     Started {
         id: String,
     },
-    /// The model sees the first `shown` bytes, and can ask for the rest.
+    /// The model sees the first `shown` bytes, and can ask for the rest. `advice` is what the host adds.
     Result {
         id: String,
         text: String,
         is_error: bool,
         shown: usize,
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        advice: String,
         change: Option<Change>,
     },
     /// The host's own words to the model.
@@ -68,6 +72,13 @@ pub(crate) struct Call {
     pub arguments: JsonObject,
 }
 
+/// An earlier result.
+#[derive(PartialEq)]
+pub(crate) struct Past<'a> {
+    pub text: &'a str,
+    pub is_error: bool,
+}
+
 /// A change in fs-server's journal.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Change {
@@ -80,12 +91,29 @@ pub(crate) struct Change {
 pub struct Conversation {
     pub(crate) entries: Vec<Entry>,
     pub(crate) recorder: Option<Recorder>,
-    /// The tools picked so far when there are too many to offer, oldest first.
-    pub(crate) picked: Vec<String>,
+    /// The tools that were picked at its start, if there are too many to offer.
+    pub(crate) picked: Option<Vec<String>>,
+    /// The tools that are not on offer, but have been described in a message.
+    pub(crate) described: Vec<String>,
+    /// What the host put before the request at each index. It is not stored, since the folder changes.
+    pub(crate) briefings: BTreeMap<usize, Briefing>,
+    /// Each server's files whose text the model has seen.
+    pub(crate) seen: HashSet<(String, String)>,
     /// The size in bytes and tokens of the last request, to estimate the next.
     pub(crate) measured: Option<(usize, u64)>,
     /// The folder in which it began, if it is resumed in another.
     pub(crate) moved_from: Option<std::path::PathBuf>,
+}
+
+/// The host's words before a request.
+#[derive(Default, PartialEq)]
+pub(crate) struct Briefing {
+    /// The date, the folder and its names.
+    pub names: String,
+    /// Text from the files, each passage by itself.
+    pub passages: Vec<String>,
+    /// What is particular to this request.
+    pub hints: String,
 }
 
 /// The part of a result from `start`, and how to go on if it does not end there.
@@ -125,8 +153,9 @@ impl Entry {
                     calls.iter().map(|call| ToolCall::new(&call.id, &call.name, call.arguments.clone())).collect();
                 message
             }
-            Self::Result { id, text, is_error, shown, .. } => {
-                Message::tool(id, format!("{}{}", if *is_error { "Error: " } else { "" }, page(id, text, 0, *shown)))
+            Self::Result { id, text, is_error, shown, advice, .. } => {
+                let label = if *is_error { "Error: " } else { "" };
+                Message::tool(id, format!("{label}{}{advice}", page(id, text, 0, *shown)))
             }
             Self::Started { .. } | Self::Summary { .. } | Self::Plan { .. } | Self::Undone { .. } => return None,
         })
@@ -187,6 +216,13 @@ impl Conversation {
         self.entries.get(self.turn_start())?.task()
     }
 
+    /// What is to be done now, without the host's words around a step of a plan.
+    pub(crate) fn request(&self) -> &str {
+        let steps = self.plan().filter(|_| self.is_planning()).unwrap_or_default();
+        let step = steps.iter().find(|step| step.state == StepState::InProgress);
+        step.map_or(self.task().unwrap_or_default(), |step| &step.text)
+    }
+
     /// Whether the latest work was on a plan.
     pub(crate) fn is_planning(&self) -> bool {
         let latest = self.entries.iter().rfind(|entry| entry.task().is_some() || matches!(entry, Entry::Plan { .. }));
@@ -202,7 +238,11 @@ impl Conversation {
     }
 
     /// What the model sees. The first and the current task stay word for word beside a summary.
-    pub(crate) fn messages(&self) -> Vec<Message> {
+    pub(crate) fn messages(&self, brief: impl Fn(&Briefing) -> String) -> Vec<Message> {
+        let briefed = |index: usize, mut message: Message| {
+            message.text.insert_str(0, &self.briefings.get(&index).map(&brief).unwrap_or_default());
+            message
+        };
         let ((summary, covers), current) = (self.summary(), self.turn_start());
         let preface = summary.map(|summary| {
             let said = |index: usize| self.entries[..covers].get(index)?.task();
@@ -223,8 +263,10 @@ impl Conversation {
                 task.unwrap_or_default()
             ))
         });
-        let mut messages: Vec<_> =
-            preface.into_iter().chain(self.entries[covers..].iter().filter_map(Entry::message)).collect();
+        let preface = preface.map(|preface| if current < covers { briefed(current, preface) } else { preface });
+        let said = self.entries.iter().enumerate().skip(covers);
+        let said = said.filter_map(|(index, entry)| Some(briefed(index, entry.message()?)));
+        let mut messages: Vec<_> = preface.into_iter().chain(said).collect();
         // Parallel calls end in any order, and templates without ids match results to calls by position.
         for index in 0..messages.len() {
             let (before, after) = messages.split_at_mut(index + 1);
@@ -251,27 +293,33 @@ impl Conversation {
         .collect()
     }
 
+    /// Whether a call of the last reply has failed, or needed advice.
+    pub(crate) fn had_mishap(&self) -> bool {
+        let mut since = self.entries.iter().rev().take_while(|entry| !matches!(entry, Entry::Assistant { .. }));
+        since.any(|entry| matches!(entry, Entry::Result { is_error, advice, .. } if *is_error || !advice.is_empty()))
+    }
+
     pub(crate) fn result(&self, wanted: &str) -> Option<&str> {
+        self.past(wanted).map(|past| past.text)
+    }
+
+    fn past(&self, wanted: &str) -> Option<Past<'_>> {
         self.entries.iter().rev().find_map(|entry| match entry {
-            Entry::Result { id, text, .. } if id == wanted => Some(text.as_str()),
+            Entry::Result { id, text, is_error, .. } if id == wanted => Some(Past { text, is_error: *is_error }),
             _ => None,
         })
     }
 
-    pub(crate) fn has_cut_results(&self) -> bool {
-        self.entries.iter().any(|entry| matches!(entry, Entry::Result { text, shown, .. } if *shown < text.len()))
-    }
-
     /// The results that a call of the last reply gave in the replies just before it that made the very same calls,
     /// newest first. Any other call in between may have changed what it does.
-    pub(crate) fn repeats(&self, call: &Call) -> Vec<&str> {
+    pub(crate) fn repeats(&self, call: &Call) -> Vec<Past<'_>> {
         let mut replies = self.calls_from(self.turn_start()).rev();
         let Some(last) = replies.next() else { return Vec::new() };
         let same = |a: &Call, b: &Call| a.name == b.name && a.arguments == b.arguments;
         let earlier =
             replies.take_while(|calls| calls.len() == last.len() && calls.iter().zip(last).all(|(a, b)| same(a, b)));
         let index = last.iter().position(|other| other.id == call.id);
-        earlier.filter_map(|calls| self.result(&calls[index?].id)).collect()
+        earlier.filter_map(|calls| self.past(&calls[index?].id)).collect()
     }
 
     /// The changes of the latest turn that still has any, newest first.

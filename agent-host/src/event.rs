@@ -3,7 +3,7 @@
 use llm_backend::Usage;
 use mcp_core::rmcp::model::JsonObject;
 
-use crate::Step;
+use crate::{FileChange, Step};
 
 /// Receives events. It is called from the loop, so it must not wait.
 pub(crate) type Sink<'a> = &'a (dyn Fn(Event) + Sync);
@@ -82,6 +82,10 @@ pub struct Outcome {
     pub steps: usize,
     /// The tokens of all its requests.
     pub usage: Usage,
+    /// The files that its calls changed, whatever the model says.
+    pub changes: Vec<FileChange>,
+    /// Whether it changed nothing, although a change may have been asked for, or the model tried or claimed one.
+    pub lacks_change: bool,
 }
 
 /// Why a run ended.
@@ -94,7 +98,7 @@ pub enum StopReason {
     Answered,
     /// It reached the step limit.
     MaxSteps,
-    /// The answer was cut off at the token limit.
+    /// The answer was cut off at the token limit, or because the model was repeating itself.
     Length,
     /// The model kept making calls that cannot run.
     InvalidCalls,
@@ -115,6 +119,9 @@ impl Outcome {
         match result {
             Ok(()) => {}
             Err(crate::Error::Cancelled) => self.stop_reason = StopReason::Interrupted,
+            Err(error @ crate::Error::Model(llm_backend::Error::Looping)) => {
+                self.stop(StopReason::Length, error.to_string())
+            }
             Err(error) => self.stop(StopReason::Error, error.to_string()),
         }
         self

@@ -93,6 +93,7 @@ fn outline(steps: &[Step]) -> String {
 impl Turn<'_> {
     pub async fn plan(&mut self, Prompt { text: goal, attachments, .. }: Prompt) -> Result<()> {
         self.begin(&goal, attachments.join("\n\n"))?;
+        self.cancel.run_until_cancelled(self.brief(&goal)).await.ok_or(Error::Cancelled)?;
         self.conversation.push(Entry::Plan { goal, steps: Vec::new() })?;
         self.follow_plan().await
     }
@@ -183,13 +184,7 @@ impl Turn<'_> {
 
     /// The first steps, or those after `settled`. A revision may have none, which gives the goal up.
     async fn write_steps(&mut self, goal: &str, settled: &[Step]) -> Result<Vec<Step>> {
-        let tools: Vec<_> = self
-            .agent
-            .tools()
-            .into_iter()
-            .filter(|tool| !self.agent.rules.denies(tool))
-            .map(|tool| tool.name)
-            .collect();
+        let tools: Vec<_> = self.offer().listed.into_iter().map(|tool| tool.name).collect();
         let system = format!(
             "You plan work for an assistant with these tools: {}.\nReply with JSON: {{\"steps\": [\"first step\", \"second step\"]}}. Use as few steps as will do.",
             clip(&tools.join(", "), self.agent.context_size() / 2)
@@ -199,7 +194,7 @@ impl Turn<'_> {
             .map(|step| format!("- [{}] {}: {}\n", step.state, step.text, clip(&step.note, 300)))
             .collect();
         let question = match settled {
-            [] => match self.conversation.messages() {
+            [] => match self.messages() {
                 messages if matches!(&messages[..], [only] if only.text == goal) => format!("Goal: {goal}"),
                 messages => {
                     let said: String = messages.into_iter().map(crate::compact::written).collect();

@@ -1,48 +1,67 @@
-//! What a call would change in a file, for the user who is asked to approve it.
+//! What a call would change, for the user who is asked to approve it.
 
 use std::time::Duration;
 
+use fs_server::host::Question;
 use mcp_core::rmcp::model::JsonObject;
 use mcp_core::{Hub, HubTool};
 use serde_json::Value;
 
 use crate::approval::reads_only;
-use crate::calls::text_of;
+use crate::calls::Target;
+use crate::results::Output;
 
-pub(crate) async fn diff(hub: &Hub, tool: &HubTool, arguments: &JsonObject) -> Option<String> {
-    let Some(edits) = arguments.get("edits").and_then(Value::as_array) else {
-        return of_overwrite(hub, tool, arguments).await;
-    };
+pub(crate) async fn diff(hub: &Hub, target: &Target) -> Option<String> {
+    if overwritten_path(target).is_some() {
+        return of_overwrite(hub, target).await;
+    }
+    if let Some(files) = &target.files
+        && let Some(effect) = files.rehearse(&target.tool, &target.arguments).await
+    {
+        return Some(effect);
+    }
     let side = |edit: &Value, key, sign| {
         Some(edit[key].as_str()?.lines().map(|line| format!("{sign}{line}\n")).collect::<String>())
     };
     let as_given = |edit| Some(format!("@@\n{}{}", side(edit, "oldText", '-')?, side(edit, "newText", '+')?));
-    of_dry_run(hub, tool, arguments).await.or_else(|| edits.iter().map(as_given).collect())
+    target.arguments.get("edits")?.as_array()?.iter().map(as_given).collect()
 }
 
-/// Only our own server's dry run is known to write nothing.
-async fn of_dry_run(hub: &Hub, tool: &HubTool, arguments: &JsonObject) -> Option<String> {
-    let info = hub.status().into_iter().find(|status| status.name == tool.server)?.info?;
-    if info.server_info.as_ref()?.name != "fs-server" || !tool.trusted || tool.tool.name != "edit_file" {
-        return None;
+/// The file whose whole content the call sets, if it does.
+pub(crate) fn overwritten_path(target: &Target) -> Option<&str> {
+    let appends = target.arguments.get("append").is_some_and(|append| append == true);
+    target.arguments.get("path")?.as_str().filter(|_| target.tool.tool.name == "write_file" && !appends)
+}
+
+/// The text that an overwrite would replace, if the same server can read it.
+pub(crate) async fn present_text(hub: &Hub, target: &Target) -> Option<String> {
+    let path = overwritten_path(target)?;
+    if let Some(files) = &target.files {
+        return files.inspect(Question::about(path).with_text()).await?.text;
     }
-    let mut arguments = arguments.clone();
-    arguments.insert("dryRun".into(), true.into());
-    let (diff, failed) = text_of(hub.call_tool(tool, arguments, |_| {}).await);
-    (!failed).then(|| diff.lines().filter(|line| !line.starts_with("```")).collect::<Vec<_>>().join("\n"))
+    let is_reader = |other: &HubTool| {
+        other.server == target.tool.server && other.tool.name == "read_text_file" && reads_only(other)
+    };
+    let reader = hub.tools().into_iter().find(is_reader)?;
+    let arguments = JsonObject::from_iter([("path".to_owned(), path.into())]);
+    let read = Output::from(hub.call_tool(&reader, arguments, |_| {}).await);
+    (!read.is_error).then_some(read.text)
 }
 
 /// `None` for a new file.
-async fn of_overwrite(hub: &Hub, tool: &HubTool, arguments: &JsonObject) -> Option<String> {
-    if tool.tool.name != "write_file" || arguments.get("append").is_some_and(|append| append == true) {
-        return None;
-    }
-    let (path, new) = (arguments.get("path")?, arguments.get("content")?.as_str()?);
-    let is_reader =
-        |other: &HubTool| other.server == tool.server && other.tool.name == "read_text_file" && reads_only(other);
-    let reader = hub.tools().into_iter().find(is_reader)?;
-    let read = hub.call_tool(&reader, JsonObject::from_iter([("path".to_owned(), path.clone())]), |_| {}).await;
-    let (old, false) = text_of(read) else { return None };
-    let diff = similar::TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(old.as_str(), new);
-    Some(format!("The file exists, and is replaced.\n{}", diff.unified_diff()))
+async fn of_overwrite(hub: &Hub, target: &Target) -> Option<String> {
+    let content = target.arguments.get("content")?;
+    let new = content.as_str().map_or_else(|| format!("{content:#}\n"), str::to_owned);
+    let (heading, old) = match present_text(hub, target).await {
+        Some(old) => ("The file exists, and is replaced.".to_owned(), old),
+        None => {
+            let size = target.places.first().filter(|place| place.is_file())?.size;
+            (
+                format!("The file exists, with {size} bytes that are binary or too many to show, and is replaced."),
+                String::new(),
+            )
+        }
+    };
+    let diff = similar::TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(&old, &new);
+    Some(format!("{heading}\n{}", diff.unified_diff()))
 }

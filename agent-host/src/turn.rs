@@ -1,16 +1,22 @@
 //! The loop: ask the model, run its calls, and ask again.
 
 use futures::StreamExt;
-use llm_backend::{Finish, Message, Reply, Request};
+use llm_backend::{Finish, Message, Reply, Request, ToolChoice};
 use tokio_util::sync::CancellationToken;
 
+use crate::changes::Ledger;
 use crate::conversation::{Call, Entry};
 use crate::error::{Error, Result};
 use crate::event::Sink;
-use crate::{Agent, Conversation, Event, Outcome, Prompt, StopReason, toolbox};
+use crate::files::Files;
+use crate::help::{Recovery, decline_tool, intent, unwrap_decline};
+use crate::toolbox::Offer;
+use crate::{Agent, Conversation, Event, Outcome, Prompt, StopReason};
 
 /// How often in a row a call that cannot run is sent back to the model.
 const MAX_RETRIES: usize = 3;
+/// How often in a row an empty answer is asked for again.
+const MAX_EMPTY_RETRIES: usize = 2;
 /// Follows an answer that did not reach its end, so that a resumed run does not take it for one.
 const CUT_OFF: &str = "(Your answer was cut off there.)";
 
@@ -23,6 +29,8 @@ pub(crate) struct Turn<'a> {
     pub outcome: Outcome,
     /// The last call that was refused, or failed to change something, unless one has succeeded in that since.
     pub setback: Option<String>,
+    pub ledger: Ledger,
+    pub recovery: Recovery,
 }
 
 impl<'a> Turn<'a> {
@@ -32,7 +40,28 @@ impl<'a> Turn<'a> {
         emit: Sink<'a>,
         cancel: &'a CancellationToken,
     ) -> Self {
-        Self { agent, conversation, emit, cancel, outcome: Outcome::default(), setback: None }
+        Self {
+            agent,
+            conversation,
+            emit,
+            cancel,
+            outcome: Outcome::default(),
+            setback: None,
+            ledger: Ledger::default(),
+            recovery: Recovery::default(),
+        }
+    }
+
+    /// How the run ended.
+    pub fn finish(mut self, result: Result<()>) -> Outcome {
+        let request = self.conversation.entries.iter().rfind(|entry| matches!(entry, Entry::User { .. }));
+        let was_expected = self.ledger.was_tried
+            || request.and_then(Entry::task).is_some_and(|request| !intent::only_asks(request))
+            || intent::claims_change(&self.outcome.answer);
+        self.outcome.lacks_change =
+            was_expected && self.outcome.steps > 0 && self.ledger.is_blank() && !Files::all(self.agent).is_empty();
+        self.outcome.changes = self.ledger.into_changes();
+        self.outcome.settle(result)
     }
 
     pub fn notice(&self, text: impl Into<String>) {
@@ -111,17 +140,16 @@ impl<'a> Turn<'a> {
 
     /// Runs until the model answers or a limit is reached.
     pub async fn work(&mut self) -> Result<()> {
-        toolbox::pick_for_task(self.conversation, &self.agent.tools());
+        let request = self.conversation.request().to_owned();
+        self.recovery = Recovery::default();
+        self.cancel.run_until_cancelled(self.brief(&request)).await.ok_or(Error::Cancelled)?;
         let mut failures = 0;
-        for _ in 0..self.agent.max_steps {
+        let mut silences = 0;
+        for step in 1..=self.agent.max_steps {
             let Reply { text, reasoning, calls, failure, finish, .. } = self.ask().await?;
             if let Some(why) = failure {
                 failures += 1;
                 (self.emit)(Event::InvalidCall { reason: why.clone() });
-                // A tool that exists, but was not on offer, is there for the next try.
-                let tools = self.agent.tools();
-                let named: Vec<_> = tools.iter().filter(|tool| why.contains(&format!("`{}`", tool.name))).collect();
-                toolbox::pick(self.conversation, &named);
                 // The broken call is not replayed: a model that sees one tends to write it again.
                 let text = if text.is_empty() { "(I tried to call a tool.)".to_owned() } else { text };
                 self.conversation.push(Entry::Assistant { text, reasoning: String::new(), calls: Vec::new() })?;
@@ -138,12 +166,29 @@ impl<'a> Turn<'a> {
                 continue;
             }
             failures = 0;
+            if calls.is_empty() && text.trim().is_empty() {
+                silences += 1;
+                if silences > MAX_EMPTY_RETRIES {
+                    self.outcome.stop(StopReason::Error, format!("the model gave an empty answer {silences} times"));
+                    return Ok(());
+                }
+                self.conversation.push(Entry::Assistant { text: String::new(), reasoning, calls: Vec::new() })?;
+                self.conversation.push(Entry::Note { text: "Your reply was empty. Give your answer now.".into() })?;
+                continue;
+            }
+            silences = 0;
             let calls: Vec<_> = calls
                 .into_iter()
                 .map(|call| Call { id: self.unused_id(call.id), name: call.name, arguments: call.arguments })
                 .collect();
             self.conversation.push(Entry::Assistant { text: text.clone(), reasoning, calls: calls.clone() })?;
             if calls.is_empty() {
+                let may_go_on = finish == Finish::Stop && step < self.agent.max_steps;
+                if may_go_on && let Some(text) = self.objection(&request, &text) {
+                    (self.emit)(Event::Retract);
+                    self.conversation.push(Entry::Note { text })?;
+                    continue;
+                }
                 self.outcome.answer = text;
                 if finish == Finish::Length {
                     self.outcome.stop(StopReason::Length, "the answer was cut off at the token limit");
@@ -166,14 +211,29 @@ impl<'a> Turn<'a> {
         }
     }
 
+    /// The conversation as this agent's model may see it.
+    pub fn messages(&self) -> Vec<Message> {
+        self.conversation.messages(|briefing| crate::help::worded(briefing, self.agent))
+    }
+
     pub fn request(&self) -> Request {
-        let mut tools = self.agent.tools();
+        let Offer { listed, unlisted } = self.offer();
         let mut request = self.agent.request.clone();
-        request.messages =
-            [vec![Message::system(self.agent.system_prompt(&tools))], self.conversation.messages()].concat();
-        // At four bytes a token, the tools may take a third of the context.
-        tools.retain(|tool| !self.agent.rules.denies(tool));
-        request.tools = toolbox::offer(&tools, self.conversation, self.agent.context_size() * 4 / 3);
+        request.messages = vec![Message::system(self.agent.system_prompt(&self.agent.tools()))];
+        request.messages.extend(crate::help::examples(self.agent));
+        // The next conversation in this folder is likely to begin with the same names.
+        let index = request.messages.len();
+        request.shared = vec![(index, 0)];
+        if let (Some(first), (None, _)) = (self.conversation.briefings.get(&0), self.conversation.summary()) {
+            request.shared.push((index, first.names.trim_end().len()));
+        }
+        request.messages.extend(self.messages());
+        request.tools = listed;
+        request.unlisted_tools = unlisted;
+        request.tool_choice = self.recovery.next_choice.clone();
+        if request.tool_choice == ToolChoice::Required {
+            request.unlisted_tools.push(decline_tool());
+        }
         request
     }
 
@@ -191,7 +251,7 @@ impl<'a> Turn<'a> {
         }
         (self.emit)(Event::Asking { step: self.outcome.steps + 1 });
         let mut size = crate::compact::size(&request);
-        let reply = match self.generate(request, true).await {
+        let mut reply = match self.generate(request, true).await {
             Err(Error::Model(llm_backend::Error::ContextOverflow(why))) => {
                 // The estimate was wrong, so this time as little as possible is kept.
                 if !self.compact(0).await? {
@@ -203,6 +263,9 @@ impl<'a> Turn<'a> {
             }
             reply => reply?,
         };
+        if std::mem::take(&mut self.recovery.next_choice) == ToolChoice::Required {
+            unwrap_decline(&mut reply);
+        }
         self.conversation.measured = Some((size, reply.usage.prompt_tokens)).filter(|(_, tokens)| *tokens > 0);
         self.outcome.steps += 1;
         Ok(reply)
@@ -226,6 +289,7 @@ impl<'a> Turn<'a> {
                 Model::Reading { done, total, .. } => {
                     self.progress(format!("reading the prompt, {done} of {total} tokens"))
                 }
+                Model::Writing { tokens, .. } => self.progress(format!("writing, {tokens} tokens so far")),
                 Model::Warning(text) => self.notice(text),
                 Model::Done(reply) => {
                     self.outcome.usage += reply.usage;

@@ -1,8 +1,8 @@
 //! Taking back a turn's file changes, through fs-server's journal.
 
-use crate::calls::text_of;
 use crate::conversation::{Change, Entry};
 use crate::error::{Error, Result};
+use crate::results::Output;
 use crate::turn::Turn;
 
 /// What came of undoing one change.
@@ -46,7 +46,8 @@ impl Turn<'_> {
         let tool = tool
             .ok_or_else(|| Error::Invalid(format!("the server `{server}`, which made the change, is not connected")))?;
         let result = hub.call_tool(&tool, [("id".to_owned(), id.as_str().into())].into_iter().collect(), |_| {}).await;
-        let (text, failed) = text_of(Ok(result.map_err(|error| Error::Invalid(error.to_string()))?));
+        let Output { text, is_error: failed, .. } =
+            Ok(result.map_err(|error| Error::Invalid(error.to_string()))?).into();
         Ok(Undo { id: id.clone(), undone: !failed || text.contains("already been undone"), text })
     }
 }

@@ -1,6 +1,6 @@
 """Benchmarks, each beside a peer in the same run. Each prints one JSON object.
 
-usage: bench.py files|calls|model|agent|vectors|search|gateway
+usage: bench.py files|changes|calls|model|agent|jobs|vectors|search|gateway
 
 Run it through scripts/bench, which builds and sets up what it needs.
 """
@@ -11,14 +11,17 @@ import sys
 import tempfile
 
 import gateway
+import jobs
 import models
 import servers
 
 BENCHMARKS = {
     "files": servers.files,
+    "changes": jobs.changes,
     "calls": servers.calls,
     "model": models.model,
     "agent": models.agent,
+    "jobs": jobs.jobs,
     "vectors": models.vectors,
     "search": models.search,
     "gateway": gateway.gateway,

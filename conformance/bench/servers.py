@@ -18,6 +18,10 @@ def files() -> Json:
     resource.setrlimit(resource.RLIMIT_NOFILE, (256, limits[1]))
     rows: Json = {"rg": fs_speed.measure_ripgrep(root), "ours": fs_speed.measure([f"{BIN}/fs-server", str(root)], root)}
     rows["official"] = fs_speed.measure(["mcp-server-filesystem", str(root)], root)
+    server = fs_speed.Server([f"{BIN}/fs-server", str(root)])
+    wanted = {"query": f"Which file has {fs_speed.NEEDLE} near the harbour?", "name_bytes": 500, "passage_bytes": 800}
+    rows["ours"]["picture_ms"] = fs_speed.median_ms(5, lambda: server.call("host_survey", **wanted), ".rare")
+    server.close()
     with tempfile.TemporaryDirectory() as large:
         for copy in range(10):
             output("cp", "-al", root, f"{large}/{copy}")

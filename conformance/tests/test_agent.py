@@ -1,5 +1,6 @@
 """The agent loop and its front ends. The model is scripted: nothing here is evidence about a model."""
 
+import contextlib
 import json
 import os
 import re
@@ -8,8 +9,11 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import pytest
 from support import EMBEDDING_MODEL, HERE, REPOSITORY, calls, events, put, run, sdk, typescript, wait_for
 
 WRITE = calls(("write_file", {"path": "new.txt", "content": "hi"}))
@@ -30,7 +34,7 @@ def test_only_the_answer_is_on_stdout_and_piped_input_is_attached(endpoint):
     )
     done = run("agent-host", "run", "Sum up", *model.flags, input="piped words")
     assert done.stdout == "Fine ␛[2J.\n" and "Hm." in done.stderr and "list_directory" in done.stderr
-    assert last(model, 0) == "piped words\n\nSum up"
+    assert last(model, 0).endswith("\n\npiped words\n\nSum up")
     assert "--config" in run("agent-host", "completions", "bash").stdout
 
 
@@ -43,6 +47,67 @@ def test_what_needs_approval_is_refused_without_a_terminal(endpoint, config, ser
     settings('allow = ["files__write_file"]')
     events("run", "x", *endpoint(WRITE, "Done.").flags)
     assert Path("new.txt").read_text() == "hi"
+
+
+def test_late_piped_input_is_waited_for(endpoint, spawn):
+    model = endpoint("Plums.")
+    host = spawn("agent-host", "run", "Sum up", *model.flags, stdin=subprocess.PIPE)
+    wait_for(lambda: "waiting for piped input" in host.log.read_text())
+    host.communicate("41 crates")
+    assert host.returncode == 0 and "41 crates" in last(model)
+
+
+def test_an_fs_server_from_a_config_gives_the_picture_and_the_changes(endpoint, config):
+    put("boat/mooring.txt", "The berth is number 14.\n")
+    flags = ["--yes", "--config", config(fs=["fs-server", "."])]
+    model = endpoint(calls(("append_line", {"path": "boat/mooring.txt", "line": "Paid."})), "Noted.")
+    seen = events("run", "Mark my berth as paid", *flags, *model.flags)
+    assert "number 14" in last(model, 0) and seen["changes"] == [{"path": "boat/mooring.txt", "action": "modified"}]
+    assert "modified boat/mooring.txt" in seen["stderr"]
+
+    hosted = endpoint("I have marked it.")
+    seen = events("run", "Mark my berth as free", *flags, "--base-url", hosted.url, "--model", "big:cloud")
+    assert "mooring.txt" in last(hosted, 0) and "number 14" not in str(hosted.requests)
+    assert seen["changes"] == [] and "No files were changed" in seen["stderr"]
+
+
+def test_the_official_server_gives_no_secret_and_overwrites_nothing_unseen(endpoint, config):
+    put(".env", "TOKEN=heron"), put("new.txt", "mine")
+    settings('allow = ["write_file"]')
+    model = endpoint(
+        calls(("read_text_file", {"path": ".env"})),
+        WRITE,
+        calls(("read_text_file", {"path": "new.txt"})),
+        WRITE,
+        "Done.",
+    )
+    seen = events("run", "x", "--config", config(official=["mcp-server-filesystem", "."]), *model.flags)
+    assert [result["is_error"] for result in seen["tool_result"]] == [True, True, False, False]
+    assert "heron" not in str(model.requests) and seen["changes"] == [{"path": "new.txt", "action": "modified"}]
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"), [(lambda _: "and so on ", "repeating"), (lambda n: f"{n} ", "larger than")]
+)
+def test_an_endless_reply_is_stopped(words, cause):
+    class Endless(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.send_response(200)
+            self.send_header("Content-Type", "text/event-stream")
+            self.end_headers()
+            with contextlib.suppress(OSError):
+                for start in range(0, 10**7, 1000):
+                    delta = {"content": "".join(map(words, range(start, start + 1000)))}
+                    self.wfile.write(f"data: {json.dumps({'choices': [{'delta': delta}]})}\n\n".encode())
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Endless) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        done = run("agent-host", "run", "Hi", "--base-url", f"http://127.0.0.1:{server.server_port}/v1", code=1)
+        server.shutdown()
+    assert cause in done.stderr and not done.stdout
 
 
 def test_limits_and_retries(endpoint):
@@ -115,7 +180,7 @@ def test_endpoint_faults(endpoint):
     call = '{"name": "list_directory", "arguments": {"path": "."}}'
     refusing = endpoint((400, {}, {"error": "this model does not support tools"}), call, "Answer: Empty.")
     dropping = endpoint("I have no tools.", call, "Answer: Empty.")
-    dropping.prompt_tokens = 40
+    dropping.prompt_tokens = 300
     for model in (refusing, dropping):
         seen = events("run", "What is here?", *model.flags)
         assert seen["answer"] == "Empty." and seen["tool_call"] and "tools" not in model.requests[-1]
@@ -136,7 +201,7 @@ def test_a_large_result_is_paged_and_old_turns_are_summarised(endpoint):
     def reply(request):
         if "Summarise" in request["messages"][0]["content"]:
             return "SUMMARY"
-        assert "Read big.txt" in json.dumps(request["messages"]) and len(request["tools"]) >= 17
+        assert "Read big.txt" in json.dumps(request["messages"]) and request["tools"] == model.requests[0]["tools"]
         more = re.search(r'id="(\w+)" and offset=(\d+)', request["messages"][-1]["content"])
         return calls(("read_result", {"id": more[1], "offset": int(more[2])})) if more else "Read."
 
@@ -161,7 +226,8 @@ def test_hundreds_of_tools_are_searched(endpoint, config):
     )
     first = [tool["function"]["name"] for tool in model.requests[0]["tools"]]
     assert "get_planet_17" in first and "get_recipe_42" not in first and len(first) < 20
-    assert not seen["tool_result"][1]["is_error"]
+    assert "get_recipe_42" in seen["tool_result"][0]["text"] and not seen["tool_result"][1]["is_error"]
+    assert model.requests[-1]["tools"] == model.requests[0]["tools"]
 
 
 def test_a_killed_run_continues_without_repeating_a_call(endpoint, config, spawn):

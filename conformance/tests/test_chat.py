@@ -57,7 +57,7 @@ def test_a_conversation(terminal, endpoint):
     terminal.start("agent-host", *model.flags)
     terminal.type("世界", "x", "BSpace", "M-Enter", "b", "Enter")
     terminal.sees("你好 ␛]0;title")
-    assert model.requests[0]["messages"][-1]["content"] == "世界\nb"
+    assert model.requests[0]["messages"][-1]["content"].endswith("\n\n世界\nb")
     assert re.search(r"1m(\x1b\[\d+m)*你好", terminal.screen("-e")) and "\x1b[2mPondering" in terminal.screen("-e")
 
     terminal.type("Change it")
@@ -84,9 +84,8 @@ def test_a_conversation(terminal, endpoint):
     terminal.sees("next message")
     terminal.press("Up", "Up", "Up", "Up", "Enter")
     terminal.sees("Fresh.")
-    assert [message["content"] for message in model.requests[-1]["messages"][1:]] == [
-        "Contents of a.txt:\none\ntwo\n\n\nTake long"
-    ]
+    [only] = model.requests[-1]["messages"][1:]
+    assert only["content"].endswith("\n\nContents of a.txt:\none\ntwo\n\n\nTake long")
     terminal.type("exit")
     terminal.sees("exit=0")
 
@@ -118,7 +117,8 @@ def test_prompts_elicitation_and_stopping_a_tool(terminal, endpoint, config):
 def test_an_overwrite_shows_its_diff_and_undo_passes_over_a_conflict(terminal, endpoint):
     put("a.txt", "old\n"), put("b.txt", "old\n")
     write = lambda path: ("write_file", {"path": path, "content": "new\n"})
-    model = endpoint('{"steps": ["One", "Two"]}', calls(write("a.txt")), "Did a.", calls(write("b.txt")), "Did b.")
+    read_and_write = calls(("read_text_file", {"path": "b.txt"}), write("b.txt"))
+    model = endpoint('{"steps": ["One", "Two"]}', calls(write("a.txt")), "Did a.", read_and_write, "Did b.")
     terminal.start("agent-host", *model.flags)
     terminal.type("/plan Renew both")
     terminal.sees("-old")

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use agent_host::Help;
 use clap::builder::BoolishValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use llm_backend::{Thinking, ToolMode};
@@ -65,12 +66,19 @@ pub enum Command {
         /// Which tasks to run
         #[arg(long, default_value = "all")]
         split: Split,
+        /// Only this set of tasks: basic, everyday, second or fresh
+        #[arg(long, value_name = "NAME")]
+        set: Option<String>,
         /// Only the tasks whose name contains this
         #[arg(long, value_name = "TEXT")]
         only: Option<String>,
     },
     /// Fetch the model without running it, and print its path
     Download,
+    /// Write a GGUF file again as Q4_K_M, for the scripts that make the reference model
+    #[cfg(feature = "embedded")]
+    #[command(hide = true)]
+    Quantize { source: PathBuf, target: PathBuf },
     /// Print a completion script
     Completions { shell: clap_complete::Shell },
 }
@@ -106,9 +114,9 @@ pub enum MemoryAction {
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Split {
     All,
-    /// The two thirds on which prompts may be tuned
+    /// Those on which prompts may be tuned
     Tuning,
-    /// The third on which they never are
+    /// Those on which they never are
     HeldOut,
 }
 
@@ -168,6 +176,12 @@ pub struct Flags {
     /// Run every tool without asking, unless a deny rule forbids it
     #[arg(long, short, global = true, help_heading = "Run")]
     pub yes: bool,
+    /// Send passages of the folder's files with each prompt [default: only to a model on this machine]
+    #[arg(long, global = true, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = BoolishValueParser::new(), help_heading = "Run")]
+    pub passages: Option<bool>,
+    /// Do without a way of helping the model: picture, few-tools, examples or recovery; repeatable
+    #[arg(long, global = true, value_name = "HELP", help_heading = "Run")]
+    pub without: Vec<Help>,
     /// Print JSON
     #[arg(long, global = true, help_heading = "Run")]
     pub json: bool,

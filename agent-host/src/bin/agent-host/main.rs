@@ -38,8 +38,10 @@ async fn dispatch(Cli { command, flags }: Cli) -> anyhow::Result<u8> {
         Command::Login { server } => inspect::login(&settings?, &server).await,
         Command::Sessions { action } => stored::sessions(&settings?, action),
         Command::Memory { action } => stored::memory(&settings?, action).await,
-        Command::Eval { split, only } => eval::eval(&settings?, split, only.as_deref()).await,
+        Command::Eval { split, set, only } => eval::eval(&settings?, split, set.as_deref(), only.as_deref()).await,
         Command::Download => models::download(&settings?).await,
+        #[cfg(feature = "embedded")]
+        Command::Quantize { source, target } => Ok(llm_backend::quantize(&source, &target).map(|()| 0)?),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "agent-host", &mut script);

@@ -13,8 +13,8 @@ use crate::terminal::{self, Asker, Mode, Status, View};
 use crate::{INTERRUPTED, Usage};
 
 const MAX_PIPED_BYTES: u64 = 32 << 20;
-/// Programs often leave a pipe open that they never write to.
-const PIPE_WAIT: Duration = Duration::from_secs(3);
+/// Programs often leave a pipe open that they never write to, so after this long the user is told of the wait.
+const PIPE_NOTICE: Duration = Duration::from_secs(3);
 
 /// The lines of `--json`, which are a promise to programs and so are kept apart from [`Event`].
 fn line(event: &Event) -> Option<Value> {
@@ -34,16 +34,17 @@ fn line(event: &Event) -> Option<Value> {
 }
 
 fn print_end(outcome: &Outcome, session: Option<&str>) {
-    let Outcome { answer, stop_reason, error, steps, usage, .. } = outcome;
+    let Outcome { answer, stop_reason, error, steps, usage, changes, .. } = outcome;
     error.iter().for_each(|message| terminal::print_json(&json!({"type": "error", "message": message})));
     terminal::print_json(&json!({
         "type": "done", "answer": answer, "stop_reason": stop_reason, "steps": steps, "prompt_tokens": usage.prompt_tokens,
         "cached_tokens": usage.cached_tokens, "completion_tokens": usage.completion_tokens, "session": session,
+        "changes": changes,
     }));
 }
 
-/// What is piped in. Unless it is `awaited`, it must begin within [`PIPE_WAIT`].
-async fn piped(awaited: bool) -> Result<String> {
+/// What is piped in, however long that takes.
+async fn piped() -> Result<String> {
     if std::io::stdin().is_terminal() {
         return Ok(String::new());
     }
@@ -54,11 +55,8 @@ async fn piped(awaited: bool) -> Result<String> {
         let _ = began.send(());
         input.take(MAX_PIPED_BYTES).read_to_end(&mut bytes).map(|_| bytes)
     });
-    if !awaited && tokio::time::timeout(PIPE_WAIT, has_begun).await.is_err() {
-        terminal::complain(
-            "agent-host: nothing was piped in within 3 s, so the input is ignored. End the prompt with `-` to wait for it",
-        );
-        return Ok(String::new());
+    if tokio::time::timeout(PIPE_NOTICE, has_begun).await.is_err() {
+        terminal::complain("agent-host: waiting for piped input. If there is none, add </dev/null to the command");
     }
     let bytes = reading.await??;
     let text = decode(&bytes).unwrap_or_else(|| {
@@ -80,10 +78,11 @@ async fn work(
 ) -> Result<u8> {
     let settings = settings?;
     let goes_on = settings.flags.go_on || settings.flags.resume.is_some();
-    let awaited = words.pop_if(|last| last == "-").is_some() || (words.is_empty() && !goes_on);
+    // A final `-` stands for the piped input.
+    words.pop_if(|last| last == "-");
     let input = Asker::if_terminal(view.status.clone(), cancel.clone());
     let starting = async {
-        let (said, attached) = (words.join(" "), piped(awaited).await?);
+        let (said, attached) = (words.join(" "), piped().await?);
         let prompt = match (said.trim().is_empty(), attached.trim().is_empty()) {
             (true, true) => None,
             (true, false) => Some(Prompt::quoted(attached)),

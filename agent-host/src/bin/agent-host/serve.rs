@@ -99,8 +99,12 @@ impl Slot {
             Event::InvalidCall { reason: text, .. } | Event::Notice { text, .. } => job.log(&text),
             _ => {}
         };
-        let Outcome { answer, stop_reason, error, .. } = self.agent.run(conversation, prompt, &events, &job.stop).await;
-        update(&|detail| detail["result"] = answer.as_str().into())?;
+        let Outcome { answer, stop_reason, error, changes, .. } =
+            self.agent.run(conversation, prompt, &events, &job.stop).await;
+        update(&|detail| {
+            detail["result"] = answer.as_str().into();
+            detail["changes"] = json!(changes);
+        })?;
         if stop_reason == StopReason::Answered { Ok(()) } else { Err(error.unwrap_or_default()) }
     }
 }
@@ -135,7 +139,7 @@ impl Agents {
     fn status(&self, slot: &Slot, take_log: bool) -> Reply {
         let mut status = json!({
             "state": "idle", "current_step": 0, "max_steps": slot.max_steps, "prompt_tokens": 0, "completion_tokens": 0,
-            "log_buffer": [], "result": null, "error": null,
+            "log_buffer": [], "result": null, "changes": [], "error": null,
         });
         if let Some(id) = &locked(&slot.latest).0 {
             let record = self.0.jobs.get(id).map_err(|error| error.to_string())?;

@@ -44,6 +44,8 @@ pub struct File {
     pub tool_timeout: Option<u64>,
     allow: Vec<String>,
     deny: Vec<String>,
+    passages: Option<bool>,
+    without: Vec<String>,
     memory: bool,
     pub memory_tokens: Option<usize>,
     pub embedding_model: Option<String>,
@@ -137,6 +139,9 @@ impl Settings {
             value => value.as_str().map_or_else(|| value.to_string(), str::to_owned).parse(),
         });
         let thinking = flags.thinking.or(thinking.transpose().with_context(in_file)?).unwrap_or_default();
+        for help in &file.without {
+            flags.without.push(help.parse().with_context(in_file)?);
+        }
         Ok(Self { flags, file, path, rules, thinking })
     }
 
@@ -192,12 +197,20 @@ impl Settings {
         (sampling.top_p, sampling.top_k, sampling.min_p) = (file.top_p, file.top_k, file.min_p);
         (sampling.repeat_penalty, sampling.presence_penalty, sampling.frequency_penalty) =
             (file.repeat_penalty, file.presence_penalty, file.frequency_penalty);
-        let builder = Agent::builder(model, hub)
+        let mut builder = Agent::builder(model, hub)
             .sampling(sampling)
             .thinking(self.thinking)
             .rules(self.rules.clone())
             .max_steps(self.max_steps());
-        let builder = flags.max_tokens.or(file.max_tokens).into_iter().fold(builder, AgentBuilder::max_tokens);
-        file.system_prompt.iter().fold(builder, AgentBuilder::system_prompt)
+        if let Some(tokens) = flags.max_tokens.or(file.max_tokens) {
+            builder = builder.max_tokens(tokens);
+        }
+        if let Some(text) = &file.system_prompt {
+            builder = builder.system_prompt(text);
+        }
+        if let Some(passages) = flags.passages.or(file.passages) {
+            builder = builder.passages(passages);
+        }
+        flags.without.iter().copied().fold(builder, AgentBuilder::without)
     }
 }

@@ -21,6 +21,12 @@ fn describe(request: &ApprovalRequest) -> String {
         };
         text.push_str(&clean(&format!("  {}: {value}\n", key.replace('\n', " "))));
     }
+    for path in &request.secrets {
+        text.push_str(&format!(
+            "  {}\n",
+            styled(RED, &format!("{path:?} may hold secrets, which the model would see."))
+        ));
+    }
     for line in request.diff.iter().flat_map(|diff| diff.lines()) {
         let style =
             [('+', GREEN), ('-', RED)].iter().find(|(sign, _)| line.starts_with(*sign)).map_or(DIM, |(_, style)| style);

@@ -163,8 +163,13 @@ impl View {
         match (&outcome.error, outcome.stop_reason) {
             (Some(error), _) => self.note(RED, &format!("agent-host: {error}")),
             (_, StopReason::Interrupted) => self.note(DIM, "interrupted"),
-            _ if outcome.answer.is_empty() => self.note(DIM, "note: the model's answer was empty"),
             _ => {}
+        }
+        if outcome.lacks_change {
+            self.note(BOLD, "No files were changed.");
+        } else if !outcome.changes.is_empty() {
+            let lines = outcome.changes.iter().map(|change| format!("\n  {}", brief(&change.to_string(), 500)));
+            self.note(GREEN, &format!("Changed files:{}", lines.collect::<String>()));
         }
         *state = State::default();
     }

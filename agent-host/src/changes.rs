@@ -1,0 +1,74 @@
+//! The host's own record of what a run did to files.
+
+use std::collections::BTreeMap;
+
+use fs_server::{Action, FileChange};
+use serde_json::Value;
+
+use crate::calls::Target;
+use crate::results::Output;
+
+/// Each file's net change, so that one which was made and then edited is just created.
+#[derive(Default)]
+pub(crate) struct Ledger {
+    by_path: BTreeMap<String, FileChange>,
+    /// Calls that were let go and may have changed something that is not listed.
+    unaccounted: usize,
+    /// Whether the model tried to change a file.
+    pub was_tried: bool,
+}
+
+/// What a file tool of another server did, where it has the official server's name and arguments.
+fn implied(target: &Target) -> Option<FileChange> {
+    let text = |key| target.arguments.get(key).and_then(Value::as_str);
+    match &*target.tool.tool.name {
+        "write_file" | "edit_file" if target.arguments.get("dryRun") != Some(&Value::Bool(true)) => {
+            Some(FileChange::new(text("path")?, Action::Modified))
+        }
+        "create_directory" => Some(FileChange::new(text("path")?, Action::Created)),
+        "move_file" => Some(FileChange::moved(text("source")?, text("destination")?)),
+        _ => None,
+    }
+}
+
+impl Ledger {
+    /// A call that can change something has started.
+    pub fn open(&mut self) {
+        self.unaccounted += 1;
+    }
+
+    /// That call has ended.
+    pub fn close(&mut self, target: &Target, output: &Output) {
+        if target.files.is_some() {
+            self.unaccounted -= 1;
+            output.changes.iter().cloned().for_each(|change| self.add(change));
+        } else if let Some(change) = implied(target).filter(|_| !output.is_error) {
+            self.unaccounted -= 1;
+            self.add(change);
+        }
+    }
+
+    fn add(&mut self, mut change: FileChange) {
+        let earlier = self.by_path.remove(change.from.as_ref().unwrap_or(&change.path));
+        match (earlier, change.action) {
+            (Some(FileChange { action: Action::Created, .. }), Action::Deleted) => return,
+            (Some(FileChange { action: Action::Created, .. }), _) => {
+                change = FileChange::new(change.path, Action::Created)
+            }
+            (Some(FileChange { action: Action::Deleted, .. }), Action::Created) => change.action = Action::Modified,
+            (Some(FileChange { from: Some(origin), .. }), Action::Deleted) => change.path = origin,
+            (Some(FileChange { from: Some(origin), .. }), _) => change = FileChange::moved(origin, change.path),
+            _ => {}
+        }
+        self.by_path.insert(change.path.clone(), change);
+    }
+
+    /// Whether it is certain that nothing was changed.
+    pub fn is_blank(&self) -> bool {
+        self.by_path.is_empty() && self.unaccounted == 0
+    }
+
+    pub fn into_changes(self) -> Vec<FileChange> {
+        self.by_path.into_values().collect()
+    }
+}

@@ -1,0 +1,53 @@
+//! Finding the files with secrets that a call names.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use fs_server::is_secret_name;
+use serde_json::Value;
+
+use crate::calls::Target;
+use crate::files::paths_in;
+
+/// fs-server says where its paths lead. Any text for another server may name a file, as in a command or a URI.
+pub(super) fn named_by(target: &Target) -> Vec<String> {
+    let mut found = BTreeSet::new();
+    found.extend(target.places.iter().filter(|place| place.is_secret).map(|place| place.path.clone()));
+    if target.files.is_none() || target.places.len() < paths_in(&target.arguments).len() {
+        target.arguments.values().for_each(|value| collect(value, &mut found));
+    }
+    found.into_iter().collect()
+}
+
+fn collect(value: &Value, found: &mut BTreeSet<String>) {
+    match value {
+        Value::String(text) => {
+            let text = percent_encoding::percent_decode_str(text).decode_utf8_lossy().replace('\\', "/");
+            let words = text.split(|letter: char| letter.is_whitespace() || "\"'`()[]{}<>,;:=|&*?#".contains(letter));
+            found.extend(words.filter(|word| is_secret_name(Path::new(word))).map(str::to_owned));
+        }
+        Value::Array(items) => items.iter().for_each(|item| collect(item, found)),
+        Value::Object(object) => object.values().for_each(|member| collect(member, found)),
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_secret_is_found_wherever_a_text_names_it() {
+        let named = |value| {
+            let mut found = BTreeSet::new();
+            collect(&value, &mut found);
+            found.into_iter().collect::<Vec<_>>()
+        };
+        assert_eq!(named(json!({"code": "print(open('.env').read())"})), [".env"]);
+        assert_eq!(named(json!([{"uri": "file:///app/%2Eenv.local"}])), ["///app/.env.local"]);
+        assert_eq!(named(json!("type C:\\keys\\ID_RSA")), ["/keys/ID_RSA"]);
+        assert!(named(json!("cat .env.example id_rsa.pub; echo process.env.PORT the environment")).is_empty());
+    }
+}

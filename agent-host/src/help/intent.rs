@@ -1,0 +1,112 @@
+//! Rough readings of a request and an answer, in English and Chinese. A wrong one costs a notice or one more request.
+
+const CHANGES: &str = "add append bump change clear comment convert copy correct delete disable drop edit empty enable erase \
+    fix insert lower mark modify move overwrite put raise remove rename replace save set swap switch take tidy turn \
+    update upgrade";
+/// These ask for a change only beside a file's name: "write a poem" does not.
+const CREATIONS: &str = "create make write";
+const CHINESE_CHANGES: &str =
+    "修改 改成 改为 删除 删掉 去掉 添加 加到 加上 移动 移到 重命名 改名 替换 创建 新建 写入 写到 复制 保存";
+const QUESTIONS: &str = "are compare count describe did do does explain find give has have hello hey hi how is list name read \
+    search show sum summarise summarize tell thank thanks was were what when where which who whose why";
+const CHINESE_QUESTIONS: &str = "什么 哪 多少 吗 几 怎么 谁 列出 总结";
+/// Words that may come before the verb of a request.
+const LEAD_INS: &str =
+    "also and can could i d just kindly like me need now ok okay please pls so then to want will would you";
+const DONE: &str = "added appended bumped changed copied corrected created deleted edited fixed modified moved removed renamed \
+    replaced saved set updated written wrote";
+const DENIALS: &str = "cannot couldn didn doesn no not sorry t unable unfortunately";
+const CHINESE_DENIALS: &str = "无法 没有 不能 不存在 找不到 抱歉";
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty())
+}
+
+fn is_among(list: &str, word: &str) -> bool {
+    list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
+}
+
+fn has_any(list: &str, text: &str) -> bool {
+    list.split(' ').any(|listed| text.contains(listed))
+}
+
+/// The first word of each clause that is more than politeness.
+fn verbs(text: &str) -> impl Iterator<Item = &str> {
+    let clauses = text.split(['\n', ',', ';', ':', '!', '?']).flat_map(|part| part.split(". "));
+    let clauses = clauses.flat_map(|part| part.split(" and "));
+    clauses.filter_map(|clause| words(clause).find(|word| !is_among(LEAD_INS, word)))
+}
+
+pub(crate) fn names_a_file(text: &str) -> bool {
+    fs_server::host::file_names(text).next().is_some()
+        || words(text).any(|word| is_among("file files folder directory", word))
+}
+
+/// Whether it clearly asks for a change.
+pub(crate) fn asks_for_change(request: &str) -> bool {
+    let is_wish =
+        !request.contains('?') && names_a_file(request) && words(request).any(|word| is_among("should must", word));
+    is_wish
+        || verbs(request).any(|verb| is_among(CHANGES, verb) || (is_among(CREATIONS, verb) && names_a_file(request)))
+        || (has_any(CHINESE_CHANGES, request) && !has_any(CHINESE_QUESTIONS, request))
+}
+
+/// Whether it clearly asks for no change. A request in another language is neither.
+pub(crate) fn only_asks(request: &str) -> bool {
+    let is_question = request.contains(['?', '？'])
+        || verbs(request).any(|verb| is_among(QUESTIONS, verb))
+        || has_any(CHINESE_QUESTIONS, request);
+    is_question && !asks_for_change(request)
+}
+
+/// Whether an answer says that a change has been made.
+pub(crate) fn claims_change(answer: &str) -> bool {
+    let words: Vec<_> = words(answer).collect();
+    let is_claim = |pair: &[&str]| is_among("i ve have been successfully now", pair[0]) && is_among(DONE, pair[1]);
+    let is_english = words.windows(2).any(is_claim) || words.first().is_some_and(|first| is_among(DONE, first));
+    (is_english || (answer.contains('已') && has_any(CHINESE_CHANGES, answer))) && !declines(answer)
+}
+
+/// Whether an answer begins by saying that something cannot be done or found.
+pub(crate) fn declines(answer: &str) -> bool {
+    let start = answer.split(". ").next().unwrap_or_default();
+    words(start).any(|word| is_among(DENIALS, word)) || has_any(CHINESE_DENIALS, start)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn requests_are_told_apart() {
+        for change in [
+            "Rename it",
+            "Could you please delete the drafts?",
+            "In a.ini, set x to 1",
+            "Write it to a.txt",
+            "删除旧文件",
+        ] {
+            assert!(asks_for_change(change) && !only_asks(change), "{change}");
+        }
+        for question in ["How do I delete a branch?", "Which port is set?", "List the files", "哪个文件被删除了"]
+        {
+            assert!(only_asks(question), "{question}");
+        }
+        for unclear in ["Write a poem", "Benenne die Datei um"] {
+            assert!(!asks_for_change(unclear) && !only_asks(unclear), "{unclear}");
+        }
+    }
+
+    #[test]
+    fn a_claim_is_told_from_a_refusal() {
+        for claim in ["I have renamed it in all files.", "The file has been deleted.", "Moved both.", "已删除该文件"]
+        {
+            assert!(claims_change(claim), "{claim}");
+        }
+        for other in
+            ["It has not been renamed.", "I can't do that.", "Which file should be renamed?", "The port is set to 80."]
+        {
+            assert!(!claims_change(other), "{other}");
+        }
+    }
+}

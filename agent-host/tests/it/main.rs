@@ -1,0 +1,8 @@
+//! The loop's rules, with a real fs-server. The model is scripted: nothing here is evidence about a model.
+#![expect(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
+
+mod honesty;
+mod kit;
+mod picture;
+mod rig;
+mod secrets;
