@@ -14,6 +14,8 @@ pub(crate) struct Ledger {
     by_path: BTreeMap<String, FileChange>,
     /// Calls that were let go and may have changed something that is not listed.
     unaccounted: usize,
+    /// How many changes were added, those that cancel out included.
+    added: usize,
     /// Whether the model tried to change a file.
     pub was_tried: bool,
 }
@@ -49,6 +51,7 @@ impl Ledger {
     }
 
     fn add(&mut self, mut change: FileChange) {
+        self.added += 1;
         let earlier = self.by_path.remove(change.from.as_ref().unwrap_or(&change.path));
         match (earlier, change.action) {
             (Some(FileChange { action: Action::Created, .. }), Action::Deleted) => return,
@@ -61,6 +64,11 @@ impl Ledger {
             _ => {}
         }
         self.by_path.insert(change.path.clone(), change);
+    }
+
+    /// Grows with each call that has, or may have, changed something.
+    pub fn activity(&self) -> usize {
+        self.added + self.unaccounted
     }
 
     /// Whether it is certain that nothing was changed.

@@ -6,6 +6,8 @@ use serde_json::{Value, json};
 
 use crate::conversation::Entry;
 use crate::error::{Error, Result};
+use crate::files::Files;
+use crate::help::intent;
 use crate::turn::Turn;
 use crate::{Event, Prompt, StopReason, clip};
 
@@ -167,6 +169,15 @@ impl Turn<'_> {
         }
         let (answer, failure) = (std::mem::take(&mut self.outcome.answer), self.outcome.error.take());
         self.outcome.stop_reason = StopReason::Answered;
+        // An interrupted step may have made its change before.
+        if !interrupted
+            && self.is_idle()
+            && !Files::all(self.agent).is_empty()
+            && intent::asks_for_change(&steps[index].text)
+            && intent::claims_change(&answer)
+        {
+            self.setback.get_or_insert_with(|| format!("it changed no file, and said: {}", clip(&answer, 250)));
+        }
         (steps[index].state, steps[index].note) = match failure.or_else(|| obstacle(&answer)).or(self.setback.take()) {
             Some(reason) => (StepState::Blocked, reason),
             None => (StepState::Done, answer),
@@ -186,7 +197,7 @@ impl Turn<'_> {
     async fn write_steps(&mut self, goal: &str, settled: &[Step]) -> Result<Vec<Step>> {
         let tools: Vec<_> = self.offer().listed.into_iter().map(|tool| tool.name).collect();
         let system = format!(
-            "You plan work for an assistant with these tools: {}.\nReply with JSON: {{\"steps\": [\"first step\", \"second step\"]}}. Use as few steps as will do.",
+            "You plan work for an assistant with these tools: {}.\nReply with JSON: {{\"steps\": [\"first step\", \"second step\"]}}. Use as few steps as will do, and keep the names and texts that the goal gives.",
             clip(&tools.join(", "), self.agent.context_size() / 2)
         );
         let history: String = settled

@@ -141,7 +141,7 @@ impl<'a> Turn<'a> {
     /// Runs until the model answers or a limit is reached.
     pub async fn work(&mut self) -> Result<()> {
         let request = self.conversation.request().to_owned();
-        self.recovery = Recovery::default();
+        self.recovery = Recovery::starting_from(&self.ledger);
         self.cancel.run_until_cancelled(self.brief(&request)).await.ok_or(Error::Cancelled)?;
         let mut failures = 0;
         let mut silences = 0;

@@ -288,7 +288,7 @@ def test_memory(endpoint, tmp_path):
         calls(("read_text_file", {"path": "note.txt"})),
         "Noted.",
         found,
-        '{"action": "update", "id": 1}',
+        '{"action": "delete", "id": 1}',  # A new value takes the old one's place, although the model says this.
         '{"action": "delete", "id": 3}',
         '{"action": "add"}',
     )

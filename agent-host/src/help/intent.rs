@@ -13,7 +13,7 @@ const CHINESE_QUESTIONS: &str = "什么 哪 多少 吗 几 怎么 谁 列出 总
 /// Words that may come before the verb of a request.
 const LEAD_INS: &str =
     "also and can could i d just kindly like me need now ok okay please pls so then to want will would you";
-const DONE: &str = "added appended bumped changed copied corrected created deleted edited fixed modified moved removed renamed \
+const DONE: &str = "added appended bumped changed copied corrected created deleted done edited fixed modified moved removed renamed \
     replaced saved set updated written wrote";
 const DENIALS: &str = "cannot couldn didn doesn no not sorry t unable unfortunately";
 const CHINESE_DENIALS: &str = "无法 没有 不能 不存在 找不到 抱歉";
@@ -56,15 +56,23 @@ pub(crate) fn only_asks(request: &str) -> bool {
     let is_question = request.contains(['?', '？'])
         || verbs(request).any(|verb| is_among(QUESTIONS, verb))
         || has_any(CHINESE_QUESTIONS, request);
-    is_question && !asks_for_change(request)
+    let is_remark = words(request).next().is_some_and(|first| is_among("i my we our", first))
+        && !words(request).any(|word| is_among("like must need please should want", word));
+    (is_question || is_remark) && !asks_for_change(request)
 }
 
 /// Whether an answer says that a change has been made.
 pub(crate) fn claims_change(answer: &str) -> bool {
     let words: Vec<_> = words(answer).collect();
     let is_claim = |pair: &[&str]| is_among("i ve have been successfully now", pair[0]) && is_among(DONE, pair[1]);
-    let is_english = words.windows(2).any(is_claim) || words.first().is_some_and(|first| is_among(DONE, first));
+    let is_english = words.windows(2).any(is_claim)
+        || answer.split(['\n', ':']).filter_map(|part| self::words(part).next()).any(|first| is_among(DONE, first));
     (is_english || (answer.contains('已') && has_any(CHINESE_CHANGES, answer))) && !declines(answer)
+}
+
+/// Whether a statement says that something is not so, or no longer.
+pub(crate) fn negates(text: &str) -> bool {
+    words(text).any(|word| is_among("cannot ceased never no not quit stopped t", word)) || has_any("不 没", text)
 }
 
 /// Whether an answer begins by saying that something cannot be done or found.

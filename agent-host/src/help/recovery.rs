@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::{Help, Kit, intent};
 use crate::approval::reads_only;
 use crate::calls::Target;
+use crate::changes::Ledger;
 use crate::conversation::{Call, Entry};
 use crate::files::Files;
 use crate::results::{Output, Sequel};
@@ -35,6 +36,14 @@ pub(crate) struct Recovery {
     /// The last call named a missing path, and others were suggested.
     pub has_lead: bool,
     has_objected: bool,
+    /// The ledger's activity when work on the request began.
+    activity: usize,
+}
+
+impl Recovery {
+    pub fn starting_from(ledger: &Ledger) -> Self {
+        Self { activity: ledger.activity(), ..Self::default() }
+    }
 }
 
 /// The paths to suggest in place of a missing one. For a change, only a file of the very same name can be meant.
@@ -43,6 +52,11 @@ pub(super) fn suggestions(missing: &Inspection, is_change: bool) -> &[String] {
 }
 
 impl Turn<'_> {
+    /// Whether nothing has been changed for the current request.
+    pub fn is_idle(&self) -> bool {
+        self.ledger.activity() == self.recovery.activity
+    }
+
     fn is_guided(&self) -> bool {
         self.agent.is_local() && self.agent.gives(Help::Recovery)
     }
@@ -127,7 +141,7 @@ impl Turn<'_> {
         let is_embedded = self.agent.is_embedded();
         let declines = intent::declines(answer);
         let claims = intent::claims_change(answer);
-        let lacks_change = self.ledger.is_blank()
+        let lacks_change = self.is_idle()
             && intent::asks_for_change(request)
             && servers.iter().any(|files| files.tool("edit_file").is_some());
         // A small model often says what the file is to hold, and takes that for the deed.

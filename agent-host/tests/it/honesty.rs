@@ -1,8 +1,10 @@
-use agent_host::StopReason;
-use agent_host::llm_backend::Location;
+use std::sync::Arc;
+
+use agent_host::llm_backend::{Location, Scripted};
+use agent_host::{Agent, StopReason};
 use serde_json::json;
 
-use crate::rig::{Rig, call};
+use crate::rig::{Rig, allow_all, call};
 
 #[tokio::test]
 async fn the_host_says_what_changed() {
@@ -59,4 +61,15 @@ async fn a_file_is_not_overwritten_unseen() {
     assert!(run.last(3).contains("have not read it") && rig.text("a.txt") == "one\ntwo\n");
     rig.run("Go", &[&call("read_text_file", json!({"path": "./a.txt"})), &write, "Done."]).await;
     assert_eq!(rig.text("a.txt"), "new");
+}
+
+#[tokio::test]
+async fn a_step_that_only_claims_its_change_is_blocked_although_an_earlier_one_made_one() {
+    let mut rig = Rig::new(Location::Elsewhere, &[("a.txt", "")]).await;
+    let write = call("write_file", json!({"path": "b.txt", "content": "x"}));
+    let steps = r#"{"steps": ["Create b.txt", "Add x to a.txt"]}"#;
+    let model = Scripted::new([steps, &write, "Done.", "Step 2: Added x.", "Added x.", r#"{"steps": []}"#]);
+    let agent = allow_all(Agent::builder(Arc::new(model), rig.hub.clone())).build();
+    let outcome = agent.plan(&mut rig.conversation, "Go", &|_| {}, &Default::default()).await;
+    assert_eq!((outcome.stop_reason, outcome.changes.len()), (StopReason::Blocked, 1));
 }
