@@ -159,6 +159,13 @@ impl Turn<'_> {
             SEARCH_TOOLS => self.search_tools(text("query")),
             READ_RESULT => {
                 let offset = call.arguments.get("offset").and_then(Value::as_u64).unwrap_or(0) as usize;
+                if self
+                    .conversation
+                    .result(text("id"))
+                    .is_some_and(|whole| offset < whole.len() && whole.len() <= offset + room)
+                {
+                    self.note_read_to_end(text("id"));
+                }
                 match self.conversation.result(text("id")) {
                     Some(whole) if offset < whole.len() => Output::text(page(text("id"), whole, offset, offset + room)),
                     Some(whole) => {
@@ -181,7 +188,7 @@ impl Turn<'_> {
             room = Kit::shorten(target, &mut output, room);
         }
         if !output.is_error {
-            self.note_seen(target);
+            self.note_shown(&call.id, target, &output, room);
         }
         // The result stands even if the user will not wait for advice on it.
         let cancel = self.cancel;

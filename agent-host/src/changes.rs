@@ -1,6 +1,6 @@
 //! The host's own record of what a run did to files.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use fs_server::{Action, FileChange};
 use serde_json::Value;
@@ -8,10 +8,12 @@ use serde_json::Value;
 use crate::calls::Target;
 use crate::results::Output;
 
-/// Each file's net change, so that one which was made and then edited is just created.
+/// The changes in order. A file that was made and then edited is just created.
 #[derive(Default)]
 pub(crate) struct Ledger {
-    by_path: BTreeMap<String, FileChange>,
+    changes: Vec<Option<FileChange>>,
+    /// Where the latest change to each path is.
+    latest: HashMap<String, usize>,
     /// Calls that were let go and may have changed something that is not listed.
     unaccounted: usize,
     /// How many changes were added, those that cancel out included.
@@ -41,7 +43,7 @@ impl Ledger {
 
     /// That call has ended.
     pub fn close(&mut self, target: &Target, output: &Output) {
-        if target.files.is_some() {
+        if target.files.is_some() || !output.changes.is_empty() {
             self.unaccounted -= 1;
             output.changes.iter().cloned().for_each(|change| self.add(change));
         } else if let Some(change) = implied(target).filter(|_| !output.is_error) {
@@ -52,18 +54,22 @@ impl Ledger {
 
     fn add(&mut self, mut change: FileChange) {
         self.added += 1;
-        let earlier = self.by_path.remove(change.from.as_ref().unwrap_or(&change.path));
-        match (earlier, change.action) {
-            (Some(FileChange { action: Action::Created, .. }), Action::Deleted) => return,
-            (Some(FileChange { action: Action::Created, .. }), _) => {
-                change = FileChange::new(change.path, Action::Created)
+        let index = self.latest.remove(change.from.as_ref().unwrap_or(&change.path));
+        if let Some(earlier) = index.map(|index| &mut self.changes[index]) {
+            let net = match (earlier.as_ref().map(|earlier| earlier.action), change.action) {
+                (Some(Action::Created), Action::Deleted) => return *earlier = None,
+                (Some(Action::Created), _) => Some(Action::Created),
+                (Some(Action::Deleted), Action::Created) => Some(Action::Modified),
+                (Some(Action::Modified), Action::Modified | Action::Deleted) => Some(change.action),
+                _ => None,
+            };
+            if let Some(action) = net {
+                *earlier = None;
+                change = FileChange::new(change.path, action);
             }
-            (Some(FileChange { action: Action::Deleted, .. }), Action::Created) => change.action = Action::Modified,
-            (Some(FileChange { from: Some(origin), .. }), Action::Deleted) => change.path = origin,
-            (Some(FileChange { from: Some(origin), .. }), _) => change = FileChange::moved(origin, change.path),
-            _ => {}
         }
-        self.by_path.insert(change.path.clone(), change);
+        self.latest.insert(change.path.clone(), self.changes.len());
+        self.changes.push(Some(change));
     }
 
     /// Grows with each call that has, or may have, changed something.
@@ -73,10 +79,10 @@ impl Ledger {
 
     /// Whether it is certain that nothing was changed.
     pub fn is_blank(&self) -> bool {
-        self.by_path.is_empty() && self.unaccounted == 0
+        self.changes.iter().all(Option::is_none) && self.unaccounted == 0
     }
 
     pub fn into_changes(self) -> Vec<FileChange> {
-        self.by_path.into_values().collect()
+        self.changes.into_iter().flatten().collect()
     }
 }

@@ -99,6 +99,8 @@ pub struct Conversation {
     pub(crate) briefings: BTreeMap<usize, Briefing>,
     /// Each server's files whose text the model has seen.
     pub(crate) seen: HashSet<(String, String)>,
+    /// By the id of a result, the files that the model will have seen once it has had the end of that.
+    pub(crate) being_read: BTreeMap<String, Vec<(String, String)>>,
     /// The size in bytes and tokens of the last request, to estimate the next.
     pub(crate) measured: Option<(usize, u64)>,
     /// The folder in which it began, if it is resumed in another.
@@ -293,10 +295,10 @@ impl Conversation {
         .collect()
     }
 
-    /// Whether a call of the last reply has failed, or needed advice.
-    pub(crate) fn had_mishap(&self) -> bool {
+    /// Whether a call of the last reply has failed.
+    pub(crate) fn had_failure(&self) -> bool {
         let mut since = self.entries.iter().rev().take_while(|entry| !matches!(entry, Entry::Assistant { .. }));
-        since.any(|entry| matches!(entry, Entry::Result { is_error, advice, .. } if *is_error || !advice.is_empty()))
+        since.any(|entry| matches!(entry, Entry::Result { is_error: true, .. }))
     }
 
     pub(crate) fn result(&self, wanted: &str) -> Option<&str> {

@@ -31,6 +31,8 @@ pub(crate) struct Turn<'a> {
     pub setback: Option<String>,
     pub ledger: Ledger,
     pub recovery: Recovery,
+    /// The files in results that the model has yet to be sent.
+    pub newly_seen: Vec<(String, String)>,
 }
 
 impl<'a> Turn<'a> {
@@ -49,6 +51,7 @@ impl<'a> Turn<'a> {
             setback: None,
             ledger: Ledger::default(),
             recovery: Recovery::default(),
+            newly_seen: Vec::new(),
         }
     }
 
@@ -239,6 +242,7 @@ impl<'a> Turn<'a> {
 
     /// The next reply, after making room for it if need be.
     async fn ask(&mut self) -> Result<Reply> {
+        self.conversation.seen.extend(self.newly_seen.drain(..));
         let mut request = self.request();
         if self.is_nearly_full(&request) {
             match self.compact(self.agent.context_size() / 2).await {

@@ -117,8 +117,10 @@ def test_prompts_elicitation_and_stopping_a_tool(terminal, endpoint, config):
 def test_an_overwrite_shows_its_diff_and_undo_passes_over_a_conflict(terminal, endpoint):
     put("a.txt", "old\n"), put("b.txt", "old\n")
     write = lambda path: ("write_file", {"path": path, "content": "new\n"})
-    read_and_write = calls(("read_text_file", {"path": "b.txt"}), write("b.txt"))
-    model = endpoint('{"steps": ["One", "Two"]}', calls(write("a.txt")), "Did a.", read_and_write, "Did b.")
+    read = calls(("read_text_file", {"path": "b.txt"}))
+    model = endpoint(
+        '{"steps": ["One", "Two"]}', calls(write("a.txt")), "Did a.", read, calls(write("b.txt")), "Did b."
+    )
     terminal.start("agent-host", *model.flags)
     terminal.type("/plan Renew both")
     terminal.sees("-old")

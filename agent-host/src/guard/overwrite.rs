@@ -5,6 +5,7 @@ use serde_json::Value;
 use crate::calls::Target;
 use crate::files::paths_in;
 use crate::preview::{overwritten_path, present_text};
+use crate::results::Output;
 use crate::turn::Turn;
 
 /// The paths of a call, as fs-server spells them where it is the server.
@@ -35,13 +36,26 @@ impl Turn<'_> {
         })
     }
 
-    /// Notes the files whose whole text the model has just read or written.
-    pub fn note_seen(&mut self, target: &Target) {
+    /// Notes the files whose whole text is in the result of the call `id`, or in the call itself.
+    pub fn note_shown(&mut self, id: &str, target: &Target, output: &Output, room: usize) {
         let is_set = |key| target.arguments.get(key).and_then(Value::as_u64).is_some_and(|number| number > 0);
+        // No encoding takes more than two bytes for one of UTF-8, and fs-server has a note on what it cuts.
+        let size: u64 = target.places.iter().map(|place| place.size).sum();
+        let is_cut = size > output.text.len() as u64 * if output.notes.is_empty() { 2 } else { 1 } + 2;
         let reads_all = matches!(&*target.tool.tool.name, "read_text_file" | "read_file" | "read_multiple_files")
-            && !["head", "tail", "startLine", "endLine", "offset"].into_iter().any(is_set);
+            && !["head", "tail", "startLine", "endLine", "offset"].into_iter().any(is_set)
+            && !is_cut;
         if reads_all || overwritten_path(target).is_some() {
-            self.conversation.seen.extend(paths(target).into_iter().map(|path| (target.tool.server.clone(), path)));
+            let files = paths(target).into_iter().map(|path| (target.tool.server.clone(), path)).collect();
+            self.conversation.being_read.insert(id.to_owned(), files);
+            if output.text.len() <= room {
+                self.note_read_to_end(id);
+            }
         }
+    }
+
+    /// The files in the result `id` count as seen from the model's next reply on.
+    pub fn note_read_to_end(&mut self, id: &str) {
+        self.newly_seen.extend(self.conversation.being_read.remove(id).into_iter().flatten());
     }
 }

@@ -14,7 +14,9 @@ pub(super) fn named_by(target: &Target) -> Vec<String> {
     let mut found = BTreeSet::new();
     found.extend(target.places.iter().filter(|place| place.is_secret).map(|place| place.path.clone()));
     if target.files.is_none() || target.places.len() < paths_in(&target.arguments).len() {
-        target.arguments.values().for_each(|value| collect(value, &mut found));
+        // What is written to a file names nothing that is read.
+        let is_payload = |key: &str| target.arguments.contains_key("path") && matches!(key, "content" | "edits");
+        target.arguments.iter().filter(|(key, _)| !is_payload(key)).for_each(|(_, value)| collect(value, &mut found));
     }
     found.into_iter().collect()
 }
@@ -24,7 +26,9 @@ fn collect(value: &Value, found: &mut BTreeSet<String>) {
         Value::String(text) => {
             let text = percent_encoding::percent_decode_str(text).decode_utf8_lossy().replace('\\', "/");
             let words = text.split(|letter: char| letter.is_whitespace() || "\"'`()[]{}<>,;:=|&*?#".contains(letter));
-            found.extend(words.filter(|word| is_secret_name(Path::new(word))).map(str::to_owned));
+            // In code, `event.key` is no file.
+            let is_member = |word: &str| word.len() < text.len() && word.ends_with(".key") && !word.contains('/');
+            found.extend(words.filter(|word| is_secret_name(Path::new(word)) && !is_member(word)).map(str::to_owned));
         }
         Value::Array(items) => items.iter().for_each(|item| collect(item, found)),
         Value::Object(object) => object.values().for_each(|member| collect(member, found)),
@@ -48,6 +52,6 @@ mod tests {
         assert_eq!(named(json!({"code": "print(open('.env').read())"})), [".env"]);
         assert_eq!(named(json!([{"uri": "file:///app/%2Eenv.local"}])), ["///app/.env.local"]);
         assert_eq!(named(json!("type C:\\keys\\ID_RSA")), ["/keys/ID_RSA"]);
-        assert!(named(json!("cat .env.example id_rsa.pub; echo process.env.PORT the environment")).is_empty());
+        assert!(named(json!("cat .env.example id_rsa.pub; echo process.env.PORT event.key")).is_empty());
     }
 }

@@ -5,6 +5,7 @@ const CHANGES: &str = "add append bump change clear comment convert copy correct
     update upgrade";
 /// These ask for a change only beside a file's name: "write a poem" does not.
 const CREATIONS: &str = "create make write";
+const IDIOMS: [(&str, &str); 3] = [("add up", "sum"), ("take a look", "read"), ("get rid of", "delete")];
 const CHINESE_CHANGES: &str =
     "修改 改成 改为 删除 删掉 去掉 添加 加到 加上 移动 移到 重命名 改名 替换 创建 新建 写入 写到 复制 保存";
 const QUESTIONS: &str = "are compare count describe did do does explain find give has have hello hey hi how is list name read \
@@ -44,8 +45,9 @@ pub(crate) fn names_a_file(text: &str) -> bool {
 
 /// Whether it clearly asks for a change.
 pub(crate) fn asks_for_change(request: &str) -> bool {
-    let is_wish =
-        !request.contains('?') && names_a_file(request) && words(request).any(|word| is_among("should must", word));
+    let request = &IDIOMS.iter().fold(request.to_lowercase(), |request, (idiom, verb)| request.replace(idiom, verb));
+    let is_question = request.contains('?') || verbs(request).any(|verb| is_among(QUESTIONS, verb));
+    let is_wish = !is_question && names_a_file(request) && words(request).any(|word| is_among("should must", word));
     is_wish
         || verbs(request).any(|verb| is_among(CHANGES, verb) || (is_among(CREATIONS, verb) && names_a_file(request)))
         || (has_any(CHINESE_CHANGES, request) && !has_any(CHINESE_QUESTIONS, request))
@@ -53,9 +55,10 @@ pub(crate) fn asks_for_change(request: &str) -> bool {
 
 /// Whether it clearly asks for no change. A request in another language is neither.
 pub(crate) fn only_asks(request: &str) -> bool {
-    let is_question = request.contains(['?', '？'])
-        || verbs(request).any(|verb| is_among(QUESTIONS, verb))
-        || has_any(CHINESE_QUESTIONS, request);
+    // A polite request has the form of a question.
+    let is_polite = words(request).any(|word| is_among("can could please would", word)) || has_any("帮我 请", request);
+    let is_question = verbs(request).any(|verb| is_among(QUESTIONS, verb))
+        || (!is_polite && (request.contains(['?', '？']) || has_any(CHINESE_QUESTIONS, request)));
     let is_remark = words(request).next().is_some_and(|first| is_among("i my we our", first))
         && !words(request).any(|word| is_among("like must need please should want", word));
     (is_question || is_remark) && !asks_for_change(request)
@@ -96,11 +99,17 @@ mod tests {
         ] {
             assert!(asks_for_change(change) && !only_asks(change), "{change}");
         }
-        for question in ["How do I delete a branch?", "Which port is set?", "List the files", "哪个文件被删除了"]
-        {
+        for question in [
+            "How do I delete a branch?",
+            "Which port is set?",
+            "List the files",
+            "Tell me what I should buy from a.txt",
+            "Add up a.csv and tell me",
+            "哪个文件被删除了",
+        ] {
             assert!(only_asks(question), "{question}");
         }
-        for unclear in ["Write a poem", "Benenne die Datei um"] {
+        for unclear in ["Write a poem", "Can you bin a.tmp?", "Benenne die Datei um"] {
             assert!(!asks_for_change(unclear) && !only_asks(unclear), "{unclear}");
         }
     }

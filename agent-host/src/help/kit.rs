@@ -5,7 +5,7 @@ use llm_backend::Tool;
 use serde_json::{Value, json};
 
 use super::lines::{self, Ambiguity, Edit};
-use super::{Help, intent, picture, recovery};
+use super::{Help, intent, picture, recovery, words};
 use crate::calls::{Resolved, Target};
 use crate::conversation::Call;
 use crate::files::Files;
@@ -88,7 +88,7 @@ impl Kit {
 
     /// Whether a result may tell the model to call this tool.
     pub fn mentions(&self, tool: &mcp_core::HubTool) -> bool {
-        tool.server == self.server() && matches!(&*tool.tool.name, "write_file" | "read_text_file")
+        tool.server == self.server() && matches!(&*tool.tool.name, "write_file" | "read_text_file" | "edit_file")
     }
 
     pub fn tools(&self) -> Vec<Tool> {
@@ -123,7 +123,7 @@ impl Kit {
     /// `request` is what the user asked for.
     pub async fn resolve(&self, call: &Call, request: &str) -> Resolved {
         let real = self.available().find(|plain| plain.name == call.name).and_then(|plain| self.files.tool(plain.real));
-        let call = self.without_folder_name(call).await;
+        let call = self.without_folder_name(call, request).await;
         let mut resolved = match (real, self.translate(&call, request).await) {
             (Some(tool), Ok(Value::Object(arguments))) => Resolved::send(tool, arguments),
             (_, other) => Resolved::Answer(other.err().unwrap_or_default()),
@@ -135,13 +135,14 @@ impl Kit {
     }
 
     /// A model that is told the folder's name tends to begin paths with it.
-    async fn without_folder_name(&self, call: &Call) -> Call {
+    async fn without_folder_name(&self, call: &Call, request: &str) -> Call {
         let mut call = call.clone();
         for key in ["path", "source", "destination"] {
             let Some(Value::String(path)) = call.arguments.get_mut(key) else { continue };
             let (first, rest) = path.split_once('/').unwrap_or((path, ""));
             // A new file may well have the folder's name.
-            let may_be_folder = path.contains('/') || call.name == "list_directory";
+            let may_be_folder =
+                (path.contains('/') && !request.contains(&format!("{first}/"))) || call.name == "list_directory";
             if let Some(place) = self.files.inspect(Question::about(first)).await
                 && may_be_folder
                 && place.kind.is_none()
@@ -158,7 +159,7 @@ impl Kit {
         let about = |key| Question::about(given(key));
         let mut same = Value::from(call.arguments.clone());
         let is_change = self.writes(&call.name);
-        let existing = async |question| self.existing(question, is_change, request).await;
+        let existing = async |question| self.existing(question, is_change).await;
         match call.name.as_str() {
             "read_file" | "list_directory" => {
                 same["path"] = existing(about("path")).await?.path.into();
@@ -167,12 +168,24 @@ impl Kit {
             "search_text" => self.search(given("query")).await,
             "replace_text" | "remove_line" => {
                 let file = existing(about("path").with_text()).await?;
+                let Some(text) = &file.text else {
+                    return Err(Output::error(format!(
+                        "{} is not a text file of up to 4 MiB. Use edit_file.",
+                        file.path
+                    )));
+                };
+                let mut edit = edit(call, text, request);
                 // A question would show lines of a secret before the user has agreed to that.
-                let text = file.text.filter(|_| !file.is_secret).unwrap_or_default();
-                let edit = edit(call, &text, request)?;
+                if file.is_secret {
+                    let hidden = || Output::error("That text is not in exactly one place. Give all of the line.");
+                    edit = edit.map_err(|_| hidden());
+                }
+                let edit = edit?;
                 Ok(json!({"path": file.path, "edits": [edit]}))
             }
-            "replace_in_all_files" => Ok(json!({"path": ".", "pattern": given("old"), "replacement": given("new")})),
+            "replace_in_all_files" => Ok(
+                json!({"path": ".", "pattern": words::pattern(given("old")), "replacement": given("new").replace('$', "$$"), "regex": true}),
+            ),
             "append_line" => {
                 let file = existing(about("path").with_text()).await?;
                 let is_open = file.text.is_some_and(|text| !text.is_empty() && !text.ends_with(['\n', '\r']));
@@ -202,17 +215,15 @@ impl Kit {
             }
             "delete_file" => {
                 let place = existing(about("path")).await?;
-                // A folder goes with all that it holds only where the user has named it.
-                let name = place.path.rsplit('/').next().unwrap_or_default().to_lowercase();
-                let is_named = place.is_folder() && request.to_lowercase().contains(&name);
+                let is_named = place.is_folder() && means_whole_folder(request, &place.path);
                 Ok(if is_named { json!({"path": place.path, "recursive": true}) } else { json!({"path": place.path}) })
             }
             _ => Ok(same),
         }
     }
 
-    /// What is at a path. Where nothing is, the one file of that name will do for a read, or if the user named it.
-    async fn existing(&self, question: Question, is_change: bool, request: &str) -> Result<Inspection, Output> {
+    /// What is at a path. Where nothing is, the one file of that name will do for a read, and never for a change.
+    async fn existing(&self, question: Question, is_change: bool) -> Result<Inspection, Output> {
         let typed = question.path.clone();
         // fs-server says why a path may not be used.
         let Some(place) = self.files.inspect(question.clone().with_nearest()).await else {
@@ -221,10 +232,8 @@ impl Kit {
         if place.kind.is_some() || place.is_pattern {
             return Ok(place);
         }
-        let name = typed.rsplit('/').next().unwrap_or_default();
         if let [only] = &place.same_name[..]
-            && (!is_change
-                || request.split_whitespace().any(|word| word.trim_matches(['.', ',', '"', '\'', '`']) == name))
+            && !is_change
             && let Some(place) = self.files.inspect(Question { path: only.clone(), ..question }).await
         {
             return Ok(place);
@@ -250,23 +259,11 @@ impl Kit {
 
     /// After a word that the user gave has been replaced in one file, the other files that still have it.
     pub async fn leftovers(&self, call: &Call, request: &str) -> Option<String> {
-        let old = call.arguments.get("old")?.as_str().filter(|_| call.name == "replace_text" && self.sends_passages)?;
-        let new = call.arguments.get("new")?.as_str()?;
-        let is_given = |text: &str| {
-            request.split(|letter: char| !letter.is_alphanumeric() && letter != '_').any(|word| word == text)
-        };
-        if !is_given(old)
-            || !is_given(new)
-            || new.contains(old)
-            || !old.starts_with(char::is_alphabetic)
-            || intent::names_a_file(request)
-        {
-            return None;
-        }
+        let old = call.arguments.get("old")?.as_str().filter(|_| self.sends_passages && is_renaming(call, request))?;
         let wanted = SurveyRequest { query: old.to_owned(), name_bytes: 0, passage_bytes: FOUND_BYTES };
         let passages = self.files.survey(wanted).await?.passages;
         let paths: Vec<_> =
-            passages.into_iter().filter(|passage| passage.text.contains(old)).map(|passage| passage.path).collect();
+            passages.into_iter().filter(|passage| words::has(&passage.text, old)).map(|passage| passage.path).collect();
         (!paths.is_empty() && self.has("replace_in_all_files")).then(|| {
             format!(
                 "\n[{old} is still in {}. If the user wants it changed everywhere, call replace_in_all_files.]",
@@ -290,6 +287,30 @@ impl Kit {
     }
 }
 
+/// A folder goes with all that it holds only where the user has named it, and not as the place of something else.
+fn means_whole_folder(request: &str, path: &str) -> bool {
+    let request = request.to_lowercase();
+    let name = path.rsplit('/').next().unwrap_or_default().to_lowercase();
+    let is_place = |at: usize| {
+        let mut before = request[..at]
+            .split_whitespace()
+            .rev()
+            .filter(|word| !matches!(*word, "the" | "my") && !word.ends_with('/'));
+        before.next().is_some_and(|word| matches!(word, "in" | "from" | "inside" | "under" | "of" | "except"))
+            || request[at + name.len()..].chars().take(5).any(|letter| "里中下".contains(letter))
+    };
+    words::places(&request, &name).any(|at| !is_place(at))
+}
+
+/// Whether the call puts one word of the user's in place of another, and the user has named no file for that.
+fn is_renaming(call: &Call, request: &str) -> bool {
+    let word = |key| {
+        let word = call.arguments.get(key)?.as_str().filter(|word| word.starts_with(char::is_alphabetic))?;
+        (!word.contains(char::is_whitespace) && words::has(request, word)).then_some(word)
+    };
+    call.name == "replace_text" && word("old").is_some() && word("new").is_some() && !intent::names_a_file(request)
+}
+
 /// The edit that a call of `replace_text` or `remove_line` means in `text`.
 fn edit(call: &Call, text: &str, request: &str) -> Result<Edit, Output> {
     let given = |key| call.arguments.get(key).and_then(Value::as_str).unwrap_or_default();
@@ -301,6 +322,12 @@ fn edit(call: &Call, text: &str, request: &str) -> Result<Edit, Output> {
         _ if given("old").is_empty() => return Err(Output::error("old is empty. To add a line, call append_line.")),
         _ if given("old") == given("new") => {
             return Err(Output::error("old and new are the same, so nothing was changed."));
+        }
+        _ if given("section").is_empty()
+            && is_renaming(call, request)
+            && lines::is_used_throughout(text, given("old")) =>
+        {
+            lines::replace(text, given("old"), given("new"), "all")
         }
         _ => lines::replace(text, given("old"), given("new"), given("section")),
     };

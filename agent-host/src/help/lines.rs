@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::words;
 use crate::clip;
 
 const SHOWN_PLACES: usize = 6;
@@ -29,7 +30,7 @@ impl Edit {
     }
 }
 
-/// Several lines could be meant.
+/// Several lines could be meant, or none.
 #[derive(Debug, PartialEq)]
 pub(super) struct Ambiguity {
     /// The choices, for the model.
@@ -135,16 +136,28 @@ pub(super) fn replace(text: &str, old: &str, new: &str, section: &str) -> Result
             .map_err(|doubt| Ambiguity { question: doubt.question + for_all, ..doubt })?))
 }
 
+/// Whether `word` is in lines that differ, and is nowhere a part of another word.
+pub(super) fn is_used_throughout(text: &str, word: &str) -> bool {
+    let lines: std::collections::HashSet<_> = text.lines().filter(|line| line.contains(word)).map(str::trim).collect();
+    lines.len() > 1 && words::places(text, word).count() == text.matches(word).count()
+}
+
 /// Removes the line that reads as `wanted`, or else the one that holds it.
 pub(super) fn remove(text: &str, wanted: &str, section: &str) -> Result<Edit, Ambiguity> {
     let lines: Vec<_> = text.lines().collect();
     let folded = wanted.trim().to_lowercase();
     let mut found = places(&lines, |line| line.trim().to_lowercase() == folded);
     if found.is_empty() {
-        found = places(&lines, |line| line.to_lowercase().contains(&folded));
+        found = places(&lines, |line| words::has(&line.to_lowercase(), &folded));
     }
-    if found.is_empty() {
-        return Ok(Edit::new(&format!("{}\n", wanted.trim_end()), ""));
+    let block = format!("\n{}\n", wanted.trim_matches('\n'));
+    if found.is_empty() && format!("\n{}\n", lines.join("\n")).contains(&block) {
+        return Ok(Edit::new(&block[1..], ""));
+    } else if found.is_empty() {
+        return Err(Ambiguity {
+            question: "No line has that text, so nothing was changed.".into(),
+            headings: Vec::new(),
+        });
     }
     let index = choose(&lines, &found, section)?;
     Ok(Edit::new(&format!("{}\n", lines[index]), "").at(index))
@@ -174,5 +187,6 @@ mod tests {
         assert_eq!(remove("oat milk\nMilk\n", "milk", ""), Ok(Edit::new("Milk\n", "").at(1)));
         assert_eq!(remove("- [ ] pay rent\n- [ ] sweep\n", "rent", ""), Ok(Edit::new("- [ ] pay rent\n", "").at(0)));
         assert!(remove("oat milk\nsoy milk\n", "milk", "").is_err());
+        assert!(remove("steak\n", "tea", "").is_err() && remove("APP_DEBUG=1\nPORT=80\n", "DEBUG=1", "").is_err());
     }
 }

@@ -6,6 +6,7 @@ mod kit;
 mod lines;
 mod picture;
 mod recovery;
+mod words;
 
 pub(crate) use examples::examples;
 pub(crate) use kit::Kit;

@@ -61,11 +61,11 @@ impl Turn<'_> {
         self.agent.is_local() && self.agent.gives(Help::Recovery)
     }
 
-    /// The answer to a call that is not run: a repeat, or a change that follows a mishap in the same reply.
+    /// The answer to a call that is not run: a repeat, or a change that follows a failure in the same reply.
     pub fn barred(&mut self, call: &Call, tools: &[HubTool]) -> Option<Output> {
         let is_kit_write = Kit::of(self.agent).is_some_and(|kit| kit.writes(&call.name));
-        if is_kit_write && self.is_guided() && self.conversation.had_mishap() {
-            return Some(Output::text("This call was not run, because of the result before it."));
+        if is_kit_write && self.is_guided() && self.conversation.had_failure() {
+            return Some(Output::error("This call was not run, because of the result before it."));
         }
         let earlier = self.conversation.repeats(call);
         let first = earlier.last()?;
@@ -146,15 +146,17 @@ impl Turn<'_> {
             && servers.iter().any(|files| files.tool("edit_file").is_some());
         // A small model often says what the file is to hold, and takes that for the deed.
         let only_talks = is_embedded && intent::names_a_file(request) && !declines && !answer.contains(['?', '？']);
-        let text = if lacks_change && (claims || only_talks) {
-            // Asked to choose again, it would only repeat its words. A request that is about no file stays a free choice.
-            if is_embedded && (has_passages || intent::names_a_file(request)) {
+        let is_about_files =
+            has_passages || has_called || intent::names_a_file(request) || intent::names_a_file(answer);
+        let text = if lacks_change && ((claims && is_about_files) || only_talks) {
+            let uses = Kit::of(self.agent).map(|kit| kit.uses()).unwrap_or_default();
+            let request = crate::clip(request, 500);
+            // A model that says that it has made a change knows which. Left to choose, it would only say so again.
+            if is_embedded && claims {
                 self.recovery.next_choice = ToolChoice::Required;
-                let uses = Kit::of(self.agent).map(|kit| kit.uses()).unwrap_or_default();
-                let request = crate::clip(request, 500);
                 format!("{NO_CHANGE}{uses}\n- If it cannot be done, call {DECLINE} with the reason.\n\n{request}")
             } else {
-                format!("{NO_CHANGE} If I asked for a change to a file, make it with a tool, or say that you cannot.")
+                format!("{NO_CHANGE}{uses}\nIf I asked for no change, or it cannot be made, just answer.\n\n{request}")
             }
         } else if has_lead && declines {
             "A file of that name exists in another folder, as the result shows. Use it if it is the one that I meant."

@@ -19,7 +19,7 @@ async fn the_host_says_what_changed() {
         call("move_file", json!({"source": "b.txt", "destination": "d.txt"})),
     ];
     let run = rig.run("Go on", &[&replies[0], &replies[1], &replies[2], &replies[3], "I deleted it all."]).await;
-    assert_eq!(run.changes(), ["modified a.txt", "created c.txt", "moved b.txt to d.txt"]);
+    assert_eq!(run.changes(), ["created c.txt", "modified a.txt", "modified b.txt", "moved b.txt to d.txt"]);
     assert!(!run.outcome.lacks_change && !rig.run("What is in a.txt?", &["Two."]).await.outcome.lacks_change);
 }
 
@@ -30,6 +30,7 @@ async fn a_model_that_behaves_is_asked_nothing_more() {
         for answer in ["Which word?", "I cannot do that.", "Tell me the new name first."] {
             assert!(rig.run("Rename the word in a.txt", &[answer]).await.outcome.lacks_change);
         }
+        rig.run("Fix the grammar: me goes", &["Corrected: I go."]).await;
         rig.run("Read b.txt", &[&call("read_text_file", json!({"path": "b.txt"})), "It does not exist."]).await;
     }
 }
@@ -59,7 +60,9 @@ async fn a_file_is_not_overwritten_unseen() {
     let namesake = call("read_text_file", json!({"path": "sub/a.txt"}));
     let run = rig.run("Go", &[&glance, &namesake, &write, "No."]).await;
     assert!(run.last(3).contains("have not read it") && rig.text("a.txt") == "one\ntwo\n");
-    rig.run("Go", &[&call("read_text_file", json!({"path": "./a.txt"})), &write, "Done."]).await;
+    let read = call("read_text_file", json!({"path": "./a.txt"}));
+    assert!(rig.run("Go", &[&(read.clone() + &write), "No."]).await.outcome.changes.is_empty());
+    rig.run("Go", &[&read, &write, "Done."]).await;
     assert_eq!(rig.text("a.txt"), "new");
 }
 

@@ -18,7 +18,7 @@ async fn lines_are_added_removed_and_picked_and_the_other_bytes_stay() {
         ("oat milk\r\ntea\r\njam\r\n", "Done: modified list.txt.")
     );
 
-    let mut change = json!({"path": "app.yaml", "old": "ttl: 60", "new": "ttl: 5"});
+    let mut change = json!({"path": "etc/app.yaml", "old": "ttl: 60", "new": "ttl: 5"});
     let vague = call("replace_text", change.clone());
     change["section"] = "queue".into();
     let run = rig.run("Set the queue's ttl to 5 in app.yaml", &[&vague, &call("replace_text", change), "Done."]).await;
@@ -39,7 +39,8 @@ async fn nothing_presses_the_model_into_a_guess() {
 
     let clobber = call("create_file", json!({"path": "report2.txt", "content": "x"}));
     let unnamed_folder = call("delete_file", json!({"path": "old"}));
-    let run = rig.run("Tidy up", &[&clobber, &unnamed_folder, "I cannot."]).await;
+    let elsewhere = call("delete_file", json!({"path": "new/a"}));
+    let run = rig.run("Clear this folder of a in old", &[&clobber, &unnamed_folder, &elsewhere, "I cannot."]).await;
     assert!(run.outcome.changes.is_empty() && rig.text("report2.txt") == "mine");
 
     let decline = call("decline", json!({"reason": "It has no title."}));
@@ -48,6 +49,7 @@ async fn nothing_presses_the_model_into_a_guess() {
         (&run.requests[1].tool_choice, run.outcome.answer.as_str()),
         (&ToolChoice::Required, "It has no title.")
     );
+    rig.run("Add up the numbers in app.yaml", &["120."]).await;
     rig.run("Convert 5 miles to km", &["About 8 km."]).await;
 }
 
@@ -59,6 +61,17 @@ async fn a_failed_or_finished_call_is_not_run_again() {
     assert_eq!((rig.text("list.txt").as_str(), &run.requests[3].tool_choice), ("tea\njam\n", &ToolChoice::Answer));
     let miss = call("read_file", json!({"path": "absent"}));
     assert!(rig.run("Read it", &[&miss, &miss, "It is absent."]).await.last(2).contains("not run again"));
+}
+
+#[tokio::test]
+async fn a_renaming_takes_whole_words_alone_and_a_cut_read_is_not_a_whole_one() {
+    let long = "line\n".repeat(1000);
+    let mut rig = Rig::new(Location::InProcess, &[("a.py", "load(download)\n"), ("long", &long)]).await;
+    let rename = call("replace_in_all_files", json!({"old": "load", "new": "$read"}));
+    let (read, write) =
+        (call("read_file", json!({"path": "long"})), call("write_file", json!({"path": "long", "content": ""})));
+    rig.run("Go", &[&rename, &read, &write, "No."]).await;
+    assert_eq!((rig.text("a.py"), rig.text("long")), ("$read(download)\n".to_owned(), long));
 }
 
 #[tokio::test]
@@ -93,7 +106,7 @@ async fn rules_and_the_user_see_the_real_call_and_its_whole_effect() {
         ["delete_path delete a.tmp\ndelete sub/b.tmp\n", "delete_path delete cache/, with the 2 files in it\n"]
     );
     assert!(asked[2].starts_with("write_file The file exists, with 2 bytes that are binary"));
-    assert_eq!(run.changes(), ["deleted a.tmp", "deleted cache", "modified logo.png", "deleted sub/b.tmp"]);
+    assert_eq!(run.changes(), ["deleted a.tmp", "deleted sub/b.tmp", "deleted cache", "modified logo.png"]);
 
     let run =
         rig.run_with(|builder| builder.rules(Rules::default().deny("delete_path").unwrap()), "Hi", &["Hi."]).await;

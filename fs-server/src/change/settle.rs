@@ -97,6 +97,14 @@ pub(super) fn roll_back(sandbox: &Sandbox, journal: &Journal, claim: Claim, reac
     if standing.is_empty() {
         return claim.discard();
     }
+    // A patch does not fit a file that was half written, so the whole copy takes its place.
+    let whole: Vec<_> = standing.iter_mut().filter(|step| slot.has(step, Part::Whole)).collect();
+    for step in whole {
+        if let Action::Write { patch, .. } = &mut step.action {
+            *patch = None;
+        }
+        std::fs::rename(slot.part(step, Part::Whole), slot.part(step, Part::Before)).at(&slot.folder)?;
+    }
     let record = Record { steps: standing, reverts: None, ..slot.record()? };
     slot.save(&record)?;
     slot.mark(Mark::Landed)?;
@@ -154,7 +162,10 @@ fn take_back(
                     withdraw()?;
                 }
             } else if place.meta.is_some() && (source.meta.is_none() || is_recased(place, &source)) {
-                return Ok(source.missing.is_empty() && is_as_left(fingerprint) && rename(place, &source).is_ok());
+                return Ok(source.missing.is_empty() && rename(place, &source).is_ok());
+            } else {
+                // It has moved, and its old name has been taken.
+                return Ok(!is_as_left(fingerprint));
             }
         }
     }
@@ -230,7 +241,7 @@ pub(super) fn unpatched(slot: &Slot, step: &Step, new: &[u8]) -> Result<Vec<u8>>
 
 /// Whether every byte of `file` is the old or the new one, as after an interrupted overwrite.
 fn is_torn(mut file: &File, offset: u64, old: File, new: File) -> io::Result<bool> {
-    if file.metadata()?.len() < offset + old.metadata()?.len() {
+    if file.metadata()?.len() < offset + old.metadata()?.len().min(new.metadata()?.len()) {
         return Ok(false);
     }
     file.seek(SeekFrom::Start(offset))?;

@@ -18,7 +18,8 @@ const MAX_CLAIMED: usize = 16;
 #[derive(Clone, Copy)]
 pub(crate) enum Wanted<'a> {
     Id(&'a str),
-    /// The newest of the caller's own, which have these ids. Failing that, the newest that no other running server made.
+    /// The newest of the caller's own, which have these ids. If it has made none, as after a restart, the newest
+    /// that no other running server made.
     Own(&'a [String]),
     /// The newest that touches this folder.
     Under(&'a Path),
@@ -34,10 +35,11 @@ fn newest(scope: Scope, wanted: Wanted, limit: u64) -> Result<Option<(Slot, Reco
         let record = slot.record().ok().filter(|_| slot.number < limit && !slot.is(Mark::Undone))?;
         (!record.is_undo && is_writable(scope, &record)).then_some((slot, record))
     };
-    if let Wanted::Own(ids) = wanted
-        && let Some(own) = ids.iter().rev().filter_map(|id| scope.journal.slot(id)).find_map(standing)
-    {
-        return Ok(Some(own));
+    if let Wanted::Own(ids) = wanted {
+        let mut own = ids.iter().rev().filter_map(|id| scope.journal.slot(id));
+        if own.clone().any(|slot| slot.record().is_ok_and(|record| !record.is_undo)) {
+            return Ok(own.find_map(standing));
+        }
     }
     let is_wanted = |record: &Record| match (wanted, record.maker.as_deref()) {
         (Wanted::Under(folder), _) => record.paths().any(|path| path.starts_with(folder)),

@@ -139,10 +139,15 @@ impl Journal {
         if missing == 0 {
             return Ok(());
         }
-        let can_fit = self.max_bytes.is_none_or(|limit| bytes <= limit);
+        let may_go =
+            |slot: &Slot, record: &Record| record.max_bytes == self.max_bytes && slot.age_in_seconds() > SAFE_SECONDS;
+        let old = self.slots_in(CHANGES)?.into_iter().filter(|slot| slot.age_in_seconds() > SAFE_SECONDS);
+        let gain =
+            old.filter_map(|slot| slot.record().ok().filter(|record| may_go(&slot, record))).map(|record| record.bytes);
+        let is_enough = gain.sum::<u64>() >= missing;
+        // Where nothing goes, this still counts afresh.
         self.drop_where(|slot, record| {
-            let goes =
-                can_fit && missing > 0 && record.max_bytes == self.max_bytes && slot.age_in_seconds() > SAFE_SECONDS;
+            let goes = is_enough && missing > 0 && may_go(slot, record);
             missing = missing.saturating_sub(if goes { record.bytes } else { 0 });
             goes
         })?;

@@ -50,6 +50,9 @@ fn find(text: &str, edit: &Edit) -> Result<Vec<Splice>> {
         refuse!("oldText is empty. Give the text to replace, or use write_file with append to add to the end.");
     }
     if let Some(line) = edit.line.filter(|line| *line > 0) {
+        if edit.replace_all == Some(true) {
+            refuse!("Give line or replaceAll, not both.");
+        }
         let end_of_line = if ends_lines_in_cr(text.as_bytes()) { '\r' } else { '\n' };
         let mut lengths = text.split_inclusive(end_of_line).map(str::len);
         let start: usize = lengths.by_ref().take(line - 1).sum();

@@ -8,6 +8,8 @@ use crate::error::{Error, Result, refuse};
 
 pub(crate) struct Replacement {
     pattern: Regex,
+    /// The same for a text whose lines end in a lone CR, if that differs.
+    cr_pattern: Option<Regex>,
     /// With `$1` for a group, and `$$` for a dollar.
     template: String,
 }
@@ -16,7 +18,9 @@ impl Replacement {
     /// A line break in `old` matches any.
     pub fn literal(old: &str, new: &str) -> Result<Self> {
         let lines: Vec<_> = old.replace("\r\n", "\n").split('\n').map(regex::escape).collect();
-        Self::compile(&lines.join(r"(?:\r?\n|\r)"), new.replace('$', "$$"))
+        let cr_pattern = (lines.len() > 1).then(|| Self::compile(&lines.join(r"\r"), String::new())).transpose()?;
+        let this = Self::compile(&lines.join(r"\r?\n"), new.replace('$', "$$"))?;
+        Ok(Self { cr_pattern: cr_pattern.map(|other| other.pattern), ..this })
     }
 
     /// A group that `pattern` does not have is refused, since it would stand for nothing.
@@ -62,26 +66,44 @@ impl Replacement {
             .crlf(true)
             .build()
             .map_err(|error| Error::Refused(format!("Invalid pattern: {}", clip(&error.to_string(), 1000))))?;
-        Ok(Self { pattern, template })
+        Ok(Self { pattern, cr_pattern: None, template })
+    }
+
+    fn pattern_for(&self, text: &str) -> &Regex {
+        self.cr_pattern.as_ref().filter(|_| ends_lines_in_cr(text.as_bytes())).unwrap_or(&self.pattern)
     }
 
     pub fn count(&self, text: &str) -> usize {
-        self.pattern.find_iter(text).count()
+        self.pattern_for(text).find_iter(text).count()
     }
 
     /// New lines end as the line that they are put in.
     pub(super) fn splices(&self, text: &str) -> Vec<Splice> {
         let lone_ending = if ends_lines_in_cr(text.as_bytes()) { "\r" } else { "\n" };
-        let splice = |found: regex::Captures| {
-            let range = found.get_match().range();
+        let has_breaks = self.template.contains('\n');
+        let mut splices = Vec::<Splice>::new();
+        // Where the line of the last match ends, and how. A file may be one long line.
+        let mut line = None;
+        for found in self.pattern_for(text).captures_iter(text) {
+            let mut range = found.get_match().range();
             let mut new = String::new();
             found.expand(&self.template, &mut new);
-            if self.template.contains('\n') {
-                new = new.replace("\r\n", "\n").replace('\n', ending_near(text, range.start).unwrap_or(lone_ending));
+            // A pattern that takes the LF of a CRLF means all of the line break, unless it keeps that.
+            let is_free = splices.last().is_none_or(|(last, _)| last.end < range.start);
+            let keeps_feed = !has_breaks && new.starts_with('\n');
+            if is_free && !keeps_feed && text[..range.start].ends_with('\r') && text[range.clone()].starts_with('\n') {
+                range.start -= 1;
             }
-            (range, new)
-        };
-        self.pattern.captures_iter(text).map(splice).collect()
+            if has_breaks {
+                let (_, ending) = *line.insert(line.filter(|(end, _)| range.start <= *end).unwrap_or_else(|| {
+                    let end = text[range.start..].find('\n').map_or(text.len(), |at| range.start + at);
+                    (end, ending_near(text, range.start).unwrap_or(lone_ending))
+                }));
+                new = new.replace("\r\n", "\n").replace('\n', ending);
+            }
+            splices.push((range, new));
+        }
+        splices
     }
 
     /// The bytes after any byte order mark, with every occurrence replaced.

@@ -51,15 +51,18 @@ fn reach(place: &Place) -> &Path {
 }
 
 /// What a path or a glob stands for, and notes on what a glob left out.
-fn matches(call: &Call, place: &Place) -> Result<(Vec<PathBuf>, Vec<String>)> {
+fn matches(call: &Call, place: &Place, typed: &str) -> Result<(Vec<PathBuf>, Vec<String>)> {
     if !is_glob(place) {
         return Ok((vec![place.path.clone()], Vec::new()));
     }
-    let found = Expansion::of(call.sandbox, call.task, place)?;
+    let mut found = Expansion::of(call.sandbox, call.task, place)?;
+    // As in a shell, a final slash means folders.
+    let is_wanted = |path: &PathBuf| !typed.ends_with(['/', std::path::MAIN_SEPARATOR]) || path.is_dir();
+    found.paths.retain(is_wanted);
     let mut notes = Vec::from_iter(found.note(call.sandbox));
     if place.missing.is_empty()
         && let Ok(deeper) = Expansion::at_any_depth(call.sandbox, call.task, place)
-        && let more @ 1.. = deeper.paths.len().saturating_sub(found.paths.len())
+        && let more @ 1.. = deeper.paths.iter().filter(|path| is_wanted(path)).count().saturating_sub(found.paths.len())
     {
         let glob = call.sandbox.brief(&base_of(place).join("**").join(&place.name));
         notes.push(format!(
@@ -74,19 +77,22 @@ fn matches(call: &Call, place: &Place) -> Result<(Vec<PathBuf>, Vec<String>)> {
 
 /// The two ends of a move or a copy.
 struct Route {
+    /// The source as it was given.
+    typed: String,
     source: Place,
     destination: Place,
 }
 
 impl Route {
     fn new(call: &Call, Transfer { source, destination }: &Transfer, intent: Intent) -> Result<Self> {
+        let typed = source.clone();
         let source = call.sandbox.resolve(source, intent)?;
         if is_glob(&source) {
             let folder = call.sandbox.resolve(destination, Intent::Write)?;
             if is_glob(&folder) || folder.kind().is_some_and(|kind| kind != Kind::Folder) {
                 refuse!("The destination of a glob is a folder, which {destination} is not. Nothing was changed.");
             }
-            return Ok(Self { source, destination: folder });
+            return Ok(Self { typed, source, destination: folder });
         } else if destination.ends_with('/') && !source.existing()?.is_dir() {
             refuse!("{destination} names a directory. Add the file's name.");
         }
@@ -95,12 +101,12 @@ impl Route {
         if let Some(name) = Path::new(destination).file_name().filter(|_| place.path == source.path) {
             place = call.sandbox.exact(&place.path.with_file_name(name))?;
         }
-        Ok(Self { source, destination: place })
+        Ok(Self { typed, source, destination: place })
     }
 
     /// Each source with its destination, and notes.
     fn pairs(&self, call: &Call) -> Result<(Vec<(PathBuf, PathBuf)>, Vec<String>)> {
-        let (mut sources, notes) = matches(call, &self.source)?;
+        let (mut sources, notes) = matches(call, &self.source, &self.typed)?;
         let target = &self.destination.path;
         if !is_glob(&self.source) {
             return Ok((vec![(self.source.path.clone(), target.clone())], notes));
@@ -181,7 +187,7 @@ fn check_deletable(call: &Call, place: &Place, recursive: bool) -> Result<()> {
 pub(super) fn delete(call: &Call, Delete { path, recursive }: Delete) -> Result<CallToolResult> {
     let given = call.sandbox.resolve(&path, Intent::WriteEntry)?;
     let mut changer = call.begin("delete_path", &[reach(&given)])?;
-    let (paths, notes) = matches(call, &given)?;
+    let (paths, notes) = matches(call, &given, &path)?;
     for path in &paths {
         let place = call.sandbox.exact(path)?;
         check_deletable(call, &place, recursive == Some(true))?;
@@ -202,7 +208,7 @@ pub(super) fn rehearse_transfer(call: &Call, verb: &str, given: Transfer) -> Res
 }
 
 pub(super) fn rehearse_delete(call: &Call, Delete { path, .. }: Delete) -> Result<String> {
-    let (paths, _) = matches(call, &call.sandbox.resolve(&path, Intent::WriteEntry)?)?;
+    let (paths, _) = matches(call, &call.sandbox.resolve(&path, Intent::WriteEntry)?, &path)?;
     let row = |path: &PathBuf| {
         let place = call.sandbox.exact(path)?;
         let name = one_line(call.sandbox.brief(path));

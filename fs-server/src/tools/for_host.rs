@@ -46,6 +46,11 @@ pub(super) fn inspect(call: &Call, question: Question) -> Result<CallToolResult>
         is_pattern: crate::walk::is_glob(&entry),
         ..Inspection::default()
     };
+    if inspection.is_pattern
+        && let Ok(found) = crate::walk::Expansion::of(call.sandbox, call.task, &entry)
+    {
+        inspection.is_secret |= found.paths.iter().any(|path| is_secret_name(path));
+    }
     if question.wants_text && inspection.size <= MAX_TEXT_BYTES {
         inspection.text = read::start(&place, MAX_TEXT_BYTES).ok().flatten().map(|(text, _)| text);
     }

@@ -7,15 +7,22 @@ use globset::GlobBuilder;
 use super::{Ignores, MAX_DEPTH, Walk, pattern::with_braces};
 use crate::error::{Error, Result, refuse};
 use crate::os::Kind;
-use crate::sandbox::spelling::{as_typed, shown};
+use crate::sandbox::spelling::{fold, shown};
 use crate::sandbox::{Intent, Place, Sandbox};
 use crate::task::Task;
 
 const MAX_MATCHES: usize = 100_000;
 const MAX_PARTS: usize = 32;
 
+/// Brackets are common in names too: `[id]` and `photo[1].jpg` have no class, and `day[1-3].txt` has.
+fn has_class(part: &str) -> bool {
+    let inside = part.split_once('[').and_then(|(_, rest)| rest.split_once(']')).map(|(inside, _)| inside);
+    inside.is_some_and(|inside| part.contains(['*', '?']) || (inside.len() > 1 && inside.len() + 2 < part.len()))
+}
+
 fn has_wildcard(name: &std::ffi::OsStr) -> bool {
-    name.to_string_lossy().contains(['*', '?', '[', '{'])
+    let name = name.to_string_lossy();
+    name.contains(['*', '?']) || (name.contains('{') && name.contains(',')) || has_class(&name)
 }
 
 /// Whether the path of `place` is to be expanded. A file with that very name wins.
@@ -59,11 +66,11 @@ impl Expander<'_> {
         drop(dir);
         let is_deep = matches!(parts, [Part::AnyDepth, ..]);
         let [Part::Name { text, matcher }, rest @ ..] = &parts[usize::from(is_deep)..] else { return Ok(()) };
-        // Brackets are common in names too, as in `[id]`, and then mean that name alone.
+        // A name that is there as it is written means that entry alone.
         let is_literal = items.iter().any(|item| item.name == **text);
         for item in &items {
             let path = folder.join(&item.name);
-            let name = as_typed(&shown(&item.name));
+            let name = fold(&shown(&item.name));
             let is_dotted = name.starts_with('.');
             let matches = if is_literal {
                 item.name == **text
@@ -113,7 +120,9 @@ impl Expansion {
                 parts.extend((!matches!(parts.last(), Some(Part::AnyDepth))).then_some(Part::AnyDepth));
                 continue;
             }
-            let compiled = GlobBuilder::new(&with_braces(as_typed(&text))).case_insensitive(true).build();
+            let glob =
+                if has_wildcard(text.as_ref()) { with_braces(fold(&text)) } else { globset::escape(&fold(&text)) };
+            let compiled = GlobBuilder::new(&glob).case_insensitive(true).build();
             let compiled = compiled
                 .map_err(|error| Error::Refused(format!("No file has this name, and it is no valid glob: {error}")))?;
             parts.push(Part::Name { text, matcher: compiled.compile_matcher() });

@@ -7,7 +7,7 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use crate::error::{Error, Result, refuse};
 use crate::sandbox::slashed;
-use crate::sandbox::spelling::{as_typed, shown};
+use crate::sandbox::spelling::{as_typed, fold, shown};
 
 const MAX_PATTERNS: usize = 1000;
 const MAX_PATTERN_BYTES: usize = 4096;
@@ -19,6 +19,8 @@ pub(crate) struct Patterns {
     /// Text that matches wherever it occurs in a name, in any case.
     word: Option<String>,
     top_length: usize,
+    /// The form in which names are compared.
+    reading: fn(&str) -> String,
 }
 
 /// Writes the official server's `@(a|b)` as `{a,b}`.
@@ -79,12 +81,14 @@ impl Patterns {
         if patterns.len() > MAX_PATTERNS || patterns.iter().any(|pattern| pattern.len() > MAX_PATTERN_BYTES) {
             refuse!("Give at most {MAX_PATTERNS} patterns of at most {MAX_PATTERN_BYTES} bytes.");
         }
+        // Only a search forgives spaces and quotes, since other patterns pick the files to change.
+        let reading = if any_case { as_typed } else { fold };
         let invalid = |error: globset::Error| Error::Refused(format!("Invalid pattern: {error}"));
         let (mut by_name, mut by_path) = (GlobSetBuilder::new(), GlobSetBuilder::new());
         for pattern in patterns {
             let pattern =
                 Path::new(pattern).strip_prefix(top).map_or(pattern.clone(), |rest| format!("/{}", slashed(rest)));
-            let pattern = with_braces(as_typed(pattern.trim_end_matches('/')));
+            let pattern = with_braces(reading(pattern.trim_end_matches('/')));
             let bare = pattern.trim_start_matches("**/");
             let (set, glob) = match pattern.strip_prefix("./").or(pattern.strip_prefix('/')) {
                 Some(anchored) => (&mut by_path, anchored.to_owned()),
@@ -105,7 +109,7 @@ impl Patterns {
             }
         }
         let (by_name, by_path) = (by_name.build().map_err(invalid)?, by_path.build().map_err(invalid)?);
-        Ok(Self { by_name, by_path, word: None, top_length: top.to_string_lossy().len() })
+        Ok(Self { by_name, by_path, word: None, reading, top_length: top.to_string_lossy().len() })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -114,20 +118,23 @@ impl Patterns {
 
     /// `path` is a full path below the top folder.
     pub fn matches(&self, path: &Path) -> bool {
-        fn folded(text: &str) -> Cow<'_, str> {
-            if text.is_ascii() { text.into() } else { as_typed(text).into() }
+        fn folded(text: &str, reading: fn(&str) -> String) -> Cow<'_, str> {
+            if text.is_ascii() { text.into() } else { reading(text).into() }
         }
         if self.is_empty() {
             return false;
         }
         let name = path.file_name().unwrap_or_default();
         let name = name.to_str().map_or_else(|| shown(name).into(), Cow::from);
-        let name = folded(&name);
+        let name = folded(&name, self.reading);
         self.word.as_ref().is_some_and(|word| name.to_lowercase().contains(word))
             || self.by_name.is_match(&*name)
             || (!self.by_path.is_empty() && {
                 let path = slashed(path);
-                self.by_path.is_match(&*folded(path.get(self.top_length..).unwrap_or_default().trim_start_matches('/')))
+                self.by_path.is_match(&*folded(
+                    path.get(self.top_length..).unwrap_or_default().trim_start_matches('/'),
+                    self.reading,
+                ))
             })
     }
 }

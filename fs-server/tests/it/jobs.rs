@@ -152,3 +152,42 @@ fn names_that_look_alike_are_told_apart_and_make_no_twin() {
         assert_eq!(fs::read(world.root.join(std::ffi::OsStr::from_bytes(b"caf\xe9"))).unwrap(), b"y");
     }
 }
+
+#[test]
+fn a_glob_matches_no_more_than_it_says() {
+    let world = World::new();
+    for name in
+        ["build.rs", "build-out/x", "photo1.jpg", "app/[id]/p", "lib/d/q", "报告.txt", "报告 2.txt", "day1", "day7"]
+    {
+        world.put(name, "");
+    }
+    let mut client = world.serve();
+    client.refused("delete_path", json!({"path": "photo[1].jpg"}), "Not found");
+    for glob in ["build*/", "**/[id]", "报告 *.txt", "day[1-3]"] {
+        client.ok("delete_path", json!({"path": glob, "recursive": true}));
+    }
+    assert_eq!(names(&world), ["build.rs", "day7", "lib/d/q", "photo1.jpg", "报告.txt"]);
+    (0..4).for_each(|_| drop(client.ok("undo_change", json!({}))));
+    world.serve().ok("write_file", json!({"path": "theirs", "content": ""}));
+    client.refused("undo_change", json!({}), "no change of yours");
+}
+
+#[test]
+fn a_line_break_in_a_replacement_is_one_whole_line_break() {
+    let world = World::new();
+    let mut client = world.serve();
+    for (before, pattern, regex, replacement, after) in [
+        ("a\r\nb\r\n\r\nc", "\n\n", false, "\n-\n", "a\r\nb\r\n-\r\nc"),
+        ("a\rb\r\rc", "\n\n", false, "\n-\n", "a\rb\r-\rc"),
+        ("a\r\nb\r\n", r"\n", true, ";\n", "a;\r\nb;\r\n"),
+        ("a\r\nb", r"\n", true, " ", "a b"),
+        ("a,b\nc,d\r\n", ",", false, "\n", "a\nb\nc\r\nd\r\n"),
+    ] {
+        world.put("f", before);
+        client.ok(
+            "replace_in_files",
+            json!({"path": "f", "pattern": pattern, "regex": regex, "replacement": replacement}),
+        );
+        assert_eq!(world.text("f"), after);
+    }
+}
