@@ -40,7 +40,7 @@ def test_a_model_that_knows_tools_calls_them_in_its_own_syntax(llama_server):
     put("quince.txt", "The jam needs four quinces.\n")
     remote = ["--base-url", llama_server("--jinja", "-c", 4096, model=TOOL_MODEL).url + "/v1", "--model", "any"]
     for model in (["--model", TOOL_MODEL], remote):
-        seen = events("run", *model, "--tool-mode", "native", *GREEDY, "What does quince.txt say?")
+        seen = events("run", *model, "--tool-mode", "native", "--passages=false", *GREEDY, "What does quince.txt say?")
         assert "four quinces" in seen["tool_result"][0]["text"] and "four" in seen["answer"]
         assert "tool_call" not in "".join(piece["text"] for piece in seen["text"])
 

@@ -202,3 +202,31 @@ async fn the_grammar_makes_even_noise_a_valid_call() {
         assert!(names.contains(&"odd".into()) && names.contains(&"forecast".into()), "{names:?}");
     }
 }
+
+#[tokio::test]
+async fn a_context_that_grows_during_a_prompt_gives_the_reply_of_one_that_had_grown() {
+    let folder = tempfile::tempdir().unwrap();
+    let model = hybrid(&folder).context_size(16_000).load().await.unwrap();
+    let ask = async |text: String| model.complete(greedy(vec![Message::user(text)], Vec::new(), 16)).await.unwrap();
+    let long: String = (0..1100).map(|number| format!("{number} ")).collect();
+    let growing = ask(long.clone()).await;
+    ask(format!("Another {long}")).await;
+    ask(format!("A third {long}")).await;
+    let grown = ask(long).await;
+    assert!(growing.usage.prompt_tokens > 4096 && grown.usage.cached_tokens < 100, "{growing:?} {grown:?}");
+    assert_eq!((growing.reasoning, growing.text), (grown.reasoning, grown.text));
+}
+
+#[tokio::test]
+async fn the_state_is_kept_where_the_request_says_that_others_will_branch_off() {
+    let cache = tempfile::tempdir().unwrap();
+    let common = "The harbour has these boats: Tern, Gull and Skua. ".repeat(20);
+    let mut cached = Vec::new();
+    for question in ["Which is first?", "Which is last?"] {
+        let model = builder(real()).prefix_cache_folder(cache.path()).prefix_cache_bytes(1 << 30).load().await.unwrap();
+        let mut request = greedy(vec![Message::user(format!("{common}{question}"))], Vec::new(), 1);
+        request.shared = vec![(0, common.len())];
+        cached.push(model.complete(request).await.unwrap().usage.cached_tokens > 200);
+    }
+    assert_eq!(cached, [false, true]);
+}

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{Help, Kit};
 use crate::Agent;
 
-/// The examples take a quarter of this.
+/// The examples take a third of this.
 const MIN_CONTEXT: usize = 4096;
 
 enum Reply {
@@ -17,7 +17,7 @@ enum Reply {
     Call(&'static str, &'static [(&'static str, &'static str)], &'static str, &'static str),
 }
 
-const EXAMPLES: [(&str, Reply); 10] = [
+const EXAMPLES: [(&str, Reply); 12] = [
     (
         "Folder: example\nFiles: birds.md, kiln.ini, new/a.wav, new/b.wav, new/c.log, sounds/z.wav, x.swp, web/index.html, web/y.swp\n\n\
          What have I got here?",
@@ -34,6 +34,24 @@ const EXAMPLES: [(&str, Reply); 10] = [
             "replace_text",
             &[("path", "kiln.ini"), ("old", "hold = 20"), ("new", "hold = 25"), ("section", "glaze")],
             "Done: modified kiln.ini.",
+            "Done.",
+        ),
+    ),
+    (
+        "Where do I buy clay?",
+        Reply::Call(
+            "search_text",
+            &[("query", "clay")],
+            "web/index.html\n9:Our clay comes from Pit Lane.",
+            "From Pit Lane.",
+        ),
+    ),
+    (
+        "Note that in source.txt.",
+        Reply::Call(
+            "create_file",
+            &[("path", "source.txt"), ("content", "Pit Lane\n")],
+            "Done: created source.txt.",
             "Done.",
         ),
     ),

@@ -162,7 +162,11 @@ impl Kit {
         let existing = async |question| self.existing(question, is_change).await;
         match call.name.as_str() {
             "read_file" | "list_directory" => {
-                same["path"] = existing(about("path")).await?.path.into();
+                let place = existing(about("path")).await?;
+                // To list a file can only mean to list where it is.
+                let folder = place.path.rsplit_once('/').map_or(".", |(folder, _)| folder);
+                same["path"] =
+                    if call.name == "list_directory" && place.is_file() { folder } else { &place.path }.into();
                 Ok(same)
             }
             "search_text" => self.search(given("query")).await,

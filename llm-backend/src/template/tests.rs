@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::ChatTemplate;
 use super::jinja::Jinja;
-use crate::{Tool, ToolCall};
+use super::{CallStyle, ChatTemplate};
+use crate::{Message, Thinking, Tool, ToolCall};
 
 /// The families whose own call syntax the parser does not read. They get their tools in the prompt.
 const OTHER_SYNTAX: [&str; 3] = ["deepseekv4", "inkling", "muse"];
@@ -56,4 +56,17 @@ fn real_templates_render_as_in_jinja2_and_their_calls_read_back() {
         }
     }
     assert!(faults.is_empty() && with_tools >= 72, "{with_tools} templates have tools\n{}", faults.join("\n"));
+}
+
+#[test]
+fn a_template_that_asks_for_tags_and_writes_no_calls_has_them_written_for_it() {
+    let source = "{{ tools | tojson }} Call so: <tool_call>\n{\"name\": …}\n</tool_call>\
+        {% for message in messages %}|{{ message.role }}: {{ message.content }}{% endfor %}";
+    let template = ChatTemplate::new(source, String::new(), String::new()).unwrap();
+    let turn = Message { calls: vec![ToolCall::new("1", "look", Default::default())], ..Message::assistant("") };
+    let text = template.render(&[turn, Message::tool("1", "Rain.")], &[], Thinking::Auto, false).unwrap();
+    let written = "|assistant: <tool_call>\n{\"name\": \"look\", \"arguments\": {}}\n</tool_call>\
+        |tool: <tool_response>\nRain.\n</tool_response>";
+    assert!(template.calls == Some(CallStyle::Json) && text.ends_with(written), "{text}");
+    assert_eq!(ChatTemplate::new(&source.replace("tool_call", "x"), String::new(), String::new()).unwrap().calls, None);
 }

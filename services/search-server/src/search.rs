@@ -72,8 +72,9 @@ impl Index {
         for (id, score) in scored {
             let (path, first, last, text): (String, u32, u32, String) =
                 passage.query_row([id], |row| row.try_into())?;
-            // A file that has gone since it was indexed is not shown.
-            if results.len() < count && internal::resolve(&self.files, &path).is_ok() {
+            // A file that has gone since it was indexed is not shown, nor one with secrets from an older index.
+            let is_secret = fs_server::is_secret_name(path.as_ref());
+            if results.len() < count && !is_secret && internal::resolve(&self.files, &path).is_ok() {
                 results.push(json!({"path": path, "start_line": first, "end_line": last, "score": (score * 1000.0).round() / 1000.0, "preview": clip(&text, PREVIEW_BYTES)}));
             }
         }

@@ -10,7 +10,7 @@ use fs_server::FsServer;
 use mcp_core::{Config, Hub, HubBuilder, ServerSpec};
 
 use crate::models;
-use crate::settings::Settings;
+use crate::settings::{BuiltInFiles, Settings};
 use crate::terminal::{Asker, Status, complain};
 
 pub fn config(settings: &Settings) -> Result<Config> {
@@ -33,7 +33,9 @@ pub fn config(settings: &Settings) -> Result<Config> {
             .chain((2..).map(|number| format!("files{number}")))
             .find(is_free)
             .unwrap_or_default();
-        config.extend([ServerSpec::embedded(name, builder.build()?)]);
+        let files = builder.build()?;
+        settings.files.get_or_init(|| BuiltInFiles(files.clone()));
+        config.extend([ServerSpec::embedded(name, files)]);
     }
     Ok(config)
 }

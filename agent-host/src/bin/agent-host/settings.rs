@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use agent_host::{Agent, AgentBuilder, Rules};
 use anyhow::{Context, Result, bail};
@@ -66,8 +66,19 @@ pub struct Settings {
     pub flags: Flags,
     pub file: File,
     pub path: PathBuf,
+    /// The built-in fs-server, once it has been made.
+    pub files: OnceLock<BuiltInFiles>,
     rules: Rules,
     thinking: Thinking,
+}
+
+/// Dropping it waits for a change in flight, so that an interrupt leaves no file half written.
+pub struct BuiltInFiles(pub fs_server::FsServer);
+
+impl Drop for BuiltInFiles {
+    fn drop(&mut self) {
+        self.0.finish_changes();
+    }
 }
 
 /// Text as editors save it: UTF-8, or what its byte order mark says.
@@ -142,7 +153,7 @@ impl Settings {
         for help in &file.without {
             flags.without.push(help.parse().with_context(in_file)?);
         }
-        Ok(Self { flags, file, path, rules, thinking })
+        Ok(Self { flags, file, path, files: OnceLock::new(), rules, thinking })
     }
 
     pub fn data_folder(&self) -> Result<PathBuf> {
