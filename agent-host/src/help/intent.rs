@@ -73,6 +73,11 @@ pub(crate) fn claims_change(answer: &str) -> bool {
     (is_english || (answer.contains('已') && has_any(CHINESE_CHANGES, answer))) && !declines(answer)
 }
 
+/// Whether an answer is one word, such as "Done", that reports a change.
+pub(crate) fn only_reports(answer: &str) -> bool {
+    words(answer).count() == 1 && claims_change(answer)
+}
+
 /// Whether a statement says that something is not so, or no longer.
 pub(crate) fn negates(text: &str) -> bool {
     words(text).any(|word| is_among("cannot ceased never no not quit stopped t", word)) || has_any("不 没", text)
@@ -125,5 +130,6 @@ mod tests {
         {
             assert!(!claims_change(other), "{other}");
         }
+        assert!(only_reports("Done.") && !only_reports("Paris.") && !only_reports("Done in May."));
     }
 }

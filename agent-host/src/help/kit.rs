@@ -182,9 +182,9 @@ impl Kit {
                 // A question would show lines of a secret before the user has agreed to that.
                 if file.is_secret {
                     let hidden = || Output::error("That text is not in exactly one place. Give all of the line.");
-                    edit = edit.map_err(|_| hidden());
+                    edit = edit.map_err(|_| Box::new(hidden()));
                 }
-                let edit = edit?;
+                let edit = edit.map_err(|refusal| *refusal)?;
                 Ok(json!({"path": file.path, "edits": [edit]}))
             }
             "replace_in_all_files" => Ok(
@@ -316,16 +316,18 @@ fn is_renaming(call: &Call, request: &str) -> bool {
 }
 
 /// The edit that a call of `replace_text` or `remove_line` means in `text`.
-fn edit(call: &Call, text: &str, request: &str) -> Result<Edit, Output> {
+fn edit(call: &Call, text: &str, request: &str) -> Result<Edit, Box<Output>> {
     let given = |key| call.arguments.get(key).and_then(Value::as_str).unwrap_or_default();
     let found = match call.name.as_str() {
         "remove_line" if given("line").trim().is_empty() => {
-            return Err(Output::error("line is empty. Give the text of the line."));
+            return Err(Output::error("line is empty. Give the text of the line.").into());
         }
         "remove_line" => lines::remove(text, given("line"), given("section")),
-        _ if given("old").is_empty() => return Err(Output::error("old is empty. To add a line, call append_line.")),
+        _ if given("old").is_empty() => {
+            return Err(Output::error("old is empty. To add a line, call append_line.").into());
+        }
         _ if given("old") == given("new") => {
-            return Err(Output::error("old and new are the same, so nothing was changed."));
+            return Err(Output::error("old and new are the same, so nothing was changed.").into());
         }
         _ if given("section").is_empty()
             && is_renaming(call, request)
@@ -337,6 +339,7 @@ fn edit(call: &Call, text: &str, request: &str) -> Result<Edit, Output> {
     };
     found.map_err(|Ambiguity { question, headings }| {
         let is_told = headings.iter().any(|heading| request.to_lowercase().contains(heading));
-        Output { sequel: if is_told { Sequel::Correction } else { Sequel::Question }, ..Output::error(question) }
+        let sequel = if is_told { Sequel::Correction } else { Sequel::Question };
+        Box::new(Output { sequel, ..Output::error(question) })
     })
 }

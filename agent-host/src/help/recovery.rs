@@ -158,6 +158,8 @@ impl Turn<'_> {
             } else {
                 format!("{NO_CHANGE}{uses}\nIf I asked for no change, or it cannot be made, just answer.\n\n{request}")
             }
+        } else if is_embedded && self.is_idle() && intent::only_reports(answer) && intent::only_asks(request) {
+            format!("That is not an answer. Answer in a sentence.\n\n{}", crate::clip(request, 500))
         } else if has_lead && declines {
             "A file of that name exists in another folder, as the result shows. Use it if it is the one that I meant."
                 .into()

@@ -16,7 +16,8 @@ fn pieces(bytes: &[u8]) -> Vec<&[u8]> {
     for end in memchr::memchr_iter(b'\n', bytes).map(|at| at + 1).chain([bytes.len()]) {
         if end - start > LONG_LINE {
             let mut hash = 0u32;
-            for at in start..end {
+            let line = start..end;
+            for at in line {
                 hash = (hash << 1).wrapping_add(u32::from(bytes[at]).wrapping_mul(0x9E37_79B1));
                 if hash >> 23 == 0 && at > start + 32 {
                     pieces.push(&bytes[start..at]);

@@ -83,6 +83,9 @@ struct Route {
     destination: Place,
 }
 
+/// Each source with its destination.
+type Pairs = Vec<(PathBuf, PathBuf)>;
+
 impl Route {
     fn new(call: &Call, Transfer { source, destination }: &Transfer, intent: Intent) -> Result<Self> {
         let typed = source.clone();
@@ -104,8 +107,8 @@ impl Route {
         Ok(Self { typed, source, destination: place })
     }
 
-    /// Each source with its destination, and notes.
-    fn pairs(&self, call: &Call) -> Result<(Vec<(PathBuf, PathBuf)>, Vec<String>)> {
+    /// The pairs, and notes on the search for them.
+    fn pairs(&self, call: &Call) -> Result<(Pairs, Vec<String>)> {
         let (mut sources, notes) = matches(call, &self.source, &self.typed)?;
         let target = &self.destination.path;
         if !is_glob(&self.source) {

@@ -60,7 +60,8 @@ impl Visitor for Finder<'_> {
         }
         if !self.patterns[rayon::current_thread_index().unwrap_or(0)].matches(path) {
             return;
-        } else if !self.newest_first {
+        }
+        if !self.newest_first {
             self.page.add(path, 0, one_line(path));
         } else if let Ok(meta) = dir.symlink_metadata(&item.name) {
             // A page is in the order of its paths, so the age goes first in one.
