@@ -295,10 +295,19 @@ impl Conversation {
         .collect()
     }
 
-    /// Whether a call of the last reply has failed.
-    pub(crate) fn had_failure(&self) -> bool {
-        let mut since = self.entries.iter().rev().take_while(|entry| !matches!(entry, Entry::Assistant { .. }));
-        since.any(|entry| matches!(entry, Entry::Result { is_error: true, .. }))
+    /// The calls of the last reply that have failed.
+    pub(crate) fn failures(&self) -> Vec<&Call> {
+        let mut failed = Vec::new();
+        for entry in self.entries.iter().rev() {
+            match entry {
+                Entry::Result { id, is_error: true, .. } => failed.push(id),
+                Entry::Assistant { calls, .. } => {
+                    return calls.iter().filter(|call| failed.contains(&&call.id)).collect();
+                }
+                _ => {}
+            }
+        }
+        Vec::new()
     }
 
     pub(crate) fn result(&self, wanted: &str) -> Option<&str> {

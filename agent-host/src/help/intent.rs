@@ -59,7 +59,8 @@ pub(crate) fn only_asks(request: &str) -> bool {
     let is_polite = words(request).any(|word| is_among("can could please would", word)) || has_any("帮我 请", request);
     let is_question = verbs(request).any(|verb| is_among(QUESTIONS, verb))
         || (!is_polite && (request.contains(['?', '？']) || has_any(CHINESE_QUESTIONS, request)));
-    let is_remark = words(request).next().is_some_and(|first| is_among("i my we our", first))
+    let is_about_oneself = |sentence| words(sentence).next().is_some_and(|first| is_among("i my we our", first));
+    let is_remark = request.trim().split(". ").all(is_about_oneself)
         && !words(request).any(|word| is_among("like must need please should want", word));
     (is_question || is_remark) && !asks_for_change(request)
 }
@@ -85,7 +86,7 @@ pub(crate) fn negates(text: &str) -> bool {
 
 /// Whether an answer begins by saying that something cannot be done or found.
 pub(crate) fn declines(answer: &str) -> bool {
-    let start = answer.split(". ").next().unwrap_or_default();
+    let start = &answer.split(". ").next().unwrap_or_default().replace("no longer", "");
     words(start).any(|word| is_among(DENIALS, word)) || has_any(CHINESE_DENIALS, start)
 }
 
@@ -114,15 +115,20 @@ mod tests {
         ] {
             assert!(only_asks(question), "{question}");
         }
-        for unclear in ["Write a poem", "Can you bin a.tmp?", "Benenne die Datei um"] {
+        for unclear in ["Write a poem", "Can you bin a.tmp?", "Benenne die Datei um", "I ate the figs. Strike them."] {
             assert!(!asks_for_change(unclear) && !only_asks(unclear), "{unclear}");
         }
     }
 
     #[test]
     fn a_claim_is_told_from_a_refusal() {
-        for claim in ["I have renamed it in all files.", "The file has been deleted.", "Moved both.", "已删除该文件"]
-        {
+        for claim in [
+            "I have renamed it in all files.",
+            "The file has been deleted.",
+            "Moved both.",
+            "It is no longer used and has been removed.",
+            "已删除该文件",
+        ] {
             assert!(claims_change(claim), "{claim}");
         }
         for other in

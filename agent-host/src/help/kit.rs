@@ -172,6 +172,14 @@ impl Kit {
             "search_text" => self.search(given("query")).await,
             "replace_text" | "remove_line" => {
                 let file = existing(about("path").with_text()).await?;
+                if file.is_pattern && file.kind.is_none() {
+                    let mut output = Output::error("Nothing was changed yet: path must be one file, not a pattern.");
+                    if call.name == "replace_text" && self.has("replace_in_all_files") {
+                        output.text += " If the user wants it changed in every file, call replace_in_all_files.";
+                        output.sequel = Sequel::Correction;
+                    }
+                    return Err(output);
+                }
                 let Some(text) = &file.text else {
                     return Err(Output::error(format!(
                         "{} is not a text file of up to 4 MiB. Use edit_file.",

@@ -125,6 +125,10 @@ pub(super) fn replace(text: &str, old: &str, new: &str, section: &str) -> Result
     let found = places(&lines, |line| line.contains(old.trim_end_matches('\n')));
     if section.eq_ignore_ascii_case("all") {
         return Ok(Edit { replace_all: true, ..Edit::new(old, new) });
+    } else if found.is_empty()
+        && let Some(edit) = misquoted(&lines, old, new, section)
+    {
+        return edit;
     } else if found.len() < 2 {
         return Ok(Edit::new(old, new));
     }
@@ -134,6 +138,26 @@ pub(super) fn replace(text: &str, old: &str, new: &str, section: &str) -> Result
     Ok(Edit::new(old, new)
         .at(choose(&lines, &found, section)
             .map_err(|doubt| Ambiguity { question: doubt.question + for_all, ..doubt })?))
+}
+
+fn values(text: &str) -> Vec<&str> {
+    let pieces = text.split(|letter: char| !letter.is_alphanumeric() && !"._-".contains(letter));
+    pieces.filter(|piece| !piece.is_empty()).collect()
+}
+
+/// A model often has a line's words right and its syntax wrong: `size="3"` for `<size>3</size>`. If `new` changes one
+/// word of `old`, that word is changed in a line that has all of its words, side by side.
+fn misquoted(lines: &[&str], old: &str, new: &str, section: &str) -> Option<Result<Edit, Ambiguity>> {
+    let wanted = values(old);
+    let (from, to) = wanted.iter().copied().zip(values(new)).find(|(from, to)| from != to)?;
+    if wanted.len() < 2 || old.replacen(from, to, 1) != new {
+        return None;
+    }
+    let fits =
+        |line: &str| line.matches(from).count() == 1 && values(line).windows(wanted.len()).any(|run| run == wanted);
+    let found = places(lines, fits);
+    let edit = |index: usize| Edit::new(lines[index], &lines[index].replacen(from, to, 1)).at(index);
+    (!found.is_empty()).then(|| choose(lines, &found, section).map(edit))
 }
 
 /// Whether `word` is in lines that differ, and is nowhere a part of another word.
@@ -166,6 +190,17 @@ pub(super) fn remove(text: &str, wanted: &str, section: &str) -> Result<Edit, Am
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_value_is_found_in_another_syntax() {
+        let text = "<a>\n  <size>3</size>\n</a>\n<b>\n  <size>3</size>\n  <age>3</age>\n  <size>3.5</size>\n</b>\n";
+        let edit = Edit::new("  <age>3</age>", "  <age>4</age>").at(5);
+        assert_eq!(replace(text, "age=\"3\"", "age=\"4\"", ""), Ok(edit));
+        assert!(replace(text, "size: 3", "size: 4", "").unwrap_err().question.contains("in 2 lines"));
+        for (old, new) in [("age: 9", "age: 4"), ("age: 3", "age = 4"), ("width: 3", "width: 4")] {
+            assert_eq!(replace(text, old, new, ""), Ok(Edit::new(old, new)));
+        }
+    }
 
     const TEXT: &str = "cache:\n  size: 8\n  ttl: 60\nqueue:\n  size: 4\n  ttl: 60\n";
 

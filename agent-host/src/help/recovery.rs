@@ -51,6 +51,12 @@ pub(super) fn suggestions(missing: &Inspection, is_change: bool) -> &[String] {
     if is_change || !missing.same_name.is_empty() { &missing.same_name } else { &missing.nearest }
 }
 
+/// Whether `call` may rest on `earlier`. The same work on another file does not.
+fn may_need(call: &Call, earlier: &Call) -> bool {
+    call.name != earlier.name
+        || ["path", "source"].iter().all(|key| call.arguments.get(*key) == earlier.arguments.get(*key))
+}
+
 impl Turn<'_> {
     /// Whether nothing has been changed for the current request.
     pub fn is_idle(&self) -> bool {
@@ -64,7 +70,8 @@ impl Turn<'_> {
     /// The answer to a call that is not run: a repeat, or a change that follows a failure in the same reply.
     pub fn barred(&mut self, call: &Call, tools: &[HubTool]) -> Option<Output> {
         let is_kit_write = Kit::of(self.agent).is_some_and(|kit| kit.writes(&call.name));
-        if is_kit_write && self.is_guided() && self.conversation.had_failure() {
+        if is_kit_write && self.is_guided() && self.conversation.failures().iter().any(|failed| may_need(call, failed))
+        {
             return Some(Output::error("This call was not run, because of the result before it."));
         }
         let earlier = self.conversation.repeats(call);
@@ -141,8 +148,10 @@ impl Turn<'_> {
         let is_embedded = self.agent.is_embedded();
         let declines = intent::declines(answer);
         let claims = intent::claims_change(answer);
+        // Where the words of a request are unclear, a model that reports a change to a file has taken it to ask for one.
+        let is_taken_so = is_embedded && claims && intent::names_a_file(answer) && !intent::only_asks(request);
         let lacks_change = self.is_idle()
-            && intent::asks_for_change(request)
+            && (intent::asks_for_change(request) || is_taken_so)
             && servers.iter().any(|files| files.tool("edit_file").is_some());
         // A small model often says what the file is to hold, and takes that for the deed.
         let only_talks = is_embedded && intent::names_a_file(request) && !declines && !answer.contains(['?', '？']);

@@ -80,6 +80,23 @@ async fn a_change_after_a_failure_in_the_same_reply_waits() {
     let copy = call("copy_file", json!({"source": "work/a.txt", "destination": "b.txt"}));
     let run = rig.run("Go", &[&(copy + &call("delete_file", json!({"path": "a.txt"}))), "I cannot."]).await;
     assert!(run.sent("b.txt already exists") && run.last(1).contains("not run") && rig.text("a.txt") == "a");
+
+    let delete = |path| call("delete_file", json!({"path": path}));
+    let run = rig.run("Go", &[&(delete("absent.txt") + &delete("b.txt")), "Done."]).await;
+    assert_eq!(run.changes().len(), 1, "the same work on another file goes ahead");
+}
+
+#[tokio::test]
+async fn an_empty_report_and_a_pattern_for_a_file_are_sent_back() {
+    let mut rig = Rig::new(Location::InProcess, &[("list.txt", "tea\n")]).await;
+    let add = call("append_line", json!({"path": "list.txt", "line": "jam"}));
+    rig.run("We ate the jam. Jot it down.", &["Done: added jam to list.txt.", &add, "Done."]).await;
+    assert_eq!(rig.text("list.txt"), "tea\njam\n");
+
+    assert_eq!(rig.run("What is on the list?", &["Done.", "Tea and jam."]).await.outcome.answer, "Tea and jam.");
+
+    let loose = call("replace_text", json!({"path": "**/*.txt", "old": "tea", "new": "chai"}));
+    assert!(rig.run("Go", &[&loose, "I cannot."]).await.last(1).contains("call replace_in_all_files"));
 }
 
 #[tokio::test]
