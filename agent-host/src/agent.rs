@@ -18,7 +18,7 @@ const DEFAULT_CONTEXT: usize = 32_768;
 /// A small model that has not seen a result yet goes on making calls for every file that it knows of.
 const MAX_CALLS: usize = 3;
 const DEFAULT_MAX_TOKENS: u32 = 4096;
-/// `docs/benchmarks.md` compares this with a budget.
+/// On a CPU, even a short thought takes longer than the rest of a job.
 const DEFAULT_THINKING: Thinking = Thinking::Off;
 const MAX_INSTRUCTION_BYTES: usize = 1500;
 

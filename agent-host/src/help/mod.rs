@@ -1,4 +1,4 @@
-//! Ways of helping a small model. `docs/benchmarks.md` measures each with and without.
+//! Ways of helping a small model. Each can be turned off, so that it can be measured.
 
 mod examples;
 pub(crate) mod intent;
