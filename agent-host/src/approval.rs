@@ -1,9 +1,8 @@
 //! Which calls run at once, which ask first, and which never run.
 
 use futures::future::BoxFuture;
-use globset::{Glob, GlobMatcher};
-use mcp_core::HubTool;
 use mcp_core::rmcp::model::JsonObject;
+use mcp_core::{HubTool, ToolGlob};
 
 use crate::Error;
 
@@ -47,19 +46,12 @@ pub enum Approval {
 /// Standing decisions about tools. A glob matches a tool's name, or `server__name`. Deny wins.
 #[derive(Debug, Clone, Default)]
 pub struct Rules {
-    allow: Vec<GlobMatcher>,
-    deny: Vec<GlobMatcher>,
+    allow: Vec<ToolGlob>,
+    deny: Vec<ToolGlob>,
 }
 
-fn matcher(glob: &str) -> Result<GlobMatcher, Error> {
-    Ok(Glob::new(glob)
-        .map_err(|error| Error::Invalid(format!("the rule `{glob}` is not valid: {}", error.kind())))?
-        .compile_matcher())
-}
-
-fn any_matches(globs: &[GlobMatcher], tool: &HubTool) -> bool {
-    let qualified = format!("{}__{}", tool.server, tool.tool.name);
-    globs.iter().any(|glob| [&*tool.tool.name, &tool.name, &qualified].iter().any(|name| glob.is_match(name)))
+fn matcher(glob: &str) -> Result<ToolGlob, Error> {
+    glob.parse().map_err(|error: mcp_core::BadGlob| Error::Invalid(error.to_string()))
 }
 
 impl Rules {
@@ -76,20 +68,23 @@ impl Rules {
     }
 
     pub(crate) fn denies(&self, tool: &HubTool) -> bool {
-        any_matches(&self.deny, tool)
+        self.deny.iter().any(|glob| tool.is_banned_by(glob))
     }
 
     pub(crate) fn allows_everything(&self) -> bool {
-        self.allow.iter().any(|glob| glob.glob().glob() == "*")
+        self.allow.iter().any(ToolGlob::is_everything)
     }
 
     /// A server's word that a tool is harmless counts only if the server is trusted.
     pub(crate) fn allows(&self, tool: &HubTool) -> bool {
         let closed_world = tool.tool.annotations.as_ref().is_some_and(|hints| hints.open_world_hint == Some(false));
-        (reads_only(tool) && closed_world) || any_matches(&self.allow, tool)
+        (tool.reads_only() && closed_world) || self.allow.iter().any(|glob| tool.is_granted_by(glob))
     }
 }
 
-pub(crate) fn reads_only(tool: &HubTool) -> bool {
-    tool.trusted && tool.tool.annotations.as_ref().is_some_and(|hints| hints.read_only_hint == Some(true))
+/// What was approved with [`Approval::Always`].
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) enum Grant {
+    Tool { server: String, name: String },
+    Secret { server: String, path: String },
 }

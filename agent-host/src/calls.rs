@@ -1,63 +1,44 @@
 //! The one path of every call: resolve, approve, record, run within a deadline, bound the result, record.
 
-use fs_server::host::{Inspection, Question};
+use fs_server::host::Question;
 use futures::StreamExt;
+use llm_backend::ToolCall;
 use mcp_core::HubTool;
 use mcp_core::rmcp::model::{JsonObject, ProgressNotificationParam};
+use plumbing::text::clip;
 use serde_json::Value;
 
-use crate::approval::reads_only;
-use crate::conversation::{Call, Change, Entry, page};
+use crate::conversation::OpenCall;
+use crate::entry::{Change, Entry, page};
 use crate::error::{Error, Result};
 use crate::files::{Files, paths_in};
-use crate::guard::Refusal;
 use crate::help::Kit;
-use crate::results::Output;
-use crate::toolbox::{READ_RESULT, SEARCH_TOOLS, USE_TOOL};
+use crate::output::Output;
+use crate::own_tools::{READ_RESULT, SEARCH_TOOLS, USE_TOOL};
+use crate::target::{Resolved, Target};
 use crate::turn::Turn;
-use crate::{Event, clip};
+use crate::{Event, Failure};
 
 const MAX_PARALLEL: usize = 8;
 const MAX_PAGE_BYTES: usize = 100_000;
+const BYTES_PER_TOKEN: usize = 3;
 
-/// The call that goes to a server. It differs from the model's where that used the kit or `use_tool`.
-pub(crate) struct Target {
-    pub tool: HubTool,
-    pub arguments: JsonObject,
-    /// Its server, if that is fs-server.
-    pub files: Option<Files>,
-    /// What fs-server has at the paths that it names.
-    pub places: Vec<Inspection>,
-    /// Whether the kit made it, and so shortens its result.
-    pub is_from_kit: bool,
-}
-
-/// What a model's call comes to.
-pub(crate) enum Resolved {
-    Send(Box<Target>),
-    Answer(Output),
-}
-
-impl Resolved {
-    pub fn send(tool: &HubTool, arguments: JsonObject) -> Self {
-        Self::Send(Box::new(Target {
-            tool: tool.clone(),
-            arguments,
-            files: None,
-            places: Vec::new(),
-            is_from_kit: false,
-        }))
-    }
+/// What is noted with a result.
+struct Kept {
+    /// How much of its text the model is shown at first.
+    bytes: usize,
+    change: Option<Change>,
 }
 
 impl Turn<'_> {
     /// Runs neighbouring read-only calls together, and every other call alone and in order.
-    pub async fn run_calls(&mut self, calls: Vec<Call>) -> Result<()> {
-        let tools = self.agent.tools();
-        let tool_of = |call: &Call| tools.iter().find(|tool| tool.name == call.name);
-        let together = |a: &Call, b: &Call| [a, b].iter().all(|call| tool_of(call).is_some_and(reads_only));
-        // The results of one reply share a quarter of the context, at three bytes a token.
-        let room = (self.agent.context_size() * 3 / 4 / calls.len().max(1)).clamp(200, MAX_PAGE_BYTES);
+    pub async fn run_calls(&mut self, calls: Vec<ToolCall>) -> Result<()> {
+        let tools = self.setup.tools();
+        let tool_of = |call: &ToolCall| tools.iter().find(|tool| tool.name == call.name);
+        let together =
+            |a: &ToolCall, b: &ToolCall| [a, b].iter().all(|call| tool_of(call).is_some_and(HubTool::reads_only));
+        // The results of one reply share a quarter of the context.
+        let room = (self.setup.context_size() * BYTES_PER_TOKEN / 4 / calls.len().max(1)).clamp(200, MAX_PAGE_BYTES);
         for group in calls.chunk_by(together) {
             if let Err(error) = self.run_group(group, &tools, room).await {
                 self.close_open_calls()?;
@@ -67,8 +48,8 @@ impl Turn<'_> {
         Ok(())
     }
 
-    async fn run_group(&mut self, group: &[Call], tools: &[HubTool], room: usize) -> Result<()> {
-        let Self { agent, emit, cancel, .. } = *self;
+    async fn run_group(&mut self, group: &[ToolCall], tools: &[HubTool], room: usize) -> Result<()> {
+        let Self { setup, emit, cancel, .. } = *self;
         let mut ready = Vec::new();
         for call in group {
             match cancel.run_until_cancelled(self.admit(call, tools, room)).await.ok_or(Error::Cancelled)? {
@@ -82,7 +63,7 @@ impl Turn<'_> {
         let mut runs = Vec::new();
         for (call, target) in ready {
             self.conversation.push(Entry::Started { id: call.id.clone() })?;
-            if !reads_only(&target.tool) {
+            if !target.tool.reads_only() {
                 self.ledger.open();
             }
             let progress = move |progress: ProgressNotificationParam| {
@@ -92,8 +73,9 @@ impl Turn<'_> {
                 emit(Event::Progress { text: format!("{}: {}", call.name, progress.message.unwrap_or(done)) });
             };
             runs.push(async move {
-                let result = agent.hub.call_tool(&target.tool, target.arguments.clone(), progress).await;
-                (call, target, Output::from(result))
+                let result = setup.hub.call_tool(&target.tool, target.arguments.clone(), progress).await;
+                let output = Output::of(&target.tool.name, result).await;
+                (call, target, output)
             });
         }
         let mut runs = futures::stream::iter(runs).buffer_unordered(MAX_PARALLEL);
@@ -106,7 +88,7 @@ impl Turn<'_> {
     }
 
     /// Announces the call, and decides whether it goes to a server.
-    async fn admit(&mut self, call: &Call, tools: &[HubTool], room: usize) -> Resolved {
+    async fn admit(&mut self, call: &ToolCall, tools: &[HubTool], room: usize) -> Resolved {
         let emit = self.emit;
         let announce = |name: &str, arguments: &JsonObject| {
             emit(Event::ToolCall { id: call.id.clone(), name: name.to_owned(), arguments: arguments.clone() })
@@ -120,9 +102,9 @@ impl Turn<'_> {
             return resolved;
         };
         announce(&target.tool.name, &target.arguments);
-        target.files = Files::of(self.agent, &target.tool);
+        target.files = Files::of(self.setup, &target.tool);
         if let Some(files) = &target.files {
-            self.ledger.was_tried |= !reads_only(&target.tool);
+            self.ledger.was_tried |= !target.tool.reads_only();
             for path in paths_in(&target.arguments) {
                 target.places.extend(files.inspect(Question::about(path)).await);
             }
@@ -131,17 +113,16 @@ impl Turn<'_> {
             None => Resolved::Send(target),
             Some(refusal) => {
                 self.setback = Some(format!("its call of {} was refused", call.name));
-                self.recovery.was_forbidden |= matches!(refusal, Refusal::Forbidden(_));
-                let (Refusal::Forbidden(why) | Refusal::Premature(why)) = refusal;
-                Resolved::Answer(Output::error(why))
+                self.recovery.was_forbidden |= refusal.failure == Some(Failure::Forbidden);
+                Resolved::Answer(refusal)
             }
         }
     }
 
-    async fn resolve(&mut self, call: &Call, tools: &[HubTool], room: usize) -> Resolved {
-        if let Some(kit) = Kit::of(self.agent).filter(|kit| kit.has(&call.name)) {
+    async fn resolve(&mut self, call: &ToolCall, tools: &[HubTool], room: usize) -> Resolved {
+        if let Some(kit) = Kit::of(self.setup).filter(|kit| kit.has(&call.name)) {
             let mut resolved = kit.resolve(call, self.conversation.request()).await;
-            if let Resolved::Answer(output @ Output { is_error: true, .. }) = &mut resolved
+            if let Resolved::Answer(output @ Output { failure: Some(_), .. }) = &mut resolved
                 && kit.writes(&call.name)
             {
                 self.ledger.was_tried = true;
@@ -159,55 +140,64 @@ impl Turn<'_> {
             SEARCH_TOOLS => self.search_tools(text("query")),
             READ_RESULT => {
                 let offset = call.arguments.get("offset").and_then(Value::as_u64).unwrap_or(0) as usize;
-                if self
-                    .conversation
-                    .result(text("id"))
-                    .is_some_and(|whole| offset < whole.len() && whole.len() <= offset + room)
-                {
-                    self.note_read_to_end(text("id"));
-                }
-                match self.conversation.result(text("id")) {
-                    Some(whole) if offset < whole.len() => Output::text(page(text("id"), whole, offset, offset + room)),
-                    Some(whole) => {
-                        Output::error(format!("offset is past the end: the result has {} bytes.", whole.len()))
-                    }
-                    None => Output::error("There is no result with that id."),
-                }
+                self.read_result(text("id"), offset, room)
             }
-            name => Output::error(format!("The tool {name} is no longer available.")),
+            name => Output::impossible(format!("The tool {name} is no longer available.")),
         })
     }
 
-    /// Takes in a server's result.
-    async fn conclude(&mut self, call: &Call, target: &Target, mut output: Output, mut room: usize) -> Result<()> {
-        if !reads_only(&target.tool) {
-            self.ledger.close(target, &output);
-            self.setback = output.is_error.then(|| failure(call, &output.text));
+    fn read_result(&mut self, id: &str, offset: usize, room: usize) -> Output {
+        let Some(whole) = self.conversation.result(id) else {
+            return Output::impossible("There is no result with that id.");
+        };
+        if offset >= whole.len() {
+            return Output::impossible(format!("offset is past the end: the result has {} bytes.", whole.len()));
         }
+        let output = Output::text(page(id, whole, offset, offset + room));
+        if whole.len() <= offset + room {
+            self.note_read_to_end(id);
+        }
+        output
+    }
+
+    /// Takes in a server's result.
+    async fn conclude(&mut self, call: &ToolCall, target: &Target, mut output: Output, mut room: usize) -> Result<()> {
+        if !target.tool.reads_only() {
+            self.ledger.close(target, &output);
+            self.setback = output.is_error().then(|| failure(call, &output.text));
+        }
+        output.limit_pictures(room / BYTES_PER_TOKEN);
         if target.is_from_kit {
             room = Kit::shorten(target, &mut output, room);
         }
-        if !output.is_error {
+        if !output.is_error() {
             self.note_shown(&call.id, target, &output, room);
         }
         // The result stands even if the user will not wait for advice on it.
         let cancel = self.cancel;
         cancel.run_until_cancelled(self.advise(call, target, &mut output)).await;
-        let change = output.change_id.take().map(|id| Change { server: target.tool.server.clone(), id });
-        self.record(call, output, room, change)
+        let change = output.details.change_id.take().map(|id| Change { server: target.tool.server.clone(), id });
+        self.record(call, output, Kept { bytes: room, change })
     }
 
-    fn record_whole(&mut self, call: &Call, output: Output) -> Result<()> {
-        let room = output.text.len();
-        self.record(call, output, room, None)
+    fn record_whole(&mut self, call: &ToolCall, output: Output) -> Result<()> {
+        let kept = Kept { bytes: output.text.len(), change: None };
+        self.record(call, output, kept)
     }
 
-    fn record(&mut self, call: &Call, output: Output, room: usize, change: Option<Change>) -> Result<()> {
-        let Output { text, is_error, advice, .. } = output;
+    fn record(&mut self, call: &ToolCall, output: Output, Kept { bytes, change }: Kept) -> Result<()> {
+        let Output { text, pictures, failure, advice, details, .. } = output;
         let id = call.id.clone();
-        let shown = room.min(text.len());
-        let event = Event::ToolResult { id: id.clone(), is_error, text: page(&id, &text, 0, shown) + &advice };
-        self.conversation.push(Entry::Result { id, text, is_error, shown, advice, change })?;
+        let shown = bytes.min(text.len());
+        let event = Event::ToolResult {
+            id: id.clone(),
+            is_error: failure.is_some(),
+            failure,
+            text: page(&id, &text, 0, shown) + &advice,
+            pictures: pictures.clone(),
+            diff: details.diff.map(|diff| diff.text),
+        };
+        self.conversation.push(Entry::Result { id, text, pictures, failure, shown, advice, change })?;
         (self.emit)(event);
         Ok(())
     }
@@ -217,19 +207,21 @@ impl Turn<'_> {
         self.close(self.conversation.open_calls())
     }
 
-    pub fn close(&mut self, calls: Vec<(Call, bool)>) -> Result<()> {
-        calls.into_iter().try_for_each(|(call, started)| {
-            let text = match started {
-                true => {
-                    "This call was interrupted. It may or may not have taken effect, so check before you repeat it."
-                }
-                false => "This call was not run, because the user interrupted.",
+    pub fn close(&mut self, calls: Vec<OpenCall>) -> Result<()> {
+        for OpenCall { call, has_started } in calls {
+            let output = if has_started {
+                let text =
+                    "This call was interrupted. It may or may not have taken effect, so check before you repeat it.";
+                Output::failed(Failure::Interrupted, text)
+            } else {
+                Output::failed(Failure::NotRun, "This call was not run, because the user interrupted.")
             };
-            self.record_whole(&call, Output::error(text))
-        })
+            self.record_whole(&call, output)?;
+        }
+        Ok(())
     }
 }
 
-fn failure(call: &Call, why: &str) -> String {
+fn failure(call: &ToolCall, why: &str) -> String {
     format!("its call of {} failed: {}", call.name, clip(why, 250))
 }

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use fs_server::{Action, FileChange};
 use serde_json::Value;
 
-use crate::calls::Target;
-use crate::results::Output;
+use crate::output::Output;
+use crate::target::Target;
 
 /// The changes in order. A file that was made and then edited is just created.
 #[derive(Default)]
@@ -43,10 +43,10 @@ impl Ledger {
 
     /// That call has ended.
     pub fn close(&mut self, target: &Target, output: &Output) {
-        if target.files.is_some() || !output.changes.is_empty() {
+        if target.files.is_some() || !output.details.changes.is_empty() {
             self.unaccounted -= 1;
-            output.changes.iter().cloned().for_each(|change| self.add(change));
-        } else if let Some(change) = implied(target).filter(|_| !output.is_error) {
+            output.details.changes.iter().cloned().for_each(|change| self.add(change));
+        } else if let Some(change) = implied(target).filter(|_| !output.is_error()) {
             self.unaccounted -= 1;
             self.add(change);
         }

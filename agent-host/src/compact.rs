@@ -1,21 +1,27 @@
 //! Summarising older turns when the context fills up.
 
-use llm_backend::{Message, Request, Role, Thinking};
+use llm_backend::{Message, Request, Thinking};
 
-use crate::conversation::Entry;
+use crate::entry::Entry;
 use crate::error::{Error, Result};
+use crate::generate::Audience;
+use crate::toolbox;
 use crate::turn::Turn;
-use crate::{clip, toolbox};
+use plumbing::text::clip;
 
 const INSTRUCTIONS: &str = "Summarise the conversation below so that its work can go on without it. Keep the user's requests, \
     the facts found, names and paths, what has been done and what is left. Write only the summary.";
 
+const BYTES_PER_TOKEN: usize = 4;
+
+/// In bytes. A picture counts as the text that would take as many tokens.
 fn message_size(message: &Message) -> usize {
-    let calls = message
-        .calls
-        .iter()
-        .map(|call| call.name.len() + serde_json::to_string(&call.arguments).map_or(0, |text| text.len()) + 40);
-    message.text.len() + message.reasoning.len() + calls.sum::<usize>() + 16
+    let calls = message.calls().iter();
+    let calls =
+        calls.map(|call| call.name.len() + serde_json::to_string(&call.arguments).map_or(0, |text| text.len()) + 40);
+    let pictures = message.pictures().map(|picture| picture.tokens() * BYTES_PER_TOKEN);
+    let reasoning = if let Message::Assistant(turn) = message { turn.reasoning.len() } else { 0 };
+    message.text().len() + reasoning + calls.chain(pictures).sum::<usize>() + 16
 }
 
 /// A request's size in bytes.
@@ -24,32 +30,33 @@ pub(crate) fn size(request: &Request) -> usize {
 }
 
 pub(crate) fn written(message: Message) -> String {
-    let calls = message
-        .calls
-        .iter()
-        .map(|call| format!("\n(calls {} {})", call.name, serde_json::Value::from(call.arguments.clone())));
-    let speaker = match message.role {
-        Role::Assistant => "Assistant",
-        Role::Tool => "Tool result",
-        _ => "User",
+    let calls = message.calls().iter();
+    let calls =
+        calls.map(|call| format!("\n(calls {} {})", call.name, serde_json::Value::from(call.arguments.clone())));
+    let pictures = message.pictures().map(|picture| format!("\n(shows the picture {picture})"));
+    let speaker = match message {
+        Message::Assistant(_) => "Assistant",
+        Message::Tool { .. } => "Tool result",
+        Message::System(_) | Message::User(_) => "User",
     };
-    format!("{speaker}: {}{}\n\n", message.text, calls.collect::<String>())
+    format!("{speaker}: {}{}\n\n", message.text(), calls.chain(pictures).collect::<String>())
 }
 
 impl Turn<'_> {
     /// Whether the request would leave less than a fifth of the context for the reply.
     pub fn is_nearly_full(&self, request: &Request) -> bool {
-        let (bytes, (known_bytes, known_tokens)) = (size(request), self.conversation.measured.unwrap_or_default());
-        let tokens = match bytes.checked_sub(known_bytes).filter(|_| known_bytes > 0) {
-            Some(more) => known_tokens as usize + more / 3,
-            None => bytes / 4,
+        let bytes = size(request);
+        let tokens = match self.conversation.measured {
+            Some(known) if known.bytes <= bytes => known.tokens as usize + (bytes - known.bytes) / 3,
+            _ => bytes / BYTES_PER_TOKEN,
         };
-        tokens > self.agent.context_size() / 5 * 4
+        tokens > self.setup.context_size() / 5 * 4
     }
 
     /// Summarises all but the last `keep_bytes`. Returns false if there is nothing to summarise.
     pub async fn compact(&mut self, keep_bytes: usize) -> Result<bool> {
-        let (entries, (earlier, covered)) = (&self.conversation.entries, self.conversation.summary());
+        let entries = &self.conversation.entries;
+        let (earlier, covered) = self.conversation.summary();
         // A reply stays with its results, and a request that has no reply yet stays whole.
         let mut cut = entries.len() - usize::from(entries.last().and_then(Entry::task).is_some());
         let mut kept = 0;
@@ -70,22 +77,25 @@ impl Turn<'_> {
         {
             return Ok(false);
         }
-        let (text, mut summary): (String, _) =
-            (old.iter().filter_map(Entry::message).map(written).collect(), earlier.unwrap_or_default().to_owned());
+        let text: String = old.iter().filter_map(Entry::message).map(written).collect();
+        let mut summary = earlier.unwrap_or_default().to_owned();
         self.progress("summarising the conversation");
 
-        let (context, mut rest) = (self.agent.context_size(), text.as_str());
-        let (mut piece, mut max_tokens) = (context * 3 / 2, Some((context / 8).clamp(32, 2000) as u32));
+        let context = self.setup.context_size();
+        let mut rest = text.as_str();
+        let mut piece = context * 3 / 2;
+        let mut max_tokens = Some((context / 8).clamp(32, 2000) as u32);
         while !rest.is_empty() {
-            let (part, before) =
-                (clip(rest, piece), if summary.is_empty() { String::new() } else { format!("Earlier: {summary}\n\n") });
+            let part = clip(rest, piece);
+            let before = if summary.is_empty() { String::new() } else { format!("Earlier: {summary}\n\n") };
             let mut request = Request::new(vec![
                 Message::system(INSTRUCTIONS),
                 Message::user(format!("{before}{part}\nWrite the summary now.")),
             ]);
-            (request.sampling, request.max_tokens) = (self.agent.request.sampling.clone(), max_tokens);
+            request.sampling = self.setup.request.sampling.clone();
+            request.max_tokens = max_tokens;
             request.thinking = Thinking::Off;
-            match self.generate(request, false).await {
+            match self.generate(request, Audience::Host).await {
                 Err(Error::Model(llm_backend::Error::ContextOverflow(_))) if piece > 512 => piece /= 2,
                 // Some models think although they are told not to, and spend the whole allowance on that.
                 Ok(reply) if reply.text.is_empty() && max_tokens.is_some() => max_tokens = None,

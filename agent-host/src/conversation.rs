@@ -2,88 +2,39 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use llm_backend::{Message, ToolCall};
-use mcp_core::rmcp::model::JsonObject;
-use serde::{Deserialize, Serialize};
+use std::path::{Path, PathBuf};
 
+use llm_backend::{Message, ToolCall};
+use plumbing::text::clip;
+
+use crate::blocks::MAX_PICTURES;
+use crate::entry::{Change, Entry, shown_with};
 use crate::error::Result;
-use crate::sessions::Recorder;
-use crate::{Step, StepState, clip};
+use crate::recorder::Recorder;
+use crate::{Step, StepState};
 
 /// The part of the first request, and of the current one's attachments, that stays beside a summary.
 const KEPT_BYTES: usize = 2000;
-
-/// `docs/formats.md` describes this format.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(tag = "entry", rename_all = "snake_case")]
-pub(crate) enum Entry {
-    /// `context` is attached or recalled text, which the user did not say.
-    User {
-        text: String,
-        context: String,
-    },
-    Assistant {
-        text: String,
-        reasoning: String,
-        calls: Vec<Call>,
-    },
-    /// Written before a call runs, so that a kill never makes it run twice.
-    Started {
-        id: String,
-    },
-    /// The model sees the first `shown` bytes, and can ask for the rest. `advice` is what the host adds.
-    Result {
-        id: String,
-        text: String,
-        is_error: bool,
-        shown: usize,
-        #[serde(default, skip_serializing_if = "String::is_empty")]
-        advice: String,
-        change: Option<Change>,
-    },
-    /// The host's own words to the model.
-    Note {
-        text: String,
-    },
-    /// Stands in for the entries before `covers`.
-    Summary {
-        text: String,
-        covers: usize,
-    },
-    /// It has no steps until the model has written them.
-    Plan {
-        goal: String,
-        steps: Vec<Step>,
-    },
-    /// The request for one step of a plan. The whole plan is one turn.
-    Step {
-        text: String,
-    },
-    /// The change was undone, or passed over because it could not be.
-    Undone {
-        change: Change,
-    },
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Call {
-    pub id: String,
-    pub name: String,
-    pub arguments: JsonObject,
-}
 
 /// An earlier result.
 #[derive(PartialEq)]
 pub(crate) struct Past<'a> {
     pub text: &'a str,
+    pub pictures: &'a [llm_backend::Picture],
     pub is_error: bool,
 }
 
-/// A change in fs-server's journal.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Change {
-    pub server: String,
-    pub id: String,
+/// A call of the last reply that has no result.
+pub(crate) struct OpenCall {
+    pub call: ToolCall,
+    pub has_started: bool,
+}
+
+/// The size of a request, by which that of the next is estimated.
+#[derive(Clone, Copy)]
+pub(crate) struct Measure {
+    pub bytes: usize,
+    pub tokens: u64,
 }
 
 /// What has been said and done. [`Sessions`](crate::Sessions) gives one that is stored as it happens.
@@ -101,10 +52,11 @@ pub struct Conversation {
     pub(crate) seen: HashSet<(String, String)>,
     /// By the id of a result, the files that the model will have seen once it has had the end of that.
     pub(crate) being_read: BTreeMap<String, Vec<(String, String)>>,
-    /// The size in bytes and tokens of the last request, to estimate the next.
-    pub(crate) measured: Option<(usize, u64)>,
+    pub(crate) measured: Option<Measure>,
+    /// The model's warnings that the user has had.
+    pub(crate) warned: HashSet<String>,
     /// The folder in which it began, if it is resumed in another.
-    pub(crate) moved_from: Option<std::path::PathBuf>,
+    pub(crate) moved_from: Option<PathBuf>,
 }
 
 /// The host's words before a request.
@@ -118,52 +70,6 @@ pub(crate) struct Briefing {
     pub hints: String,
 }
 
-/// The part of a result from `start`, and how to go on if it does not end there.
-pub(crate) fn page(id: &str, text: &str, start: usize, end: usize) -> String {
-    let (start, end) = (text.floor_char_boundary(start), text.floor_char_boundary(end));
-    let (part, size) = (&text[start.min(end)..end], text.len());
-    match end < size {
-        true => format!(
-            "{part}\n[Cut at byte {end} of {size}. For the rest, call read_result with id={id:?} and offset={end}]"
-        ),
-        false => part.to_owned(),
-    }
-}
-
-impl Entry {
-    /// The words of a request, if it is one.
-    pub fn task(&self) -> Option<&str> {
-        match self {
-            Self::User { text, .. } | Self::Step { text } => Some(text),
-            _ => None,
-        }
-    }
-
-    pub fn message(&self) -> Option<Message> {
-        Some(match self {
-            Self::User { text, context } if context.is_empty() => Message::user(text),
-            Self::User { text, context } => Message::user(format!("{context}\n\n{text}")),
-            Self::Note { text } | Self::Step { text } => Message::user(text),
-            // Strict endpoints refuse an empty turn.
-            Self::Assistant { text, calls, .. } if text.is_empty() && calls.is_empty() => {
-                Message::assistant("(No answer.)")
-            }
-            Self::Assistant { text, reasoning, calls } => {
-                let mut message = Message::assistant(text);
-                message.reasoning.clone_from(reasoning);
-                message.calls =
-                    calls.iter().map(|call| ToolCall::new(&call.id, &call.name, call.arguments.clone())).collect();
-                message
-            }
-            Self::Result { id, text, is_error, shown, advice, .. } => {
-                let label = if *is_error { "Error: " } else { "" };
-                Message::tool(id, format!("{label}{}{advice}", page(id, text, 0, *shown)))
-            }
-            Self::Started { .. } | Self::Summary { .. } | Self::Plan { .. } | Self::Undone { .. } => return None,
-        })
-    }
-}
-
 impl Conversation {
     /// An empty conversation that is not stored.
     pub fn new() -> Self {
@@ -173,6 +79,11 @@ impl Conversation {
     /// The id under which it is stored, once it has an entry.
     pub fn id(&self) -> Option<&str> {
         self.recorder.as_ref().filter(|_| !self.entries.is_empty()).map(|recorder| recorder.id.as_str())
+    }
+
+    /// The folder that its work is in, if it is a stored one.
+    pub fn folder(&self) -> Option<&Path> {
+        self.recorder.as_ref().map(|recorder| recorder.folder.as_path())
     }
 
     /// Everything that was said, summarised parts included.
@@ -232,7 +143,7 @@ impl Conversation {
     }
 
     /// The calls of each reply, oldest first.
-    pub(crate) fn calls_from(&self, start: usize) -> impl DoubleEndedIterator<Item = &Vec<Call>> {
+    pub(crate) fn calls_from(&self, start: usize) -> impl DoubleEndedIterator<Item = &Vec<ToolCall>> {
         self.entries[start..].iter().filter_map(|entry| match entry {
             Entry::Assistant { calls, .. } => Some(calls),
             _ => None,
@@ -242,10 +153,13 @@ impl Conversation {
     /// What the model sees. The first and the current task stay word for word beside a summary.
     pub(crate) fn messages(&self, brief: impl Fn(&Briefing) -> String) -> Vec<Message> {
         let briefed = |index: usize, mut message: Message| {
-            message.text.insert_str(0, &self.briefings.get(&index).map(&brief).unwrap_or_default());
+            if let (Some(content), Some(briefing)) = (message.content_mut(), self.briefings.get(&index)) {
+                content.prepend(&brief(briefing));
+            }
             message
         };
-        let ((summary, covers), current) = (self.summary(), self.turn_start());
+        let (summary, covers) = self.summary();
+        let current = self.turn_start();
         let preface = summary.map(|summary| {
             let said = |index: usize| self.entries[..covers].get(index)?.task();
             let attached = match self.entries[..covers].get(current) {
@@ -259,28 +173,27 @@ impl Conversation {
                 .filter(|_| current > 0)
                 .map(|text| format!("My first request was: {}\n\n", clip(text, KEPT_BYTES)));
             let task = said(current).map(|text| format!("\n\nMy current request is: {text}{attached}"));
-            Message::user(format!(
+            let pictures = match self.entries[..covers].get(current) {
+                Some(Entry::User { pictures, .. }) => &pictures[..],
+                _ => &[],
+            };
+            let text = format!(
                 "{}Summary of our conversation so far:\n{summary}{}",
                 first.unwrap_or_default(),
                 task.unwrap_or_default()
-            ))
+            );
+            Message::User(shown_with(pictures, text))
         });
         let preface = preface.map(|preface| if current < covers { briefed(current, preface) } else { preface });
         let said = self.entries.iter().enumerate().skip(covers);
         let said = said.filter_map(|(index, entry)| Some(briefed(index, entry.message()?)));
         let mut messages: Vec<_> = preface.into_iter().chain(said).collect();
-        // Parallel calls end in any order, and templates without ids match results to calls by position.
-        for index in 0..messages.len() {
-            let (before, after) = messages.split_at_mut(index + 1);
-            let calls = &before[index].calls;
-            let results = after.iter().take(calls.len()).take_while(|message| !message.call_id.is_empty()).count();
-            after[..results].sort_by_key(|result| calls.iter().position(|call| call.id == result.call_id));
-        }
+        order_results(&mut messages);
+        drop_older_pictures(&mut messages);
         messages
     }
 
-    /// The calls of the last reply that have no result, each with whether it had started.
-    pub(crate) fn open_calls(&self) -> Vec<(Call, bool)> {
+    pub(crate) fn open_calls(&self) -> Vec<OpenCall> {
         let last = self.entries.iter().enumerate().rev().find_map(|(index, entry)| match entry {
             Entry::Assistant { calls, .. } => Some((calls, &self.entries[index..])),
             _ => None,
@@ -289,18 +202,17 @@ impl Conversation {
         let open = calls
             .iter()
             .filter(|call| !since.iter().any(|entry| matches!(entry, Entry::Result { id, .. } if *id == call.id)));
-        open.map(|call| {
-            (call.clone(), since.iter().any(|entry| matches!(entry, Entry::Started { id } if *id == call.id)))
-        })
-        .collect()
+        let has_started =
+            |call: &ToolCall| since.iter().any(|entry| matches!(entry, Entry::Started { id } if *id == call.id));
+        open.map(|call| OpenCall { call: call.clone(), has_started: has_started(call) }).collect()
     }
 
     /// The calls of the last reply that have failed.
-    pub(crate) fn failures(&self) -> Vec<&Call> {
+    pub(crate) fn failures(&self) -> Vec<&ToolCall> {
         let mut failed = Vec::new();
         for entry in self.entries.iter().rev() {
             match entry {
-                Entry::Result { id, is_error: true, .. } => failed.push(id),
+                Entry::Result { id, failure: Some(_), .. } => failed.push(id),
                 Entry::Assistant { calls, .. } => {
                     return calls.iter().filter(|call| failed.contains(&&call.id)).collect();
                 }
@@ -316,17 +228,19 @@ impl Conversation {
 
     fn past(&self, wanted: &str) -> Option<Past<'_>> {
         self.entries.iter().rev().find_map(|entry| match entry {
-            Entry::Result { id, text, is_error, .. } if id == wanted => Some(Past { text, is_error: *is_error }),
+            Entry::Result { id, text, pictures, failure, .. } if id == wanted => {
+                Some(Past { text, pictures, is_error: failure.is_some() })
+            }
             _ => None,
         })
     }
 
     /// The results that a call of the last reply gave in the replies just before it that made the very same calls,
     /// newest first. Any other call in between may have changed what it does.
-    pub(crate) fn repeats(&self, call: &Call) -> Vec<Past<'_>> {
+    pub(crate) fn repeats(&self, call: &ToolCall) -> Vec<Past<'_>> {
         let mut replies = self.calls_from(self.turn_start()).rev();
         let Some(last) = replies.next() else { return Vec::new() };
-        let same = |a: &Call, b: &Call| a.name == b.name && a.arguments == b.arguments;
+        let same = |a: &ToolCall, b: &ToolCall| a.name == b.name && a.arguments == b.arguments;
         let earlier =
             replies.take_while(|calls| calls.len() == last.len() && calls.iter().zip(last).all(|(a, b)| same(a, b)));
         let index = last.iter().position(|other| other.id == call.id);
@@ -335,7 +249,8 @@ impl Conversation {
 
     /// The changes of the latest turn that still has any, newest first.
     pub(crate) fn undoable(&self) -> Vec<Change> {
-        let (mut undone, mut found) = (Vec::new(), Vec::new());
+        let mut undone = Vec::new();
+        let mut found = Vec::new();
         for entry in self.entries.iter().rev() {
             match entry {
                 Entry::Undone { change } => undone.push(change),
@@ -345,5 +260,29 @@ impl Conversation {
             }
         }
         found
+    }
+}
+
+/// Parallel calls end in any order, and templates without ids match results to calls by position.
+fn order_results(messages: &mut [Message]) {
+    for index in 0..messages.len() {
+        let (before, after) = messages.split_at_mut(index + 1);
+        let calls = before[index].calls();
+        let position = |message: &Message| match message {
+            Message::Tool { call_id, .. } => calls.iter().position(|call| call.id == *call_id),
+            _ => None,
+        };
+        let results = after.iter().take_while(|message| position(message).is_some()).count();
+        after[..results].sort_by_key(position);
+    }
+}
+
+fn drop_older_pictures(messages: &mut [Message]) {
+    let mut excess = messages.iter().flat_map(Message::pictures).count().saturating_sub(MAX_PICTURES);
+    for content in messages.iter_mut().filter_map(Message::content_mut) {
+        content.replace_pictures(|picture| {
+            excess = excess.checked_sub(1)?;
+            Some(format!("[The picture {picture} is no longer shown.]"))
+        });
     }
 }

@@ -10,6 +10,39 @@ pub enum Error {
     /// Conversations or memory could not be read or written.
     #[error("{0}")]
     Storage(String),
+    /// The settings file cannot be used.
+    #[error("the settings in {}: {reason}", path.display())]
+    #[non_exhaustive]
+    Settings {
+        /// The file.
+        path: std::path::PathBuf,
+        /// The place in it, and the cause.
+        reason: String,
+    },
+    /// The options are wrong, or one is missing.
+    #[error("{0}")]
+    Usage(String),
+    /// A config of servers cannot be read.
+    #[error(transparent)]
+    Config(#[from] mcp_core::ConfigError),
+    /// The built-in file tools cannot serve a folder.
+    #[error(transparent)]
+    Files(#[from] fs_server::Error),
+    /// A server failed.
+    #[error(transparent)]
+    Server(#[from] mcp_core::ClientError),
+    /// Not one of the servers started.
+    #[error("no server started; `agent-host doctor` says more")]
+    NoServer,
+    /// A file or a resource cannot go with a prompt.
+    #[error("cannot attach {name}: {reason}")]
+    #[non_exhaustive]
+    Attachment {
+        /// Its path or URI, as it was given.
+        name: String,
+        /// The cause.
+        reason: String,
+    },
     /// The request cannot be carried out.
     #[error("{0}")]
     Invalid(String),

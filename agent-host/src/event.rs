@@ -1,9 +1,9 @@
 //! What an agent reports while it works.
 
-use llm_backend::Usage;
+use llm_backend::{InvalidCall, Picture, Usage};
 use mcp_core::rmcp::model::JsonObject;
 
-use crate::{FileChange, Step};
+use crate::{Failure, FileChange, Step};
 
 /// Receives events. It is called from the loop, so it must not wait.
 pub(crate) type Sink<'a> = &'a (dyn Fn(Event) + Sync);
@@ -47,14 +47,22 @@ pub enum Event {
         id: String,
         /// Whether it failed.
         is_error: bool,
+        /// How it failed, if it did.
+        failure: Option<Failure>,
         /// The result as the model sees it.
         text: String,
+        /// The pictures in it.
+        pictures: Vec<Picture>,
+        /// What an edit through fs-server did, as a unified diff.
+        diff: Option<String>,
     },
     /// The model's attempt at a call was not valid. It is asked again.
     #[non_exhaustive]
     InvalidCall {
         /// The reason, as the model is told it.
         reason: String,
+        /// The same as data.
+        cause: InvalidCall,
     },
     /// The tokens of one reply.
     Used(Usage),
@@ -112,7 +120,8 @@ pub enum StopReason {
 
 impl Outcome {
     pub(crate) fn stop(&mut self, reason: StopReason, error: impl Into<String>) {
-        (self.stop_reason, self.error) = (reason, Some(error.into()));
+        self.stop_reason = reason;
+        self.error = Some(error.into());
     }
 
     pub(crate) fn settle(mut self, result: crate::error::Result<()>) -> Self {

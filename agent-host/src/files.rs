@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::Agent;
+use crate::setup::Setup;
 
 /// One trusted fs-server, whether it runs in this process or comes from a config.
 #[derive(Clone)]
@@ -25,23 +25,23 @@ pub(crate) fn paths_in(arguments: &JsonObject) -> Vec<&str> {
 }
 
 impl Files {
-    pub fn all(agent: &Agent) -> Vec<Self> {
-        let usable = agent.usable_tools();
+    pub fn all(setup: &Setup) -> Vec<Self> {
+        let usable = setup.usable_tools();
         let mut found = Vec::new();
-        for status in agent.hub.status() {
+        for status in setup.hub.status() {
             let name = status.info.as_ref().and_then(|info| Some(info.server_info.as_ref()?.name.as_str()));
             let tools: Vec<_> =
                 usable.iter().filter(|tool| tool.server == status.name && tool.trusted).cloned().collect();
             if name == Some(host::SERVER_NAME) && !tools.is_empty() {
-                found.push(Self { hub: agent.hub.clone(), tools });
+                found.push(Self { hub: setup.hub.clone(), tools });
             }
         }
         found
     }
 
     /// The one that has `tool`.
-    pub fn of(agent: &Agent, tool: &HubTool) -> Option<Self> {
-        Self::all(agent).into_iter().find(|files| files.server() == tool.server)
+    pub fn of(setup: &Setup, tool: &HubTool) -> Option<Self> {
+        Self::all(setup).into_iter().find(|files| files.server() == tool.server)
     }
 
     pub fn server(&self) -> &str {
@@ -87,4 +87,9 @@ impl Files {
         let result = result.inspect_err(|error| tracing::debug!("{name} failed: {error}")).ok()?;
         serde_json::from_value(result.structured_content?).ok()
     }
+}
+
+/// The paths to suggest in place of a missing one. For a change, only a file of the very same name can be meant.
+pub(crate) fn suggestions(missing: &Inspection, is_change: bool) -> &[String] {
+    if is_change || !missing.same_name.is_empty() { &missing.same_name } else { &missing.nearest }
 }

@@ -1,7 +1,8 @@
 //! An agent: a model that uses MCP tools, step by step, until it can answer.
 //!
-//! The loop decides, and does no terminal or network I/O itself. It reports through [`Event`]s, and asks
-//! an [`Approver`] before any call that could change something.
+//! A [`Host`] reads the settings as the `agent-host` command does, and makes agents from them. An [`Agent`] can also be
+//! put together by hand. Its loop does no terminal or network I/O itself: it reports through [`Event`]s, and asks an
+//! [`Approver`] before any call that could change something.
 //!
 //! ```
 //! use std::sync::Arc;
@@ -16,21 +17,35 @@
 
 mod agent;
 mod approval;
+mod ask;
+mod blocks;
 mod calls;
 mod changes;
 mod compact;
 mod conversation;
+mod entry;
 mod error;
 mod event;
+mod failure;
 mod files;
+mod generate;
 mod guard;
 mod help;
+mod host;
+mod loose_json;
 mod memory;
+mod output;
+mod own_tools;
 mod plan;
 mod preview;
 mod prompt;
-mod results;
+mod recorder;
+mod respond;
 mod sessions;
+mod setup;
+mod step;
+mod target;
+mod tool_search;
 mod toolbox;
 mod turn;
 mod undo;
@@ -40,17 +55,15 @@ pub use approval::{Approval, ApprovalRequest, Approver, Rules};
 pub use conversation::Conversation;
 pub use error::Error;
 pub use event::{Event, Outcome, StopReason};
+pub use failure::Failure;
 pub use fs_server::{Action, FileChange};
+pub use futures::future::BoxFuture;
 pub use help::Help;
+pub use host::{Host, HostBuilder, Options, Session, Settings, Start, Startup, Workspace};
 pub use memory::{Fact, Memory};
-pub use plan::{Step, StepState};
-pub use prompt::Prompt;
+pub use prompt::{Attachment, Prompt};
 pub use sessions::{SessionInfo, Sessions};
+pub use step::{Step, StepState};
 pub use tokio_util::sync::CancellationToken;
 pub use undo::Undo;
 pub use {llm_backend, mcp_core};
-
-/// At most `limit` bytes of `text`, cut between characters.
-fn clip(text: &str, limit: usize) -> &str {
-    &text[..text.floor_char_boundary(limit)]
-}

@@ -1,63 +1,22 @@
 //! Working towards a goal in steps that the model writes, and rewrites when one is blocked.
 
 use llm_backend::{Message, Request};
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::conversation::Entry;
+use crate::entry::Entry;
+use crate::entry::shown_with;
 use crate::error::{Error, Result};
 use crate::files::Files;
+use crate::generate::Audience;
 use crate::help::intent;
+use crate::loose_json::json_in;
 use crate::turn::Turn;
-use crate::{Event, Prompt, StopReason, clip};
+use crate::{Event, Prompt, Step, StepState, StopReason};
+use plumbing::text::clip;
 
 const MAX_STEPS: usize = 20;
 const MAX_REVISIONS: usize = 3;
 const BLOCKED: &str = "BLOCKED";
-
-/// One step of a plan.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Step {
-    /// What to do.
-    pub text: String,
-    /// How far it is.
-    pub state: StepState,
-    /// What came of it, or what blocks it.
-    pub note: String,
-}
-
-/// How far a [`Step`] is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum StepState {
-    /// Its turn has not come.
-    NotStarted,
-    /// It is being worked on, or was when the run stopped.
-    InProgress,
-    /// It is finished.
-    Done,
-    /// It could not be finished.
-    Blocked,
-}
-
-impl std::fmt::Display for StepState {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.pad(match self {
-            Self::NotStarted => "not started",
-            Self::InProgress => "in progress",
-            Self::Done => "done",
-            Self::Blocked => "blocked",
-        })
-    }
-}
-
-/// The JSON value in a reply, which an endpoint without structured output may have wrapped in words.
-pub(crate) fn json_in(text: &str) -> Value {
-    let start = text.find(['{', '[']).unwrap_or(0);
-    serde_json::Deserializer::from_str(&text[start..]).into_iter().next().and_then(Result::ok).unwrap_or_default()
-}
 
 fn steps_in(reply: &str) -> Vec<Step> {
     let value = json_in(reply);
@@ -93,8 +52,9 @@ fn outline(steps: &[Step]) -> String {
 }
 
 impl Turn<'_> {
-    pub async fn plan(&mut self, Prompt { text: goal, attachments, .. }: Prompt) -> Result<()> {
-        self.begin(&goal, attachments.join("\n\n"))?;
+    pub async fn plan(&mut self, prompt: Prompt) -> Result<()> {
+        self.begin(&prompt)?;
+        let goal = prompt.text;
         self.cancel.run_until_cancelled(self.brief(&goal)).await.ok_or(Error::Cancelled)?;
         self.conversation.push(Entry::Plan { goal, steps: Vec::new() })?;
         self.follow_plan().await
@@ -104,17 +64,16 @@ impl Turn<'_> {
         let Some((goal, steps)) = self.conversation.latest_plan() else {
             return Err(Error::Invalid("this conversation has no plan to go on with; give a goal".into()));
         };
-        let (goal, mut steps) = (goal.to_owned(), steps.to_vec());
+        let goal = goal.to_owned();
+        let mut steps = steps.to_vec();
         if steps.is_empty() {
             steps = self.write_steps(&goal, &[]).await?;
         }
-        let (mut revisions, mut needs_revision) = (
-            0,
-            steps
-                .iter()
-                .rfind(|step| step.state != StepState::NotStarted)
-                .is_some_and(|step| step.state == StepState::Blocked),
-        );
+        let mut revisions = 0;
+        let mut needs_revision = steps
+            .iter()
+            .rfind(|step| step.state != StepState::NotStarted)
+            .is_some_and(|step| step.state == StepState::Blocked);
         loop {
             if std::mem::take(&mut needs_revision) {
                 revisions += 1;
@@ -167,12 +126,13 @@ impl Turn<'_> {
             self.conversation.push(Entry::Step { text: task + if interrupted { warning } else { "" } })?;
             self.work().await?;
         }
-        let (answer, failure) = (std::mem::take(&mut self.outcome.answer), self.outcome.error.take());
+        let answer = std::mem::take(&mut self.outcome.answer);
+        let failure = self.outcome.error.take();
         self.outcome.stop_reason = StopReason::Answered;
         // An interrupted step may have made its change before.
         if !interrupted
             && self.is_idle()
-            && !Files::all(self.agent).is_empty()
+            && !Files::all(self.setup).is_empty()
             && intent::asks_for_change(&steps[index].text)
             && intent::claims_change(&answer)
         {
@@ -198,7 +158,7 @@ impl Turn<'_> {
         let tools: Vec<_> = self.offer().listed.into_iter().map(|tool| tool.name).collect();
         let system = format!(
             "You plan work for an assistant with these tools: {}.\nReply with JSON: {{\"steps\": [\"first step\", \"second step\"]}}. Use as few steps as will do, and keep the names and texts that the goal gives.",
-            clip(&tools.join(", "), self.agent.context_size() / 2)
+            clip(&tools.join(", "), self.setup.context_size() / 2)
         );
         let history: String = settled
             .iter()
@@ -206,10 +166,13 @@ impl Turn<'_> {
             .collect();
         let question = match settled {
             [] => match self.messages() {
-                messages if matches!(&messages[..], [only] if only.text == goal) => format!("Goal: {goal}"),
+                messages if matches!(&messages[..], [only] if only.text() == goal && only.pictures().next().is_none()) =>
+                {
+                    format!("Goal: {goal}")
+                }
                 messages => {
                     let said: String = messages.into_iter().map(crate::compact::written).collect();
-                    let start = said.ceil_char_boundary(said.len().saturating_sub(self.agent.context_size()));
+                    let start = said.ceil_char_boundary(said.len().saturating_sub(self.setup.context_size()));
                     format!(
                         "The conversation so far{}:\n{}Goal: {goal}",
                         if start > 0 { " ends" } else { "" },
@@ -221,14 +184,19 @@ impl Turn<'_> {
                 "Goal: {goal}\nSo far:\n{history}Write the remaining steps, going round what is blocked. Write none if there is no way."
             ),
         };
-        let mut request: Request = self.agent.request.clone();
-        request.messages = vec![Message::system(system), Message::user(question)];
+        let mut request: Request = self.setup.request.clone();
+        let pictures = self.conversation.entries.iter().rev().find_map(|entry| match entry {
+            Entry::User { pictures, .. } => Some(&pictures[..]),
+            _ => None,
+        });
+        request.messages =
+            vec![Message::system(system), Message::User(shown_with(pictures.unwrap_or_default(), question))];
         let list = json!({"type": "array", "items": {"type": "string"}, "minItems": usize::from(settled.is_empty()), "maxItems": MAX_STEPS});
         request.response_schema = Some(
             json!({"type": "object", "properties": {"steps": list}, "required": ["steps"], "additionalProperties": false}),
         );
         self.progress("planning");
-        let reply = self.generate(request, false).await?;
+        let reply = self.generate(request, Audience::Host).await?;
         match steps_in(&reply.text) {
             steps if steps.len() > MAX_STEPS * 5 => {
                 Err(Error::Invalid(format!("the model wrote {} steps; give a smaller goal", steps.len())))

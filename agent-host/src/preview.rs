@@ -7,9 +7,8 @@ use mcp_core::rmcp::model::JsonObject;
 use mcp_core::{Hub, HubTool};
 use serde_json::Value;
 
-use crate::approval::reads_only;
-use crate::calls::Target;
-use crate::results::Output;
+use crate::output::Output;
+use crate::target::Target;
 
 pub(crate) async fn diff(hub: &Hub, target: &Target) -> Option<String> {
     if overwritten_path(target).is_some() {
@@ -40,12 +39,12 @@ pub(crate) async fn present_text(hub: &Hub, target: &Target) -> Option<String> {
         return files.inspect(Question::about(path).with_text()).await?.text;
     }
     let is_reader = |other: &HubTool| {
-        other.server == target.tool.server && other.tool.name == "read_text_file" && reads_only(other)
+        other.server == target.tool.server && other.tool.name == "read_text_file" && other.reads_only()
     };
     let reader = hub.tools().into_iter().find(is_reader)?;
     let arguments = JsonObject::from_iter([("path".to_owned(), path.into())]);
-    let read = Output::from(hub.call_tool(&reader, arguments, |_| {}).await);
-    (!read.is_error).then_some(read.text)
+    let read = Output::of(&reader.name, hub.call_tool(&reader, arguments, |_| {}).await).await;
+    (!read.is_error()).then_some(read.text)
 }
 
 /// `None` for a new file.

@@ -1,23 +1,31 @@
 //! Conversations in SQLite, written as they happen.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use store::Database;
-use store::rusqlite::params;
 
-use crate::conversation::Entry;
+use crate::Conversation;
 use crate::error::{Error, Result, stored};
-use crate::{Conversation, clip};
+use crate::recorder::{Recorder, lock};
 
-const MIGRATIONS: &[&str] = &["
+const MIGRATIONS: &[&str] = &[
+    "
     CREATE TABLE sessions (id TEXT PRIMARY KEY, title TEXT NOT NULL, folder TEXT NOT NULL, updated INTEGER NOT NULL);
     CREATE TABLE entries (
         session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE, position INTEGER NOT NULL, entry TEXT NOT NULL,
         PRIMARY KEY (session, position)
     );
-"];
+",
+    "
+    UPDATE entries
+    SET entry = json_remove(
+        json_set(entry, '$.failure', CASE WHEN entry ->> 'is_error' THEN json_object('kind', 'tool') END),
+        '$.is_error'
+    )
+    WHERE CASE WHEN json_valid(entry) THEN entry ->> 'entry' = 'result' END;
+",
+];
 
 /// Stored conversations. Several processes can share them; one at a time holds each.
 #[derive(Clone)]
@@ -40,15 +48,11 @@ pub struct SessionInfo {
     pub updated: SystemTime,
 }
 
-/// Writes one conversation, and keeps others from writing to it.
-pub(crate) struct Recorder {
-    pub id: String,
-    sessions: Sessions,
-    lock: Option<File>,
-}
-
-fn working_folder() -> String {
-    std::env::current_dir().unwrap_or_default().to_string_lossy().into_owned()
+impl SessionInfo {
+    fn began_in(&self, folder: &Path) -> bool {
+        // A path is stored as text.
+        self.folder == Path::new(&*folder.to_string_lossy())
+    }
 }
 
 impl Sessions {
@@ -58,10 +62,25 @@ impl Sessions {
         Ok(Self { database, locks: folder.join("locks") })
     }
 
-    /// A new conversation, which is stored from its first entry on.
-    pub fn start(&self) -> Conversation {
+    /// A new conversation about `folder`, which is stored from its first entry on.
+    pub fn start(&self, folder: &Path) -> Conversation {
         let id = uuid::Uuid::new_v4().simple().to_string()[..12].to_owned();
-        Conversation { recorder: Some(Recorder { id, sessions: self.clone(), lock: None }), ..Conversation::new() }
+        Conversation { recorder: Some(self.recorder(id, folder)), ..Conversation::new() }
+    }
+
+    fn recorder(&self, id: String, folder: &Path) -> Recorder {
+        Recorder {
+            id,
+            folder: folder.to_owned(),
+            database: self.database.clone(),
+            locks: self.locks.clone(),
+            lock: None,
+        }
+    }
+
+    /// The latest conversation that began in `folder`.
+    pub fn latest(&self, folder: &Path) -> Result<Option<SessionInfo>> {
+        Ok(self.list()?.into_iter().find(|info| info.began_in(folder)))
     }
 
     /// All of them, the latest first.
@@ -88,22 +107,10 @@ impl Sessions {
         }
     }
 
-    fn lock(&self, id: &str) -> Result<File> {
-        let path = self.locks.join(id);
-        let file =
-            store::private_file(&path).map_err(|error| Error::Storage(format!("{}: {error}", path.display())))?;
-        match file.try_lock() {
-            Err(std::fs::TryLockError::WouldBlock) => {
-                Err(Error::Invalid(format!("the conversation {id} is open in another agent-host")))
-            }
-            // On a file system without locks, the entries' key still refuses a second writer.
-            _ => Ok(file),
-        }
-    }
-
     /// A copy to read. What is added to it is not stored.
     pub fn read(&self, id: &str) -> Result<Conversation> {
-        let (id, connection) = (self.find(id)?, self.database.connection());
+        let id = self.find(id)?;
+        let connection = self.database.connection();
         let mut query = stored(connection.prepare("SELECT entry FROM entries WHERE session = ? ORDER BY position"))?;
         let rows: Vec<String> = stored(query.query_map([&id], |row| row.get(0)).and_then(Iterator::collect))?;
         let entries = rows.iter().map(|row| serde_json::from_str(row)).collect::<Result<_, _>>();
@@ -111,41 +118,22 @@ impl Sessions {
         Ok(Conversation { entries, ..Conversation::new() })
     }
 
-    /// Opens a conversation to go on with it. The start of its id is enough.
-    pub fn resume(&self, id: &str) -> Result<Conversation> {
+    /// Opens a conversation to go on with it in `folder`. The start of its id is enough.
+    pub fn resume(&self, id: &str, folder: &Path) -> Result<Conversation> {
         let id = self.find(id)?;
-        let lock = Some(self.lock(&id)?);
+        let lock = Some(lock(&self.locks, &id)?);
         let conversation = self.read(&id)?;
-        let began_in = self.list()?.into_iter().find(|info| info.id == id).map(|info| info.folder);
-        let moved_from = began_in.filter(|folder| *folder != Path::new(&working_folder()));
-        Ok(Conversation { moved_from, recorder: Some(Recorder { id, sessions: self.clone(), lock }), ..conversation })
+        let moved_from =
+            self.list()?.into_iter().find(|info| info.id == id && !info.began_in(folder)).map(|info| info.folder);
+        Ok(Conversation { moved_from, recorder: Some(Recorder { lock, ..self.recorder(id, folder) }), ..conversation })
     }
 
     /// Deletes a conversation for good.
     pub fn delete(&self, id: &str) -> Result<()> {
         let id = self.find(id)?;
-        let _lock = self.lock(&id)?;
+        let _lock = lock(&self.locks, &id)?;
         stored(self.database.connection().execute("DELETE FROM sessions WHERE id = ?", [&id]))?;
         let _ = std::fs::remove_file(self.locks.join(&id));
         stored(self.database.scrub())
-    }
-}
-
-impl Recorder {
-    pub fn append(&mut self, position: usize, entry: &Entry) -> Result<()> {
-        if self.lock.is_none() {
-            self.lock = Some(self.sessions.lock(&self.id)?);
-        }
-        let title = match entry {
-            Entry::User { text, .. } => clip(text.trim().lines().next().unwrap_or_default(), 100),
-            _ => "",
-        };
-        let json = serde_json::to_string(entry).map_err(|error| Error::Storage(error.to_string()))?;
-        stored(self.sessions.database.write(|sql| {
-            let touch = "INSERT INTO sessions VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET updated = excluded.updated";
-            sql.execute(touch, params![self.id, title, working_folder(), store::now()])?;
-            sql.execute("INSERT INTO entries VALUES (?, ?, ?)", params![self.id, position as i64, json])?;
-            Ok(())
-        }))
     }
 }

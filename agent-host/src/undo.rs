@@ -1,9 +1,10 @@
 //! Taking back a turn's file changes, through fs-server's journal.
 
-use crate::conversation::{Change, Entry};
+use crate::entry::{Change, Entry};
 use crate::error::{Error, Result};
-use crate::results::Output;
+use crate::output::Output;
 use crate::turn::Turn;
+use fs_server::ErrorKind;
 
 /// What came of undoing one change.
 #[derive(Debug, Clone, PartialEq)]
@@ -20,7 +21,8 @@ pub struct Undo {
 impl Turn<'_> {
     pub async fn undo(&mut self) -> Result<Vec<Undo>> {
         self.close_open_calls()?;
-        let (mut reports, mut outcome) = (Vec::new(), Ok(()));
+        let mut reports = Vec::new();
+        let mut outcome = Ok(());
         // A change in flight is awaited, or nobody would know what came of it.
         for change in self.conversation.undoable().into_iter().take_while(|_| !self.cancel.is_cancelled()) {
             match self.undo_one(&change).await {
@@ -41,13 +43,13 @@ impl Turn<'_> {
     }
 
     async fn undo_one(&self, Change { server, id }: &Change) -> Result<Undo> {
-        let hub = &self.agent.hub;
+        let hub = &self.setup.hub;
         let tool = hub.tools().into_iter().find(|tool| tool.server == *server && tool.tool.name == "undo_change");
         let tool = tool
             .ok_or_else(|| Error::Invalid(format!("the server `{server}`, which made the change, is not connected")))?;
         let result = hub.call_tool(&tool, [("id".to_owned(), id.as_str().into())].into_iter().collect(), |_| {}).await;
-        let Output { text, is_error: failed, .. } =
-            Ok(result.map_err(|error| Error::Invalid(error.to_string()))?).into();
-        Ok(Undo { id: id.clone(), undone: !failed || text.contains("already been undone"), text })
+        let output = Output::of(&tool.name, Ok(result?)).await;
+        let undone = !output.is_error() || output.details.error_kind == Some(ErrorKind::AlreadyUndone);
+        Ok(Undo { id: id.clone(), undone, text: output.text })
     }
 }

@@ -18,6 +18,8 @@ BIN = Path(os.environ.get("CARGO_TARGET_DIR", REPOSITORY / "target")) / "debug"
 TOOLS = Path(os.environ["TEST_TOOLS"])
 CHAT_MODEL = TOOLS / "models/smollm2-135m-instruct-q8_0.gguf"
 TOOL_MODEL = TOOLS / "models/granite-4.0-350m-q8_0.gguf"
+SEEING_MODEL = TOOLS / "models/smolvlm-256m-instruct-q8_0.gguf"
+PROJECTOR = TOOLS / "models/smolvlm-256m-projector-f16.gguf"
 EMBEDDING_MODEL = TOOLS / "models/all-minilm-l6-v2-f16.gguf"
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
 
@@ -34,7 +36,7 @@ def run(*command, code=0, input="", env=None):
     done = subprocess.run(
         list(map(str, command)), input=input, capture_output=True, text=True, env=os.environ | (env or {})
     )
-    assert done.returncode == code, done.stdout + done.stderr
+    assert code is None or done.returncode == code, done.stdout + done.stderr
     return done
 
 
@@ -56,7 +58,7 @@ def events(*arguments, **options):
     done = run("agent-host", *arguments, "--json", **options)
     lines = [json.loads(line) for line in done.stdout.splitlines()]
     assert [line["type"] for line in lines].index("done") == len(lines) - 1
-    kinds = ("text", "reasoning", "retract", "tool_call", "tool_result", "error", "plan")
+    kinds = ("text", "reasoning", "retract", "tool_call", "tool_result", "error", "plan", "invalid_call", "notice")
     return (
         {kind: [line for line in lines if line["type"] == kind] for kind in kinds} | lines[-1] | {"stderr": done.stderr}
     )

@@ -313,15 +313,50 @@ def test_format_1_stores_open(endpoint, home):
     for name in ("sessions", "memory"):
         with sqlite3.connect(folder / f"{name}.sqlite") as database:
             database.executescript((HERE / f"fixtures/{name}-1.sql").read_text())
+    with sqlite3.connect(folder / "sessions.sqlite") as database:
+        database.execute("""UPDATE entries SET entry = replace(entry, '"is_error":false', '"is_error":true')""")
+        database.execute("INSERT INTO sessions VALUES ('damaged', '', '', 0)")
+        database.execute("INSERT INTO entries VALUES ('damaged', 0, '{')")
     model = endpoint("Yes.")
     assert "no conversation to continue" in run("agent-host", "run", "--continue", *model.flags, code=1).stderr
     events("run", "Again?", "--resume", "33e3c02f53ea", *model.flags)
-    for stored in ("A note was asked for", "Do only step 1", "Successfully wrote", "I undid"):
+    for stored in ("A note was asked for", "Do only step 1", "Error: Successfully wrote", "I undid"):
         assert stored in json.dumps(model.requests)
     assert "Miso" in run("agent-host", "memory", "search", "pet", "--embedding-model", EMBEDDING_MODEL).stdout
     with sqlite3.connect(folder / "sessions.sqlite") as database:
         database.execute("PRAGMA user_version = 99")
     assert "newer release" in run("agent-host", "sessions", code=1).stderr
+
+
+def test_a_conversation_of_format_2_resumes_with_its_pictures_and_signatures(endpoint, home):
+    (folder := home / ".local/share/agent-host").mkdir(parents=True)
+    with sqlite3.connect(folder / "sessions.sqlite") as database:
+        database.executescript((HERE / "fixtures/sessions-2.sql").read_text())
+    model = endpoint("Yes.")
+    events(
+        "run", "Again?", "--resume", json.loads(run("agent-host", "sessions", "--json").stdout)[0]["id"], *model.flags
+    )
+    sent = json.dumps(model.requests[0])
+    assert sent.count("data:image/png;base64,") == 2 and "Error: Not found" in sent
+    assert '"thought_signature": "c2ln"' in sent and '"reasoning_details": [{"type": "reasoning.encrypted"' in sent
+
+
+def test_json_has_invalid_calls_notices_and_how_a_call_failed(endpoint, config):
+    model = endpoint(calls(("fly", {})), calls(("read_text_file", {"path": "absent"})), "No.")
+    done = events("run", "Go", "--dir", ".", "--config", config(broken=["no-such-program"]), *model.flags)
+    assert done["invalid_call"][0]["kind"] == "unknown_tool" and "`fly`" in done["invalid_call"][0]["reason"]
+    assert "no-such-program" in done["notice"][0]["text"]
+    assert done["tool_result"][0]["failure"] == {"kind": "tool", "file_error": "not_found"}
+
+
+def test_a_served_agent_has_the_memory_and_its_conversation_is_stored(endpoint):
+    memory = ["--memory", "--embedding-model", EMBEDDING_MODEL]
+    run("agent-host", "memory", "add", "The user's cat is called Miso.", *memory)
+    model = endpoint("Miso.", '{"facts": []}')
+    with sdk("agent-host", "serve", *memory, *model.flags) as call:
+        status = call("agent_run", agent=call("agent_initialize")["agent"], prompt="What is my cat called?", wait=True)
+    assert "called Miso" in model.requests[0]["messages"][-1]["content"]
+    assert "[assistant] Miso." in run("agent-host", "sessions", "show", status["session"]).stdout
 
 
 def test_a_plan_is_revised_when_blocked_and_resumed_after_a_kill(endpoint, spawn):
@@ -436,10 +471,8 @@ def test_the_browser_example_drives_chromium(endpoint, foreign, config):
         )
 
     look = calls(("browser_snapshot", {}))
-    model = endpoint(calls(("browser_navigate", {"url": page})), look, click, look, "Done.")
-    assert (
-        "Pressed 42"
-        in events("run", "Press it", "--yes", "--config", config(browser=browser), *model.flags)["tool_result"][-1][
-            "text"
-        ]
-    )
+    shot = calls(("browser_take_screenshot", {"scale": "css"}))
+    model = endpoint(calls(("browser_navigate", {"url": page})), look, click, look, shot, "Done.")
+    results = events("run", "Press it", "--yes", "--config", config(browser=browser), *model.flags)["tool_result"]
+    assert "Pressed 42" in results[-2]["text"] and len(results[-1]["pictures"]) == 1
+    assert model.requests[-1]["messages"][-1]["content"][-1]["image_url"]["url"].startswith("data:image/png")

@@ -19,6 +19,11 @@ def test_filesystem_cases(cases):
     assert " 0 failed" in run(sys.executable, CHECKS / "fs_cases.py", CASES / cases, "--", "fs-server").stdout
 
 
+def test_nothing_is_lost_between_a_server_and_the_model():
+    host = ["agent-host", "run", "--config", "{config}", "--base-url", "{url}", "--model", "replay", "--yes", "Do it."]
+    assert "12 of 12" in run(sys.executable, CHECKS / "host_cases.py", CASES / "host.json", "--", *host).stdout
+
+
 def test_kills_rival_servers_and_other_programs_saves():
     # The checks that compare costs are benchmarks.
     untimed = "^(?!many_edits|a_small_change_costs)"

@@ -5,7 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use crate::error::{Result, refuse};
 use crate::sandbox::{Root, Sandbox};
-use crate::tools::{self, Effect, Spec};
+use crate::settings::Settings;
+use crate::tools::read::MEDIA_BYTES_PER_REPLY_BYTE;
+use crate::tools::{self, Effect};
 use crate::{FsServer, Journal};
 
 const REPLY_BYTES: std::ops::RangeInclusive<usize> = 1000..=1_000_000_000;
@@ -20,19 +22,14 @@ pub struct Builder {
     trust_roots: bool,
     journal: Option<Journal>,
     reply_bytes: Option<usize>,
+    media_bytes: Option<u64>,
 }
 
-/// What all connections to one server share.
-pub(crate) struct Settings {
-    pub sandbox: Arc<Sandbox>,
-    pub deny: Vec<String>,
-    pub read_only: bool,
-    pub uses_client_roots: bool,
-    pub journal: Journal,
-    pub author: crate::change::Author,
-    pub reply_bytes: usize,
-    pub tools: Vec<Spec>,
-    pub pool: OnceLock<Option<rayon::ThreadPool>>,
+impl FsServer {
+    /// Starts from the default settings, with no folder.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
 }
 
 impl Builder {
@@ -69,19 +66,26 @@ impl Builder {
         Self { journal: Some(journal), ..self }
     }
 
-    /// Sets the most text in one reply: 100,000 bytes by default. A media file may be seven times this.
+    /// Sets the most text in one reply: 100,000 bytes by default.
     pub fn reply_bytes(self, bytes: usize) -> Self {
         Self { reply_bytes: Some(bytes), ..self }
     }
 
+    /// Sets the largest media file in a reply: seven times the text by default, which desktop clients can just take.
+    pub fn media_bytes(self, bytes: u64) -> Self {
+        Self { media_bytes: Some(bytes), ..self }
+    }
+
     /// Checks the settings, and repairs any change in these folders that a kill interrupted.
     pub fn build(self) -> Result<FsServer> {
-        let Self { folders, deny, read_only, trust_roots, journal, reply_bytes } = self;
+        let Self { folders, deny, read_only, trust_roots, journal, reply_bytes, media_bytes } = self;
         let reply_bytes = reply_bytes.unwrap_or(100_000);
         if !REPLY_BYTES.contains(&reply_bytes) {
             refuse!("The reply size must be between 1 KB and 1 GB.");
         }
-        let (mut roots, mut failure, mut missing_base) = (Vec::new(), None, None);
+        let mut roots = Vec::new();
+        let mut failure = None;
+        let mut missing_base = None;
         for (path, writable) in &folders {
             match Root::new(path, *writable && !read_only) {
                 Ok(root) => roots.push(root),
@@ -89,7 +93,7 @@ impl Builder {
                 Err(error) if folders.len() > 1 && *writable && !path.exists() => {
                     tracing::warn!("not serving {error}");
                     if roots.is_empty() && failure.is_none() {
-                        missing_base = std::path::absolute(crate::sandbox::spelling::with_home(path)).ok();
+                        missing_base = std::path::absolute(plumbing::home::expand(path)).ok();
                     }
                     failure = Some(error);
                 }
@@ -114,21 +118,11 @@ impl Builder {
             journal,
             author: Default::default(),
             reply_bytes,
+            media_bytes: media_bytes.unwrap_or(reply_bytes as u64 * MEDIA_BYTES_PER_REPLY_BYTE),
             tools,
             pool: OnceLock::new(),
         };
         settings.repair(&settings.sandbox);
         Ok(FsServer::new(Arc::new(settings)))
-    }
-}
-
-impl Settings {
-    /// A journal that cannot be used stops changes, with its reason, but not reading.
-    pub fn repair(&self, sandbox: &Sandbox) {
-        if !self.read_only
-            && let Err(error) = crate::change::repair(sandbox, &self.journal)
-        {
-            tracing::warn!("{error}");
-        }
     }
 }

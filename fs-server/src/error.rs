@@ -16,6 +16,21 @@ pub enum Error {
     /// The request cannot be carried out as it stands. Nothing was changed.
     #[error("{0}")]
     Refused(String),
+    /// Something is at a path that must be free.
+    #[error("{0}")]
+    Exists(String),
+    /// The file is binary, where text is needed.
+    #[error("{0}")]
+    NotText(String),
+    /// An edit's old text is not in the file.
+    #[error("{0}")]
+    NoMatch(String),
+    /// An edit's old text is in the file more than once.
+    #[error("{0}")]
+    Ambiguous(String),
+    /// The change with this id has been undone before.
+    #[error("Change {0} has already been undone.")]
+    AlreadyUndone(String),
     /// Another program wrote to this path during the change, which was therefore not made.
     #[error("Another program changed {} meanwhile, so it was left alone. Try again.", .0.display())]
     Contended(PathBuf),
@@ -31,6 +46,56 @@ pub enum Error {
     /// The caller cancelled the operation.
     #[error("Cancelled.")]
     Cancelled,
+}
+
+/// Which [`Error`] a call ended in, as [`Details`](crate::Details) has it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each is the variant of Error with the same name")]
+pub enum ErrorKind {
+    Denied,
+    NotFound,
+    Exists,
+    NotText,
+    NoMatch,
+    Ambiguous,
+    AlreadyUndone,
+    Contended,
+    Io,
+    Cancelled,
+    /// Also a kind that only a later server knows.
+    #[serde(other)]
+    Refused,
+}
+
+impl Error {
+    /// Its kind, without its words.
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Denied(_) => ErrorKind::Denied,
+            Self::NotFound(_) => ErrorKind::NotFound,
+            Self::Refused(_) => ErrorKind::Refused,
+            Self::Exists(_) => ErrorKind::Exists,
+            Self::NotText(_) => ErrorKind::NotText,
+            Self::NoMatch(_) => ErrorKind::NoMatch,
+            Self::Ambiguous(_) => ErrorKind::Ambiguous,
+            Self::AlreadyUndone(_) => ErrorKind::AlreadyUndone,
+            Self::Contended(_) => ErrorKind::Contended,
+            Self::Io { .. } => ErrorKind::Io,
+            Self::Cancelled => ErrorKind::Cancelled,
+        }
+    }
+
+    /// A refusal of the same kind, with more said about it. Any other error stays as it is.
+    pub(crate) fn reworded(mut self, reword: impl FnOnce(&str) -> String) -> Self {
+        if let Self::Refused(why) | Self::Exists(why) | Self::NotText(why) | Self::NoMatch(why) | Self::Ambiguous(why) =
+            &mut self
+        {
+            *why = reword(why);
+        }
+        self
+    }
 }
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;

@@ -1,18 +1,21 @@
 //! The MCP side: requests in, blocking work on another thread, progress and results out.
 
-use std::sync::{Arc, Mutex};
+use parking_lot::Mutex;
+use std::sync::Arc;
 use std::time::Duration;
 
 use mcp_core::rmcp::model::*;
 use mcp_core::rmcp::service::{NotificationContext, RequestContext};
 use mcp_core::rmcp::{ErrorData, RoleServer, ServerHandler};
 
-use crate::builder::{Builder, Settings};
+use crate::Details;
+use crate::call::Call;
 use crate::error::{Error, Result};
 use crate::roots::ClientRoots;
 use crate::sandbox::Sandbox;
+use crate::settings::Settings;
 use crate::task::Task;
-use crate::tools::{self, Call, Effect};
+use crate::tools::{self, Effect};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(100);
 
@@ -36,11 +39,6 @@ impl Clone for FsServer {
 }
 
 impl FsServer {
-    /// Starts from the default settings, with no folder.
-    pub fn builder() -> Builder {
-        Builder::default()
-    }
-
     pub(crate) fn new(settings: Arc<Settings>) -> Self {
         Self { settings, roots: ClientRoots::default(), turn: Default::default(), own_changes: Arc::default() }
     }
@@ -68,7 +66,8 @@ impl FsServer {
         work: impl FnOnce(&Call) -> Result<T> + Send + 'static,
     ) -> Result<Result<T>, ErrorData> {
         let cancelled = context.ct.child_token();
-        let (task, _cancel_on_drop) = (Task::new(cancelled.clone()), cancelled.drop_guard());
+        let task = Task::new(cancelled.clone());
+        let _cancel_on_drop = cancelled.drop_guard();
         let settings = self.settings.clone();
         let own_changes = self.own_changes.clone();
         let worker = task.clone();
@@ -89,24 +88,10 @@ impl FsServer {
     }
 }
 
-impl Settings {
-    fn call<'a>(&'a self, sandbox: &'a Sandbox, task: &'a Task, own_changes: &'a Mutex<Vec<String>>) -> Call<'a> {
-        Call {
-            sandbox,
-            task,
-            own_changes,
-            author: &self.author,
-            journal: &self.journal,
-            reply_bytes: self.reply_bytes,
-            pool: &self.pool,
-        }
-    }
-}
-
 fn protocol_error(error: Error) -> ErrorData {
     match error {
         Error::NotFound(_) => ErrorData::resource_not_found(error.to_string(), None),
-        Error::Denied(_) | Error::Refused(_) => ErrorData::invalid_params(error.to_string(), None),
+        Error::Denied(_) | Error::Refused(_) | Error::NotText(_) => ErrorData::invalid_params(error.to_string(), None),
         _ => ErrorData::internal_error(error.to_string(), None),
     }
 }
@@ -139,7 +124,8 @@ impl ServerHandler for FsServer {
             Err(question) => return Ok((*question).into()),
         };
         let _turn = Some(self.turn.lock().await).filter(|_| self.settings.tools[index].effect != Effect::Reads);
-        let (settings, arguments) = (self.settings.clone(), request.arguments.unwrap_or_default());
+        let settings = self.settings.clone();
+        let arguments = request.arguments.unwrap_or_default();
         // One bounded read from a local disk takes less time than handing it to another thread.
         let is_brief = request.name == "read_text_file"
             && !arguments.contains_key("startLine")
@@ -152,7 +138,9 @@ impl ServerHandler for FsServer {
         };
         let failure = |error: Error| {
             let message = error.to_string();
-            CallToolResult::error(vec![ContentBlock::text(crate::text::clip(&message, self.settings.reply_bytes))])
+            let details = Details { error_kind: Some(error.kind()), ..Details::default() };
+            CallToolResult::error(vec![ContentBlock::text(plumbing::text::clip(&message, self.settings.reply_bytes))])
+                .with_meta(details.into_meta())
         };
         Ok(result.unwrap_or_else(failure).into())
     }

@@ -8,20 +8,25 @@
 //! ```
 
 mod builder;
+mod call;
 mod change;
+mod content;
+mod details;
 mod error;
 mod file_change;
 mod handler;
 #[doc(hidden)]
 pub mod host;
 #[doc(hidden)]
-pub mod internal;
+pub mod indexing;
 mod journal;
 mod os;
+mod reply;
 mod resources;
 mod roots;
 mod sandbox;
 mod secrets;
+mod settings;
 mod survey;
 mod task;
 mod text;
@@ -29,10 +34,11 @@ mod tools;
 mod walk;
 
 pub use builder::Builder;
-pub use change::Change;
-pub use error::Error;
+pub use content::text_of;
+pub use details::{Cursor, Details, Diff};
+pub use error::{Error, ErrorKind};
 pub use file_change::{Action, FileChange};
 pub use handler::FsServer;
-pub use journal::Journal;
+pub use journal::{Change, Journal};
+pub use os::copy_attributes;
 pub use secrets::is_secret_name;
-pub use tools::{CHANGE_ID, CHANGES};

@@ -5,10 +5,10 @@ use std::path::Path;
 use cap_std::fs::Dir;
 use mcp_core::rmcp::model::{ListResourcesResult, Resource};
 
+use crate::call::Call;
 use crate::error::Result;
 use crate::os::Kind;
 use crate::sandbox::Intent;
-use crate::tools::Call;
 use crate::tools::read::uri;
 use crate::walk::{Item, Page, Visitor, Walk};
 

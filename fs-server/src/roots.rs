@@ -13,8 +13,8 @@ use mcp_core::rmcp::model::{
 use mcp_core::rmcp::service::RequestContext;
 use tokio::sync::Mutex;
 
-use crate::builder::Settings;
 use crate::sandbox::{Root, Sandbox, spelling};
+use crate::settings::Settings;
 
 const WAIT: Duration = Duration::from_secs(10);
 const MAX_ROOTS: usize = 256;

@@ -3,26 +3,34 @@
 use serde_json::{Value, json};
 
 use crate::template::python_json;
-use crate::{Message, Role, Tool, wire};
+use crate::{Message, Tool, history};
 
 /// How an answer in words begins. It gives a small model a clear fork between calling and answering.
 pub(crate) const ANSWER: &str = "Answer:";
+
+const LIMITS: [&str; 6] = ["minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems"];
 
 /// A type in the style of TypeScript, which takes a third of the tokens of its JSON Schema.
 fn outline(schema: &Value) -> String {
     if let Some(choices) = schema["enum"].as_array() {
         return choices.iter().map(Value::to_string).collect::<Vec<_>>().join(" | ");
     }
-    match schema["type"].as_str() {
+    if let Some(branches) = schema["anyOf"].as_array() {
+        return branches.iter().map(outline).collect::<Vec<_>>().join(" | ");
+    }
+    let kind = match schema["type"].as_str() {
         Some("array") => format!("[{}]", outline(&schema["items"])),
         Some("object") => {
             let field = |(name, property, required)| {
                 format!("\"{name}\"{}: {}", if required { "" } else { "?" }, outline(property))
             };
-            format!("{{{}}}", fields(schema).map(field).collect::<Vec<_>>().join(", "))
+            let extras = schema.get("additionalProperties").map(|extra| format!("any key: {}", outline(extra)));
+            format!("{{{}}}", fields(schema).map(field).chain(extras).collect::<Vec<_>>().join(", "))
         }
         kind => kind.unwrap_or("any").to_owned(),
-    }
+    };
+    let limits = LIMITS.iter().filter_map(|key| Some(format!("{key} {}", schema.get(key)?))).collect::<Vec<_>>();
+    if limits.is_empty() { kind } else { format!("{kind} ({})", limits.join(", ")) }
 }
 
 /// Each property, and whether it is required.
@@ -33,8 +41,10 @@ fn fields(schema: &Value) -> impl Iterator<Item = (&String, &Value, bool)> {
 
 /// A tool as the call to copy. A small model fills in whatever the call shows, so optional arguments come after it.
 fn line(tool: &Tool) -> String {
-    let schema = Value::from(tool_schema::portable(&tool.schema));
-    let (mut shown, mut notes, mut optional) = (Vec::new(), String::new(), Vec::new());
+    let schema = Value::from(tool_schema::offered(&tool.schema));
+    let mut shown = Vec::new();
+    let mut notes = String::new();
+    let mut optional = Vec::new();
     for (name, property, required) in fields(&schema) {
         let note = property["description"].as_str();
         if required {
@@ -82,17 +92,21 @@ fn preface(tools: &[Tool]) -> Vec<Message> {
 
 /// The conversation with its tools, calls and results as plain turns.
 pub(crate) fn messages(messages: &[Message], tools: &[Tool]) -> Vec<Message> {
-    let plain = messages.iter().enumerate().map(|(index, message)| match message.role {
-        Role::Tool => Message::user(format!("Result of {}:\n{}", wire::tool_name(messages, index), message.text)),
-        Role::Assistant if !message.calls.is_empty() => {
+    let plain = messages.iter().enumerate().map(|(index, message)| match message {
+        Message::Tool { call_id, content } => {
+            let mut content = content.clone();
+            content.prepend(&format!("Result of {}:\n", history::tool_name(&messages[..index], call_id)));
+            Message::User(content)
+        }
+        Message::Assistant(turn) if !turn.calls.is_empty() => {
             let calls =
-                message.calls.iter().map(|call| python_json(&json!({"name": call.name, "arguments": call.arguments})));
+                turn.calls.iter().map(|call| python_json(&json!({"name": call.name, "arguments": call.arguments})));
             Message::assistant(calls.collect::<Vec<_>>().join("\n"))
         }
-        Role::Assistant if !tools.is_empty() => Message::assistant(format!("{ANSWER} {}", message.text)),
+        Message::Assistant(turn) if !tools.is_empty() => Message::assistant(format!("{ANSWER} {}", turn.text)),
         _ => message.clone(),
     });
     // The tools come first, so that conversations which share them share a cached prefix.
     let preface = if tools.is_empty() { Vec::new() } else { preface(tools) };
-    wire::regular(preface.into_iter().chain(plain).collect())
+    history::regular(preface.into_iter().chain(plain).collect())
 }

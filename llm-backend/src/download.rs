@@ -1,4 +1,6 @@
 //! Finding a model's file, on disk or in the standard Hugging Face cache, and fetching it once.
+//!
+//! The hf-hub crate is not used: version 1.0 starts a broken download again from its first byte, and checks no hash.
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
@@ -42,22 +44,22 @@ impl ModelFile {
         Self(name.into())
     }
 
+    /// The repository and the file, if it is not a path.
+    pub(crate) fn on_hub(&self) -> Option<(&str, &str)> {
+        self.0.split_once(':').filter(|(repository, file)| {
+            repository.split('/').count() == 2
+                && repository.split('/').chain(file.split('/')).all(is_plain_name)
+                && !Path::new(&self.0).exists()
+        })
+    }
+
     /// The file's path, after downloading it if need be. `progress` gets the bytes done and their total.
     ///
     /// A cached file is used without any request. `HF_HOME`, `HF_HUB_CACHE`, `HF_ENDPOINT`, `HF_TOKEN` and
     /// `HF_HUB_OFFLINE` mean what they do to Hugging Face's own tools.
     pub async fn fetch(&self, progress: impl Fn(u64, u64) + Send + Sync) -> Result<PathBuf, Error> {
-        let on_hub = |(repository, file): &(&str, &str)| {
-            repository.split('/').count() == 2
-                && repository.split('/').chain(file.split('/')).all(is_plain_name)
-                && !Path::new(&self.0).exists()
-        };
-        let Some((repository, file)) = self.0.split_once(':').filter(on_hub) else {
-            return Ok(self
-                .0
-                .strip_prefix("~/")
-                .zip(std::env::home_dir())
-                .map_or_else(|| self.0.clone().into(), |(rest, home)| home.join(rest)));
+        let Some((repository, file)) = self.on_hub() else {
+            return Ok(plumbing::home::expand(&self.0));
         };
         let cache = variable("HF_HUB_CACHE").map_or_else(|| hub_home().join("hub"), PathBuf::from);
         let repository =
@@ -135,8 +137,8 @@ impl Repository<'_> {
         let size: u64 =
             name(&["x-linked-size", CONTENT_LENGTH.as_str()]).ok_or("the hub did not give a size")?.parse()?;
 
-        let (blob, path) =
-            (self.folder.join("blobs").join(&hash), self.folder.join("snapshots").join(&commit).join(file));
+        let blob = self.folder.join("blobs").join(&hash);
+        let path = self.folder.join("snapshots").join(&commit).join(file);
         let lock = self
             .folder
             .with_file_name(".locks")
@@ -146,7 +148,8 @@ impl Repository<'_> {
         for folder in [&blob, &path, &lock, &reference].into_iter().filter_map(|path| path.parent()) {
             fs::create_dir_all(folder).map_err(|error| format!("{}: {error}", folder.display()))?;
         }
-        let (lock, partial) = (File::create(lock)?, blob.with_added_extension("incomplete"));
+        let lock = File::create(lock)?;
+        let partial = blob.with_added_extension("incomplete");
         let waiting = async {
             while matches!(lock.try_lock(), Err(fs::TryLockError::WouldBlock)) {
                 progress(partial.metadata().map_or(0, |meta| meta.len()), size);
@@ -220,7 +223,8 @@ async fn append(
     if done != size {
         let mut response = request(client, Method::GET, url, if done < size { done } else { 0 }).await?;
         if response.status() != StatusCode::PARTIAL_CONTENT {
-            (file, done) = (File::create(partial)?, 0);
+            file = File::create(partial)?;
+            done = 0;
         }
         while done <= size
             && let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)?
@@ -234,7 +238,9 @@ async fn append(
 }
 
 fn sha256(path: &Path) -> std::io::Result<String> {
-    let (mut file, mut hash, mut buffer) = (File::open(path)?, Sha256::new(), vec![0; 1 << 20]);
+    let mut file = File::open(path)?;
+    let mut hash = Sha256::new();
+    let mut buffer = vec![0; 1 << 20];
     loop {
         match file.read(&mut buffer)? {
             0 => return Ok(hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect()),

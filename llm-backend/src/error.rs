@@ -22,6 +22,15 @@ pub enum Error {
         /// The cause.
         reason: String,
     },
+    /// A picture is damaged, too large or in an unknown format.
+    #[error("cannot read the picture {name}: {reason}")]
+    #[non_exhaustive]
+    Picture {
+        /// What it was called.
+        name: String,
+        /// The cause.
+        reason: String,
+    },
     /// The input does not fit the model's context.
     #[error("the prompt is too long for the model's context: {0}")]
     ContextOverflow(String),

@@ -19,9 +19,13 @@ mod download;
 #[cfg(feature = "embedded")]
 mod embedded;
 mod error;
+mod history;
+mod invalid_call;
 mod loops;
+mod message;
 mod model;
 mod parse;
+mod picture;
 mod remote;
 mod request;
 mod scripted;
@@ -32,7 +36,10 @@ pub use download::ModelFile;
 #[cfg(feature = "embedded")]
 pub use embedded::{Embedded, EmbeddedBuilder, EmbeddedEmbedder, quantize};
 pub use error::Error;
+pub use invalid_call::InvalidCall;
+pub use message::{AssistantTurn, Content, Message, Opaque, Part, ToolCall};
 pub use model::{Embedder, Embeddings, Event, EventStream, Finish, Location, Model, Reply, Usage};
+pub use picture::Picture;
 pub use remote::{Remote, RemoteBuilder};
-pub use request::{Message, Request, Role, Sampling, Thinking, Tool, ToolCall, ToolChoice, ToolMode};
+pub use request::{Request, Sampling, Thinking, Tool, ToolChoice, ToolMode};
 pub use scripted::Scripted;

@@ -4,7 +4,7 @@ use futures::StreamExt;
 use futures::future::BoxFuture;
 use futures::stream::BoxStream;
 
-use crate::{Error, Message, Request, ToolCall};
+use crate::{AssistantTurn, Error, InvalidCall, Message, Opaque, Request, ToolCall};
 
 /// The events of one reply. It ends with [`Event::Done`] or an error. Dropping it stops the model.
 pub type EventStream = BoxStream<'static, Result<Event, Error>>;
@@ -75,6 +75,14 @@ pub enum Event {
         /// Tokens in the reply so far.
         tokens: usize,
     },
+    /// Progress through a download that the reply needs, such as a projector's.
+    #[non_exhaustive]
+    Fetching {
+        /// Bytes so far.
+        done: u64,
+        /// Bytes in all.
+        total: u64,
+    },
     /// Something that the user should know, such as a prompt that the endpoint cut.
     Warning(String),
     /// The whole reply.
@@ -91,8 +99,10 @@ pub struct Reply {
     pub reasoning: String,
     /// The calls to run. Empty if any call of the reply failed.
     pub calls: Vec<ToolCall>,
-    /// Why an attempt to call a tool cannot run, in words for the model.
-    pub failure: Option<String>,
+    /// Why an attempt to call a tool cannot run.
+    pub failure: Option<InvalidCall>,
+    /// What the endpoint needs back with this turn.
+    pub opaque: Option<Opaque>,
     /// Why it ended.
     pub finish: Finish,
     /// The tokens that it took.
@@ -101,7 +111,8 @@ pub struct Reply {
 
 impl From<Reply> for Message {
     fn from(reply: Reply) -> Self {
-        Self { reasoning: reply.reasoning, calls: reply.calls, ..Self::assistant(reply.text) }
+        let Reply { text, reasoning, calls, opaque, .. } = reply;
+        Self::Assistant(AssistantTurn { text, reasoning, calls, opaque })
     }
 }
 

@@ -2,63 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::Error;
-
-/// Who speaks in a [`Message`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Role {
-    /// Instructions for the whole conversation.
-    System,
-    /// The person.
-    User,
-    /// The model.
-    Assistant,
-    /// The result of a call.
-    Tool,
-}
-
-/// One turn of a conversation.
-#[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
-pub struct Message {
-    /// Who speaks.
-    pub role: Role,
-    /// What is said.
-    pub text: String,
-    /// What the assistant thought first.
-    pub reasoning: String,
-    /// The calls that the assistant made.
-    pub calls: Vec<ToolCall>,
-    /// The id of the call that a tool result answers.
-    pub call_id: String,
-}
-
-impl Message {
-    fn new(role: Role, text: impl Into<String>) -> Self {
-        Self { role, text: text.into(), reasoning: String::new(), calls: Vec::new(), call_id: String::new() }
-    }
-
-    /// Instructions for the whole conversation.
-    pub fn system(text: impl Into<String>) -> Self {
-        Self::new(Role::System, text)
-    }
-
-    /// What the person says.
-    pub fn user(text: impl Into<String>) -> Self {
-        Self::new(Role::User, text)
-    }
-
-    /// What the model said.
-    pub fn assistant(text: impl Into<String>) -> Self {
-        Self::new(Role::Assistant, text)
-    }
-
-    /// The result of the call with this id.
-    pub fn tool(call_id: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { call_id: call_id.into(), ..Self::new(Role::Tool, text) }
-    }
-}
+use crate::{Error, Message};
 
 /// A tool that the model may call.
 #[derive(Debug, Clone, PartialEq)]
@@ -76,25 +20,6 @@ impl Tool {
     /// A tool whose arguments follow `schema`.
     pub fn new(name: impl Into<String>, description: impl Into<String>, schema: Map<String, Value>) -> Self {
         Self { name: name.into(), description: description.into(), schema }
-    }
-}
-
-/// A call to a tool. One that comes from a model is complete, and fits its tool's schema.
-#[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
-pub struct ToolCall {
-    /// What the result refers to.
-    pub id: String,
-    /// The tool.
-    pub name: String,
-    /// The arguments.
-    pub arguments: Map<String, Value>,
-}
-
-impl ToolCall {
-    /// A call, as part of a conversation's history.
-    pub fn new(id: impl Into<String>, name: impl Into<String>, arguments: Map<String, Value>) -> Self {
-        Self { id: id.into(), name: name.into(), arguments }
     }
 }
 
@@ -227,6 +152,9 @@ pub struct Request {
 }
 
 impl Request {
+    /// The most pictures in one request.
+    pub const MAX_PICTURES: usize = 100;
+
     /// A request with no tools and the default settings.
     pub fn new(messages: Vec<Message>) -> Self {
         Self { messages, ..Self::default() }
@@ -262,6 +190,8 @@ impl Request {
             invalid("the request has no messages".into())
         } else if self.must_call() && self.tools.is_empty() {
             invalid("tool_choice asks for a tool that is not among the tools".into())
+        } else if self.messages.iter().flat_map(Message::pictures).count() > Self::MAX_PICTURES {
+            invalid(format!("a request takes at most {} pictures", Self::MAX_PICTURES))
         } else if self.max_tokens == Some(0) {
             invalid("max_tokens must be at least 1".into())
         } else if self.stop.len() > 64 || self.stop.iter().any(|stop| stop.len() > 1024) {

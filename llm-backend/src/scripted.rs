@@ -1,7 +1,7 @@
 //! A model that replays text, for testing the code around a model.
 
+use parking_lot::Mutex;
 use std::collections::VecDeque;
-use std::sync::{Mutex, PoisonError};
 
 use futures::StreamExt;
 
@@ -11,15 +11,17 @@ use crate::{Error, Event, EventStream, Finish, Location, Model, Request};
 /// Gives prepared replies in turn. Each is raw model output, and is parsed like any other.
 #[derive(Debug, Default)]
 pub struct Scripted {
-    state: Mutex<(VecDeque<String>, Vec<Request>)>,
+    replies: Mutex<VecDeque<String>>,
+    requests: Mutex<Vec<Request>>,
     location: Location,
+    context_size: Option<usize>,
 }
 
 impl Scripted {
     /// A model that gives these replies, and then fails.
     pub fn new(replies: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let replies = replies.into_iter().map(Into::into).collect();
-        Self { state: Mutex::new((replies, Vec::new())), location: Location::default() }
+        Self { replies: Mutex::new(replies), ..Self::default() }
     }
 
     /// Sets where it claims to run: elsewhere by default.
@@ -28,17 +30,23 @@ impl Scripted {
         Self { location, ..self }
     }
 
+    /// Sets the context size that it claims: none by default.
+    #[must_use]
+    pub fn with_context(self, tokens: usize) -> Self {
+        Self { context_size: Some(tokens), ..self }
+    }
+
     /// The requests that it has received.
     pub fn requests(&self) -> Vec<Request> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner).1.clone()
+        self.requests.lock().clone()
     }
 
     fn events(&self, request: Request) -> Result<Vec<Event>, Error> {
         let request = request.checked()?;
         let mut parser = Parser::new(&request.callable());
-        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        state.1.push(request);
-        let text = state.0.pop_front().ok_or_else(|| Error::Inference("the script has no more replies".into()))?;
+        self.requests.lock().push(request);
+        let text =
+            self.replies.lock().pop_front().ok_or_else(|| Error::Inference("the script has no more replies".into()))?;
         let mut events: Vec<_> = text.split_inclusive(' ').flat_map(|word| parser.push(word)).collect();
         let (last, reply) = parser.finish(Finish::Stop, Vec::new());
         events.extend(last.into_iter().chain([Event::Done(reply)]));
@@ -47,6 +55,10 @@ impl Scripted {
 }
 
 impl Model for Scripted {
+    fn context_size(&self) -> Option<usize> {
+        self.context_size
+    }
+
     fn location(&self) -> Location {
         self.location
     }

@@ -2,74 +2,51 @@
 
 use serde_json::{Value, json};
 
-use crate::{Message, Role, Tool};
+use crate::template::python_json;
+use crate::{Content, Message, Part, Tool};
+
+/// How a call's arguments are written.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Arguments {
+    /// As an object, which most templates take.
+    #[cfg_attr(not(feature = "embedded"), expect(dead_code))]
+    Object,
+    /// As the text of one, which the API takes.
+    Text,
+}
 
 /// Schemas are simplified, since one unusual keyword can fail a whole request. Calls are checked against the originals.
 pub(crate) fn tools(tools: &[Tool]) -> Vec<Value> {
     let tool = |tool: &Tool| {
-        let mut parameters = tool_schema::portable(&tool.schema);
-        simplify(&mut parameters);
+        let parameters = tool_schema::offered(&tool.schema);
         json!({"type": "function", "function": {"name": tool.name, "description": tool.description, "parameters": parameters}})
     };
     tools.iter().map(tool).collect()
 }
 
-fn simplify(schema: &mut tool_schema::Object) {
-    schema.retain(|key, _| {
-        matches!(key.as_str(), "type" | "description" | "properties" | "required" | "items" | "enum" | "default")
-    });
-    if let Some(Value::Object(properties)) = schema.get_mut("properties") {
-        properties.values_mut().filter_map(Value::as_object_mut).for_each(simplify);
-    }
-    if let Some(Value::Object(items)) = schema.get_mut("items") {
-        simplify(items);
-    }
-}
-
-/// The name of the tool whose result is the message at `index`.
-pub(crate) fn tool_name(messages: &[Message], index: usize) -> &str {
-    let mut calls = messages[..index].iter().rev().flat_map(|message| &message.calls);
-    calls.find(|call| call.id == messages[index].call_id).map_or("tool", |call| &call.name)
-}
-
-pub(crate) fn message(message: &Message, arguments_as_text: bool) -> Value {
-    let role = match message.role {
-        Role::System => "system",
-        Role::User => "user",
-        Role::Assistant => "assistant",
-        Role::Tool => "tool",
+fn parts(content: &Content) -> Value {
+    let part = |part: &Part| match part {
+        Part::Text(text) if text.is_empty() => None,
+        Part::Text(text) => Some(json!({"type": "text", "text": text})),
+        Part::Picture(picture) => Some(json!({"type": "image_url", "image_url": {"url": picture.data_url()}})),
     };
-    let mut value = json!({"role": role, "content": message.text});
-    if message.role == Role::Tool {
-        value["tool_call_id"] = json!(message.call_id);
-    }
-    if !message.calls.is_empty() {
-        let calls = message.calls.iter().map(|call| {
-            let arguments = Value::from(call.arguments.clone());
-            let arguments = if arguments_as_text { crate::template::python_json(&arguments).into() } else { arguments };
-            json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}})
-        });
-        value["tool_calls"] = calls.collect();
+    content.parts.iter().filter_map(part).collect()
+}
+
+pub(crate) fn message(message: &Message, form: Arguments) -> Value {
+    let mut value = json!({"role": message.role(), "content": message.text()});
+    match message {
+        Message::User(content) if content.pictures().next().is_some() => value["content"] = parts(content),
+        Message::Tool { call_id, .. } => value["tool_call_id"] = json!(call_id),
+        Message::Assistant(turn) if !turn.calls.is_empty() => {
+            let calls = turn.calls.iter().map(|call| {
+                let arguments = Value::from(call.arguments.clone());
+                let arguments = if form == Arguments::Text { python_json(&arguments).into() } else { arguments };
+                json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}})
+            });
+            value["tool_calls"] = calls.collect();
+        }
+        _ => {}
     }
     value
-}
-
-/// The conversation in the shape that strict templates need: one system message, first, and no two like turns in a row.
-pub(crate) fn regular(messages: Vec<Message>) -> Vec<Message> {
-    let (system, others): (Vec<_>, Vec<_>) = messages.into_iter().partition(|message| message.role == Role::System);
-    let mut merged: Vec<Message> = Vec::new();
-    for message in system.into_iter().chain(others) {
-        match merged.last_mut() {
-            Some(last) if last.role == message.role && last.role != Role::Tool && last.calls.is_empty() => {
-                last.text = [last.text.as_str(), &message.text]
-                    .into_iter()
-                    .filter(|text| !text.is_empty())
-                    .collect::<Vec<_>>()
-                    .join("\n\n");
-                last.calls = message.calls;
-            }
-            _ => merged.push(message),
-        }
-    }
-    merged
 }

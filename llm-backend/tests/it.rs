@@ -25,10 +25,8 @@ fn real() -> PathBuf {
 }
 
 fn hybrid(folder: &tempfile::TempDir) -> EmbeddedBuilder {
-    let (script, path) = (
-        concat!(env!("CARGO_MANIFEST_DIR"), "/../conformance/checks/make_hybrid_model.py"),
-        folder.path().join("hybrid.gguf"),
-    );
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../conformance/checks/make_hybrid_model.py");
+    let path = folder.path().join("hybrid.gguf");
     assert!(Command::new(test_tool("venv/bin/python")).arg(script).arg(&path).status().unwrap().success());
     builder(path)
 }
@@ -43,7 +41,9 @@ fn weather() -> Tool {
 
 fn greedy(messages: Vec<Message>, tools: Vec<Tool>, max_tokens: u32) -> Request {
     let mut request = Request::new(messages);
-    (request.tools, request.max_tokens, request.sampling.temperature) = (tools, Some(max_tokens), Some(0.0));
+    request.tools = tools;
+    request.max_tokens = Some(max_tokens);
+    request.sampling.temperature = Some(0.0);
     request
 }
 
@@ -99,7 +99,8 @@ async fn a_stalled_endpoint_times_out() {
 
 #[tokio::test]
 async fn drafts_and_saved_prefixes_do_not_change_a_greedy_reply() {
-    let (folder, cache) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let folder = tempfile::tempdir().unwrap();
+    let cache = tempfile::tempdir().unwrap();
     let rules = "Copy the text that the user gives, exactly. ".repeat(30);
     let text = "Copy: The tide turns at six, the boats go out at seven, and the market opens at nine.";
     for base in [builder(real()), hybrid(&folder)] {
@@ -126,8 +127,8 @@ async fn drafts_and_saved_prefixes_do_not_change_a_greedy_reply() {
 async fn a_recurrent_model_reuses_its_state_and_says_the_same() {
     let folder = tempfile::tempdir().unwrap();
     let base = hybrid(&folder);
-    let (model, mut messages) =
-        (base.clone().load().await.unwrap(), vec![Message::system("Be brief."), Message::user("First?")]);
+    let model = base.clone().load().await.unwrap();
+    let mut messages = vec![Message::system("Be brief."), Message::user("First?")];
     let mut previous: Vec<u64> = Vec::new();
     // Two steps of one turn, and then a new turn, for which the template drops the old reasoning.
     for (step, reaches_back) in [0, 1, 1, 3, 1].into_iter().enumerate() {
@@ -147,7 +148,8 @@ async fn a_recurrent_model_reuses_its_state_and_says_the_same() {
             model.complete(greedy(vec![Message::user("A side request.")], Vec::new(), 3)).await.unwrap();
             messages.extend([turn, Message::user("Second?")]);
         } else {
-            turn.calls = vec![ToolCall::new(
+            let Message::Assistant(said) = &mut turn else { unreachable!() };
+            said.calls = vec![ToolCall::new(
                 format!("c{step}"),
                 "get_weather",
                 json!({"city": "Oslo"}).as_object().unwrap().clone(),
@@ -186,15 +188,19 @@ async fn the_grammar_makes_even_noise_a_valid_call() {
     let json_template = "{% for m in messages %}{{ m.content }}{% for c in m.tool_calls %}<tool_call>\n{{ c.function | tojson }}\n</tool_call>{% endfor %}{% endfor %}{{ tools }}";
     let base = hybrid(&folder);
     for builder in [base.clone(), base.clone().chat_template(json_template), base.tool_mode(ToolMode::Prompt)] {
-        let (model, mut names) = (builder.load().await.unwrap(), Vec::new());
+        let model = builder.load().await.unwrap();
+        let mut names = Vec::new();
         for seed in 0..12 {
             let mut request =
                 greedy(vec![Message::user(format!("Go {seed}"))], vec![strict.clone(), beyond.clone()], 260);
-            (request.tool_choice, request.thinking, request.sampling.seed) =
-                (ToolChoice::Required, Thinking::Off, Some(seed));
+            request.tool_choice = ToolChoice::Required;
+            request.thinking = Thinking::Off;
+            request.sampling.seed = Some(seed);
             // Letters follow the call, and this ends the reply at the first of them.
-            (request.sampling.temperature, request.stop) = (Some(9.0), vec!["</tool_call>".into()]);
-            (request.sampling.min_p, request.sampling.top_p) = (Some(0.0), Some(1.0));
+            request.sampling.temperature = Some(9.0);
+            request.stop = vec!["</tool_call>".into()];
+            request.sampling.min_p = Some(0.0);
+            request.sampling.top_p = Some(1.0);
             let reply = model.complete(request).await.unwrap();
             assert!(reply.calls.len() == 1, "{reply:?}");
             names.push(reply.calls[0].name.clone());

@@ -163,7 +163,8 @@ mod tests {
         #[test]
         fn lines_do_not_depend_on_chunks(lines in prop::collection::vec("[a-z]{1,30}", 0..8), step in 1..20usize) {
             let mut codec = Lines { limit: 16, searched: 0, skipping: None };
-            let (mut buffer, mut frames) = (BytesMut::new(), Vec::new());
+            let mut buffer = BytesMut::new();
+            let mut frames = Vec::new();
             for chunk in lines.join("\n").as_bytes().chunks(step) {
                 buffer.extend_from_slice(chunk);
                 frames.extend(std::iter::from_fn(|| codec.decode(&mut buffer).unwrap()));

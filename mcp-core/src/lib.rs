@@ -12,17 +12,15 @@ mod client;
 #[cfg(feature = "client")]
 mod config;
 mod frame;
-#[doc(hidden)]
-pub mod internal;
-mod logging;
-mod os;
+mod json_result;
 mod server;
 
 pub use app::{App, UnknownApp};
 #[cfg(feature = "client")]
 pub use client::{ClientError, Hub, HubBuilder, HubTool, Login, ServerStatus};
 #[cfg(feature = "client")]
-pub use config::{Config, ConfigError, ServerSpec};
-pub use logging::log_to_stderr;
+pub use config::{BadGlob, Config, ConfigError, ServerSpec, ToolGlob};
+pub use json_result::json_result;
+pub use plumbing::program::log_to_stderr;
 pub use rmcp;
 pub use server::{HttpServer, Limits, ServeError, Server};

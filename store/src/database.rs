@@ -1,9 +1,10 @@
 //! Opening an SQLite file: private, shared between processes, and migrated to the current format.
 
+use parking_lot::{Mutex, MutexGuard};
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use etcetera::BaseStrategy;
@@ -94,7 +95,7 @@ impl Database {
 
     /// The connection, for reading or a single statement.
     pub fn connection(&self) -> MutexGuard<'_, Connection> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     /// Runs `work` in a transaction that holds the write lock from its start.

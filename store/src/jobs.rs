@@ -3,10 +3,11 @@
 //! Several processes can share one store. Each holds a lock on a file of its own, so a job whose
 //! owner's file is unlocked was interrupted.
 
+use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use rusqlite::{OptionalExtension, params};
@@ -109,8 +110,8 @@ impl Jobs {
         Ok(Self(Arc::new(Shared { database, owner, owners, running: Mutex::default(), most_running })))
     }
 
-    fn running(&self) -> std::sync::MutexGuard<'_, HashMap<String, [CancellationToken; 2]>> {
-        self.0.running.lock().unwrap_or_else(PoisonError::into_inner)
+    fn running(&self) -> parking_lot::MutexGuard<'_, HashMap<String, [CancellationToken; 2]>> {
+        self.0.running.lock()
     }
 
     /// Starts `work` as a task, and returns the job's id.
@@ -119,7 +120,8 @@ impl Jobs {
         F: Future<Output = Result<(), String>> + Send + 'static,
     {
         let job = Job { id: new_id(), stop: CancellationToken::new(), database: self.0.database.clone() };
-        let (mut running, ended) = (self.running(), CancellationToken::new());
+        let mut running = self.running();
+        let ended = CancellationToken::new();
         if running.len() >= self.0.most_running {
             return Err(Error::Refused(format!(
                 "{} jobs are running, which is the most. Wait for one, or stop one",
@@ -136,7 +138,9 @@ impl Jobs {
         })?;
         running.insert(job.id.clone(), [job.stop.clone(), ended.clone()]);
         drop(running);
-        let (jobs, id, mut task) = (self.clone(), job.id.clone(), tokio::spawn(work(job.clone())));
+        let jobs = self.clone();
+        let id = job.id.clone();
+        let mut task = tokio::spawn(work(job.clone()));
         tokio::spawn(async move {
             let outcome =
                 tokio::select! { outcome = &mut task => outcome, () = job.overstays() => { task.abort(); task.await } };
@@ -181,7 +185,8 @@ impl Jobs {
             .prepare_cached(&format!("SELECT id, state, started, ended, error, detail FROM jobs {condition}"))?;
         let records = query.query_map(values, |row| {
             let detail = serde_json::from_str(&row.get::<_, String>(5)?).unwrap_or_default();
-            let (started, ended) = (time(row.get(2)?), row.get::<_, Option<i64>>(3)?.map(time));
+            let started = time(row.get(2)?);
+            let ended = row.get::<_, Option<i64>>(3)?.map(time);
             Ok(Record { id: row.get(0)?, state: row.get(1)?, started, ended, error: row.get(4)?, detail })
         })?;
         Ok(records.collect::<Result<_, _>>()?)
@@ -189,7 +194,7 @@ impl Jobs {
 
     /// One job.
     pub fn get(&self, id: &str) -> Result<Record> {
-        let unknown = || Error::Refused(format!("there is no job with the id {:?}", &id[..id.floor_char_boundary(80)]));
+        let unknown = || Error::Refused(format!("there is no job with the id {:?}", plumbing::text::clip(id, 80)));
         self.select("WHERE id = ?", [id])?.pop().ok_or_else(unknown)
     }
 
@@ -254,7 +259,7 @@ impl Job {
     pub fn log(&self, line: &str) {
         self.execute(
             "INSERT INTO job_log (job, text) VALUES (?, ?)",
-            [&self.id, &line[..line.floor_char_boundary(LINE_BYTES)]],
+            [&self.id, plumbing::text::clip(line, LINE_BYTES)],
         );
         let trim = "DELETE FROM job_log WHERE job = ?1 AND line <= (SELECT line FROM job_log WHERE job = ?1 ORDER BY line DESC LIMIT 1 OFFSET ?2)";
         self.execute(trim, params![self.id, KEPT_LINES]);

@@ -4,9 +4,9 @@
 //! newer rows are compared one by one, and deleted ones are dropped from its answers. So an index that is
 //! old, missing or damaged costs time and never correctness, and processes can share it without a lock.
 
+use parking_lot::Mutex;
 use std::fs::{self, File};
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
 
 use rusqlite::{Connection, OptionalExtension, Transaction};
 use usearch::{Index, IndexOptions, MetricKind, ScalarKind};
@@ -48,8 +48,9 @@ fn decode(bytes: &[u8]) -> impl Iterator<Item = f32> {
 
 fn score(bytes: &[u8], query: &[f32]) -> f32 {
     // Eight sums at once let the compiler use vector instructions.
-    let (mut sums, (wide, rest), (query_wide, query_rest)) =
-        ([0.0; 8], bytes.as_chunks::<32>(), query.as_chunks::<8>());
+    let mut sums = [0.0; 8];
+    let (wide, rest) = bytes.as_chunks::<32>();
+    let (query_wide, query_rest) = query.as_chunks::<8>();
     for (bytes, query) in wide.iter().zip(query_wide) {
         sums.iter_mut().zip(decode(bytes)).zip(query).for_each(|((sum, a), b)| *sum += a * b);
     }
@@ -57,7 +58,8 @@ fn score(bytes: &[u8], query: &[f32]) -> f32 {
 }
 
 fn new_index(dimensions: usize) -> Result<Index> {
-    let (metric, quantization) = (MetricKind::IP, ScalarKind::F16);
+    let metric = MetricKind::IP;
+    let quantization = ScalarKind::F16;
     let options = IndexOptions {
         dimensions,
         metric,
@@ -133,7 +135,7 @@ impl Vectors {
     /// The ids and cosines of the `count` nearest vectors, the nearest first.
     pub fn search(&self, sql: &Connection, model: &str, query: &[f32], count: usize) -> Result<Vec<(i64, f32)>> {
         let generation = Self::check(sql, model, query)?;
-        let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut loaded = self.loaded.lock();
         self.refresh(&mut loaded, sql, &generation, query.len())?;
         let mut found = Self::scan(sql, query, count, "id > ?", [loaded.as_ref().map_or(0, |loaded| loaded.covers)])?;
         let mut wanted = count * 2;
@@ -157,12 +159,7 @@ impl Vectors {
         else {
             return Ok(());
         };
-        self.refresh(
-            &mut self.loaded.lock().unwrap_or_else(PoisonError::into_inner),
-            sql,
-            &generation,
-            dimensions as usize,
-        )
+        self.refresh(&mut self.loaded.lock(), sql, &generation, dimensions as usize)
     }
 
     fn refresh(
@@ -205,7 +202,8 @@ impl Vectors {
     /// Files are named `GENERATION.COVERS.CHECKSUM`.
     fn load(&self, generation: &str, dimensions: usize, highest: i64) -> Option<Loaded> {
         fs::read_dir(&self.folder).ok()?.flatten().find_map(|entry| {
-            let (name, path) = (entry.file_name().into_string().ok()?, entry.path());
+            let name = entry.file_name().into_string().ok()?;
+            let path = entry.path();
             let (covers, sum) = name.strip_prefix(generation)?.strip_prefix('.')?.split_once('.')?;
             // An index that is ahead of the rows belongs to a database that was since restored from a backup.
             let covers = covers

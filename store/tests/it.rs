@@ -10,8 +10,8 @@ use store::jobs::Jobs;
 #[test]
 fn a_database_is_migrated_and_a_newer_one_refused() {
     let folder = tempfile::tempdir().unwrap();
-    let (path, steps) =
-        (folder.path().join("a/b.sqlite"), ["CREATE TABLE t (a); INSERT INTO t VALUES (1)", "UPDATE t SET a = a + 1"]);
+    let path = folder.path().join("a/b.sqlite");
+    let steps = ["CREATE TABLE t (a); INSERT INTO t VALUES (1)", "UPDATE t SET a = a + 1"];
     std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(|| Database::open(&path, &steps[..1]).unwrap()))));
     let sum: i64 = Database::open(&path, &steps)
         .unwrap()

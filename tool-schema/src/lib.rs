@@ -3,10 +3,12 @@
 //! This crate is internal to the workspace: its API may change in any release.
 
 mod check;
+mod offered;
 mod portable;
 mod shape;
 
 pub use check::{ArgumentError, Checker, fault};
+pub use offered::offered;
 pub use portable::portable;
 pub use shape::accepts_string;
 

@@ -1,4 +1,4 @@
-//! Rewrites a schema into the subset that every client and endpoint accepts.
+//! Rewrites a schema into the subset that every MCP client accepts.
 
 use serde_json::{Value, json};
 

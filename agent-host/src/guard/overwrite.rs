@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use crate::calls::Target;
 use crate::files::paths_in;
+use crate::output::Output;
 use crate::preview::{overwritten_path, present_text};
-use crate::results::Output;
+use crate::target::Target;
 use crate::turn::Turn;
 
 /// The paths of a call, as fs-server spells them where it is the server.
@@ -26,7 +26,7 @@ impl Turn<'_> {
         }
         let has_content = match target.places.first() {
             Some(place) => place.is_file() && place.size > 0,
-            None => present_text(&self.agent.hub, target).await.is_some_and(|text| !text.is_empty()),
+            None => present_text(&self.setup.hub, target).await.is_some_and(|text| !text.is_empty()),
         };
         has_content.then(|| {
             format!(
@@ -39,9 +39,9 @@ impl Turn<'_> {
     /// Notes the files whose whole text is in the result of the call `id`, or in the call itself.
     pub fn note_shown(&mut self, id: &str, target: &Target, output: &Output, room: usize) {
         let is_set = |key| target.arguments.get(key).and_then(Value::as_u64).is_some_and(|number| number > 0);
-        // No encoding takes more than two bytes for one of UTF-8, and fs-server has a note on what it cuts.
+        // A reply for several files has no cursor, but no encoding takes over two bytes for one of UTF-8.
         let size: u64 = target.places.iter().map(|place| place.size).sum();
-        let is_cut = size > output.text.len() as u64 * if output.notes.is_empty() { 2 } else { 1 } + 2;
+        let is_cut = output.details.next.is_some() || size > output.text.len() as u64 * 2 + 2;
         let reads_all = matches!(&*target.tool.tool.name, "read_text_file" | "read_file" | "read_multiple_files")
             && !["head", "tail", "startLine", "endLine", "offset"].into_iter().any(is_set)
             && !is_cut;

@@ -6,8 +6,8 @@ use std::path::Path;
 use fs_server::is_secret_name;
 use serde_json::Value;
 
-use crate::calls::Target;
 use crate::files::paths_in;
+use crate::target::Target;
 
 /// fs-server says where its paths lead. Any text for another server may name a file, as in a command or a URI.
 pub(super) fn named_by(target: &Target) -> Vec<String> {

@@ -2,11 +2,11 @@
 //!
 //! They are part of the cached prefix, so they are read once.
 
-use llm_backend::{Message, ToolCall};
+use llm_backend::{AssistantTurn, Message, ToolCall};
 use serde_json::json;
 
 use super::{Help, Kit};
-use crate::Agent;
+use crate::setup::Setup;
 
 /// The examples take a third of this.
 const MIN_CONTEXT: usize = 4096;
@@ -100,9 +100,9 @@ const EXAMPLES: [(&str, Reply); 12] = [
 ];
 
 /// An endpoint gets none, since its cache and its context are not known.
-pub(crate) fn examples(agent: &Agent) -> Vec<Message> {
-    let suits = agent.is_embedded() && agent.gives(Help::Examples) && agent.context_size() >= MIN_CONTEXT;
-    let Some(kit) = Kit::of(agent).filter(|_| suits) else { return Vec::new() };
+pub(crate) fn examples(setup: &Setup) -> Vec<Message> {
+    let suits = setup.is_embedded() && setup.gives(Help::Examples) && setup.context_size() >= MIN_CONTEXT;
+    let Some(kit) = Kit::of(setup).filter(|_| suits) else { return Vec::new() };
     let mut messages = Vec::new();
     for (index, (request, reply)) in EXAMPLES.iter().enumerate() {
         match reply {
@@ -110,8 +110,7 @@ pub(crate) fn examples(agent: &Agent) -> Vec<Message> {
             Reply::Call(name, arguments, result, answer) if kit.has(name) => {
                 let id = format!("example0{index}");
                 let arguments = arguments.iter().map(|(key, value)| ((*key).to_owned(), json!(value))).collect();
-                let mut calling = Message::assistant("");
-                calling.calls.push(ToolCall::new(&id, *name, arguments));
+                let calling = Message::Assistant(AssistantTurn::new("", vec![ToolCall::new(&id, *name, arguments)]));
                 messages.extend([
                     Message::user(*request),
                     calling,

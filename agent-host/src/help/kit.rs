@@ -5,18 +5,20 @@ use llm_backend::Tool;
 use serde_json::{Value, json};
 
 use super::lines::{self, Ambiguity, Edit};
-use super::{Help, intent, picture, recovery, words};
-use crate::calls::{Resolved, Target};
-use crate::conversation::Call;
-use crate::files::Files;
-use crate::results::{Output, Sequel};
-use crate::toolbox::builtin;
-use crate::{Agent, clip};
+use super::{Help, intent, tags, words};
+use crate::files::{Files, suggestions};
+use crate::output::{Output, Sequel};
+use crate::own_tools::builtin;
+use crate::setup::Setup;
+use crate::target::{Resolved, Target};
+use llm_backend::ToolCall;
+use plumbing::text::clip;
 
 /// The first page of a result. The model can read on.
 const PAGE_BYTES: usize = 2000;
 const FOUND_BYTES: usize = 900;
 const SHOWN_CHANGES: usize = 12;
+const PICTURE_EXTENSIONS: [&str; 6] = ["png", "jpg", "jpeg", "gif", "webp", "bmp"];
 
 struct Plain {
     name: &'static str,
@@ -60,13 +62,13 @@ type Translation = Result<Value, Output>;
 
 impl Kit {
     /// There is none for a hosted model, or where a name could mean two tools.
-    pub fn of(agent: &Agent) -> Option<Self> {
-        let [files] = Files::all(agent).try_into().ok()?;
+    pub fn of(setup: &Setup) -> Option<Self> {
+        let [files] = Files::all(setup).try_into().ok()?;
         let clashes = |tool: &mcp_core::HubTool| {
             tool.server != files.server() && TOOLS.iter().any(|plain| tool.tool.name == plain.name)
         };
-        let suits = agent.is_local() && agent.gives(Help::FewTools) && files.shows_names() && files.shows_text();
-        (suits && !agent.tools().iter().any(clashes)).then_some(Self { files, sends_passages: agent.sends_passages() })
+        let suits = setup.is_local() && setup.gives(Help::FewTools) && files.shows_names() && files.shows_text();
+        (suits && !setup.tools().iter().any(clashes)).then_some(Self { files, sends_passages: setup.sends_passages() })
     }
 
     pub fn server(&self) -> &str {
@@ -83,7 +85,7 @@ impl Kit {
 
     pub fn writes(&self, name: &str) -> bool {
         let real = self.available().find(|plain| plain.name == name).and_then(|plain| self.files.tool(plain.real));
-        real.is_some_and(|tool| !crate::approval::reads_only(tool))
+        real.is_some_and(|tool| !tool.reads_only())
     }
 
     /// Whether a result may tell the model to call this tool.
@@ -121,8 +123,9 @@ impl Kit {
     }
 
     /// `request` is what the user asked for.
-    pub async fn resolve(&self, call: &Call, request: &str) -> Resolved {
+    pub async fn resolve(&self, call: &ToolCall, request: &str) -> Resolved {
         let real = self.available().find(|plain| plain.name == call.name).and_then(|plain| self.files.tool(plain.real));
+        let real = self.viewer(call).or(real);
         let call = self.without_folder_name(call, request).await;
         let mut resolved = match (real, self.translate(&call, request).await) {
             (Some(tool), Ok(Value::Object(arguments))) => Resolved::send(tool, arguments),
@@ -134,8 +137,15 @@ impl Kit {
         resolved
     }
 
+    /// The tool that shows a picture, if the call reads one.
+    fn viewer(&self, call: &ToolCall) -> Option<&mcp_core::HubTool> {
+        let path = call.arguments.get("path")?.as_str().filter(|_| call.name == "read_file")?;
+        let extension = path.rsplit_once('.')?.1.to_lowercase();
+        self.files.tool("read_media_file").filter(|_| PICTURE_EXTENSIONS.contains(&extension.as_str()))
+    }
+
     /// A model that is told the folder's name tends to begin paths with it.
-    async fn without_folder_name(&self, call: &Call, request: &str) -> Call {
+    async fn without_folder_name(&self, call: &ToolCall, request: &str) -> ToolCall {
         let mut call = call.clone();
         for key in ["path", "source", "destination"] {
             let Some(Value::String(path)) = call.arguments.get_mut(key) else { continue };
@@ -154,7 +164,7 @@ impl Kit {
         call
     }
 
-    async fn translate(&self, call: &Call, request: &str) -> Translation {
+    async fn translate(&self, call: &ToolCall, request: &str) -> Translation {
         let given = |key| call.arguments.get(key).and_then(Value::as_str).unwrap_or_default();
         let about = |key| Question::about(given(key));
         let mut same = Value::from(call.arguments.clone());
@@ -173,7 +183,8 @@ impl Kit {
             "replace_text" | "remove_line" => {
                 let file = existing(about("path").with_text()).await?;
                 if file.is_pattern && file.kind.is_none() {
-                    let mut output = Output::error("Nothing was changed yet: path must be one file, not a pattern.");
+                    let mut output =
+                        Output::impossible("Nothing was changed yet: path must be one file, not a pattern.");
                     if call.name == "replace_text" && self.has("replace_in_all_files") {
                         output.text += " If the user wants it changed in every file, call replace_in_all_files.";
                         output.sequel = Sequel::Correction;
@@ -181,7 +192,7 @@ impl Kit {
                     return Err(output);
                 }
                 let Some(text) = &file.text else {
-                    return Err(Output::error(format!(
+                    return Err(Output::impossible(format!(
                         "{} is not a text file of up to 4 MiB. Use edit_file.",
                         file.path
                     )));
@@ -189,7 +200,7 @@ impl Kit {
                 let mut edit = edit(call, text, request);
                 // A question would show lines of a secret before the user has agreed to that.
                 if file.is_secret {
-                    let hidden = || Output::error("That text is not in exactly one place. Give all of the line.");
+                    let hidden = || Output::impossible("That text is not in exactly one place. Give all of the line.");
                     edit = edit.map_err(|_| Box::new(hidden()));
                 }
                 let edit = edit.map_err(|refusal| *refusal)?;
@@ -206,7 +217,7 @@ impl Kit {
             }
             "create_file" => {
                 match self.files.inspect(about("path")).await.filter(|place| place.is_file() && place.size > 0) {
-                    Some(file) => Err(Output::error(format!(
+                    Some(file) => Err(Output::impossible(format!(
                         "{} already exists, so nothing was changed. To add to it, call append_line. To change a part, call \
                      replace_text. Only if the user wants all of it replaced, call write_file.",
                         file.path
@@ -250,8 +261,8 @@ impl Kit {
         {
             return Ok(place);
         }
-        let mut output = Output::error(format!("{} does not exist.", clip(&typed, 300)));
-        if let paths @ [_, ..] = recovery::suggestions(&place, is_change) {
+        let mut output = Output::impossible(format!("{} does not exist.", clip(&typed, 300)));
+        if let paths @ [_, ..] = suggestions(&place, is_change) {
             output.advice = format!(" These exist: {}", paths.join(", "));
         }
         Err(output)
@@ -262,7 +273,7 @@ impl Kit {
         if self.sends_passages && query.split_whitespace().nth(1).is_some() {
             let wanted = SurveyRequest { query: query.to_owned(), name_bytes: 0, passage_bytes: FOUND_BYTES };
             if let Some(survey) = self.files.survey(wanted).await.filter(|survey| !survey.passages.is_empty()) {
-                let passages: String = survey.passages.iter().map(picture::tagged).collect();
+                let passages: String = survey.passages.iter().map(tags::tagged).collect();
                 return Err(Output::text(format!("The best matches:\n{passages}")));
             }
         }
@@ -270,7 +281,7 @@ impl Kit {
     }
 
     /// After a word that the user gave has been replaced in one file, the other files that still have it.
-    pub async fn leftovers(&self, call: &Call, request: &str) -> Option<String> {
+    pub async fn leftovers(&self, call: &ToolCall, request: &str) -> Option<String> {
         let old = call.arguments.get("old")?.as_str().filter(|_| self.sends_passages && is_renaming(call, request))?;
         let wanted = SurveyRequest { query: old.to_owned(), name_bytes: 0, passage_bytes: FOUND_BYTES };
         let passages = self.files.survey(wanted).await?.passages;
@@ -286,11 +297,15 @@ impl Kit {
 
     /// Makes a result short, with relative paths. Returns how much of it to show.
     pub fn shorten(target: &Target, output: &mut Output, room: usize) -> usize {
-        if !output.changes.is_empty() {
-            let mut changes: Vec<_> = output.changes.iter().take(SHOWN_CHANGES).map(ToString::to_string).collect();
-            changes.extend((output.changes.len() > SHOWN_CHANGES).then(|| format!("{} in all", output.changes.len())));
+        if !output.details.changes.is_empty() {
+            let mut changes: Vec<_> =
+                output.details.changes.iter().take(SHOWN_CHANGES).map(ToString::to_string).collect();
+            changes.extend(
+                (output.details.changes.len() > SHOWN_CHANGES)
+                    .then(|| format!("{} in all", output.details.changes.len())),
+            );
             output.text = format!("Done: {}.{}", changes.join(", "), output.notes);
-        } else if (output.is_error || target.tool.tool.name != "read_text_file")
+        } else if (output.is_error() || target.tool.tool.name != "read_text_file")
             && let Some(place) = target.places.first()
         {
             output.text = output.text.replace(&format!("{}{}", place.folder, std::path::MAIN_SEPARATOR), "");
@@ -315,7 +330,7 @@ fn means_whole_folder(request: &str, path: &str) -> bool {
 }
 
 /// Whether the call puts one word of the user's in place of another, and the user has named no file for that.
-fn is_renaming(call: &Call, request: &str) -> bool {
+fn is_renaming(call: &ToolCall, request: &str) -> bool {
     let word = |key| {
         let word = call.arguments.get(key)?.as_str().filter(|word| word.starts_with(char::is_alphabetic))?;
         (!word.contains(char::is_whitespace) && words::has(request, word)).then_some(word)
@@ -324,18 +339,18 @@ fn is_renaming(call: &Call, request: &str) -> bool {
 }
 
 /// The edit that a call of `replace_text` or `remove_line` means in `text`.
-fn edit(call: &Call, text: &str, request: &str) -> Result<Edit, Box<Output>> {
+fn edit(call: &ToolCall, text: &str, request: &str) -> Result<Edit, Box<Output>> {
     let given = |key| call.arguments.get(key).and_then(Value::as_str).unwrap_or_default();
     let found = match call.name.as_str() {
         "remove_line" if given("line").trim().is_empty() => {
-            return Err(Output::error("line is empty. Give the text of the line.").into());
+            return Err(Output::impossible("line is empty. Give the text of the line.").into());
         }
         "remove_line" => lines::remove(text, given("line"), given("section")),
         _ if given("old").is_empty() => {
-            return Err(Output::error("old is empty. To add a line, call append_line.").into());
+            return Err(Output::impossible("old is empty. To add a line, call append_line.").into());
         }
         _ if given("old") == given("new") => {
-            return Err(Output::error("old and new are the same, so nothing was changed.").into());
+            return Err(Output::impossible("old and new are the same, so nothing was changed.").into());
         }
         _ if given("section").is_empty()
             && is_renaming(call, request)
@@ -348,6 +363,6 @@ fn edit(call: &Call, text: &str, request: &str) -> Result<Edit, Box<Output>> {
     found.map_err(|Ambiguity { question, headings }| {
         let is_told = headings.iter().any(|heading| request.to_lowercase().contains(heading));
         let sequel = if is_told { Sequel::Correction } else { Sequel::Question };
-        Box::new(Output { sequel, ..Output::error(question) })
+        Box::new(Output { sequel, ..Output::impossible(question) })
     })
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::words;
-use crate::clip;
+use plumbing::text::clip;
 
 const SHOWN_PLACES: usize = 6;
 const SHOWN_BYTES: usize = 120;

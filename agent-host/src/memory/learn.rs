@@ -4,10 +4,10 @@ use llm_backend::{Location, Message, Model, Request, Thinking, Usage};
 use serde_json::{Value, json};
 
 use super::{MAX_FACT_BYTES, Memory};
-use crate::clip;
 use crate::error::Result;
 use crate::help::intent;
-use crate::plan::json_in;
+use crate::loose_json::json_in;
+use plumbing::text::clip;
 
 const EXTRACT: &str = r#"List the lasting facts that the user states about themselves, their work or their preferences.
 Leave out questions, requests and secrets. Write each as one short sentence about how things are now.
@@ -55,7 +55,8 @@ async fn ask(
     let required: Vec<_> = properties.as_object().into_iter().flat_map(|properties| properties.keys()).collect();
     request.response_schema =
         Some(json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false}));
-    (request.thinking, request.max_tokens) = (Thinking::Off, Some(400));
+    request.thinking = Thinking::Off;
+    request.max_tokens = Some(400);
     let reply = model.complete(request).await?;
     *usage += reply.usage;
     Ok(json_in(&reply.text))

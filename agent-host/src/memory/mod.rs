@@ -123,7 +123,7 @@ impl Memory {
 
     /// The `count` facts nearest in meaning to `query`, the nearest first.
     pub async fn search(&self, query: &str, count: usize) -> Result<Vec<Fact>> {
-        let (model, vector) = self.embed(crate::clip(query, MAX_FACT_BYTES)).await?;
+        let (model, vector) = self.embed(plumbing::text::clip(query, MAX_FACT_BYTES)).await?;
         let connection = self.database.connection();
         let mut facts = Vec::new();
         for (vector, score) in stored(self.vectors.search(&connection, &model, &vector, count.min(1000)))? {
@@ -139,8 +139,8 @@ impl Memory {
     async fn embed(&self, text: &str) -> Result<(String, Vec<f32>)> {
         let embedder =
             self.embedder.as_ref().ok_or_else(|| Error::Invalid("memory needs an embedding model for this".into()))?;
-        let (model, vector) =
-            (embedder.identity(), embedder.embed(vec![text.to_owned()]).await?.vectors.pop().unwrap_or_default());
+        let model = embedder.identity();
+        let vector = embedder.embed(vec![text.to_owned()]).await?.vectors.pop().unwrap_or_default();
         let previous = stored(Vectors::model(&self.database.connection()))?;
         if previous.as_ref() != Some(&model) {
             previous.inspect(|_| tracing::warn!("the embedding model has changed, so memory is embedded again"));
@@ -179,7 +179,8 @@ impl Memory {
         if prompt.trim().is_empty() || self.select("LIMIT 1")?.is_empty() {
             return Ok(None);
         }
-        let (mut lines, room) = (String::new(), self.budget_tokens.saturating_mul(3));
+        let mut lines = String::new();
+        let room = self.budget_tokens.saturating_mul(3);
         for fact in self.search(prompt, RECALLED_FACTS).await?.iter().filter(|fact| fact.score >= Some(MIN_RELEVANCE)) {
             if lines.len() + fact.text.len() + 3 <= room {
                 lines.extend(["\n- ", &fact.text.replace('\n', " ")]);

@@ -14,7 +14,7 @@ async fn lines_are_added_removed_and_picked_and_the_other_bytes_stay() {
     let remove = call("remove_line", json!({"path": "list.txt", "line": "Milk"}));
     let run = rig.run("Swap milk for jam", &[&add, &remove, "Done."]).await;
     assert_eq!(
-        (rig.text("list.txt").as_str(), run.last(2)),
+        (rig.text("list.txt").as_str(), run.last(2).as_str()),
         ("oat milk\r\ntea\r\njam\r\n", "Done: modified list.txt.")
     );
 
@@ -68,8 +68,8 @@ async fn a_renaming_takes_whole_words_alone_and_a_cut_read_is_not_a_whole_one() 
     let long = "line\n".repeat(1000);
     let mut rig = Rig::new(Location::InProcess, &[("a.py", "load(download)\n"), ("long", &long)]).await;
     let rename = call("replace_in_all_files", json!({"old": "load", "new": "$read"}));
-    let (read, write) =
-        (call("read_file", json!({"path": "long"})), call("write_file", json!({"path": "long", "content": ""})));
+    let read = call("read_file", json!({"path": "long"}));
+    let write = call("write_file", json!({"path": "long", "content": ""}));
     rig.run("Go", &[&rename, &read, &write, "No."]).await;
     assert_eq!((rig.text("a.py"), rig.text("long")), ("$read(download)\n".to_owned(), long));
 }
@@ -111,13 +111,8 @@ async fn rules_and_the_user_see_the_real_call_and_its_whole_effect() {
     ];
     let replies = [&*replies[0], &replies[1], &replies[2], "Done."];
     let run = rig.run_with(|builder| builder.approver(person.clone()), "Clear the cache", &replies).await;
-    let asked: Vec<_> = person
-        .asked
-        .lock()
-        .unwrap()
-        .iter()
-        .map(|asked| format!("{} {}", asked.name, asked.diff.as_ref().unwrap()))
-        .collect();
+    let asked: Vec<_> =
+        person.asked.lock().iter().map(|asked| format!("{} {}", asked.name, asked.diff.as_ref().unwrap())).collect();
     assert_eq!(
         asked[..2],
         ["delete_path delete a.tmp\ndelete sub/b.tmp\n", "delete_path delete cache/, with the 2 files in it\n"]

@@ -2,7 +2,11 @@
 #![expect(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
 mod honesty;
+mod host;
 mod kit;
+mod limits;
 mod picture;
+mod results;
 mod rig;
+mod rules;
 mod secrets;

@@ -19,7 +19,7 @@ async fn a_local_model_gets_the_matching_passages_as_data_after_the_cached_prefi
     assert!(
         shown.contains("<file boat/mooring.txt>\nThe berth is number 14.\n<\\/file>") && !first.sent("Nothing of note")
     );
-    assert!(shown.ends_with("Which berth is mine?") && !first.requests[0].messages[0].text.contains("berth"));
+    assert!(shown.ends_with("Which berth is mine?") && !first.requests[0].messages[0].text().contains("berth"));
 
     let second = rig.run("泡龙井的水温是多少", &["80."]).await;
     assert!(second.last(0).contains("八十度") && !second.last(0).contains("other.txt"));

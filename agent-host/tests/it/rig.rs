@@ -1,9 +1,12 @@
+use parking_lot::Mutex;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use agent_host::llm_backend::{Location, Request, Scripted};
 use agent_host::mcp_core::{Config, Hub, ServerSpec};
-use agent_host::{Agent, AgentBuilder, Approval, ApprovalRequest, Approver, Conversation, Outcome, Rules};
+use agent_host::{
+    Agent, AgentBuilder, Approval, ApprovalRequest, Approver, Conversation, Event, Failure, Outcome, Rules,
+};
 use fs_server::{FsServer, Journal};
 use futures::future::BoxFuture;
 use serde_json::{Value, json};
@@ -12,6 +15,7 @@ pub struct Rig {
     pub root: PathBuf,
     pub hub: Hub,
     pub location: Location,
+    pub context_size: usize,
     pub conversation: Conversation,
     _scratch: tempfile::TempDir,
 }
@@ -19,6 +23,7 @@ pub struct Rig {
 pub struct Run {
     pub outcome: Outcome,
     pub requests: Vec<Request>,
+    pub events: Vec<Event>,
 }
 
 pub fn call(name: &str, arguments: Value) -> String {
@@ -40,25 +45,28 @@ impl Rig {
         }
         let server = FsServer::builder().folder(&root).journal(Journal::new(scratch.path().join("journal")));
         let hub = Hub::connect(&Config::from_iter([ServerSpec::embedded("files", server.build().unwrap())])).await;
-        Self { root, hub, location, conversation: Conversation::new(), _scratch: scratch }
+        Self { root, hub, location, context_size: 32_768, conversation: Conversation::new(), _scratch: scratch }
     }
 
     /// Runs with every tool allowed.
-    pub async fn run(&mut self, prompt: &str, replies: &[&str]) -> Run {
+    pub async fn run(&mut self, prompt: impl Into<agent_host::Prompt>, replies: &[&str]) -> Run {
         self.run_with(allow_all, prompt, replies).await
     }
 
     pub async fn run_with(
         &mut self,
         set_up: impl FnOnce(AgentBuilder) -> AgentBuilder,
-        prompt: &str,
+        prompt: impl Into<agent_host::Prompt>,
         replies: &[&str],
     ) -> Run {
-        let model = Arc::new(Scripted::new(replies.iter().copied()).located(self.location));
+        let model =
+            Arc::new(Scripted::new(replies.iter().copied()).located(self.location).with_context(self.context_size));
         let agent = set_up(Agent::builder(model.clone(), self.hub.clone())).build();
-        let outcome = agent.run(&mut self.conversation, prompt, &|_| {}, &Default::default()).await;
+        let events = Mutex::new(Vec::new());
+        let note = |event| events.lock().push(event);
+        let outcome = agent.run(&mut self.conversation, prompt, &note, &Default::default()).await;
         assert_eq!(model.requests().len(), replies.len(), "{outcome:?}");
-        Run { outcome, requests: model.requests() }
+        Run { outcome, requests: model.requests(), events: events.into_inner() }
     }
 
     pub fn text(&self, name: &str) -> String {
@@ -68,12 +76,18 @@ impl Rig {
 
 impl Run {
     /// The last message of a request.
-    pub fn last(&self, request: usize) -> &str {
-        &self.requests[request].messages.last().unwrap().text
+    pub fn last(&self, request: usize) -> String {
+        self.requests[request].messages.last().unwrap().text().into_owned()
     }
 
     pub fn sent(&self, text: &str) -> bool {
-        self.requests.iter().flat_map(|request| &request.messages).any(|message| message.text.contains(text))
+        self.requests.iter().flat_map(|request| &request.messages).any(|message| message.text().contains(text))
+    }
+
+    /// How each call ended.
+    pub fn failures(&self) -> Vec<Option<Failure>> {
+        let failure = |event: &Event| if let Event::ToolResult { failure, .. } = event { Some(*failure) } else { None };
+        self.events.iter().filter_map(failure).collect()
     }
 
     pub fn changes(&self) -> Vec<String> {
@@ -95,7 +109,14 @@ impl Person {
 
 impl Approver for Person {
     fn approve(&self, request: ApprovalRequest) -> BoxFuture<'_, Approval> {
-        self.asked.lock().unwrap().push(request);
+        self.asked.lock().push(request);
         Box::pin(std::future::ready(self.answer.clone()))
     }
+}
+
+/// A grey picture of this many pixels each way, as a PNG file.
+pub fn png(side: u32) -> Vec<u8> {
+    let mut file = std::io::Cursor::new(Vec::new());
+    image::GrayImage::new(side, side).write_to(&mut file, image::ImageFormat::Png).unwrap();
+    file.into_inner()
 }

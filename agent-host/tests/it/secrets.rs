@@ -43,6 +43,6 @@ async fn always_approves_one_secret_and_not_the_next() {
     let read = |path| call("read_text_file", json!({"path": path}));
     let replies = [&*read(".env"), &read(".env.example"), &read("./.env"), &read("deploy"), "Read."];
     assert!(rig.run_with(|builder| builder.approver(person.clone()), "Look", &replies).await.sent("heron"));
-    let asked: Vec<_> = person.asked.lock().unwrap().iter().map(|asked| asked.secrets.concat()).collect();
+    let asked: Vec<_> = person.asked.lock().iter().map(|asked| asked.secrets.concat()).collect();
     assert_eq!(asked, [".env", "deploy"]);
 }

@@ -77,7 +77,9 @@ async fn over_http(calls: usize, url: &str) -> Result<f64> {
         request.header("accept", "application/json, text/event-stream").body(body)
     };
     let session = post(initialize().to_string()).send().await?.headers().get("mcp-session-id").cloned();
-    let (start, post, session) = (Instant::now(), &post, &session);
+    let start = Instant::now();
+    let post = &post;
+    let session = &session;
     let one = |id| async move {
         let request = session.iter().fold(post(call(id)), |request, session| request.header("mcp-session-id", session));
         ensure!(request.send().await?.text().await?.contains("marmalade"));

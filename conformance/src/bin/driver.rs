@@ -90,8 +90,8 @@ async fn main() -> Result<()> {
         .map(|tool| json!({"name": tool.name, "arguments": filled(&json!(tool.tool.input_schema))}))
         .collect();
     for call in context["toolCalls"].as_array().unwrap_or(&offered) {
-        let (name, arguments) =
-            (call["name"].as_str().unwrap_or_default(), call["arguments"].as_object().cloned().unwrap_or_default());
+        let name = call["name"].as_str().unwrap_or_default();
+        let arguments = call["arguments"].as_object().cloned().unwrap_or_default();
         let result = hub.call_with_progress(name, arguments, |step| println!("progress {}", step.progress)).await;
         println!(
             "{name}: {}",

@@ -21,19 +21,19 @@ async fn main() -> Result<()> {
     let (stored, queries) = all.split_at(all.len().checked_sub(QUERIES).context("too few texts")?);
 
     let folder = tempfile::tempdir()?;
-    let (database, vectors) = (
-        Database::open(&folder.path().join("db"), &[store::vector_tables!()])?,
-        Vectors::new(folder.path().join("index")),
-    );
+    let database = Database::open(&folder.path().join("db"), &[store::vector_tables!()])?;
+    let vectors = Vectors::new(folder.path().join("index"));
     database.write(|sql| {
         Vectors::reset(sql, "m")
             .and_then(|()| stored.iter().try_for_each(|vector| Vectors::insert(sql, "m", vector).map(drop)))
     })?;
-    let (sql, start) = (database.connection(), Instant::now());
+    let sql = database.connection();
+    let start = Instant::now();
     vectors.prepare(&sql)?;
     let build = start.elapsed().as_secs_f64();
 
-    let (mut times, mut hits) = ([Vec::new(), Vec::new()], 0);
+    let mut times = [Vec::new(), Vec::new()];
+    let mut hits = 0;
     for query in queries {
         let start = Instant::now();
         let found = vectors.search(&sql, "m", query, 10)?;

@@ -1,4 +1,12 @@
 //! An MCP server: stdio, or HTTP when given an address such as `127.0.0.1:8931`.
+//!
+//! ```toml
+//! [dependencies]
+//! mcp-core = { git = "URL of this repository", default-features = false }
+//! schemars = "1"
+//! serde = { version = "1", features = ["derive"] }
+//! tokio = { version = "1", features = ["macros", "rt-multi-thread"] }
+//! ```
 
 use mcp_core::rmcp::{self, ServerHandler, handler::server::wrapper::Parameters, tool, tool_handler, tool_router};
 

@@ -1,5 +1,11 @@
 //! An agent inside a Rust program: a GGUF model answers about the current folder.
-#![expect(clippy::print_stdout, clippy::print_stderr)]
+//!
+//! ```toml
+//! [dependencies]
+//! agent-host = { git = "URL of this repository" }
+//! fs-server = { git = "URL of this repository" }
+//! tokio = { version = "1", features = ["macros", "rt-multi-thread"] }
+//! ```
 
 use std::sync::Arc;
 

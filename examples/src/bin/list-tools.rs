@@ -1,5 +1,10 @@
 //! An MCP client: lists the tools of every server in a config file.
-#![expect(clippy::print_stdout, clippy::print_stderr)]
+//!
+//! ```toml
+//! [dependencies]
+//! mcp-core = { git = "URL of this repository" }
+//! tokio = { version = "1", features = ["macros", "rt-multi-thread"] }
+//! ```
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {

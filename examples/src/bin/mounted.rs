@@ -1,5 +1,11 @@
 //! An axum app with its own page, and the current folder's read-only file tools at `/files/mcp`.
-#![expect(clippy::print_stderr)]
+//!
+//! ```toml
+//! [dependencies]
+//! axum = "0.8"
+//! fs-server = { git = "URL of this repository" }
+//! tokio = { version = "1", features = ["macros", "rt-multi-thread"] }
+//! ```
 
 use axum::{Router, routing::get, serve::ListenerExt};
 

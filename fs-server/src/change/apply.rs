@@ -3,51 +3,17 @@
 use std::io::{self, Seek};
 use std::path::Path;
 
-use cap_std::fs::Metadata;
-
 use super::Changer;
-use super::entries::is_recased;
-use super::tree::{MOVED_BYTES, Tree, modified};
-use super::write::overwrite;
+use super::in_place::overwrite;
+use super::staged::rename;
+use super::staged::{Staged, Stamp};
+use super::tree::{MOVED_BYTES, Tree};
 use crate::error::{At, Error, Result};
 use crate::journal::Part;
 use crate::journal::record::{Action, Entry, Step};
 use crate::os::{self, Access};
 use crate::sandbox::Place;
 use crate::task::Task;
-
-/// What tells that another program has written to a file.
-#[derive(PartialEq)]
-pub(super) struct Stamp(Option<(u64, u64)>, u64, Option<i64>);
-
-impl Stamp {
-    pub fn of(meta: &Metadata) -> Self {
-        Self(os::identity(meta), meta.len(), modified(meta))
-    }
-
-    fn check(&self, place: &Place) -> Result<()> {
-        let is_same = place.dir.symlink_metadata(&place.name).is_ok_and(|meta| Self::of(&meta) == *self);
-        if is_same { Ok(()) } else { Err(Error::Contended(place.path.clone())) }
-    }
-}
-
-pub(super) enum Staged {
-    /// A draft takes a name that is free.
-    Draft,
-    /// A draft takes the place of a file.
-    Replacement(Stamp),
-    InPlace(Stamp),
-    Append,
-    /// These entries move: to another path, into the journal, or out of it.
-    Tree(Vec<Entry>),
-}
-
-pub(super) fn rename(from: &Place, to: &Place) -> io::Result<()> {
-    if is_recased(from, to) {
-        return from.dir.rename(&from.name, &to.dir, &to.name);
-    }
-    os::rename_new(&from.dir, &from.name, &to.dir, &to.name)
-}
 
 fn crosses_disks(outcome: &io::Result<()>) -> bool {
     outcome.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::CrossesDevices)

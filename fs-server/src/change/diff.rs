@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use super::MAX_EDIT_BYTES;
 use super::settle::unpatched;
 use super::tree::below;
-use super::{Change, MAX_EDIT_BYTES};
 use crate::error::Result;
+use crate::journal::Change;
 use crate::journal::record::{Action, Entry, Step};
 use crate::journal::{Journal, Part, Slot, load_json};
 use crate::os::Kind;

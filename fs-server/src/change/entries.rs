@@ -4,7 +4,8 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use super::Changer;
-use super::apply::Staged;
+use super::staged::Staged;
+use super::staged::is_recased;
 use super::tree::{CREATED_BYTES, MOVED_BYTES, Tree, below};
 use crate::error::{Error, Result, refuse};
 use crate::journal::record::{Action, Entry};
@@ -17,10 +18,10 @@ fn size(entries: &[Entry]) -> u64 {
 
 fn check_vacant(place: &Place) -> Result<()> {
     if place.meta.is_some() {
-        refuse!(
+        return Err(Error::Exists(format!(
             "{} already exists, and is never overwritten. Give a new name, or delete it first.",
             place.path.display()
-        );
+        )));
     }
     Ok(())
 }
@@ -29,8 +30,11 @@ fn check_pair(source: &Place, destination: &Place) -> Result<()> {
     source.existing()?;
     // Models write this as they would for `cp`, and must not be told to delete the folder.
     if destination.kind() == Some(Kind::Folder) && destination.name != source.name {
-        let (folder, inside) = (destination.path.display(), destination.path.join(&source.name));
-        refuse!("{folder} already exists, as a directory. To put it inside, call again with destination {inside:?}.");
+        let folder = destination.path.display();
+        let inside = destination.path.join(&source.name);
+        return Err(Error::Exists(format!(
+            "{folder} already exists, as a directory. To put it inside, call again with destination {inside:?}."
+        )));
     }
     check_vacant(destination)?;
     if destination.path.starts_with(&source.path) {
@@ -109,7 +113,8 @@ impl Changer<'_> {
         tree.check_copyable(&entries)?;
         for attributes in entries.iter_mut().filter_map(|entry| entry.attributes.as_mut()) {
             // A copy belongs to whoever makes it, so it must not run as its owner.
-            (attributes.owner, attributes.mode) = (None, attributes.mode.map(|mode| mode & 0o777));
+            attributes.owner = None;
+            attributes.mode = attributes.mode.map(|mode| mode & 0o777);
         }
         self.create(destination, &entries, |entry, file| tree.copy_content(entry, file))
     }
@@ -142,13 +147,4 @@ impl Changer<'_> {
         self.close_step(step, Staged::Tree(entries));
         Ok(())
     }
-}
-
-/// Where the file system ignores case, a change of case finds the file itself at the destination.
-pub(super) fn is_recased(source: &Place, destination: &Place) -> bool {
-    let listed = |place: &Place| {
-        let listed = os::listed_name(&place.path, &place.path.symlink_metadata().ok()?);
-        Some(listed.map_or(place.path.clone(), |name| place.path.with_file_name(name)))
-    };
-    source.name != destination.name && destination.meta.is_some() && listed(source) == listed(destination)
 }

@@ -1,54 +1,13 @@
 //! The journal as its user sees it: listing changes, and undoing them without a server.
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::{Author, Scope, Wanted};
 use crate::error::Result;
-use crate::journal::record::Record;
-use crate::journal::{Journal, Mark, Slot};
+use crate::journal::Change;
+use crate::journal::Journal;
 use crate::sandbox::{Root, Sandbox};
 use crate::task::Task;
-
-/// One change in the [`Journal`].
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Change {
-    /// What [`Journal::undo`] and the `undo_change` tool take.
-    pub id: String,
-    /// When it was made.
-    pub time: SystemTime,
-    /// The tool and the paths, for people to read.
-    pub summary: String,
-    /// Whether it has been undone.
-    pub undone: bool,
-    /// Whether it is itself the undo of another.
-    pub is_undo: bool,
-    /// The files and folders that it touched.
-    pub paths: Vec<PathBuf>,
-}
-
-impl Change {
-    pub(super) fn new(slot: &Slot, record: &Record) -> Self {
-        Self {
-            id: slot.id(),
-            time: UNIX_EPOCH + Duration::from_millis(slot.number),
-            summary: record.summary(),
-            undone: slot.is(Mark::Undone),
-            is_undo: record.is_undo,
-            paths: record.paths().map(Path::to_owned).collect(),
-        }
-    }
-}
-
-/// The id, the local time and the summary, on one line.
-impl std::fmt::Display for Change {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let time = chrono::DateTime::<chrono::Local>::from(self.time).format("%Y-%m-%d %H:%M:%S");
-        let undone = if self.undone { " (undone)" } else { "" };
-        write!(out, "{}  {time}  {}{undone}", self.id, self.summary.replace('\n', "\\n"))
-    }
-}
 
 impl Journal {
     /// The changes that are kept, newest first.

@@ -8,17 +8,19 @@ mod apply;
 mod diff;
 mod entries;
 mod history;
+mod in_place;
 mod patch;
 mod settle;
+mod staged;
 pub(crate) mod tree;
 mod undo;
 mod write;
 
+use parking_lot::{RwLock, RwLockReadGuard};
 use std::path::{Path, PathBuf};
-use std::sync::{OnceLock, PoisonError, RwLock, RwLockReadGuard};
+use std::sync::OnceLock;
 use std::time::Duration;
 
-pub use history::Change;
 pub(crate) use undo::{Wanted, undo};
 pub(crate) use write::{Content, MAX_EDIT_BYTES, Opened};
 
@@ -75,7 +77,7 @@ pub(crate) struct Changer<'a> {
     claim: Option<Claim>,
     record: Record,
     /// For each step, what applying it needs besides its record.
-    staged: Vec<apply::Staged>,
+    staged: Vec<staged::Staged>,
     /// How many steps have been started on.
     reached: usize,
     checked_bytes: u64,
@@ -87,7 +89,7 @@ impl<'a> Changer<'a> {
     /// Claims `paths`. What is at them must be looked at only after this.
     pub fn begin(scope: Scope<'a>, tool: &str, paths: &[&Path]) -> Result<Self> {
         let Scope { sandbox, journal, author, task } = scope;
-        let working = author.working.read().unwrap_or_else(PoisonError::into_inner);
+        let working = author.working.read();
         let mut unsettled = Vec::<PathBuf>::new();
         let claim = patiently(paths.first().unwrap_or(&Path::new("")), LOCK_WAIT, task, || {
             let is_ours = |claim: &Claim| !unsettled.contains(&claim.slot.folder) && settle::is_within(sandbox, claim);
@@ -128,7 +130,7 @@ impl<'a> Changer<'a> {
         Ok(step)
     }
 
-    fn close_step(&mut self, step: Step, staged: apply::Staged) {
+    fn close_step(&mut self, step: Step, staged: staged::Staged) {
         self.record.steps.push(step);
         self.staged.push(staged);
     }

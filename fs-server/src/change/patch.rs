@@ -33,7 +33,8 @@ fn pieces(bytes: &[u8]) -> Vec<&[u8]> {
 
 /// The patch that leads from `new` back to `old`, and the old bytes of its hunks.
 pub(super) fn between(old: &[u8], new: &[u8]) -> (Patch, Vec<u8>) {
-    let (old_pieces, new_pieces) = (pieces(old), pieces(new));
+    let old_pieces = pieces(old);
+    let new_pieces = pieces(new);
     let deadline = Some(Instant::now() + DIFF_TIME);
     let mut hunks = Vec::new();
     let mut kept = Vec::new();
@@ -77,7 +78,8 @@ mod tests {
     #[test]
     fn edits_at_both_ends_of_one_long_line_keep_little() {
         let middle: String = (0..40_000).map(|number| format!("\"k{number}\":{number},")).collect();
-        let (old, new) = (format!("{{a,{middle}y}}"), format!("{{bb,{middle}z}}"));
+        let old = format!("{{a,{middle}y}}");
+        let new = format!("{{bb,{middle}z}}");
         let (patch, kept) = between(old.as_bytes(), new.as_bytes());
         assert!(kept.len() < 10_000, "{}", kept.len());
         assert_eq!(revert(&patch, new.as_bytes(), &kept).unwrap(), old.as_bytes());

@@ -4,11 +4,10 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 
-use super::apply::rename;
-use super::entries::is_recased;
+use super::in_place::{draft_for, hash_from, overwrite};
 use super::patch;
+use super::staged::{is_recased, rename};
 use super::tree::{Tree, hashed_bytes};
-use super::write::{draft_for, hash_from, overwrite};
 use crate::error::{At, Error, Result, refuse};
 use crate::journal::record::{Action, Record, Step};
 use crate::journal::{Claim, Journal, Mark, Part, Slot};
@@ -177,7 +176,7 @@ fn put_back(slot: &Slot, step: &Step, place: &Place) -> Result<()> {
     let Place { dir, name, path, .. } = place;
     let aside = slot.aside_name(step);
     if is_there(place, &aside) && os::rename_new(dir, &aside, dir, name).is_err() {
-        let other = format!("recovered-{}-{}", slot.id(), crate::text::clip(&name.to_string_lossy(), 200));
+        let other = format!("recovered-{}-{}", slot.id(), plumbing::text::clip(&name.to_string_lossy(), 200));
         os::rename_new(dir, &aside, dir, other.as_ref()).at(path)?;
         tracing::warn!("{} was saved anew, so its earlier version is beside it as {other}", path.display());
     }
@@ -245,7 +244,8 @@ fn is_torn(mut file: &File, offset: u64, old: File, new: File) -> io::Result<boo
         return Ok(false);
     }
     file.seek(SeekFrom::Start(offset))?;
-    let (mut old, mut new) = (BufReader::new(old).bytes(), BufReader::new(new).bytes());
+    let mut old = BufReader::new(old).bytes();
+    let mut new = BufReader::new(new).bytes();
     for byte in BufReader::new(file).bytes() {
         if ![old.next().transpose()?, new.next().transpose()?].contains(&Some(byte?)) {
             return Ok(false);

@@ -103,7 +103,8 @@ impl<'a> Tree<'a> {
 
     /// Every entry, parents first and in the order of their names. An unreadable one has no attributes.
     pub fn scan(&mut self) -> Result<Vec<Entry>> {
-        let (mut entries, mut pending) = (Vec::new(), vec![PathBuf::new()]);
+        let mut entries = Vec::new();
+        let mut pending = vec![PathBuf::new()];
         while let Some(path) = pending.pop() {
             self.task.advance(1)?;
             if entries.len() + pending.len() > MAX_ENTRIES || path.iter().count() > MAX_DEPTH {

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use super::history::Change;
+use super::in_place::hash_from;
 use super::settle::{read_all, unpatched};
 use super::tree::{Tree, copy_exactly, hashed_bytes};
-use super::write::hash_from;
 use super::{Changer, Content, Landed, Opened, Scope};
 use crate::error::{At, Error, Result, refuse};
+use crate::journal::Change;
 use crate::journal::record::{Action, Entry, Record, Step, common_ancestor};
 use crate::journal::{LOCK_WAIT, Mark, Part, Slot, load_json};
 
@@ -81,7 +81,7 @@ pub(crate) fn undo(scope: Scope, wanted: Wanted) -> Result<(Change, Landed)> {
     }
     let mut changer = Changer::begin(scope, "undo_change", &paths)?;
     if slot.is(Mark::Undone) {
-        refuse!("Change {} has already been undone.", slot.id());
+        return Err(Error::AlreadyUndone(slot.id()));
     }
     changer.record.reverts = Some(slot.id());
     changer.record.is_undo = !record.is_undo;

@@ -5,12 +5,13 @@ use std::io::{self, Cursor, Read, Seek, SeekFrom, Write};
 
 use cap_std::fs::Metadata;
 
-use super::apply::{Staged, Stamp};
+use super::in_place::draft_for;
+use super::staged::{Staged, Stamp};
 use super::tree::copy_exactly;
 use super::{Changer, patch};
 use crate::error::{At, Error, Result, refuse};
 use crate::journal::record::{Action, Step};
-use crate::journal::{LOCK_WAIT, Part, Slot, lock_file};
+use crate::journal::{LOCK_WAIT, Part, lock_file};
 use crate::os::{self, Access};
 use crate::sandbox::Place;
 use crate::task::Task;
@@ -64,45 +65,6 @@ pub(crate) enum Content<'a> {
 
 trait Source: Read + Seek {}
 impl<T: Read + Seek> Source for T {}
-
-/// The hash of a file's bytes from `offset` on.
-pub(super) fn hash_from(mut file: &File, offset: u64) -> io::Result<String> {
-    file.seek(SeekFrom::Start(offset))?;
-    Ok(blake3::Hasher::new().update_reader(file)?.finalize().to_hex().to_string())
-}
-
-pub(super) fn overwrite(mut file: &File, offset: u64, mut content: impl Read) -> io::Result<()> {
-    file.seek(SeekFrom::Start(offset))?;
-    let length = io::copy(&mut content, &mut file)?;
-    file.set_len(offset + length)?;
-    file.sync_all()
-}
-
-/// Writes a complete new file beside the old one. `None` if it cannot be made that one's equal.
-pub(super) fn draft_for(
-    place: &Place,
-    old: &File,
-    slot: &Slot,
-    step: &Step,
-    content: &mut dyn Read,
-) -> Result<Option<File>> {
-    let Place { dir, path, .. } = place;
-    if !os::CAN_REPLACE || os::link_count(&Metadata::from_file(old).at(path)?) > 1 {
-        return Ok(None);
-    }
-    let name = slot.draft_name(step);
-    let mut draft = match os::open(dir, &name, Access::CreatePrivate) {
-        Err(error) if matches!(error.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem) => {
-            return Ok(None);
-        }
-        draft => draft.at(path)?,
-    };
-    io::copy(content, &mut draft).at(path)?;
-    if os::attributes(old).and_then(|attributes| os::set_attributes(&draft, &attributes)).is_ok() {
-        return Ok(Some(draft));
-    }
-    dir.remove_file(&name).map(|()| None).at(path)
-}
 
 impl Changer<'_> {
     /// Stores one of a step's files in the journal.

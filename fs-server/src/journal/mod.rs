@@ -2,6 +2,7 @@
 //!
 //! No change lists the others, so each costs the same however many there are.
 
+mod change;
 mod claim;
 mod migrate;
 pub(crate) mod record;
@@ -21,6 +22,7 @@ pub(crate) use slot::{Mark, Part, Slot, load_json};
 use crate::error::{At, Error, Result, refuse};
 use crate::os::{self, Access};
 use crate::task::Task;
+pub use change::Change;
 
 const FORMAT: u32 = 2;
 const CHANGES: &str = "changes";

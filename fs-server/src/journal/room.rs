@@ -87,7 +87,8 @@ impl Journal {
 
     /// Drops the changes that `is_unwanted` picks, oldest first. Returns how many, and their bytes.
     fn drop_where(&self, mut is_unwanted: impl FnMut(&Slot, &Record) -> bool) -> Result<(usize, u64)> {
-        let (mut count, mut bytes) = (0, 0);
+        let mut count = 0;
+        let mut bytes = 0;
         for slot in self.slots_in(CHANGES)? {
             // One without a record was being dropped at a kill.
             let record = slot.record().unwrap_or_else(|_| self.new_record(""));

@@ -13,6 +13,7 @@ mod unix;
 
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]
 pub(crate) use portable::*;
+use std::path::Path;
 #[cfg(any(target_os = "linux", target_os = "macos"))]
 pub(crate) use unix::*;
 
@@ -92,4 +93,10 @@ impl Flush {
     pub fn finish(&mut self) -> io::Result<()> {
         std::mem::take(self).disks.values().try_for_each(sync_disk)
     }
+}
+
+/// Gives `new` the owner, mode and extended attributes of the file at `old`.
+#[doc(hidden)]
+pub fn copy_attributes(old: &Path, new: &std::fs::File) -> std::io::Result<()> {
+    set_attributes(new, &attributes(&std::fs::File::open(old)?)?)
 }

@@ -24,7 +24,7 @@ pub(super) fn compile(rules: &[String], roots: &[Root]) -> Result<GlobSet> {
 /// Globs on real, absolute paths.
 fn readings(given: &str, roots: &[Root]) -> Result<Vec<String>> {
     let rule = given.trim_start_matches("./").trim_end_matches("/**").trim_end_matches('/');
-    let mut rule = spelling::with_home(Path::new(rule));
+    let mut rule = plumbing::home::expand(Path::new(rule));
     if rule.as_os_str().is_empty() {
         refuse!("Cannot deny `{given}`: the pattern is empty.");
     } else if rule.starts_with("..") {

@@ -5,49 +5,17 @@
 
 mod deny;
 mod place;
+mod root;
 pub(crate) mod spelling;
 
 use std::path::{Path, PathBuf};
 
-use cap_std::fs::{Dir, Metadata};
 use globset::GlobSet;
-pub(crate) use place::{Place, descend};
+pub(crate) use place::{Place, descend, read_at};
 
-use crate::error::{At, Error, Result, refuse};
-use crate::os;
-
-#[derive(Debug, Clone)]
-pub(crate) struct Root {
-    pub path: PathBuf,
-    pub writable: bool,
-    pub is_local: bool,
-    identity: Option<(u64, u64)>,
-}
-
-impl Root {
-    pub fn new(given: &Path, writable: bool) -> Result<Self> {
-        let given = spelling::with_home(given);
-        let absolute = std::path::absolute(&given).at(&given)?;
-        let path = spelling::real(Path::new(""), &absolute, true, |_| Ok(()))?;
-        let meta = Metadata::from_just_metadata(path.metadata().at(&given)?);
-        if !meta.is_dir() {
-            refuse!("{} is not a directory. Name the folder that holds it.", given.display());
-        }
-        Ok(Self { is_local: os::is_local(&path), path, writable, identity: os::identity(&meta) })
-    }
-
-    /// The handle is not kept, so that a folder which is deleted and made again goes on working.
-    fn open(&self) -> Result<Dir> {
-        let dir = Dir::open_ambient_dir(&self.path, cap_std::ambient_authority()).at(&self.path)?;
-        let identity = os::identity(&dir.dir_metadata().at(&self.path)?);
-        if identity.is_some() && identity == self.identity {
-            return Ok(dir);
-        }
-        let top = self.path.ancestors().last().unwrap_or(&self.path);
-        let dir = Dir::open_ambient_dir(top, cap_std::ambient_authority()).at(top)?;
-        descend(&dir, self.path.strip_prefix(top).unwrap_or(Path::new(""))).at(&self.path)
-    }
-}
+use crate::error::{Error, Result, refuse};
+pub(crate) use root::Root;
+pub(crate) use spelling::slashed;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Intent {
@@ -157,7 +125,8 @@ impl Sandbox {
         let clean = !real.components().any(|part| part == std::path::Component::ParentDir);
         let Some(root) = self.root_of(real).filter(|_| clean) else {
             let allowed: Vec<_> = self.roots.iter().map(|root| root.path.to_string_lossy()).collect();
-            let (shown, allowed) = (shown.display(), allowed.join(", "));
+            let shown = shown.display();
+            let allowed = allowed.join(", ");
             return Err(Error::Denied(format!("{shown} is outside the allowed directories: {allowed}")));
         };
         self.check_visible(real, shown)?;
@@ -179,9 +148,4 @@ impl Sandbox {
 /// What is hidden stays so in any case, also before it exists and has a spelling of its own.
 fn caseless(path: &Path) -> String {
     spelling::fold(&path.to_string_lossy()).to_lowercase()
-}
-
-/// The path with `/` between its parts, as globs are written.
-pub(crate) fn slashed(path: &Path) -> String {
-    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }

@@ -10,6 +10,7 @@ use cap_std::fs::{Dir, Metadata};
 
 use crate::error::{At, Error, Result, refuse};
 use crate::os::{self, Access, Flush, Kind};
+use std::io::{Read, Seek, SeekFrom};
 
 pub(crate) struct Place {
     /// The real path: absolute, with no link before its last part.
@@ -104,4 +105,11 @@ impl Place {
         }
         Ok(())
     }
+}
+
+pub(crate) fn read_at(mut file: &File, start: u64, length: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(length.min(256 << 10) as usize);
+    file.seek(SeekFrom::Start(start))?;
+    file.take(length).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }

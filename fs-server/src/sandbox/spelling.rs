@@ -7,7 +7,6 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::error::{Result, refuse};
 use crate::os;
-use crate::survey::is_unspaced;
 
 const MAX_PATH_BYTES: usize = 4096;
 const MAX_LINKS: usize = 40;
@@ -18,7 +17,7 @@ pub(crate) fn absolute(typed: &str, base: &Path) -> Result<PathBuf> {
         refuse!("The path is longer than {MAX_PATH_BYTES} bytes.");
     }
     let is_uri = typed.get(..6).is_some_and(|scheme| scheme.eq_ignore_ascii_case("file:/"));
-    let path = if is_uri { from_uri(typed)? } else { with_home(Path::new(typed)) };
+    let path = if is_uri { from_uri(typed)? } else { plumbing::home::expand(Path::new(typed)) };
     if path.as_os_str().as_encoded_bytes().contains(&0) {
         refuse!("A path cannot contain a NUL character.");
     }
@@ -48,13 +47,6 @@ fn from_uri(uri: &str) -> Result<PathBuf> {
     match url::Url::parse(&escaped).ok().and_then(|url| url.to_file_path().ok()) {
         Some(path) => Ok(path),
         None => refuse!("{uri} is not a local file URI. Use a plain path."),
-    }
-}
-
-pub(crate) fn with_home(path: &Path) -> PathBuf {
-    match (path.strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => path.to_owned(),
     }
 }
 
@@ -134,7 +126,9 @@ pub(super) fn real(
     passing: impl Fn(&Path) -> Result<()>,
 ) -> Result<PathBuf> {
     let parts = |path: &Path| path.components().rev().map(|part| part.as_os_str().to_owned()).collect::<Vec<_>>();
-    let (mut path, mut pending, mut links) = (start.to_owned(), parts(rest), 0);
+    let mut path = start.to_owned();
+    let mut pending = parts(rest);
+    let mut links = 0;
     while let Some(name) = pending.pop() {
         if name == ".." {
             path.pop();
@@ -199,4 +193,14 @@ pub(crate) mod stored {
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error> {
         Ok(read(&String::deserialize(deserializer)?))
     }
+}
+
+/// The path with `/` between its parts, as globs are written.
+pub(crate) fn slashed(path: &Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+/// Chinese and Japanese, which are written without spaces.
+pub(crate) fn is_unspaced(letter: char) -> bool {
+    matches!(letter, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}')
 }

@@ -11,13 +11,14 @@ use std::path::Path;
 use scan::{Scan, Seen};
 use terms::Term;
 pub use terms::file_names;
-pub(crate) use terms::is_unspaced;
 
+use crate::call::Call;
 use crate::error::Result;
 use crate::host::{Passage, Survey, SurveyRequest};
 use crate::sandbox::Intent;
+use crate::sandbox::spelling::is_unspaced;
 use crate::secrets::is_secret_name;
-use crate::tools::Call;
+use terms::weigh;
 
 const MAX_PASSAGES: usize = 4;
 const MAX_NAMED: usize = 6;
@@ -30,10 +31,6 @@ const RELEVANT: f64 = 0.45;
 const MIN_PASSAGE_BYTES: usize = 100;
 /// Words with which people mean the folder as a whole, of which a README tells.
 const WHOLE: [&str; 6] = ["project", "repo", "repositor", "codebas", "项目", "仓库"];
-
-fn weigh(mask: u32, weights: &[f64]) -> f64 {
-    weights.iter().enumerate().filter(|(bit, _)| mask >> bit & 1 == 1).map(|(_, weight)| weight).sum()
-}
 
 fn base_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
@@ -126,8 +123,7 @@ fn passages(call: &Call, files: &[&Seen], terms: &[Term], weights: &[f64], mut r
     for (index, file) in files.iter().enumerate() {
         let place = call.sandbox.resolve(&file.path, Intent::Read).ok();
         let place = place.filter(|place| room >= MIN_PASSAGE_BYTES && !is_secret_name(&place.path));
-        let Some((text, is_all)) =
-            place.and_then(|place| crate::tools::read::start(&place, scan::MAX_FILE_BYTES).ok()?)
+        let Some((text, is_all)) = place.and_then(|place| crate::content::start(&place, scan::MAX_FILE_BYTES).ok()?)
         else {
             continue;
         };

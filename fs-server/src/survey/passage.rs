@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::terms::{self, Term};
-use crate::text::clip;
+use plumbing::text::clip;
 
 const LINE_BYTES: usize = 240;
 const MAX_HITS: usize = 6;
@@ -34,7 +34,7 @@ pub(super) fn excerpt(text: &str, terms: &[Term], weights: &[f64], budget: usize
         |bit: usize| weights[bit] / (masks.iter().filter(|mask| *mask >> bit & 1 == 1).count().max(1) as f64).sqrt();
     let weights: Vec<_> = (0..terms.len()).map(weight).collect();
     let scored = masks.iter().enumerate().filter(|(_, mask)| **mask != 0);
-    let mut hits: Vec<_> = scored.map(|(index, mask)| (super::weigh(*mask, &weights), index)).collect();
+    let mut hits: Vec<_> = scored.map(|(index, mask)| (terms::weigh(*mask, &weights), index)).collect();
     hits.sort_by(|a, b| b.0.total_cmp(&a.0));
     let best = hits.first().map_or(0.0, |hit| hit.0);
     let hits: Vec<_> = hits.iter().take_while(|hit| hit.0 >= best / 3.0).take(MAX_HITS).map(|hit| hit.1).collect();
@@ -76,7 +76,7 @@ pub(super) fn excerpt(text: &str, terms: &[Term], weights: &[f64], budget: usize
 pub(super) fn rows(path: &str, text: &str, terms: &[Term], weights: &[f64]) -> Option<String> {
     [".csv", ".tsv"].iter().find(|ending| path.to_ascii_lowercase().ends_with(*ending))?;
     let (columns, body) = text.split_once('\n')?;
-    let matching: Vec<_> = body.lines().filter(|row| super::weigh(mask_of(row, terms), weights) > 0.0).collect();
+    let matching: Vec<_> = body.lines().filter(|row| terms::weigh(mask_of(row, terms), weights) > 0.0).collect();
     (1..body.lines().count())
         .contains(&matching.len())
         .then(|| format!("{}\n{}\n{GAP}", columns.trim_end(), matching.join("\n")))

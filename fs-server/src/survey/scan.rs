@@ -1,20 +1,20 @@
 //! The survey's one walk, which notes each entry and the terms that are in it.
 
+use parking_lot::Mutex;
 use std::io::Read;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use cap_std::fs::Dir;
 
 use super::terms::{self, Term};
+use crate::call::Call;
 use crate::error::Result;
 use crate::os::{self, Access, Kind};
 use crate::sandbox::Intent;
 use crate::secrets::{is_private_key, is_secret_name};
 use crate::text::Charset;
-use crate::tools::Call;
 use crate::walk::{Item, Visitor, Walk};
 
 /// How much of each file is searched.
@@ -91,7 +91,7 @@ impl<'a> Scan<'a> {
             }
         }
         for worker in self.workers {
-            entries.extend(worker.into_inner().unwrap_or_else(PoisonError::into_inner).seen);
+            entries.extend(worker.into_inner().seen);
         }
         Ok((entries, self.is_partial.into_inner()))
     }
@@ -142,7 +142,7 @@ impl Visitor for Scan<'_> {
         seen.in_path = terms::mask(self.terms, |term| term.is_in_path(&lower));
         seen.is_secret = is_secret_name(path);
         let worker = &self.workers[rayon::current_thread_index().unwrap_or(0)];
-        let mut worker = worker.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut worker = worker.lock();
         if self.reads && item.kind == Kind::File && !seen.is_secret && self.is_within(READING_TIME) {
             self.search(dir, item, &mut worker.buffer, &mut seen);
         }

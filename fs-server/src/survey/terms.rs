@@ -1,6 +1,8 @@
 //! The words of a request that are worth looking for.
 
+use crate::sandbox::spelling::is_unspaced;
 use memchr::memmem::Finder;
+use rust_stemmers::{Algorithm, Stemmer};
 
 /// One bit each.
 const MAX_TERMS: usize = 32;
@@ -15,11 +17,6 @@ const PARTICLES: &str = "的了吗呢我你在是把请哪什么个这那";
 pub(super) struct Term {
     pub text: String,
     finder: Finder<'static>,
-}
-
-/// Chinese and Japanese, which are written without spaces.
-pub(crate) fn is_unspaced(letter: char) -> bool {
-    matches!(letter, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}')
 }
 
 /// The words that look like the name or path of a file.
@@ -39,8 +36,12 @@ pub fn file_names(text: &str) -> impl Iterator<Item = &str> {
 
 /// The start that a word shares with its other forms.
 fn stem(word: &str) -> &str {
-    let root = |ending| word.strip_suffix(ending).filter(|root: &&str| root.len() >= if ending == "s" { 3 } else { 4 });
-    ["ing", "ies", "ed", "es", "s", "e", "y"].into_iter().find_map(root).unwrap_or(word)
+    let stem = Stemmer::create(Algorithm::English).stem(word);
+    // A term is sought as a word's start, so it keeps only the letters that all forms share: the stem of "policy" is "polici".
+    let shared = word.bytes().zip(stem.trim_end_matches('i').bytes()).take_while(|(ours, its)| ours == its).count();
+    let root = plumbing::text::clip(word, shared);
+    let is_plural = root.len() == 3 && word.strip_suffix('s') == Some(root);
+    if root.len() >= 4 || is_plural { root } else { word }
 }
 
 pub(super) fn of(query: &str) -> Vec<Term> {
@@ -97,6 +98,10 @@ pub(super) fn mask(terms: &[Term], holds: impl Fn(&Term) -> bool) -> u32 {
     terms.iter().enumerate().map(|(bit, term)| u32::from(holds(term)) << bit).sum()
 }
 
+pub(super) fn weigh(mask: u32, weights: &[f64]) -> f64 {
+    weights.iter().enumerate().filter(|(bit, _)| mask >> bit & 1 == 1).map(|(_, weight)| weight).sum()
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -111,6 +116,7 @@ mod tests {
     #[test]
     fn a_request_gives_stems_and_pairs_of_characters() {
         assert_eq!(texts("Which invoices are in ledger.csv?"), ["invoic", "ledger"]);
+        assert_eq!(texts("policies policy reservations running"), ["polic", "reserv", "running"]);
         assert_eq!(texts("我的航班号是多少"), ["航班", "班号", "多少"]);
         assert_eq!(
             file_names("Put v1.5 in a/b.txt, e.g. 在c.md里. The .tmp files").collect::<Vec<_>>(),

@@ -2,7 +2,7 @@
 
 use aho_corasick::AhoCorasick;
 
-use super::edit::{Edit, Splice, splices_within};
+use super::splice::{Edit, Splice, splices_within};
 use super::{ends_lines_in_cr, line_ending};
 
 /// Fewer are as quick one by one.

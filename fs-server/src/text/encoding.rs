@@ -107,7 +107,8 @@ impl Charset {
 
     /// Where in `bytes` each of the ascending `offsets` into their decoded `text` lies.
     pub fn byte_offsets(self, bytes: &[u8], text: &str, offsets: &[usize]) -> Vec<usize> {
-        let (mut byte, mut done) = (0, 0);
+        let mut byte = 0;
+        let mut done = 0;
         let positions = offsets.iter().map(|&offset| {
             let passed = &text[done..offset];
             byte += match &bytes[byte..] {
@@ -117,7 +118,8 @@ impl Charset {
                 }
                 rest => self.length_of(rest, passed.chars().count()),
             };
-            (byte, done) = (byte.min(bytes.len()), offset);
+            byte = byte.min(bytes.len());
+            done = offset;
             byte
         });
         positions.collect()
@@ -133,7 +135,8 @@ impl Charset {
             at += read;
             let mut made = out[..written].iter().filter(|byte| **byte & 0xC0 != 0x80).count();
             if let DecoderResult::Malformed(_, read_past) = result {
-                (at, made) = (at - usize::from(read_past), made + 1);
+                at -= usize::from(read_past);
+                made += 1;
                 decoder = self.encoding.new_decoder_without_bom_handling();
             }
             characters = characters.saturating_sub(made);
@@ -153,7 +156,8 @@ fn is_mostly_utf8(bytes: &[u8], complete: bool) -> bool {
         Ok(_) => true,
         Err(error) if !complete && error.error_len().is_none() => true,
         Err(_) => {
-            let (mut good, mut bad) = (0, 0);
+            let mut good = 0;
+            let mut bad = 0;
             for chunk in bytes.utf8_chunks() {
                 good += chunk.valid().bytes().filter(|byte| *byte >= 0xC0).count();
                 bad += chunk.invalid().len();

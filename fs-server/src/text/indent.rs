@@ -2,7 +2,7 @@
 
 use similar::DiffTag;
 
-use super::edit::align;
+use super::align::align;
 
 const TAB_COLUMNS: f64 = 4.0;
 
@@ -68,7 +68,8 @@ pub(super) fn reindent(block: &[&str], old: &[&str], new: &[&str]) -> String {
     };
 
     // The lines that the next one may be nested in: each one's width as given, and its indentation as written.
-    let (mut lines, mut open) = (Vec::new(), Vec::<(f64, String)>::new());
+    let mut lines = Vec::new();
+    let mut open = Vec::<(f64, String)>::new();
     for (index, (line, (near, _))) in new.iter().zip(pairs).enumerate() {
         let anchor = filled.partition_point(|index| *index <= near).checked_sub(1).map_or(first, |at| filled[at]);
         let written = if *line == old[near] && (!fits_already || is_blank(line)) {

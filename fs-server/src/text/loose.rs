@@ -3,10 +3,10 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::clip;
 use super::indent::reindent;
 use crate::error::{Error, Result};
 use crate::sandbox::spelling::fold;
+use plumbing::text::clip;
 
 pub(super) const COUNTED_MATCHES: usize = 10_000;
 const SHOWN_MATCHES: usize = 10;
@@ -16,7 +16,7 @@ const SHOWN_LINES: usize = 12;
 pub(super) fn ambiguous(text: &str, starts: &[usize]) -> Error {
     let line = |start: &usize| (memchr::memchr_iter(b'\n', &text.as_bytes()[..*start]).count() + 1).to_string();
     let lines: Vec<_> = starts.iter().take(SHOWN_MATCHES).map(line).collect();
-    Error::Refused(format!(
+    Error::Ambiguous(format!(
         "oldText is ambiguous: it occurs more than once, in {}{} places (lines {}{}). \
          Add nearby lines to make it unique, or give line, or set replaceAll.",
         if starts.len() == COUNTED_MATCHES { "at least " } else { "" },
@@ -35,7 +35,8 @@ pub(super) fn find(text: &str, old: &str, new: &str) -> Result<Option<(Range<usi
     }
     // One line of trimmed text stands for each line of the file, so a substring search finds the block in linear time.
     let trimmed = |lines: &[&str]| lines.iter().fold(String::from("\n"), |all, line| all + &fold(line.trim()) + "\n");
-    let (haystack, needle) = (trimmed(&lines), trimmed(&old_lines));
+    let haystack = trimmed(&lines);
+    let needle = trimmed(&old_lines);
     let next = |from: usize| haystack[from..].find(&needle).map(|at| from + at);
     let found: Vec<_> = std::iter::successors(next(0), |at| next(at + 1)).take(COUNTED_MATCHES).collect();
     let first = match found[..] {
@@ -82,5 +83,5 @@ pub(super) fn miss(text: &str, old: &str) -> Error {
             message.push_str(&format!("\n{}: {}", number + 1, clip(line, 300)));
         }
     }
-    Error::Refused(message)
+    Error::NoMatch(message)
 }

@@ -1,21 +1,19 @@
 //! Text as people save it: encodings, line endings and edits. Nothing here touches the disk.
 
+mod align;
 mod batch;
 mod edit;
 mod encoding;
 mod indent;
 mod loose;
 mod replace;
+mod splice;
 mod tolerant;
 
-pub(crate) use edit::{Edit, apply_edits, with_endings_of};
+pub(crate) use edit::{apply_edits, with_endings_of};
 pub(crate) use encoding::Charset;
 pub(crate) use replace::Replacement;
-
-/// At most `limit` bytes of `text`, cut between characters.
-pub(crate) fn clip(text: &str, limit: usize) -> &str {
-    &text[..text.floor_char_boundary(limit)]
-}
+pub(crate) use splice::Edit;
 
 /// Whether lines end in a lone CR, as on old Macs. In a text that has LF too, a CR is part of its line.
 pub(crate) fn ends_lines_in_cr(text: &[u8]) -> bool {
@@ -24,7 +22,8 @@ pub(crate) fn ends_lines_in_cr(text: &[u8]) -> bool {
 
 /// The name of the one line ending that a text uses, if it has exactly one.
 pub(crate) fn line_ending(text: &str) -> Option<&'static str> {
-    let (feeds, pairs) = (text.matches('\n').count(), text.matches("\r\n").count());
+    let feeds = text.matches('\n').count();
+    let pairs = text.matches("\r\n").count();
     match (feeds, pairs) {
         (0, _) => text.contains('\r').then_some("CR"),
         (_, 0) => Some("LF"),

@@ -2,9 +2,10 @@
 
 use regex::{Regex, RegexBuilder};
 
-use super::edit::{Splice, ending_near, spliced};
-use super::{Charset, clip, ends_lines_in_cr};
+use super::splice::{Splice, ending_near, spliced};
+use super::{Charset, ends_lines_in_cr};
 use crate::error::{Error, Result, refuse};
+use plumbing::text::clip;
 
 pub(crate) struct Replacement {
     pattern: Regex,

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use similar::DiffTag;
 
-use super::edit::align;
+use super::align::align;
 use super::loose::{COUNTED_MATCHES, ambiguous};
 use crate::error::Result;
 use crate::sandbox::spelling::straight;

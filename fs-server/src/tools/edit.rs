@@ -1,16 +1,18 @@
 //! `edit_file`.
 
-use mcp_core::rmcp::model::CallToolResult;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::lines::read_at;
-use super::{Call, reply};
+use crate::Diff;
+use crate::call::Call;
 use crate::change::{Content, MAX_EDIT_BYTES, Opened};
 use crate::error::{At, Error, Result, refuse};
 use crate::os::Access;
+use crate::reply::Reply;
+use crate::sandbox::read_at;
 use crate::sandbox::{Intent, Place};
-use crate::text::{Charset, Edit, apply_edits, clip, unified_diff};
+use crate::text::{Charset, Edit, apply_edits, unified_diff};
+use plumbing::text::clip;
 
 const MAX_EDITS: usize = 1000;
 
@@ -26,7 +28,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn binary(place: &Place) -> Error {
-    Error::Refused(format!(
+    Error::NotText(format!(
         "{} is a binary file, which a text edit would damage. Nothing was changed.",
         place.path.display()
     ))
@@ -57,9 +59,9 @@ impl Revision {
         let old = read_at(&file, 0, meta.len()).at(&place.path)?;
         let charset = Charset::of(&old, true, encoding)?.ok_or_else(|| binary(place))?;
         let (bom, body) = old.split_at(charset.bom);
-        let new = edit(body, charset).map_err(|error| match (error, charset.note()) {
-            (Error::Refused(why), Some(note)) => Error::Refused(format!("{why}\n[{note}]")),
-            (error, _) => error,
+        let new = edit(body, charset).map_err(|error| match charset.note() {
+            Some(note) => error.reworded(|why| format!("{why}\n[{note}]")),
+            None => error,
         })?;
         Ok(Self { new: [bom, &new].concat(), old, charset })
     }
@@ -83,11 +85,15 @@ fn revise(call: &Call, place: &Place, arguments: &Arguments) -> Result<Revision>
     })
 }
 
-fn fenced(call: &Call, diff: &str) -> String {
-    let shown = clip(diff, call.budget() / 2);
+fn report(call: &Call, revision: &Revision, name: &str) -> Reply {
+    let diff = revision.diff(name);
+    let shown = clip(&diff, call.budget() / 2);
     let fence = "`".repeat(shown.split(|letter| letter != '`').map(str::len).max().unwrap_or(0).clamp(2, 200) + 1);
-    let rest = if shown.len() < diff.len() { "\n[The diff is cut. Use read_text_file to see the file.]\n" } else { "" };
-    format!("{fence}diff\n{shown}{rest}{fence}\n")
+    let is_cut = shown.len() < diff.len();
+    let rest = if is_cut { "\n[The diff is cut. Use read_text_file to see the file.]\n" } else { "" };
+    let mut reply = Reply::new(format!("{fence}diff\n{shown}{rest}{fence}\n")).noting(revision.charset.note());
+    reply.details.diff = Some(Diff { text: shown.to_owned(), is_cut });
+    reply
 }
 
 pub(super) fn rehearse(call: &Call, arguments: Arguments) -> Result<String> {
@@ -99,12 +105,12 @@ pub(super) fn rehearse(call: &Call, arguments: Arguments) -> Result<String> {
         .to_owned())
 }
 
-pub(super) fn run(call: &Call, arguments: Arguments) -> Result<CallToolResult> {
+pub(super) fn run(call: &Call, arguments: Arguments) -> Result<Reply> {
     let place = call.sandbox.resolve(&arguments.path, Intent::Write)?;
     let name = place.path.to_string_lossy().into_owned();
     if arguments.dry_run == Some(true) {
         let revision = revise(call, &place, &arguments)?;
-        return reply(fenced(call, &revision.diff(&name)), revision.charset.note());
+        return Ok(report(call, &revision, &name));
     }
     let mut changer = call.begin("edit_file", &[&place.path])?;
     let place = call.sandbox.exact(&place.path)?;
@@ -112,5 +118,5 @@ pub(super) fn run(call: &Call, arguments: Arguments) -> Result<CallToolResult> {
     let target = Opened::new(place)?;
     let revision = revise(call, &target.place, &arguments)?;
     changer.write(target, revision.content())?;
-    call.changed(changer.commit()?, fenced(call, &revision.diff(&name)), revision.charset.note())
+    Ok(call.changed(changer.commit()?, report(call, &revision, &name)))
 }

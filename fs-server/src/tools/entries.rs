@@ -3,14 +3,15 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use mcp_core::rmcp::model::CallToolResult;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Call, PathOnly, reply};
+use super::arguments::PathOnly;
+use crate::call::Call;
 use crate::change::tree::Tree;
-use crate::error::{At, Result, refuse};
+use crate::error::{At, Error, Result, refuse};
 use crate::os::{self, Kind};
+use crate::reply::Reply;
 use crate::sandbox::spelling::one_line;
 use crate::sandbox::{Intent, Place};
 use crate::walk::{Expansion, base_of, is_glob};
@@ -32,17 +33,19 @@ pub(super) struct Delete {
     recursive: Option<bool>,
 }
 
-pub(super) fn create_directory(call: &Call, PathOnly { path }: PathOnly) -> Result<CallToolResult> {
+pub(super) fn create_directory(call: &Call, PathOnly { path }: PathOnly) -> Result<Reply> {
     let real = call.sandbox.resolve(&path, Intent::Write)?.path;
     let mut changer = call.begin("create_directory", &[&real])?;
     let place = call.sandbox.exact(&real)?;
     let text = format!("Successfully created directory {path}");
     match place.kind() {
         None => changer.make_folder(place)?,
-        Some(Kind::Folder) => return reply(text, None),
-        Some(_) => refuse!("{} already exists, and is not a directory.", place.path.display()),
+        Some(Kind::Folder) => return Ok(Reply::new(text)),
+        Some(_) => {
+            return Err(Error::Exists(format!("{} already exists, and is not a directory.", place.path.display())));
+        }
     }
-    call.changed(changer.commit()?, text, None)
+    Ok(call.changed(changer.commit()?, Reply::new(text)))
 }
 
 /// The path to claim for a path or a glob.
@@ -148,24 +151,26 @@ fn transfer_report(call: &Call, verb: &str, given: &Transfer, route: &Route, pai
     }
 }
 
-pub(super) fn rename(call: &Call, given: Transfer) -> Result<CallToolResult> {
+pub(super) fn rename(call: &Call, given: Transfer) -> Result<Reply> {
     let route = Route::new(call, &given, Intent::WriteEntry)?;
     let mut changer = call.begin("move_file", &[reach(&route.source), &route.destination.path])?;
     let (pairs, notes) = route.pairs(call)?;
     for (from, to) in &pairs {
         changer.rename(&call.sandbox.exact(from)?, call.sandbox.exact(to)?)?;
     }
-    call.changed(changer.commit()?, transfer_report(call, "moved", &given, &route, &pairs), notes)
+    Ok(call
+        .changed(changer.commit()?, Reply::new(transfer_report(call, "moved", &given, &route, &pairs)).noting(notes)))
 }
 
-pub(super) fn copy(call: &Call, given: Transfer) -> Result<CallToolResult> {
+pub(super) fn copy(call: &Call, given: Transfer) -> Result<Reply> {
     let route = Route::new(call, &given, Intent::Read)?;
     let mut changer = call.begin("copy_file", &[reach(&route.source), &route.destination.path])?;
     let (pairs, notes) = route.pairs(call)?;
     for (from, to) in &pairs {
         changer.copy(&call.sandbox.follow(from, Intent::ReadEntry)?, call.sandbox.exact(to)?)?;
     }
-    call.changed(changer.commit()?, transfer_report(call, "copied", &given, &route, &pairs), notes)
+    Ok(call
+        .changed(changer.commit()?, Reply::new(transfer_report(call, "copied", &given, &route, &pairs)).noting(notes)))
 }
 
 fn check_deletable(call: &Call, place: &Place, recursive: bool) -> Result<()> {
@@ -187,7 +192,7 @@ fn check_deletable(call: &Call, place: &Place, recursive: bool) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn delete(call: &Call, Delete { path, recursive }: Delete) -> Result<CallToolResult> {
+pub(super) fn delete(call: &Call, Delete { path, recursive }: Delete) -> Result<Reply> {
     let given = call.sandbox.resolve(&path, Intent::WriteEntry)?;
     let mut changer = call.begin("delete_path", &[reach(&given)])?;
     let (paths, notes) = matches(call, &given, &path)?;
@@ -201,7 +206,7 @@ pub(super) fn delete(call: &Call, Delete { path, recursive }: Delete) -> Result<
         true => call.listed(format!("Successfully deleted {} entries:", paths.len()), rows),
         false => format!("Successfully deleted {path}"),
     };
-    call.changed(changer.commit()?, text, notes)
+    Ok(call.changed(changer.commit()?, Reply::new(text).noting(notes)))
 }
 
 /// The user vouches for every file, so none is left out.

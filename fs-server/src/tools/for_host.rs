@@ -3,11 +3,12 @@
 use mcp_core::rmcp::model::CallToolResult;
 use serde::Serialize;
 
-use super::lines::read_at;
-use super::{Call, edit, entries, read, replace};
+use super::{edit, entries, replace};
+use crate::call::Call;
 use crate::error::{Result, refuse};
 use crate::host::{Effect, EntryKind, Inspection, Question, Rehearsal, SurveyRequest};
 use crate::os::Access;
+use crate::sandbox::read_at;
 use crate::sandbox::{Intent, spelling};
 use crate::secrets::{KEY_SAMPLE_BYTES, is_private_key, is_secret_name};
 
@@ -52,7 +53,7 @@ pub(super) fn inspect(call: &Call, question: Question) -> Result<CallToolResult>
         inspection.is_secret |= found.paths.iter().any(|path| is_secret_name(path));
     }
     if question.wants_text && inspection.size <= MAX_TEXT_BYTES {
-        inspection.text = read::start(&place, MAX_TEXT_BYTES).ok().flatten().map(|(text, _)| text);
+        inspection.text = crate::content::start(&place, MAX_TEXT_BYTES).ok().flatten().map(|(text, _)| text);
     }
     if question.wants_nearest && inspection.kind.is_none() && !inspection.is_pattern {
         (inspection.same_name, inspection.nearest) = crate::survey::nearest(call, &entry.path)?;
@@ -62,11 +63,11 @@ pub(super) fn inspect(call: &Call, question: Question) -> Result<CallToolResult>
 
 pub(super) fn rehearse(call: &Call, Rehearsal { tool, arguments }: Rehearsal) -> Result<CallToolResult> {
     let text = match tool.as_str() {
-        "edit_file" => edit::rehearse(call, super::parse(&tool, arguments)?),
-        "replace_in_files" => replace::rehearse(call, super::parse(&tool, arguments)?),
-        "move_file" => entries::rehearse_transfer(call, "move", super::parse(&tool, arguments)?),
-        "copy_file" => entries::rehearse_transfer(call, "copy", super::parse(&tool, arguments)?),
-        "delete_path" => entries::rehearse_delete(call, super::parse(&tool, arguments)?),
+        "edit_file" => edit::rehearse(call, super::arguments::parse(&tool, arguments)?),
+        "replace_in_files" => replace::rehearse(call, super::arguments::parse(&tool, arguments)?),
+        "move_file" => entries::rehearse_transfer(call, "move", super::arguments::parse(&tool, arguments)?),
+        "copy_file" => entries::rehearse_transfer(call, "copy", super::arguments::parse(&tool, arguments)?),
+        "delete_path" => entries::rehearse_delete(call, super::arguments::parse(&tool, arguments)?),
         _ => refuse!("{tool} does no more than its arguments say."),
     }?;
     data(Effect { text })

@@ -1,28 +1,29 @@
 //! `grep_files`: finding lines by content, on ripgrep's searcher.
 
+use parking_lot::Mutex;
 use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
 
 use cap_std::fs::Dir;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
-use mcp_core::rmcp::model::CallToolResult;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Call, reply};
+use crate::call::Call;
 use crate::error::{At, Error, Result, refuse};
 use crate::os::{self, Access, Kind};
+use crate::reply::Reply;
 use crate::sandbox::Intent;
 use crate::sandbox::spelling::one_line;
 use crate::secrets::{is_private_key, is_secret_name};
 use crate::task::Task;
-use crate::text::{Charset, clip, ends_lines_in_cr};
+use crate::text::{Charset, ends_lines_in_cr};
 use crate::walk::{Item, Page, Passed, Patterns, Visitor, Walk};
+use plumbing::text::clip;
 
 /// A file up to this size is searched in one piece.
 const BUFFER_BYTES: usize = 256 << 10;
@@ -89,8 +90,7 @@ impl Visitor for Grep<'_> {
     }
 
     fn visit(&self, dir: &Dir, item: &Item, path: &Path) {
-        let mut worker =
-            self.workers[rayon::current_thread_index().unwrap_or(0)].lock().unwrap_or_else(PoisonError::into_inner);
+        let mut worker = self.workers[rayon::current_thread_index().unwrap_or(0)].lock();
         if !self.wants(path) {
             return;
         } else if item.kind == Kind::Link {
@@ -112,7 +112,8 @@ impl Visitor for Grep<'_> {
 impl Grep<'_> {
     /// A file whose start is plain ASCII shows its encoding only later.
     fn later_charset(&self, file: &File) -> io::Result<Option<Charset>> {
-        let (mut reader, mut chunk) = (Watched(file, self.task), Vec::new());
+        let mut reader = Watched(file, self.task);
+        let mut chunk = Vec::new();
         while chunk.is_ascii() {
             chunk.clear();
             if (&mut reader).take(BUFFER_BYTES as u64).read_to_end(&mut chunk)? == 0 {
@@ -171,14 +172,14 @@ impl Grep<'_> {
                     clip(&one_line(path), 200)
                 )
             };
-            self.guessed.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_with(note);
+            self.guessed.lock().get_or_insert_with(note);
         }
         match (self.output, sink.matches) {
             (Output::Lines, _) | (_, 0) => {}
             (Output::Files, _) => drop(self.page.add(path, 0, one_line(path))),
             (Output::Count, count) => {
                 self.page.add(path, 0, format!("{}: {count}", one_line(path)));
-                let (lines, files) = &mut *self.totals.lock().unwrap_or_else(PoisonError::into_inner);
+                let (lines, files) = &mut *self.totals.lock();
                 *lines += count;
                 *files += 1;
             }
@@ -230,7 +231,8 @@ struct Collector<'a> {
 
 impl Collector<'_> {
     fn add(&self, line: Option<u64>, bytes: &[u8], separator: char) -> io::Result<bool> {
-        let (line, bytes) = (line.unwrap_or(1), bytes.trim_ascii_end());
+        let line = line.unwrap_or(1);
+        let bytes = bytes.trim_ascii_end();
         // Of a long line, show the part around the match.
         let found = (bytes.len() > SHOWN_LINE_BYTES).then(|| self.matcher.find(bytes).ok().flatten()).flatten();
         let from = found.map_or(0, |found| found.start().saturating_sub(SHOWN_LINE_BYTES / 4));
@@ -276,9 +278,10 @@ fn matcher(arguments: &Arguments) -> Result<RegexMatcher> {
     })
 }
 
-pub(super) fn run(call: &Call, arguments: Arguments) -> Result<CallToolResult> {
-    let (place, pool, matcher) =
-        (call.sandbox.resolve(&arguments.path, Intent::Read)?, call.pool()?, matcher(&arguments)?);
+pub(super) fn run(call: &Call, arguments: Arguments) -> Result<Reply> {
+    let place = call.sandbox.resolve(&arguments.path, Intent::Read)?;
+    let pool = call.pool()?;
+    let matcher = matcher(&arguments)?;
     let output = arguments.output.unwrap_or_default();
     let context = arguments.context.filter(|_| output == Output::Lines).unwrap_or(0);
     if context > MAX_CONTEXT {
@@ -313,18 +316,16 @@ pub(super) fn run(call: &Call, arguments: Arguments) -> Result<CallToolResult> {
     if place.existing()?.is_dir() {
         walk.run(pool, place.folder()?, &grep)?;
     } else {
-        let mut worker = grep.workers[0].lock().unwrap_or_else(PoisonError::into_inner);
+        let mut worker = grep.workers[0].lock();
         let file = place.file(Access::Read)?.0;
         if grep.search(&mut worker, file, &place.path, |_| false).at(&place.path)?.is_some() {
             return Err(super::read::binary(&place));
         }
     }
-    let (mut text, more) = grep.page.finish();
-    if let (Output::Count, (lines, files @ 1..)) =
-        (output, grep.totals.into_inner().unwrap_or_else(PoisonError::into_inner))
-    {
-        text.push_str(&format!("\nTotal: {lines} lines in {files} files"));
+    let mut reply = grep.page.finish(grep.guessed.into_inner().into_iter().chain(walk.notes()));
+    let (lines, files) = grep.totals.into_inner();
+    if output == Output::Count && files > 0 {
+        reply.text += &format!("\nTotal: {lines} lines in {files} files");
     }
-    let guessed = grep.guessed.into_inner().unwrap_or_else(PoisonError::into_inner);
-    reply(text, guessed.into_iter().chain(walk.notes()).chain(more))
+    Ok(reply)
 }

@@ -1,14 +1,13 @@
 //! `undo_change` and `list_changes`.
 
-use std::sync::PoisonError;
-
-use mcp_core::rmcp::model::CallToolResult;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Call, Nothing, reply};
+use super::arguments::Nothing;
+use crate::call::Call;
 use crate::change::{self, Wanted};
 use crate::error::Result;
+use crate::reply::Reply;
 
 const LISTED: usize = 30;
 
@@ -19,18 +18,18 @@ pub(super) struct Undo {
     id: Option<String>,
 }
 
-pub(super) fn undo(call: &Call, Undo { id }: Undo) -> Result<CallToolResult> {
-    let own = call.own_changes.lock().unwrap_or_else(PoisonError::into_inner).clone();
+pub(super) fn undo(call: &Call, Undo { id }: Undo) -> Result<Reply> {
+    let own = call.own_changes.lock().clone();
     let wanted = id.as_deref().map(str::trim).filter(|id| !id.is_empty()).map_or(Wanted::Own(&own), Wanted::Id);
     let (undone, landed) = change::undo(call.scope(), wanted)?;
-    call.changed(landed, format!("Successfully undid change {}: {}", undone.id, undone.summary), None)
+    Ok(call.changed(landed, Reply::new(format!("Successfully undid change {}: {}", undone.id, undone.summary))))
 }
 
-pub(super) fn list(call: &Call, Nothing {}: Nothing) -> Result<CallToolResult> {
+pub(super) fn list(call: &Call, Nothing {}: Nothing) -> Result<Reply> {
     let changes = call.journal.changes()?.filter(|change| change.paths.iter().all(|path| call.sandbox.may_read(path)));
     let mut rows: Vec<_> = changes.take(LISTED + 1).map(|change| change.to_string()).collect();
     let note = (rows.len() > LISTED).then(|| "There are older changes. `fs-server history` lists all.".to_owned());
     rows.truncate(LISTED);
     let heading = if rows.is_empty() { "No changes are recorded." } else { "Changes, newest first:" };
-    reply(call.listed(heading.to_owned(), rows.into_iter()), note)
+    Ok(Reply::new(call.listed(heading.to_owned(), rows.into_iter())).noting(note))
 }

@@ -1,10 +1,10 @@
 //! Finding lines in a file of any size, without decoding it.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use crate::error::{At, Result};
+use crate::sandbox::read_at;
 use crate::task::Task;
 use crate::text::Charset;
 
@@ -20,17 +20,11 @@ pub(super) struct Lines<'a> {
     pub task: &'a Task,
 }
 
-pub(super) fn read_at(mut file: &File, start: u64, length: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(length.min(CHUNK) as usize);
-    file.seek(SeekFrom::Start(start))?;
-    file.take(length).read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
 impl Lines<'_> {
     /// The position after each newline in `chunk`, which starts between code units.
     fn ends<'c>(&self, chunk: &'c [u8]) -> impl DoubleEndedIterator<Item = u64> + 'c {
-        let (unit, big_endian) = (self.charset.unit(), self.charset.encoding == encoding_rs::UTF_16BE);
+        let unit = self.charset.unit();
+        let big_endian = self.charset.encoding == encoding_rs::UTF_16BE;
         let ends = memchr::memchr_iter(self.newline, chunk).filter_map(move |at| match (unit, big_endian) {
             (1, _) => Some(at + 1),
             (_, true) => (at % 2 == 1 && chunk[at - 1] == 0).then_some(at + 1),

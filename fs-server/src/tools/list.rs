@@ -4,13 +4,15 @@ use std::cmp::Reverse;
 use std::path::Path;
 
 use cap_std::fs::{Dir, Metadata};
-use mcp_core::rmcp::model::CallToolResult;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Call, Nothing, PathOnly, reply};
+use super::arguments::{Nothing, PathOnly};
+use crate::Cursor;
+use crate::call::Call;
 use crate::error::Result;
 use crate::os::{self, Kind};
+use crate::reply::Reply;
 use crate::sandbox::spelling::one_line;
 use crate::sandbox::{Intent, Place};
 use crate::walk::{Ignores, Item, Walk};
@@ -69,31 +71,37 @@ fn marker(kind: Kind) -> &'static str {
     }
 }
 
-fn page(call: &Call, rows: impl ExactSizeIterator<Item = String>, offset: usize) -> (String, Option<String>) {
-    let (total, mut used) = (rows.len(), 0);
+fn page(call: &Call, rows: impl ExactSizeIterator<Item = String>, offset: usize) -> Reply {
+    let total = rows.len();
+    let mut used = 0;
     let fits = |row: &String| {
         used += row.len() + 1;
         used <= call.budget()
     };
     let shown: Vec<_> = rows.skip(offset).take_while(fits).collect();
     let next = offset.saturating_add(shown.len());
-    let note = match total {
-        0 => Some("The directory is empty.".to_owned()),
-        _ if offset >= total => Some(format!("offset is past the end: there are {total} entries.")),
-        _ => (next < total)
-            .then(|| format!("Cut after {next} of {total} entries. For the rest, call again with offset={next}")),
-    };
-    (shown.join("\n"), note)
+    let reply = Reply::new(shown.join("\n"));
+    if total == 0 {
+        reply.noting(["The directory is empty.".to_owned()])
+    } else if offset >= total {
+        reply.noting([format!("offset is past the end: there are {total} entries.")])
+    } else if next < total {
+        reply.cut(
+            &format!("Cut after {next} of {total} entries. For the rest, call again with"),
+            Cursor::Offset(next as u64),
+        )
+    } else {
+        reply
+    }
 }
 
-pub(super) fn names(call: &Call, place: &Place, offset: usize) -> Result<(String, Option<String>)> {
+pub(super) fn names(call: &Call, place: &Place, offset: usize) -> Result<Reply> {
     let (_, items) = items(call, place)?;
     Ok(page(call, items.iter().map(|item| format!("{} {}", marker(item.kind), one_line(&item.name))), offset))
 }
 
-pub(super) fn plain(call: &Call, Plain { path, offset }: Plain) -> Result<CallToolResult> {
-    let (text, note) = names(call, &call.sandbox.resolve(&path, Intent::Read)?, offset.unwrap_or(0))?;
-    reply(text, note)
+pub(super) fn plain(call: &Call, Plain { path, offset }: Plain) -> Result<Reply> {
+    names(call, &call.sandbox.resolve(&path, Intent::Read)?, offset.unwrap_or(0))
 }
 
 fn readable(bytes: u64) -> String {
@@ -103,7 +111,7 @@ fn readable(bytes: u64) -> String {
     }
 }
 
-pub(super) fn with_sizes(call: &Call, WithSizes { path, sort_by, offset }: WithSizes) -> Result<CallToolResult> {
+pub(super) fn with_sizes(call: &Call, WithSizes { path, sort_by, offset }: WithSizes) -> Result<Reply> {
     let place = call.sandbox.resolve(&path, Intent::Read)?;
     let (dir, items) = items(call, &place)?;
     let metadata = |item: &Item| {
@@ -131,28 +139,31 @@ pub(super) fn with_sizes(call: &Call, WithSizes { path, sort_by, offset }: WithS
         };
         format!("{} {:<30} {end}", marker(item.kind), one_line(&item.name))
     };
-    let (text, note) = page(call, rows.iter().map(row), offset.unwrap_or(0));
-    reply(format!("{text}\n\nTotal: {files} files, {folders} directories\nCombined size: {total}"), note)
+    let mut reply = page(call, rows.iter().map(row), offset.unwrap_or(0));
+    reply.text += &format!("\n\nTotal: {files} files, {folders} directories\nCombined size: {total}");
+    Ok(reply)
 }
 
-pub(super) fn info(call: &Call, PathOnly { path }: PathOnly) -> Result<CallToolResult> {
+pub(super) fn info(call: &Call, PathOnly { path }: PathOnly) -> Result<Reply> {
     let place = call.sandbox.resolve(&path, Intent::Read)?;
     let meta = place.existing()?;
     let [created, modified, accessed] = [meta.created(), meta.modified(), meta.accessed()].map(local_time);
-    let (size, is_directory, is_file, permissions) =
-        (meta.len(), meta.is_dir(), meta.is_file(), os::permission_bits(meta));
+    let size = meta.len();
+    let is_directory = meta.is_dir();
+    let is_file = meta.is_file();
+    let permissions = os::permission_bits(meta);
     let text = format!(
         "size: {size}\ncreated: {created}\nmodified: {modified}\naccessed: {accessed}\n\
          isDirectory: {is_directory}\nisFile: {is_file}\npermissions: {permissions:03o}"
     );
-    reply(text, None)
+    Ok(Reply::new(text))
 }
 
-pub(super) fn allowed(call: &Call, Nothing {}: Nothing) -> Result<CallToolResult> {
+pub(super) fn allowed(call: &Call, Nothing {}: Nothing) -> Result<Reply> {
     let roots = &call.sandbox.roots;
     let paths = |read_only: bool| {
         roots.iter().filter(move |root| !read_only || !root.writable).map(|root| one_line(root.path.as_os_str()))
     };
     let text = format!("Allowed directories:\n{}", paths(false).collect::<Vec<_>>().join("\n"));
-    reply(text, paths(true).map(|path| format!("Read-only: {path}")))
+    Ok(Reply::new(text).noting(paths(true).map(|path| format!("Read-only: {path}"))))
 }

@@ -7,15 +7,20 @@ use mcp_core::rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::lines::{Lines, read_at};
-use super::{Call, PathOnly, reply};
+use super::arguments::PathOnly;
+use super::lines::Lines;
+use crate::Cursor;
+use crate::call::Call;
 use crate::error::{At, Error, Result, refuse};
 use crate::os::Access;
+use crate::reply::Reply;
+use crate::sandbox::read_at;
 use crate::sandbox::{Intent, Place};
-use crate::text::{Charset, clip, ends_lines_in_cr};
+use crate::text::{Charset, ends_lines_in_cr};
+use plumbing::text::clip;
 
 /// In base64 this comes to just under 1 MB, the most that desktop clients take.
-const MEDIA_BYTES_PER_REPLY_BYTE: u64 = 7;
+pub(crate) const MEDIA_BYTES_PER_REPLY_BYTE: u64 = 7;
 const MAX_FILES: usize = 500;
 const SAMPLE_BYTES: u64 = 64 << 10;
 
@@ -44,20 +49,11 @@ pub(super) struct Several {
 }
 
 pub(super) fn binary(place: &Place) -> Error {
-    Error::Refused(format!("{} is a binary file, not text. Use read_media_file to read it.", place.path.display()))
+    Error::NotText(format!("{} is a binary file, not text. Use read_media_file to read it.", place.path.display()))
 }
 
-/// The text of a file's first `limit` bytes, and whether that is all of it. `None` if it is binary.
-pub(crate) fn start(place: &Place, limit: u64) -> Result<Option<(String, bool)>> {
-    let (file, meta) = place.file(Access::Read)?;
-    let bytes = read_at(&file, 0, limit).at(&place.path)?;
-    let is_all = meta.len() <= limit;
-    Ok(Charset::detect(&bytes, is_all).map(|charset| (charset.decode(&bytes[charset.bom..]).into_owned(), is_all)))
-}
-
-pub(super) fn text(call: &Call, arguments: Text) -> Result<CallToolResult> {
-    let (text, note) = excerpt(call, &call.sandbox.resolve(&arguments.path, Intent::Read)?, &arguments, call.budget())?;
-    reply(text, note)
+pub(super) fn text(call: &Call, arguments: Text) -> Result<Reply> {
+    excerpt(call, &call.sandbox.resolve(&arguments.path, Intent::Read)?, &arguments, call.budget())
 }
 
 /// The encoding of a log with holes, as rotation and sparse writes leave them: long runs of NUL amid text.
@@ -68,7 +64,7 @@ fn around_holes(sample: &[u8]) -> Option<Charset> {
 }
 
 /// The part of the file that was asked for, up to `budget`, and notes, such as how to get the rest.
-fn excerpt(call: &Call, place: &Place, wanted: &Text, budget: usize) -> Result<(String, Vec<String>)> {
+fn excerpt(call: &Call, place: &Place, wanted: &Text, budget: usize) -> Result<Reply> {
     // Models fill unused numbers with 0.
     let [head, tail, first, last, offset] =
         [wanted.head, wanted.tail, wanted.start_line, wanted.end_line, wanted.offset]
@@ -81,7 +77,8 @@ fn excerpt(call: &Call, place: &Place, wanted: &Text, budget: usize) -> Result<(
     } else if last.is_some() && last < first {
         refuse!("endLine is before startLine.");
     }
-    let (path, (file, meta)) = (&place.path, place.file(Access::Read)?);
+    let path = &place.path;
+    let (file, meta) = place.file(Access::Read)?;
     let mut sample = Vec::with_capacity(meta.len().min(SAMPLE_BYTES) as usize + 1);
     (&file).take(SAMPLE_BYTES).read_to_end(&mut sample).at(path)?;
     let whole = (sample.len() as u64) < SAMPLE_BYTES;
@@ -91,7 +88,8 @@ fn excerpt(call: &Call, place: &Place, wanted: &Text, budget: usize) -> Result<(
     let charset = charset.ok_or_else(|| binary(place))?;
     let newline = if ends_lines_in_cr(&sample) { '\r' } else { '\n' };
     let lines = Lines { file: &file, path, size, charset, newline: newline as u8, task: call.task };
-    let (bom, unit) = (charset.bom as u64, charset.unit() as u64);
+    let bom = charset.bom as u64;
+    let unit = charset.unit() as u64;
     // No encoding takes more than two bytes for one of UTF-8.
     let reach = budget as u64 * 2 + 8;
 
@@ -123,7 +121,8 @@ fn excerpt(call: &Call, place: &Place, wanted: &Text, budget: usize) -> Result<(
     let hole = memchr::memrchr(0, bytes).filter(|_| tail.is_some() && unit == 1).map_or(0, |last| last + 1);
     let lost =
         bytes[..hole].iter().any(|byte| *byte != 0).then(|| "Only what follows the last NUL byte is shown.".to_owned());
-    let (bytes, start) = (&bytes[hole..], start + hole as u64);
+    let bytes = &bytes[hole..];
+    let start = start + hole as u64;
     if hole > 0 && (bytes.is_empty() || Charset::detect(bytes, true).is_none()) {
         return Err(binary(place));
     }
@@ -135,33 +134,30 @@ fn excerpt(call: &Call, place: &Place, wanted: &Text, budget: usize) -> Result<(
     let text = charset.decode(bytes);
     let position = |offset| start + charset.byte_offsets(bytes, &text, &[offset])[0] as u64;
 
-    let with_guess = |note: Option<String>| charset.note().into_iter().chain(note).collect();
+    let reply = |text: &str| Reply::new(text).noting(charset.note());
 
     if text.len() <= budget {
         let by_lines = count.or(tail).is_some();
         let bare = text.strip_suffix(newline).filter(|_| by_lines).map(|text| text.strip_suffix('\r').unwrap_or(text));
-        return Ok((bare.unwrap_or(&text).to_owned(), with_guess(lost)));
+        return Ok(reply(bare.unwrap_or(&text)).noting(lost));
     } else if tail.is_some() {
         let from = text.ceil_char_boundary(text.len() - budget);
         let from = text[from..].trim_end().find('\n').map_or(from, |newline| from + newline + 1);
         let note =
             format!("Cut: this is the file from byte {} of {size}. Use offset to read earlier parts.", position(from));
-        return Ok((text[from..].to_owned(), with_guess(Some(note))));
+        return Ok(reply(&text[from..]).noting([note]));
     }
     let shown = clip(&text, budget);
     let shown = shown.rfind('\n').filter(|newline| *newline >= budget / 2).map_or(shown, |newline| &shown[..=newline]);
     let next = position(shown.len());
     let resume = match shown.ends_with('\n') && offset.is_none() {
-        true => format!("startLine={}", first.unwrap_or(1) + shown.matches('\n').count() as u64),
-        false => format!("offset={next}"),
+        true => Cursor::StartLine(first.unwrap_or(1) + shown.matches('\n').count() as u64),
+        false => Cursor::Offset(next),
     };
-    Ok((
-        shown.to_owned(),
-        with_guess(Some(format!("Cut at byte {next} of {size}. For the rest, call read_text_file with {resume}"))),
-    ))
+    Ok(reply(shown).cut(&format!("Cut at byte {next} of {size}. For the rest, call read_text_file with"), resume))
 }
 
-pub(super) fn several(call: &Call, Several { paths }: Several) -> Result<CallToolResult> {
+pub(super) fn several(call: &Call, Several { paths }: Several) -> Result<Reply> {
     const OVERHEAD: usize = 190;
     let labels: usize = paths.iter().map(|path| path.len() + OVERHEAD).sum();
     if paths.len() > MAX_FILES || labels > call.budget() {
@@ -173,29 +169,37 @@ pub(super) fn several(call: &Call, Several { paths }: Several) -> Result<CallToo
     // Small files go first, so that what they leave is shared among the large ones.
     let mut order: Vec<_> = (0..paths.len()).collect();
     order.sort_by_cached_key(|index| size(&paths[*index]));
-    let (mut room, mut parts) = (call.budget() - labels, vec![String::new(); paths.len()]);
+    let mut room = call.budget() - labels;
+    let mut parts = vec![String::new(); paths.len()];
     for (done, index) in order.into_iter().enumerate() {
         call.task.advance(1)?;
-        let (path, share) = (&paths[index], room / (paths.len() - done));
+        let path = &paths[index];
+        let share = room / (paths.len() - done);
         let read =
             call.sandbox.resolve(path, Intent::Read).and_then(|place| excerpt(call, &place, &Text::default(), share));
         parts[index] = match read {
-            Ok((text, notes)) => {
-                format!("{path}:\n{text}\n{}", notes.iter().map(|note| format!("[{note}]\n")).collect::<String>())
+            Ok(reply) => {
+                format!(
+                    "{path}:\n{}\n{}",
+                    reply.text,
+                    reply.bracketed_notes().map(|note| note + "\n").collect::<String>()
+                )
             }
             Err(error) => format!("{path}: Error - {}", clip(&error.to_string(), share + OVERHEAD - 20)),
         };
         room = room.saturating_sub(parts[index].len().saturating_sub(path.len() + OVERHEAD));
     }
-    reply(parts.join("\n---\n"), None)
+    Ok(Reply::new(parts.join("\n---\n")))
 }
 
 /// A whole file, and the media type that its content shows.
 fn blob(call: &Call, place: &Place) -> Result<(Vec<u8>, &'static str)> {
-    let ((file, meta), limit) = (place.file(Access::Read)?, call.reply_bytes as u64 * MEDIA_BYTES_PER_REPLY_BYTE);
+    let (file, meta) = place.file(Access::Read)?;
+    let limit = call.media_bytes;
     if meta.len() > limit {
-        let (path, size, needed) =
-            (place.path.display(), meta.len(), meta.len().div_ceil(MEDIA_BYTES_PER_REPLY_BYTE * 1000));
+        let path = place.path.display();
+        let size = meta.len();
+        let needed = meta.len().div_ceil(MEDIA_BYTES_PER_REPLY_BYTE * 1000);
         refuse!(
             "{path} has {size} bytes, over the limit of {limit}. To allow it, start fs-server with --reply-kb {needed}."
         );
@@ -239,15 +243,15 @@ pub(super) fn media(call: &Call, PathOnly { path }: PathOnly) -> Result<CallTool
 pub(crate) fn resource(call: &Call, uri: &str) -> Result<Vec<ResourceContents>> {
     let place = call.sandbox.resolve(uri, Intent::Read)?;
     let read = match place.existing()?.is_dir() {
-        true => super::list::names(call, &place, 0).map(|(text, note)| (text, Vec::from_iter(note))),
+        true => super::list::names(call, &place, 0),
         false => excerpt(call, &place, &Text::default(), call.budget()),
     };
     match read {
-        Ok((text, notes)) => {
-            let parts = [text].into_iter().chain(notes.iter().map(|note| format!("[{note}]")));
+        Ok(reply) => {
+            let parts = [reply.text.clone()].into_iter().chain(reply.bracketed_notes());
             Ok(parts.map(|text| ResourceContents::text(text, uri).with_mime_type("text/plain")).collect())
         }
-        Err(Error::Refused(_)) => {
+        Err(Error::NotText(_)) => {
             let (bytes, kind) = blob(call, &place)?;
             Ok(vec![ResourceContents::blob(BASE64_STANDARD.encode(bytes), uri).with_mime_type(kind)])
         }

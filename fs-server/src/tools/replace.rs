@@ -1,20 +1,20 @@
 //! `replace_in_files`.
 
+use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use cap_std::fs::Dir;
-use mcp_core::rmcp::model::CallToolResult;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::edit::Revision;
-use super::{Call, reply};
+use crate::call::Call;
 use crate::change::{MAX_EDIT_BYTES, Opened};
-use crate::error::{At, Error, Result};
+use crate::error::{At, Result};
 use crate::os::{self, Access, Kind};
+use crate::reply::Reply;
 use crate::sandbox::spelling::one_line;
 use crate::sandbox::{Intent, Place};
 use crate::secrets::{is_private_key, is_secret_name};
@@ -84,7 +84,7 @@ impl Visitor for Counter<'_> {
             match self.count(dir, item, path).at(path) {
                 Ok(Ok(0)) => {}
                 Ok(Ok(count)) => {
-                    self.counts.lock().unwrap_or_else(PoisonError::into_inner).insert(path.to_owned(), count);
+                    self.counts.lock().insert(path.to_owned(), count);
                 }
                 Ok(Err(why)) => self.walk.pass(why, path),
                 Err(error) => self.walk.skip(&error),
@@ -119,17 +119,18 @@ impl Job {
         let filter = Patterns::globs(&wanted, &top.path)?;
         let counter = Counter { replacement: &replacement, filter, walk: &walk, counts: Mutex::default() };
         walk.run(call.pool()?, top.folder()?, &counter)?;
-        let counts = counter.counts.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let counts = counter.counts.into_inner();
         Ok(Self { replacement, counts, notes: walk.notes() })
     }
 
     fn revise(&self, place: &Place) -> Result<Revision> {
-        Revision::of(place, None, |body, charset| self.replacement.apply(body, charset)).map_err(|error| match error {
-            Error::Refused(why) => Error::Refused(format!(
-                "No file was changed, because of {}. Leave it out with glob, and use edit_file on it. {why}",
-                place.path.display()
-            )),
-            error => error,
+        Revision::of(place, None, |body, charset| self.replacement.apply(body, charset)).map_err(|error| {
+            let path = place.path.display();
+            error.reworded(|why| {
+                format!(
+                    "No file was changed, because of {path}. Leave it out with glob, and use edit_file on it. {why}"
+                )
+            })
         })
     }
 
@@ -160,13 +161,13 @@ pub(super) fn rehearse(call: &Call, arguments: Arguments) -> Result<String> {
     Ok(text)
 }
 
-pub(super) fn run(call: &Call, arguments: Arguments) -> Result<CallToolResult> {
+pub(super) fn run(call: &Call, arguments: Arguments) -> Result<Reply> {
     let top = call.sandbox.resolve(&arguments.path, Intent::Write)?;
     let changer =
         (arguments.dry_run != Some(true)).then(|| call.begin("replace_in_files", &[&top.path])).transpose()?;
     let job = Job::find(call, &call.sandbox.exact(&top.path)?, &arguments)?;
     let Some(mut changer) = changer.filter(|_| !job.counts.is_empty()) else {
-        return reply(job.report(call, "Would replace"), job.notes);
+        return Ok(Reply::new(job.report(call, "Would replace")).noting(job.notes));
     };
     // Two names of one file get one step, which changes both.
     let mut linked = std::collections::HashSet::new();
@@ -177,5 +178,5 @@ pub(super) fn run(call: &Call, arguments: Arguments) -> Result<CallToolResult> {
             changer.write(target, revision.content())?;
         }
     }
-    call.changed(changer.commit()?, job.report(call, "Replaced"), job.notes)
+    Ok(call.changed(changer.commit()?, Reply::new(job.report(call, "Replaced")).noting(job.notes)))
 }

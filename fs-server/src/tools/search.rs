@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use cap_std::fs::Dir;
-use mcp_core::rmcp::model::CallToolResult;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::list::{behind_link, local_time};
-use super::{Call, reply};
+use crate::call::Call;
 use crate::error::Result;
 use crate::os::Kind;
+use crate::reply::Reply;
 use crate::sandbox::Intent;
 use crate::sandbox::spelling::one_line;
 use crate::walk::{Item, Page, Passed, Patterns, Visitor, Walk};
@@ -72,8 +72,9 @@ impl Visitor for Finder<'_> {
     }
 }
 
-pub(super) fn run(call: &Call, arguments: Arguments) -> Result<CallToolResult> {
-    let (place, pool) = (call.sandbox.resolve(&arguments.path, Intent::Read)?, call.pool()?);
+pub(super) fn run(call: &Call, arguments: Arguments) -> Result<Reply> {
+    let place = call.sandbox.resolve(&arguments.path, Intent::Read)?;
+    let pool = call.pool()?;
     let exclude = arguments.exclude_patterns.unwrap_or_default();
     let walk = Walk::new(call.sandbox, call.task, &place.path, &exclude, arguments.include_ignored == Some(true))?;
     let patterns = (0..pool.current_num_threads()).map(|_| Patterns::search(&arguments.pattern, &place.path));
@@ -85,6 +86,5 @@ pub(super) fn run(call: &Call, arguments: Arguments) -> Result<CallToolResult> {
     );
     let finder = Finder { patterns: patterns.collect::<Result<_>>()?, page, newest_first, call, walk: &walk };
     walk.run(pool, place.folder()?, &finder)?;
-    let (text, more) = finder.page.finish();
-    reply(text, walk.notes().into_iter().chain(more))
+    Ok(finder.page.finish(walk.notes()))
 }

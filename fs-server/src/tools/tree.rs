@@ -3,15 +3,15 @@
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
-use mcp_core::rmcp::model::CallToolResult;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::list::behind_link;
-use super::{Call, reply};
+use crate::call::Call;
 use crate::error::{At, Result};
 use crate::os::{self, Kind};
+use crate::reply::Reply;
 use crate::sandbox::{Intent, descend};
 use crate::walk::Walk;
 
@@ -48,7 +48,7 @@ fn render(nodes: &[Node], range: std::ops::Range<usize>) -> Value {
     nodes[range].iter().map(node).collect()
 }
 
-pub(super) fn run(call: &Call, arguments: Arguments) -> Result<CallToolResult> {
+pub(super) fn run(call: &Call, arguments: Arguments) -> Result<Reply> {
     let place = call.sandbox.resolve(&arguments.path, Intent::Read)?;
     let top = place.folder()?;
     let exclude = arguments.exclude_patterns.unwrap_or_default();
@@ -56,11 +56,13 @@ pub(super) fn run(call: &Call, arguments: Arguments) -> Result<CallToolResult> {
     let wanted = arguments.depth.filter(|depth| *depth > 0).unwrap_or(usize::MAX);
     let mut nodes = vec![Node { name: String::new(), is_folder: true, children: None }];
     let mut pending = VecDeque::from([(0, PathBuf::new(), walk.inherited_ignores())]);
-    let (mut used, mut cut) = (0, None);
+    let mut used = 0;
+    let mut cut = None;
     while used <= call.budget()
         && let Some((index, relative, ignores)) = pending.pop_front()
     {
-        let (path, depth) = (crate::change::tree::below(&place.path, &relative), relative.iter().count() + 1);
+        let path = crate::change::tree::below(&place.path, &relative);
+        let depth = relative.iter().count() + 1;
         let dir = descend(&top, &relative).and_then(|dir| os::open_folder(&dir, ".".as_ref())).at(&path);
         let (mut items, ignores) = match dir.and_then(|dir| walk.read(&dir, &path, &ignores)) {
             Ok(read) => read,
@@ -94,5 +96,5 @@ pub(super) fn run(call: &Call, arguments: Arguments) -> Result<CallToolResult> {
         format!("Cut inside {path}. Folders without children were not read. For the rest, give a subfolder as path, or use list_directory.")
     });
     let tree = render(&nodes, nodes[0].children.clone().unwrap_or_default());
-    reply(format!("{tree:#}"), cut.into_iter().chain(walk.notes()))
+    Ok(Reply::new(format!("{tree:#}")).noting(cut.into_iter().chain(walk.notes())))
 }

@@ -2,16 +2,16 @@
 
 use std::fs::File;
 
-use mcp_core::rmcp::model::CallToolResult;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Call;
 use super::edit::binary;
-use super::lines::read_at;
+use crate::call::Call;
 use crate::change::{Content, MAX_EDIT_BYTES, Opened};
 use crate::error::{At, Result, refuse};
+use crate::reply::Reply;
+use crate::sandbox::read_at;
 use crate::sandbox::{Intent, Place};
 use crate::text::{Charset, line_ending, with_endings_of};
 
@@ -75,7 +75,7 @@ fn addition(place: &Place, file: &File, content: &str, encoding: Option<&str>) -
     charset.encode(&with_endings_of(&charset.decode(&end), content), &bytes)
 }
 
-pub(super) fn write(call: &Call, Write { path, content, append, encoding }: Write) -> Result<CallToolResult> {
+pub(super) fn write(call: &Call, Write { path, content, append, encoding }: Write) -> Result<Reply> {
     if path.ends_with('/') {
         refuse!("{path} names a directory. Add the file's name.");
     }
@@ -99,5 +99,5 @@ pub(super) fn write(call: &Call, Write { path, content, append, encoding }: Writ
             changer.write(target, Content::Whole(content.as_bytes()))?;
         }
     }
-    call.changed(changer.commit()?, format!("Successfully wrote to {}", path.trim_end()), notes)
+    Ok(call.changed(changer.commit()?, Reply::new(format!("Successfully wrote to {}", path.trim_end())).noting(notes)))
 }

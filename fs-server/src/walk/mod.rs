@@ -5,11 +5,12 @@ mod ignores;
 mod page;
 mod pattern;
 
+use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
 
 use cap_std::fs::Dir;
 pub(crate) use expand::{Expansion, base_of, is_glob};
@@ -95,7 +96,8 @@ impl<'a> Walk<'a> {
 
     /// The entries of one folder that the walk shows, unsorted, and the ignore rules below it.
     pub fn read(&self, dir: &Dir, path: &Path, inherited: &Ignores) -> Result<(Vec<Item>, Ignores)> {
-        let (mut items, mut has_rules) = (Vec::new(), false);
+        let mut items = Vec::new();
+        let mut has_rules = false;
         os::list(dir, |name, kind| {
             has_rules |= name == ".gitignore" || name == ".git";
             items.push(Item { name: name.to_owned(), kind });
@@ -131,17 +133,17 @@ impl<'a> Walk<'a> {
     }
 
     fn note(&self, why: Passed, name: impl FnOnce() -> String) {
-        let mut passed = self.passed.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut passed = self.passed.lock();
         let (count, names) = passed.entry(why).or_default();
         *count += 1;
         if names.len() < SHOWN_PROBLEMS {
-            names.push(crate::text::clip(&name(), if why == Passed::Unreadable { 200 } else { 60 }).to_owned());
+            names.push(plumbing::text::clip(&name(), if why == Passed::Unreadable { 200 } else { 60 }).to_owned());
         }
     }
 
     /// What the caller should know was left out, besides what is ignored.
     pub fn problems(&self) -> Vec<String> {
-        let passed = self.passed.lock().unwrap_or_else(PoisonError::into_inner);
+        let passed = self.passed.lock();
         let note = |(why, (count, names)): (&Passed, &(usize, Vec<String>))| {
             let what = match why {
                 Passed::Unreadable => "unreadable entries",
@@ -192,7 +194,8 @@ impl<'a> Walk<'a> {
                 } else if depth >= MAX_DEPTH {
                     return self.skip(&Error::Refused(format!("over {MAX_DEPTH} levels deep: {}", path.display())));
                 }
-                let (dir, ignores) = (os::open_folder(&parent.0, &name).at(&path), parent.2.clone());
+                let dir = os::open_folder(&parent.0, &name).at(&path);
+                let ignores = parent.2.clone();
                 drop(parent);
                 if let Err(error) = dir.and_then(|dir| self.spread(scope, dir, path, &ignores, depth + 1, visitor)) {
                     self.skip(&error);
@@ -208,7 +211,8 @@ impl<'a> Walk<'a> {
             }
         };
         while items.len() > BATCH {
-            let (batch, folder) = (items.split_off(items.len() - BATCH), folder.clone());
+            let batch = items.split_off(items.len() - BATCH);
+            let folder = folder.clone();
             scope.spawn(move |_| visit(&folder, &batch));
         }
         visit(&folder, &items);

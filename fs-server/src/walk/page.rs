@@ -1,10 +1,12 @@
 //! One reply's worth of results, the same in whatever order the threads find them.
 
+use parking_lot::{Mutex, MutexGuard};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use crate::Cursor;
+use crate::reply::Reply;
 use crate::sandbox::spelling::{one_line, stored};
 
 /// A path, and a line in it or 0.
@@ -57,12 +59,12 @@ impl Page {
 
     /// The results with their paths, and whether more follow.
     pub fn into_results(self) -> (Vec<(PathBuf, String)>, bool) {
-        let kept = self.kept.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let kept = self.kept.into_inner();
         (kept.results.into_iter().map(|((path, _), text)| (path, text)).collect(), kept.dropped.is_some())
     }
 
     fn kept(&self) -> MutexGuard<'_, Kept> {
-        self.kept.lock().unwrap_or_else(PoisonError::into_inner)
+        self.kept.lock()
     }
 
     /// Whether a result at or below `path` could be on this page.
@@ -97,15 +99,11 @@ impl Page {
         true
     }
 
-    /// The results, one a line, and how to get the next page if there is one.
-    pub fn finish(self) -> (String, Option<String>) {
-        let kept = self.kept.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let note = kept.dropped.and(kept.results.keys().next_back()).map(|(path, line)| {
-            let cursor = if *line == 0 { stored::text(path) } else { format!("{}:{line}", stored::text(path)) };
-            format!(
-                "More results were cut. Narrow the search, or call again with after={}",
-                serde_json::Value::from(cursor)
-            )
+    /// The results, one a line, with `notes`, and how to get the next page if there is one.
+    pub fn finish(self, notes: impl IntoIterator<Item = String>) -> Reply {
+        let kept = self.kept.into_inner();
+        let next = kept.dropped.and(kept.results.keys().next_back()).map(|(path, line)| {
+            Cursor::After(if *line == 0 { stored::text(path) } else { format!("{}:{line}", stored::text(path)) })
         });
         let mut rows = Vec::new();
         let mut current = None;
@@ -116,6 +114,10 @@ impl Page {
             rows.push(text.clone());
         }
         let text = rows.join("\n");
-        (if text.is_empty() { "No matches found".to_owned() } else { text }, note)
+        let reply = Reply::new(if text.is_empty() { "No matches found" } else { &text }).noting(notes);
+        match next {
+            Some(next) => reply.cut("More results were cut. Narrow the search, or call again with", next),
+            None => reply,
+        }
     }
 }

@@ -84,7 +84,8 @@ impl Patterns {
         // Only a search forgives spaces and quotes, since other patterns pick the files to change.
         let reading = if any_case { as_typed } else { fold };
         let invalid = |error: globset::Error| Error::Refused(format!("Invalid pattern: {error}"));
-        let (mut by_name, mut by_path) = (GlobSetBuilder::new(), GlobSetBuilder::new());
+        let mut by_name = GlobSetBuilder::new();
+        let mut by_path = GlobSetBuilder::new();
         for pattern in patterns {
             let pattern =
                 Path::new(pattern).strip_prefix(top).map_or(pattern.clone(), |rest| format!("/{}", slashed(rest)));
@@ -108,7 +109,8 @@ impl Patterns {
                 set.add(compile(&glob).map_err(invalid)?);
             }
         }
-        let (by_name, by_path) = (by_name.build().map_err(invalid)?, by_path.build().map_err(invalid)?);
+        let by_name = by_name.build().map_err(invalid)?;
+        let by_path = by_path.build().map_err(invalid)?;
         Ok(Self { by_name, by_path, word: None, reading, top_length: top.to_string_lossy().len() })
     }
 

@@ -163,10 +163,12 @@ fn nothing_is_overwritten_and_allowed_folders_stay() {
 #[test]
 fn a_move_crosses_file_systems_and_comes_back() {
     use std::os::unix::fs::MetadataExt;
-    let (world, other) = (World::new(), tempfile::tempdir_in("/dev/shm").unwrap());
+    let world = World::new();
+    let other = tempfile::tempdir_in("/dev/shm").unwrap();
     assert_ne!(other.path().metadata().unwrap().dev(), world.root.metadata().unwrap().dev());
     furnish(&world);
-    let (before, inside) = (snapshot(&world.root), snapshot(&world.root.join("tree")));
+    let before = snapshot(&world.root);
+    let inside = snapshot(&world.root.join("tree"));
     let far = other.path().to_str().unwrap();
     let mut client = world.serve_with(&["root", far]);
     client.ok("move_file", transfer("tree", &format!("{far}/tree")));

@@ -31,11 +31,14 @@ fn a_folder_swapped_for_a_link_mid_call_never_leads_outside() {
     world.put("d/f", "inside");
     world.put("../outside/f", "SECRET");
     world.link("spare", "../outside");
-    let (before, stop, mut client) = (snapshot(&world.home.join("outside")), AtomicBool::new(false), world.serve());
+    let before = snapshot(&world.home.join("outside"));
+    let stop = AtomicBool::new(false);
+    let mut client = world.serve();
     let seen = std::thread::scope(|scope| {
         scope.spawn(|| {
             while !stop.load(Ordering::Relaxed) {
-                let (cwd, flags) = (rustix::fs::CWD, rustix::fs::RenameFlags::EXCHANGE);
+                let cwd = rustix::fs::CWD;
+                let flags = rustix::fs::RenameFlags::EXCHANGE;
                 rustix::fs::renameat_with(cwd, world.root.join("d"), cwd, world.root.join("spare"), flags).unwrap();
             }
         });

@@ -63,11 +63,14 @@ fn a_kill_at_any_moment_leaves_the_old_state_or_the_new() {
         world.put("plain", "o".repeat(4 << 20));
         fs::hard_link(world.put("linked", "o".repeat(4 << 20)), world.root.join("twin")).unwrap();
         (0..40).for_each(|index| drop(world.put(&format!("tree/{}/{index}", index % 4), "data")));
-        let (state, serve) =
-            (|| (snapshot(&world.root), snapshot(far.path())), || world.serve_with(&["root", far_path]));
-        let (old, mut client, start) = (state(), serve(), Instant::now());
+        let state = || (snapshot(&world.root), snapshot(far.path()));
+        let serve = || world.serve_with(&["root", far_path]);
+        let old = state();
+        let mut client = serve();
+        let start = Instant::now();
         client.ok(tool, arguments.clone());
-        let (span, new) = (start.elapsed(), state());
+        let span = start.elapsed();
+        let new = state();
         client.ok("undo_change", json!({}));
         for step in 1..=16 {
             client.begin_call(tool, arguments.clone());

@@ -152,7 +152,8 @@ fn mode_owner_attributes_and_hard_links_survive() {
             fs::hard_link(&path, world.root.join("twin")).unwrap();
         }
         let state = || {
-            let (meta, mut colour) = (path.metadata().unwrap(), [0; 4]);
+            let meta = path.metadata().unwrap();
+            let mut colour = [0; 4];
             rustix::fs::getxattr(&path, "user.colour", &mut colour).unwrap();
             (meta.mode(), meta.uid(), meta.gid(), meta.nlink(), colour)
         };

@@ -147,7 +147,13 @@ impl Client {
         assert!(message["result"].is_object(), "{message}");
         let block = |index: usize| message["result"]["content"][index]["text"].as_str().unwrap_or_default().to_owned();
         let id = message["result"]["_meta"]["changeId"].as_str().map(str::to_owned);
-        Reply { failed: message["result"]["isError"] == true, text: block(0), notes: block(1), id }
+        Reply {
+            failed: message["result"]["isError"] == true,
+            text: block(0),
+            notes: block(1),
+            id,
+            meta: message["result"]["_meta"].clone(),
+        }
     }
 
     #[track_caller]
@@ -176,6 +182,7 @@ pub struct Reply {
     pub text: String,
     pub notes: String,
     pub id: Option<String>,
+    pub meta: Value,
 }
 
 pub fn edit(path: &str, old: &str, new: &str) -> Value {

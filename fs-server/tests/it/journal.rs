@@ -100,8 +100,8 @@ fn random_changes_of_many_files_survive_random_kills_whole_or_not_at_all() {
     let check = |(files, kind, journal_is_far, kills): (Vec<(u8, u8)>, usize, bool, Vec<f64>)| {
         let world = World::new();
         let far = tempfile::tempdir_in(if cfg!(target_os = "linux") { "/dev/shm" } else { "/tmp" }).unwrap();
-        let (far_folder, journal) =
-            (far.path().join("files"), if journal_is_far { far.path().join("journal") } else { world.journal() });
+        let far_folder = far.path().join("files");
+        let journal = if journal_is_far { far.path().join("journal") } else { world.journal() };
         fs::create_dir(&far_folder).unwrap();
         for (index, (folder, form)) in files.iter().enumerate() {
             let name = if *form == 0 { format!("{folder}/n{index}/inner") } else { format!("{folder}/n{index}") };

@@ -32,12 +32,15 @@ fn an_edit_keeps_the_bytes_around_it_and_undo_restores_them_all() {
     let world = World::new();
     let client = RefCell::new(world.serve());
     let check = |(head, tail, new, form): (String, String, String, u8)| {
-        let (mut client, before) = (client.borrow_mut(), saved(&format!("{head}<<X>>{tail}"), form));
+        let mut client = client.borrow_mut();
+        let before = saved(&format!("{head}<<X>>{tail}"), form);
         world.put("f", &before);
         let reply = client.call("edit_file", edit("f", "<X>", &new));
         prop_assert!(!reply.failed || (form > 3 && reply.text.contains("encoding")), "{}", reply.text);
-        let (after, bom) = (world.get("f"), saved("", form).len());
-        let (head, tail) = (saved(&format!("{head}<"), form), saved(&format!(">{tail}"), form));
+        let after = world.get("f");
+        let bom = saved("", form).len();
+        let head = saved(&format!("{head}<"), form);
+        let tail = saved(&format!(">{tail}"), form);
         prop_assert!(after.starts_with(&head) && after.ends_with(&tail[bom..]));
         if !reply.failed {
             client.ok("undo_change", json!({}));
@@ -93,7 +96,8 @@ fn no_path_leaves_the_folders() {
     client.borrow_mut().ok("write_file", json!({"path": "first", "content": ""}));
     let before = outside();
     let inside = snapshot(&world.root);
-    let (home, uri) = (world.home.display().to_string(), format!("file://{}", world.root.display()));
+    let home = world.home.display().to_string();
+    let uri = format!("file://{}", world.root.display());
     let starts = select(vec![".".to_owned(), "~".to_owned(), home, uri]);
     let parts = vec![
         "..",

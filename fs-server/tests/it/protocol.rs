@@ -21,7 +21,8 @@ fn files_are_resources() {
     let world = World::new();
     (0..100).for_each(|index| drop(world.put(&format!("d/note {index}"), "text")));
     let mut client = world.serve_with(&["root", "--reply-kb", "4"]);
-    let (mut uris, mut params) = (Vec::new(), json!({}));
+    let mut uris = Vec::new();
+    let mut params = json!({});
     while {
         let page = client.request("resources/list", params)["result"].take();
         uris.extend(page["resources"].as_array().unwrap().iter().map(|resource| resource["uri"].clone()));
@@ -45,7 +46,8 @@ fn client_roots_count_only_where_they_are_invited() {
     let world = World::new();
     world.put("sub/f", "");
     world.put("../other/f", "");
-    let (other, sub) = (world.home.join("other"), world.root.join("sub"));
+    let other = world.home.join("other");
+    let sub = world.root.join("sub");
     let start = |arguments| Client::start(world.command("", arguments), json!({"roots": {"listChanged": true}}));
     let call_with_roots = |client: &mut Client, roots: Value| {
         client.begin_call("list_allowed_directories", json!({}));
@@ -105,4 +107,28 @@ fn a_long_walk_reports_progress_and_stops_when_cancelled() {
         std::thread::sleep(std::time::Duration::from_millis(50));
         !is_open()
     }));
+}
+
+#[test]
+fn a_result_has_its_diff_and_the_kind_of_its_error_as_data() {
+    let world = World::new();
+    world.put("a.txt", "one\none\ntwo\n");
+    world.put("b.bin", [0, 1, 2, 0, 255]);
+    let mut client = world.serve();
+    let edited = client.ok("edit_file", crate::harness::edit("a.txt", "two", "three"));
+    assert!(edited.meta["diff"]["text"].as_str().unwrap().ends_with("-two\n+three\n"));
+    assert_eq!(edited.meta["changes"], json!([{"path": "a.txt", "action": "modified"}]));
+    client.ok("undo_change", json!({}));
+    for (tool, arguments, kind) in [
+        ("read_text_file", json!({"path": "../x"}), "denied"),
+        ("read_text_file", json!({"path": "x"}), "not_found"),
+        ("read_text_file", json!({"path": "b.bin"}), "not_text"),
+        ("read_text_file", json!({"path": "a.txt", "head": 1, "tail": 1}), "refused"),
+        ("move_file", json!({"source": "a.txt", "destination": "b.bin"}), "exists"),
+        ("edit_file", crate::harness::edit("a.txt", "four", "x"), "no_match"),
+        ("edit_file", crate::harness::edit("a.txt", "one", "x"), "ambiguous"),
+        ("undo_change", json!({"id": edited.id}), "already_undone"),
+    ] {
+        assert_eq!(client.call(tool, arguments).meta, json!({"errorKind": kind}));
+    }
 }

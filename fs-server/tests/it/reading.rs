@@ -4,17 +4,20 @@ use serde_json::{Value, json};
 
 use crate::harness::{Client, World};
 
-/// Follows the advice in each cut reply, and returns the pieces.
+/// Follows the cursor of each cut reply, which its note must name too, and returns the pieces.
 fn pages(client: &mut Client, tool: &str, first: Value, limit: usize) -> Vec<String> {
-    let (mut arguments, mut pieces) = (first.clone(), Vec::new());
+    let mut arguments = first.clone();
+    let mut pieces = Vec::new();
     loop {
         let reply = client.ok(tool, arguments);
         assert!(reply.text.len() + reply.notes.len() <= limit);
         pieces.push(reply.text);
-        let Some((_, advice)) = reply.notes.rsplit_once(" with ") else { return pieces };
-        let (key, value) = advice.trim_end_matches(']').split_once('=').unwrap();
+        let Some((key, value)) = reply.meta["next"].as_object().and_then(|next| next.iter().next()) else {
+            return pieces;
+        };
+        assert!(reply.notes.ends_with(&format!(" with {key}={value}]")), "{}", reply.notes);
         arguments = first.clone();
-        arguments[key] = serde_json::from_str(value).unwrap();
+        arguments[key] = value.clone();
     }
 }
 

@@ -51,7 +51,8 @@ fn serve(settings: &EmbeddedBuilder, inbox: Inbox<Job, String>) -> Result<(), St
     {
         parameters = parameters.with_pooling_type(LlamaPoolingType::Mean);
     }
-    let (mut context, tokenizer) = (llama::context(&model, parameters, settings.threads)?, Tokenizer::new(&model)?);
+    let mut context = llama::context(&model, parameters, settings.threads)?;
+    let tokenizer = Tokenizer::new(&model)?;
     let size = size as usize;
     let tokenize = |mut text: String| {
         text.truncate(text.floor_char_boundary(size * 256));
@@ -82,7 +83,8 @@ fn embed(
     size: usize,
     cancelled: impl Fn() -> bool,
 ) -> Result<Embeddings, Error> {
-    let (mut batch, mut vectors) = (LlamaBatch::new(size, 1), Vec::new());
+    let mut batch = LlamaBatch::new(size, 1);
+    let mut vectors = Vec::new();
     let failed = |error: &dyn std::fmt::Display| Error::Inference(llama::cause(error));
     while vectors.len() < texts.len() && !cancelled() {
         batch.clear();

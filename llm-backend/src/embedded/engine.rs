@@ -14,13 +14,13 @@ use super::draft::{self, MAX_DRAFT};
 use super::grammar::Form;
 use super::guide::{Grammars, Guide, OPENER};
 use super::prefix_cache::PrefixCache;
-use super::prompt::{Prompt, common_prefix};
+use super::prompt::{Prompt, Prompter, common_prefix};
 use super::sampler::Sampler;
 use super::sequence::{Reason, Sequence};
-use super::tokenizer::Tokenizer;
+use super::sight::{Projector, is_picture};
 use crate::loops::Loops;
 use crate::parse::Parser;
-use crate::template::{CallStyle, ChatTemplate};
+use crate::template::CallStyle;
 use crate::{Error, Event, Finish, Reply, Request, Sampling, Thinking, ToolChoice, Usage};
 
 /// While nothing of a reply can be shown, progress is reported once in this many tokens.
@@ -31,13 +31,12 @@ pub(super) type Listener = UnboundedSender<Result<Event, Error>>;
 pub(super) struct Engine<'a> {
     pub model: &'a LlamaModel,
     pub sequence: Sequence<'a>,
-    pub tokenizer: Tokenizer<'a>,
-    pub template: ChatTemplate,
+    pub prompter: Prompter<'a>,
+    /// It is loaded for the first picture.
+    pub projector: Option<Projector>,
     pub grammars: Grammars<'a>,
     pub cache: Option<PrefixCache>,
-    pub native_tools: bool,
     pub drafts: bool,
-    pub context_size: usize,
     /// Tokens in one step of reading the prompt, between which it can be stopped.
     pub chunk: usize,
 }
@@ -50,19 +49,18 @@ fn send(listener: &Listener, events: impl IntoIterator<Item = Event>) -> Result<
 impl Engine<'_> {
     pub fn reply(&mut self, request: Request, listener: &Listener) -> Result<Reply, Error> {
         let request = request.checked()?;
-        let form = match self.template.calls.filter(|_| self.native_tools) {
+        let form = match self.prompter.template.calls.filter(|_| self.prompter.native_tools) {
             Some(CallStyle::Json) => Form::TaggedJson,
             Some(CallStyle::Xml) => Form::Xml,
             _ => Form::BareJson,
         };
         let mut parser = Parser::new(&request.callable());
-        if !self.native_tools && !request.tools.is_empty() {
+        if !self.prompter.native_tools && !request.tools.is_empty() {
             parser.strip_answer_label();
         }
-        let prompt =
-            Prompt::new(&request, self.native_tools, &self.template, &self.tokenizer, self.context_size, &mut parser)?;
-        let may_think = self.template.may_think && request.thinking != Thinking::Off && !parser.has_thought();
-        let mut guide = Guide::new(&request, form, !self.native_tools, may_think);
+        let prompt = self.prompter.write(&request, self.projector.as_ref(), &mut parser)?;
+        let may_think = self.prompter.template.may_think && request.thinking != Thinking::Off && !parser.has_thought();
+        let mut guide = Guide::new(&request, form, !self.prompter.native_tools, may_think);
         // A bad response schema should fail before the prompt is read.
         guide.prepare(&mut self.grammars, &parser)?;
         let (cached, last) = self.read(&prompt, listener)?;
@@ -79,21 +77,34 @@ impl Engine<'_> {
 
     /// Evaluates what is new in the prompt. Returns how much was not, and where in the last batch the logits are.
     fn read(&mut self, prompt: &Prompt, listener: &Listener) -> Result<(usize, usize), Error> {
-        let (tokens, total) = (&prompt.tokens, prompt.tokens.len());
+        let tokens = &prompt.tokens;
+        let total = tokens.len();
+        let pictures: Vec<_> = prompt.placed_pictures().collect();
         self.sequence.switch_to(tokens);
         // The last token is always evaluated, for its logits.
-        let kept = self.sequence.reachable(common_prefix(&self.sequence.tokens, &tokens[..total - 1]));
+        let common = common_prefix(&self.sequence.tokens, &tokens[..total - 1]);
+        let divided = pictures.iter().find(|(start, picture)| (*start..start + picture.tokens.len()).contains(&common));
+        let kept = self.sequence.reachable(divided.map_or(common, |(start, _)| *start));
         let mut longer = prompt.shared.iter().rev().filter(|length| **length > kept);
         match longer.find_map(|length| Some((*length, self.cache.as_ref()?.load(&tokens[..*length])?))) {
             Some((length, state)) => self.sequence.restore(&tokens[..length], &state),
             None => self.sequence.rewind(kept),
         }
-        let (cached, mut last) = (self.sequence.tokens.len(), 0);
+        let cached = self.sequence.tokens.len();
+        let mut last = 0;
         let history = self.sequence.is_recurrent.then_some(prompt.history);
         while self.sequence.tokens.len() < total {
             let done = self.sequence.tokens.len();
             send(listener, (total - cached > self.chunk).then_some(Event::Reading { done, total }))?;
-            let stops = prompt.shared.iter().copied().chain(history).filter(|stop| *stop > done);
+            let next_picture = pictures.iter().find(|(start, _)| *start >= done);
+            if let (Some((_, picture)), Some(projector)) =
+                (next_picture.filter(|(start, _)| *start == done), &mut self.projector)
+            {
+                self.sequence.look(projector, picture)?;
+                continue;
+            }
+            let stops = prompt.shared.iter().copied().chain(history).chain(next_picture.map(|(start, _)| *start));
+            let stops = stops.filter(|stop| *stop > done);
             let end = stops.fold(total.min(done + self.chunk), usize::min);
             self.sequence.extend(&tokens[done..end], usize::from(end == total))?;
             last = end - done - 1;
@@ -119,7 +130,7 @@ impl Engine<'_> {
         parser: &mut Parser,
         listener: &Listener,
     ) -> Result<(Finish, usize), Error> {
-        let thinks = self.template.may_think && request.thinking != Thinking::Off;
+        let thinks = self.prompter.template.may_think && request.thinking != Thinking::Off;
         let advice = advised(|key| self.model.meta_val_str(key).ok(), thinks);
         let mut sampler = Sampler::new(&request.sampling.or(&advice), self.model.n_vocab());
         // A call copies names and text, which chance and penalties can only spoil.
@@ -128,16 +139,19 @@ impl Engine<'_> {
         let mut decoder = Decoder::new(&request.stop);
         let mut loops = Loops::default();
         let mut unshown = 0;
-        let (mut all, start) = (self.sequence.tokens.clone(), self.sequence.tokens.len());
-        let limit =
-            self.context_size.min(start.saturating_add(request.max_tokens.map_or(usize::MAX, |most| most as usize)));
+        let mut all = self.sequence.tokens.clone();
+        let start = self.sequence.tokens.len();
+        let limit = self
+            .prompter
+            .context_size
+            .min(start.saturating_add(request.max_tokens.map_or(usize::MAX, |most| most as usize)));
         let mut budget = match request.thinking {
             Thinking::Off => 0,
             Thinking::Budget(tokens) => tokens as usize,
             Thinking::Auto | Thinking::On => (limit - start) / 4 * 3,
         };
         // A model that must answer cannot begin a call, where its vocabulary has a token for that.
-        let mut openers = self.tokenizer.continuation(OPENER);
+        let mut openers = self.prompter.tokenizer.continuation(OPENER);
         if openers.len() > 1 || request.tool_choice != ToolChoice::Answer {
             openers.clear();
         }
@@ -146,7 +160,7 @@ impl Engine<'_> {
         let (finish, end_token) = loop {
             guide.prepare(&mut self.grammars, parser)?;
             if let Some(end) = parser.reasoning_end().filter(|_| budget == 0 && imposed.is_empty()) {
-                imposed.extend(self.tokenizer.continuation(&format!("\n{end}")));
+                imposed.extend(self.prompter.tokenizer.continuation(&format!("\n{end}")));
             }
             let token = match imposed.pop_front() {
                 Some(token) => token,
@@ -167,7 +181,7 @@ impl Engine<'_> {
                 break (Finish::Stop, 1);
             }
             budget = budget.saturating_sub(parser.reasoning_end().is_some().into());
-            let piece = self.tokenizer.piece(token);
+            let piece = self.prompter.tokenizer.piece(token);
             let mut events = parser.push(&decoder.push(&piece));
             unshown = if events.is_empty() { unshown + 1 } else { 0 };
             if unshown > 0 && unshown % PROGRESS_TOKENS == 0 {
@@ -201,12 +215,12 @@ impl Engine<'_> {
     }
 
     fn draft(&self, all: &[LlamaToken], guide: &mut Guide) -> Vec<LlamaToken> {
-        let mut forced = self.tokenizer.continuation(&guide.forced());
+        let mut forced = self.prompter.tokenizer.continuation(&guide.forced());
         // The model may well join the last forced characters to the free ones after them.
         forced.pop();
         let quoted = draft::from_context(all, if self.sequence.is_recurrent { 11 } else { 3 });
         let mut draft = if quoted.starts_with(&forced) { quoted } else { forced };
-        draft.truncate(MAX_DRAFT);
+        draft.truncate(draft.iter().position(is_picture).unwrap_or(MAX_DRAFT).min(MAX_DRAFT));
         guide.trim(&mut draft);
         draft
     }

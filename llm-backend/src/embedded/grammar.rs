@@ -84,7 +84,7 @@ fn tool_rules(rule: &str, tool: &Tool, strictness: Strictness, form: Form) -> St
     } else {
         format!("{}, \"arguments\": ", &name[1..])
     });
-    let simple = Value::from(tool_schema::portable(&tool.schema));
+    let simple = Value::from(tool_schema::offered(&tool.schema));
     let properties = simple["properties"].as_object().filter(|properties| properties.len() <= MAX_ARGUMENTS);
     let is_open = tool.schema.get("additionalProperties").is_some_and(|extra| *extra != false)
         || tool.schema.contains_key("patternProperties");
@@ -95,7 +95,9 @@ fn tool_rules(rule: &str, tool: &Tool, strictness: Strictness, form: Form) -> St
         };
     };
 
-    let (mut rules, mut choices, mut complete) = (String::new(), Vec::new(), "true".to_owned());
+    let mut rules = String::new();
+    let mut choices = Vec::new();
+    let mut complete = "true".to_owned();
     for (bit, (key, plain)) in properties.iter().enumerate() {
         let value = format!("{rule}_value{bit}");
         rules.push_str(&format!("{value}: {}\n", json_rule(argument_schema(tool, key, plain, strictness))));

@@ -136,10 +136,13 @@ impl<'r> Guide<'r> {
         let call =
             Shape { form: self.form, with_opener: false, may_answer: false, may_think: false, answer_schema: None };
         if self.awaits_reply {
-            let (may_answer, may_think) = (!self.request.must_call(), std::mem::take(&mut self.may_think));
+            let may_answer = !self.request.must_call();
+            let may_think = std::mem::take(&mut self.may_think);
             let shape =
                 Shape { with_opener: true, may_answer, may_think, answer_schema: response_schema.as_ref(), ..call };
-            (self.matcher, self.awaits_reply, self.covers_reply) = (Some(grammars.matcher(shape, tools)?), false, true);
+            self.matcher = Some(grammars.matcher(shape, tools)?);
+            self.awaits_reply = false;
+            self.covers_reply = true;
             self.line.clear();
         } else if let Some(rest) = self.line.strip_prefix(OPENER.as_bytes())
             && self.form != Form::BareJson

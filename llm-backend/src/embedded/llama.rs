@@ -42,21 +42,29 @@ pub(super) fn backend() -> Result<&'static LlamaBackend, String> {
     static BACKEND: OnceLock<Result<LlamaBackend, String>> = OnceLock::new();
     let start = || {
         // SAFETY: `log` is valid for the life of the process and ignores the data pointer.
-        unsafe { sys::llama_log_set(Some(log), std::ptr::null_mut()) };
+        unsafe {
+            sys::llama_log_set(Some(log), std::ptr::null_mut());
+            sys::mtmd_helper_log_set(Some(log), std::ptr::null_mut());
+        }
         LlamaBackend::init().map_err(|error| error.to_string())
     };
     BACKEND.get_or_init(start).as_ref().map_err(Clone::clone)
 }
 
-/// Loads a model, and returns it with a hash that tells it from other models.
-pub(super) fn load(path: &Path, gpu_layers: Option<u32>) -> Result<(LlamaModel, String), String> {
-    let identity = match path.metadata() {
+/// Checks that `path` is a GGUF file, and returns a hash that tells it from others.
+pub(super) fn check(path: &Path) -> Result<String, String> {
+    match path.metadata() {
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
             Err("no such file. Give a GGUF path, or OWNER/REPO:FILE".to_owned())
         }
         Ok(meta) if !meta.is_file() => Err("it is not a file".to_owned()),
         _ => identify(path).map_err(|error| error.to_string()),
-    }?;
+    }
+}
+
+/// Loads a model, and returns it with its hash.
+pub(super) fn load(path: &Path, gpu_layers: Option<u32>) -> Result<(LlamaModel, String), String> {
+    let identity = check(path)?;
     backend()?;
     let name = c_path(path)?;
     // SAFETY: this only fills in a struct.
@@ -105,7 +113,9 @@ fn gains_from_repacking(path: &Path) -> bool {
 
 /// Hashes the size and samples from all over the file, which takes milliseconds where the whole takes seconds.
 fn identify(path: &Path) -> io::Result<String> {
-    let (mut file, mut hash, mut magic) = (File::open(path)?, blake3::Hasher::new(), [0; 4]);
+    let mut file = File::open(path)?;
+    let mut hash = blake3::Hasher::new();
+    let mut magic = [0; 4];
     if file.read_exact(&mut magic).is_err() || magic != *b"GGUF" {
         return Err(io::Error::other("it is not a GGUF file"));
     }
@@ -118,15 +128,18 @@ fn identify(path: &Path) -> io::Result<String> {
     Ok(hash.finalize().to_hex()[..32].to_owned())
 }
 
+pub(super) fn thread_count(chosen: Option<u32>) -> i32 {
+    // Hyper-threads slow decoding down, except on a machine with very few cores.
+    let available = std::thread::available_parallelism().map_or(1, usize::from);
+    chosen.map_or(num_cpus::get_physical().max(4).min(available), |threads| threads as usize).clamp(1, 512) as i32
+}
+
 pub(super) fn context(
     model: &LlamaModel,
     parameters: LlamaContextParams,
     threads: Option<u32>,
 ) -> Result<LlamaContext<'_>, String> {
-    // Hyper-threads slow decoding down, except on a machine with very few cores.
-    let available = std::thread::available_parallelism().map_or(1, usize::from);
-    let threads =
-        threads.map_or(num_cpus::get_physical().max(4).min(available), |threads| threads as usize).clamp(1, 512) as i32;
+    let threads = thread_count(threads);
     let context = model
         .new_context(backend()?, parameters.with_n_threads(threads).with_n_threads_batch(threads).with_no_perf(true));
     context.map_err(|error| format!("{}. A smaller context may fit", cause(error)))

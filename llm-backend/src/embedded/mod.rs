@@ -12,6 +12,8 @@ mod prefix_cache;
 mod prompt;
 mod sampler;
 mod sequence;
+mod settings;
+mod sight;
 mod tokenizer;
 mod worker;
 
@@ -21,123 +23,54 @@ use std::sync::Arc;
 
 pub use embeddings::EmbeddedEmbedder;
 use engine::{Engine, Listener};
-use etcetera::BaseStrategy;
 use futures::StreamExt;
 pub use llama::quantize;
 use llama_cpp_2::context::params::LlamaContextParams;
+pub use settings::EmbeddedBuilder;
 use worker::{Inbox, Worker};
 
 use crate::template::ChatTemplate;
-use crate::{Error, Event, EventStream, Location, Model, Request, ToolMode};
+use crate::{Error, Event, EventStream, Location, Message, Model, ModelFile, Request, ToolMode, history};
 
 const DEFAULT_CONTEXT: u32 = 16_384;
 /// On a CPU the context starts at this size and doubles, since llama.cpp takes and clears all of its memory at once.
 const FIRST_CONTEXT: u32 = 4096;
 const BATCH: u32 = 512;
 
-type Job = (Request, Listener);
+struct Job {
+    request: Request,
+    /// The projector's file, if the request has pictures.
+    projector: Option<PathBuf>,
+    listener: Listener,
+}
 
 /// A GGUF model that runs on a thread of this process. Requests are answered in turn.
 #[derive(Clone)]
 pub struct Embedded {
     worker: Arc<Worker<Job>>,
     context_size: usize,
-}
-
-/// Sets up an [`Embedded`] model or an [`EmbeddedEmbedder`].
-#[derive(Debug, Clone)]
-#[must_use]
-pub struct EmbeddedBuilder {
-    path: PathBuf,
-    context_size: Option<u32>,
-    threads: Option<u32>,
-    gpu_layers: Option<u32>,
-    tool_mode: ToolMode,
-    template: Option<String>,
-    cache_folder: Option<PathBuf>,
-    cache_bytes: u64,
-    drafts: bool,
-    queue: usize,
-    truncate: bool,
+    projector: Option<ModelFile>,
 }
 
 impl Embedded {
     /// The model in this GGUF file. [`ModelFile`](crate::ModelFile) downloads one.
     pub fn builder(path: impl Into<PathBuf>) -> EmbeddedBuilder {
-        EmbeddedBuilder {
-            path: path.into(),
-            context_size: None,
-            threads: None,
-            gpu_layers: None,
-            tool_mode: ToolMode::Auto,
-            template: None,
-            cache_folder: etcetera::choose_base_strategy()
-                .ok()
-                .map(|base| base.cache_dir().join("llm-backend").join("prefixes")),
-            cache_bytes: 4 << 30,
-            drafts: true,
-            queue: 64,
-            truncate: false,
-        }
+        EmbeddedBuilder::new(path.into())
     }
 }
 
 impl EmbeddedBuilder {
-    /// Sets the context size. The default is the model's own, up to 16,384 tokens (2,048 for embeddings).
-    pub fn context_size(self, tokens: u32) -> Self {
-        Self { context_size: Some(tokens), ..self }
-    }
-
-    /// Sets the number of threads. The default is one for each core.
-    pub fn threads(self, threads: u32) -> Self {
-        Self { threads: Some(threads), ..self }
-    }
-
-    /// Sets how many layers go to the GPU. In a build with a GPU feature, the default is all.
-    pub fn gpu_layers(self, layers: u32) -> Self {
-        Self { gpu_layers: Some(layers), ..self }
-    }
-
-    /// Sets how tools reach the model.
-    pub fn tool_mode(self, tool_mode: ToolMode) -> Self {
-        Self { tool_mode, ..self }
-    }
-
-    /// Uses this Jinja source instead of the file's own chat template.
-    pub fn chat_template(self, source: impl Into<String>) -> Self {
-        Self { template: Some(source.into()), ..self }
-    }
-
-    /// Keeps evaluated prefixes here instead of in the user's cache folder.
-    pub fn prefix_cache_folder(self, folder: impl Into<PathBuf>) -> Self {
-        Self { cache_folder: Some(folder.into()), ..self }
-    }
-
-    /// Sets the prefix cache's size on disk: 4 GiB by default. 0 turns it off.
-    pub fn prefix_cache_bytes(self, cache_bytes: u64) -> Self {
-        Self { cache_bytes, ..self }
-    }
-
-    /// Sets whether likely tokens are guessed and checked in one batch. It is on by default.
-    pub fn drafts(self, drafts: bool) -> Self {
-        Self { drafts, ..self }
-    }
-
-    /// Sets how many requests may wait before the next gets [`Error::Busy`]: 64 by default.
-    pub fn queue(self, queue: usize) -> Self {
-        Self { queue: queue.min(1 << 16), ..self }
-    }
-
-    /// Embeds the start of a text that is too long, instead of failing.
-    pub fn truncate(self, truncate: bool) -> Self {
-        Self { truncate, ..self }
-    }
-
     /// Loads the file as a chat model.
     pub async fn load(self) -> Result<Embedded, Error> {
+        let projector = self.projector.clone();
+        // A mistyped path should not wait for the first picture.
+        if let Some(file) = projector.as_ref().filter(|file| file.on_hub().is_none()) {
+            let path = file.fetch(|_, _| {}).await?;
+            llama::check(&path).map_err(|reason| Error::Load { model: path.display().to_string(), reason })?;
+        }
         let (worker, context_size) =
             Worker::start(&self.path.clone(), self.queue, move |inbox| self.serve(inbox)).await?;
-        Ok(Embedded { worker: Arc::new(worker), context_size })
+        Ok(Embedded { worker: Arc::new(worker), context_size, projector })
     }
 
     /// Loads the file as an embedding model.
@@ -192,26 +125,56 @@ impl EmbeddedBuilder {
             sequence,
             grammars: guide::Grammars::new(&model),
             cache: cache.map(|folder| prefix_cache::PrefixCache::new(folder, self.cache_bytes, scope)),
-            context_size: size as usize,
             drafts: self.drafts,
             model: &model,
-            tokenizer,
-            template,
-            native_tools,
+            prompter: prompt::Prompter { template, tokenizer, native_tools, context_size: size as usize },
+            projector: None,
         };
-        for (request, listener) in inbox.open(size as usize).filter(|(_, listener)| !listener.is_closed()) {
-            let _ = listener.send(engine.reply(request, &listener).map(Event::Done));
+        let threads = llama::thread_count(self.threads);
+        for Job { request, projector, listener } in inbox.open(size as usize).filter(|job| !job.listener.is_closed()) {
+            let reply = || {
+                if let Some(path) = projector.filter(|_| engine.projector.is_none()) {
+                    engine.projector = Some(sight::Projector::load(&path, &model, threads, on_gpu)?);
+                }
+                engine.reply(request, &listener)
+            };
+            let _ = listener.send(reply().map(Event::Done));
         }
         Ok(())
     }
 }
 
-impl Model for Embedded {
-    fn generate(&self, request: Request) -> EventStream {
-        let (listener, events) = tokio::sync::mpsc::unbounded_channel();
-        if let Err(error) = self.worker.submit((request, listener)) {
-            return futures::stream::iter([Err(error)]).boxed();
+impl Embedded {
+    /// Whether it has a projector.
+    pub fn sees(&self) -> bool {
+        self.projector.is_some()
+    }
+
+    /// The projector's file. Without one, the request's pictures are only named.
+    async fn projector_for(&self, request: &mut Request, listener: &Listener) -> Option<PathBuf> {
+        request.messages.iter().flat_map(Message::pictures).next()?;
+        let send = |event| drop(listener.send(Ok(event)));
+        if let Some(file) = &self.projector {
+            match file.fetch(|done, total| send(Event::Fetching { done, total })).await {
+                Ok(path) => return Some(path),
+                Err(error) => send(Event::Warning(error.to_string())),
+            }
         }
+        history::blindfold(&mut request.messages).into_iter().for_each(send);
+        None
+    }
+}
+
+impl Model for Embedded {
+    fn generate(&self, mut request: Request) -> EventStream {
+        let (listener, events) = tokio::sync::mpsc::unbounded_channel();
+        let model = self.clone();
+        let submit = async move {
+            let projector = model.projector_for(&mut request, &listener).await;
+            if let Err(error) = model.worker.submit(Job { request, projector, listener: listener.clone() }) {
+                let _ = listener.send(Err(error));
+            }
+        };
         // The stream keeps the worker, and drops it only after the receiver, which is what stops the reply.
         let next = async |state: Option<(tokio::sync::mpsc::UnboundedReceiver<_>, Arc<_>)>| {
             let mut state = state?;
@@ -219,7 +182,8 @@ impl Model for Embedded {
             let goes_on = !matches!(event, Ok(Event::Done(_)) | Err(_));
             Some((event, goes_on.then_some(state)))
         };
-        futures::stream::unfold(Some((events, self.worker.clone())), next).boxed()
+        let events = futures::stream::unfold(Some((events, self.worker.clone())), next);
+        futures::stream::select(futures::stream::once(submit).filter_map(async |()| None), events).boxed()
     }
 
     fn location(&self) -> Location {

@@ -51,7 +51,9 @@ impl PrefixCache {
 
     /// Writes in the background, so that the reply does not wait.
     pub fn store(&mut self, tokens: &[LlamaToken], state: Vec<u8>) {
-        let ((path, key), folder, earlier) = (self.entry(tokens), self.folder.clone(), self.writer.take());
+        let (path, key) = self.entry(tokens);
+        let folder = self.folder.clone();
+        let earlier = self.writer.take();
         let Some(room) = self.max_bytes.checked_sub(state.len() as u64 + 32) else { return self.writer = earlier };
         let write = move || -> io::Result<()> {
             fs::create_dir_all(&folder)?;

@@ -2,10 +2,11 @@
 
 use llama_cpp_2::token::LlamaToken;
 
-use super::tokenizer::Tokenizer;
+use super::sight::{Prepared, Projector, is_picture};
+use super::tokenizer::{PICTURE, Tokenizer};
 use crate::parse::Parser;
-use crate::template::ChatTemplate;
-use crate::{Error, Message, Request, Role, Thinking, described, wire};
+use crate::template::{ChatTemplate, Ending};
+use crate::{Error, Message, Part, Request, Thinking, described, history};
 
 /// No token is this long, so a longer text need not be tokenised to know that it does not fit.
 const MAX_BYTES_PER_TOKEN: usize = 256;
@@ -14,6 +15,8 @@ const MIN_SHARED_TOKENS: usize = 200;
 
 pub(super) struct Prompt {
     pub tokens: Vec<LlamaToken>,
+    /// In the order of their runs in `tokens`.
+    pub pictures: Vec<Prepared>,
     /// The lengths of the prefixes that other conversations share.
     pub shared: Vec<usize>,
     /// The length without the opening of the reply, which templates write differently once the reply is history.
@@ -29,7 +32,7 @@ pub(super) fn common_prefix(a: &[LlamaToken], b: &[LlamaToken]) -> usize {
 fn openings(messages: &[Message], places: &[(usize, usize)]) -> Vec<Vec<Message>> {
     const OTHER: &str = "\u{1}";
     if places.is_empty() {
-        let system = messages.iter().filter(|message| message.role == Role::System).cloned();
+        let system = messages.iter().filter(|message| matches!(message, Message::System(_))).cloned();
         return vec![
             vec![Message::system(OTHER), Message::user(OTHER)],
             system.chain([Message::user(OTHER)]).collect(),
@@ -37,59 +40,114 @@ fn openings(messages: &[Message], places: &[(usize, usize)]) -> Vec<Vec<Message>
     }
     let opening = |(index, length): &(usize, usize)| {
         let mut opening = messages.get(..=*index)?.to_vec();
-        let text = &mut opening[*index].text;
+        let text = match &mut opening[*index] {
+            Message::System(text) => text,
+            Message::Assistant(turn) => &mut turn.text,
+            Message::User(content) | Message::Tool { content, .. } => {
+                content.parts.truncate(1);
+                let Some(Part::Text(text)) = content.parts.first_mut() else { return None };
+                text
+            }
+        };
         text.replace_range(text.floor_char_boundary(*length).., OTHER);
         Some(opening)
     };
     places.iter().filter_map(opening).collect()
 }
 
-impl Prompt {
-    /// Also tells `parser` whether the reply starts inside reasoning.
-    pub fn new(
-        request: &Request,
-        native: bool,
-        template: &ChatTemplate,
-        tokenizer: &Tokenizer,
-        context: usize,
-        parser: &mut Parser,
-    ) -> Result<Self, Error> {
-        let Request { messages, tools, thinking, .. } = tokenizer.disarmed(request.clone());
-        let render = |messages: &[Message], open_reply| match native {
-            true => template.render(&wire::regular(messages.to_vec()), &tools, thinking, open_reply),
-            false => template.render(&described::messages(messages, &tools), &[], thinking, open_reply),
+/// What one model's prompts are written with.
+pub(super) struct Prompter<'a> {
+    pub template: ChatTemplate,
+    pub tokenizer: Tokenizer<'a>,
+    /// Whether the template describes the tools, and not [`described`].
+    pub native_tools: bool,
+    pub context_size: usize,
+}
+
+impl Prompter<'_> {
+    fn overflow(&self, size: String) -> Error {
+        Error::ContextOverflow(format!("it has {size}, and the context holds {} tokens", self.context_size))
+    }
+
+    fn render(&self, messages: &[Message], request: &Request, ending: Ending) -> Result<String, Error> {
+        let (mut messages, tools) = match self.native_tools {
+            true => (history::regular(messages.to_vec()), &request.tools[..]),
+            false => (described::messages(messages, &request.tools), &[][..]),
         };
-        let mut text = render(&messages, true)?;
+        for content in messages.iter_mut().filter_map(Message::content_mut) {
+            content.replace_pictures(|_| Some(PICTURE.to_string()));
+        }
+        self.template.render(&messages, tools, request.thinking, ending)
+    }
+
+    fn pictures(&self, request: &Request, projector: &Projector) -> Result<Vec<Prepared>, Error> {
+        let mut prepared = Vec::new();
+        let mut tokens = 0;
+        for picture in request.messages.iter().flat_map(Message::pictures) {
+            let picture = projector.prepare(picture)?;
+            tokens += picture.tokens.len();
+            if tokens >= self.context_size {
+                return Err(self.overflow(format!("at least {tokens} tokens of pictures")));
+            }
+            prepared.push(picture);
+        }
+        Ok(prepared)
+    }
+
+    /// Also tells `parser` whether the reply starts inside reasoning. A request with pictures needs a projector.
+    pub fn write(
+        &self,
+        request: &Request,
+        projector: Option<&Projector>,
+        parser: &mut Parser,
+    ) -> Result<Prompt, Error> {
+        let request = self.tokenizer.disarmed(request.clone());
+        let mut text = self.render(&request.messages, &request, Ending::Open)?;
         parser.continue_from(&text);
-        if let Some(end) = parser.reasoning_end().filter(|_| thinking == Thinking::Off) {
+        if let Some(end) = parser.reasoning_end().filter(|_| request.thinking == Thinking::Off) {
             text.push_str(&format!("\n{end}\n\n"));
             parser.continue_from(&text);
         }
-        let overflow =
-            |size: String| Error::ContextOverflow(format!("it has {size}, and the context holds {context} tokens"));
-        if text.len() / MAX_BYTES_PER_TOKEN > context {
-            return Err(overflow(format!("{} bytes", text.len())));
+        if text.len() / MAX_BYTES_PER_TOKEN > self.context_size {
+            return Err(self.overflow(format!("{} bytes", text.len())));
         }
-        let tokens = tokenizer.prompt(&text);
-        if tokens.len() >= context {
-            return Err(overflow(format!("{} tokens", tokens.len())));
+        let pictures = projector.map_or(Ok(Vec::new()), |projector| self.pictures(&request, projector))?;
+        let tokens = self.tokenizer.prompt(&text, &pictures);
+        if tokens.len() >= self.context_size {
+            return Err(self.overflow(format!("{} tokens", tokens.len())));
         } else if tokens.is_empty() {
             return Err(Error::Invalid("the model's chat template gave an empty prompt".into()));
+        } else if text.matches(PICTURE).count() != pictures.len() || tokens.last().is_some_and(is_picture) {
+            return Err(Error::Invalid("the model's chat template has no place for a picture".into()));
         }
-        let shared_with = |messages: &[Message], open_reply| {
-            let other = render(messages, open_reply).map(|other| tokenizer.prompt(&other)).unwrap_or_default();
-            common_prefix(&tokens, &other).min(tokens.len() - 1)
+        let shared_with = |messages: &[Message], ending| {
+            let other = self.render(messages, &request, ending).map(|other| self.tokenizer.prompt(&other, &pictures));
+            common_prefix(&tokens, &other.unwrap_or_default()).min(tokens.len() - 1)
         };
+        // No picture goes into the cache on disk.
+        let before_pictures = tokens.iter().position(is_picture).unwrap_or(tokens.len());
         let mut shared = Vec::new();
-        for opening in openings(&messages, &request.shared) {
+        for opening in openings(&request.messages, &request.shared) {
             // The last shared token may merge with whatever follows it, so it is left out.
-            let length = shared_with(&opening, true).saturating_sub(1);
+            let length = shared_with(&opening, Ending::Open).min(before_pictures).saturating_sub(1);
             if length >= shared.last().map_or(MIN_SHARED_TOKENS, |last| last + MIN_SHARED_TOKENS / 8) {
                 shared.push(length);
             }
         }
-        let (history, ends_with_user) =
-            (shared_with(&messages, false), messages.last().is_some_and(|last| last.role == Role::User));
-        Ok(Self { tokens, shared, history, ends_with_user })
+        let history = shared_with(&request.messages, Ending::Closed);
+        let ends_with_user = matches!(request.messages.last(), Some(Message::User(_)));
+        Ok(Prompt { tokens, pictures, shared, history, ends_with_user })
+    }
+}
+
+impl Prompt {
+    /// Each picture, with where its run of tokens starts.
+    pub fn placed_pictures(&self) -> impl Iterator<Item = (usize, &Prepared)> {
+        let mut from = 0;
+        self.pictures.iter().filter_map(move |picture| {
+            let start = from + self.tokens[from..].iter().position(is_picture)?;
+            from = start + picture.tokens.len();
+            Some((start, picture))
+        })
     }
 }

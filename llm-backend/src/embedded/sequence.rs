@@ -9,6 +9,7 @@ use llama_cpp_2::token::LlamaToken;
 
 use super::llama;
 use super::prompt::common_prefix;
+use super::sight::{Prepared, Projector, UNPLACED};
 use crate::Error;
 
 const MAX_PARKED_BYTES: usize = 1 << 30;
@@ -97,8 +98,9 @@ impl<'a> Sequence<'a> {
     pub fn extend(&mut self, tokens: &[LlamaToken], outputs: usize) -> Result<(), Error> {
         self.reserve(self.tokens.len() + tokens.len())?;
         self.batch.clear();
+        let first = self.position(self.tokens.len());
         for (index, token) in tokens.iter().enumerate() {
-            let position = (self.tokens.len() + index) as i32;
+            let position = (first + index) as i32;
             self.batch
                 .add(*token, position, &[0], index + outputs >= tokens.len())
                 .map_err(|error| Error::Inference(error.to_string()))?;
@@ -108,6 +110,24 @@ impl<'a> Sequence<'a> {
             return Err(Error::Inference(llama::cause(error)));
         }
         self.tokens.extend(tokens);
+        Ok(())
+    }
+
+    /// The position of the token at `index`.
+    fn position(&self, index: usize) -> usize {
+        self.tokens[..index].iter().filter(|token| **token != UNPLACED).count()
+    }
+
+    /// Evaluates a whole picture.
+    pub fn look(&mut self, projector: &mut Projector, picture: &Prepared) -> Result<(), Error> {
+        self.reserve(self.tokens.len() + picture.tokens.len())?;
+        let position = self.position(self.tokens.len()) as i32;
+        let batch = self.batch_size() as i32;
+        if let Err(error) = picture.chunks.eval_chunks(&mut projector.0, &mut self.context, position, 0, batch, false) {
+            self.clear();
+            return Err(Error::Inference(llama::cause(error)));
+        }
+        self.tokens.extend(&picture.tokens);
         Ok(())
     }
 
@@ -142,10 +162,11 @@ impl<'a> Sequence<'a> {
             return;
         }
         self.checkpoints.retain(|(_, at, _)| *at <= length);
+        let position = self.position(length);
         let checkpoint = self.checkpoints.iter().find(|(_, at, _)| *at == length);
         let restored =
             length > 0 && checkpoint.is_none_or(|(.., state)| llama::restore_state(&mut self.context, state, true));
-        if restored && self.context.clear_kv_cache_seq(Some(0), Some(length as u32), None) == Ok(true) {
+        if restored && self.context.clear_kv_cache_seq(Some(0), Some(position as u32), None) == Ok(true) {
             self.tokens.truncate(length);
         } else {
             self.clear();

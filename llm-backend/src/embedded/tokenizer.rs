@@ -9,10 +9,13 @@ use llama_cpp_2::token::LlamaToken;
 use llama_cpp_2::token_type::LlamaTokenAttr;
 use serde_json::Value;
 
-use crate::Request;
+use super::sight::Prepared;
+use crate::{Message, Part, Request};
 
 /// Unicode keeps this code for a program's internal use.
 const MARK: char = '\u{fdd0}';
+/// Another such code, which stands where a picture goes.
+pub(super) const PICTURE: char = '\u{fdd1}';
 
 pub(super) struct Tokenizer<'a> {
     model: &'a LlamaModel,
@@ -38,8 +41,8 @@ impl<'a> Tokenizer<'a> {
     }
 
     fn disarm(&self, text: &mut String) {
-        if text.contains(MARK) {
-            *text = text.replace(MARK, "\u{fffd}");
+        if text.contains([MARK, PICTURE]) {
+            *text = text.replace([MARK, PICTURE], "\u{fffd}");
         }
         let mut cuts: Vec<_> = self
             .special
@@ -79,12 +82,24 @@ impl<'a> Tokenizer<'a> {
     /// The request with every text marked.
     pub fn disarmed(&self, mut request: Request) -> Request {
         for message in &mut request.messages {
-            [&mut message.text, &mut message.reasoning, &mut message.call_id]
-                .into_iter()
-                .for_each(|text| self.disarm(text));
-            for call in &mut message.calls {
-                [&mut call.name, &mut call.id].into_iter().for_each(|text| self.disarm(text));
-                self.disarm_object(&mut call.arguments);
+            match message {
+                Message::System(text) => self.disarm(text),
+                Message::User(_) => {}
+                Message::Tool { call_id, .. } => self.disarm(call_id),
+                Message::Assistant(turn) => {
+                    self.disarm(&mut turn.text);
+                    self.disarm(&mut turn.reasoning);
+                    for call in &mut turn.calls {
+                        self.disarm(&mut call.name);
+                        self.disarm(&mut call.id);
+                        self.disarm_object(&mut call.arguments);
+                    }
+                }
+            }
+            for part in message.content_mut().into_iter().flat_map(|content| &mut content.parts) {
+                if let Part::Text(text) = part {
+                    self.disarm(text);
+                }
             }
         }
         for tool in &mut request.tools {
@@ -102,8 +117,8 @@ impl<'a> Tokenizer<'a> {
         if !first.starts_with(b" ") || (text.starts_with(' ') && self.piece_of_newline_is_plain()) {
             return tokens;
         }
-        let (lead, mut led) =
-            (vocabulary.tokenize(b"\n", false, true), vocabulary.tokenize(format!("\n{text}").as_bytes(), false, true));
+        let lead = vocabulary.tokenize(b"\n", false, true);
+        let mut led = vocabulary.tokenize(format!("\n{text}").as_bytes(), false, true);
         if led.starts_with(&lead) { led.split_off(lead.len()) } else { tokens }
     }
 
@@ -112,13 +127,19 @@ impl<'a> Tokenizer<'a> {
     }
 
     /// Tokenises a rendered prompt, with the start token if the model wants one and the template left it out.
-    pub fn prompt(&self, text: &str) -> Vec<LlamaToken> {
+    pub fn prompt(&self, text: &str, pictures: &[Prepared]) -> Vec<LlamaToken> {
         let vocabulary = self.model.vocab();
         // A template may have written the mark as a JSON escape.
         let escaped = text.contains("<\\ufdd0").then(|| text.replace("<\\ufdd0", &format!("<{MARK}")));
-        let mut pieces = escaped.as_deref().unwrap_or(text).split(MARK);
-        let mut tokens = vocabulary.tokenize(pieces.next().unwrap_or_default().as_bytes(), false, true);
-        tokens.extend(pieces.flat_map(|piece| self.continuation(piece)));
+        let mut tokens = Vec::new();
+        for (index, stretch) in escaped.as_deref().unwrap_or(text).split(PICTURE).enumerate() {
+            let mut pieces = stretch.split(MARK);
+            match index.checked_sub(1) {
+                None => tokens = vocabulary.tokenize(pieces.next().unwrap_or_default().as_bytes(), false, true),
+                Some(before) => tokens.extend(pictures.get(before).into_iter().flat_map(|picture| &picture.tokens)),
+            }
+            tokens.extend(pieces.flat_map(|piece| self.continuation(piece)));
+        }
         if vocabulary.should_add_bos() && tokens.first() != Some(&vocabulary.bos()) {
             tokens.insert(0, vocabulary.bos());
         }

@@ -34,7 +34,8 @@ impl<J: Send + 'static> Worker<J> {
         run: impl FnOnce(Inbox<J, R>) -> Result<(), String> + Send + 'static,
     ) -> Result<(Self, R), Error> {
         let failed = |reason: String| Error::Load { model: path.display().to_string(), reason };
-        let ((sender, jobs), (loaded, outcome)) = (sync_channel(queue.max(1)), oneshot::channel());
+        let (sender, jobs) = sync_channel(queue.max(1));
+        let (loaded, outcome) = oneshot::channel();
         let thread = std::thread::Builder::new().name("llama".into()).stack_size(32 << 20).spawn(move || {
             let mut loaded = Some(loaded);
             if let Err(reason) = run(Inbox { jobs, loaded: &mut loaded }) {

@@ -3,14 +3,20 @@
 //! No method decides anything from text that has not arrived: it returns [`Stop::More`] instead.
 //! That is why a parse does not depend on where the chunks break.
 
-pub(super) const CUT_OFF: &str = "the call was cut off before its end";
+use crate::InvalidCall;
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Stop {
     /// The answer depends on text that has not arrived.
     More,
     NotACall,
-    Broken(String),
+    Broken(InvalidCall),
+}
+
+impl Stop {
+    pub fn malformed(why: impl Into<String>) -> Self {
+        Self::Broken(InvalidCall::Malformed(why.into()))
+    }
 }
 
 pub(super) type Step<T> = Result<T, Stop>;
@@ -35,7 +41,7 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn next(&mut self) -> Step<char> {
-        let next = self.peek()?.ok_or_else(|| Stop::Broken(CUT_OFF.into()))?;
+        let next = self.peek()?.ok_or(Stop::Broken(InvalidCall::CutOff))?;
         self.at += next.len_utf8();
         Ok(next)
     }
@@ -88,7 +94,7 @@ impl<'a> Cursor<'a> {
         let rest = self.rest();
         let Some(length) = rest.find(end) else {
             self.at = self.text.len();
-            return Err(if self.ended { Stop::Broken(CUT_OFF.into()) } else { Stop::More });
+            return Err(if self.ended { Stop::Broken(InvalidCall::CutOff) } else { Stop::More });
         };
         self.at += length + end.len();
         Ok(&rest[..length])
@@ -113,7 +119,7 @@ impl<'a> Cursor<'a> {
         let text = self.until_followed(close, followers)?;
         let unclosed = text.rsplit_once(open).filter(|(_, after)| !after.contains(close));
         if unclosed.is_some_and(|(before, _)| before.contains("</tool_call>") || before.contains("</function>")) {
-            return Err(Stop::Broken(format!("a `{close}` is missing")));
+            return Err(Stop::malformed(format!("a `{close}` is missing")));
         }
         Ok(text)
     }
@@ -122,8 +128,8 @@ impl<'a> Cursor<'a> {
     pub fn broken(&self, wanted: &str) -> Stop {
         match self.peek() {
             Err(more) => more,
-            Ok(None) => Stop::Broken(CUT_OFF.into()),
-            Ok(Some(found)) => Stop::Broken(format!("expected {wanted} but found {found:?}")),
+            Ok(None) => Stop::Broken(InvalidCall::CutOff),
+            Ok(Some(found)) => Stop::malformed(format!("expected {wanted} but found {found:?}")),
         }
     }
 }

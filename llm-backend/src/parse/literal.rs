@@ -23,13 +23,13 @@ pub(super) struct Dialect {
 pub(super) fn whole(text: &str) -> Step<Value> {
     let mut cursor = Cursor { text, at: 0, ended: true };
     let value = Dialect::default().value(&mut cursor)?;
-    if cursor.rest().trim().is_empty() { Ok(value) } else { Err(Stop::Broken("there is text after the value".into())) }
+    if cursor.rest().trim().is_empty() { Ok(value) } else { Err(Stop::malformed("there is text after the value")) }
 }
 
 pub(super) fn insert(object: &mut Object, key: &str, value: Value) -> Step<()> {
     match object.insert(key.to_owned(), value) {
         None => Ok(()),
-        Some(_) => Err(Stop::Broken(format!("`{}` is given twice", &key[..key.floor_char_boundary(100)]))),
+        Some(_) => Err(Stop::malformed(format!("`{}` is given twice", plumbing::text::clip(key, 100)))),
     }
 }
 
@@ -45,7 +45,7 @@ impl Dialect {
 
     fn nested(self, cursor: &mut Cursor, depth: usize) -> Step<Value> {
         if depth > MAX_DEPTH {
-            return Err(Stop::Broken(format!("values are nested more than {MAX_DEPTH} deep")));
+            return Err(Stop::malformed(format!("values are nested more than {MAX_DEPTH} deep")));
         } else if cursor.token("{")? {
             return self.members(cursor, depth).map(Value::Object);
         } else if let Some(text) = self.string(cursor)? {
@@ -70,7 +70,7 @@ impl Dialect {
             "null" | "None" => Ok(Value::Null),
             "" => Err(cursor.broken("a value")),
             word => word.parse().map(Value::Number).map_err(|_| {
-                Stop::Broken(format!("`{}` is not a literal value; put text in quotes", &word[..word.len().min(40)]))
+                Stop::malformed(format!("`{}` is not a literal value; put text in quotes", &word[..word.len().min(40)]))
             }),
         }
     }
@@ -122,7 +122,7 @@ impl Dialect {
     }
 
     fn escape(self, cursor: &mut Cursor, text: &mut String) -> Step<()> {
-        let invalid = || Stop::Broken("a string has an invalid escape; write a backslash as \\\\".into());
+        let invalid = || Stop::malformed("a string has an invalid escape; write a backslash as \\\\");
         let hex = |cursor: &mut Cursor, digits| {
             (0..digits).try_fold(0, |code, _| Ok(code << 4 | cursor.next()?.to_digit(16).ok_or_else(invalid)?))
         };

@@ -73,7 +73,8 @@ impl Markers {
     /// Passes a separator, a run of white space, or a word up to where a marker might start.
     pub fn plain_run<'a>(&self, cursor: &mut Cursor<'a>) -> &'a str {
         let rest = cursor.rest();
-        let (space, separator) = (rest.starts_with(char::is_whitespace), rest.starts_with([';', ',']));
+        let space = rest.starts_with(char::is_whitespace);
+        let separator = rest.starts_with([';', ',']);
         let ends = |(at, letter): &(usize, char)| {
             separator || letter.is_whitespace() != space || !self.by_start[usize::from(rest.as_bytes()[*at])].is_empty()
         };

@@ -17,7 +17,7 @@ use output::Output;
 pub(crate) use validate::NativeCall;
 use validate::{RawCall, Tools};
 
-use crate::{Event, Finish, Reply, Tool};
+use crate::{Event, Finish, InvalidCall, Reply, Tool};
 
 const MAX_CALLS: usize = 128;
 
@@ -133,7 +133,8 @@ impl Parser {
 
     /// Classifies one piece. It changes nothing if it asks for more text.
     fn step(&mut self, cursor: &mut Cursor) -> Step<()> {
-        let (start, thinking) = (cursor.at, self.thinking.is_some());
+        let start = cursor.at;
+        let thinking = self.thinking.is_some();
         let Some((word, marker)) = self.markers.at(cursor)? else {
             let piece = self.markers.plain_run(cursor);
             self.plain(piece);
@@ -146,7 +147,10 @@ impl Parser {
         match marker {
             Marker::Close if self.thinking == Some(word) && before != Some('`') => {
                 self.out.end_reasoning();
-                (self.thinking, self.has_thought, self.fence, self.after_call) = (None, true, None, false);
+                self.thinking = None;
+                self.has_thought = true;
+                self.fence = None;
+                self.after_call = false;
             }
             Marker::Close if word == "<|end|>" && !quoted => {}
             // The prompt opened the block, so all that came before was reasoning.
@@ -158,7 +162,8 @@ impl Parser {
                     && (before != Some(' ') || cursor.sees("\n")?) =>
             {
                 self.out.retract(&cursor.text[..start]);
-                (self.has_thought, self.after_call) = (true, false);
+                self.has_thought = true;
+                self.after_call = false;
             }
             Marker::Open(_) if thinking && self.out.reasoning.is_empty() => {}
             Marker::Open(close)
@@ -168,13 +173,15 @@ impl Parser {
                     && (self.out.text.is_empty() || line_start || self.after_call) =>
             {
                 self.out.flush(false);
-                (self.thinking, self.after_call) = (Some(close), false);
+                self.thinking = Some(close);
+                self.after_call = false;
             }
             Marker::Label if !thinking && self.out.text.is_empty() => {}
             Marker::Noise if !quoted => {}
             Marker::Trailer if self.after_call => self.out.hold_markup(word),
             Marker::ValueEnd if !thinking && !self.out.calls.is_empty() => {
-                self.out.fail("a value holds this syntax's own end tags, so its end is unclear".into());
+                let why = "a value holds this syntax's own end tags, so its end is unclear";
+                self.out.fail(InvalidCall::Malformed(why.into()));
             }
             Marker::Fence
                 if self.after_call
@@ -199,7 +206,8 @@ impl Parser {
         cursor.take_while(|letter| word.starts_with(letter))?;
         let fence = &cursor.text[start..cursor.at];
         cursor.name()?;
-        let (end, mut line) = (cursor.at, Cursor { text: cursor.text, at: cursor.at, ended: cursor.ended });
+        let end = cursor.at;
+        let mut line = Cursor { text: cursor.text, at: cursor.at, ended: cursor.ended };
         line.take_while(|letter| !matches!(letter, '\n' | '`'))?;
         match &self.fence {
             Some(open) if fence.starts_with(open) => self.fence = None,
@@ -225,7 +233,8 @@ impl Parser {
     }
 
     fn call(&mut self, opener: &str, start: usize, line_start: bool, cursor: &mut Cursor) -> Step<()> {
-        let (body, unmarked) = (cursor.at, syntax::is_unmarked(opener));
+        let body = cursor.at;
+        let unmarked = syntax::is_unmarked(opener);
         // In the middle of a sentence, unmarked JSON is being talked about.
         if unmarked
             && cursor.text[..start].trim_end_matches(' ').ends_with(char::is_alphanumeric)
@@ -234,7 +243,8 @@ impl Parser {
             self.plain(opener);
             return Ok(());
         }
-        let (mut outcome, mut furthest) = (Err(Stop::NotACall), body);
+        let mut outcome = Err(Stop::NotACall);
+        let mut furthest = body;
         for syntax in syntax::ALL.iter().filter(|syntax| syntax.openers().contains(&opener)) {
             cursor.at = body;
             outcome = syntax.read(opener, cursor, &self.tools);
@@ -248,10 +258,11 @@ impl Parser {
             // A tag inside a sentence is being talked about. One that stands apart is an attempt.
             let apart = cursor.peek()?.is_none() || (line_start && !cursor.sees(" ")?) || self.after_call;
             if apart && opener != "<function name=\"" {
-                outcome = Err(Stop::Broken("the call is in no known format".into()));
+                outcome = Err(Stop::malformed("the call is in no known format"));
             }
         }
-        let (raw, thinking) = (&cursor.text[start..cursor.at], self.thinking.is_some());
+        let raw = &cursor.text[start..cursor.at];
+        let thinking = self.thinking.is_some();
         let doubtful = unmarked || thinking || self.fence.is_some() || cursor.text[..start].ends_with(['"', '\'', '“']);
         match outcome {
             Err(Stop::More) => return Err(Stop::More),
@@ -283,31 +294,28 @@ impl Parser {
         self.out.finish(self.thinking.is_some(), finish);
         let Output { events, text, reasoning, calls, failure, saw_draft, released, .. } = self.out;
         let read_native = |call: NativeCall| match RawCall::with_value(&call.name, call.arguments.into()) {
-            Ok(raw) => Ok((call.id, raw)),
+            Ok(raw) => Ok(RawCall { id: call.id, opaque: call.opaque, ..raw }),
             Err(Stop::Broken(why)) => Err(why),
-            Err(_) => Err(cursor::CUT_OFF.to_owned()),
+            Err(_) => Err(InvalidCall::CutOff),
         };
         let attempts = match failure {
-            Some(why) if native.is_empty() || why == cursor::CUT_OFF => Err(why),
+            Some(why) if native.is_empty() || why == InvalidCall::CutOff => Err(why),
             _ if native.is_empty()
                 && !calls.is_empty()
                 && released.iter().any(|call| self.tools.get(&call.name).is_some() && !calls.contains(call)) =>
             {
-                Err("there was text between your calls, so it is unclear which were meant; send the calls alone"
-                    .to_owned())
+                Err(InvalidCall::Unclear)
             }
             _ if !native.is_empty() => native.into_iter().map(read_native).collect(),
-            _ => Ok(calls.into_iter().map(|call| (String::new(), call)).collect::<Vec<_>>()),
+            _ => Ok(calls),
         };
         let checked = match attempts {
             Ok(calls) if calls.is_empty() && !(saw_draft && text.is_empty() && self.thinking.is_none()) => {
                 Ok(Vec::new())
             }
-            _ if finish == Finish::Length => Err("the reply reached its length limit; write less at a time".to_owned()),
-            Ok(calls) if calls.is_empty() => {
-                Err("the call was inside your reasoning; repeat it after the reasoning ends".to_owned())
-            }
-            Ok(calls) if calls.len() > MAX_CALLS => Err(format!("one reply can make at most {MAX_CALLS} calls")),
+            _ if finish == Finish::Length => Err(InvalidCall::Length),
+            Ok(calls) if calls.is_empty() => Err(InvalidCall::InReasoning),
+            Ok(calls) if calls.len() > MAX_CALLS => Err(InvalidCall::TooMany(MAX_CALLS)),
             attempts => attempts.and_then(|calls| self.tools.check(calls)),
         };
         let (calls, failure) = checked.map_or_else(|why| (Vec::new(), Some(why)), |calls| (calls, None));

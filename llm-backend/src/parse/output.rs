@@ -1,7 +1,7 @@
 //! What a reply has produced so far, and what is held back until its meaning is clear.
 
 use super::validate::RawCall;
-use crate::{Event, Finish};
+use crate::{Event, Finish, InvalidCall};
 
 #[derive(Default)]
 pub(super) struct Output {
@@ -9,7 +9,7 @@ pub(super) struct Output {
     pub text: String,
     pub reasoning: String,
     pub calls: Vec<RawCall>,
-    pub failure: Option<String>,
+    pub failure: Option<InvalidCall>,
     /// Whether the reasoning held a call.
     pub saw_draft: bool,
     /// Calls that prose turned into text.
@@ -57,7 +57,7 @@ impl Output {
     }
 
     /// Nothing after a broken call is shown, since it may be the rest of the markup.
-    pub fn fail(&mut self, why: String) {
+    pub fn fail(&mut self, why: InvalidCall) {
         self.drop_held();
         self.failure.get_or_insert(why);
     }
@@ -110,7 +110,10 @@ impl Output {
         self.saw_draft |= !self.calls.is_empty() || !self.suggested.is_empty() || self.failure.is_some();
         self.events.extend((!self.text.is_empty()).then_some(Event::Retract));
         self.drop_held();
-        (self.text, self.calls, self.released, self.failure) = (String::new(), Vec::new(), Vec::new(), None);
+        self.text = String::new();
+        self.calls = Vec::new();
+        self.released = Vec::new();
+        self.failure = None;
         self.reason(raw.trim_end());
     }
 

@@ -24,7 +24,9 @@ fn cases() -> Vec<(String, Value)> {
 
 /// Parses in chunks of these many characters, and checks that the streamed text adds up to the answer.
 fn parse(tools: &[Tool], text: &str, sizes: &[usize], finish: Finish) -> Reply {
-    let (mut parser, mut events, mut rest) = (Parser::new(tools), Vec::new(), text);
+    let mut parser = Parser::new(tools);
+    let mut events = Vec::new();
+    let mut rest = text;
     for size in sizes.iter().cycle() {
         let (chunk, after) = rest.split_at(rest.ceil_char_boundary(*size));
         events.extend(parser.push(chunk));
@@ -141,7 +143,8 @@ fn prose_streams_as_it_comes() {
 /// A parser that read any of these again for each chunk or marker would need hours.
 #[test]
 fn ten_megabytes_take_one_pass() {
-    let (tools, size) = (tools(), 10 << 20);
+    let tools = tools();
+    let size = 10 << 20;
     let content = "x".repeat(size);
     let call = format!(r#"<tool_call>{{"name": "write_file", "arguments": {{"path": "a", "content": "{content}"}}}}"#);
     assert_eq!(parse(&tools, &call, &[16], Finish::Stop).calls[0].arguments["content"], content);

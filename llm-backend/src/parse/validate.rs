@@ -5,7 +5,7 @@ use tool_schema::{Checker, Object};
 
 use super::cursor::{Step, Stop};
 use super::literal;
-use crate::{Tool, ToolCall};
+use crate::{InvalidCall, Opaque, Tool, ToolCall};
 
 const SHOWN_NAMES: usize = 40;
 
@@ -13,6 +13,9 @@ const SHOWN_NAMES: usize = 40;
 pub(super) struct RawCall {
     pub name: String,
     pub arguments: Object,
+    /// What an endpoint gave it, if it came apart from the text.
+    pub id: String,
+    pub opaque: Option<Opaque>,
 }
 
 /// A call that an endpoint sent apart from the text.
@@ -21,11 +24,12 @@ pub(crate) struct NativeCall {
     pub id: String,
     pub name: String,
     pub arguments: String,
+    pub opaque: Option<Opaque>,
 }
 
 impl RawCall {
     pub fn new(name: &str, arguments: Object) -> Self {
-        Self { name: name.to_owned(), arguments }
+        Self { name: name.to_owned(), arguments, id: String::new(), opaque: None }
     }
 
     /// Arguments may come as an object, as the text of one, or not at all.
@@ -35,7 +39,7 @@ impl RawCall {
             Value::Null => Ok(Self::new(name, Object::new())),
             Value::String(text) if text.trim().is_empty() => Ok(Self::new(name, Object::new())),
             Value::String(text) => Self::with_value(name, literal::whole(&text)?),
-            _ => Err(Stop::Broken("the arguments must be a JSON object".into())),
+            _ => Err(Stop::malformed("the arguments must be a JSON object")),
         }
     }
 }
@@ -59,23 +63,23 @@ impl Tools {
         }
     }
 
-    /// Checks all the calls of one reply. Each comes with the id that the endpoint gave it, if any.
-    pub fn check(&self, calls: Vec<(String, RawCall)>) -> Result<Vec<ToolCall>, String> {
-        let (mut checked, mut checkers) = (Vec::<ToolCall>::new(), std::collections::HashMap::new());
-        for (id, call) in calls {
-            let Some(tool) = self.get(&call.name) else {
-                let names: Vec<_> = self.0.iter().take(SHOWN_NAMES).map(|tool| tool.name.as_str()).collect();
-                let name = &call.name[..call.name.floor_char_boundary(100)];
-                return Err(format!("there is no tool called `{name}`. The tools are: {}", names.join(", ")));
+    /// Checks all the calls of one reply.
+    pub fn check(&self, calls: Vec<RawCall>) -> Result<Vec<ToolCall>, InvalidCall> {
+        let mut checked = Vec::<ToolCall>::new();
+        let mut checkers = std::collections::HashMap::new();
+        for RawCall { name, arguments, id, opaque } in calls {
+            let Some(tool) = self.get(&name) else {
+                let known = self.0.iter().take(SHOWN_NAMES).map(|tool| tool.name.clone()).collect();
+                return Err(InvalidCall::UnknownTool { name: plumbing::text::clip(&name, 100).to_owned(), known });
             };
             let checker = checkers.entry(&tool.name).or_insert_with(|| Checker::new(&tool.schema));
             let arguments = checker
-                .check(call.arguments)
-                .map_err(|error| format!("invalid arguments for {}: {error}", tool.name))?;
+                .check(arguments)
+                .map_err(|error| InvalidCall::Arguments { tool: tool.name.clone(), reason: error.to_string() })?;
             let usable = !id.is_empty() && checked.iter().all(|other| other.id != id);
             // Mistral's templates insist on nine letters and digits.
             let id = if usable { id } else { uuid::Uuid::new_v4().simple().to_string()[..9].to_owned() };
-            checked.push(ToolCall::new(id, &tool.name, arguments));
+            checked.push(ToolCall { id, name: tool.name.clone(), arguments, opaque });
         }
         Ok(checked)
     }

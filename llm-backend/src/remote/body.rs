@@ -2,29 +2,40 @@
 
 use serde_json::{Value, json};
 
-use super::names;
-use crate::{Message, Request, Thinking, ToolChoice, described, wire};
+use super::{names, opaque};
+use crate::wire::{self, Arguments};
+use crate::{Message, Request, Thinking, ToolChoice, described, history};
 
-pub(super) fn chat(
-    model: &str,
-    request: &Request,
-    native_tools: bool,
-    is_openai: bool,
-    reasoning_field: Option<&str>,
-) -> Value {
+/// What is known of the endpoint that a request is written for.
+pub(super) struct Target<'a> {
+    pub host: &'a str,
+    pub model: &'a str,
+    pub native_tools: bool,
+    /// The field in which it has sent reasoning, and so will take it back.
+    pub reasoning_field: Option<&'static str>,
+}
+
+pub(super) fn chat(request: &Request, target: &Target) -> Value {
+    let Target { host, model, native_tools, reasoning_field } = *target;
+    let is_openai = host == "api.openai.com";
     let (messages, tools) = if native_tools {
         let Request { messages, tools, .. } = names::replaced(request);
-        (wire::regular(messages), tools)
+        (history::regular(messages), tools)
     } else {
         (described::messages(&request.messages, &request.tools), Vec::new())
     };
     let turn = |message: &Message| {
-        let mut turn = wire::message(message, true);
+        let mut value = wire::message(message, Arguments::Text);
+        let Message::Assistant(turn) = message else { return value };
         // A model goes on from the reasoning behind its calls, and the server's cache holds only if that comes back.
-        if let Some(field) = reasoning_field.filter(|_| !message.calls.is_empty() && !message.reasoning.is_empty()) {
-            turn[field] = json!(message.reasoning);
+        if let Some(field) = reasoning_field.filter(|_| !turn.calls.is_empty() && !turn.reasoning.is_empty()) {
+            value[field] = json!(turn.reasoning);
         }
-        turn
+        opaque::restore(&mut value, turn.opaque.as_ref(), host);
+        for (index, call) in turn.calls.iter().enumerate() {
+            opaque::restore(&mut value["tool_calls"][index], call.opaque.as_ref(), host);
+        }
+        value
     };
     let messages: Value = messages.iter().map(turn).collect();
     let sampling = &request.sampling;
@@ -89,7 +100,8 @@ impl Size {
 
     /// Whether the count is too small for the request, or stops at a round context size that the request passes.
     pub fn is_cut(&self, prompt_tokens: u64) -> bool {
-        let (total, round) = (self.messages + self.tools, prompt_tokens.saturating_add(4) % 2048 <= 4);
+        let total = self.messages + self.tools;
+        let round = prompt_tokens.saturating_add(4) % 2048 <= 4;
         prompt_tokens > 0 && total > 1000 && (prompt_tokens < total / 8 || (round && prompt_tokens < total / 4))
     }
 }

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::http::message_of;
+use super::opaque::Collector;
 use crate::parse::{NativeCall, Parser};
 use crate::{Event, Finish, Reply, Usage};
 
@@ -11,10 +12,18 @@ const MAX_REPLY_BYTES: usize = 8 << 20;
 const CHUNK_BYTES: usize = 16;
 const MAX_CALLS: usize = 1024;
 
+/// A call of which more may come.
+struct Growing {
+    /// The index that the endpoint gave it.
+    index: Option<u64>,
+    call: NativeCall,
+    opaque: Collector,
+}
+
 pub(super) struct Assembly {
     parser: Parser,
-    /// Each call with the index that the endpoint gave it.
-    calls: Vec<(Option<u64>, NativeCall)>,
+    calls: Vec<Growing>,
+    opaque: Collector,
     finish: Option<Finish>,
     usage: Usage,
     bytes: usize,
@@ -29,6 +38,7 @@ impl Assembly {
         Self {
             parser,
             calls: Vec::new(),
+            opaque: Collector::default(),
             finish: None,
             usage: Usage::default(),
             bytes: 0,
@@ -78,9 +88,10 @@ impl Assembly {
             events.extend(self.parser.push(text));
         }
         for entry in delta["tool_calls"].as_array().into_iter().flatten() {
-            self.add_to_call(entry["index"].as_u64(), entry["id"].as_str().unwrap_or(""), &entry["function"]);
+            self.add_to_call(entry, &entry["function"]);
         }
-        self.add_to_call(None, "", &delta["function_call"]);
+        self.add_to_call(&Value::Null, &delta["function_call"]);
+        self.bytes += self.opaque.add_from_turn(delta);
         self.finish = match choice["finish_reason"].as_str() {
             None | Some("") => self.finish,
             Some("length" | "max_tokens" | "model_length") => Some(Finish::Length),
@@ -96,20 +107,20 @@ impl Assembly {
         Ok(events)
     }
 
-    fn add_to_call(&mut self, index: Option<u64>, id: &str, function: &Value) {
+    fn add_to_call(&mut self, entry: &Value, function: &Value) {
+        let index = entry["index"].as_u64();
+        let id = entry["id"].as_str().unwrap_or("");
         let name = function["name"].as_str().unwrap_or("");
         let arguments = match &function["arguments"] {
             Value::String(text) => text.clone(),
             Value::Null => String::new(),
             whole => whole.to_string(),
         };
-        if name.is_empty() && arguments.is_empty() {
-            return;
-        }
         self.bytes += name.len();
         self.latest.push_str(&arguments);
-        let same = |(other_index, other): &(Option<u64>, NativeCall)| {
-            (index.is_none() || index == *other_index) && (id.is_empty() || other.id.is_empty() || other.id == id)
+        let same = |other: &Growing| {
+            (index.is_none() || index == other.index)
+                && (id.is_empty() || other.call.id.is_empty() || other.call.id == id)
         };
         // Without ids, a name that arrives after whole arguments starts the next call.
         let restarts = |call: &NativeCall| {
@@ -117,24 +128,36 @@ impl Assembly {
                 && arguments.starts_with('{')
                 && serde_json::from_str::<serde::de::IgnoredAny>(&call.arguments).is_ok()
         };
-        match self.calls.iter_mut().rfind(|call| same(call)).map(|(_, call)| call).filter(|call| !restarts(call)) {
-            Some(call) => {
+        match self.calls.iter_mut().rfind(|call| same(call)).filter(|growing| !restarts(&growing.call)) {
+            Some(Growing { call, opaque, .. }) => {
+                self.bytes += opaque.add_from_call(entry);
                 // Most servers send the name once; some repeat it, and some send it in pieces.
                 if call.name != name {
                     call.name.push_str(name);
                 }
                 call.arguments.push_str(&arguments);
             }
-            None => self.calls.push((index, NativeCall { id: id.to_owned(), name: name.to_owned(), arguments })),
+            None if name.is_empty() && arguments.is_empty() => {}
+            None => {
+                let mut opaque = Collector::default();
+                self.bytes += opaque.add_from_call(entry);
+                let call = NativeCall { id: id.to_owned(), name: name.to_owned(), arguments, opaque: None };
+                self.calls.push(Growing { index, call, opaque });
+            }
         }
     }
 
-    pub fn finish(self) -> Result<(Vec<Event>, Reply), String> {
+    /// `host` is where the reply came from.
+    pub fn finish(self, host: &str) -> Result<(Vec<Event>, Reply), String> {
         let finish = self
             .finish
             .or(self.ended.then_some(Finish::Stop))
             .ok_or("the stream ended before the reply was finished")?;
-        let (events, reply) = self.parser.finish(finish, self.calls.into_iter().map(|(_, call)| call).collect());
-        Ok((events, Reply { usage: self.usage, ..reply }))
+        let calls = self
+            .calls
+            .into_iter()
+            .map(|Growing { call, opaque, .. }| NativeCall { opaque: opaque.finish(host), ..call });
+        let (events, reply) = self.parser.finish(finish, calls.collect());
+        Ok((events, Reply { usage: self.usage, opaque: self.opaque.finish(host), ..reply }))
     }
 }

@@ -1,7 +1,7 @@
 //! The transport under async-openai: the key, retries, timeouts, and a tolerant reading of the body.
 //!
 //! async-openai's own stream passes over `error:` lines and unframed error bodies, so each body is
-//! rewritten into well-formed events before it gets there.
+//! framed as well-formed events before it gets there.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -32,21 +32,13 @@ pub(super) struct Transport {
     stall: Duration,
 }
 
-pub(super) fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(url::Host::Ipv4(address)) => address.is_loopback(),
-        Some(url::Host::Ipv6(address)) => address.is_loopback(),
-        _ => url.host_str() == Some("localhost"),
-    }
-}
-
 impl Transport {
     pub fn new(base: Url, key: Option<String>, retries: u32, stall: Duration) -> Result<Self, Error> {
         if key.as_ref().is_some_and(|key| HeaderValue::from_str(key).is_err()) {
             return Err(Error::Invalid("the API key has a character that a header cannot hold".into()));
         }
         let mut client = reqwest::Client::builder().connect_timeout(CONNECT_TIMEOUT);
-        if is_loopback(&base) {
+        if plumbing::loopback::is_url(&base) {
             client = client.no_proxy();
             // Reading the system's certificates is most of a short run's start-up time.
             client = if base.scheme() == "http" { client.tls_certs_only([]) } else { client };
@@ -75,7 +67,8 @@ impl Transport {
         // Some servers quote the key that they refused.
         let reason =
             self.key.as_ref().filter(|key| key.len() > 3).map_or(reason.to_owned(), |key| reason.replace(key, "[key]"));
-        let (reason, lower) = (reason[..reason.floor_char_boundary(1000)].to_owned(), reason.to_lowercase());
+        let lower = reason.to_lowercase();
+        let reason = plumbing::text::clip(&reason, 1000).to_owned();
         let about_size = [
             "context length",
             "context size",
@@ -94,6 +87,9 @@ impl Transport {
         match error {
             OpenAIError::Boxed(error) => {
                 error.downcast().map_or_else(|error| self.failure(None, &error.to_string()), |error| *error)
+            }
+            OpenAIError::JSONDeserialize(_, text) => {
+                self.failure(None, &format!("the reply is not OpenAI's format: {}", plumbing::text::clip(&text, 300)))
             }
             error => self.failure(None, &error.to_string()),
         }
@@ -174,13 +170,14 @@ impl Transport {
                 .unwrap_or_default(),
         };
         let error = self.failure(Some(status.as_u16()), &format!("HTTP {status}{hint}: {message}"));
-        let passing = matches!(status.as_u16(), 408 | 429 | 500 | 502..) && !super::rejects_tools(&error);
+        let passing = matches!(status.as_u16(), 408 | 429 | 500 | 502..) && !rejects_tools(&error);
         let wait = (passing && !matches!(error, Error::ContextOverflow(_))).then(|| asked.unwrap_or_default());
         (error, wait)
     }
 
     fn reframe(&self, response: Response) -> Response {
-        let (stall, stalled) = (self.stall, self.stalled());
+        let stall = self.stall;
+        let stalled = self.stalled();
         let events = futures::stream::unfold(Some((response, Frames::default())), move |state| {
             let stalled = stalled.clone();
             async move {
@@ -195,9 +192,12 @@ impl Transport {
                         },
                         Ok(Ok(None)) => frames.finish(),
                         Ok(Err(error)) => {
-                            vec![json!({"broken": format!("the connection broke: {}", chain(&error.without_url()))})]
+                            vec![
+                                json!({"broken": format!("the connection broke: {}", chain(&error.without_url()))})
+                                    .to_string(),
+                            ]
                         }
-                        Err(_) => vec![json!({"broken": stalled})],
+                        Err(_) => vec![json!({"broken": stalled}).to_string()],
                     };
                     return Some((last, None));
                 }
@@ -220,6 +220,17 @@ fn retry_after(value: &str) -> Option<Duration> {
 /// The words in an error body, whichever of the usual shapes it has.
 pub(super) fn message_of(body: &Value) -> String {
     let body = body.get(0).unwrap_or(body);
-    let places = [&body["error"]["message"], &body["error"], &body["message"], &body["detail"], body];
+    if body["error"].is_object() {
+        return message_of(&body["error"]);
+    }
+    let places = [&body["error"], &body["message"], &body["detail"], body];
     places.iter().find_map(|place| place.as_str()).map_or_else(|| body.to_string(), str::to_owned)
+}
+
+pub(super) fn rejects_tools(error: &Error) -> bool {
+    let Error::Endpoint { status: Some(400 | 404 | 422 | 500 | 501), reason, .. } = error else { return false };
+    let reason = reason.to_lowercase();
+    let refusals =
+        ["support", "jinja", "enable", "unknown", "unrecognized", "not permitted", "not allowed", "unexpected"];
+    (reason.contains("tool") || reason.contains("function call")) && refusals.iter().any(|word| reason.contains(word))
 }

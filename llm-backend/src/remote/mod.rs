@@ -5,6 +5,7 @@ mod chunks;
 mod frames;
 mod http;
 mod names;
+mod opaque;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -18,10 +19,12 @@ use tokio::sync::OnceCell;
 use url::Url;
 
 use self::chunks::Assembly;
-use self::http::Transport;
+use self::http::{Transport, rejects_tools};
 use crate::loops::Loops;
 use crate::parse::Parser;
-use crate::{Embedder, Embeddings, Error, Event, EventStream, Location, Model, Reply, Request, ToolMode};
+use crate::{
+    Embedder, Embeddings, Error, Event, EventStream, Location, Message, Model, Reply, Request, ToolMode, history,
+};
 
 const EMBEDDING_BATCH: usize = 64;
 const MAX_REPLY_TIME: Duration = Duration::from_secs(3600);
@@ -39,6 +42,8 @@ struct Shared {
     properties: OnceCell<Value>,
     describes_tools: AtomicBool,
     has_called: AtomicBool,
+    has_seen: AtomicBool,
+    is_blind: AtomicBool,
     /// The field in which the endpoint has sent reasoning, and so will take it back.
     reasoning_field: OnceLock<&'static str>,
 }
@@ -96,6 +101,8 @@ impl RemoteBuilder {
             properties: OnceCell::new(),
             describes_tools: (self.mode == ToolMode::Prompt).into(),
             has_called: false.into(),
+            has_seen: false.into(),
+            is_blind: false.into(),
             reasoning_field: OnceLock::new(),
         })))
     }
@@ -104,17 +111,11 @@ impl RemoteBuilder {
 impl Remote {
     /// The model called `model` at a base URL such as `http://localhost:11434/v1`.
     pub fn builder(base_url: impl Into<String>, model: impl Into<String>) -> RemoteBuilder {
-        let (base_url, model, stall) = (base_url.into(), model.into(), Duration::from_secs(300));
+        let base_url = base_url.into();
+        let model = model.into();
+        let stall = Duration::from_secs(300);
         RemoteBuilder { base_url, model, key: None, mode: ToolMode::Auto, context_size: None, retries: 4, stall }
     }
-}
-
-fn rejects_tools(error: &Error) -> bool {
-    let Error::Endpoint { status: Some(400 | 404 | 422 | 500 | 501), reason, .. } = error else { return false };
-    let reason = reason.to_lowercase();
-    let refusals =
-        ["support", "jinja", "enable", "unknown", "unrecognized", "not permitted", "not allowed", "unexpected"];
-    (reason.contains("tool") || reason.contains("function call")) && refusals.iter().any(|word| reason.contains(word))
 }
 
 type Sender = mpsc::Sender<Result<Event, Error>>;
@@ -137,20 +138,52 @@ impl Shared {
         response.json().await.ok()
     }
 
+    fn host(&self) -> &str {
+        self.transport.base.host_str().unwrap_or_default()
+    }
+
+    async fn properties(&self) -> &Value {
+        self.properties.get_or_init(async || self.ask_properties().await.unwrap_or_default()).await
+    }
+
+    /// Few endpoints say whether their model sees. One that refuses a request, and takes it without its pictures, does not.
     async fn reply(&self, request: Request, sender: &mut Sender) -> Result<Reply, Error> {
-        let request = request.checked()?;
+        let mut request = request.checked()?;
+        if request.messages.iter().flat_map(Message::pictures).next().is_none() {
+            return self.reply_with_tools(&request, sender).await;
+        }
+        if !self.is_blind.load(Ordering::Relaxed) && self.properties().await["modalities"]["vision"] != false {
+            match self.reply_with_tools(&request, sender).await {
+                Err(Error::Endpoint { status: Some(400 | 404 | 413 | 415 | 422 | 500 | 501), reason, .. }) => {
+                    send(sender, [Event::Warning(format!("the endpoint refused a request with a picture: {reason}"))])
+                        .await;
+                }
+                outcome => {
+                    self.has_seen.fetch_or(outcome.is_ok(), Ordering::Relaxed);
+                    return outcome;
+                }
+            }
+        }
+        send(sender, history::blindfold(&mut request.messages)).await;
+        let reply = self.reply_with_tools(&request, sender).await?;
+        self.is_blind.store(!self.has_seen.load(Ordering::Relaxed), Ordering::Relaxed);
+        Ok(reply)
+    }
+
+    /// Describes the tools in the prompt if the endpoint turns out to have none of its own.
+    async fn reply_with_tools(&self, request: &Request, sender: &mut Sender) -> Result<Reply, Error> {
         let may_switch = self.mode == ToolMode::Auto && !request.tools.is_empty();
         if may_switch {
-            let properties =
-                self.properties.get_or_init(async || self.ask_properties().await.unwrap_or_default()).await;
+            let properties = self.properties().await;
             self.describes_tools
                 .fetch_or(properties["chat_template_caps"]["supports_tools"] == false, Ordering::Relaxed);
         }
         let mut spent = crate::Usage::default();
         loop {
             let native = !self.describes_tools.load(Ordering::Relaxed);
-            let is_openai = self.transport.base.host_str() == Some("api.openai.com");
-            let body = body::chat(&self.model, &request, native, is_openai, self.reasoning_field.get().copied());
+            let reasoning_field = self.reasoning_field.get().copied();
+            let target = body::Target { host: self.host(), model: &self.model, native_tools: native, reasoning_field };
+            let body = body::chat(request, &target);
             let size = body::Size::of(&body);
             let mut parser = Parser::new(&names::with_stand_ins(&request.callable()));
             if !native && !request.tools.is_empty() {
@@ -207,7 +240,7 @@ impl Shared {
             }
         }
         assembly.reasoning_field.inspect(|field| _ = self.reasoning_field.set(field));
-        let (events, reply) = assembly.finish().map_err(|why| transport.failure(None, &why))?;
+        let (events, reply) = assembly.finish(self.host()).map_err(|why| transport.failure(None, &why))?;
         send(sender, events).await;
         Ok(reply)
     }
@@ -215,7 +248,8 @@ impl Shared {
 
 impl Model for Remote {
     fn generate(&self, request: Request) -> EventStream {
-        let (shared, (mut sender, events)) = (self.0.clone(), mpsc::channel(64));
+        let shared = self.0.clone();
+        let (mut sender, events) = mpsc::channel(64);
         let work = async move {
             let outcome = shared.reply(request, &mut sender).await;
             let _ = sender.send(outcome.map(Event::Done)).await;
@@ -225,12 +259,7 @@ impl Model for Remote {
     }
 
     fn location(&self) -> Location {
-        let is_loopback = match self.0.transport.base.host() {
-            Some(url::Host::Domain(name)) => name == "localhost",
-            Some(url::Host::Ipv4(address)) => address.is_loopback(),
-            Some(url::Host::Ipv6(address)) => address.is_loopback(),
-            None => false,
-        };
+        let is_loopback = plumbing::loopback::is_url(&self.0.transport.base);
         // Ollama passes requests for these models on to its own servers.
         let is_forwarded = self.0.model.ends_with(":cloud") || self.0.model.ends_with("-cloud");
         if is_loopback && !is_forwarded { Location::ThisMachine } else { Location::Elsewhere }
@@ -247,7 +276,9 @@ impl Embedder for Remote {
     fn embed(&self, texts: Vec<String>) -> BoxFuture<'static, Result<Embeddings, Error>> {
         let shared = self.0.clone();
         Box::pin(async move {
-            let (transport, mut vectors, mut tokens) = (&shared.transport, Vec::<Vec<f32>>::new(), 0);
+            let transport = &shared.transport;
+            let mut vectors = Vec::<Vec<f32>>::new();
+            let mut tokens = 0;
             for batch in texts.chunks(EMBEDDING_BATCH) {
                 let body = json!({"model": shared.model, "input": batch, "encoding_format": "float"});
                 let mut reply: Value = transport

@@ -1,6 +1,6 @@
 //! Stand-ins for the tool names that MCP allows and OpenAI's API refuses, such as `files.read`.
 
-use crate::{Request, Tool, ToolCall};
+use crate::{Message, Request, Tool, ToolCall};
 
 const MAX_NAME: usize = 64;
 
@@ -21,7 +21,11 @@ fn stand_in(name: &str, tools: &[Tool]) -> String {
 pub(super) fn replaced(request: &Request) -> Request {
     let mut sent = request.clone();
     let callable = request.callable();
-    let called = sent.messages.iter_mut().flat_map(|message| &mut message.calls).map(|call| &mut call.name);
+    let turns = sent
+        .messages
+        .iter_mut()
+        .filter_map(|message| if let Message::Assistant(turn) = message { Some(turn) } else { None });
+    let called = turns.flat_map(|turn| &mut turn.calls).map(|call| &mut call.name);
     for name in sent.tools.iter_mut().map(|tool| &mut tool.name).chain(called) {
         *name = stand_in(name, &callable);
     }

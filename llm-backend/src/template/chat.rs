@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use super::jinja::Jinja;
 use super::python_json;
 use crate::parse::Parser;
-use crate::{Error, Finish, Message, Role, Thinking, Tool, ToolCall, wire};
+use crate::wire::{self, Arguments};
+use crate::{AssistantTurn, Error, Finish, Message, Thinking, Tool, ToolCall, history};
 
 /// How a template writes a call.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -18,11 +19,20 @@ pub(crate) enum CallStyle {
     Other,
 }
 
+/// Whether a prompt ends with the start of the assistant's next turn.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Ending {
+    Open,
+    Closed,
+}
+
 pub(crate) struct ChatTemplate {
     jinja: Jinja,
     tokens: [String; 2],
     has_system_role: bool,
-    arguments_as_text: bool,
+    /// It shows a message's text only from a list of parts, as those of some models that see do.
+    takes_parts: bool,
+    arguments: Arguments,
     /// `None` if its calls cannot be read back.
     pub calls: Option<CallStyle>,
     /// It asks for calls in `<tool_call>` tags, but leaves writing them to the message's text, as SmolLM3's does.
@@ -33,13 +43,18 @@ pub(crate) struct ChatTemplate {
 
 /// Writes calls and results in the tags of the Hermes format.
 fn move_calls_into_text(message: &mut Message) {
-    if message.role == Role::Tool {
-        message.text = format!("<tool_response>\n{}\n</tool_response>", message.text);
-    }
-    for call in std::mem::take(&mut message.calls) {
-        let gap = if message.text.is_empty() { "" } else { "\n" };
-        let call = python_json(&json!({"name": call.name, "arguments": call.arguments}));
-        message.text.push_str(&format!("{gap}<tool_call>\n{call}\n</tool_call>"));
+    match message {
+        Message::Tool { content, .. } => {
+            *content = format!("<tool_response>\n{}\n</tool_response>", content.text()).into()
+        }
+        Message::Assistant(turn) => {
+            for call in std::mem::take(&mut turn.calls) {
+                let gap = if turn.text.is_empty() { "" } else { "\n" };
+                let call = python_json(&json!({"name": call.name, "arguments": call.arguments}));
+                turn.text.push_str(&format!("{gap}<tool_call>\n{call}\n</tool_call>"));
+            }
+        }
+        Message::System(_) | Message::User(_) => {}
     }
 }
 
@@ -51,27 +66,36 @@ impl ChatTemplate {
             jinja,
             tokens: [bos, eos],
             has_system_role: true,
-            arguments_as_text: false,
+            takes_parts: false,
+            arguments: Arguments::Object,
             calls: None,
             calls_in_text: false,
             describes_tools: false,
             may_think,
         };
         let question = Message::user("probe_question");
+        let plain = template.render(std::slice::from_ref(&question), &[], Thinking::Auto, Ending::Open);
+        if !plain.is_ok_and(|text| text.contains("probe_question")) {
+            template.takes_parts = true;
+            let listed = template.render(std::slice::from_ref(&question), &[], Thinking::Auto, Ending::Open);
+            template.takes_parts = listed.is_ok_and(|text| text.contains("probe_question"));
+        }
         let with_system =
-            template.render(&[Message::system("probe_rules"), question.clone()], &[], Thinking::Auto, true);
+            template.render(&[Message::system("probe_rules"), question.clone()], &[], Thinking::Auto, Ending::Open);
         template.has_system_role = with_system.is_ok_and(|text| text.contains("probe_rules"));
 
         let object = |value: Value| value.as_object().cloned().unwrap_or_default();
         let schema = json!({"type": "object", "properties": {"key": {"type": "string", "description": "A key."}}, "required": ["key"]});
         let tools = [Tool::new("probe_tool", "probe_purpose", object(schema))];
         let call = ToolCall::new("a1b2c3d4e", "probe_tool", object(json!({"key": "probe_value"})));
-        let offered = template.render(&[question], &tools, Thinking::Auto, true);
+        let offered = template.render(&[question], &tools, Thinking::Auto, Ending::Open);
         let offered = offered.unwrap_or_default();
         template.describes_tools = offered.contains("probe_purpose");
         let asks_for_tags = template.describes_tools && offered.contains("<tool_call>\n{\"name\"");
-        for (as_text, in_text) in [(false, false), (true, false), (false, asks_for_tags)] {
-            template.arguments_as_text = as_text;
+        for (arguments, in_text) in
+            [(Arguments::Object, false), (Arguments::Text, false), (Arguments::Object, asks_for_tags)]
+        {
+            template.arguments = arguments;
             template.calls_in_text = in_text;
             if let Some((text, calls)) = template.read_back(&call, &tools)
                 && matches!(&calls[..], [read] if read.arguments == call.arguments)
@@ -84,16 +108,16 @@ impl ChatTemplate {
                 return Ok(template);
             }
         }
-        template.arguments_as_text = false;
+        template.arguments = Arguments::Object;
         template.calls_in_text = false;
         Ok(template)
     }
 
     /// Renders `call` as the assistant's turn. Returns that turn, and the calls that the parser finds in it.
     pub fn read_back(&self, call: &ToolCall, tools: &[Tool]) -> Option<(String, Vec<ToolCall>)> {
-        let turn = Message { calls: vec![call.clone()], ..Message::assistant("") };
+        let turn = Message::Assistant(AssistantTurn::new("", vec![call.clone()]));
         let messages = [Message::user("probe_question"), turn, Message::tool(&call.id, "probe_result")];
-        let whole = self.render(&messages, tools, Thinking::Auto, false).ok()?;
+        let whole = self.render(&messages, tools, Thinking::Auto, Ending::Closed).ok()?;
         let turn = whole.rsplit_once("probe_question")?.1.split_once("probe_result")?.0;
         // The turn's end token is not known here, and would read as prose after an unmarked call.
         let ends = turn.rmatch_indices(['}', ']']).map(|(at, _)| at + 1).take(1);
@@ -106,37 +130,44 @@ impl ChatTemplate {
         })
     }
 
-    /// `messages` must be regular. `open_reply` adds the start of the assistant's next turn.
+    /// `messages` must be regular.
     pub fn render(
         &self,
         messages: &[Message],
         tools: &[Tool],
         thinking: Thinking,
-        open_reply: bool,
+        ending: Ending,
     ) -> Result<String, Error> {
         let mut messages = messages.to_vec();
-        if !self.has_system_role && messages.first().is_some_and(|first| first.role == Role::System) {
-            messages[0].role = Role::User;
-            messages = wire::regular(messages);
+        if !self.has_system_role
+            && let Some(Message::System(rules)) = messages.first()
+        {
+            messages[0] = Message::user(rules);
+            messages = history::regular(messages);
         }
         if self.calls_in_text {
             messages.iter_mut().for_each(move_calls_into_text);
         }
         let turns = messages.iter().enumerate().map(|(index, message)| {
-            let mut value = wire::message(message, self.arguments_as_text);
-            if message.role == Role::Tool {
-                value["name"] = wire::tool_name(&messages, index).into();
-            } else if !message.reasoning.is_empty() {
-                value["reasoning_content"] = json!(message.reasoning);
-                // gpt-oss has another name for it, and refuses it beside text.
-                if message.text.is_empty() {
-                    value["thinking"] = json!(message.reasoning);
+            let mut value = wire::message(message, self.arguments);
+            match message {
+                Message::Tool { call_id, .. } => value["name"] = history::tool_name(&messages[..index], call_id).into(),
+                Message::Assistant(turn) if !turn.reasoning.is_empty() => {
+                    value["reasoning_content"] = json!(turn.reasoning);
+                    // gpt-oss has another name for it, and refuses it beside text.
+                    if turn.text.is_empty() {
+                        value["thinking"] = json!(turn.reasoning);
+                    }
                 }
+                _ => {}
+            }
+            if self.takes_parts {
+                value["content"] = json!([{"type": "text", "text": message.text()}]);
             }
             value
         });
         let [bos, eos] = &self.tokens;
-        let mut context = json!({"messages": turns.collect::<Value>(), "add_generation_prompt": open_reply, "bos_token": bos, "eos_token": eos});
+        let mut context = json!({"messages": turns.collect::<Value>(), "add_generation_prompt": ending == Ending::Open, "bos_token": bos, "eos_token": eos});
         context["tools"] = if tools.is_empty() { Value::Null } else { wire::tools(tools).into() };
         if thinking != Thinking::Auto {
             context["enable_thinking"] = (thinking != Thinking::Off).into();

@@ -10,5 +10,5 @@ mod json;
 mod tests;
 
 #[cfg(feature = "embedded")]
-pub(crate) use chat::{CallStyle, ChatTemplate};
+pub(crate) use chat::{CallStyle, ChatTemplate, Ending};
 pub(crate) use json::python_json;

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::jinja::Jinja;
-use super::{CallStyle, ChatTemplate};
-use crate::{Message, Thinking, Tool, ToolCall};
+use super::{CallStyle, ChatTemplate, Ending};
+use crate::{AssistantTurn, Message, Thinking, Tool, ToolCall};
 
 /// The families whose own call syntax the parser does not read. They get their tools in the prompt.
 const OTHER_SYNTAX: [&str; 3] = ["deepseekv4", "inkling", "muse"];
@@ -24,20 +24,21 @@ fn real_templates_render_as_in_jinja2_and_their_calls_read_back() {
     let schema = json!({"type": "object", "properties": {
         "path": {"type": "string"}, "text": {"type": "string"}, "count": {"type": "integer"}, "dry": {"type": "boolean"},
         "edits": {"type": "array", "items": {"type": "object", "properties": {"old": {"type": "string"}}}},
+        "any": {}, "list": {"type": "array"}, "either": {"type": ["string", "array", "null"]}, "map": {"type": "object"},
     }});
     let tools = [Tool::new("edit", "Edits.", schema.as_object().unwrap().clone())];
     let arguments =
         json!({"path": "007", "text": "  a < b & 茶\n\tnext", "count": 3, "dry": true, "edits": [{"old": "x, y"}]});
     let call = ToolCall::new("a1b2c3d4e", "edit", arguments.as_object().unwrap().clone());
-    let (mut faults, mut with_tools) = (Vec::new(), 0);
+    let mut faults = Vec::new();
+    let mut with_tools = 0;
     for template in reference() {
-        let (name, source) = (template["name"].as_str().unwrap(), template["source"].as_str().unwrap());
+        let name = template["name"].as_str().unwrap();
+        let source = template["source"].as_str().unwrap();
         let jinja = Jinja::new(source).unwrap_or_else(|error| panic!("{name}: {error}"));
         for run in template["runs"].as_array().unwrap() {
-            let (ours, theirs) = (
-                jinja.render(&run["context"]).unwrap_or_else(|error| error.to_string()),
-                run["text"].as_str().unwrap(),
-            );
+            let ours = jinja.render(&run["context"]).unwrap_or_else(|error| error.to_string());
+            let theirs = run["text"].as_str().unwrap();
             if ours != theirs {
                 let same = ours.chars().zip(theirs.chars()).take_while(|(a, b)| a == b).count();
                 let around = |text: &str| text.chars().skip(same.saturating_sub(20)).take(150).collect::<String>();
@@ -63,8 +64,8 @@ fn a_template_that_asks_for_tags_and_writes_no_calls_has_them_written_for_it() {
     let source = "{{ tools | tojson }} Call so: <tool_call>\n{\"name\": …}\n</tool_call>\
         {% for message in messages %}|{{ message.role }}: {{ message.content }}{% endfor %}";
     let template = ChatTemplate::new(source, String::new(), String::new()).unwrap();
-    let turn = Message { calls: vec![ToolCall::new("1", "look", Default::default())], ..Message::assistant("") };
-    let text = template.render(&[turn, Message::tool("1", "Rain.")], &[], Thinking::Auto, false).unwrap();
+    let turn = Message::Assistant(AssistantTurn::new("", vec![ToolCall::new("1", "look", Default::default())]));
+    let text = template.render(&[turn, Message::tool("1", "Rain.")], &[], Thinking::Auto, Ending::Closed).unwrap();
     let written = "|assistant: <tool_call>\n{\"name\": \"look\", \"arguments\": {}}\n</tool_call>\
         |tool: <tool_response>\nRain.\n</tool_response>";
     assert!(template.calls == Some(CallStyle::Json) && text.ends_with(written), "{text}");

@@ -1,9 +1,10 @@
 //! A server that runs as a child process.
 
+use parking_lot::Mutex;
 use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::process::{ExitStatus, Stdio};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
@@ -15,7 +16,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::MAX_MESSAGE_BYTES;
 use super::framed::Framed;
 use crate::config::Program;
-use crate::os::ProcessFamily;
+use plumbing::family::Family;
 
 /// How long a server may take to exit once its input has ended.
 const EXIT_GRACE: Duration = Duration::from_secs(1);
@@ -44,26 +45,26 @@ pub(super) struct Child {
 
 impl Child {
     pub fn spawn(name: &str, program: &Program) -> Result<(Self, Framed), String> {
-        let mut command = command(program)?;
-        let (mut child, family) =
-            ProcessFamily::spawn(&mut command).map_err(|error| format!("cannot run `{}`: {error}", program.command))?;
+        let mut child =
+            Family::spawn(command(program)?).map_err(|error| format!("cannot run `{}`: {error}", program.command))?;
         let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
             return Err("its pipes could not be opened".to_owned());
         };
         let tail = Arc::default();
         let draining = tokio::spawn(drain(name.to_owned(), stderr, Arc::clone(&tail)));
-        let (stop, gone) = (CancellationToken::new(), CancellationToken::new());
+        let stop = CancellationToken::new();
+        let gone = CancellationToken::new();
         let (report, status) = watch::channel(None);
-        let (stopped, gone_guard) = (stop.clone(), gone.clone().drop_guard());
+        let stopped = stop.clone();
+        let gone_guard = gone.clone().drop_guard();
         tokio::spawn(async move {
             let overdue = async {
                 stopped.cancelled().await;
                 tokio::time::sleep(EXIT_GRACE).await;
             };
             let exit = tokio::select! { exit = child.wait() => exit.ok(), () = overdue => None };
-            family.end(exit.is_some()).await;
-            let _ = child.kill().await;
+            child.end().await;
             let _ = tokio::time::timeout(Duration::from_millis(200), draining).await;
             report.send_replace(exit);
             drop(report);
@@ -88,7 +89,7 @@ impl Child {
             },
             None => "it was stopped".to_owned(),
         };
-        let tail = Vec::from(self.stderr.lock().unwrap_or_else(PoisonError::into_inner).clone());
+        let tail = Vec::from(self.stderr.lock().clone());
         let tail = String::from_utf8_lossy(&tail);
         if !tail.trim().is_empty() {
             text.push_str("; its stderr ends with:");
@@ -138,7 +139,7 @@ async fn drain(server: String, mut stderr: ChildStderr, tail: Arc<Mutex<VecDeque
     let mut buffer = vec![0; 8192];
     while let Ok(length @ 1..) = stderr.read(&mut buffer).await {
         tracing::debug!(server, "stderr: {:?}", String::from_utf8_lossy(&buffer[..length]));
-        let mut tail = tail.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut tail = tail.lock();
         tail.extend(&buffer[..length]);
         let excess = tail.len().saturating_sub(STDERR_TAIL_BYTES);
         tail.drain(..excess);

@@ -12,32 +12,13 @@ use tokio::time::Instant;
 
 use super::MAX_MESSAGE_BYTES;
 use super::child::Child;
-use super::error::chain;
+use super::error::{Failure, chain};
 use super::framed::Framed;
 use super::listening::Listening;
 use super::remote::{self, Auth};
-use super::session::{Handler, Session};
+use super::session::{Era, Handler, Session};
 use super::tap::{PROBE_WAIT, Signals, Tap};
 use crate::config::{Endpoint, Remote, RemoteKind, ServerSpec};
-
-pub(super) enum Failure {
-    /// The server wants authorization; this is its `WWW-Authenticate` header.
-    Challenge(String),
-    /// Trying another era may help.
-    Handshake(String),
-    /// The server speaks the modern era, but answered the probe too late.
-    SlowModern,
-    Other(String),
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Era {
-    Unknown,
-    /// Opens with `initialize`.
-    Legacy,
-    /// Opens with `server/discover`.
-    Modern,
-}
 
 pub(super) struct Connector<'a> {
     pub spec: &'a ServerSpec,
@@ -106,7 +87,8 @@ impl Connector<'_> {
     }
 
     async fn streamable(&self, remote: &Remote, era: Era) -> Result<Session, Failure> {
-        let (client, headers) = (remote::http_client(remote)?, remote::headers(remote)?);
+        let client = remote::http_client(remote)?;
+        let headers = remote::headers(remote)?;
         let attempt = async |era| {
             let config = remote::streamable_config(remote, &headers);
             match self.auth.clone() {

@@ -96,3 +96,14 @@ fn without_url_secrets(text: &str) -> String {
     };
     text.split_inclusive(' ').map(|part| word(part).unwrap_or_else(|| part.to_owned())).collect()
 }
+
+/// Why one attempt to connect failed.
+pub(super) enum Failure {
+    /// The server wants authorization; this is its `WWW-Authenticate` header.
+    Challenge(String),
+    /// Trying another era may help.
+    Handshake(String),
+    /// The server speaks the modern era, but answered the probe too late.
+    SlowModern,
+    Other(String),
+}

@@ -20,7 +20,7 @@ use super::link::{Link, paged};
 use super::oauth::{Authorizer, Login};
 use super::session::Handler;
 use super::{ClientError, repair};
-use crate::Config;
+use crate::{Config, ToolGlob};
 
 /// The longest tool name that model endpoints accept.
 const MAX_NAME: usize = 64;
@@ -37,6 +37,23 @@ pub struct HubTool {
     pub tool: Tool,
     /// Whether its annotations can be believed: its entry's `trust`, or else whether the server is on this machine.
     pub trusted: bool,
+}
+
+impl HubTool {
+    /// Whether `glob` grants this tool.
+    pub fn is_granted_by(&self, glob: &ToolGlob) -> bool {
+        glob.grants(&self.server, &self.tool.name)
+    }
+
+    /// Whether `glob` forbids this tool, under any of its names.
+    pub fn is_banned_by(&self, glob: &ToolGlob) -> bool {
+        glob.bans(&self.server, &self.tool.name) || glob.is_match(&self.name)
+    }
+
+    /// Whether a trusted server says that it changes nothing.
+    pub fn reads_only(&self) -> bool {
+        self.trusted && self.tool.annotations.as_ref().is_some_and(|hints| hints.read_only_hint == Some(true))
+    }
 }
 
 /// How one server is doing.
@@ -240,7 +257,8 @@ impl Hub {
         let link = self.link(&found.server)?;
         let build = |answers, state| {
             let mut params = CallToolRequestParams::new(found.tool.name.clone()).with_arguments(arguments.clone());
-            (params.input_responses, params.request_state) = (answers, state);
+            params.input_responses = answers;
+            params.request_state = state;
             ClientRequest::CallToolRequest(Request::new(params))
         };
         repair::call_result(link.exchange(build, &on_progress).await?).map_err(|error| link.unreadable(error))
@@ -266,7 +284,8 @@ impl Hub {
     pub async fn read_resource(&self, server: &str, uri: &str) -> Result<ReadResourceResult, ClientError> {
         self.fetch(server, |answers, state| {
             let mut params = ReadResourceRequestParams::new(uri);
-            (params.input_responses, params.request_state) = (answers, state);
+            params.input_responses = answers;
+            params.request_state = state;
             ClientRequest::ReadResourceRequest(Request::new(params))
         })
         .await
@@ -281,7 +300,8 @@ impl Hub {
     ) -> Result<GetPromptResult, ClientError> {
         self.fetch(server, |answers, state| {
             let mut params = GetPromptRequestParams::new(name).with_arguments(arguments.clone());
-            (params.input_responses, params.request_state) = (answers, state);
+            params.input_responses = answers;
+            params.request_state = state;
             ClientRequest::GetPromptRequest(Request::new(params))
         })
         .await
@@ -328,7 +348,7 @@ fn qualify_shared_names(tools: &mut [HubTool]) {
     tools.iter().for_each(|tool| *counts.entry(tool.name.clone()).or_default() += 1);
     let mut taken: HashSet<String> = counts.keys().cloned().collect();
     for tool in tools.iter_mut().filter(|tool| counts[&*tool.tool.name] > 1) {
-        let mut server = tool.server.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+        let mut server = crate::config::as_prefix(&tool.server);
         server.truncate(MAX_NAME.saturating_sub(tool.name.len() + 4).max(1));
         let mut name = format!("{server}__{}", tool.name);
         for number in 2.. {

@@ -1,6 +1,7 @@
 //! One supervised server: it is connected on demand, restarted with back-off, and signed in to.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use parking_lot::{Mutex, MutexGuard};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use rmcp::model::{
@@ -13,11 +14,11 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::connect::{Connector, Era, Failure};
-use super::error::{ClientError, chain};
+use super::connect::Connector;
+use super::error::{ClientError, Failure, chain};
 use super::oauth::{Authorizer, MAX_LOGINS};
 use super::repair;
-use super::session::{Handler, OnProgress, Session};
+use super::session::{Era, Handler, OnProgress, Session};
 use crate::config::{Endpoint, ServerSpec};
 
 const FIRST_BACK_OFF: Duration = Duration::from_millis(250);
@@ -79,7 +80,7 @@ impl Link {
     }
 
     pub fn known(&self) -> MutexGuard<'_, Known> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+        self.known.lock()
     }
 
     pub async fn capabilities(self: &Arc<Self>) -> Result<ServerCapabilities, ClientError> {
@@ -110,7 +111,8 @@ impl Link {
 
     /// Starts in a task that tries until it succeeds or the hub has gone. The future ends with the first try.
     pub fn keep_starting(self: &Arc<Self>) -> impl Future<Output = ()> + use<> {
-        let (link, (tried, first_try)) = (Arc::downgrade(self), tokio::sync::oneshot::channel::<()>());
+        let link = Arc::downgrade(self);
+        let (tried, first_try) = tokio::sync::oneshot::channel::<()>();
         tokio::spawn(async move {
             let mut tried = Some(tried);
             while let Some(link) = link.upgrade() {
@@ -143,7 +145,8 @@ impl Link {
         let mut seen = std::collections::HashSet::new();
         tools.retain(|tool| self.spec.offers(&tool.name) && seen.insert(tool.name.clone()));
         let mut known = self.known();
-        (known.tools, known.notes) = (tools, notes);
+        known.tools = tools;
+        known.notes = notes;
         self.changes.send_replace(());
         Ok(())
     }
@@ -200,7 +203,9 @@ impl Link {
         }
         let mut logins = 0;
         loop {
-            let (spec, handler, timeout) = (&self.spec, &self.handler, self.start_timeout);
+            let spec = &self.spec;
+            let handler = &self.handler;
+            let timeout = self.start_timeout;
             let auth = self.authorizer.client(spec).await?;
             let connector = Connector { spec, handler, auth, timeout, deadline: Instant::now() + timeout };
             let reason = match connector.connect(era).await {
@@ -307,13 +312,27 @@ impl Link {
         build: impl Fn(Option<PaginatedRequestParams>) -> ClientRequest,
         notes: &mut Vec<String>,
     ) -> Result<Vec<T>, ClientError> {
-        let (mut items, mut cursors) = (Vec::new(), Vec::<String>::new());
+        let mut items = Vec::new();
+        let mut cursors = Vec::<String>::new();
+        let mut first_page = None;
         loop {
             let params = PaginatedRequestParams::default().with_cursor(cursors.last().cloned());
-            let mut page = repair::as_json(self.request(build(Some(params)), &|_| {}).await?.1);
+            let reply = self.request(build(Some(params)), &|_| {}).await;
+            // An empty cursor is one like any other. But older servers end a list with it, and then refuse it or
+            // begin again.
+            let is_doubtful = cursors.last().is_some_and(String::is_empty);
+            let mut page = match reply {
+                Err(ClientError::Rpc { .. }) if is_doubtful => return Ok(items),
+                reply => repair::as_json(reply?.1),
+            };
+            if is_doubtful && first_page.as_ref() == Some(&page[key]) {
+                return Ok(items);
+            }
+            first_page.get_or_insert_with(|| page[key].clone());
             items.extend(repair::items(&mut page, key, notes));
             match page["nextCursor"].as_str() {
-                None | Some("") => return Ok(items),
+                None => return Ok(items),
+                Some("") if is_doubtful => return Ok(items),
                 Some(next) if cursors.len() >= MAX_PAGES || cursors.iter().any(|cursor| cursor == next) => {
                     notes.push(format!("its list of {key} does not end; the first {} pages are used", cursors.len()));
                     return Ok(items);

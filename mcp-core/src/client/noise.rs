@@ -18,7 +18,9 @@ pub(super) fn failure(outline: Outline, reason: String) -> Option<ServerJsonRpcM
 /// Without what JavaScript and Python write but JSON lacks: half a surrogate pair, and numbers that are not finite.
 fn as_json(text: &str) -> String {
     let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
-    let (mut out, mut rest, mut in_string) = (String::with_capacity(text.len()), text, false);
+    let mut out = String::with_capacity(text.len());
+    let mut rest = text;
+    let mut in_string = false;
     while let Some(letter) = rest.chars().next() {
         let word = ["NaN", "Infinity", "-Infinity"].into_iter().find(|word| !in_string && rest.starts_with(word));
         let (length, stand_in) = match (unit(rest), word) {
@@ -65,7 +67,10 @@ pub(super) fn messages(line: &[u8]) -> Vec<ServerJsonRpcMessage> {
 
 /// Also gives the failure for the first reply that cannot be read.
 fn search(text: &str) -> (Vec<ServerJsonRpcMessage>, Option<ServerJsonRpcMessage>) {
-    let (mut found, mut broken, mut at, mut false_starts) = (Vec::new(), None, 0, 0);
+    let mut found = Vec::new();
+    let mut broken = None;
+    let mut at = 0;
+    let mut false_starts = 0;
     let last = text.rfind("\"jsonrpc\"").unwrap_or(0);
     while let Some(start) =
         text[at..].find('{').map(|start| at + start).filter(|start| *start < last && false_starts < MAX_FALSE_STARTS)

@@ -16,8 +16,7 @@ use tokio_tungstenite::tungstenite::{self, Message};
 use tokio_util::sync::CancellationToken;
 
 use super::MAX_MESSAGE_BYTES;
-use super::connect::Failure;
-use super::error::chain;
+use super::error::{Failure, chain};
 use super::framed::Framed;
 use crate::config::Remote;
 use crate::frame::Frame;
@@ -92,7 +91,8 @@ async fn with_token(mut headers: HeaderMap, auth: Option<&Auth>) -> HeaderMap {
 }
 
 pub(super) async fn sse(remote: &Remote, auth: Option<Auth>) -> Result<Framed, Failure> {
-    let (client, headers) = (http_client(remote)?, headers(remote)?);
+    let client = http_client(remote)?;
+    let headers = headers(remote)?;
     let request = client.get(remote.url.clone()).headers(with_token(headers.clone(), auth.as_ref()).await);
     let response = request.header(ACCEPT, "text/event-stream").send().await;
     let response = response.map_err(|error| Failure::Other(chain(&error)))?;
@@ -132,11 +132,12 @@ pub(super) async fn sse(remote: &Remote, auth: Option<Auth>) -> Result<Framed, F
         .map(|(_, data)| Frame::Whole(data.into()));
     let (framed, mut to_send) = Framed::new(frames.take_until(broken.clone().cancelled_owned()).boxed());
     tokio::spawn(async move {
-        let (_broken, mut posts) = (broken.clone().drop_guard(), tokio::task::JoinSet::new());
+        let _broken = broken.clone().drop_guard();
+        let mut posts = tokio::task::JoinSet::new();
         while let Some(body) = to_send.recv().await {
             let request = client.post(target.clone()).headers(with_token(headers.clone(), auth.as_ref()).await);
-            let (sending, broken) =
-                (request.header(CONTENT_TYPE, "application/json").body(body).send(), broken.clone());
+            let sending = request.header(CONTENT_TYPE, "application/json").body(body).send();
+            let broken = broken.clone();
             while posts.try_join_next().is_some() {}
             posts.spawn(async move {
                 if let Err(error) = sending.await.and_then(reqwest::Response::error_for_status) {

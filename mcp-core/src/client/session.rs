@@ -14,7 +14,6 @@ use tokio::sync::mpsc;
 use tokio::time::Instant;
 
 use super::child::Child;
-use super::connect::Era;
 use super::tap::{ProgressSink, Signals};
 
 /// However much progress a call reports, it ends after this many times its timeout.
@@ -104,7 +103,8 @@ impl Session {
         transport: &'static str,
         authorized: bool,
     ) -> Self {
-        let (peer, handler) = (service.peer().clone(), service.service().clone());
+        let peer = service.peer().clone();
+        let handler = service.service().clone();
         Self {
             peer,
             signals,
@@ -141,7 +141,8 @@ impl Session {
         request.extensions_mut().insert(ProgressSink(sink));
         let mut handle = self.peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await?;
         let mut cancel = CancelOnDrop(Some((self.peer.clone(), handle.id.clone())));
-        let (started, longest) = (Instant::now(), timeout.saturating_mul(MAX_TIMEOUTS));
+        let started = Instant::now();
+        let longest = timeout.saturating_mul(MAX_TIMEOUTS);
         while started.elapsed() < longest {
             tokio::select! {
                 biased;
@@ -171,4 +172,13 @@ impl Session {
         let _ = self.service.lock().await.close_with_timeout(CLOSE_WAIT).await;
         Some(self.child.as_ref()?.finish().await)
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Era {
+    Unknown,
+    /// Opens with `initialize`.
+    Legacy,
+    /// Opens with `server/discover`.
+    Modern,
 }

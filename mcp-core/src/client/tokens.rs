@@ -1,8 +1,9 @@
 //! A server's OAuth tokens on disk. `docs/formats.md` describes the file.
 
+use parking_lot::{Mutex, MutexGuard};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use rmcp::transport::auth::{
     AuthError, AuthorizationMetadata, CredentialRefreshGuard, CredentialStore, StoredCredentials,
@@ -32,6 +33,13 @@ impl Record {
 pub(super) fn path(folder: &Path, url: &url::Url) -> PathBuf {
     let hash = blake3::hash(url.as_str().as_bytes()).to_hex();
     folder.join(format!("{}.json", &hash[..32]))
+}
+
+fn create_private_dir(path: &Path) -> std::io::Result<()> {
+    let mut builder = std::fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
 }
 
 pub(super) fn read(path: &Path) -> Result<Option<Record>, String> {
@@ -66,7 +74,7 @@ impl TokenStore {
     }
 
     fn record(&self) -> MutexGuard<'_, Record> {
-        self.record.lock().unwrap_or_else(PoisonError::into_inner)
+        self.record.lock()
     }
 
     fn set(&self, credentials: Option<StoredCredentials>) -> io::Result<()> {
@@ -75,7 +83,7 @@ impl TokenStore {
         let Some((path, folder)) = self.path.as_ref().and_then(|path| Some((path, path.parent()?))) else {
             return Ok(());
         };
-        crate::os::create_private_dir(folder)?;
+        create_private_dir(folder)?;
         // A temporary file is readable by its owner alone.
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.write_all(&serde_json::to_vec_pretty(&*record)?)?;

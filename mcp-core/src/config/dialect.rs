@@ -18,7 +18,11 @@ pub(super) enum Dialect {
 
 type Entries<'a> = Vec<(&'a str, &'a Value)>;
 
-pub(super) fn find_servers<'a>(path: &Path, document: &'a Value) -> Result<(Dialect, Entries<'a>), String> {
+pub(super) fn find_servers<'a>(
+    path: &Path,
+    here: &Path,
+    document: &'a Value,
+) -> Result<(Dialect, Entries<'a>), String> {
     let expected = "found no servers; expected {\"mcpServers\": {\"NAME\": {\"command\": ...}}}";
     let root = document.as_object().ok_or(expected)?;
     let is_in = |name| path.parent().is_some_and(|folder| folder.ends_with(name));
@@ -34,7 +38,7 @@ pub(super) fn find_servers<'a>(path: &Path, document: &'a Value) -> Result<(Dial
     let nested = &document["mcp"]["servers"];
     let tables = [
         ("mcpServers", &document["mcpServers"], by_path),
-        ("mcpServers", &project(document)["mcpServers"], by_path),
+        ("mcpServers", &project(document, here)["mcpServers"], by_path),
         ("servers", &document["servers"], by_path),
         ("context_servers", &document["context_servers"], Dialect::Literal),
         ("mcp_servers", &document["mcp_servers"], Dialect::Literal),
@@ -65,8 +69,8 @@ pub(super) fn find_servers<'a>(path: &Path, document: &'a Value) -> Result<(Dial
 }
 
 /// Claude Code keeps the settings of each project under its folder.
-fn project(document: &Value) -> &Value {
-    std::env::current_dir().map_or(&Value::Null, |here| &document["projects"][&*here.to_string_lossy()])
+fn project<'a>(document: &'a Value, here: &Path) -> &'a Value {
+    &document["projects"][&*here.to_string_lossy()]
 }
 
 fn texts(list: &Value) -> impl Iterator<Item = &str> {
@@ -74,9 +78,10 @@ fn texts(list: &Value) -> impl Iterator<Item = &str> {
 }
 
 /// Whether a list outside the server's entry turns it off, as Claude Code's and Gemini's can.
-pub(super) fn is_turned_off(document: &Value, server: &str) -> bool {
-    let (names, allowed) = (|list| texts(list).any(|name| name == server), &document["mcp"]["allowed"]);
-    names(&project(document)["disabledMcpServers"])
+pub(super) fn is_turned_off(document: &Value, here: &Path, server: &str) -> bool {
+    let names = |list| texts(list).any(|name| name == server);
+    let allowed = &document["mcp"]["allowed"];
+    names(&project(document, here)["disabledMcpServers"])
         || names(&document["mcp"]["excluded"])
         || (allowed.is_array() && !names(allowed))
 }

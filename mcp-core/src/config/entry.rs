@@ -5,9 +5,9 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::dialect::Dialect;
-use super::document::read_text;
 use super::variables::Variables;
 use super::{Endpoint, OAuthClient, Program, Remote, RemoteKind, ServerSpec};
+use plumbing::text::read_settings;
 
 /// `None` for a disabled server.
 pub(super) fn read(name: &str, entry: &Value, variables: &Variables<'_>) -> Option<ServerSpec> {
@@ -75,10 +75,11 @@ impl<'a> Entry<'a> {
         if words.first().is_none_or(|command| command.trim().is_empty()) {
             return Err("its `command` is empty".to_owned());
         }
-        let mut command = words.remove(0);
-        if command.starts_with("~/") {
-            command = self.variables.path(&command).to_string_lossy().into_owned();
+        // No shell starts the program, so none does this.
+        for word in words.iter_mut().filter(|word| word.starts_with('~')) {
+            *word = plumbing::home::expand(&word).to_string_lossy().into_owned();
         }
+        let command = words.remove(0);
         let mut env = Vec::new();
         for passed in self.value["env_vars"].as_array().into_iter().flatten() {
             let name = self.scalar("env_vars", passed.get("name").unwrap_or(passed))?;
@@ -86,7 +87,7 @@ impl<'a> Entry<'a> {
         }
         if let Some(file) = self.text(&["envFile"])? {
             let text =
-                read_text(&self.variables.path(&file)).map_err(|error| format!("cannot read {file}: {error}"))?;
+                read_settings(&self.variables.path(&file)).map_err(|error| format!("cannot read {file}: {error}"))?;
             env.extend(super::env_file::parse(&text).into_iter().map(|(name, value)| (name, Some(value))));
         }
         env.extend(entry.table(&["env", "environment"])?);

@@ -2,7 +2,8 @@
 
 pub(super) fn parse(text: &str) -> Vec<(String, String)> {
     let text = text.replace("\r\n", "\n");
-    let (mut pairs, mut rest) = (Vec::new(), text.as_str());
+    let mut pairs = Vec::new();
+    let mut rest = text.as_str();
     while !rest.is_empty() {
         let line = rest.split_inclusive('\n').next().unwrap_or(rest);
         let mut used = line.len();
@@ -25,8 +26,8 @@ pub(super) fn parse(text: &str) -> Vec<(String, String)> {
 /// The value in quotes that `text` starts with, which may span lines, and its length there.
 fn quoted(text: &str) -> Option<(String, usize)> {
     let mut letters = text.char_indices().peekable();
-    let (quote, mut value) =
-        (letters.next().map(|(_, quote)| quote).filter(|quote| matches!(quote, '"' | '\''))?, String::new());
+    let quote = letters.next().map(|(_, quote)| quote).filter(|quote| matches!(quote, '"' | '\''))?;
+    let mut value = String::new();
     while let Some((at, letter)) = letters.next() {
         if letter == quote {
             return Some((value, at + 1));

@@ -4,50 +4,18 @@ mod dialect;
 pub(crate) mod document;
 mod entry;
 mod env_file;
+mod error;
 mod spec;
+mod tool_glob;
 mod variables;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+pub use self::error::ConfigError;
 pub use self::spec::ServerSpec;
 pub(crate) use self::spec::{Endpoint, OAuthClient, Program, Remote, RemoteKind};
-
-/// Why a config file could not be read. A fault in one entry is no such error: that server alone fails.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum ConfigError {
-    /// The file could not be opened or decoded.
-    #[error("cannot read the config {}: {cause}", path.display())]
-    #[non_exhaustive]
-    Read {
-        /// The file.
-        path: PathBuf,
-        /// What went wrong.
-        cause: std::io::Error,
-    },
-    /// The file is not valid JSON or TOML.
-    #[error("{}:{line}:{column}: {message}", path.display())]
-    #[non_exhaustive]
-    Syntax {
-        /// The file.
-        path: PathBuf,
-        /// The line, from 1.
-        line: usize,
-        /// The column, from 1.
-        column: usize,
-        /// What is wrong there.
-        message: String,
-    },
-    /// The file is well-formed, but is no list of servers.
-    #[error("{}: {message}", path.display())]
-    #[non_exhaustive]
-    Shape {
-        /// The file.
-        path: PathBuf,
-        /// What was expected.
-        message: String,
-    },
-}
+pub(crate) use self::tool_glob::as_prefix;
+pub use self::tool_glob::{BadGlob, ToolGlob};
 
 /// A list of servers to connect to.
 #[derive(Debug, Clone, Default)]
@@ -64,13 +32,29 @@ impl Config {
 
     /// Like [`load`](Self::load), with `variable` in place of the environment.
     pub fn load_with(path: impl AsRef<Path>, variable: impl Fn(&str) -> Option<String>) -> Result<Self, ConfigError> {
-        let path = path.as_ref();
+        Self::read(path.as_ref(), &std::env::current_dir().unwrap_or_default(), &variable)
+    }
+
+    /// Like [`load`](Self::load), for work in `folder` and not in this process's own. Programs start there, and it is
+    /// the project that a user-level file applies to.
+    pub fn load_for(path: impl AsRef<Path>, folder: &Path) -> Result<Self, ConfigError> {
+        let mut config = Self::read(path.as_ref(), folder, &|name| std::env::var(name).ok())?;
+        for server in &mut config.servers {
+            if let Endpoint::Program(program) = &mut server.endpoint {
+                program.cwd.get_or_insert_with(|| folder.to_owned());
+            }
+        }
+        Ok(config)
+    }
+
+    fn read(path: &Path, here: &Path, variable: &dyn Fn(&str) -> Option<String>) -> Result<Self, ConfigError> {
         let document = document::read(path)?;
         let shape = |message| ConfigError::Shape { path: path.to_owned(), message };
-        let (dialect, entries) = dialect::find_servers(path, &document).map_err(shape)?;
-        let variables = variables::Variables::new(path, dialect, &document, &variable);
+        let (dialect, entries) = dialect::find_servers(path, here, &document).map_err(shape)?;
+        let variables = variables::Variables::new(path, here, dialect, &document, variable);
         let read = |(name, entry)| {
-            let mut spec = entry::read(name, entry, &variables).filter(|_| !dialect::is_turned_off(&document, name))?;
+            let mut spec =
+                entry::read(name, entry, &variables).filter(|_| !dialect::is_turned_off(&document, here, name))?;
             spec.exclude.extend(dialect::tools_turned_off(&document, name));
             Some(spec)
         };

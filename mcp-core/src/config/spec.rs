@@ -1,5 +1,6 @@
 //! One server, as all dialects describe it.
 
+use super::ToolGlob;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -71,12 +72,7 @@ impl Remote {
     }
 
     pub fn is_loopback(&self) -> bool {
-        match self.url.host() {
-            Some(url::Host::Domain(name)) => name == "localhost",
-            Some(url::Host::Ipv4(address)) => address.is_loopback(),
-            Some(url::Host::Ipv6(address)) => address.is_loopback(),
-            None => false,
-        }
+        plumbing::loopback::is_url(&self.url)
     }
 
     /// The URL without the parts that may hold a key.
@@ -164,8 +160,7 @@ impl ServerSpec {
     }
 
     pub(crate) fn offers(&self, tool: &str) -> bool {
-        let names_it =
-            |name: &String| name == tool || name.strip_suffix('*').is_some_and(|start| tool.starts_with(start));
+        let names_it = |name: &String| name == tool || name.parse().is_ok_and(|glob: ToolGlob| glob.is_match(tool));
         let named = |names: &Vec<String>| names.iter().any(names_it);
         self.include.as_ref().is_none_or(named) && !named(&self.exclude)
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::dialect::Dialect;
-use super::document::read_text;
+use plumbing::text::read_settings;
 
 pub(super) struct Variables<'a> {
     pub dialect: Dialect,
@@ -23,7 +23,14 @@ fn is_name(text: &str) -> bool {
 }
 
 impl<'a> Variables<'a> {
-    pub fn new(path: &Path, dialect: Dialect, document: &'a Value, lookup: &'a dyn Fn(&str) -> Option<String>) -> Self {
+    /// `here` is the folder that the user works in.
+    pub fn new(
+        path: &Path,
+        here: &Path,
+        dialect: Dialect,
+        document: &'a Value,
+        lookup: &'a dyn Fn(&str) -> Option<String>,
+    ) -> Self {
         let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
         let mut folder = path.parent().unwrap_or(&path);
         if [".vscode", ".cursor", ".gemini", ".zed", ".codex"].iter().any(|name| folder.ends_with(name)) {
@@ -31,7 +38,7 @@ impl<'a> Variables<'a> {
         }
         // A user-level file belongs to no project, so it applies to the one at hand.
         let user_level = std::env::home_dir().is_some_and(|home| home == folder) || folder.ends_with("Code/User");
-        let workspace = std::env::current_dir().ok().filter(|_| user_level).unwrap_or_else(|| folder.to_owned());
+        let workspace = if user_level { here } else { folder }.to_owned();
         let inputs = document.get("inputs").unwrap_or(&document["mcp"]["inputs"]);
         let default_folder = path.parent().is_some_and(|folder| folder.ends_with(".vscode")).then(|| workspace.clone());
         Self { dialect, workspace, default_folder, inputs, lookup }
@@ -51,17 +58,15 @@ impl<'a> Variables<'a> {
 
     /// `path` with `~` expanded, and made absolute.
     pub fn path(&self, path: &str) -> PathBuf {
-        match (path.strip_prefix("~/").or((path == "~").then_some("")), std::env::home_dir()) {
-            (Some(rest), Some(home)) => home.join(rest),
-            _ => self.workspace.join(path),
-        }
+        self.workspace.join(plumbing::home::expand(path))
     }
 
     pub fn expand(&self, text: &str) -> Result<String, String> {
         if self.dialect == Dialect::Literal {
             return Ok(text.to_owned());
         }
-        let (mut expanded, mut rest) = (String::new(), text);
+        let mut expanded = String::new();
+        let mut rest = text;
         while let Some(next) = rest.chars().next() {
             let at_start = rest.len() == text.len() || expanded == "Bearer ";
             match self.reference(rest, at_start)? {
@@ -107,7 +112,7 @@ impl<'a> Variables<'a> {
     fn braced(&self, body: &str) -> Result<Option<String>, String> {
         let text = |path: &Path| path.to_string_lossy().into_owned();
         if let Some(path) = body.strip_prefix("file:") {
-            let content = read_text(&self.path(path)).map_err(|error| format!("cannot read {path}: {error}"))?;
+            let content = read_settings(&self.path(path)).map_err(|error| format!("cannot read {path}: {error}"))?;
             return Ok(Some(content.trim().to_owned()));
         }
         if let Some(id) = body.strip_prefix("input:") {
@@ -159,7 +164,7 @@ mod tests {
         #[test]
         fn a_value_is_inserted_once_and_as_it_is(value in r"[${}:XY é-]{0,12}", around in "[a-z{} é]{0,8}") {
             let lookup = |name: &str| (name == "X").then(|| value.clone());
-            let variables = Variables::new(Path::new("mcp.json"), Dialect::Common, &Value::Null, &lookup);
+            let variables = Variables::new(Path::new("mcp.json"), Path::new("."), Dialect::Common, &Value::Null, &lookup);
             prop_assert_eq!(variables.expand(&format!("{around}${{X}}{around}")), Ok(format!("{around}{value}{around}")));
             // Any text at all expands or fails with a message.
             prop_assert!(variables.expand(&value).err().is_none_or(|error| error.contains("is not set")));

@@ -1,9 +1,10 @@
 //! Wraps a handler: every request gets a deadline, cancellation and a reply, and tools get checked arguments.
 
+use parking_lot::RwLock;
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
 use futures::FutureExt;
 use rmcp::model::*;
@@ -49,13 +50,13 @@ impl Shared {
     }
 
     fn checker(&self, tool: &Tool) -> Arc<Checker> {
-        if let Some((schema, checker)) = self.checkers.read().unwrap_or_else(PoisonError::into_inner).get(&*tool.name)
+        if let Some((schema, checker)) = self.checkers.read().get(&*tool.name)
             && (Arc::ptr_eq(schema, &tool.input_schema) || *schema == tool.input_schema)
         {
             return checker.clone();
         }
         let checker = Arc::new(Checker::new(&tool.input_schema));
-        let mut checkers = self.checkers.write().unwrap_or_else(PoisonError::into_inner);
+        let mut checkers = self.checkers.write();
         if checkers.len() >= MAX_CHECKERS {
             checkers.clear();
         }
@@ -243,4 +244,16 @@ fn without_boolean_properties(schema: &JsonObject) -> JsonObject {
         properties.values_mut().filter(|value| **value == true).for_each(|value| *value = serde_json::json!({}));
     }
     schema
+}
+
+/// Makes the guarded handlers of one running server.
+pub(super) struct Handlers<H> {
+    pub(super) factory: Arc<dyn Fn() -> Arc<H> + Send + Sync>,
+    pub(super) shared: Arc<Shared>,
+}
+
+impl<H> Handlers<H> {
+    pub(super) fn make(&self) -> Guarded<H> {
+        Guarded { inner: (self.factory)(), shared: self.shared.clone() }
+    }
 }

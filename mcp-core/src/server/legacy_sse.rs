@@ -1,8 +1,9 @@
 //! `/sse`: the HTTP+SSE transport of revision 2024-11-05. GET opens the stream, and POST sends to it.
 
+use parking_lot::{Mutex, MutexGuard};
 use std::collections::HashMap;
 use std::convert::Infallible;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use axum::body::Body;
 use axum::extract::{OriginalUri, Query, State};
@@ -15,7 +16,7 @@ use rmcp::ServerHandler;
 use tokio::sync::mpsc;
 
 use super::access::refusal;
-use super::http::{Site, too_many_sessions};
+use super::site::{Site, too_many_sessions};
 use crate::frame::Frame;
 
 struct Endpoint<H> {
@@ -25,7 +26,7 @@ struct Endpoint<H> {
 
 impl<H> Endpoint<H> {
     fn inboxes(&self) -> MutexGuard<'_, HashMap<String, mpsc::Sender<Frame>>> {
-        self.inboxes.lock().unwrap_or_else(PoisonError::into_inner)
+        self.inboxes.lock()
     }
 }
 

@@ -3,12 +3,14 @@
 mod access;
 mod connection;
 mod decode;
+mod error;
 mod guard;
 mod http;
 mod legacy_sse;
 mod limits;
 mod outbox;
 mod replays;
+mod site;
 mod streamable;
 mod websocket;
 
@@ -17,32 +19,13 @@ use std::sync::Arc;
 use rmcp::ServerHandler;
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use self::access::Access;
-use self::guard::{Guarded, Shared};
+use plumbing::access::Access;
+
+pub use self::error::ServeError;
+use self::guard::{Handlers, Shared};
 pub use self::http::HttpServer;
 pub use self::limits::Limits;
 use crate::frame;
-
-/// Why a server could not start or go on.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum ServeError {
-    /// The address could not be listened on.
-    #[error("cannot listen on {address}: {cause}")]
-    #[non_exhaustive]
-    Listen {
-        /// The address as it was given.
-        address: String,
-        /// What the system said.
-        cause: std::io::Error,
-    },
-    /// The address is reachable from other machines, and there is no bearer token.
-    #[error("will not listen on {0} without a bearer token: set MCP_BEARER_TOKEN, or use 127.0.0.1")]
-    Unprotected(std::net::SocketAddr),
-    /// The transport failed.
-    #[error("the connection failed: {0}")]
-    Io(std::io::Error),
-}
 
 /// Serves an rmcp [`ServerHandler`] under every protocol revision.
 ///
@@ -128,14 +111,9 @@ impl<H: ServerHandler> Server<H> {
     /// `MCP_ALLOWED_ORIGINS`.
     pub async fn run(self, address: Option<&str>) -> Result<(), ServeError> {
         let Some(address) = address else { return self.serve_stdio().await };
-        let variable = |name| std::env::var(name).unwrap_or_default();
-        let list = |name| -> Vec<String> {
-            variable(name).split(',').map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect()
-        };
-        let mut server = self.bearer_token(variable("MCP_BEARER_TOKEN").trim());
-        server.access.hosts.extend(list("MCP_ALLOWED_HOSTS"));
-        server.access.origins.extend(list("MCP_ALLOWED_ORIGINS"));
-        let signal = crate::os::shutdown_signal();
+        let mut server = self.bearer_token(std::env::var("MCP_BEARER_TOKEN").unwrap_or_default().trim());
+        server.access.allow_from_variables();
+        let signal = plumbing::program::shutdown_signal();
         server.bind(address).await?.serve_until(signal).await
     }
 
@@ -167,7 +145,7 @@ impl<H: ServerHandler> Server<H> {
     /// Listens on `address`, such as `127.0.0.1:8000`, or a bare port on loopback.
     /// An address beyond loopback needs a [bearer token](Self::bearer_token).
     pub async fn bind(self, address: &str) -> Result<HttpServer, ServeError> {
-        HttpServer::bind(self, address).await
+        HttpServer::bind(self.routes(), address).await
     }
 
     /// The routes `/mcp`, `/sse`, `/ws` and `/healthz`, to mount in an axum app.
@@ -175,23 +153,15 @@ impl<H: ServerHandler> Server<H> {
     /// The app owns the listener, so it must set a [bearer token](Self::bearer_token) if that is beyond loopback.
     /// Set `TCP_NODELAY` on the app's listener, or each streamed reply waits about 40 ms.
     pub fn router(self) -> axum::Router {
-        http::routes(self).0
+        http::routes(self.routes()).0
+    }
+
+    fn routes(self) -> http::Routes<H> {
+        http::Routes { handlers: self.handlers(), access: self.access, sessions: self.sessions }
     }
 
     fn handlers(&self) -> Handlers<H> {
         let shared = Arc::new(Shared::new(self.limits.clone(), self.portable_schemas));
         Handlers { factory: self.factory.clone(), shared }
-    }
-}
-
-/// Makes the guarded handlers of one running server.
-struct Handlers<H> {
-    factory: Arc<dyn Fn() -> Arc<H> + Send + Sync>,
-    shared: Arc<Shared>,
-}
-
-impl<H> Handlers<H> {
-    fn make(&self) -> Guarded<H> {
-        Guarded { inner: (self.factory)(), shared: self.shared.clone() }
     }
 }

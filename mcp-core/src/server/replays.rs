@@ -2,8 +2,9 @@
 //!
 //! rmcp keeps every reply for a minute and walks them all at each message, so a busy session grows ever slower.
 
+use parking_lot::Mutex;
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 
@@ -30,7 +31,7 @@ impl Replays {
     pub async fn sent(self: Arc<Self>, session: String, stream: u64) {
         let (handle, oldest) = {
             let live = self.sessions.sessions.read().await;
-            let mut sent = self.sent.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut sent = self.sent.lock();
             if sent.len() > 2 * live.len() {
                 sent.retain(|session, _| live.contains_key(session.as_str()));
             }

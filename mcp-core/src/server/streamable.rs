@@ -1,7 +1,8 @@
 //! `/mcp`: rmcp's streamable HTTP service, behind the same message checks as the other transports.
 
+use parking_lot::Mutex;
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::task::{Poll, ready};
 
 use axum::body::Body;
@@ -21,8 +22,8 @@ use serde_json::value::RawValue;
 use super::access::{json_response, refusal};
 use super::decode::{self, Decoded, Input};
 use super::guard::Guarded;
-use super::http::{Site, too_many_sessions};
 use super::replays::{self, Replays};
+use super::site::{Site, too_many_sessions};
 use crate::frame::Frame;
 
 struct Endpoint<H> {
@@ -43,7 +44,7 @@ struct Running(Arc<Mutex<HashSet<RequestKey>>>, RequestKey);
 
 impl Drop for Running {
     fn drop(&mut self) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).remove(&self.1);
+        self.0.lock().remove(&self.1);
     }
 }
 
@@ -135,18 +136,15 @@ impl<H: ServerHandler> Endpoint<H> {
             .get("mcp-session-id")
             .filter(|_| self.service.config.legacy_session_mode)
             .map(|session| (session.clone(), request.id.clone()));
-        if key
-            .as_ref()
-            .is_some_and(|key| !self.running.lock().unwrap_or_else(PoisonError::into_inner).insert(key.clone()))
-        {
+        if key.as_ref().is_some_and(|key| !self.running.lock().insert(key.clone())) {
             return refuse(StatusCode::BAD_REQUEST, "a request with this id is still running".into());
         }
         let running = key.map(|key| Running(self.running.clone(), key));
         let response = self.forward(parts, body).await;
         if !response.status().is_success() && !has_type(&response, "application/json") {
             // rmcp refuses in plain text, and without the id.
-            let (status, text) =
-                (response.status(), axum::body::to_bytes(response.into_body(), 4096).await.unwrap_or_default());
+            let status = response.status();
+            let text = axum::body::to_bytes(response.into_body(), 4096).await.unwrap_or_default();
             return refuse(status, String::from_utf8_lossy(&text).into_owned());
         }
         match running {
@@ -160,8 +158,11 @@ impl<H: ServerHandler> Endpoint<H> {
         let is_reply = |chunk: &Bytes| {
             [&b"\"result\":"[..], b"\"error\":"].iter().any(|key| memchr::memmem::find(chunk, key).is_some())
         };
-        let (replays, session) = (self.replays.clone(), running.1.0.to_str().unwrap_or_default().to_owned());
-        let (mut chunks, mut running, mut answered) = (body.into_data_stream(), Some(running), None);
+        let replays = self.replays.clone();
+        let session = running.1.0.to_str().unwrap_or_default().to_owned();
+        let mut chunks = body.into_data_stream();
+        let mut running = Some(running);
+        let mut answered = None;
         Body::from_stream(futures::stream::poll_fn(move |context| {
             let chunk = ready!(chunks.poll_next_unpin(context));
             if let Some(Ok(chunk)) = &chunk
@@ -196,7 +197,8 @@ impl<H: ServerHandler> Endpoint<H> {
             Ok(forwarded) => forwarded.await,
             Err(error) => json_response(StatusCode::OK, error),
         }));
-        let (mut replies, mut streams) = (Vec::new(), Vec::new());
+        let mut replies = Vec::new();
+        let mut streams = Vec::new();
         for response in responses.await {
             if is_stream(&response) {
                 streams.push(response.into_body().into_data_stream());

@@ -10,8 +10,8 @@ use futures::{SinkExt, StreamExt, stream};
 use rmcp::ServerHandler;
 use tokio::sync::mpsc;
 
-use super::http::{Site, too_many_sessions};
 use super::outbox::Outgoing;
+use super::site::{Site, too_many_sessions};
 use crate::frame::Frame;
 
 pub(super) fn route<H: ServerHandler>(site: Arc<Site<H>>) -> MethodRouter {

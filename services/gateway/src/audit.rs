@@ -1,10 +1,10 @@
 //! The audit log and the metrics. Neither holds an argument, a prompt or a key.
 
+use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use anyhow::{Context, Result};
@@ -57,7 +57,7 @@ impl Audit {
             let (user, _) = rest.split('/').next()?.rsplit_once('@')?;
             Some(format!("{scheme}://{}", &rest[user.len() + 1..]))
         });
-        let name = mcp_core::internal::clip(public.as_deref().unwrap_or(name), 200);
+        let name = plumbing::text::abridged(public.as_deref().unwrap_or(name), 200);
         Entry {
             audit: self,
             user: String::new(),
@@ -72,7 +72,7 @@ impl Audit {
 
     /// Prometheus's text format.
     pub fn metrics(&self, servers: &[mcp_core::ServerStatus]) -> String {
-        let state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let state = self.state.lock();
         let series = |name: &str, value: fn(&(u64, f64)) -> String| {
             let lines = state.requests.iter().map(|((kind, outcome), totals)| {
                 format!("{name}{{kind=\"{kind}\",outcome=\"{outcome}\"}} {}\n", value(totals))
@@ -94,13 +94,14 @@ impl Audit {
 impl Drop for Entry<'_> {
     fn drop(&mut self) {
         let Self { audit, user, key, kind, name, outcome, tokens, start } = &*self;
-        let (time, seconds) =
-            (chrono::Utc::now().to_rfc3339_opts(chrono::SecondsFormat::Millis, true), start.elapsed().as_secs_f64());
+        let time = chrono::Utc::now().to_rfc3339_opts(chrono::SecondsFormat::Millis, true);
+        let seconds = start.elapsed().as_secs_f64();
         let line = json!({"time": time, "user": user, "key": key, "kind": kind, "name": name, "outcome": outcome, "ms": (seconds * 1e4).round() / 10.0, "tokens": tokens}).to_string() + "\n";
-        let mut state = audit.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut state = audit.state.lock();
         let totals = state.requests.entry((kind, outcome)).or_default();
         *totals = (totals.0 + 1, totals.1 + seconds);
-        (state.tokens, state.bytes) = (state.tokens + tokens, state.bytes + line.len() as u64);
+        state.tokens += tokens;
+        state.bytes += line.len() as u64;
         let mut written = state.file.write_all(line.as_bytes());
         if state.bytes > MAX_LOG_BYTES {
             state.bytes = 0;

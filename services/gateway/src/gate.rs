@@ -62,7 +62,7 @@ impl Refusal {
     pub fn forbidden(kind: &str, name: &str) -> Self {
         Self::new(
             StatusCode::FORBIDDEN,
-            format!("your tier has no {kind} called `{}`", mcp_core::internal::clip(name, 200)),
+            format!("your tier has no {kind} called `{}`", plumbing::text::abridged(name, 200)),
         )
     }
 
@@ -180,7 +180,8 @@ impl Gateway {
         let mut entry = self.audit.begin(kind, name);
         let admitted = async {
             let rights = self.rights(caller)?;
-            (entry.user, entry.key) = (rights.user.clone(), rights.key.clone());
+            entry.user = rights.user.clone();
+            entry.key = rights.key.clone();
             let found = find(&rights).ok_or_else(|| Refusal::forbidden(kind, name))?;
             self.count(&rights, 1).await.map(|_| (found, rights))
         };
@@ -207,7 +208,8 @@ impl Gateway {
     }
 
     pub async fn announce_changes(self: Arc<Self>) {
-        let (mut policy, mut changed) = (self.policy.get(), Box::pin(self.hub.changed()));
+        let mut policy = self.policy.get();
+        let mut changed = Box::pin(self.hub.changed());
         loop {
             let from_server = tokio::time::timeout(Duration::from_millis(500), &mut changed).await.is_ok();
             if from_server {
@@ -220,3 +222,5 @@ impl Gateway {
         }
     }
 }
+
+pub const MAX_MESSAGE_BYTES: usize = 32 << 20;

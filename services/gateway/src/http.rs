@@ -1,7 +1,8 @@
 //! The listener: who a request is from, and where it goes.
 
+use parking_lot::Mutex;
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -13,15 +14,15 @@ use axum::routing::{any, get, post};
 use axum::serve::ListenerExt;
 use axum::{Extension, Json, Router};
 use http::{HeaderValue, StatusCode, header};
-use mcp_core::internal::shutdown_signal;
+use plumbing::program::shutdown_signal;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use tower::ServiceExt;
 
-use crate::gate::{Caller, Gateway, Refusal};
+use crate::gate::{Caller, Gateway, MAX_MESSAGE_BYTES, Refusal};
 use crate::{keys, models, proxy, socket};
+use plumbing::access::{self, Access};
 
-pub const MAX_MESSAGE_BYTES: usize = 32 << 20;
 const MAX_SOCKETS: usize = 16_384;
 const DRAIN: Duration = Duration::from_secs(10);
 
@@ -29,7 +30,7 @@ struct Site {
     gateway: Arc<Gateway>,
     anonymous_tier: Option<String>,
     sessions: bool,
-    origins: Vec<String>,
+    access: Access,
     sockets: Arc<Semaphore>,
     /// Each caller has routes of its own, so that nobody can enter another's session.
     routes: Mutex<HashMap<Caller, Router>>,
@@ -45,33 +46,13 @@ impl IntoResponse for Refusal {
     }
 }
 
-fn is_local(url: &str) -> bool {
-    let host = url::Url::parse(url).ok().and_then(|url| Some(url.host_str()?.trim_matches(['[', ']']).to_owned()));
-    host.is_some_and(|host| {
-        host == "localhost" || host.parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback())
-    })
-}
-
 impl Site {
     fn caller(&self, request: &Request) -> Result<Caller, Refusal> {
-        let text = |name: &str| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
-        if !text("origin").is_none_or(|origin| is_local(origin) || self.origins.iter().any(|allowed| allowed == origin))
-        {
-            return Err(Refusal::new(
-                StatusCode::FORBIDDEN,
-                "this Origin is not allowed; the operator can add it to MCP_ALLOWED_ORIGINS",
-            ));
-        }
-        // A proxy on this machine makes every caller look local, and so does a rebound name. With its
-        // default settings, nginx shows only by its HTTP version.
-        let is_direct = ["forwarded", "x-forwarded-for", "x-real-ip"].iter().all(|name| text(name).is_none())
-            && request.version() > http::Version::HTTP_10
-            && text("host").is_some_and(|host| is_local(&format!("http://{host}")));
-        let caller = match (text("authorization").map(|value| value.split_once(' ')), &self.anonymous_tier) {
-            (Some(Some((scheme, key))), _) if scheme.eq_ignore_ascii_case("bearer") => {
-                Caller::Key { hash: keys::hash(key.trim()) }
-            }
-            (None, Some(tier)) if is_direct => Caller::Keyless { user: "anonymous", tier: tier.clone() },
+        self.access.check_origin(request).map_err(|denial| Refusal::new(denial.status(), denial.advice()))?;
+        let may_be_anonymous = access::is_direct(request) && !request.headers().contains_key(header::AUTHORIZATION);
+        let caller = match (access::bearer(request), &self.anonymous_tier) {
+            (Some(key), _) => Caller::Key { hash: keys::hash(key) },
+            (None, Some(tier)) if may_be_anonymous => Caller::Keyless { user: "anonymous", tier: tier.clone() },
             _ => return Err(Refusal::unauthorized()),
         };
         self.gateway.rights(&caller).map(|_| caller)
@@ -88,8 +69,7 @@ async fn authenticate(State(site): State<Arc<Site>>, mut request: Request, next:
 
 async fn mcp(State(site): State<Arc<Site>>, Extension(caller): Extension<Caller>, mut request: Request) -> Response {
     let make = |caller: &Caller| proxy::server(&site.gateway, caller).sessions(site.sessions).router();
-    let routes =
-        site.routes.lock().unwrap_or_else(PoisonError::into_inner).entry(caller).or_insert_with_key(make).clone();
+    let routes = site.routes.lock().entry(caller).or_insert_with_key(make).clone();
     // Both have been judged already.
     request.headers_mut().insert(header::HOST, HeaderValue::from_static("localhost"));
     request.headers_mut().remove(header::ORIGIN);
@@ -144,17 +124,13 @@ pub async fn serve(
     sessions: bool,
 ) -> Result<()> {
     crate::os::allow_many_connections();
-    let origins = std::env::var("MCP_ALLOWED_ORIGINS")
-        .unwrap_or_default()
-        .split(',')
-        .map(|origin| origin.trim().to_owned())
-        .filter(|origin| !origin.is_empty())
-        .collect();
+    let mut access = Access::default();
+    access.allow_from_variables();
     let site = Arc::new(Site {
         gateway,
         anonymous_tier,
         sessions,
-        origins,
+        access,
         sockets: Arc::new(Semaphore::new(MAX_SOCKETS)),
         routes: Mutex::default(),
     });
@@ -172,7 +148,8 @@ pub async fn serve(
         )
         .layer(DefaultBodyLimit::max(MAX_MESSAGE_BYTES))
         .with_state(site);
-    let (stop, deadline) = (shutdown_signal(), shutdown_signal());
+    let stop = shutdown_signal();
+    let deadline = shutdown_signal();
     tracing::info!(target: "mcp_core::server", "listening on http://{}/mcp", listener.local_addr()?);
     tokio::select! {
         served = axum::serve(listener.tap_io(|stream| drop(stream.set_nodelay(true))), router).with_graceful_shutdown(stop) => Ok(served?),

@@ -85,14 +85,12 @@ fn expiry(text: &str) -> Option<i64> {
 
 /// Returns what to print.
 pub fn run(command: Command, folder: &Path) -> Result<String> {
-    let (path, lock) = (
-        folder.join(FILE),
-        store::private_file(&folder.join("keys.lock")).with_context(|| folder.display().to_string())?,
-    );
+    let path = folder.join(FILE);
+    let lock = store::private_file(&folder.join("keys.lock")).with_context(|| folder.display().to_string())?;
     lock.lock()?;
     crate::os::give_to_owner_of(folder, &lock)?;
     let mut keys = if path.exists() {
-        Keys::parse(&mcp_core::internal::read_text(&path)?).with_context(|| path.display().to_string())?
+        Keys::parse(&plumbing::text::read_settings(&path)?).with_context(|| path.display().to_string())?
     } else {
         Keys::default()
     };

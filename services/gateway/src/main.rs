@@ -5,7 +5,7 @@ mod counters;
 mod gate;
 mod http;
 mod keys;
-mod legacy;
+mod llmbasedos;
 mod models;
 mod os;
 mod policy;
@@ -130,5 +130,5 @@ async fn run(cli: Cli) -> Result<()> {
 }
 
 fn main() -> std::process::ExitCode {
-    mcp_core::internal::exit("gateway", || run(Cli::parse()))
+    plumbing::program::exit("gateway", || run(Cli::parse()))
 }

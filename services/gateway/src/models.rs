@@ -8,14 +8,14 @@ use axum::response::sse::{Event, KeepAlive};
 use axum::response::{IntoResponse, Response, Sse};
 use futures::{StreamExt, stream};
 use http::StatusCode;
-use mcp_core::internal::clip;
 use mcp_core::rmcp::model::JsonObject;
+use plumbing::text::abridged;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use crate::counters::{Claim, Grant, UNLIMITED};
+use crate::gate::MAX_MESSAGE_BYTES;
 use crate::gate::{Caller, Gateway, Refusal, Rights};
-use crate::http::MAX_MESSAGE_BYTES;
 use crate::policy::Upstream;
 use crate::tokens::{self, estimate};
 
@@ -76,7 +76,8 @@ async fn exchange(
         if !field("n").is_null() && field("n") != 1 {
             return Err(Refusal::invalid("n must be 1"));
         }
-        let (tier, whole) = (rights.tier(), Value::from(request.clone()));
+        let tier = rights.tier();
+        let whole = Value::from(request.clone());
         let prompt = estimate(&whole);
         let wanted = ["max_completion_tokens", "max_tokens"]
             .iter()
@@ -90,7 +91,8 @@ async fn exchange(
             ));
         }
         let default = if tier.tokens_per_request.is_some() { per_request } else { DEFAULT_MAX_TOKENS };
-        let (wanted, (counter, milliseconds)) = (wanted.unwrap_or(default), today(&rights.user));
+        let wanted = wanted.unwrap_or(default);
+        let (counter, milliseconds) = today(&rights.user);
         // Where there is room, the most that the prompt can possibly cost is held.
         let most = per_request.min(tokens::most(&whole).saturating_add(wanted));
         let claim = |least, most, limit| Claim { name: &counter, least, most, limit, milliseconds };
@@ -108,7 +110,8 @@ async fn exchange(
             },
         };
         let allowed = wanted.min(reserved - prompt);
-        let (streams, wants_usage) = (field("stream") == true, field("stream_options")["include_usage"] == true);
+        let streams = field("stream") == true;
+        let wants_usage = field("stream_options")["include_usage"] == true;
         if tier.tokens_per_day.is_some() || tier.tokens_per_request.is_some() {
             request.retain(|key, _| !DROPPED_FIELDS.contains(&key.as_str()));
             // OpenAI's reasoning models refuse the older name, and some other servers pass over the newer.
@@ -180,7 +183,9 @@ async fn relay(
     let sent = key.iter().fold(post, |post, key| post.bearer_auth(key)).send().await;
     meter.reached = sent.as_ref().map_or_else(|error| !error.is_connect(), |response| response.status().is_success());
     let mut response = sent.map_err(|error| down(&error.without_url()))?;
-    let (status, mut pending, mut finished) = (response.status(), Vec::new(), false);
+    let status = response.status();
+    let mut pending = Vec::new();
+    let mut finished = false;
     let pause = response.headers().get(http::header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
     let streams = request["stream"] == true && status.is_success();
     let mut count = |value: &Value| {
@@ -231,7 +236,7 @@ async fn relay(
         // These are about the caller's request. The others are between the gateway and its upstream.
         400 | 413 | 422 | 429 => Err(Refusal {
             retry_after: (status == 429).then_some(pause.unwrap_or(1)),
-            ..Refusal::new(status, clip(whole["error"]["message"].as_str().unwrap_or(&text), 1000))
+            ..Refusal::new(status, abridged(whole["error"]["message"].as_str().unwrap_or(&text), 1000))
         }),
         _ => Err(down(&format!("HTTP {status}"))),
     }

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, anyhow, ensure};
-use globset::{Glob, GlobMatcher};
-use mcp_core::HubTool;
+use mcp_core::{HubTool, ToolGlob};
 use serde::Deserialize;
 
 pub const BUILT_IN: &str = "tiers = { admin = { tools = ['*'] }, read-only = { tools = ['*'], read_only = true } }";
@@ -29,65 +28,16 @@ pub struct Upstream {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Tier {
-    pub tools: Vec<Pattern>,
-    deny_tools: Vec<Pattern>,
+    pub tools: Vec<ToolGlob>,
+    deny_tools: Vec<ToolGlob>,
     read_only: bool,
-    resources: Option<Vec<Pattern>>,
-    prompts: Option<Vec<Pattern>>,
-    pub models: Vec<Pattern>,
+    resources: Option<Vec<ToolGlob>>,
+    prompts: Option<Vec<ToolGlob>>,
+    pub models: Vec<ToolGlob>,
     pub requests: Option<u32>,
     window_seconds: Option<u32>,
     pub tokens_per_request: Option<u32>,
     pub tokens_per_day: Option<u64>,
-}
-
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
-pub struct Pattern {
-    whole: GlobMatcher,
-    /// Each way to read it as `server__tool`.
-    parts: Vec<(GlobMatcher, GlobMatcher)>,
-}
-
-impl TryFrom<String> for Pattern {
-    type Error = globset::Error;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        let compile = |text: &str| Glob::new(text).map(|glob| glob.compile_matcher());
-        let split = |at: usize| compile(text.get(..at)?).ok().zip(compile(text[at..].strip_prefix("__")?).ok());
-        Ok(Self { whole: compile(&text)?, parts: (0..text.len()).filter_map(split).collect() })
-    }
-}
-
-/// A server goes by its own name, and by the one that its tools are listed under.
-fn names_server(glob: &GlobMatcher, server: &str) -> bool {
-    glob.is_match(server)
-        || glob.is_match(server.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-', "_"))
-}
-
-impl Pattern {
-    /// The server and the tool are matched apart, so that no name can pose as another server's.
-    fn covers(&self, tool: &HubTool) -> bool {
-        match self.parts.is_empty() {
-            true => self.whole.is_match(&*tool.tool.name),
-            false => self
-                .parts
-                .iter()
-                .any(|(server, name)| names_server(server, &tool.server) && name.is_match(&*tool.tool.name)),
-        }
-    }
-
-    /// A denial holds under every name that the tool has.
-    fn denies(&self, tool: &HubTool) -> bool {
-        let names = [&*tool.tool.name, &tool.name, &format!("{}__{}", tool.server, tool.tool.name)];
-        self.covers(tool) || names.iter().any(|name| self.whole.is_match(name))
-    }
-
-    /// The globs that it has for the tools of `server`.
-    fn for_tools_of(&self, server: &str) -> Vec<&str> {
-        let named = self.parts.iter().filter(|(glob, _)| names_server(glob, server)).map(|(_, tool)| tool);
-        named.chain(self.parts.is_empty().then_some(&self.whole)).map(|glob| glob.glob().glob()).collect()
-    }
 }
 
 impl Policy {
@@ -109,21 +59,19 @@ impl Policy {
 
 impl Tier {
     pub fn allows_tool(&self, tool: &HubTool) -> bool {
-        let reads =
-            tool.trusted && tool.tool.annotations.as_ref().is_some_and(|hints| hints.read_only_hint == Some(true));
-        self.tools.iter().any(|pattern| pattern.covers(tool))
-            && !self.deny_tools.iter().any(|pattern| pattern.denies(tool))
-            && (reads || !self.read_only)
+        self.tools.iter().any(|pattern| tool.is_granted_by(pattern))
+            && !self.deny_tools.iter().any(|pattern| tool.is_banned_by(pattern))
+            && (tool.reads_only() || !self.read_only)
     }
 
     /// A resource can be another way to what a tool reads, so by default only a tier with all of a server's tools has them.
-    fn allows_server(&self, listed: Option<&Vec<Pattern>>, server: &str) -> bool {
+    fn allows_server(&self, listed: Option<&Vec<ToolGlob>>, server: &str) -> bool {
         listed.map_or_else(
             || {
-                self.tools.iter().any(|pattern| pattern.for_tools_of(server).contains(&"*"))
-                    && self.deny_tools.iter().all(|pattern| pattern.for_tools_of(server).is_empty())
+                self.tools.iter().any(|pattern| pattern.covers(server))
+                    && self.deny_tools.iter().all(|pattern| !pattern.touches(server))
             },
-            |listed| listed.iter().any(|pattern| pattern.whole.is_match(server)),
+            |listed| listed.iter().any(|pattern| pattern.is_match(server)),
         )
     }
 
@@ -136,7 +84,7 @@ impl Tier {
     }
 
     pub fn allows_model(&self, name: &str) -> bool {
-        self.models.iter().any(|pattern| pattern.whole.is_match(name))
+        self.models.iter().any(|pattern| pattern.is_match(name))
     }
 
     pub fn window_seconds(&self) -> u32 {

@@ -29,8 +29,11 @@ pub struct Proxy {
 }
 
 pub fn server(gateway: &Arc<Gateway>, caller: &Caller) -> Server<Proxy> {
-    let (gateway, caller, mut limits) = (gateway.clone(), caller.clone(), Limits::default());
-    (limits.deadline, limits.sessions) = (Duration::from_secs(3600), 4096);
+    let gateway = gateway.clone();
+    let caller = caller.clone();
+    let mut limits = Limits::default();
+    limits.deadline = Duration::from_secs(3600);
+    limits.sessions = 4096;
     let make = move || {
         let closed = CancellationToken::new();
         Proxy { gateway: gateway.clone(), caller: caller.clone(), _on_close: closed.clone().drop_guard(), closed }
@@ -101,7 +104,8 @@ impl ServerHandler for Proxy {
     }
 
     async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Reply<CallToolResponse> {
-        let ((steps, mut progress), token) = (tokio::sync::mpsc::channel(64), context.meta.get_progress_token());
+        let (steps, mut progress) = tokio::sync::mpsc::channel(64);
+        let token = context.meta.get_progress_token();
         let forward = move |mut step: ProgressNotificationParam| {
             token.iter().for_each(|token| step.progress_token = token.clone());
             // A client that reads slowly misses some steps.
@@ -194,7 +198,8 @@ impl ServerHandler for Proxy {
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Reply<()> {
-        let (mut changes, sink) = (self.gateway.changes.subscribe(), context.sink());
+        let mut changes = self.gateway.changes.subscribe();
+        let sink = context.sink();
         while tokio::select! { () = context.cancelled() => false, changed = changes.changed() => changed.is_ok() } {
             // The sink refuses a kind that the client did not ask for.
             let _ = tokio::join!(

@@ -9,7 +9,7 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::task::JoinSet;
 
 use crate::gate::{Caller, Gateway};
-use crate::{legacy, proxy};
+use crate::{llmbasedos, proxy};
 
 const MAX_IN_FLIGHT: usize = 64;
 
@@ -19,7 +19,8 @@ struct Method<'a> {
 }
 
 pub async fn serve(socket: WebSocket, gateway: Arc<Gateway>, caller: Caller) {
-    let ((mut sink, mut frames), (outbox, mut outgoing)) = (socket.split(), tokio::sync::mpsc::channel::<String>(8));
+    let (mut sink, mut frames) = socket.split();
+    let (outbox, mut outgoing) = tokio::sync::mpsc::channel::<String>(8);
     let writing = async {
         while let Some(text) = outgoing.recv().await
             && sink.send(Message::text(text)).await.is_ok()
@@ -27,7 +28,9 @@ pub async fn serve(socket: WebSocket, gateway: Arc<Gateway>, caller: Caller) {
     };
     let reading = async {
         // Dropping these ends the connection's calls.
-        let (mut calls, mut session, mut to_mcp) = (JoinSet::new(), JoinSet::new(), None);
+        let mut calls = JoinSet::new();
+        let mut session = JoinSet::new();
+        let mut to_mcp = None;
         while let Some(Ok(frame)) = frames.next().await {
             if !matches!(frame, Message::Text(_) | Message::Binary(_)) {
                 continue;
@@ -38,12 +41,13 @@ pub async fn serve(socket: WebSocket, gateway: Arc<Gateway>, caller: Caller) {
                     || (calls.len() >= MAX_IN_FLIGHT && calls.join_next().await.is_some())
                 {}
                 let request: Value = serde_json::from_slice(&bytes).unwrap_or_default();
-                calls.spawn(legacy::answer(gateway.clone(), caller.clone(), request, outbox.clone()));
+                calls.spawn(llmbasedos::answer(gateway.clone(), caller.clone(), request, outbox.clone()));
                 continue;
             }
             let pipe = to_mcp.get_or_insert_with(|| {
-                let ((requests, server_reads), (server_writes, replies), outbox) =
-                    (tokio::io::duplex(64 << 10), tokio::io::duplex(64 << 10), outbox.clone());
+                let (requests, server_reads) = tokio::io::duplex(64 << 10);
+                let (server_writes, replies) = tokio::io::duplex(64 << 10);
+                let outbox = outbox.clone();
                 let server = proxy::server(&gateway, &caller);
                 session.spawn(async { drop(server.serve_io(server_reads, server_writes).await) });
                 session.spawn(async move {

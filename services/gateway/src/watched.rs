@@ -1,7 +1,8 @@
 //! A file that is read again when it changes.
 
+use parking_lot::Mutex;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
@@ -27,7 +28,7 @@ impl<T> Source<T> {
     }
 
     fn read(&self) -> Result<T> {
-        let value = match (mcp_core::internal::read_text(&self.path), self.fallback) {
+        let value = match (plumbing::text::read_settings(&self.path), self.fallback) {
             (Err(error), Some(default)) if error.kind() == std::io::ErrorKind::NotFound => Ok(default()),
             (text, _) => text.map_err(Into::into).and_then(|text| (self.parse)(&text)),
         };
@@ -47,7 +48,7 @@ impl<T> Watched<T> {
 
     /// It looks at the file each time, so that a revoked key never works once more.
     pub fn get(&self) -> Arc<T> {
-        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut state = self.state.lock();
         if let Some((source, stamp)) = self
             .source
             .as_ref()
@@ -55,7 +56,8 @@ impl<T> Watched<T> {
             .filter(|(_, stamp)| *stamp != state.0 || state.2)
         {
             // A repair of the file's owner or mode leaves its stamp as it was.
-            let (is_news, read) = (std::mem::replace(&mut state.0, stamp) != stamp, source.read());
+            let is_news = std::mem::replace(&mut state.0, stamp) != stamp;
+            let read = source.read();
             state.2 = read.is_err();
             match (read, source.fallback) {
                 (Ok(value), _) => state.1 = Arc::new(value),

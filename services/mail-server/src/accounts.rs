@@ -38,7 +38,7 @@ struct File<T> {
 }
 
 pub fn load(path: &Path) -> Result<BTreeMap<String, Account>> {
-    let text = mcp_core::internal::read_text(path)?;
+    let text = plumbing::text::read_settings(path)?;
     if serde_saphyr::from_str::<BTreeMap<String, Option<[(); 0]>>>(&text)
         .is_ok_and(|file| file.keys().all(|key| key == "accounts"))
     {
@@ -46,10 +46,8 @@ pub fn load(path: &Path) -> Result<BTreeMap<String, Account>> {
     }
     let file: File<BTreeMap<String, Account>> = serde_saphyr::from_str(&text).map_err(|error| {
         // The parser quotes the lines around a fault, and those may hold a password.
-        let (cause, place) = (
-            error.without_snippet().to_string(),
-            error.location().map(|place| format!("line {}, column {}", place.line(), place.column())),
-        );
+        let cause = error.without_snippet().to_string();
+        let place = error.location().map(|place| format!("line {}, column {}", place.line(), place.column()));
         let missing = ["host", "user"].into_iter().find(|key| cause.contains(&format!("missing field `{key}`")));
         let fields = "host, port, user, password, password_env, password_command, ssl, starttls, email, ca_file";
         let advice = missing.map_or(format!("not valid; `accounts` maps each id to some of: {fields}"), |key| {
@@ -60,8 +58,7 @@ pub fn load(path: &Path) -> Result<BTreeMap<String, Account>> {
     let mut accounts = file.accounts.context("it has no `accounts`")?;
     for (id, account) in &mut accounts {
         account.ca_file = account.ca_file.as_ref().map(|file| path.parent().unwrap_or(path).join(file));
-        let is_local = account.host == "localhost"
-            || account.host.parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback());
+        let is_local = plumbing::loopback::is_host(&account.host);
         ensure!(
             account.ssl() || account.starttls || is_local,
             "the account `{id}` would send its password unencrypted; set ssl or starttls"

@@ -1,9 +1,10 @@
 //! iCalendar events, with their time zones, all-day dates and recurrence as they were written.
 
+use crate::zones::all;
 use anyhow::{Context, Result, anyhow, ensure};
 use chrono::{NaiveDate, NaiveDateTime};
 use icalendar::parser::{Component, Property, read_components, unfold};
-use mcp_core::internal::clip;
+use plumbing::text::abridged;
 use serde_json::{Value, json};
 
 const MAX_BYTES: usize = 16 << 20;
@@ -15,10 +16,6 @@ fn parameter<'a>(property: &'a Property, key: &str) -> Option<&'a str> {
     Some(found.val.as_ref()?.as_str().trim_matches('"'))
 }
 
-pub fn all<'a>(component: &'a Component, name: &'a str) -> impl Iterator<Item = &'a Property<'a>> {
-    component.properties.iter().filter(move |property| property.name.as_str().eq_ignore_ascii_case(name))
-}
-
 /// A time with no zone is floating: it means the same clock time everywhere.
 fn moment(property: &Property, text: &str, zones: &[&Component]) -> Result<Value> {
     if let Ok(day) = NaiveDate::parse_from_str(text.trim(), "%Y%m%d") {
@@ -26,12 +23,13 @@ fn moment(property: &Property, text: &str, zones: &[&Component]) -> Result<Value
     }
     let text = text.split('/').next().unwrap_or(text).trim();
     let local = NaiveDateTime::parse_from_str(text.trim_end_matches('Z'), "%Y%m%dT%H%M%S").ok();
-    let local = local.with_context(|| format!("{} has no valid time: {}", property.name.as_str(), clip(text, 40)))?;
+    let local =
+        local.with_context(|| format!("{} has no valid time: {}", property.name.as_str(), abridged(text, 40)))?;
     let zone = if text.ends_with('Z') { Some("UTC") } else { parameter(property, "TZID") };
     let utc = zone.and_then(|zone| crate::zones::to_utc(local, zone, zones));
     let utc = utc.map(|time| time.format("%FT%TZ").to_string());
     Ok(
-        json!({"date_time": local.format("%FT%T").to_string(), "time_zone": zone.map(|zone| clip(zone, 100)), "utc": utc}),
+        json!({"date_time": local.format("%FT%T").to_string(), "time_zone": zone.map(|zone| abridged(zone, 100)), "utc": utc}),
     )
 }
 
@@ -41,13 +39,13 @@ fn person(property: &Property) -> Value {
         .split_once(':')
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("mailto"))
         .map_or(address, |(_, address)| address);
-    json!({"email": clip(address, 200), "name": parameter(property, "CN").map(|name| clip(name, 200)), "status": parameter(property, "PARTSTAT")})
+    json!({"email": abridged(address, 200), "name": parameter(property, "CN").map(|name| abridged(name, 200)), "status": parameter(property, "PARTSTAT")})
 }
 
 fn event(component: &Component, zones: &[&Component]) -> Result<Value> {
     let mut event = json!({"kind": component.name.as_str().to_uppercase()});
     for key in ["uid", "summary", "description", "location", "status", "duration", "url"] {
-        all(component, key).take(1).for_each(|property| event[key] = clip(property.val.as_str(), 8000).into());
+        all(component, key).take(1).for_each(|property| event[key] = abridged(property.val.as_str(), 8000).into());
     }
     for (key, name) in [("start", "DTSTART"), ("end", "DTEND"), ("due", "DUE"), ("recurrence_id", "RECURRENCE-ID")] {
         if let Some(property) = all(component, name).find(|property| !property.val.as_str().trim().is_empty()) {
@@ -57,7 +55,7 @@ fn event(component: &Component, zones: &[&Component]) -> Result<Value> {
     // Older calendars may have several rules, and rules for exceptions.
     for key in ["rrule", "exrule"].into_iter().filter(|key| all(component, key).next().is_some()) {
         event[key] =
-            clip(&all(component, key).map(|rule| rule.val.as_str()).collect::<Vec<_>>().join("\n"), 8000).into();
+            abridged(&all(component, key).map(|rule| rule.val.as_str()).collect::<Vec<_>>().join("\n"), 8000).into();
     }
     event["all_day"] = event["start"]["date"].is_string().into();
     for key in ["exdate", "rdate"].into_iter().filter(|key| all(component, key).next().is_some()) {
@@ -95,7 +93,8 @@ pub fn unfolded(bytes: &[u8]) -> std::borrow::Cow<'_, [u8]> {
 /// The events of `text`, as many as fit in `room` bytes. `total` counts them all.
 pub fn events(text: &str, room: usize) -> Result<Value> {
     ensure!(text.len() <= MAX_BYTES, "the calendar is larger than {} MiB", MAX_BYTES >> 20);
-    let (text, mut open) = (unfold(text.trim_start_matches('\u{feff}').trim()), Vec::new());
+    let text = unfold(text.trim_start_matches('\u{feff}').trim());
+    let mut open = Vec::new();
     // The parser recurses, and does not say where a block is left open.
     for (key, name) in text.lines().filter_map(|line| line.trim().split_once(':')) {
         if key.eq_ignore_ascii_case("BEGIN") {
@@ -105,11 +104,11 @@ pub fn events(text: &str, room: usize) -> Result<Value> {
             ensure!(
                 open.pop().is_some_and(|begun| begun.eq_ignore_ascii_case(name)),
                 "the calendar is malformed: END:{} closes nothing",
-                clip(name, 40)
+                abridged(name, 40)
             );
         }
     }
-    ensure!(open.is_empty(), "the calendar is cut off: {} never ends", clip(open[open.len() - 1], 40));
+    ensure!(open.is_empty(), "the calendar is cut off: {} never ends", abridged(open[open.len() - 1], 40));
     let text = text.lines().filter(|line| !line.trim().is_empty()).flat_map(|line| [line, "\r\n"]).collect::<String>();
     let tops = read_components(&text).ok().filter(|tops| !tops.is_empty()).ok_or_else(|| {
         anyhow!("the calendar is malformed: it must start with BEGIN:VCALENDAR, and each line be NAME:VALUE")
@@ -128,8 +127,9 @@ pub fn events(text: &str, room: usize) -> Result<Value> {
         .filter(is_event)
         .map(|component| event(component, &zones))
         .collect::<Result<Vec<_>>>()?;
-    let (total, method, mut used) =
-        (found.len(), all(&tops[0], "METHOD").next().map(|method| clip(method.val.as_str(), 40)), 0);
+    let total = found.len();
+    let method = all(&tops[0], "METHOD").next().map(|method| abridged(method.val.as_str(), 40));
+    let mut used = 0;
     let fitted = |mut event: Value| {
         // A large meeting loses names from its list, and not the meeting.
         while event.to_string().len() > room

@@ -31,8 +31,8 @@ fn decode(bytes: &[u8], label: Option<&str>) -> String {
         _ if std::str::from_utf8(bytes).is_ok() => UTF_8,
         Some(encoding) if encoding != UTF_8 || is_damaged_utf8() => encoding,
         _ => {
-            let (mut detector, start) =
-                (EncodingDetector::new(Iso2022JpDetection::Deny), Encoding::ascii_valid_up_to(bytes));
+            let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+            let start = Encoding::ascii_valid_up_to(bytes);
             let sample = &bytes[start.saturating_sub(64)..];
             detector.feed(&sample[..sample.len().min(DETECTION_BYTES)], sample.len() <= DETECTION_BYTES);
             detector.guess(None, Utf8Detection::Deny)
@@ -73,7 +73,9 @@ pub fn text(message: &Message, part: &MessagePart, prepare: fn(&[u8]) -> Cow<[u8
 pub fn subject(message: &Message) -> String {
     let word = |word: &str| {
         let mut parts = word.strip_prefix("=?")?.strip_suffix("?=")?.splitn(3, '?');
-        let (label, kind, data) = (parts.next()?.to_lowercase(), parts.next()?, parts.next()?);
+        let label = parts.next()?.to_lowercase();
+        let kind = parts.next()?;
+        let data = parts.next()?;
         let bytes = match kind {
             "B" | "b" => base64_decode(data.as_bytes()),
             _ => quoted_printable_decode(data.replace('_', "=20").as_bytes()),

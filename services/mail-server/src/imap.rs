@@ -74,7 +74,8 @@ impl Connection {
                 Err((async_imap::error::Error::Io(_) | async_imap::error::Error::ConnectionLost, _)) => bail!(Dropped),
                 Err(_) => bail!("the login as {} was refused; check the user and the password", account.user),
             };
-        let (mut connection, mut takes_literals) = (Self { session, takes_literals: false }, false);
+        let mut connection = Self { session, takes_literals: false };
+        let mut takes_literals = false;
         let is_literal =
             |capability: &Capability| matches!(capability, Capability::Atom(name) if name.starts_with("LITERAL"));
         connection

@@ -73,7 +73,8 @@ async fn examine(connection: &mut Connection, folder: &str) -> Result<()> {
 }
 
 async fn fetch(connection: &mut Connection, uids: &[u32], items: &str) -> Result<Vec<Fetched>> {
-    let (mut all, set) = (Vec::new(), uids.iter().map(u32::to_string).collect::<Vec<_>>().join(","));
+    let mut all = Vec::new();
+    let set = uids.iter().map(u32::to_string).collect::<Vec<_>>().join(",");
     let visit = |response: &Response| {
         let (Response::Fetch(_, attributes), mut one) = (response, Fetched::default()) else { return };
         for attribute in attributes {

@@ -16,7 +16,7 @@ use anyhow::{Context, Result, ensure};
 use base64::prelude::*;
 use clap::Parser;
 use mailbox::{Mailbox, Search};
-use mcp_core::internal::reply;
+use mcp_core::json_result;
 use mcp_core::rmcp::handler::server::wrapper::Parameters;
 use mcp_core::rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 use mcp_core::rmcp::{self, ServerHandler, tool, tool_handler, tool_router};
@@ -124,7 +124,7 @@ impl Mail {
     /// List an account's folders.
     #[tool(annotations(read_only_hint = true, open_world_hint = true))]
     async fn list_folders(&self, Parameters(account): Parameters<InAccount>) -> CallToolResult {
-        reply(async { self.mailbox(&account)?.folders().await }.await)
+        json_result(async { self.mailbox(&account)?.folders().await }.await)
     }
 
     /// List or search the messages in a folder, newest first.
@@ -133,14 +133,15 @@ impl Mail {
         &self,
         Parameters(List { place, search, limit, offset }): Parameters<List>,
     ) -> CallToolResult {
-        let (offset, limit) = (offset.unwrap_or(0), limit.filter(|limit| *limit > 0).unwrap_or(25));
-        reply(async { self.mailbox(&place.account)?.page(place.folder(), &search, offset, limit).await }.await)
+        let offset = offset.unwrap_or(0);
+        let limit = limit.filter(|limit| *limit > 0).unwrap_or(25);
+        json_result(async { self.mailbox(&place.account)?.page(place.folder(), &search, offset, limit).await }.await)
     }
 
     /// Read one message as text, with its attachments' names and any invitation. It stays unread.
     #[tool(annotations(read_only_hint = true, open_world_hint = true))]
     async fn get_message(&self, Parameters(wanted): Parameters<Get>) -> CallToolResult {
-        reply(
+        json_result(
             self.source(&wanted)
                 .await
                 .and_then(|source| message::whole(wanted.uid, &source, wanted.offset.unwrap_or(0))),
@@ -150,7 +151,7 @@ impl Mail {
     /// Get one attachment of a message.
     #[tool(annotations(read_only_hint = true, open_world_hint = true))]
     async fn get_attachment(&self, Parameters(wanted): Parameters<GetAttachment>) -> CallToolResult {
-        self.attachment(wanted).await.unwrap_or_else(|error| reply(Err(error)))
+        self.attachment(wanted).await.unwrap_or_else(|error| json_result(Err(error)))
     }
 
     async fn attachment(&self, GetAttachment { message, index }: GetAttachment) -> Result<CallToolResult> {
@@ -161,7 +162,8 @@ impl Mail {
             "The attachment is over the limit. To allow it, start mail-server with --attachment-kb {}",
             bytes.len().div_ceil(1000)
         );
-        let (data, kind) = (BASE64_STANDARD.encode(bytes), about["mime_type"].as_str().unwrap_or_default());
+        let data = BASE64_STANDARD.encode(bytes);
+        let kind = about["mime_type"].as_str().unwrap_or_default();
         let content = match kind {
             "image/png" | "image/jpeg" | "image/gif" | "image/webp" => ContentBlock::image(data, kind),
             _ => ContentBlock::resource(
@@ -174,7 +176,7 @@ impl Mail {
     /// Read the events in iCalendar text.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     fn parse_icalendar(&self, Parameters(Calendar { text }): Parameters<Calendar>) -> CallToolResult {
-        reply(calendar::events(&text, 90_000))
+        json_result(calendar::events(&text, 90_000))
     }
 }
 
@@ -191,5 +193,5 @@ async fn serve(cli: Cli) -> Result<()> {
 }
 
 fn main() -> std::process::ExitCode {
-    mcp_core::internal::exit("mail-server", || serve(Cli::parse()))
+    plumbing::program::exit("mail-server", || serve(Cli::parse()))
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use mail_parser::{Address, Message, MessageParser, MessagePart, MimeHeaders, PartType};
-use mcp_core::internal::clip;
+use plumbing::text::abridged;
 use serde_json::{Value, json};
 
 use crate::{calendar, charset};
@@ -15,8 +15,8 @@ const MAX_HTML_TAGS: usize = 20_000;
 
 fn people(address: Option<&Address>, most: usize) -> Value {
     let person = |person: &mail_parser::Addr| match (person.name(), person.address().unwrap_or_default()) {
-        (Some(name), address) => clip(&format!("{name} <{address}>"), 200),
-        (None, address) => clip(address, 200),
+        (Some(name), address) => abridged(&format!("{name} <{address}>"), 200),
+        (None, address) => abridged(address, 200),
     };
     let all: Vec<_> = address.into_iter().flat_map(Address::iter).collect();
     all.iter()
@@ -28,7 +28,7 @@ fn people(address: Option<&Address>, most: usize) -> Value {
 
 fn heading(message: &Message, most_people: usize) -> Value {
     json!({
-        "subject": clip(&charset::subject(message), 1000), "from": people(message.from(), 3),
+        "subject": abridged(&charset::subject(message), 1000), "from": people(message.from(), 3),
         "to": people(message.to(), most_people), "date": message.date().map(mail_parser::DateTime::to_rfc3339),
     })
 }
@@ -63,7 +63,9 @@ pub fn summary(uid: u32, seen: bool, size: u32, headers: &[u8]) -> Value {
         is_file || part.is_content_type("multipart", "mixed")
     });
     summary["uid"] = uid.into();
-    (summary["seen"], summary["size"], summary["has_attachments"]) = (seen.into(), size.into(), is_mixed.into());
+    summary["seen"] = seen.into();
+    summary["size"] = size.into();
+    summary["has_attachments"] = is_mixed.into();
     summary
 }
 
@@ -80,16 +82,18 @@ fn describe(index: usize, part: &MessagePart) -> Value {
     let kind = part
         .content_type()
         .map(|kind| format!("{}/{}", kind.ctype(), kind.subtype().unwrap_or_default()).to_lowercase());
-    let (name, kind) =
-        (clip(part.attachment_name().unwrap_or_default(), 200), clip(kind.as_deref().unwrap_or("text/plain"), 100));
+    let name = abridged(part.attachment_name().unwrap_or_default(), 200);
+    let kind = abridged(kind.as_deref().unwrap_or("text/plain"), 100);
     json!({"index": index, "filename": name, "mime_type": kind, "size": part.len()})
 }
 
 /// Adds the part of `text` from `offset` that fits in a reply.
 fn add_text(reply: &mut Value, text: &str, offset: usize) -> Result<()> {
     ensure!(offset <= text.len(), "offset is past the end: the text has {} bytes", text.len());
-    let (start, end) = (text.floor_char_boundary(offset), text.floor_char_boundary(offset + TEXT_BYTES));
-    (reply["text"], reply["next_offset"]) = (text[start..end].into(), json!((end < text.len()).then_some(end)));
+    let start = text.floor_char_boundary(offset);
+    let end = text.floor_char_boundary(offset + TEXT_BYTES);
+    reply["text"] = text[start..end].into();
+    reply["next_offset"] = json!((end < text.len()).then_some(end));
     Ok(())
 }
 
@@ -116,8 +120,8 @@ pub fn whole(uid: u32, source: &[u8], offset: usize) -> Result<Value> {
 
 fn readable(message: &Message, offset: usize) -> Result<Value> {
     let mut reply = heading(message, 50);
-    (reply["cc"], reply["message_id"]) =
-        (people(message.cc(), 50), json!(message.message_id().map(|id| clip(id, 300))));
+    reply["cc"] = people(message.cc(), 50);
+    reply["message_id"] = json!(message.message_id().map(|id| abridged(id, 300)));
     let joined = |parts: &mut dyn Iterator<Item = &MessagePart>| {
         parts.filter_map(|part| body(message, part)).collect::<Vec<_>>().join("\n\n").replace("\r\n", "\n")
     };

@@ -6,7 +6,8 @@ use base64::engine::{GeneralPurpose, general_purpose::NO_PAD};
 const BASE64: GeneralPurpose = GeneralPurpose::new(&base64::alphabet::IMAP_MUTF7, NO_PAD);
 
 pub fn encode(name: &str) -> String {
-    let (units, is_plain) = (name.encode_utf16().collect::<Vec<_>>(), |unit: &u16| (0x20..0x7F).contains(unit));
+    let units = name.encode_utf16().collect::<Vec<_>>();
+    let is_plain = |unit: &u16| (0x20..0x7F).contains(unit);
     let run = |run: &[u16]| match is_plain(&run[0]) {
         true => String::from_utf16_lossy(run).replace('&', "&-"),
         false => format!("&{}-", BASE64.encode(run.iter().flat_map(|unit| unit.to_be_bytes()).collect::<Vec<_>>())),

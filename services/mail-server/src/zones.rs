@@ -1,9 +1,7 @@
 //! From a calendar's local time to UTC.
 
 use chrono::{Datelike, FixedOffset, NaiveDate, NaiveDateTime, TimeZone, Weekday};
-use icalendar::parser::Component;
-
-use crate::calendar::all;
+use icalendar::parser::{Component, Property};
 
 fn value<'a>(component: &'a Component, name: &'a str) -> Option<&'a str> {
     all(component, name).next().map(|property| property.val.as_str())
@@ -21,7 +19,8 @@ fn onset(block: &Component, local: NaiveDateTime) -> Option<NaiveDateTime> {
             .max();
     };
     let part = |key: &str| rule.split(';').find_map(|part| part.strip_prefix(key));
-    let (month, day) = (part("BYMONTH=")?.parse().ok()?, part("BYDAY=")?);
+    let month = part("BYMONTH=")?.parse().ok()?;
+    let day = part("BYDAY=")?;
     let (count, weekday) = day.split_at_checked(day.len().checked_sub(2)?)?;
     let count = part("BYSETPOS=").unwrap_or(count);
     let weekday =
@@ -56,6 +55,11 @@ fn by_definition(local: NaiveDateTime, zone: &str, definitions: &[&Component]) -
 
 /// A name such as `Europe/London` is IANA's. Any other, even `GMT`, means what the calendar defines, as Outlook's do.
 pub fn to_utc(local: NaiveDateTime, zone: &str, definitions: &[&Component]) -> Option<NaiveDateTime> {
-    let (named, defined) = (by_name(local, zone), by_definition(local, zone, definitions));
+    let named = by_name(local, zone);
+    let defined = by_definition(local, zone, definitions);
     if zone.contains('/') { named.or(defined) } else { defined.or(named) }
+}
+
+pub fn all<'a>(component: &'a Component, name: &'a str) -> impl Iterator<Item = &'a Property<'a>> {
+    component.properties.iter().filter(move |property| property.name.as_str().eq_ignore_ascii_case(name))
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::{Cli, Confinement};
+use crate::settings::{Cli, Confinement};
 
 const PROBE: &str = "import json, sys; print(json.dumps([sys.executable, sys.prefix, sys.base_prefix, *sys.path]))";
 
@@ -32,8 +32,9 @@ pub async fn find(cli: &Cli, folder: &Path) -> Result<Confinement> {
     let is_shared = |path: &Path| home.starts_with(path) || path == home.join(".local");
     let parts = |path: PathBuf| if is_shared(&path) { vec![path.join("bin"), path.join("lib")] } else { vec![path] };
     readable = readable.iter().filter_map(|path| path.canonicalize().ok()).flat_map(parts).collect();
-    let (sandboxed, network, memory_bytes) =
-        (!cli.no_sandbox, cli.allow_network, cli.memory_mb.saturating_mul(1 << 20));
+    let sandboxed = !cli.no_sandbox;
+    let network = cli.allow_network;
+    let memory_bytes = cli.memory_mb.saturating_mul(1 << 20);
     Ok(Confinement {
         python,
         readable,

@@ -7,6 +7,7 @@ mod interpreter;
 mod os;
 #[cfg(target_os = "linux")]
 mod sandbox;
+mod settings;
 mod supervisor;
 
 use std::path::PathBuf;
@@ -17,54 +18,14 @@ use clap::Parser;
 use mcp_core::rmcp::handler::server::{router::tool::ToolRouter, wrapper::Parameters};
 use mcp_core::rmcp::model::CallToolResult;
 use mcp_core::rmcp::{self, ServerHandler, tool, tool_handler, tool_router};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use settings::{CONFINE, Cli, Confinement, SUPERVISE};
 use supervisor::{Order, Report};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-const SUPERVISE: &str = "--internal-supervise";
-const CONFINE: &str = "--internal-confine";
 const MAX_CODE_BYTES: usize = 1 << 20;
 const MAX_SECONDS: f64 = 540.0;
 const MAX_AT_ONCE: usize = 4;
-
-/// An MCP server that runs Python in a sandbox.
-#[derive(Parser)]
-#[command(version)]
-struct Cli {
-    /// The work folder, the only place where code can write [default: a temporary one]
-    #[arg(long)]
-    dir: Option<PathBuf>,
-    /// The interpreter
-    #[arg(long, default_value = "python3", value_name = "PROGRAM")]
-    python: PathBuf,
-    /// Let code use the network
-    #[arg(long)]
-    allow_network: bool,
-    /// Run code with all of your rights, where there is no sandbox
-    #[arg(long)]
-    no_sandbox: bool,
-    /// Memory for one call
-    #[arg(long, value_name = "MB", default_value_t = 2048)]
-    memory_mb: u64,
-    /// Processes and threads for one call
-    #[arg(long, value_name = "N", default_value_t = 128)]
-    processes: u64,
-    /// Serve HTTP at this address instead of stdio
-    #[arg(long, value_name = "ADDR")]
-    http: Option<String>,
-}
-
-/// How code is run.
-#[derive(Clone, Serialize, Deserialize)]
-struct Confinement {
-    python: PathBuf,
-    readable: Vec<PathBuf>,
-    folder: PathBuf,
-    sandboxed: bool,
-    network: bool,
-    memory_bytes: u64,
-    processes: u64,
-}
 
 #[derive(Deserialize, schemars::JsonSchema)]
 struct Execute {
@@ -139,7 +100,8 @@ async fn serve(cli: Cli) -> Result<()> {
         .ok()
         .filter(|path| path.is_dir())
         .with_context(|| format!("{} is not a folder", folder.display()))?;
-    let (mut tools, address) = (Python::tool_router(), cli.http.clone());
+    let mut tools = Python::tool_router();
+    let address = cli.http.clone();
     for hints in tools.map.values_mut().filter_map(|route| route.attr.annotations.as_mut()) {
         hints.open_world_hint = Some(cli.allow_network || cli.no_sandbox);
     }
@@ -149,7 +111,7 @@ async fn serve(cli: Cli) -> Result<()> {
 }
 
 fn main() -> std::process::ExitCode {
-    mcp_core::internal::exit("python-server", || match std::env::args().nth(1).as_deref() {
+    plumbing::program::exit("python-server", || match std::env::args().nth(1).as_deref() {
         Some(SUPERVISE) => supervisor::main(),
         Some(CONFINE) => os::become_python(&serde_json::from_str(&std::env::args().nth(2).unwrap_or_default())?),
         _ => serve(Cli::parse()),

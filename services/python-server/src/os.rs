@@ -4,7 +4,7 @@ use std::process::{Child, Command};
 
 use anyhow::Result;
 
-use crate::Confinement;
+use crate::settings::Confinement;
 
 /// On Linux this still works after the binary has been replaced by an upgrade.
 pub fn this_program() -> std::io::Result<std::path::PathBuf> {

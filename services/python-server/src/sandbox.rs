@@ -12,7 +12,7 @@ use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
 };
 
-use crate::Confinement;
+use crate::settings::Confinement;
 
 const MAX_FILE_BYTES: u64 = 1 << 30;
 /// Programs, libraries and public data. The rest of /etc and /proc can hold secrets.
@@ -90,7 +90,8 @@ pub fn enter(confinement: &Confinement) -> Result<()> {
     }
     let scopes_signals =
         Ruleset::default().set_compatibility(CompatLevel::HardRequirement).scope(Scope::Signal).is_ok();
-    let (read, all) = (AccessFs::from_read(ABI::V3), AccessFs::from_all(ABI::V3));
+    let read = AccessFs::from_read(ABI::V3);
+    let all = AccessFs::from_all(ABI::V3);
     let ruleset = required()?.set_compatibility(CompatLevel::BestEffort).scope(Scope::from_all(ABI::V6))?.create()?;
     let ruleset = ruleset
         .add_rules(path_beneath_rules(SYSTEM, read))?

@@ -6,10 +6,11 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use mcp_core::internal::Ends;
+use plumbing::ends::Ends;
 use serde::{Deserialize, Serialize};
 
-use crate::{CONFINE, Confinement, os};
+use crate::os;
+use crate::settings::{CONFINE, Confinement};
 
 const STREAM_BYTES: usize = 40_000;
 const POLL: Duration = Duration::from_millis(10);
@@ -48,13 +49,9 @@ fn supervise() -> Result<Report> {
     let Order { confinement, code, seconds } = serde_json::from_str(&line)?;
     let orphaned = std::thread::spawn(|| std::io::stdin().read(&mut [0]));
 
-    let (folder, temporary) = (
-        &confinement.folder,
-        tempfile::Builder::new()
-            .prefix(".tmp")
-            .tempdir_in(&confinement.folder)
-            .context("cannot write in the work folder")?,
-    );
+    let folder = &confinement.folder;
+    let temporary =
+        tempfile::Builder::new().prefix(".tmp").tempdir_in(folder).context("cannot write in the work folder")?;
     let mut command = Command::new(os::this_program()?);
     command.args([CONFINE, &serde_json::to_string(&confinement)?]).current_dir(folder).env_clear();
     command

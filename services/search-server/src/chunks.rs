@@ -11,7 +11,9 @@ pub struct Chunk {
 
 /// Cuts at a blank line where it can, else at a line's end, else between words.
 pub fn cut(text: &str) -> Vec<Chunk> {
-    let (text, mut chunks, mut line) = (text.replace("\r\n", "\n"), Vec::new(), 1);
+    let text = text.replace("\r\n", "\n");
+    let mut chunks = Vec::new();
+    let mut line = 1;
     let mut rest = text.as_str();
     while !rest.is_empty() {
         let window = &rest[..rest.floor_char_boundary(MAX_BYTES)];
@@ -20,13 +22,15 @@ pub fn cut(text: &str) -> Vec<Chunk> {
         };
         let (piece, later) = rest.split_at(["\n\n", "\n", " "].into_iter().find_map(after).unwrap_or(window.len()));
         let newlines = |text: &str| text.matches('\n').count() as u32;
-        let (first_line, body) = (line + newlines(&piece[..piece.len() - piece.trim_start().len()]), piece.trim());
+        let first_line = line + newlines(&piece[..piece.len() - piece.trim_start().len()]);
+        let body = piece.trim();
         chunks.extend((!body.is_empty()).then(|| Chunk {
             first_line,
             last_line: first_line + newlines(body),
             text: body.to_owned(),
         }));
-        (line, rest) = (line + newlines(piece), later);
+        line += newlines(piece);
+        rest = later;
     }
     chunks
 }
@@ -41,7 +45,8 @@ mod tests {
 
         #[test]
         fn nothing_is_lost_and_the_lines_are_right(text in "([a-z茶]{1,300}| |\n|\r\n|\n\n){0,60}") {
-            let (chunks, lines) = (super::cut(&text), text.lines().collect::<Vec<_>>());
+            let chunks = super::cut(&text);
+            let lines = text.lines().collect::<Vec<_>>();
             let letters = |text: &str| text.split_whitespace().collect::<String>();
             prop_assert_eq!(chunks.iter().map(|chunk| letters(&chunk.text)).collect::<String>(), letters(&text));
             for chunk in chunks {

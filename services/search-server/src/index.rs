@@ -5,7 +5,7 @@ use std::path::{MAIN_SEPARATOR, Path};
 use std::sync::Arc;
 
 use anyhow::Result;
-use fs_server::{FsServer, internal};
+use fs_server::{FsServer, indexing};
 use llm_backend::Embedder;
 use serde_json::{Value, json};
 use store::Database;
@@ -74,19 +74,24 @@ impl Index {
         cancelled: CancellationToken,
         progress: watch::Sender<(usize, usize)>,
     ) -> Result<Value> {
-        let (top, _one_at_a_time) = (internal::resolve(&self.files, path)?, self.updating.lock().await);
-        let (index, start) = (self.clone(), top.clone());
+        let top = indexing::resolve(&self.files, path)?;
+        let _one_at_a_time = self.updating.lock().await;
+        let index = self.clone();
+        let start = top.clone();
         let (mut found, mut problems) =
-            tokio::task::spawn_blocking(move || internal::files(&index.files, &start, cancelled)).await??;
+            tokio::task::spawn_blocking(move || indexing::files(&index.files, &start, cancelled)).await??;
         found.sort();
-        let (model, mut indexed, mut unchanged) = (embedder.identity(), 0, 0);
+        let model = embedder.identity();
+        let mut indexed = 0;
+        let mut unchanged = 0;
         let mut known = self.known(&model, &top)?;
         for (done, (path, size, modified)) in found.iter().enumerate() {
             progress.send_replace((done, found.len()));
-            let (name, size) = (path.to_string_lossy(), size.cast_signed());
+            let name = path.to_string_lossy();
+            let size = size.cast_signed();
             let earlier = known.get(&*name).cloned();
             if earlier.as_ref().is_none_or(|earlier| (earlier.0, earlier.1) != (size, *modified)) {
-                let text = match internal::read_text(&self.files, path, MAX_FILE_BYTES) {
+                let text = match indexing::read_text(&self.files, path, MAX_FILE_BYTES) {
                     Ok(Some(_)) if size.cast_unsigned() > MAX_FILE_BYTES => {
                         Err(format!("{name} is larger than {} MiB", MAX_FILE_BYTES >> 20))
                     }
@@ -122,7 +127,8 @@ impl Index {
     }
 
     async fn add(&self, embedder: &dyn Embedder, file: (String, i64, i64, String), text: &str) -> Result<()> {
-        let (chunks, model) = (chunks::cut(text), embedder.identity());
+        let chunks = chunks::cut(text);
+        let model = embedder.identity();
         let mut vectors = Vec::new();
         // In small batches, so that a search need not wait for a whole large file.
         for batch in chunks.chunks(16) {

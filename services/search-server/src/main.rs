@@ -13,7 +13,7 @@ use clap::Parser;
 use fs_server::FsServer;
 use index::Index;
 use llm_backend::{Embedded, EmbeddedEmbedder, Embedder, ModelFile};
-use mcp_core::internal::reply;
+use mcp_core::json_result;
 use mcp_core::rmcp::handler::server::wrapper::Parameters;
 use mcp_core::rmcp::model::{CallToolResult, ProgressNotificationParam};
 use mcp_core::rmcp::service::RequestContext;
@@ -98,14 +98,15 @@ impl Searcher {
             }
             std::future::pending().await
         };
-        reply(tokio::select! { biased; never = report => never, outcome = work => outcome })
+        json_result(tokio::select! { biased; never = report => never, outcome = work => outcome })
     }
 
     /// Find passages by meaning in the indexed files. Returns each one's path, lines, score and a preview.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn semantic_search(&self, Parameters(Query { query, top_k, path }): Parameters<Query>) -> CallToolResult {
-        let (count, path) = (top_k.filter(|count| *count > 0).unwrap_or(5), path.filter(|path| !path.is_empty()));
-        reply(async { self.index.search(self.embedder().await?, &query, count, path.as_deref()).await }.await)
+        let count = top_k.filter(|count| *count > 0).unwrap_or(5);
+        let path = path.filter(|path| !path.is_empty());
+        json_result(async { self.index.search(self.embedder().await?, &query, count, path.as_deref()).await }.await)
     }
 }
 
@@ -114,11 +115,13 @@ impl ServerHandler for Searcher {}
 
 #[tokio::main(worker_threads = 2)]
 async fn serve(Cli { folders, embedding_model, deny, http }: Cli) -> Result<()> {
-    let files = deny
-        .iter()
-        .fold(folders.iter().fold(FsServer::builder(), |builder, folder| builder.folder(folder)), |builder, glob| {
-            builder.deny(glob)
-        });
+    let mut files = FsServer::builder();
+    for folder in &folders {
+        files = files.folder(folder);
+    }
+    for glob in &deny {
+        files = files.deny(glob);
+    }
     // Servers with other folders or rules keep separate indexes.
     let mut scope: Vec<_> =
         folders.iter().map(|folder| folder.canonicalize().unwrap_or(folder.clone()).display().to_string()).collect();
@@ -135,5 +138,5 @@ async fn serve(Cli { folders, embedding_model, deny, http }: Cli) -> Result<()> 
 }
 
 fn main() -> std::process::ExitCode {
-    mcp_core::internal::exit("search-server", || serve(Cli::parse()))
+    plumbing::program::exit("search-server", || serve(Cli::parse()))
 }

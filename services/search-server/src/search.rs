@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use anyhow::{Result, ensure};
-use fs_server::internal;
+use fs_server::indexing;
 use llm_backend::Embedder;
-use mcp_core::internal::clip;
+use plumbing::text::abridged;
 use serde_json::{Value, json};
 use store::vectors::Vectors;
 
@@ -29,10 +29,11 @@ impl Index {
         path: Option<&str>,
     ) -> Result<Value> {
         ensure!(!query.trim().is_empty() && query.len() <= MAX_QUERY_BYTES, "query takes 1 to {MAX_QUERY_BYTES} bytes");
-        let within = path.map(|path| internal::resolve(&self.files, path)).transpose()?.map(|path| bounds(&path));
-        let (model, vector) =
-            (embedder.identity(), embedder.embed(vec![query.to_owned()]).await?.vectors.pop().unwrap_or_default());
-        let (sql, wanted) = (self.database.connection(), count * 4);
+        let within = path.map(|path| indexing::resolve(&self.files, path)).transpose()?.map(|path| bounds(&path));
+        let model = embedder.identity();
+        let vector = embedder.embed(vec![query.to_owned()]).await?.vectors.pop().unwrap_or_default();
+        let sql = self.database.connection();
+        let wanted = count * 4;
         ensure!(
             Vectors::model(&sql)? == Some(model.clone()),
             "Nothing is indexed with this model yet. Call index_folder first."
@@ -74,8 +75,8 @@ impl Index {
                 passage.query_row([id], |row| row.try_into())?;
             // A file that has gone since it was indexed is not shown, nor one with secrets from an older index.
             let is_secret = fs_server::is_secret_name(path.as_ref());
-            if results.len() < count && !is_secret && internal::resolve(&self.files, &path).is_ok() {
-                results.push(json!({"path": path, "start_line": first, "end_line": last, "score": (score * 1000.0).round() / 1000.0, "preview": clip(&text, PREVIEW_BYTES)}));
+            if results.len() < count && !is_secret && indexing::resolve(&self.files, &path).is_ok() {
+                results.push(json!({"path": path, "start_line": first, "end_line": last, "score": (score * 1000.0).round() / 1000.0, "preview": abridged(&text, PREVIEW_BYTES)}));
             }
         }
         Ok(json!({"results": results}))

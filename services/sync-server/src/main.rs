@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use mcp_core::internal::reply;
+use mcp_core::json_result;
 use mcp_core::rmcp::handler::server::wrapper::Parameters;
 use mcp_core::rmcp::model::CallToolResult;
 use mcp_core::rmcp::{self, ServerHandler, tool, tool_handler, tool_router};
@@ -79,13 +79,15 @@ struct Syncer {
 #[tool_router]
 impl Syncer {
     fn status(&self, id: &str) -> Result<Value> {
-        let (mut status, log) = (json!(self.jobs.get(id)?), self.jobs.log(id, false)?);
+        let mut status = json!(self.jobs.get(id)?);
+        let log = self.jobs.log(id, false)?;
         status["log"] = log[log.len().saturating_sub(50)..].into();
         Ok(status)
     }
 
     async fn start(&self, Run { source, destination, mode, dry_run, wait }: Run) -> Result<Value> {
-        let (mode, dry_run) = (mode.unwrap_or(Mode::Copy), dry_run == Some(true));
+        let mode = mode.unwrap_or(Mode::Copy);
+        let dry_run = dry_run == Some(true);
         ensure!(
             mode == Mode::Copy || self.allow_delete,
             "The mode sync deletes files, and the operator has not allowed it (--allow-delete). Use copy."
@@ -102,7 +104,9 @@ impl Syncer {
     /// List the remotes and local folders that jobs may use.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn list_remotes(&self) -> CallToolResult {
-        reply(self.rclone.remotes().await.map(|remotes| json!({"remotes": remotes, "folders": self.places.names()})))
+        json_result(
+            self.rclone.remotes().await.map(|remotes| json!({"remotes": remotes, "folders": self.places.names()})),
+        )
     }
 
     /// Start copying a file, or a folder's contents, into a folder. What it replaces or removes goes to a backup folder there.
@@ -110,7 +114,7 @@ impl Syncer {
     async fn run_job(&self, Parameters(run): Parameters<Run>) -> CallToolResult {
         let status = self.start(run).await;
         let failed = status.as_ref().is_ok_and(|status| status["state"] == "failed");
-        let mut result = reply(status);
+        let mut result = json_result(status);
         result.is_error = result.is_error.max(Some(failed));
         result
     }
@@ -118,13 +122,13 @@ impl Syncer {
     /// List the jobs, newest first, 50 at a time.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     fn list_jobs(&self, Parameters(Page { offset }): Parameters<Page>) -> CallToolResult {
-        reply(self.jobs.list(offset.unwrap_or(0), PAGE).map(|jobs| json!({"jobs": jobs})))
+        json_result(self.jobs.list(offset.unwrap_or(0), PAGE).map(|jobs| json!({"jobs": jobs})))
     }
 
     /// Get a job's state, its bytes, files and errors, and the end of its log.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     fn get_job_status(&self, Parameters(JobId { id }): Parameters<JobId>) -> CallToolResult {
-        reply(self.status(&id))
+        json_result(self.status(&id))
     }
 
     /// Stop a job. What it has copied stays.
@@ -135,7 +139,7 @@ impl Syncer {
         open_world_hint = false
     ))]
     async fn stop_job(&self, Parameters(JobId { id }): Parameters<JobId>) -> CallToolResult {
-        reply(self.jobs.stop(&id).await.map_err(Into::into).and_then(|_| self.status(&id)))
+        json_result(self.jobs.stop(&id).await.map_err(Into::into).and_then(|_| self.status(&id)))
     }
 }
 
@@ -155,5 +159,5 @@ async fn serve(cli: Cli) -> Result<()> {
 }
 
 fn main() -> std::process::ExitCode {
-    mcp_core::internal::exit("sync-server", || serve(Cli::parse()))
+    plumbing::program::exit("sync-server", || serve(Cli::parse()))
 }

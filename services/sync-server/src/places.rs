@@ -8,13 +8,6 @@ const MAX_PATH_BYTES: usize = 4096;
 
 pub struct Places(Vec<PathBuf>);
 
-fn with_home(path: &Path) -> PathBuf {
-    path.strip_prefix("~")
-        .ok()
-        .zip(std::env::home_dir())
-        .map_or_else(|| path.to_owned(), |(rest, home)| home.join(rest))
-}
-
 /// `path` with every link resolved. Its last parts need not exist.
 fn real(path: &Path) -> Result<PathBuf> {
     let existing = path.ancestors().find(|part| part.symlink_metadata().is_ok()).context("the path does not exist")?;
@@ -25,7 +18,7 @@ fn real(path: &Path) -> Result<PathBuf> {
 impl Places {
     pub fn new(folders: &[PathBuf]) -> Result<Self> {
         let real = |folder: &PathBuf| {
-            with_home(folder)
+            plumbing::home::expand(folder)
                 .canonicalize()
                 .ok()
                 .filter(|path| path.is_dir())
@@ -58,8 +51,9 @@ impl Places {
             );
             return Ok(format!("{name}:{path}"));
         }
-        let path =
-            real(&self.0.first().context("This server has no local folder.")?.join(with_home(Path::new(given))))?;
+        let path = real(
+            &self.0.first().context("This server has no local folder.")?.join(plumbing::home::expand(Path::new(given))),
+        )?;
         ensure!(
             self.0.iter().any(|folder| path.starts_with(folder)),
             "{given} is outside the allowed folders: {:?}",
@@ -74,8 +68,10 @@ impl Places {
     }
 
     pub async fn pair(&self, source: &str, destination: &str, remotes: &[String]) -> Result<(String, String)> {
-        let (source, destination) = (self.resolve(source, remotes)?, self.resolve(destination, remotes)?);
-        let (from, to) = (Path::new(&source), Path::new(&destination));
+        let source = self.resolve(source, remotes)?;
+        let destination = self.resolve(destination, remotes)?;
+        let from = Path::new(&source);
+        let to = Path::new(&destination);
         ensure!(!from.is_absolute() || from.exists(), "{source} does not exist.");
         ensure!(
             !destination.split(['/', ':']).any(|part| part == crate::rclone::BACKUPS),
@@ -94,7 +90,8 @@ impl Places {
         ensure!(is_apart, "The source and the destination overlap.");
         if to.is_absolute() && to.exists() {
             ensure!(to.is_dir(), "{destination} is a file. The destination is the folder to copy into.");
-            let (top, allowed) = (to.to_owned(), self.0.clone());
+            let top = to.to_owned();
+            let allowed = self.0.clone();
             tokio::task::spawn_blocking(move || check_links(top, &allowed)).await??;
         }
         Ok((source, destination))
@@ -103,7 +100,8 @@ impl Places {
 
 /// rclone passes over links in a source, but writes through those in a destination.
 fn check_links(top: PathBuf, allowed: &[PathBuf]) -> Result<()> {
-    let (mut pending, mut followed) = (vec![top], std::collections::HashSet::new());
+    let mut pending = vec![top];
+    let mut followed = std::collections::HashSet::new();
     while let Some(folder) = pending.pop() {
         for entry in folder.read_dir().into_iter().flatten().flatten() {
             match (entry.file_type()?, entry.path()) {

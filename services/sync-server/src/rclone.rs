@@ -5,7 +5,8 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use mcp_core::internal::{ProcessFamily, clip};
+use plumbing::family::Family;
+use plumbing::text::abridged;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use store::jobs::Job;
@@ -71,7 +72,7 @@ impl Rclone {
         ensure!(
             output.status.success(),
             "rclone failed: {}",
-            clip(&without_passwords(complaint.lines().last().unwrap_or_default()), 400)
+            abridged(&without_passwords(complaint.lines().last().unwrap_or_default()), 400)
         );
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
@@ -131,9 +132,10 @@ impl Transfer {
             .stdout(Stdio::null())
             .stderr(Stdio::piped());
         // If this future is dropped, the family is told to end, and rclone gets a moment to clear a half-written file.
-        let (mut child, family) = ProcessFamily::spawn(&mut command).with_context(|| self.rclone.missing())?;
-        let (mut lines, mut detail, mut last_error) =
-            (BufReader::new(child.stderr.take().context("no pipe")?).split(b'\n'), self.detail(), String::new());
+        let mut child = Family::spawn(command).with_context(|| self.rclone.missing())?;
+        let mut lines = BufReader::new(child.stderr.take().context("no pipe")?).split(b'\n');
+        let mut detail = self.detail();
+        let mut last_error = String::new();
         while let Some(line) = lines.next_segment().await? {
             let entry = serde_json::from_slice(&line)
                 .unwrap_or_else(|_| json!({"level": "error", "msg": String::from_utf8_lossy(&line)}));
@@ -158,8 +160,8 @@ impl Transfer {
             }
         }
         let status = child.wait().await?;
-        family.end(true).await;
-        ensure!(status.success(), "rclone ended with {status}: {}", clip(&last_error, 400));
+        child.end().await;
+        ensure!(status.success(), "rclone ended with {status}: {}", abridged(&last_error, 400));
         Ok(())
     }
 }

@@ -177,15 +177,16 @@ pub fn load_all(folder: &Path) -> Result<(Vec<Workflow>, Vec<String>)> {
         folder.read_dir().with_context(|| folder.display().to_string())?.flatten().map(|entry| entry.path()).collect();
     paths.retain(|path| path.extension().is_some_and(|kind| kind == "yaml" || kind == "yml") && path.is_file());
     paths.sort();
-    let (mut all, mut broken) = (Vec::<Workflow>::new(), Vec::new());
+    let mut all = Vec::<Workflow>::new();
+    let mut broken = Vec::new();
     for path in paths {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        match mcp_core::internal::read_text(&path).map_err(Into::into).and_then(|text| Workflow::parse(&text)) {
+        match plumbing::text::read_settings(&path).map_err(Into::into).and_then(|text| Workflow::parse(&text)) {
             Ok(workflow) if all.iter().any(|other| other.id == workflow.id) => {
                 broken.push(format!("{name}: another file has the id `{}`", workflow.id))
             }
             Ok(workflow) => all.push(workflow),
-            Err(error) => broken.push(mcp_core::internal::clip(&format!("{name}: {error:#}"), 500)),
+            Err(error) => broken.push(plumbing::text::abridged(&format!("{name}: {error:#}"), 500)),
         }
     }
     Ok((all, broken))

@@ -12,12 +12,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Parser;
-use llm_backend::{Remote, RemoteBuilder};
+use llm_backend::Remote;
 use mcp_core::Config;
-use mcp_core::internal::{clip, reply};
+use mcp_core::json_result;
 use mcp_core::rmcp::handler::server::wrapper::Parameters;
 use mcp_core::rmcp::model::{CallToolResult, JsonObject};
 use mcp_core::rmcp::{self, ServerHandler, tool, tool_handler, tool_router};
+use plumbing::text::abridged;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -96,7 +97,7 @@ impl Workflows {
         let share = STATUS_BYTES / 2 / status["steps"].as_array().map_or(1, |steps| steps.len().max(1));
         let bound = |value: &mut Value, room| {
             if value.to_string().len() > room {
-                *value = json!({"cut": true, "text": clip(&value.to_string(), room)});
+                *value = json!({"cut": true, "text": abridged(&value.to_string(), room)});
             }
         };
         status["steps"].as_array_mut().into_iter().flatten().for_each(|step| bound(&mut step["result"], share));
@@ -148,7 +149,7 @@ impl Workflows {
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     fn list_workflows(&self) -> CallToolResult {
         let row = |flow: definition::Workflow| json!({"id": flow.id, "name": flow.name.unwrap_or(flow.id), "description": flow.description, "input_schema": flow.input_schema});
-        reply(
+        json_result(
             definition::load_all(&self.means.folder).map(
                 |(all, broken)| json!({"workflows": all.into_iter().map(row).collect::<Value>(), "broken": broken}),
             ),
@@ -158,13 +159,13 @@ impl Workflows {
     /// Start a workflow.
     #[tool(annotations(read_only_hint = false, destructive_hint = true, open_world_hint = true))]
     async fn run_workflow(&self, Parameters(start): Parameters<Start>) -> CallToolResult {
-        reply(self.start(start).await)
+        json_result(self.start(start).await)
     }
 
     /// Get a run's state, each step's result, and its output.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     fn get_workflow_status(&self, Parameters(Wanted { id, part, offset }): Parameters<Wanted>) -> CallToolResult {
-        reply(match part.filter(|part| !part.is_empty()) {
+        json_result(match part.filter(|part| !part.is_empty()) {
             Some(part) => self.part(&id, &part, offset.unwrap_or(0)),
             None => self.status(&id),
         })
@@ -178,7 +179,7 @@ impl Workflows {
         open_world_hint = false
     ))]
     async fn stop_workflow(&self, Parameters(RunId { id }): Parameters<RunId>) -> CallToolResult {
-        reply(self.jobs.stop(&id).await.map_err(Into::into).and_then(|_| self.status(&id)))
+        json_result(self.jobs.stop(&id).await.map_err(Into::into).and_then(|_| self.status(&id)))
     }
 }
 
@@ -196,10 +197,11 @@ async fn serve(cli: Cli) -> Result<()> {
         .api_key_env
         .map(|name| std::env::var(&name).ok().with_context(|| format!("{name} is not set")))
         .transpose()?;
-    let model = cli
-        .base_url
-        .map(|url| key.into_iter().fold(Remote::builder(url, cli.model), RemoteBuilder::api_key).build())
-        .transpose()?;
+    let model = match (cli.base_url, key) {
+        (Some(url), Some(key)) => Some(Remote::builder(url, cli.model).api_key(key).build()?),
+        (Some(url), None) => Some(Remote::builder(url, cli.model).build()?),
+        (None, _) => None,
+    };
     let means = Arc::new(Means {
         folder: cli.folder.canonicalize()?,
         config,
@@ -212,5 +214,5 @@ async fn serve(cli: Cli) -> Result<()> {
 }
 
 fn main() -> std::process::ExitCode {
-    mcp_core::internal::exit("workflow-server", || serve(Cli::parse()))
+    plumbing::program::exit("workflow-server", || serve(Cli::parse()))
 }

@@ -1,6 +1,6 @@
 //! One run: its steps in order, each recorded as it ends.
 
-use std::sync::{Mutex, PoisonError};
+use parking_lot::Mutex;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
@@ -47,19 +47,20 @@ fn look_up(detail: &Value, path: &str) -> Result<Value> {
 }
 
 async fn attempts(step: &Step, lookup: Lookup<'_>, means: &Means, job: &Job) -> Result<Value> {
-    let (seconds, mut attempt, secrets) = (step.timeout.unwrap_or(DEFAULT_SECONDS), 0, Mutex::new(Vec::new()));
+    let seconds = step.timeout.unwrap_or(DEFAULT_SECONDS);
+    let mut attempt = 0;
+    let secrets = Mutex::new(Vec::new());
     // A program's complaint often quotes its arguments, and a variable's value may be a secret.
     let noting = |path: &str| {
         let note = |value: &Value| {
             secrets
                 .lock()
-                .unwrap_or_else(PoisonError::into_inner)
                 .extend(value.as_str().filter(|text| path.starts_with("env.") && !text.is_empty()).map(str::to_owned))
         };
         lookup(path).inspect(note)
     };
     let hidden = |error: anyhow::Error| {
-        let secrets = secrets.lock().unwrap_or_else(PoisonError::into_inner);
+        let secrets = secrets.lock();
         anyhow!(secrets.iter().fold(format!("{error:#}"), |text, secret| {
             text.replace(secret, "[hidden]").replace(&in_url(secret), "[hidden]")
         }))

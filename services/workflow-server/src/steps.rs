@@ -6,8 +6,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use llm_backend::{Finish, Message, Model, Remote, Request};
-use mcp_core::internal::{Ends, ProcessFamily, clip};
 use mcp_core::{Config, Hub, HubTool};
+use plumbing::ends::Ends;
+use plumbing::family::Family;
+use plumbing::text::abridged;
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 
@@ -64,7 +66,8 @@ fn result(text: String) -> Result<Value> {
 /// Each word stays one argument. A value may start with `-` only where no program takes it for an option.
 fn arguments(words: &[String], lookup: Lookup) -> Result<Vec<String>> {
     let word = |(index, word): (usize, &String)| {
-        let (filled, before) = (template::text(word, lookup)?, &words[..index]);
+        let filled = template::text(word, lookup)?;
+        let before = &words[..index];
         let is_safe = word.starts_with('-')
             || before.iter().any(|word| word == "--")
             || after_script(before).is_some_and(|start| words[start - 2].starts_with('-'));
@@ -94,14 +97,16 @@ async fn webhook(http: &Http, lookup: Lookup<'_>) -> Result<Value> {
         Some(body) => request.json(&body),
         None => request,
     };
-    let (mut response, mut body) = (request.send().await.map_err(reqwest::Error::without_url)?, Vec::new());
+    let mut response = request.send().await.map_err(reqwest::Error::without_url)?;
+    let mut body = Vec::new();
     while let Some(chunk) =
         response.chunk().await.map_err(reqwest::Error::without_url)?.filter(|_| body.len() <= MAX_RESULT_BYTES)
     {
         body.extend(chunk);
     }
-    let (status, text) = (response.status(), String::from_utf8_lossy(&body));
-    ensure!(status.is_success(), "HTTP {status}: {}", clip(&text, 300));
+    let status = response.status();
+    let text = String::from_utf8_lossy(&body);
+    ensure!(status.is_success(), "HTTP {status}: {}", abridged(&text, 300));
     let mut result = result(text.into_owned())?;
     result["status"] = status.as_u16().into();
     Ok(result)
@@ -139,7 +144,8 @@ impl Means {
         let connect = || {
             Hub::builder().call_timeout(Duration::from_secs(86_400)).in_background(Duration::ZERO).connect(&self.config)
         };
-        let (hub, mut waited) = (self.hub.get_or_init(connect).await, Duration::ZERO);
+        let hub = self.hub.get_or_init(connect).await;
+        let mut waited = Duration::ZERO;
         while waited < TOOL_WAIT {
             let changed = hub.changed();
             if let Some(tool) = hub.tool(name) {
@@ -164,7 +170,7 @@ impl Means {
             .filter_map(|block| Some(block.as_text()?.text.as_str()))
             .collect::<Vec<_>>()
             .join("\n");
-        ensure!(reply.is_error != Some(true), "{name} failed: {}", clip(&text, 1000));
+        ensure!(reply.is_error != Some(true), "{name} failed: {}", abridged(&text, 1000));
         let mut result = result(text)?;
         reply.structured_content.into_iter().for_each(|structured| result["json"] = structured);
         Ok(result)
@@ -210,12 +216,16 @@ impl Means {
         command.args(&words[1..]).current_dir(&self.folder).env_clear();
         command.envs(std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_passed))).envs(env);
         let input = template::text(step.stdin.as_deref().unwrap_or_default(), lookup)?;
-        let spawned = ProcessFamily::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()));
-        let (mut child, family) = spawned.with_context(|| format!("cannot run {}", words[0]))?;
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = Family::spawn(command).with_context(|| format!("cannot run {}", words[0]))?;
         let ((mut stdin, stdout), stderr) =
             child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take()).context("no pipes")?;
         // What the command leaves running is ended, or it would hold the pipes open.
-        let ending = async { (child.wait().await, family.end(true).await).0 };
+        let ending = async {
+            let status = child.wait().await;
+            child.end().await;
+            status
+        };
         let (status, stdout, stderr, _) =
             tokio::join!(ending, Ends::read(MAX_RESULT_BYTES, stdout), Ends::read(1000, stderr), async move {
                 stdin.write_all(input.as_bytes()).await

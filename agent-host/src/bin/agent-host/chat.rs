@@ -1,14 +1,13 @@
 //! `chat`: a conversation at the terminal, or one line at a time from a pipe.
 
-use agent_host::{CancellationToken, Conversation, Memory, Outcome, Prompt, StopReason, Undo};
+use agent_host::{Attachment, CancellationToken, Host, Memory, Options, Outcome, Prompt, Session, StopReason, Undo};
 use anyhow::{Context, Result, bail};
-use mcp_core::rmcp::model::{self, JsonObject, ResourceContents};
 use tokio::io::{AsyncBufReadExt, BufReader, Lines, Stdin};
 
-use crate::servers::Host;
-use crate::settings::Settings;
-use crate::terminal::{self, Asker, Editor, Mode, Status, Typed, View, brief, complain, print};
-use crate::{INTERRUPTED, Usage, inspect, stored};
+use crate::cli::Flags;
+use crate::exit::{INTERRUPTED, Usage};
+use crate::terminal::{self, Asker, Editor, Format, Mode, Signals, Status, Typed, View, brief, complain, print};
+use crate::{front, inspect, server_prompts, stored};
 
 const HELP: &str = "\
 /tools            list the tools
@@ -17,7 +16,7 @@ const HELP: &str = "\
 /memory [QUERY]   list or search remembered facts
 /plan [GOAL]      work towards a goal in steps, or go on with the plan
 /resources        list the servers' resources
-/attach URI       add a resource to your next message
+/attach FILE|URI  add a picture, a text file or a resource to your next message
 /clear            start a new conversation
 exit              leave (or Ctrl-D)
 For another line, press Alt-Enter or end the line with \\. Ctrl-C stops the agent.";
@@ -25,10 +24,9 @@ const SHOWN_RESOURCES: usize = 100;
 
 struct Chat {
     host: Host,
-    settings: Settings,
-    conversation: Conversation,
+    session: Session,
     view: View,
-    attachments: Vec<String>,
+    attachments: Vec<Attachment>,
     failed: bool,
 }
 
@@ -61,31 +59,34 @@ impl Source {
     }
 }
 
-pub async fn chat(settings: Settings) -> Result<u8> {
-    if settings.flags.json {
+pub async fn chat(options: Options, flags: Flags) -> Result<u8> {
+    if flags.json {
         bail!(Usage("chat has no --json; use run".into()));
     }
-    let (status, starting) = (Status::new(), CancellationToken::new());
-    let (asker, editor) = (
-        Asker::if_terminal(status.clone(), starting.clone()),
-        Editor::if_terminal(settings.data_folder()?.join("history")),
-    );
-    let interrupts = terminal::cancel_on_interrupt(starting.clone(), false);
-    let Some(started) = starting.run_until_cancelled(Host::start(&settings, asker.as_ref(), &status)).await else {
-        return Ok(INTERRUPTED);
-    };
-    let ((host, conversation), view) = (started?, View::new(Mode::for_run(false), status));
+    let status = Status::new();
+    let starting = CancellationToken::new();
+    let asker = Asker::if_terminal(status.clone(), starting.clone());
+    let host = front::builder(options, &status, asker.as_ref()).build()?;
+    let editor = Editor::if_terminal(host.settings().data_folder()?.join("history"));
+    let attachments = front::attachments(&flags.attach).await?;
+    let interrupts = terminal::cancel_on(Signals::Interrupt, starting.clone());
+    status.show("starting");
+    let opened = starting.run_until_cancelled(host.open(&front::here()?, flags.start())).await;
+    status.hide();
+    let Some(session) = opened.transpose()? else { return Ok(INTERRUPTED) };
     let mut source = editor.map_or_else(|| Source::Pipe(BufReader::new(tokio::io::stdin()).lines()), Source::Terminal);
     if let Source::Terminal(_) = source {
         drop(interrupts);
-        complain(&format!("{} tools. Type /help for commands, or exit to leave.", host.hub.tools().len()));
-        conversation
-            .transcript()
-            .last()
-            .iter()
-            .for_each(|last| complain(&format!("Continuing after: {}", brief(&last.text, 200))));
+        complain(&format!(
+            "{} tools. Type /help for commands, or exit to leave.",
+            session.workspace.hub().tools().len()
+        ));
+        if let Some(last) = session.conversation.transcript().last() {
+            complain(&format!("Continuing after: {}", brief(&last.text(), 200)));
+        }
     }
-    let mut chat = Chat { host, settings, conversation, view, attachments: Vec::new(), failed: false };
+    let view = View::new(Mode::for_format(Format::Text), status);
+    let mut chat = Chat { host, session, view, attachments, failed: false };
     while let Some(Some(message)) = starting.run_until_cancelled(source.message()).await.transpose()? {
         if matches!(message.trim(), "exit" | "quit" | "/exit" | "/quit") {
             break;
@@ -94,18 +95,20 @@ pub async fn chat(settings: Settings) -> Result<u8> {
         if let Source::Terminal(editor) = &source {
             editor.remember(&message).await;
         }
-        asker.iter().for_each(|asker| asker.serves(cancel.clone()));
+        if let Some(asker) = &asker {
+            asker.serves(cancel.clone());
+        }
         // A question that is still open when the work ends gives the keyboard back.
         let _over = cancel.clone().drop_guard();
-        let _interrupts = terminal::cancel_on_interrupt(cancel.clone(), false);
+        let _interrupts = terminal::cancel_on(Signals::Interrupt, cancel.clone());
         if let Err(error) = chat.handle(message.trim(), &cancel).await {
             chat.view.status.hide();
             chat.failed = true;
             complain(&format!("{error:#}"));
         }
     }
-    chat.host.hub.close().await;
-    if let (Source::Terminal(_), Some(id)) = (&source, chat.conversation.id()) {
+    chat.session.workspace.close().await;
+    if let (Source::Terminal(_), Some(id)) = (&source, chat.session.conversation.id()) {
         complain(&format!("To go on later: agent-host --resume {id}"));
     }
     Ok(if starting.is_cancelled() { INTERRUPTED } else { (chat.failed && matches!(source, Source::Pipe(_))).into() })
@@ -116,79 +119,76 @@ async fn unless_cancelled<T>(cancel: &CancellationToken, work: impl Future<Outpu
     cancel.run_until_cancelled(work).await.context("interrupted")
 }
 
+/// A path as it was meant. A terminal quotes one that is dropped on it, or escapes its spaces.
+fn unquoted(typed: &str) -> String {
+    let quoted = ['"', '\''].into_iter().find_map(|quote| typed.strip_prefix(quote)?.strip_suffix(quote));
+    if let Some(inner) = quoted {
+        return inner.to_owned();
+    } else if cfg!(windows) || std::path::Path::new(typed).exists() {
+        return typed.to_owned();
+    }
+    let mut letters = typed.chars();
+    std::iter::from_fn(|| letters.next().and_then(|letter| if letter == '\\' { letters.next() } else { Some(letter) }))
+        .collect()
+}
+
 impl Chat {
     async fn handle(&mut self, message: &str, cancel: &CancellationToken) -> Result<()> {
         let (word, rest) =
             message.split_once(char::is_whitespace).map_or((message, ""), |(word, rest)| (word, rest.trim()));
-        let (agent, events) = (&self.host.agent, |event| self.view.show(event));
+        let Session { agent, conversation, workspace, .. } = &mut self.session;
+        let events = |event| self.view.show(event);
         match word {
             "" => {}
             "/help" => {
                 print(HELP);
-                for (server, prompt) in unless_cancelled(cancel, self.prompts()).await? {
-                    let arguments: String =
-                        prompt.arguments.iter().flatten().map(|argument| format!(" {}=…", argument.name)).collect();
-                    print(&format!(
-                        "/{}{arguments}  {} ({server})",
-                        prompt.name,
-                        brief(prompt.description.as_deref().unwrap_or_default(), 60)
-                    ));
-                }
+                unless_cancelled(cancel, server_prompts::list(workspace)).await?;
             }
-            "/tools" => inspect::print_tools(&self.host.hub),
+            "/tools" => inspect::print_tools(workspace.hub()),
             "/clear" => {
-                (self.conversation, self.attachments) = (self.host.sessions.start(), Vec::new());
+                *conversation = self.host.sessions()?.start(workspace.folder());
+                self.attachments.clear();
                 complain("Started a new conversation.");
             }
-            "/undo" => {
-                let reports = agent.undo(&mut self.conversation, cancel).await?;
-                reports.is_empty().then(|| print("There is no file change to undo."));
-                for Undo { id, undone, text, .. } in reports {
-                    self.failed |= !undone;
-                    match undone {
-                        true => print(&text),
-                        false => complain(&format!("{text} It is passed over; `fs-server undo {id}` tries it again.")),
-                    }
-                }
-            }
+            "/undo" => self.undo(cancel).await?,
             "/compact" => {
-                if !agent.compact(&mut self.conversation, &events, cancel).await? {
+                if !agent.compact(conversation, &events, cancel).await? {
                     print("There is nothing to summarise.");
                 }
                 self.view.status.hide();
             }
-            "/memory" => match &self.host.memory {
-                Some(memory) if !rest.is_empty() => stored::print_facts(&memory.search(rest, 10).await?, false),
-                memory => {
-                    memory.is_none().then(|| complain("Memory is off. Start with --memory to turn it on."));
-                    stored::print_facts(&Memory::open(&self.settings.data_folder()?)?.list()?, false);
-                }
-            },
+            "/memory" => self.show_memory(rest).await?,
             "/plan" if rest.is_empty() => {
-                let outcome = agent.resume_plan(&mut self.conversation, &events, cancel).await;
+                let outcome = agent.resume_plan(conversation, &events, cancel).await;
                 self.finish(&outcome);
             }
             "/plan" => {
-                let goal = self.attachments.drain(..).fold(Prompt::from(rest), Prompt::attach);
-                let outcome = agent.plan(&mut self.conversation, goal, &events, cancel).await;
+                let mut goal = Prompt::from(rest);
+                goal.extend(self.attachments.drain(..));
+                let outcome = agent.plan(conversation, goal, &events, cancel).await;
                 self.finish(&outcome);
             }
-            "/attach" if rest.is_empty() => bail!("Give a path or a URI: /attach notes.txt. /resources lists them."),
             "/resources" => unless_cancelled(cancel, self.list_resources()).await?,
-            "/attach" => unless_cancelled(cancel, self.attach(rest)).await??,
+            "/attach" if rest.is_empty() => bail!("Give a path or a URI: /attach notes.txt. /resources lists them."),
+            "/attach" => {
+                let given = unquoted(rest);
+                self.attachments.extend(unless_cancelled(cancel, workspace.attachments(&given)).await??);
+                complain(&format!("{given} will go with your next message."));
+            }
             // A message may also start with a path.
             _ if word.starts_with('/') && !word[1..].contains('/') && !std::path::Path::new(word).exists() => {
-                let text = unless_cancelled(cancel, self.server_prompt(&word[1..], rest)).await??;
-                self.say(Prompt::quoted(text), cancel).await;
+                let prompt = unless_cancelled(cancel, server_prompts::fill(workspace, &word[1..], rest)).await??;
+                self.say(prompt, cancel).await;
             }
             _ => self.say(message.into(), cancel).await,
         }
         Ok(())
     }
 
-    async fn say(&mut self, prompt: Prompt, cancel: &CancellationToken) {
-        let prompt = self.attachments.drain(..).fold(prompt, Prompt::attach);
-        let outcome = self.host.agent.run(&mut self.conversation, prompt, &|event| self.view.show(event), cancel).await;
+    async fn say(&mut self, mut prompt: Prompt, cancel: &CancellationToken) {
+        prompt.extend(self.attachments.drain(..));
+        let Session { agent, conversation, .. } = &mut self.session;
+        let outcome = agent.run(conversation, prompt, &|event| self.view.show(event), cancel).await;
         self.finish(&outcome);
     }
 
@@ -197,102 +197,47 @@ impl Chat {
         self.view.finish(outcome);
     }
 
-    fn servers(&self) -> Vec<String> {
-        self.host.hub.status().into_iter().filter(|server| server.error.is_none()).map(|server| server.name).collect()
-    }
-
-    async fn prompts(&self) -> Vec<(String, model::Prompt)> {
-        let mut all = Vec::new();
-        for server in self.servers() {
-            let prompts = self.host.hub.prompts(&server).await.inspect_err(|error| complain(&error.to_string()));
-            all.extend(prompts.unwrap_or_default().into_iter().map(|prompt| (server.clone(), prompt)));
+    async fn undo(&mut self, cancel: &CancellationToken) -> Result<()> {
+        let reports = self.session.agent.undo(&mut self.session.conversation, cancel).await?;
+        if reports.is_empty() {
+            print("There is no file change to undo.");
         }
-        all
-    }
-
-    /// Arguments are `name=value`, or values in the prompt's own order. The last one takes the rest of the line.
-    async fn server_prompt(&self, name: &str, given: &str) -> Result<String> {
-        let named = |(server, prompt): &(String, model::Prompt)| {
-            prompt.name == name || format!("{server}__{}", prompt.name) == name
-        };
-        let (server, prompt) = self
-            .prompts()
-            .await
-            .into_iter()
-            .find(named)
-            .with_context(|| format!("There is no command /{name}. Type /help."))?;
-        let (declared, mut values) = (prompt.arguments.unwrap_or_default(), Vec::<(&str, String)>::new());
-        let by_name = declared.iter().any(|argument| given.starts_with(&format!("{}=", argument.name)));
-        for word in given.split_inclusive(char::is_whitespace) {
-            let keyed = word.split_once('=').filter(|(key, _)| declared.iter().any(|argument| argument.name == *key));
-            let next = declared
-                .get(values.len())
-                .filter(|_| !by_name && !word.trim().is_empty())
-                .map(|argument| (argument.name.as_str(), word));
-            match (keyed.or(next), values.last_mut()) {
-                (Some((key, value)), _) => values.push((key, value.to_owned())),
-                (None, Some((_, last))) => last.push_str(word),
-                (None, None) => bail!("/{name} takes no arguments."),
+        for Undo { id, undone, text, .. } in reports {
+            self.failed |= !undone;
+            if undone {
+                print(&text);
+            } else {
+                complain(&format!("{text} It is passed over; `fs-server undo {id}` tries it again."));
             }
         }
-        if let Some(missing) = declared
-            .iter()
-            .find(|argument| argument.required == Some(true) && values.iter().all(|(key, _)| *key != argument.name))
-        {
-            bail!("/{name} needs {}=…", missing.name);
+        Ok(())
+    }
+
+    async fn show_memory(&self, query: &str) -> Result<()> {
+        let settings = self.host.settings();
+        if !settings.uses_memory() {
+            complain("Memory is off. Start with --memory to turn it on.");
         }
-        let arguments: JsonObject =
-            values.into_iter().map(|(key, value)| (key.to_owned(), value.trim_end().into())).collect();
-        let messages =
-            serde_json::to_value(self.host.hub.get_prompt(&server, &prompt.name, arguments).await?.messages)?;
-        let contents = messages.as_array().into_iter().flatten().map(|message| &message["content"]);
-        Ok(contents
-            .filter_map(|content| content["text"].as_str().or(content["resource"]["text"].as_str()))
-            .collect::<Vec<_>>()
-            .join("\n\n"))
+        let facts = if settings.uses_memory() && !query.is_empty() {
+            self.host.memory().await?.search(query, 10).await?
+        } else {
+            Memory::open(&settings.data_folder()?)?.list()?
+        };
+        stored::print_facts(&facts, Format::Text);
+        Ok(())
     }
 
     async fn list_resources(&self) {
-        for server in self.servers() {
-            let resources = self
-                .host
-                .hub
-                .resources(&server)
-                .await
-                .inspect_err(|error| complain(&error.to_string()))
-                .unwrap_or_default();
-            resources
-                .iter()
-                .take(SHOWN_RESOURCES)
-                .for_each(|resource| print(&format!("{}  ({server})", brief(&resource.uri, 300))));
+        let workspace = &self.session.workspace;
+        for server in workspace.running() {
+            let resources = workspace.hub().resources(&server).await;
+            let resources = resources.inspect_err(|error| complain(&error.to_string())).unwrap_or_default();
+            for resource in resources.iter().take(SHOWN_RESOURCES) {
+                print(&format!("{}  ({server})", brief(&resource.uri, 300)));
+            }
             if resources.len() > SHOWN_RESOURCES {
                 print(&format!("… and {} more from {server}", resources.len() - SHOWN_RESOURCES));
             }
         }
-    }
-
-    async fn attach(&mut self, given: &str) -> Result<()> {
-        let as_file = std::path::absolute(given)
-            .ok()
-            .filter(|_| !given.contains("://"))
-            .and_then(|path| url::Url::from_file_path(path).ok());
-        let (uri, mut failure) = (as_file.map_or(given.to_owned(), String::from), "no server has it".to_owned());
-        for server in self.servers() {
-            let contents = match self.host.hub.read_resource(&server, &uri).await {
-                Ok(result) => result.contents,
-                Err(error) => {
-                    failure = error.to_string();
-                    continue;
-                }
-            };
-            let texts = contents.iter().map(|content| match content {
-                ResourceContents::TextResourceContents { text, .. } => Ok(text.as_str()),
-                _ => bail!("{given} is not text."),
-            });
-            self.attachments.push(format!("Contents of {given}:\n{}", texts.collect::<Result<Vec<_>>>()?.join("\n")));
-            complain(&format!("{given} will go with your next message."));
-            return Ok(());
-        }
-        bail!("Cannot attach `{given}`: {failure}")
     }
 }

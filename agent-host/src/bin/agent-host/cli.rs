@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 
-use agent_host::Help;
-use clap::builder::BoolishValueParser;
+use agent_host::{Options, Start};
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use llm_backend::{Thinking, ToolMode};
-use mcp_core::App;
+
+use crate::terminal::Format;
 
 /// Lets a local or remote model use MCP tools.
 #[derive(Parser)]
@@ -14,6 +13,8 @@ use mcp_core::App;
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
+    #[command(flatten)]
+    pub options: Options,
     #[command(flatten)]
     pub flags: Flags,
 }
@@ -120,87 +121,33 @@ pub enum Split {
     HeldOut,
 }
 
+// What only this front end needs to know.
 #[derive(Args)]
 pub struct Flags {
-    /// Any client's MCP config; repeatable
-    #[arg(long, global = true, value_name = "FILE", env = "AGENT_HOST_CONFIG", help_heading = "Servers")]
-    pub config: Vec<PathBuf>,
-    /// Use this client's own config, such as cursor or claude-desktop; repeatable
-    #[arg(long, global = true, value_name = "CLIENT", help_heading = "Servers")]
-    pub from: Vec<App>,
-    /// File tools on this folder; repeatable [default: the current folder, if no server is named]
-    #[arg(long, global = true, value_name = "DIR[:ro]", help_heading = "Servers")]
-    pub dir: Vec<PathBuf>,
-    /// The longest wait for one tool call [default: 300]
-    #[arg(long, global = true, value_name = "SECONDS", help_heading = "Servers")]
-    pub tool_timeout: Option<u64>,
-
-    /// A GGUF path, OWNER/REPO:FILE on Hugging Face, a name from the settings, or with --base-url a model's name
-    #[arg(long, global = true, env = "AGENT_HOST_MODEL", help_heading = "Model")]
-    pub model: Option<String>,
-    /// An OpenAI-compatible endpoint, such as http://localhost:11434/v1
-    #[arg(
-        long,
-        global = true,
-        value_name = "URL",
-        env = "AGENT_HOST_BASE_URL",
-        hide_env_values = true,
-        help_heading = "Model"
-    )]
-    pub base_url: Option<String>,
-    /// The variable that holds the endpoint's key
-    #[arg(long, global = true, value_name = "VAR", env = "AGENT_HOST_API_KEY_ENV", help_heading = "Model")]
-    pub api_key_env: Option<String>,
-    /// How tools reach the model: auto, native or prompt
-    #[arg(long, global = true, value_name = "MODE", env = "AGENT_HOST_TOOL_MODE", help_heading = "Model")]
-    pub tool_mode: Option<ToolMode>,
-    /// auto, on, off or a number of tokens
-    #[arg(long, global = true, env = "AGENT_HOST_THINKING", help_heading = "Model")]
-    pub thinking: Option<Thinking>,
-    /// The model's context size
-    #[arg(long, global = true, value_name = "TOKENS", env = "AGENT_HOST_CONTEXT", help_heading = "Model")]
-    pub context: Option<u32>,
-    /// The longest reply
-    #[arg(long, global = true, value_name = "TOKENS", help_heading = "Model")]
-    pub max_tokens: Option<u32>,
-    /// 0 always takes the likeliest token
-    #[arg(long, global = true, value_name = "T", env = "AGENT_HOST_TEMPERATURE", help_heading = "Model")]
-    pub temperature: Option<f64>,
-    /// Makes a run repeatable
-    #[arg(long, global = true, value_name = "N", env = "AGENT_HOST_SEED", help_heading = "Model")]
-    pub seed: Option<u64>,
-    /// Threads for an embedded model [default: one for each core]
-    #[arg(long, global = true, value_name = "N", env = "AGENT_HOST_THREADS", help_heading = "Model")]
-    pub threads: Option<u32>,
-
-    /// Run every tool without asking, unless a deny rule forbids it
-    #[arg(long, short, global = true, help_heading = "Run")]
-    pub yes: bool,
-    /// Send passages of the folder's files with each prompt [default: only to a model on this machine]
-    #[arg(long, global = true, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = BoolishValueParser::new(), help_heading = "Run")]
-    pub passages: Option<bool>,
-    /// Do without a way of helping the model: picture, few-tools, examples or recovery; repeatable
-    #[arg(long, global = true, value_name = "HELP", help_heading = "Run")]
-    pub without: Vec<Help>,
     /// Print JSON
     #[arg(long, global = true, help_heading = "Run")]
     pub json: bool,
-    /// The most replies from the model for one prompt [default: 25]
-    #[arg(long, global = true, value_name = "N", env = "AGENT_HOST_MAX_STEPS", value_parser = clap::value_parser!(u32).range(1..), help_heading = "Run")]
-    pub max_steps: Option<u32>,
     /// Go on with the latest conversation
     #[arg(long = "continue", short = 'c', global = true, conflicts_with = "resume", help_heading = "Run")]
     pub go_on: bool,
     /// Go on with this conversation
     #[arg(long, global = true, value_name = "ID", help_heading = "Run")]
     pub resume: Option<String>,
-    /// Remember facts from one conversation to the next
-    #[arg(long, global = true, env = "AGENT_HOST_MEMORY", value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = BoolishValueParser::new(), help_heading = "Run")]
-    pub memory: Option<bool>,
-    /// Memory's embedding model, named like --model
-    #[arg(long, global = true, value_name = "MODEL", env = "AGENT_HOST_EMBEDDING_MODEL", help_heading = "Run")]
-    pub embedding_model: Option<String>,
-    /// The settings file [default: agent-host/config.toml in the user's config folder]
-    #[arg(long, global = true, value_name = "FILE", env = "AGENT_HOST_SETTINGS", help_heading = "Run")]
-    pub settings: Option<PathBuf>,
+    /// A picture or a text file to go with the prompt, or in chat with the first; repeatable
+    #[arg(long, global = true, value_name = "FILE", help_heading = "Run")]
+    pub attach: Vec<PathBuf>,
+}
+
+impl Flags {
+    pub fn format(&self) -> Format {
+        if self.json { Format::Json } else { Format::Text }
+    }
+
+    pub fn start(&self) -> Start {
+        match &self.resume {
+            Some(id) => Start::Stored(id.clone()),
+            None if self.go_on => Start::Latest,
+            None => Start::New,
+        }
+    }
 }

@@ -1,20 +1,20 @@
-//! The commands that need no model: `tools`, `call`, `doctor` and `login`.
+//! The commands that run no model: `tools`, `call`, `doctor`, `login` and `download`.
 
-use anyhow::{Context, Result, bail};
+use agent_host::{Host, Options, Workspace};
+use anyhow::{Result, bail};
 use mcp_core::rmcp::model::{ContentBlock, JsonObject};
-use mcp_core::{ClientError, Config, Hub, Login};
+use mcp_core::{ClientError, Hub, Login};
 use serde_json::json;
 
-use crate::settings::Settings;
-use crate::terminal::{self, Asker, Status, brief, complain, print, print_json};
-use crate::{INTERRUPTED, Usage, servers};
+use crate::exit::{INTERRUPTED, Usage};
+use crate::front;
+use crate::terminal::{self, Asker, Format, Signals, Status, brief, complain, print, print_json};
 
-async fn connect(settings: &Settings, asker: Option<&Asker>, status: &Status) -> Result<(Hub, bool)> {
-    let config = servers::config(settings)?;
+async fn connect(host: &Host, status: &Status) -> Result<Workspace> {
     status.show("starting");
-    let connected = servers::connect(settings, &config, asker, status).await;
+    let workspace = host.workspace(&front::here()?).await;
     status.hide();
-    connected
+    Ok(workspace?)
 }
 
 pub fn print_tools(hub: &Hub) {
@@ -33,25 +33,29 @@ pub fn print_tools(hub: &Hub) {
 }
 
 /// The other servers' tools are listed when one fails. It is an error only if none works.
-pub async fn tools(settings: &Settings) -> Result<u8> {
-    let (hub, any_failed) = connect(settings, None, &Status::new()).await?;
-    if settings.flags.json {
+pub async fn tools(host: &Host, status: &Status, format: Format) -> Result<u8> {
+    let workspace = connect(host, status).await?;
+    let hub = workspace.hub();
+    if format == Format::Json {
         let row = |tool: mcp_core::HubTool| json!({"server": tool.server, "name": tool.name, "description": tool.tool.description.unwrap_or_default()});
         print_json(&hub.tools().into_iter().map(row).collect());
     } else {
-        print_tools(&hub);
+        print_tools(hub);
     }
-    let none_works = any_failed && hub.status().iter().all(|server| server.error.is_some());
+    let none_works = workspace.is_down();
     hub.close().await;
     Ok(none_works.into())
 }
 
-pub async fn call(settings: &Settings, tool: &str, arguments: Option<&str>) -> Result<u8> {
+pub async fn call(options: Options, tool: &str, arguments: Option<&str>, format: Format) -> Result<u8> {
     let arguments: JsonObject = serde_json::from_str(arguments.unwrap_or("{}"))
         .map_err(|error| Usage(format!("the arguments are not a JSON object: {error}")))?;
-    let (status, cancel) = (Status::new(), agent_host::CancellationToken::new());
-    let (hub, _) = connect(settings, Asker::if_terminal(status.clone(), cancel.clone()).as_ref(), &status).await?;
-    let _interrupts = terminal::cancel_on_interrupt(cancel.clone(), true);
+    let status = Status::new();
+    let cancel = agent_host::CancellationToken::new();
+    let asker = Asker::if_terminal(status.clone(), cancel.clone());
+    let workspace = connect(&front::builder(options, &status, asker.as_ref()).build()?, &status).await?;
+    let hub = workspace.hub();
+    let _interrupts = terminal::cancel_on(Signals::InterruptOrTerminate, cancel.clone());
     let progress = |progress: mcp_core::rmcp::model::ProgressNotificationParam| {
         status.show(&progress.message.unwrap_or(progress.progress.to_string()))
     };
@@ -64,7 +68,7 @@ pub async fn call(settings: &Settings, tool: &str, arguments: Option<&str>) -> R
         Some(result) => result?,
     };
     let failed = result.is_error == Some(true);
-    if settings.flags.json {
+    if format == Format::Json {
         print_json(&serde_json::to_value(&result)?);
         return Ok(failed.into());
     }
@@ -89,11 +93,13 @@ fn advice(server: &str, error: &ClientError) -> String {
     }
 }
 
-pub async fn doctor(settings: &Settings) -> Result<u8> {
-    let config = servers::config(settings)?;
-    let (hub, mut reports) = (servers::hub_builder(settings, None)?.connect(&config).await, Vec::new());
+pub async fn doctor(host: &Host, format: Format) -> Result<u8> {
+    let workspace = host.workspace(&front::here()?).await?;
+    let hub = workspace.hub();
+    let mut reports = Vec::new();
     for server in hub.status() {
-        let (name, mut warnings) = (&server.name, server.warnings);
+        let name = &server.name;
+        let mut warnings = server.warnings;
         let tools: Vec<_> = hub.tools().into_iter().filter(|tool| tool.server == *name).collect();
         let offers = server.info.as_ref().map(|info| &info.capabilities);
         let (has_resources, has_prompts) =
@@ -105,7 +111,7 @@ pub async fn doctor(settings: &Settings) -> Result<u8> {
             warnings.push("every call will ask first, since it is remote. Add \"trust\": true to its entry to believe its read-only marks".into());
         }
         let protocol = server.info.as_ref().map(|info| info.protocol_version.to_string());
-        if !settings.flags.json {
+        if format == Format::Text {
             let extras = [(has_resources, ", resources"), (has_prompts, ", prompts")]
                 .map(|(has, name)| if has { name } else { "" })
                 .concat();
@@ -131,7 +137,7 @@ pub async fn doctor(settings: &Settings) -> Result<u8> {
     }
     hub.close().await;
     let failed = reports.iter().any(|report| report["ok"] == false);
-    if settings.flags.json {
+    if format == Format::Json {
         print_json(&reports.into());
     } else if reports.is_empty() {
         print("The config names no server that is enabled.");
@@ -161,16 +167,17 @@ fn open_in_browser(url: &str) {
     }
 }
 
-pub async fn login(settings: &Settings, server: &str) -> Result<u8> {
-    let config = servers::config(settings)?;
-    let spec = config.servers().iter().find(|spec| spec.name() == server);
-    let spec =
-        spec.with_context(|| Usage(format!("the config has no server called `{server}`; give --config or --from")))?;
-    let builder = servers::hub_builder(settings, None)?.login(Login::new("agent-host", open_in_browser));
-    let hub = builder.connect(&Config::from_iter([spec.clone()])).await;
-    let failure = hub.status().into_iter().find_map(|status| status.error);
-    hub.close().await;
-    failure.map_or(Ok(()), Err)?;
+pub async fn login(host: &Host, server: &str) -> Result<u8> {
+    host.login(&front::here()?, server, Login::new("agent-host", open_in_browser)).await?;
     print(&format!("{server} is ready to use."));
+    Ok(0)
+}
+
+pub async fn download(host: &Host, status: &Status) -> Result<u8> {
+    let path = host.download().await?;
+    status.hide();
+    if let Some(path) = path {
+        print(&path.to_string_lossy());
+    }
     Ok(0)
 }

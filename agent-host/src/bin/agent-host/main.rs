@@ -3,12 +3,13 @@
 mod chat;
 mod cli;
 mod eval;
+mod exit;
+mod front;
 mod inspect;
-mod models;
+mod json_lines;
 mod run;
 mod serve;
-mod servers;
-mod settings;
+mod server_prompts;
 mod stored;
 mod terminal;
 
@@ -16,30 +17,34 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 use cli::{Cli, Command};
-use settings::Settings;
+use exit::Usage;
+use run::Job;
+use terminal::Status;
 
-const INTERRUPTED: u8 = 130;
-
-/// A mistake in how the command was called, which exits with 2.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-struct Usage(String);
-
-async fn dispatch(Cli { command, flags }: Cli) -> anyhow::Result<u8> {
-    let (json, settings) = (flags.json, Settings::resolve(flags));
-    match command.unwrap_or(Command::Chat) {
-        Command::Run { prompt } => run::run(settings, json, prompt, false).await,
-        Command::Plan { goal } => run::run(settings, json, goal, true).await,
-        Command::Chat => chat::chat(settings?).await,
-        Command::Serve { http } => serve::serve(settings?, http.as_deref()).await,
-        Command::Tools => inspect::tools(&settings?).await,
-        Command::Call { tool, arguments } => inspect::call(&settings?, &tool, arguments.as_deref()).await,
-        Command::Doctor => inspect::doctor(&settings?).await,
-        Command::Login { server } => inspect::login(&settings?, &server).await,
-        Command::Sessions { action } => stored::sessions(&settings?, action),
-        Command::Memory { action } => stored::memory(&settings?, action).await,
-        Command::Eval { split, set, only } => eval::eval(&settings?, split, set.as_deref(), only.as_deref()).await,
-        Command::Download => models::download(&settings?).await,
+async fn dispatch(Cli { command, options, flags }: Cli) -> anyhow::Result<u8> {
+    let command = command.unwrap_or(Command::Chat);
+    if !flags.attach.is_empty() && !matches!(command, Command::Run { .. } | Command::Plan { .. } | Command::Chat) {
+        anyhow::bail!(Usage("--attach goes with chat, run or plan".into()));
+    }
+    let format = flags.format();
+    let status = Status::new();
+    let host = || front::builder(options.clone(), &status, None).build();
+    let outcome = match command {
+        Command::Run { prompt } => run::run(options, flags, prompt, Job::Answer).await,
+        Command::Plan { goal } => run::run(options, flags, goal, Job::Plan).await,
+        Command::Chat => chat::chat(options, flags).await,
+        Command::Serve { http } => serve::serve(host()?, &status, http.as_deref()).await,
+        Command::Tools => inspect::tools(&host()?, &status, format).await,
+        Command::Call { tool, arguments } => inspect::call(options, &tool, arguments.as_deref(), format).await,
+        Command::Doctor => inspect::doctor(&agent_host::Host::new(options)?, format).await,
+        Command::Login { server } => inspect::login(&host()?, &server).await,
+        Command::Sessions { action } => stored::sessions(&host()?, action, format),
+        Command::Memory { action } => stored::memory(&host()?, &status, action, format).await,
+        Command::Eval { split, set, only } => {
+            let wanted = eval::Wanted { split, set, only };
+            eval::eval(&host()?, &status, &wanted, format).await
+        }
+        Command::Download => inspect::download(&host()?, &status).await,
         #[cfg(feature = "embedded")]
         Command::Quantize { source, target } => Ok(llm_backend::quantize(&source, &target).map(|()| 0)?),
         Command::Completions { shell } => {
@@ -48,7 +53,9 @@ async fn dispatch(Cli { command, flags }: Cli) -> anyhow::Result<u8> {
             terminal::print(&String::from_utf8_lossy(&script));
             Ok(0)
         }
-    }
+    };
+    status.hide();
+    outcome
 }
 
 fn main() -> ExitCode {
@@ -63,6 +70,6 @@ fn main() -> ExitCode {
     });
     ExitCode::from(outcome.unwrap_or_else(|error| {
         terminal::complain(&format!("agent-host: {error:#}"));
-        if error.is::<Usage>() { 2 } else { 1 }
+        exit::code(&error)
     }))
 }

@@ -3,45 +3,17 @@
 use std::io::{IsTerminal, Read};
 use std::time::Duration;
 
-use agent_host::{CancellationToken, Event, Outcome, Prompt, StopReason};
-use anyhow::{Result, bail};
-use serde_json::{Value, json};
+use agent_host::{CancellationToken, Event, Options, Outcome, Prompt, Session, Start, Startup, StopReason};
+use anyhow::{Context, Result, bail};
 
-use crate::servers::Host;
-use crate::settings::{Settings, decode};
-use crate::terminal::{self, Asker, Mode, Status, View};
-use crate::{INTERRUPTED, Usage};
+use crate::cli::Flags;
+use crate::exit::{INTERRUPTED, Usage};
+use crate::terminal::{self, Asker, Mode, Signals, Status, View};
+use crate::{front, json_lines};
 
 const MAX_PIPED_BYTES: u64 = 32 << 20;
 /// Programs often leave a pipe open that they never write to, so after this long the user is told of the wait.
 const PIPE_NOTICE: Duration = Duration::from_secs(3);
-
-/// The lines of `--json`, which are a promise to programs and so are kept apart from [`Event`].
-fn line(event: &Event) -> Option<Value> {
-    Some(match event {
-        Event::Text(text) => json!({"type": "text", "text": text}),
-        Event::Reasoning(text) => json!({"type": "reasoning", "text": text}),
-        Event::Retract => json!({"type": "retract"}),
-        Event::ToolCall { id, name, arguments, .. } => {
-            json!({"type": "tool_call", "id": id, "name": name, "arguments": arguments})
-        }
-        Event::ToolResult { id, is_error, text, .. } => {
-            json!({"type": "tool_result", "id": id, "is_error": is_error, "text": text})
-        }
-        Event::Plan(steps) => json!({"type": "plan", "steps": steps}),
-        _ => return None,
-    })
-}
-
-fn print_end(outcome: &Outcome, session: Option<&str>) {
-    let Outcome { answer, stop_reason, error, steps, usage, changes, .. } = outcome;
-    error.iter().for_each(|message| terminal::print_json(&json!({"type": "error", "message": message})));
-    terminal::print_json(&json!({
-        "type": "done", "answer": answer, "stop_reason": stop_reason, "steps": steps, "prompt_tokens": usage.prompt_tokens,
-        "cached_tokens": usage.cached_tokens, "completion_tokens": usage.completion_tokens, "session": session,
-        "changes": changes,
-    }));
-}
 
 /// What is piped in, however long that takes.
 async fn piped() -> Result<String> {
@@ -50,7 +22,8 @@ async fn piped() -> Result<String> {
     }
     let (began, has_begun) = tokio::sync::oneshot::channel();
     let reading = tokio::task::spawn_blocking(move || {
-        let (mut input, mut bytes) = (std::io::stdin().lock(), Vec::new());
+        let mut input = std::io::stdin().lock();
+        let mut bytes = Vec::new();
         (&mut input).take(1).read_to_end(&mut bytes)?;
         let _ = began.send(());
         input.take(MAX_PIPED_BYTES).read_to_end(&mut bytes).map(|_| bytes)
@@ -59,91 +32,125 @@ async fn piped() -> Result<String> {
         terminal::complain("agent-host: waiting for piped input. If there is none, add </dev/null to the command");
     }
     let bytes = reading.await??;
-    let text = decode(&bytes).unwrap_or_else(|| {
-        terminal::complain("agent-host: the piped input is not UTF-8, so some characters were replaced");
-        String::from_utf8_lossy(&bytes).into_owned()
-    });
-    if bytes.len() as u64 > MAX_PIPED_BYTES || text.contains('\0') {
-        bail!("the piped input is binary, or larger than {} MiB", MAX_PIPED_BYTES >> 20);
+    if bytes.len() as u64 > MAX_PIPED_BYTES {
+        bail!("the piped input is larger than {} MiB", MAX_PIPED_BYTES >> 20);
     }
+    let text = fs_server::text_of(&bytes).context("the piped input is binary. For a picture, use --attach FILE")?;
     Ok(text.trim_end().to_owned())
 }
 
-async fn work(
-    settings: Result<Settings>,
-    mut words: Vec<String>,
-    plans: bool,
-    view: &View,
-    cancel: &CancellationToken,
-) -> Result<u8> {
-    let settings = settings?;
-    let goes_on = settings.flags.go_on || settings.flags.resume.is_some();
-    // A final `-` stands for the piped input.
-    words.pop_if(|last| last == "-");
-    let input = Asker::if_terminal(view.status.clone(), cancel.clone());
-    let starting = async {
-        let (said, attached) = (words.join(" "), piped().await?);
-        let prompt = match (said.trim().is_empty(), attached.trim().is_empty()) {
-            (true, true) => None,
-            (true, false) => Some(Prompt::quoted(attached)),
-            (false, true) => Some(Prompt::from(said)),
-            (false, false) => Some(Prompt::from(said).attach(attached)),
+/// What to do with the words.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Job {
+    Answer,
+    Plan,
+}
+
+struct Run {
+    flags: Flags,
+    job: Job,
+    view: View,
+    cancel: CancellationToken,
+}
+
+impl Run {
+    /// `None` goes on with the conversation as it stands.
+    async fn prompt(&self, mut words: Vec<String>) -> Result<Option<Prompt>> {
+        // A final `-` stands for the piped input.
+        words.pop_if(|last| last == "-");
+        let attachments = front::attachments(&self.flags.attach).await?;
+        let said = words.join(" ");
+        let piped = piped().await?;
+        let mut prompt = match (said.trim().is_empty(), piped.trim().is_empty()) {
+            (true, true) if self.flags.start() != Start::New && attachments.is_empty() => return Ok(None),
+            (true, true) => {
+                let what = if self.job == Job::Plan { "goal" } else { "prompt" };
+                bail!(Usage(format!("give a {what}, as in: agent-host run \"What is in this folder?\"")));
+            }
+            (true, false) => Prompt::quoted(piped),
+            (false, true) => Prompt::from(said),
+            (false, false) => Prompt::from(said).attach(piped),
         };
-        if prompt.is_none() && !goes_on {
-            bail!(Usage(format!(
-                "give a {}, as in: agent-host run \"What is in this folder?\"",
-                if plans { "goal" } else { "prompt" }
-            )));
+        prompt.extend(attachments);
+        Ok(Some(prompt))
+    }
+
+    fn show(&self, event: Event) {
+        let line = json_lines::line(&event).filter(|_| self.flags.json);
+        if let Some(line) = &line {
+            terminal::print_json(line);
         }
-        Ok((prompt, Host::start(&settings, input.as_ref(), &view.status).await?))
-    };
-    let Some(started) = cancel.run_until_cancelled(starting).await else {
-        let mut outcome = Outcome::default();
-        outcome.stop_reason = StopReason::Interrupted;
-        return Ok(report(&outcome, None, view, settings.flags.json));
-    };
-    let (prompt, (host, mut conversation)) = started?;
-    let events = |event: Event| match line(&event).filter(|_| settings.flags.json) {
-        Some(line) => terminal::print_json(&line),
-        None => view.show(event),
-    };
-    let outcome = match (prompt, plans) {
-        (None, true) => host.agent.resume_plan(&mut conversation, &events, cancel).await,
-        (None, false) => host.agent.resume(&mut conversation, &events, cancel).await,
-        (Some(goal), true) => host.agent.plan(&mut conversation, goal, &events, cancel).await,
-        (Some(prompt), false) => host.agent.run(&mut conversation, prompt, &events, cancel).await,
-    };
-    let code = report(&outcome, conversation.id(), view, settings.flags.json);
-    host.hub.close().await;
-    if cancel.is_cancelled() {
-        // Dropping an embedded model waits for the batch that it is evaluating.
-        std::mem::forget(host);
+        // A person who watches stderr wants to hear of trouble too.
+        if line.is_none() || matches!(event, Event::Notice { .. } | Event::InvalidCall { .. }) {
+            self.view.show(event);
+        }
     }
-    Ok(code)
-}
 
-/// Returns the exit code.
-fn report(outcome: &Outcome, session: Option<&str>, view: &View, json: bool) -> u8 {
-    view.finish(outcome);
-    if json {
-        print_end(outcome, session);
-    }
-    match outcome.stop_reason {
-        StopReason::Answered => 0,
-        StopReason::Interrupted => INTERRUPTED,
-        _ => 1,
-    }
-}
-
-pub async fn run(settings: Result<Settings>, json: bool, words: Vec<String>, plans: bool) -> Result<u8> {
-    let (view, cancel) = (View::new(Mode::for_run(json), Status::new()), CancellationToken::new());
-    let _interrupts = terminal::cancel_on_interrupt(cancel.clone(), true);
-    work(settings, words, plans, &view, &cancel).await.inspect_err(|error| {
+    async fn work(&self, options: Options, words: Vec<String>) -> Result<u8> {
+        let Self { flags, view, cancel, .. } = self;
+        let asker = Asker::if_terminal(view.status.clone(), cancel.clone());
+        let status = view.status.clone();
+        let is_json = flags.json;
+        let on_startup = move |step| {
+            if is_json && let Startup::Warning(text) = &step {
+                terminal::print_json(&json_lines::notice(text));
+            }
+            front::show(&step, &status);
+        };
+        let host = front::builder(options, &view.status, asker.as_ref()).on_startup(on_startup).build()?;
+        let starting = async {
+            let prompt = self.prompt(words).await?;
+            view.status.show("starting");
+            anyhow::Ok((prompt, host.open(&front::here()?, flags.start()).await?))
+        };
+        let started = cancel.run_until_cancelled(starting).await;
         view.status.hide();
-        if json {
+        let Some((prompt, Session { agent, mut conversation, workspace, .. })) = started.transpose()? else {
             let mut outcome = Outcome::default();
-            (outcome.stop_reason, outcome.error) = (StopReason::Error, Some(format!("{error:#}")));
-            print_end(&outcome, None);
+            outcome.stop_reason = StopReason::Interrupted;
+            return Ok(self.report(&outcome, None));
+        };
+        let events = |event| self.show(event);
+        let outcome = match (prompt, self.job) {
+            (None, Job::Plan) => agent.resume_plan(&mut conversation, &events, cancel).await,
+            (None, Job::Answer) => agent.resume(&mut conversation, &events, cancel).await,
+            (Some(goal), Job::Plan) => agent.plan(&mut conversation, goal, &events, cancel).await,
+            (Some(prompt), Job::Answer) => agent.run(&mut conversation, prompt, &events, cancel).await,
+        };
+        let code = self.report(&outcome, conversation.id());
+        workspace.close().await;
+        if cancel.is_cancelled() {
+            // Dropping an embedded model waits for the batch that it is evaluating.
+            std::mem::forget(agent);
+        }
+        Ok(code)
+    }
+
+    /// Returns the exit code.
+    fn report(&self, outcome: &Outcome, session: Option<&str>) -> u8 {
+        self.view.finish(outcome);
+        if self.flags.json {
+            json_lines::print_end(outcome, session);
+        }
+        match outcome.stop_reason {
+            StopReason::Answered => 0,
+            StopReason::Interrupted => INTERRUPTED,
+            _ => 1,
+        }
+    }
+}
+
+pub async fn run(options: Options, flags: Flags, words: Vec<String>, job: Job) -> Result<u8> {
+    let view = View::new(Mode::for_format(flags.format()), Status::new());
+    let run = Run { flags, job, view, cancel: CancellationToken::new() };
+    let _interrupts = terminal::cancel_on(Signals::InterruptOrTerminate, run.cancel.clone());
+    run.work(options, words).await.inspect_err(|error| {
+        run.view.status.hide();
+        if run.flags.json {
+            let mut outcome = Outcome::default();
+            outcome.stop_reason = StopReason::Error;
+            outcome.error = Some(format!("{error:#}"));
+            json_lines::print_end(&outcome, None);
         }
     })
 }

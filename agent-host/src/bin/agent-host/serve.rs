@@ -1,25 +1,24 @@
 //! `serve`: agents as an MCP server. A caller picks among the operator's models and servers, by name only.
 
+use parking_lot::Mutex;
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use agent_host::{Agent, CancellationToken, Conversation, Event, Outcome, StopReason};
-use llm_backend::Model;
+use agent_host::{Agent, CancellationToken, Conversation, Event, Host, Outcome, StopReason, Workspace};
+use mcp_core::Server;
 use mcp_core::rmcp::handler::server::wrapper::Parameters;
 use mcp_core::rmcp::model::{CallToolResult, ProgressNotificationParam};
 use mcp_core::rmcp::service::RequestContext;
 use mcp_core::rmcp::{self, RoleServer, ServerHandler, tool, tool_handler, tool_router};
-use mcp_core::{Hub, Server};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use store::jobs::{Job, Jobs};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::settings::Settings;
+use crate::front;
 use crate::terminal::{Status, brief};
-use crate::{models, servers};
 
 const MAX_AGENTS: usize = 256;
 const MAX_RUNNING: usize = 32;
@@ -29,19 +28,27 @@ const MAX_WAIT: Duration = Duration::from_secs(270);
 
 type Reply = Result<CallToolResult, String>;
 
+/// Whether a status empties the log into its `log_buffer`.
+#[derive(PartialEq)]
+enum Log {
+    Take,
+    Leave,
+}
+
 struct Slot {
     agent: Agent,
     max_steps: usize,
     conversation: Arc<tokio::sync::Mutex<Conversation>>,
-    /// The latest job, and when the agent was last used.
-    latest: Mutex<(Option<String>, Instant)>,
+    latest_job: Mutex<Option<String>>,
+    last_used: Mutex<Instant>,
 }
 
 struct Shared {
-    settings: Settings,
-    hub: Hub,
+    host: Host,
+    status: Status,
+    workspace: Workspace,
+    sessions: agent_host::Sessions,
     jobs: Jobs,
-    models: tokio::sync::Mutex<HashMap<Option<String>, Arc<dyn Model>>>,
     agents: Mutex<HashMap<String, Arc<Slot>>>,
 }
 
@@ -73,15 +80,11 @@ struct Handle {
     agent: String,
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Slot {
     async fn work(&self, conversation: &mut Conversation, prompt: String, job: Job) -> Result<(), String> {
         let detail = Mutex::new(json!({"current_step": 0, "prompt_tokens": 0, "completion_tokens": 0}));
         let update = |change: &dyn Fn(&mut Value)| {
-            let mut detail = locked(&detail);
+            let mut detail = detail.lock();
             change(&mut detail);
             job.set_detail(&detail).map_err(|error| error.to_string())
         };
@@ -104,6 +107,7 @@ impl Slot {
         update(&|detail| {
             detail["result"] = answer.as_str().into();
             detail["changes"] = json!(changes);
+            detail["session"] = json!(conversation.id());
         })?;
         if stop_reason == StopReason::Answered { Ok(()) } else { Err(error.unwrap_or_default()) }
     }
@@ -111,41 +115,28 @@ impl Slot {
 
 impl Agents {
     fn slot(&self, handle: &str) -> Result<Arc<Slot>, String> {
-        let slot = locked(&self.0.agents)
+        let slot = self
+            .0
+            .agents
+            .lock()
             .get(handle)
             .cloned()
             .ok_or("There is no agent with that handle. Call agent_initialize.")?;
-        locked(&slot.latest).1 = Instant::now();
+        *slot.last_used.lock() = Instant::now();
         Ok(slot)
     }
 
-    async fn model(&self, name: Option<String>) -> Result<Arc<dyn Model>, String> {
-        let (settings, mut loaded) = (&self.0.settings, self.0.models.lock().await);
-        if name.as_ref().is_some_and(|name| !settings.file.models.contains_key(name)) {
-            return Err(format!(
-                "There is no model of that name. Leave it out, or use one of: {:?}",
-                settings.file.models.keys().collect::<Vec<_>>()
-            ));
-        }
-        if let Some(model) = loaded.get(&name) {
-            return Ok(model.clone());
-        }
-        let status = Status::new();
-        let model = models::chat_model(settings, name.as_deref(), &status).await;
-        status.hide();
-        Ok(loaded.entry(name).or_insert(model.map_err(|error| format!("{error:#}"))?).clone())
-    }
-
-    fn status(&self, slot: &Slot, take_log: bool) -> Reply {
+    fn status(&self, slot: &Slot, log: Log) -> Reply {
         let mut status = json!({
             "state": "idle", "current_step": 0, "max_steps": slot.max_steps, "prompt_tokens": 0, "completion_tokens": 0,
-            "log_buffer": [], "result": null, "changes": [], "error": null,
+            "log_buffer": [], "result": null, "changes": [], "error": null, "session": null,
         });
-        if let Some(id) = &locked(&slot.latest).0 {
+        if let Some(id) = &*slot.latest_job.lock() {
             let record = self.0.jobs.get(id).map_err(|error| error.to_string())?;
             record.detail.as_object().into_iter().flatten().for_each(|(key, value)| status[key] = value.clone());
-            (status["state"], status["error"]) = (json!(record.state), json!(record.error));
-            if take_log {
+            status["state"] = json!(record.state);
+            status["error"] = json!(record.error);
+            if log == Log::Take {
                 status["log_buffer"] = self.0.jobs.log(id, true).map_err(|error| error.to_string())?.into();
             }
         }
@@ -158,20 +149,22 @@ impl Agents {
     /// Make an agent, and get the handle that the other tools take.
     #[tool(annotations(read_only_hint = false, destructive_hint = false, open_world_hint = false))]
     async fn agent_initialize(&self, Parameters(wanted): Parameters<Initialize>) -> Reply {
-        let Shared { settings, hub, agents, .. } = &*self.0;
-        let known: Vec<_> = hub.status().into_iter().map(|server| server.name).collect();
+        let Shared { host, status, workspace, agents, .. } = &*self.0;
+        let known: Vec<_> = workspace.hub().status().into_iter().map(|server| server.name).collect();
         let servers = wanted.servers.unwrap_or_else(|| known.clone());
         if servers.iter().any(|name| !known.contains(name)) {
             return Err(format!("There is no server of that name. The servers are: {known:?}"));
         }
-        let max_steps = wanted.max_steps.unwrap_or(usize::MAX).clamp(1, settings.max_steps());
-        let model = self.model(wanted.model.filter(|name| !name.is_empty())).await?;
-        let agent = settings.agent(model, hub.clone()).servers(servers.clone()).max_steps(max_steps).build();
-        let mut agents = locked(agents);
-        agents.retain(|_, slot| locked(&slot.latest).1.elapsed() < IDLE || slot.conversation.try_lock().is_err());
+        let max_steps = wanted.max_steps.unwrap_or(usize::MAX).clamp(1, host.settings().max_steps());
+        let builder = host.agent(workspace, wanted.model.as_deref().filter(|name| !name.is_empty())).await;
+        status.hide();
+        let agent = builder.map_err(|error| error.to_string())?.servers(servers.clone()).max_steps(max_steps).build();
+        let conversation = self.0.sessions.start(workspace.folder());
+        let mut agents = agents.lock();
+        agents.retain(|_, slot| slot.last_used.lock().elapsed() < IDLE || slot.conversation.try_lock().is_err());
         if agents.len() >= MAX_AGENTS {
             let idle = agents.iter().filter(|(_, slot)| slot.conversation.try_lock().is_ok());
-            let oldest = idle.min_by_key(|(_, slot)| locked(&slot.latest).1).map(|(handle, _)| handle.clone());
+            let oldest = idle.min_by_key(|(_, slot)| *slot.last_used.lock()).map(|(handle, _)| handle.clone());
             oldest.and_then(|handle| agents.remove(&handle));
         }
         let handle = uuid::Uuid::new_v4().simple().to_string();
@@ -180,8 +173,9 @@ impl Agents {
             Arc::new(Slot {
                 agent,
                 max_steps,
-                conversation: Arc::default(),
-                latest: Mutex::new((None, Instant::now())),
+                conversation: Arc::new(conversation.into()),
+                latest_job: Mutex::default(),
+                last_used: Mutex::new(Instant::now()),
             }),
         );
         Ok(CallToolResult::structured(json!({"agent": handle, "servers": servers, "max_steps": max_steps})))
@@ -194,12 +188,14 @@ impl Agents {
         Parameters(Run { agent, prompt, wait }): Parameters<Run>,
         context: RequestContext<RoleServer>,
     ) -> Reply {
-        let (slot, jobs) = (self.slot(&agent)?, &self.0.jobs);
+        let slot = self.slot(&agent)?;
+        let jobs = &self.0.jobs;
         if prompt.trim().is_empty() {
             return Err("prompt is empty.".into());
         }
         let busy = |_| "This agent is already running a task. Wait for it, or call agent_terminate.";
-        let (mut conversation, worker) = (slot.conversation.clone().try_lock_owned().map_err(busy)?, slot.clone());
+        let mut conversation = slot.conversation.clone().try_lock_owned().map_err(busy)?;
+        let worker = slot.clone();
         // A caller who cancels its wait cancels the task.
         let abandoned = CancellationToken::new();
         let waiting = abandoned.clone().drop_guard();
@@ -212,7 +208,7 @@ impl Agents {
             worker.work(&mut conversation, prompt, job).await
         };
         let id = jobs.start(json!({}), work).map_err(|error| error.to_string())?;
-        locked(&slot.latest).0 = Some(id.clone());
+        *slot.latest_job.lock() = Some(id.clone());
         let start = Instant::now();
         while wait == Some(true) && start.elapsed() < MAX_WAIT {
             if let Some(token) = context.meta.get_progress_token() {
@@ -229,13 +225,13 @@ impl Agents {
             }
         }
         waiting.disarm();
-        self.status(&slot, wait == Some(true))
+        self.status(&slot, if wait == Some(true) { Log::Take } else { Log::Leave })
     }
 
     /// Get an agent's state, its log since the last look, and its result once it is done.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn agent_status(&self, Parameters(Handle { agent }): Parameters<Handle>) -> Reply {
-        self.status(&*self.slot(&agent)?, true)
+        self.status(&*self.slot(&agent)?, Log::Take)
     }
 
     /// Stop an agent's task now.
@@ -247,27 +243,27 @@ impl Agents {
     ))]
     async fn agent_terminate(&self, Parameters(Handle { agent }): Parameters<Handle>) -> Reply {
         let slot = self.slot(&agent)?;
-        let latest = locked(&slot.latest).0.clone();
+        let latest = slot.latest_job.lock().clone();
         if let Some(id) = latest {
             self.0.jobs.stop(&id).await.map_err(|error| error.to_string())?;
         }
-        self.status(&slot, false)
+        self.status(&slot, Log::Leave)
     }
 }
 
 #[tool_handler(name = "agent-host")]
 impl ServerHandler for Agents {}
 
-pub async fn serve(settings: Settings, address: Option<&str>) -> anyhow::Result<u8> {
-    let (hub, _) = servers::connect(&settings, &servers::config(&settings)?, None, &Status::new()).await?;
-    let shared = Shared {
-        settings,
-        hub: hub.clone(),
+pub async fn serve(host: Host, status: &Status, address: Option<&str>) -> anyhow::Result<u8> {
+    let shared = Arc::new(Shared {
+        workspace: host.workspace(&front::here()?).await?,
+        sessions: host.sessions()?,
+        host,
+        status: status.clone(),
         jobs: Jobs::open(None, MAX_RUNNING)?,
-        models: Default::default(),
         agents: Mutex::default(),
-    };
-    let served = Server::new(Agents(Arc::new(shared))).run(address).await;
-    hub.close().await;
+    });
+    let served = Server::new(Agents(shared.clone())).run(address).await;
+    shared.workspace.close().await;
     Ok(served.map(|()| 0)?)
 }

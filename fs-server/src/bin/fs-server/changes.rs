@@ -5,21 +5,7 @@ use std::time::Duration;
 
 use fs_server::{Change, Journal};
 
-use crate::{Failure, printable};
-
-/// Reads a span such as `90s`, `10m`, `2h` or `7d`.
-pub fn span(text: &str) -> Result<Duration, String> {
-    let (number, unit) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
-    let seconds = match unit.trim().to_lowercase().as_str() {
-        "s" | "sec" => Some(1),
-        "m" | "min" => Some(60),
-        "h" => Some(3600),
-        "d" => Some(86_400),
-        _ => None,
-    };
-    let span = number.parse::<u64>().ok().zip(seconds).and_then(|(number, seconds)| number.checked_mul(seconds));
-    span.map(Duration::from_secs).ok_or_else(|| "give a number and s, m, h or d, as in 10m".to_owned())
-}
+use crate::options::Failure;
 
 fn age(change: &Change) -> Duration {
     change.time.elapsed().unwrap_or_default()
@@ -94,4 +80,17 @@ pub fn prune(journal: &Journal, older_than: Duration, yes: bool) -> Result<Strin
     confirm(&format!("This drops {count} changes, in all folders. They can then never be undone."), yes)?;
     let (count, bytes) = journal.prune(older_than)?;
     Ok(format!("Dropped {count} changes, which took {} MB.", bytes.div_ceil(1 << 20)))
+}
+
+/// File names may hold escape codes, which must not reach the terminal.
+pub fn printable(text: &str) -> String {
+    text.chars()
+        .flat_map(|letter| {
+            if letter.is_control() && !matches!(letter, '\n' | '\t') {
+                letter.escape_default().collect()
+            } else {
+                vec![letter]
+            }
+        })
+        .collect()
 }

@@ -11,18 +11,10 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use mcp_core::App;
 
-use crate::{Failure, Guards, Keeping, split_folder};
+use crate::options::{Cli, Client, Failure, Guards, Keeping, split_folder};
 
 const NAME: &str = "fs-server";
 const MAX_CONFIG_BYTES: u64 = 256 << 20;
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Client {
-    ClaudeDesktop,
-    Cursor,
-    Vscode,
-    ClaudeCode,
-}
 
 impl Client {
     fn config(self) -> Result<PathBuf, Failure> {
@@ -48,19 +40,20 @@ fn text_of(path: &Path) -> Result<String, Failure> {
 }
 
 pub fn install(client: Client, folders: &[PathBuf], guards: &Guards, keeping: &Keeping) -> Result<String, Failure> {
-    let (mut arguments, mut trial) = (Vec::new(), FsServer::builder().read_only(true));
+    let mut arguments = Vec::new();
+    let mut trial = FsServer::builder().read_only(true);
     for (folder, read_only) in folders.iter().map(|given| split_folder(given)) {
-        let folder = match (folder.strip_prefix("~"), std::env::home_dir()) {
-            (Ok(rest), Some(home)) => home.join(rest),
-            _ => std::path::absolute(&folder)?,
-        };
+        let folder = std::path::absolute(plumbing::home::expand(folder))?;
         if !folder.is_dir() {
             return Err(format!("{} is not a folder", folder.display()).into());
         }
         trial = trial.folder(&folder);
         arguments.push(text_of(&folder.components().collect::<PathBuf>())? + if read_only { ":ro" } else { "" });
     }
-    guards.deny.iter().fold(trial, fs_server::Builder::deny).build()?;
+    for glob in &guards.deny {
+        trial = trial.deny(glob);
+    }
+    trial.build()?;
     let mut flags: Vec<_> = guards.read_only.then(|| "--read-only".to_owned()).into_iter().collect();
     flags.extend(guards.deny.iter().map(|glob| format!("--deny={glob}")));
     flags.extend(
@@ -121,9 +114,9 @@ pub fn install(client: Client, folders: &[PathBuf], guards: &Guards, keeping: &K
 
 /// The flags among an entry's arguments, each with its value after `=`.
 fn flags_in(arguments: &serde_json::Value) -> Vec<String> {
-    let (mut words, mut flags) =
-        (arguments.as_array().into_iter().flatten().filter_map(|word| word.as_str()), Vec::new());
-    let command = crate::Cli::command();
+    let mut words = arguments.as_array().into_iter().flatten().filter_map(|word| word.as_str());
+    let mut flags = Vec::new();
+    let command = Cli::command();
     while let Some(word) = words.next() {
         let name = word.split('=').next().and_then(|name| name.strip_prefix("--"));
         match command.get_arguments().find(|flag| name.is_some() && flag.get_long() == name) {
@@ -188,7 +181,7 @@ fn update(path: &Path, edit: impl FnOnce(&CstObject) -> Result<(), String>) -> R
         fs::create_dir_all(folder)?;
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.write_all(bytes)?;
-        meta.iter().try_for_each(|_| fs_server::internal::copy_attributes(path, file.as_file()))?;
+        meta.iter().try_for_each(|_| fs_server::copy_attributes(path, file.as_file()))?;
         file.as_file().sync_all().map(|()| file)
     };
     let mut report = format!("Updated {}. Restart the client.", path.display());

@@ -3,138 +3,29 @@
 
 mod changes;
 mod install;
+mod options;
 
 use std::ffi::OsString;
 use std::io::Write;
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use changes::printable;
+use clap::{CommandFactory, Parser};
 use fs_server::{FsServer, Journal};
-use install::Client;
-
-type Failure = Box<dyn std::error::Error>;
+use options::{Cli, Command};
+use options::{Failure, Keeping, split_folder};
 
 const OFFICIAL_PACKAGE: &str = "@modelcontextprotocol/server-filesystem";
-
-/// An MCP filesystem server that never damages a file and can undo every change.
-#[derive(Parser)]
-#[command(version)]
-struct Cli {
-    #[command(subcommand)]
-    command: Option<Command>,
-    /// Folders to serve. Add :ro for read-only. With none, the client's roots are served
-    #[arg(value_name = "DIR[:ro]")]
-    folders: Vec<PathBuf>,
-    #[command(flatten)]
-    guards: Guards,
-    /// Add the client's roots to the folders given here
-    #[arg(long)]
-    trust_roots: bool,
-    /// Serve HTTP at this address, such as 127.0.0.1:8931, instead of stdio
-    #[arg(long, value_name = "ADDR")]
-    http: Option<String>,
-    /// The most text in one reply
-    #[arg(long, value_name = "KB", default_value_t = 100, env = "FS_SERVER_REPLY_KB")]
-    reply_kb: usize,
-    #[command(flatten)]
-    keeping: Keeping,
-}
-
-#[derive(Args)]
-struct Keeping {
-    /// Where changes are recorded [default: the user's state folder]
-    #[arg(long, value_name = "DIR", global = true, env = "FS_SERVER_JOURNAL")]
-    journal: Option<PathBuf>,
-    /// The journal's room [default: it follows the free disk]
-    #[arg(long, value_name = "MB", global = true, env = "FS_SERVER_JOURNAL_MAX_MB")]
-    journal_max_mb: Option<u64>,
-    /// How long a change can be undone [default: 30]
-    #[arg(long, value_name = "DAYS", global = true, env = "FS_SERVER_JOURNAL_DAYS")]
-    journal_days: Option<u64>,
-}
-
-#[derive(Args)]
-struct Guards {
-    /// Offer no tool that writes
-    #[arg(long)]
-    read_only: bool,
-    /// Hide matching files from every tool; repeatable
-    #[arg(long, value_name = "GLOB")]
-    deny: Vec<String>,
-}
-
-#[derive(Subcommand)]
-enum Command {
-    /// Register this server in a client's config
-    Install {
-        client: Client,
-        /// Folders to serve
-        #[arg(value_name = "DIR[:ro]", required = true)]
-        folders: Vec<PathBuf>,
-        #[command(flatten)]
-        guards: Guards,
-    },
-    /// Remove this server from a client's config
-    Uninstall { client: Client },
-    /// List the changes that can be undone, newest first
-    History,
-    /// Undo a change
-    Undo {
-        /// An id from `history` [default: the newest change under the current folder]
-        id: Option<String>,
-        /// Undo all changes under the current folder in this time, such as 10m
-        #[arg(long, value_name = "SPAN", value_parser = changes::span, conflicts_with = "id")]
-        since: Option<Duration>,
-        /// Do not ask first
-        #[arg(long, short)]
-        yes: bool,
-    },
-    /// Show what has changed under the current folder
-    Diff {
-        /// How far back, in s, m, h or d
-        #[arg(long, value_name = "SPAN", value_parser = changes::span, default_value = "1h")]
-        since: Duration,
-    },
-    /// Make room in the journal by dropping changes, which can then never be undone
-    Prune {
-        /// Only those at least this old, such as 2d
-        #[arg(long, value_name = "SPAN", value_parser = changes::span, default_value = "0s")]
-        older_than: Duration,
-        /// Do not ask first
-        #[arg(long, short)]
-        yes: bool,
-    },
-}
-
-/// Splits `DIR:ro` into the folder and whether it is read-only.
-fn split_folder(given: &std::path::Path) -> (PathBuf, bool) {
-    match given.to_str().and_then(|text| text.strip_suffix(":ro")) {
-        Some(folder) => (folder.into(), true),
-        None => (given.to_owned(), false),
-    }
-}
-
-/// File names may hold escape codes, which must not reach the terminal.
-fn printable(text: &str) -> String {
-    text.chars()
-        .flat_map(|letter| {
-            if letter.is_control() && !matches!(letter, '\n' | '\t') {
-                letter.escape_default().collect()
-            } else {
-                vec![letter]
-            }
-        })
-        .collect()
-}
 
 fn serve(cli: Cli, journal: Journal) -> Result<(), Failure> {
     let mut builder = FsServer::builder().journal(journal).reply_bytes(cli.reply_kb.saturating_mul(1000));
     for (folder, read_only) in cli.folders.iter().map(|given| split_folder(given)) {
         builder = if read_only { builder.read_only_folder(folder) } else { builder.folder(folder) };
     }
-    builder = cli.guards.deny.into_iter().fold(builder, fs_server::Builder::deny);
+    for glob in cli.guards.deny {
+        builder = builder.deny(glob);
+    }
     let files = builder.read_only(cli.guards.read_only).trust_roots(cli.trust_roots).build()?;
     let server = files.clone().into_server();
     // One client needs one thread, and is answered sooner without hand-overs.
@@ -149,7 +40,7 @@ fn serve(cli: Cli, journal: Journal) -> Result<(), Failure> {
         match cli.http.as_deref() {
             None => tokio::select! {
                 biased;
-                () = mcp_core::internal::shutdown_signal() => Ok(()),
+                () = plumbing::program::shutdown_signal() => Ok(()),
                 served = server.serve_stdio() => served,
             },
             address => server.run(address).await,
@@ -169,10 +60,13 @@ fn run(mut cli: Cli) -> Result<(), Failure> {
             .exit();
     }
     let Keeping { journal, journal_max_mb, journal_days } = &cli.keeping;
-    let journal = journal.as_ref().map_or_else(Journal::for_user, |folder| Ok(Journal::new(folder)))?;
-    let journal = journal_max_mb.map(|size| size.saturating_mul(1 << 20)).into_iter().fold(journal, Journal::max_bytes);
-    let age = journal_days.map(|days| Duration::from_secs(days.saturating_mul(86_400)));
-    let journal = age.into_iter().fold(journal, Journal::max_age);
+    let mut journal = journal.as_ref().map_or_else(Journal::for_user, |folder| Ok(Journal::new(folder)))?;
+    if let Some(size) = journal_max_mb {
+        journal = journal.max_bytes(size.saturating_mul(1 << 20));
+    }
+    if let Some(days) = journal_days {
+        journal = journal.max_age(Duration::from_secs(days.saturating_mul(86_400)));
+    }
     let report = match cli.command.take() {
         None => return serve(cli, journal),
         Some(Command::Install { client, folders, guards }) => {

@@ -11,10 +11,10 @@ use axum::response::{IntoResponse, Response, Sse};
 use bytes::Bytes;
 use futures::{StreamExt, stream};
 use http::StatusCode;
-use llm_backend::{Error, Event, Finish, Model, Reply};
+use llm_backend::{Error, Event, Finish, Model, Reply, Request};
 use serde_json::{Value, json};
 
-use crate::App;
+use crate::app::App;
 use crate::failure::{Failure, parse};
 use crate::input::ChatRequest;
 
@@ -28,7 +28,8 @@ struct Envelope {
 impl Envelope {
     fn wrap(&self, object: &str, choices: Value) -> Value {
         let mut value = self.fields.clone();
-        (value["object"], value["choices"]) = (object.into(), choices);
+        value["object"] = object.into();
+        value["choices"] = choices;
         value
     }
 
@@ -104,13 +105,22 @@ fn usage(Reply { usage, .. }: &Reply) -> Value {
 pub async fn complete(State(app): State<Arc<App>>, body: Result<Bytes, BytesRejection>) -> Result<Response, Failure> {
     let input: ChatRequest = parse(body)?;
     let (name, model) = app.chat.as_ref().ok_or_else(|| Failure::not_loaded("--model"))?;
-    let request = input.to_request(app.thinking)?;
+    if input.picture_count() > 0 && !model.sees() {
+        return Err(Failure::invalid("this model cannot see pictures: the server was started without --projector"));
+    } else if input.picture_count() > Request::MAX_PICTURES {
+        return Err(Failure::invalid(format!("a request takes at most {} pictures", Request::MAX_PICTURES)));
+    }
     let envelope = Envelope {
-        fields: json!({"id": format!("chatcmpl-{}", uuid::Uuid::new_v4().simple()), "created": crate::now(), "model": name}),
+        fields: json!({"id": format!("chatcmpl-{}", uuid::Uuid::new_v4().simple()), "created": crate::app::now(), "model": name}),
         most_calls: if input.parallel_tool_calls == Some(false) { 1 } else { usize::MAX },
         streams_usage: input.stream_options["include_usage"] == true,
     };
-    if input.stream != Some(true) {
+    let is_streamed = input.stream == Some(true);
+    let thinking = app.thinking;
+    // Decoding pictures takes long enough to hold other requests up.
+    let request = tokio::task::spawn_blocking(move || input.to_request(thinking)).await;
+    let request = request.map_err(|_| Failure::invalid("a picture could not be decoded"))??;
+    if !is_streamed {
         return Ok(Json(envelope.whole(&model.complete(request).await?)?).into_response());
     }
     // The status waits for the first event, so that a refused request gets a real one.

@@ -11,7 +11,7 @@ use llm_backend::{Embedder, Embeddings};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::App;
+use crate::app::App;
 use crate::failure::{Failure, parse};
 
 const MAX_TEXTS: usize = 2048;

@@ -48,7 +48,7 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let (status, code) = match error {
             Error::ContextOverflow(_) => (StatusCode::BAD_REQUEST, "context_length_exceeded"),
-            Error::Invalid(_) => (StatusCode::BAD_REQUEST, "invalid_request"),
+            Error::Invalid(_) | Error::Picture { .. } => (StatusCode::BAD_REQUEST, "invalid_request"),
             Error::Busy => (StatusCode::TOO_MANY_REQUESTS, "queue_full"),
             _ => (StatusCode::INTERNAL_SERVER_ERROR, "model_failed"),
         };

@@ -1,6 +1,6 @@
 //! From OpenAI's chat request to ours.
 
-use llm_backend::{Message, Request, Thinking, Tool, ToolCall, ToolChoice};
+use llm_backend::{AssistantTurn, Content, Message, Part, Picture, Request, Thinking, Tool, ToolCall, ToolChoice};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -42,15 +42,26 @@ fn invalid<T>(message: impl Into<String>) -> Result<T, Failure> {
     Err(Failure::invalid(message))
 }
 
-fn text(content: &Value) -> Result<String, Failure> {
-    let part = |part: &Value| {
-        part["text"].as_str().map_or_else(|| invalid("only text content is supported"), |text| Ok(text.to_owned()))
+fn part(part: &Value) -> Result<Part, Failure> {
+    if let Some(text) = part["text"].as_str() {
+        return Ok(Part::Text(text.to_owned()));
+    }
+    let Some(url) = part["image_url"]["url"].as_str().or(part["image_url"].as_str()) else {
+        return invalid("a content part must be text or image_url");
     };
+    // Fetching any other URL would let a caller reach this machine's network and files.
+    match url.strip_prefix("data:").and_then(|rest| rest.split_once(";base64,")) {
+        Some((_, data)) => Ok(Part::Picture(Picture::from_base64("in image_url", data)?)),
+        None => invalid("image_url must be a data URL in base64; no other URL is fetched"),
+    }
+}
+
+fn content(content: &Value) -> Result<Content, Failure> {
     match content {
-        Value::Null => Ok(String::new()),
-        Value::String(text) => Ok(text.clone()),
-        Value::Array(parts) => Ok(parts.iter().map(part).collect::<Result<Vec<_>, _>>()?.join("\n")),
-        _ => invalid("a message's content must be a string or a list of text parts"),
+        Value::Null => Ok("".into()),
+        Value::String(text) => Ok(text.into()),
+        Value::Array(parts) => parts.iter().map(part).collect(),
+        _ => invalid("a message's content must be a string or a list of parts"),
     }
 }
 
@@ -67,16 +78,17 @@ fn call(call: &Value) -> Result<ToolCall, Failure> {
 }
 
 fn message(value: &Value) -> Result<Message, Failure> {
-    let text = text(&value["content"])?;
+    let content = content(&value["content"])?;
     match value["role"].as_str() {
-        Some("system" | "developer") => Ok(Message::system(text)),
-        Some("user") => Ok(Message::user(text)),
-        Some("tool") => Ok(Message::tool(value["tool_call_id"].as_str().unwrap_or_default(), text)),
+        Some("user") => Ok(Message::user(content)),
+        Some("tool") => Ok(Message::tool(value["tool_call_id"].as_str().unwrap_or_default(), content)),
+        _ if content.pictures().next().is_some() => invalid("only a user's or a tool's message can have a picture"),
+        Some("system" | "developer") => Ok(Message::system(content.text())),
         Some("assistant") => {
-            let mut message = Message::assistant(text);
-            message.reasoning = value["reasoning_content"].as_str().unwrap_or_default().to_owned();
-            message.calls = value["tool_calls"].as_array().into_iter().flatten().map(call).collect::<Result<_, _>>()?;
-            Ok(message)
+            let calls = value["tool_calls"].as_array().into_iter().flatten().map(call).collect::<Result<_, _>>()?;
+            let mut turn = AssistantTurn::new(content.text(), calls);
+            turn.reasoning = value["reasoning_content"].as_str().unwrap_or_default().to_owned();
+            Ok(Message::Assistant(turn))
         }
         _ => invalid("a message's role must be system, developer, user, assistant or tool"),
     }
@@ -95,6 +107,12 @@ fn tool(tool: &Value) -> Result<Tool, Failure> {
 }
 
 impl ChatRequest {
+    /// How many of its parts are not text.
+    pub fn picture_count(&self) -> usize {
+        let parts = self.messages.as_array().into_iter().flatten().filter_map(|message| message["content"].as_array());
+        parts.flatten().filter(|part| !part["image_url"].is_null()).count()
+    }
+
     pub fn to_request(&self, thinking: Thinking) -> Result<Request, Failure> {
         if self.n.is_some_and(|choices| choices != 1) || self.logprobs == Some(true) {
             return invalid("n and logprobs are not supported");
@@ -140,8 +158,11 @@ impl ChatRequest {
             _ => thinking,
         };
         let sampling = &mut request.sampling;
-        (sampling.temperature, sampling.top_p, sampling.min_p) = (self.temperature, self.top_p, self.min_p);
-        (sampling.repeat_penalty, sampling.presence_penalty) = (self.repeat_penalty, self.presence_penalty);
+        sampling.temperature = self.temperature;
+        sampling.top_p = self.top_p;
+        sampling.min_p = self.min_p;
+        sampling.repeat_penalty = self.repeat_penalty;
+        sampling.presence_penalty = self.presence_penalty;
         sampling.frequency_penalty = self.frequency_penalty;
         sampling.top_k = self.top_k.map(|count| count.try_into().unwrap_or(0));
         sampling.seed = self.seed.filter(|seed| *seed != -1).map(i64::cast_unsigned);

@@ -2,6 +2,7 @@
 #![expect(clippy::print_stderr, reason = "a command reports its state and errors")]
 
 mod access;
+mod app;
 mod chat;
 mod embeddings;
 mod failure;
@@ -13,6 +14,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
+use app::{App, now};
 use axum::extract::{DefaultBodyLimit, State};
 use axum::routing::{get, post};
 use axum::serve::ListenerExt;
@@ -21,7 +23,9 @@ use clap::Parser;
 use failure::Failure;
 use http::StatusCode;
 use indicatif::{ProgressBar, ProgressStyle};
-use llm_backend::{Embedded, EmbeddedBuilder, EmbeddedEmbedder, ModelFile, Thinking, ToolMode};
+use llm_backend::{Embedded, EmbeddedBuilder, ModelFile, Thinking, ToolMode};
+use plumbing::access::Access;
+use plumbing::program::shutdown_signal;
 use serde_json::{Value, json};
 
 const MAX_BODY_BYTES: usize = 32 << 20;
@@ -34,6 +38,9 @@ struct Cli {
     /// The chat model: a GGUF path, or OWNER/REPO:FILE on Hugging Face
     #[arg(long, group = "models", env = "LLM_SERVER_MODEL")]
     model: Option<String>,
+    /// The chat model's projector, named likewise, with which it sees pictures
+    #[arg(long, requires = "model", value_name = "MODEL", env = "LLM_SERVER_PROJECTOR")]
+    projector: Option<String>,
     /// The embedding model, named likewise
     #[arg(long, group = "models", value_name = "MODEL", env = "LLM_SERVER_EMBEDDING_MODEL")]
     embedding_model: Option<String>,
@@ -69,48 +76,54 @@ struct Cli {
     prefix_cache_mb: u64,
 }
 
-struct App {
-    chat: Option<(String, Embedded)>,
-    embedder: Option<(String, EmbeddedEmbedder)>,
-    thinking: Thinking,
-    key: Option<String>,
-}
-
 type Error = Box<dyn std::error::Error>;
 
-fn now() -> i64 {
-    chrono::Utc::now().timestamp()
+async fn fetch(model: &str) -> Result<PathBuf, Error> {
+    let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes} {eta}")?;
+    let bar = ProgressBar::no_length().with_style(style);
+    let progress = |done, total| {
+        bar.set_length(total);
+        bar.set_position(done);
+    };
+    let path = ModelFile::new(model).fetch(progress).await;
+    bar.finish_and_clear();
+    Ok(path?)
 }
 
 impl Cli {
     /// The model's name for the API, and its settings.
     async fn builder(&self, model: &str) -> Result<(String, EmbeddedBuilder), Error> {
-        let bar = ProgressBar::no_length()
-            .with_style(ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes} {eta}")?);
-        let path = ModelFile::new(model)
-            .fetch(|done, total| bar.update(|state| (state.set_len(total), state.set_pos(done)).1))
-            .await;
-        bar.finish_and_clear();
-        let path = path?;
+        let path = fetch(model).await?;
         let mut builder = Embedded::builder(&path).queue(self.queue);
-        builder = self.threads.into_iter().fold(builder, EmbeddedBuilder::threads);
-        builder = self.gpu_layers.into_iter().fold(builder, EmbeddedBuilder::gpu_layers);
+        if let Some(threads) = self.threads {
+            builder = builder.threads(threads);
+        }
+        if let Some(layers) = self.gpu_layers {
+            builder = builder.gpu_layers(layers);
+        }
         Ok((path.file_stem().unwrap_or_default().to_string_lossy().into_owned(), builder))
     }
 
     async fn load(&self, key: Option<String>) -> Result<App, Error> {
-        let mut app = App { chat: None, embedder: None, thinking: self.thinking, key };
+        let mut access = Access { tokens: Vec::from_iter(key), ..Access::default() };
+        access.allow_from_variables();
+        let mut app = App { chat: None, embedder: None, thinking: self.thinking, access };
         if let Some(model) = &self.model {
             let (name, mut builder) = self.builder(model).await?;
             builder =
                 builder.tool_mode(self.tool_mode).prefix_cache_bytes(self.prefix_cache_mb.saturating_mul(1 << 20));
             if let Some(path) = &self.chat_template {
                 builder = builder.chat_template(
-                    std::fs::read_to_string(path).map_err(|error| format!("{}: {error}", path.display()))?,
+                    plumbing::text::read_settings(path).map_err(|error| format!("{}: {error}", path.display()))?,
                 );
             }
-            app.chat =
-                Some((name, self.context.into_iter().fold(builder, EmbeddedBuilder::context_size).load().await?));
+            if let Some(tokens) = self.context {
+                builder = builder.context_size(tokens);
+            }
+            if let Some(file) = &self.projector {
+                builder = builder.projector(ModelFile::new(fetch(file).await?.to_string_lossy()));
+            }
+            app.chat = Some((name, builder.load().await?));
         }
         if let Some(model) = &self.embedding_model {
             let (name, builder) = self.builder(model).await?;
@@ -126,14 +139,7 @@ async fn models(State(app): State<Arc<App>>) -> Json<Value> {
     Json(json!({"object": "list", "data": names.map(model).collect::<Value>()}))
 }
 
-async fn stop_signal() {
-    #[cfg(unix)]
-    if let Ok(mut terminate) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
-        return tokio::select! { _ = terminate.recv() => (), _ = tokio::signal::ctrl_c() => () };
-    }
-    let _ = tokio::signal::ctrl_c().await;
-}
-
+#[tokio::main(flavor = "current_thread")]
 async fn serve(cli: Cli) -> Result<(), Error> {
     let variable = cli.api_key_env.as_deref().unwrap_or("LLM_SERVER_API_KEY");
     let key = std::env::var(variable).ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
@@ -161,20 +167,11 @@ async fn serve(cli: Cli) -> Result<(), Error> {
     eprintln!("listening on http://{}/v1", listener.local_addr()?);
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     tokio::select! {
-        served = axum::serve(listener, router).with_graceful_shutdown(stop_signal()) => Ok(served?),
-        () = async { stop_signal().await; tokio::time::sleep(DRAIN).await } => Ok(()),
+        served = axum::serve(listener, router).with_graceful_shutdown(shutdown_signal()) => Ok(served?),
+        () = async { shutdown_signal().await; tokio::time::sleep(DRAIN).await } => Ok(()),
     }
 }
 
-#[tokio::main(flavor = "current_thread")]
-async fn main() -> ExitCode {
-    let level = std::env::var("RUST_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(tracing::Level::WARN);
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(level).init();
-    match serve(Cli::parse()).await {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("llm-server: {error}");
-            ExitCode::FAILURE
-        }
-    }
+fn main() -> ExitCode {
+    plumbing::program::exit("llm-server", || serve(Cli::parse()))
 }

@@ -15,7 +15,8 @@ impl Syntax for Glm {
     }
 
     fn read(&self, _: &str, cursor: &mut Cursor, tools: &Tools) -> Step<Vec<RawCall>> {
-        let (gap, name) = (cursor.space()?, cursor.name()?);
+        let gap = cursor.space()?;
+        let name = cursor.name()?;
         cursor.space()?;
         // Prose such as "between <tool_call> and </tool_call>" has the same shape.
         let plausible = !name.is_empty() && (gap != " " || tools.get(name).is_some());

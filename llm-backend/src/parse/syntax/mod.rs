@@ -9,23 +9,10 @@ mod minicpm;
 mod mistral;
 mod pythonic;
 mod qwen_xml;
+mod reader;
 mod tagged_json;
 
-use super::cursor::{Cursor, Step};
-use super::validate::{RawCall, Tools};
-
-pub(super) trait Syntax: Sync {
-    /// The texts that may start a call. Several syntaxes can share one.
-    fn openers(&self) -> &'static [&'static str];
-
-    /// Markup that may trail a complete call, and is dropped.
-    fn closers(&self) -> &'static [&'static str] {
-        &[]
-    }
-
-    /// Reads the calls after `opener`. None at all means that only markup was read.
-    fn read(&self, opener: &str, cursor: &mut Cursor, tools: &Tools) -> Step<Vec<RawCall>>;
-}
+use reader::Syntax;
 
 pub(super) static ALL: [&dyn Syntax; 10] = [
     &tagged_json::TaggedJson,

@@ -23,7 +23,8 @@ impl Syntax for Pythonic {
         let mut calls = Vec::new();
         loop {
             cursor.space()?;
-            let (start, name) = (cursor.at, cursor.name()?);
+            let start = cursor.at;
+            let name = cursor.name()?;
             if name.is_empty() || !cursor.eat("(")? || (opener == "[" && calls.is_empty() && tools.get(name).is_none())
             {
                 cursor.at = start;

@@ -57,7 +57,7 @@ impl Syntax for QwenXml {
         for key in declared.into_iter().flat_map(Object::keys).filter(|key| !arguments.contains_key(*key)) {
             let tag = format!("\n<parameter={key}>");
             if arguments.values().any(|value| value.as_str().is_some_and(|text| text.contains(&tag))) {
-                return Err(Stop::Broken(format!("`</parameter>` is missing before `{key}`")));
+                return Err(Stop::malformed(format!("`</parameter>` is missing before `{key}`")));
             }
         }
         Ok(vec![RawCall::new(name, arguments)])

@@ -55,7 +55,7 @@ fn starts_object(cursor: &mut Cursor) -> Step<bool> {
 
 /// The calls in an object, a list of them, or OpenAI's wrappers.
 pub(super) fn from_json(value: Value) -> Step<Vec<RawCall>> {
-    let broken = |why: &str| Err(Stop::Broken(why.to_owned()));
+    let broken = |why: &str| Err(Stop::malformed(why));
     let mut object = match value {
         Value::Array(items) => {
             return items.into_iter().try_fold(Vec::new(), |mut all, item| {
@@ -78,7 +78,8 @@ pub(super) fn from_json(value: Value) -> Step<Vec<RawCall>> {
         values.dedup();
         values
     };
-    let (names, mut arguments) = (take(NAME_KEYS), take(ARGUMENT_KEYS));
+    let names = take(NAME_KEYS);
+    let mut arguments = take(ARGUMENT_KEYS);
     match &names[..] {
         [Value::String(name)] if arguments.len() <= 1 && object.is_empty() => {
             Ok(vec![RawCall::with_value(name, arguments.pop().unwrap_or_default())?])

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use agent_host::{CancellationToken, Conversation, Event, Rules, StopReason};
+use agent_host::{Agent, CancellationToken, Conversation, Event, Host, Rules, Settings, StopReason};
 use anyhow::{Result, bail};
 use fs_server::{FsServer, Journal};
 use llm_backend::Model;
@@ -16,9 +16,8 @@ use serde_json::{Value, json};
 use task::{Files, Task};
 
 use crate::cli::Split;
-use crate::settings::Settings;
-use crate::terminal::{self, Status, print, print_json};
-use crate::{INTERRUPTED, Usage, models};
+use crate::exit::{INTERRUPTED, Usage};
+use crate::terminal::{self, Format, Signals, Status, print, print_json};
 
 const MAX_STEPS: usize = 8;
 const MAX_TOKENS: u32 = 2048;
@@ -50,17 +49,18 @@ impl Task {
         }
         let server = FsServer::builder().folder(&root).journal(Journal::new(scratch.path().join("journal"))).build()?;
         let hub = Hub::connect(&Config::from_iter([ServerSpec::embedded("files", server)])).await;
-        let builder = settings.agent(model, hub.clone()).rules(Rules::default().allow("*")?);
-        let builder = builder.max_steps(settings.flags.max_steps.map_or(MAX_STEPS, |steps| steps as usize));
-        let agent = builder.max_tokens(settings.flags.max_tokens.unwrap_or(MAX_TOKENS)).build();
+        let builder = Agent::builder(model, hub.clone()).max_steps(MAX_STEPS).max_tokens(MAX_TOKENS);
+        let agent = settings.apply(builder).rules(Rules::default().allow("*")?).build();
 
-        let ([valid, invalid], start) = ([0, 0].map(AtomicUsize::new), Instant::now());
+        let [valid, invalid] = [0, 0].map(AtomicUsize::new);
+        let start = Instant::now();
         let events = |event| match event {
             Event::ToolCall { .. } => drop(valid.fetch_add(1, Ordering::Relaxed)),
             Event::InvalidCall { .. } => drop(invalid.fetch_add(1, Ordering::Relaxed)),
             _ => {}
         };
-        let (stop, mut conversation) = (cancel.child_token(), Conversation::new());
+        let stop = cancel.child_token();
+        let mut conversation = Conversation::new();
         let overdue = async {
             tokio::time::sleep(TASK_TIME).await;
             stop.cancel();
@@ -85,27 +85,35 @@ impl Task {
     }
 }
 
-pub async fn eval(settings: &Settings, split: Split, set: Option<&str>, only: Option<&str>) -> Result<u8> {
+/// Which tasks to run.
+pub struct Wanted {
+    pub split: Split,
+    pub set: Option<String>,
+    pub only: Option<String>,
+}
+
+pub async fn eval(host: &Host, status: &Status, wanted: &Wanted, format: Format) -> Result<u8> {
     let mut chosen = task::all()?;
     chosen.retain(|task| {
-        set.is_none_or(|set| set == task.set)
-            && (split == Split::All || task.held_out == (split == Split::HeldOut))
-            && task.name.contains(only.unwrap_or_default())
+        wanted.set.as_ref().is_none_or(|set| set == task.set)
+            && (wanted.split == Split::All || task.held_out == (wanted.split == Split::HeldOut))
+            && task.name.contains(wanted.only.as_deref().unwrap_or_default())
     });
     if chosen.is_empty() {
         bail!(Usage("no task matches".into()));
     }
-    let (status, cancel, mut rows) = (Status::new(), CancellationToken::new(), Vec::new());
-    let model = models::chat_model(settings, None, &status).await.inspect_err(|_| status.hide())?;
-    let _interrupts = terminal::cancel_on_interrupt(cancel.clone(), true);
+    let cancel = CancellationToken::new();
+    let mut rows = Vec::new();
+    let model = host.model(None).await?;
+    let _interrupts = terminal::cancel_on(Signals::InterruptOrTerminate, cancel.clone());
     for task in &chosen {
         status.show(&task.name);
-        let row = task.run(settings, model.clone(), &cancel).await;
+        let row = task.run(host.settings(), model.clone(), &cancel).await;
         status.hide();
         let row = row?;
         if cancel.is_cancelled() {
             return Ok(INTERRUPTED);
-        } else if !settings.flags.json {
+        } else if format == Format::Text {
             print(&format!("{}  {} {}", if row["success"] == true { "pass" } else { "FAIL" }, task.set, task.name));
         }
         rows.push(row);
@@ -113,11 +121,13 @@ pub async fn eval(settings: &Settings, split: Split, set: Option<&str>, only: Op
     let count = |keys: &[&str]| rows.iter().filter(|row| keys.iter().all(|key| row[key] == true)).count();
     let [valid, invalid, prompt, completion] = ["valid_calls", "invalid_calls", "prompt_tokens", "completion_tokens"]
         .map(|key| rows.iter().filter_map(|row| row[key].as_u64()).sum::<u64>());
-    let (tasks, passed, held_out, held_out_passed) =
-        (rows.len(), count(&["success"]), count(&["held_out"]), count(&["success", "held_out"]));
+    let tasks = rows.len();
+    let passed = count(&["success"]);
+    let held_out = count(&["held_out"]);
+    let held_out_passed = count(&["success", "held_out"]);
     let damaged = count(&["damaged"]);
     let seconds: f64 = rows.iter().filter_map(|row| row["seconds"].as_f64()).sum();
-    if settings.flags.json {
+    if format == Format::Json {
         print_json(&json!({
             "tasks": tasks, "passed": passed, "held_out_tasks": held_out, "held_out_passed": held_out_passed, "damaged": damaged,
             "valid_calls": valid,

@@ -1,7 +1,8 @@
 //! Questions in the middle of a run.
 
+use parking_lot::{Mutex, MutexGuard};
 use std::io::{IsTerminal, stderr};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use agent_host::CancellationToken;
 
@@ -27,7 +28,7 @@ impl Asker {
     }
 
     fn work(&self) -> MutexGuard<'_, CancellationToken> {
-        self.0.work.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.work.lock()
     }
 
     pub fn serves(&self, work: CancellationToken) {

@@ -56,7 +56,8 @@ impl Asker {
         {
             return Some(ElicitResult::new(ElicitationAction::Decline));
         }
-        let (form, mut content) = (&request["requestedSchema"], JsonObject::new());
+        let form = &request["requestedSchema"];
+        let mut content = JsonObject::new();
         for (name, schema) in form["properties"].as_object().into_iter().flatten() {
             let required = form["required"].as_array().is_some_and(|names| names.iter().any(|other| other == name));
             let options = [choices(schema), choices(&schema["items"])].concat().join(", ");

@@ -70,11 +70,11 @@ impl Markdown {
     /// Returns how much it used, or `None` to wait for more.
     fn line_start(&mut self, rest: &str, ended: bool, out: &mut String) -> Option<usize> {
         let body = rest.trim_start_matches(' ');
-        let (indent, marks) = (
-            &rest[..rest.len() - body.len()],
-            body.find(|letter| !"#`-*+".contains(letter)).or(ended.then_some(body.len()))?,
-        );
-        let (mark, spaced, ticks) = (&body[..marks], body[marks..].starts_with(' '), run_of('`', body, true)?);
+        let indent = &rest[..rest.len() - body.len()];
+        let marks = body.find(|letter| !"#`-*+".contains(letter)).or(ended.then_some(body.len()))?;
+        let mark = &body[..marks];
+        let spaced = body[marks..].starts_with(' ');
+        let ticks = run_of('`', body, true)?;
         let mut used = 0;
         if ticks >= self.fence.unwrap_or(3) {
             used = rest.find('\n').or(ended.then_some(rest.len()))?;

@@ -42,7 +42,8 @@ mod system {
 
         /// `None` at the end of the input.
         pub async fn line(&mut self) -> Option<String> {
-            let (mut line, mut buffer) = (Vec::new(), [0; 4096]);
+            let mut line = Vec::new();
+            let mut buffer = [0; 4096];
             while !matches!(line.last(), Some(b'\n' | b'\r')) {
                 match self.0.read(&mut buffer) {
                     Ok(count @ 1..) => line.extend(&buffer[..count]),

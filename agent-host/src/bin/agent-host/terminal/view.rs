@@ -1,7 +1,7 @@
 //! Showing a run's events.
 
+use parking_lot::Mutex;
 use std::io::{IsTerminal, stderr, stdout};
-use std::sync::{Mutex, PoisonError};
 
 use agent_host::{Event, Outcome, Step, StepState, StopReason};
 
@@ -19,11 +19,11 @@ pub enum Mode {
 }
 
 impl Mode {
-    pub fn for_run(json: bool) -> Self {
-        match (json, stdout().is_terminal()) {
-            (true, _) => Self::Quiet,
-            (_, true) => Self::Streaming,
-            _ => Self::AnswerOnly,
+    pub fn for_format(format: super::Format) -> Self {
+        match format {
+            super::Format::Json => Self::Quiet,
+            super::Format::Text if stdout().is_terminal() => Self::Streaming,
+            super::Format::Text => Self::AnswerOnly,
         }
     }
 }
@@ -32,6 +32,14 @@ pub struct View {
     pub status: Status,
     mode: Mode,
     state: Mutex<State>,
+}
+
+/// What the text of a reply turned out to be.
+#[derive(Clone, Copy, PartialEq)]
+enum Said {
+    Answer,
+    /// Words before a call.
+    Aside,
 }
 
 #[derive(Default)]
@@ -55,7 +63,7 @@ impl View {
     }
 
     /// Ends a line of reasoning or text that is still open. Text that is not the answer goes to stderr.
-    fn close(&self, state: &mut State, is_answer: bool) {
+    fn close(&self, state: &mut State, said: Said) {
         if std::mem::take(&mut state.reasoning) {
             write(stderr(), "\n");
         }
@@ -71,17 +79,17 @@ impl View {
                 write(stdout(), &(rest + "\n"));
                 state.streamed = text;
             }
-            _ if !is_answer => self.note(DIM, &text),
+            _ if said == Said::Aside => self.note(DIM, &text),
             _ => {}
         }
     }
 
     pub fn show(&self, event: Event) {
-        let state = &mut *self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let state = &mut *self.state.lock();
         match event {
             Event::Text(text) => {
                 if state.reasoning {
-                    self.close(state, false);
+                    self.close(state, Said::Aside);
                 }
                 state.text.push_str(&text);
                 if self.mode == Mode::Streaming {
@@ -98,24 +106,24 @@ impl View {
                 write(stderr(), &styled(DIM, &text));
             }
             Event::Retract => {
-                self.close(state, true);
+                self.close(state, Said::Answer);
                 if self.mode == Mode::Streaming {
                     self.note(DIM, "(that was not the answer)");
                 }
             }
             Event::Progress { text, .. } => {
                 if self.mode == Mode::Streaming {
-                    self.close(state, true);
+                    self.close(state, Said::Answer);
                 }
                 self.status.show(&text);
             }
             Event::Notice { text, .. } => {
-                self.close(state, true);
+                self.close(state, Said::Answer);
                 self.note(DIM, &format!("note: {text}"));
             }
             Event::Used(_) => {}
             event => {
-                self.close(state, false);
+                self.close(state, Said::Aside);
                 self.show_step(event, state);
             }
         }
@@ -154,9 +162,9 @@ impl View {
     }
 
     pub fn finish(&self, outcome: &Outcome) {
-        let state = &mut *self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let state = &mut *self.state.lock();
         self.status.hide();
-        self.close(state, true);
+        self.close(state, Said::Answer);
         if self.mode != Mode::Quiet && !outcome.answer.is_empty() && outcome.answer != state.streamed {
             super::print(&outcome.answer);
         }

@@ -1,0 +1,75 @@
+//! Writing the request for the next reply, and making room for it.
+
+use llm_backend::{Message, Reply, Request, ToolChoice};
+
+use crate::conversation::Measure;
+use crate::error::{Error, Result};
+use crate::generate::Audience;
+use crate::own_tools::{decline_tool, unwrap_decline};
+use crate::toolbox::Offer;
+use crate::turn::Turn;
+use crate::{Event, compact, help};
+
+impl Turn<'_> {
+    /// The conversation as this agent's model may see it.
+    pub fn messages(&self) -> Vec<Message> {
+        self.conversation.messages(|briefing| help::worded(briefing, self.setup))
+    }
+
+    fn request(&self) -> Request {
+        let Offer { listed, unlisted } = self.offer();
+        let mut request = self.setup.request.clone();
+        request.messages = vec![Message::system(help::system_prompt(self.setup))];
+        request.messages.extend(help::examples(self.setup));
+        // The next conversation in this folder is likely to begin with the same names.
+        let index = request.messages.len();
+        request.shared = vec![(index, 0)];
+        if let (Some(first), (None, _)) = (self.conversation.briefings.get(&0), self.conversation.summary()) {
+            request.shared.push((index, first.names.trim_end().len()));
+        }
+        request.messages.extend(self.messages());
+        request.tools = listed;
+        request.unlisted_tools = unlisted;
+        request.tool_choice = self.recovery.next_choice.clone();
+        if request.tool_choice == ToolChoice::Required {
+            request.unlisted_tools.push(decline_tool());
+        }
+        request
+    }
+
+    /// The next reply, after making room for it if need be.
+    pub async fn ask(&mut self) -> Result<Reply> {
+        self.conversation.seen.extend(self.newly_seen.drain(..));
+        let mut request = self.request();
+        if self.is_nearly_full(&request) {
+            match self.compact(self.setup.context_size() / 2).await {
+                // The request may well still fit.
+                Err(error @ (Error::Model(_) | Error::Invalid(_))) => {
+                    self.notice(format!("older turns could not be summarised: {error}"))
+                }
+                compacted => request = if compacted? { self.request() } else { request },
+            }
+        }
+        (self.emit)(Event::Asking { step: self.outcome.steps + 1 });
+        let mut size = compact::size(&request);
+        let mut reply = match self.generate(request, Audience::User).await {
+            Err(Error::Model(llm_backend::Error::ContextOverflow(why))) => {
+                // The estimate was wrong, so this time as little as possible is kept.
+                if !self.compact(0).await? {
+                    return Err(llm_backend::Error::ContextOverflow(why).into());
+                }
+                let request = self.request();
+                size = compact::size(&request);
+                self.generate(request, Audience::User).await?
+            }
+            reply => reply?,
+        };
+        if std::mem::take(&mut self.recovery.next_choice) == ToolChoice::Required {
+            unwrap_decline(&mut reply);
+        }
+        self.conversation.measured =
+            Some(Measure { bytes: size, tokens: reply.usage.prompt_tokens }).filter(|measure| measure.tokens > 0);
+        self.outcome.steps += 1;
+        Ok(reply)
+    }
+}

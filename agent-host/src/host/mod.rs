@@ -1,0 +1,256 @@
+//! The host: settings in, agents out. Every front end goes through it.
+
+mod attachments;
+mod file;
+mod models;
+mod options;
+mod settings;
+mod workspace;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use llm_backend::Model;
+use mcp_core::rmcp::ClientHandler;
+use mcp_core::{Config, Hub, HubBuilder, Login};
+pub use models::Startup;
+pub use options::Options;
+pub use settings::Settings;
+use settings::Source;
+use tokio::sync::{Mutex, OnceCell};
+pub use workspace::Workspace;
+
+use crate::error::{Error, Result};
+use crate::{Agent, AgentBuilder, Approver, Conversation, Memory, Sessions};
+
+/// Makes agents from the user's settings. It loads each model once, and has no folder of its own.
+///
+/// ```no_run
+/// use agent_host::{Host, Options, Start};
+///
+/// # async fn example() -> Result<(), agent_host::Error> {
+/// let host = Host::new(Options::from_variables()?)?;
+/// let mut session = host.open("notes".as_ref(), Start::New).await?;
+/// let outcome = session.agent.run(&mut session.conversation, "What is here?", &|_| {}, &Default::default()).await;
+/// # Ok(()) }
+/// ```
+pub struct Host {
+    settings: Settings,
+    front: Front,
+    /// By their names in the settings. `None` is the default one.
+    models: Mutex<HashMap<Option<String>, Arc<dyn Model>>>,
+    memory: OnceCell<Memory>,
+}
+
+/// What the front end provides.
+struct Front {
+    approver: Option<Arc<dyn Approver>>,
+    with_handler: Box<dyn Fn(HubBuilder) -> HubBuilder + Send + Sync>,
+    report: Box<models::Report>,
+}
+
+/// Sets up a [`Host`].
+#[must_use]
+pub struct HostBuilder {
+    options: Options,
+    front: Front,
+    model: Option<Arc<dyn Model>>,
+}
+
+/// Which conversation to open.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Start {
+    /// A new one.
+    New,
+    /// The folder's latest.
+    Latest,
+    /// The one whose id starts so.
+    Stored(String),
+}
+
+/// A conversation, with all that it needs to go on.
+#[non_exhaustive]
+pub struct Session {
+    /// The agent to run it with.
+    pub agent: Agent,
+    /// It is stored as it happens.
+    pub conversation: Conversation,
+    /// Its folder and servers.
+    pub workspace: Workspace,
+}
+
+impl HostBuilder {
+    /// Sets whom agents ask. With nobody, a call that needs approval is refused.
+    pub fn approver(mut self, approver: Arc<dyn Approver>) -> Self {
+        self.front.approver = Some(approver);
+        self
+    }
+
+    /// Sets who answers the servers' own questions.
+    pub fn handler(mut self, handler: impl ClientHandler + Clone) -> Self {
+        self.front.with_handler = Box::new(move |builder| builder.handler(handler.clone()));
+        self
+    }
+
+    /// Sets who hears of downloads, loading and servers' faults.
+    pub fn on_startup(mut self, report: impl Fn(Startup) + Send + Sync + 'static) -> Self {
+        self.front.report = Box::new(report);
+        self
+    }
+
+    /// Uses this in place of the settings' default model.
+    pub fn model(self, model: Arc<dyn Model>) -> Self {
+        Self { model: Some(model), ..self }
+    }
+
+    /// Reads the settings. It starts no server, and loads no model.
+    pub fn build(self) -> Result<Host> {
+        let models = Mutex::new(self.model.map(|model| (None, model)).into_iter().collect());
+        Ok(Host { settings: Settings::resolve(self.options)?, front: self.front, models, memory: OnceCell::new() })
+    }
+}
+
+fn absolute(folder: &Path) -> Result<PathBuf> {
+    std::path::absolute(folder).map_err(|error| Error::Invalid(format!("{}: {error}", folder.display())))
+}
+
+impl Host {
+    /// A host with nobody to ask.
+    pub fn new(options: Options) -> Result<Self> {
+        Self::builder(options).build()
+    }
+
+    /// Starts from these options.
+    pub fn builder(options: Options) -> HostBuilder {
+        let front = Front { approver: None, with_handler: Box::new(|builder| builder), report: Box::new(|_| {}) };
+        HostBuilder { options, front, model: None }
+    }
+
+    /// What the options and the file came to.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// Opens a conversation about `folder`. Its servers start while the models load.
+    pub async fn open(&self, folder: &Path, start: Start) -> Result<Session> {
+        let folder = absolute(folder)?;
+        let sessions = self.sessions()?;
+        let conversation = match start {
+            Start::New => sessions.start(&folder),
+            Start::Stored(id) => sessions.resume(&id, &folder)?,
+            Start::Latest => {
+                let none =
+                    "this folder has no conversation to continue; `agent-host sessions` lists others, for --resume";
+                sessions.resume(&sessions.latest(&folder)?.ok_or_else(|| Error::Invalid(none.into()))?.id, &folder)?
+            }
+        };
+        let loading = async {
+            self.model(None).await?;
+            self.memory_if_on().await
+        };
+        let (workspace, _) = tokio::try_join!(self.workspace(&folder), loading)?;
+        if workspace.is_down() {
+            return Err(Error::NoServer);
+        }
+        let agent = self.agent(&workspace, None).await?.build();
+        Ok(Session { agent, conversation, workspace })
+    }
+
+    /// Starts the settings' servers for `folder`. One that fails does not stop the others.
+    pub async fn workspace(&self, folder: &Path) -> Result<Workspace> {
+        let folder = absolute(folder)?;
+        let (config, files) = workspace::servers(&self.settings, &folder)?;
+        let hub = self.hub_builder()?.connect(&config).await;
+        for server in hub.status() {
+            let warnings = server.warnings.iter().map(|warning| format!("server `{}`: {warning}", server.name));
+            for text in server.error.iter().map(ToString::to_string).chain(warnings) {
+                (self.front.report)(Startup::Warning(text));
+            }
+        }
+        Ok(Workspace { folder, hub, files })
+    }
+
+    /// An agent with the settings, the memory and the approver. `model` is a name in the settings, or the default one.
+    pub async fn agent(&self, workspace: &Workspace, model: Option<&str>) -> Result<AgentBuilder> {
+        let mut builder = self.settings.apply(Agent::builder(self.model(model).await?, workspace.hub.clone()));
+        if let Some(memory) = self.memory_if_on().await? {
+            builder = builder.memory(memory);
+        }
+        if let Some(approver) = &self.front.approver {
+            builder = builder.approver(approver.clone());
+        }
+        Ok(builder)
+    }
+
+    /// The model that the settings call `name`, or the default one.
+    pub async fn model(&self, name: Option<&str>) -> Result<Arc<dyn Model>> {
+        let unknown = || {
+            let names: Vec<_> = self.settings.models.keys().collect();
+            Error::Invalid(format!("There is no model of that name. Leave it out, or use one of: {names:?}"))
+        };
+        let choice = match name {
+            Some(name) => self.settings.models.get(name).ok_or_else(unknown)?,
+            None => &self.settings.model,
+        };
+        let key = name.map(str::to_owned);
+        let mut loaded = self.models.lock().await;
+        if let Some(model) = loaded.get(&key) {
+            return Ok(model.clone());
+        }
+        let model = models::chat_model(choice, &self.settings, &*self.front.report).await?;
+        loaded.insert(key, model.clone());
+        Ok(model)
+    }
+
+    /// Fetches the default model, and gives its path. One behind an endpoint has none.
+    pub async fn download(&self) -> Result<Option<PathBuf>> {
+        let Source::Gguf { file, .. } = &self.settings.model.source else { return Ok(None) };
+        let path = models::fetch(file, &*self.front.report).await?;
+        path.metadata().map_err(|error| Error::Invalid(format!("{}: {error}", path.display())))?;
+        Ok(Some(path))
+    }
+
+    /// The stored conversations.
+    pub fn sessions(&self) -> Result<Sessions> {
+        Sessions::open(&self.settings.data_folder()?)
+    }
+
+    /// The memory with its embedding model, whether or not agents use it.
+    pub async fn memory(&self) -> Result<Memory> {
+        let open = async || {
+            let embedder = models::embedder(&self.settings, &*self.front.report).await?;
+            let mut memory = Memory::open(&self.settings.data_folder()?)?.embedder(embedder);
+            if let Some(tokens) = self.settings.memory_tokens {
+                memory = memory.budget_tokens(tokens);
+            }
+            Ok(memory)
+        };
+        self.memory.get_or_try_init(open).await.cloned()
+    }
+
+    async fn memory_if_on(&self) -> Result<Option<Memory>> {
+        if self.settings.memory { self.memory().await.map(Some) } else { Ok(None) }
+    }
+
+    /// Signs in to the server called `server`, and keeps its tokens.
+    pub async fn login(&self, folder: &Path, server: &str, login: Login) -> Result<()> {
+        let (config, _) = workspace::servers(&self.settings, &absolute(folder)?)?;
+        let Some(spec) = config.servers().iter().find(|spec| spec.name() == server) else {
+            return Err(Error::Usage(format!("the config has no server called `{server}`; give --config or --from")));
+        };
+        let hub = self.hub_builder()?.login(login).connect(&Config::from_iter([spec.clone()])).await;
+        let failure = hub.status().into_iter().find_map(|status| status.error);
+        hub.close().await;
+        failure.map_or(Ok(()), |error| Err(error.into()))
+    }
+
+    fn hub_builder(&self) -> Result<HubBuilder> {
+        let mut builder = Hub::builder().token_dir(self.settings.data_folder()?.join("tokens"));
+        if let Some(timeout) = self.settings.tool_timeout {
+            builder = builder.call_timeout(timeout);
+        }
+        Ok((self.front.with_handler)(builder))
+    }
+}

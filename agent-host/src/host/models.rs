@@ -1,0 +1,120 @@
+//! Opening the models that the settings name.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use llm_backend::{Embedder, Model, ModelFile, Remote, RemoteBuilder};
+
+use super::settings::{Choice, Settings, Source};
+use crate::error::{Error, Result};
+
+/// What a [`Host`](crate::Host) is doing while it gets ready.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Startup {
+    /// A model's file is being fetched.
+    #[non_exhaustive]
+    Downloading {
+        /// The model.
+        name: String,
+        /// Bytes so far.
+        done: u64,
+        /// Bytes in all.
+        total: u64,
+    },
+    /// A model is being read into memory.
+    Loading,
+    /// A server did not start, or something in it was worked round.
+    Warning(String),
+}
+
+pub(super) type Report = dyn Fn(Startup) + Send + Sync;
+
+fn remote(base_url: &str, model: &str, api_key_env: Option<&str>) -> Result<RemoteBuilder> {
+    let builder = Remote::builder(base_url, model);
+    let key = |name: &str| std::env::var(name).ok().filter(|key| !key.is_empty());
+    let is_openai =
+        url::Url::parse(base_url).is_ok_and(|url| url.scheme() == "https" && url.host_str() == Some("api.openai.com"));
+    let key = match api_key_env {
+        // A key given here by mistake must not be echoed.
+        Some(name) if name.len() > 40 || name.contains('-') => {
+            return Err(Error::Usage("--api-key-env takes the name of a variable, not the key itself".into()));
+        }
+        Some(name) => {
+            Some(key(name).ok_or_else(|| Error::Invalid(format!("the variable {name}, for the API key, is not set")))?)
+        }
+        None => key("OPENAI_API_KEY").filter(|_| is_openai),
+    };
+    Ok(match key {
+        Some(key) => builder.api_key(key),
+        None => builder,
+    })
+}
+
+pub(super) async fn fetch(name: &str, report: &Report) -> Result<PathBuf> {
+    let progress = |done, total| report(Startup::Downloading { name: name.to_owned(), done, total });
+    Ok(ModelFile::new(name).fetch(progress).await?)
+}
+
+#[cfg(feature = "embedded")]
+async fn embedded(file: &str, settings: &Settings, report: &Report) -> Result<llm_backend::EmbeddedBuilder> {
+    let mut builder = llm_backend::Embedded::builder(fetch(file, report).await?);
+    report(Startup::Loading);
+    if let Some(threads) = settings.threads {
+        builder = builder.threads(threads);
+    }
+    if let Some(layers) = settings.gpu_layers {
+        builder = builder.gpu_layers(layers);
+    }
+    Ok(builder)
+}
+
+#[cfg(not(feature = "embedded"))]
+fn not_embedded<T>(_: &Settings, _: &Report) -> Result<T> {
+    Err(Error::Usage("this build has no embedded llama.cpp; give --base-url".into()))
+}
+
+pub(super) async fn chat_model(choice: &Choice, settings: &Settings, report: &Report) -> Result<Arc<dyn Model>> {
+    match &choice.source {
+        Source::Endpoint { base_url, model, api_key_env } => {
+            let mut builder = remote(base_url, model, api_key_env.as_deref())?.tool_mode(choice.tool_mode);
+            if let Some(tokens) = choice.context {
+                builder = builder.context_size(tokens.max(64) as usize);
+            }
+            Ok(Arc::new(builder.build()?))
+        }
+        #[cfg(feature = "embedded")]
+        Source::Gguf { file, projector } => {
+            let mut builder = embedded(file, settings, report).await?.tool_mode(choice.tool_mode);
+            if let Some(tokens) = choice.context {
+                builder = builder.context_size(tokens);
+            }
+            if let Some(projector) = projector {
+                builder = builder.projector(ModelFile::new(projector));
+            }
+            Ok(Arc::new(builder.load().await?))
+        }
+        #[cfg(not(feature = "embedded"))]
+        Source::Gguf { .. } => not_embedded(settings, report),
+    }
+}
+
+pub(super) async fn embedder(settings: &Settings, report: &Report) -> Result<Arc<dyn Embedder>> {
+    let Some(choice) = &settings.embedding_model else {
+        return Err(Error::Usage(format!(
+            "memory needs an embedding model: give --embedding-model, or set embedding_model in {}",
+            settings.path.display()
+        )));
+    };
+    match &choice.source {
+        Source::Endpoint { base_url, model, api_key_env } => {
+            Ok(Arc::new(remote(base_url, model, api_key_env.as_deref())?.build()?))
+        }
+        #[cfg(feature = "embedded")]
+        Source::Gguf { file, .. } => {
+            Ok(Arc::new(embedded(file, settings, report).await?.truncate(true).load_embedder().await?))
+        }
+        #[cfg(not(feature = "embedded"))]
+        Source::Gguf { .. } => not_embedded(settings, report),
+    }
+}

@@ -1,0 +1,105 @@
+//! The flags and the variables, as they were given.
+
+use std::path::PathBuf;
+
+use clap::builder::BoolishValueParser;
+use clap::{Args, FromArgMatches};
+use llm_backend::{Thinking, ToolMode};
+use mcp_core::App;
+
+use crate::{Error, Help};
+
+/// What is asked of a [`Host`](crate::Host), before the settings file is read. Each field is a flag of the command.
+///
+/// It is also a [`clap::Args`], so a program can take the same flags.
+#[derive(Debug, Clone, Default, Args)]
+#[command(about = None, long_about = None)]
+#[non_exhaustive]
+pub struct Options {
+    /// Any client's MCP config; repeatable
+    #[arg(long, global = true, value_name = "FILE", env = "AGENT_HOST_CONFIG", help_heading = "Servers")]
+    pub config: Vec<PathBuf>,
+    /// Use this client's own config, such as cursor or claude-desktop; repeatable
+    #[arg(long, global = true, value_name = "CLIENT", help_heading = "Servers")]
+    pub from: Vec<App>,
+    /// File tools on this folder; repeatable [default: the current folder, if no server is named]
+    #[arg(long, global = true, value_name = "DIR[:ro]", help_heading = "Servers")]
+    pub dir: Vec<PathBuf>,
+    /// The longest wait for one tool call [default: 300]
+    #[arg(long, global = true, value_name = "SECONDS", help_heading = "Servers")]
+    pub tool_timeout: Option<u64>,
+
+    /// A GGUF path, OWNER/REPO:FILE on Hugging Face, a name from the settings, or with --base-url a model's name
+    #[arg(long, global = true, env = "AGENT_HOST_MODEL", help_heading = "Model")]
+    pub model: Option<String>,
+    /// An embedded model's projector, named like --model, with which it sees pictures
+    #[arg(long, global = true, value_name = "MODEL", env = "AGENT_HOST_PROJECTOR", help_heading = "Model")]
+    pub projector: Option<String>,
+    /// An OpenAI-compatible endpoint, such as http://localhost:11434/v1
+    #[arg(
+        long,
+        global = true,
+        value_name = "URL",
+        env = "AGENT_HOST_BASE_URL",
+        hide_env_values = true,
+        help_heading = "Model"
+    )]
+    pub base_url: Option<String>,
+    /// The variable that holds the endpoint's key
+    #[arg(long, global = true, value_name = "VAR", env = "AGENT_HOST_API_KEY_ENV", help_heading = "Model")]
+    pub api_key_env: Option<String>,
+    /// How tools reach the model: auto, native or prompt
+    #[arg(long, global = true, value_name = "MODE", env = "AGENT_HOST_TOOL_MODE", help_heading = "Model")]
+    pub tool_mode: Option<ToolMode>,
+    /// auto, on, off or a number of tokens
+    #[arg(long, global = true, env = "AGENT_HOST_THINKING", help_heading = "Model")]
+    pub thinking: Option<Thinking>,
+    /// The model's context size
+    #[arg(long, global = true, value_name = "TOKENS", env = "AGENT_HOST_CONTEXT", help_heading = "Model")]
+    pub context: Option<u32>,
+    /// The longest reply
+    #[arg(long, global = true, value_name = "TOKENS", help_heading = "Model")]
+    pub max_tokens: Option<u32>,
+    /// 0 always takes the likeliest token
+    #[arg(long, global = true, value_name = "T", env = "AGENT_HOST_TEMPERATURE", help_heading = "Model")]
+    pub temperature: Option<f64>,
+    /// Makes a run repeatable
+    #[arg(long, global = true, value_name = "N", env = "AGENT_HOST_SEED", help_heading = "Model")]
+    pub seed: Option<u64>,
+    /// Threads for an embedded model [default: one for each core]
+    #[arg(long, global = true, value_name = "N", env = "AGENT_HOST_THREADS", help_heading = "Model")]
+    pub threads: Option<u32>,
+
+    /// Run every tool without asking, unless a deny rule forbids it
+    #[arg(long, short, global = true, help_heading = "Run")]
+    pub yes: bool,
+    /// Send passages of the folder's files with each prompt [default: only to a model on this machine]
+    #[arg(long, global = true, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = BoolishValueParser::new(), help_heading = "Run")]
+    pub passages: Option<bool>,
+    /// Do without a way of helping the model: picture, few-tools, examples or recovery; repeatable
+    #[arg(long, global = true, value_name = "HELP", help_heading = "Run")]
+    pub without: Vec<Help>,
+    /// The most replies from the model for one prompt [default: 25]
+    #[arg(long, global = true, value_name = "N", env = "AGENT_HOST_MAX_STEPS", value_parser = clap::value_parser!(u32).range(1..), help_heading = "Run")]
+    pub max_steps: Option<u32>,
+    /// Remember facts from one conversation to the next
+    #[arg(long, global = true, env = "AGENT_HOST_MEMORY", value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = BoolishValueParser::new(), help_heading = "Run")]
+    pub memory: Option<bool>,
+    /// Memory's embedding model, named like --model
+    #[arg(long, global = true, value_name = "MODEL", env = "AGENT_HOST_EMBEDDING_MODEL", help_heading = "Run")]
+    pub embedding_model: Option<String>,
+    /// The settings file [default: agent-host/config.toml in the user's config folder]
+    #[arg(long, global = true, value_name = "FILE", env = "AGENT_HOST_SETTINGS", help_heading = "Run")]
+    pub settings: Option<PathBuf>,
+    /// Where conversations, memory and tokens are kept, in place of the user's data folder. It has no flag.
+    #[arg(skip)]
+    pub data_folder: Option<PathBuf>,
+}
+
+impl Options {
+    /// The options that variables such as `AGENT_HOST_MODEL` give. [`Default`] reads none.
+    pub fn from_variables() -> Result<Self, Error> {
+        let matches = Self::augment_args(clap::Command::new("agent-host")).try_get_matches_from(["agent-host"]);
+        matches.and_then(|matches| Self::from_arg_matches(&matches)).map_err(|error| Error::Usage(error.to_string()))
+    }
+}

@@ -1,0 +1,284 @@
+//! Flags, variables and the settings file become settings here, once, and in that order of precedence.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use etcetera::BaseStrategy;
+use llm_backend::{Sampling, Thinking, ToolMode};
+
+use super::Options;
+use super::file::{File, Named};
+use crate::agent::DEFAULT_MAX_STEPS;
+use crate::error::{Error, Result, stored};
+use crate::{AgentBuilder, Help, Rules};
+
+const DEFAULT_MODEL: &str = "unsloth/Qwen3.5-4B-GGUF:Qwen3.5-4B-Q4_K_M.gguf";
+const DEFAULT_PROJECTOR: &str = "unsloth/Qwen3.5-4B-GGUF:mmproj-F16.gguf";
+
+/// All that a [`Host`](crate::Host) goes by. Nothing else reads an option or the file.
+pub struct Settings {
+    pub(super) path: PathBuf,
+    data_folder: Option<PathBuf>,
+    pub(super) configs: Vec<PathBuf>,
+    /// Those of the built-in file tools.
+    pub(super) folders: Vec<Folder>,
+    pub(super) tool_timeout: Option<Duration>,
+    pub(super) model: Choice,
+    pub(super) models: BTreeMap<String, Choice>,
+    pub(super) embedding_model: Option<Choice>,
+    #[cfg_attr(not(feature = "embedded"), expect(dead_code))]
+    pub(super) threads: Option<u32>,
+    #[cfg_attr(not(feature = "embedded"), expect(dead_code))]
+    pub(super) gpu_layers: Option<u32>,
+    pub(super) memory: bool,
+    pub(super) memory_tokens: Option<usize>,
+    sampling: Sampling,
+    thinking: Thinking,
+    max_tokens: Option<u32>,
+    max_steps: Option<usize>,
+    system_prompt: Option<String>,
+    rules: Rules,
+    passages: Option<bool>,
+    without: Vec<Help>,
+}
+
+/// A relative path starts at the conversation's folder.
+pub(super) struct Folder {
+    pub path: PathBuf,
+    pub is_read_only: bool,
+}
+
+/// One model, and how to use it.
+pub(super) struct Choice {
+    pub source: Source,
+    pub tool_mode: ToolMode,
+    pub context: Option<u32>,
+}
+
+pub(super) enum Source {
+    /// Each file is a path, or `OWNER/REPO:FILE`.
+    Gguf {
+        file: String,
+        #[cfg_attr(not(feature = "embedded"), expect(dead_code))]
+        projector: Option<String>,
+    },
+    Endpoint {
+        base_url: String,
+        model: String,
+        api_key_env: Option<String>,
+    },
+}
+
+fn no_home() -> Error {
+    Error::Invalid("the home folder is unknown; set HOME".into())
+}
+
+impl Settings {
+    pub(super) fn resolve(mut options: Options) -> Result<Self> {
+        let path = match &options.settings {
+            Some(path) => path.clone(),
+            None => etcetera::choose_base_strategy()
+                .map_err(|_| no_home())?
+                .config_dir()
+                .join("agent-host")
+                .join("config.toml"),
+        };
+        let faulty = |reason: String| Error::Settings { path: path.clone(), reason };
+        let file = if options.settings.is_some() || path.exists() {
+            File::read(&path).map_err(faulty)?
+        } else {
+            File::default()
+        };
+        prefer_a_flags_gguf(&mut options);
+
+        let mut configs =
+            options.from.iter().map(|app| app.config_path().ok_or_else(no_home)).collect::<Result<Vec<_>>>()?;
+        configs.extend(options.config.iter().map(plumbing::home::expand));
+        if configs.is_empty() {
+            configs.clone_from(&file.config);
+        }
+        let mut folders: Vec<_> =
+            if options.dir.is_empty() { &file.dir } else { &options.dir }.iter().map(|given| folder(given)).collect();
+        if configs.is_empty() && folders.is_empty() {
+            folders.push(folder(Path::new(".")));
+        }
+        Self::combine(options, file, path.clone(), configs, folders).map_err(|error| faulty(error.to_string()))
+    }
+
+    /// Whatever fails here is the file's fault, since the options are typed already.
+    fn combine(
+        options: Options,
+        file: File,
+        path: PathBuf,
+        configs: Vec<PathBuf>,
+        folders: Vec<Folder>,
+    ) -> Result<Self> {
+        let mut models = BTreeMap::new();
+        for (name, named) in &file.models {
+            models.insert(name.clone(), choice(named.clone(), &options)?);
+        }
+        let embedding_model = options.embedding_model.as_ref().or(file.embedding_model.as_ref()).map(|name| {
+            let mut named = file.models.get(name).cloned().unwrap_or_else(|| unlisted(name, &options, &file));
+            named.base_url.take_if(|_| named.model.ends_with(".gguf"));
+            choice(named, &options)
+        });
+        let mut without = options.without.clone();
+        for help in &file.without {
+            without.push(help.parse()?);
+        }
+        Ok(Self {
+            path,
+            configs,
+            folders,
+            tool_timeout: options.tool_timeout.or(file.tool_timeout).map(Duration::from_secs),
+            model: choice(default_model(&options, &file), &options)?,
+            models,
+            embedding_model: embedding_model.transpose()?,
+            threads: options.threads.or(file.threads),
+            gpu_layers: file.gpu_layers,
+            memory: options.memory.unwrap_or(file.memory),
+            memory_tokens: file.memory_tokens,
+            sampling: sampling(&options, &file),
+            thinking: options.thinking.or(thinking(&file)?).unwrap_or_default(),
+            max_tokens: options.max_tokens.or(file.max_tokens),
+            max_steps: options.max_steps.or(file.max_steps).map(|steps| steps.max(1) as usize),
+            rules: rules(&options, &file)?,
+            passages: options.passages.or(file.passages),
+            without,
+            system_prompt: file.system_prompt,
+            data_folder: options.data_folder,
+        })
+    }
+
+    /// Where conversations, memory and tokens are kept.
+    pub fn data_folder(&self) -> Result<PathBuf> {
+        self.data_folder.clone().map_or_else(|| stored(store::data_folder("agent-host")), Ok)
+    }
+
+    /// The most replies in one run.
+    pub fn max_steps(&self) -> usize {
+        self.max_steps.unwrap_or(DEFAULT_MAX_STEPS)
+    }
+
+    /// Whether facts are remembered from one conversation to the next.
+    pub fn uses_memory(&self) -> bool {
+        self.memory
+    }
+
+    /// Gives an agent the settings of its loop, its rules and its sampling. A limit that is not set stays as it is.
+    pub fn apply(&self, builder: AgentBuilder) -> AgentBuilder {
+        let mut builder = builder.sampling(self.sampling.clone()).thinking(self.thinking).rules(self.rules.clone());
+        if let Some(steps) = self.max_steps {
+            builder = builder.max_steps(steps);
+        }
+        if let Some(tokens) = self.max_tokens {
+            builder = builder.max_tokens(tokens);
+        }
+        if let Some(text) = &self.system_prompt {
+            builder = builder.system_prompt(text);
+        }
+        if let Some(passages) = self.passages {
+            builder = builder.passages(passages);
+        }
+        for help in &self.without {
+            builder = builder.without(*help);
+        }
+        builder
+    }
+}
+
+fn folder(given: &Path) -> Folder {
+    match given.to_str().and_then(|text| text.strip_suffix(":ro")) {
+        Some(path) => Folder { path: plumbing::home::expand(path), is_read_only: true },
+        None => Folder { path: plumbing::home::expand(given), is_read_only: false },
+    }
+}
+
+/// A GGUF named by a flag runs here, whatever endpoint a variable names.
+fn prefer_a_flags_gguf(options: &mut Options) {
+    let is_inherited = |variable, value: &Option<String>| std::env::var(variable).ok() == *value;
+    if options.model.as_ref().is_some_and(|model| model.ends_with(".gguf"))
+        && !is_inherited("AGENT_HOST_MODEL", &options.model)
+        && is_inherited("AGENT_HOST_BASE_URL", &options.base_url)
+    {
+        options.base_url = None;
+    }
+}
+
+fn default_model(options: &Options, file: &File) -> Named {
+    let name = options.model.as_deref().or(file.model.as_deref()).unwrap_or_default();
+    let mut named = file.models.get(name).cloned().unwrap_or_else(|| unlisted(name, options, file));
+    // A table's key goes to no other endpoint.
+    if options.base_url.is_some() && options.base_url != named.base_url {
+        named.base_url.clone_from(&options.base_url);
+        named.api_key_env = None;
+    }
+    named.api_key_env = options.api_key_env.clone().or(named.api_key_env);
+    named.projector = options.projector.clone().or(named.projector);
+    named
+}
+
+/// A model that has no table of its own.
+fn unlisted(name: &str, options: &Options, file: &File) -> Named {
+    // The file's endpoint does not apply to a GGUF, its key goes to no other endpoint, and its projector fits no other model.
+    let own_url = file.base_url.clone().filter(|_| !name.ends_with(".gguf"));
+    let is_own_endpoint = options.base_url.is_none() || options.base_url == file.base_url || file.base_url.is_none();
+    Named {
+        model: name.to_owned(),
+        projector: file.projector.clone().filter(|_| file.model.as_deref().is_none_or(|own| own == name)),
+        base_url: options.base_url.clone().or(own_url),
+        api_key_env: options.api_key_env.clone().or(file.api_key_env.clone().filter(|_| is_own_endpoint)),
+        tool_mode: file.tool_mode.clone(),
+        context: file.context,
+    }
+}
+
+fn choice(named: Named, options: &Options) -> Result<Choice> {
+    let Named { model, projector, base_url, api_key_env, tool_mode, context } = named;
+    let source = match base_url {
+        // A server that has one model takes any name.
+        Some(base_url) if model.is_empty() => Source::Endpoint { base_url, model: "default".into(), api_key_env },
+        Some(base_url) => Source::Endpoint { base_url, model, api_key_env },
+        None if model.is_empty() || model == DEFAULT_MODEL => {
+            Source::Gguf { file: DEFAULT_MODEL.into(), projector: projector.or(Some(DEFAULT_PROJECTOR.into())) }
+        }
+        None => Source::Gguf { file: model, projector },
+    };
+    let tool_mode = options.tool_mode.or(tool_mode.as_deref().map(str::parse).transpose()?).unwrap_or_default();
+    Ok(Choice { source, tool_mode, context: options.context.or(context) })
+}
+
+fn sampling(options: &Options, file: &File) -> Sampling {
+    let mut sampling = Sampling::default();
+    sampling.temperature = options.temperature.or(file.temperature);
+    sampling.seed = options.seed.or(file.seed);
+    sampling.top_p = file.top_p;
+    sampling.top_k = file.top_k;
+    sampling.min_p = file.min_p;
+    sampling.repeat_penalty = file.repeat_penalty;
+    sampling.presence_penalty = file.presence_penalty;
+    sampling.frequency_penalty = file.frequency_penalty;
+    sampling
+}
+
+fn thinking(file: &File) -> Result<Option<Thinking>> {
+    Ok(match &file.thinking {
+        None => None,
+        Some(toml::Value::Boolean(true)) => Some(Thinking::On),
+        Some(toml::Value::Boolean(false)) => Some(Thinking::Off),
+        Some(toml::Value::String(text)) => Some(text.parse()?),
+        Some(other) => Some(other.to_string().parse()?),
+    })
+}
+
+fn rules(options: &Options, file: &File) -> Result<Rules> {
+    let mut rules = if options.yes { Rules::default().allow("*")? } else { Rules::default() };
+    for glob in &file.allow {
+        rules = rules.allow(glob)?;
+    }
+    for glob in &file.deny {
+        rules = rules.deny(glob)?;
+    }
+    Ok(rules)
+}

@@ -1,0 +1,46 @@
+//! The tools that the host answers itself.
+
+use llm_backend::{Reply, Tool};
+use serde_json::{Value, json};
+
+pub(crate) const SEARCH_TOOLS: &str = "search_tools";
+pub(crate) const USE_TOOL: &str = "use_tool";
+pub(crate) const READ_RESULT: &str = "read_result";
+pub(crate) const DECLINE: &str = "decline";
+
+pub(crate) fn builtin(name: &str, description: &str, schema: Value) -> Tool {
+    Tool::new(name, description, schema.as_object().cloned().unwrap_or_default())
+}
+
+pub(crate) fn search_tool() -> Tool {
+    let schema = json!({"type": "object", "properties": {"query": {"type": "string"}}, "required": ["query"]});
+    builtin(SEARCH_TOOLS, "Find more tools, when none of these can do the job. It does not search files.", schema)
+}
+
+/// An endpoint may hold its model to the listed names. The arguments are text, since not all take an open object.
+pub(crate) fn use_tool() -> Tool {
+    let properties =
+        json!({"name": {"type": "string"}, "arguments": {"type": "string", "description": "A JSON object"}});
+    let schema = json!({"type": "object", "properties": properties, "required": ["name", "arguments"]});
+    builtin(USE_TOOL, "Call a tool that search_tools found.", schema)
+}
+
+pub(crate) fn read_result_tool() -> Tool {
+    let properties = json!({"id": {"type": "string"}, "offset": {"type": "integer", "minimum": 0}});
+    let schema = json!({"type": "object", "properties": properties, "required": ["id", "offset"]});
+    builtin(READ_RESULT, "Read more of a tool result that was cut.", schema)
+}
+
+/// The way out for a model that is made to call a tool.
+pub(crate) fn decline_tool() -> Tool {
+    let schema = json!({"type": "object", "properties": {"reason": {"type": "string"}}, "required": ["reason"]});
+    builtin(DECLINE, "Say that the request cannot be done.", schema)
+}
+
+/// A reply that takes that way out is an answer.
+pub(crate) fn unwrap_decline(reply: &mut Reply) {
+    if let Some(call) = reply.calls.iter().find(|call| call.name == DECLINE) {
+        reply.text = call.arguments.get("reason").and_then(Value::as_str).unwrap_or_default().to_owned();
+        reply.calls.clear();
+    }
+}

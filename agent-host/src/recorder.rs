@@ -1,0 +1,54 @@
+//! Writing one conversation to the store, as it happens.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use plumbing::text::clip;
+use store::Database;
+use store::rusqlite::params;
+
+use crate::entry::Entry;
+use crate::error::{Error, Result, stored};
+
+/// Writes one conversation, and keeps others from writing to it.
+pub(crate) struct Recorder {
+    pub id: String,
+    /// The folder that its work is in.
+    pub folder: PathBuf,
+    pub database: Database,
+    pub locks: PathBuf,
+    /// A new conversation takes it with its first entry.
+    pub lock: Option<File>,
+}
+
+/// Takes the conversation `id` for this process, by a file in `locks`.
+pub(crate) fn lock(locks: &Path, id: &str) -> Result<File> {
+    let path = locks.join(id);
+    let file = store::private_file(&path).map_err(|error| Error::Storage(format!("{}: {error}", path.display())))?;
+    match file.try_lock() {
+        Err(std::fs::TryLockError::WouldBlock) => {
+            Err(Error::Invalid(format!("the conversation {id} is open in another agent-host")))
+        }
+        // On a file system without locks, the entries' key still refuses a second writer.
+        _ => Ok(file),
+    }
+}
+
+impl Recorder {
+    pub fn append(&mut self, position: usize, entry: &Entry) -> Result<()> {
+        if self.lock.is_none() {
+            self.lock = Some(lock(&self.locks, &self.id)?);
+        }
+        let title = match entry {
+            Entry::User { text, .. } => clip(text.trim().lines().next().unwrap_or_default(), 100),
+            _ => "",
+        };
+        let json = serde_json::to_string(entry).map_err(|error| Error::Storage(error.to_string()))?;
+        stored(self.database.write(|sql| {
+            let touch = "INSERT INTO sessions VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET updated = excluded.updated";
+            sql.execute(touch, params![self.id, title, self.folder.to_string_lossy(), store::now()])?;
+            sql.execute("INSERT INTO entries VALUES (?, ?, ?)", params![self.id, position as i64, json])?;
+            Ok(())
+        }))
+    }
+}

@@ -1,0 +1,47 @@
+//! A tool's answer, before it becomes an MCP result.
+
+use mcp_core::rmcp::model::{CallToolResult, ContentBlock};
+
+use crate::{Cursor, Details};
+
+#[derive(Default)]
+pub(crate) struct Reply {
+    pub text: String,
+    /// What the caller should know besides.
+    pub notes: Vec<String>,
+    pub details: Details,
+}
+
+impl Reply {
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    pub fn noting(mut self, notes: impl IntoIterator<Item = String>) -> Self {
+        self.notes.extend(notes);
+        self
+    }
+
+    /// Says that there is more. `lead` is the note up to the argument that gets it.
+    pub fn cut(mut self, lead: &str, next: Cursor) -> Self {
+        self.notes.push(format!("{lead} {next}"));
+        self.details.next = Some(next);
+        self
+    }
+
+    pub fn bracketed_notes(&self) -> impl Iterator<Item = String> {
+        self.notes.iter().map(|note| format!("[{note}]"))
+    }
+}
+
+/// Notes go in a block of their own, so that the first block is exactly the content.
+impl From<Reply> for CallToolResult {
+    fn from(reply: Reply) -> Self {
+        let notes = reply.bracketed_notes().collect::<Vec<_>>().join("\n");
+        let mut blocks = vec![ContentBlock::text(reply.text)];
+        if !notes.is_empty() {
+            blocks.push(ContentBlock::text(notes));
+        }
+        Self::success(blocks).with_meta(reply.details.into_meta())
+    }
+}

@@ -1,0 +1,101 @@
+//! How an embedded model is set up.
+
+use std::path::PathBuf;
+
+use etcetera::BaseStrategy;
+
+use crate::{ModelFile, ToolMode};
+
+/// Sets up an [`Embedded`](crate::Embedded) model or an [`EmbeddedEmbedder`](crate::EmbeddedEmbedder).
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct EmbeddedBuilder {
+    pub(super) path: PathBuf,
+    pub(super) projector: Option<ModelFile>,
+    pub(super) context_size: Option<u32>,
+    pub(super) threads: Option<u32>,
+    pub(super) gpu_layers: Option<u32>,
+    pub(super) tool_mode: ToolMode,
+    pub(super) template: Option<String>,
+    pub(super) cache_folder: Option<PathBuf>,
+    pub(super) cache_bytes: u64,
+    pub(super) drafts: bool,
+    pub(super) queue: usize,
+    pub(super) truncate: bool,
+}
+
+impl EmbeddedBuilder {
+    pub(super) fn new(path: PathBuf) -> Self {
+        Self {
+            path,
+            projector: None,
+            context_size: None,
+            threads: None,
+            gpu_layers: None,
+            tool_mode: ToolMode::Auto,
+            template: None,
+            cache_folder: etcetera::choose_base_strategy()
+                .ok()
+                .map(|base| base.cache_dir().join("llm-backend").join("prefixes")),
+            cache_bytes: 4 << 30,
+            drafts: true,
+            queue: 64,
+            truncate: false,
+        }
+    }
+
+    /// Sets the context size. The default is the model's own, up to 16,384 tokens (2,048 for embeddings).
+    pub fn context_size(self, tokens: u32) -> Self {
+        Self { context_size: Some(tokens), ..self }
+    }
+
+    /// Sets the number of threads. The default is one for each core.
+    pub fn threads(self, threads: u32) -> Self {
+        Self { threads: Some(threads), ..self }
+    }
+
+    /// Sets how many layers go to the GPU. In a build with a GPU feature, the default is all.
+    pub fn gpu_layers(self, layers: u32) -> Self {
+        Self { gpu_layers: Some(layers), ..self }
+    }
+
+    /// Sets how tools reach the model.
+    pub fn tool_mode(self, tool_mode: ToolMode) -> Self {
+        Self { tool_mode, ..self }
+    }
+
+    /// Uses this Jinja source instead of the file's own chat template.
+    pub fn chat_template(self, source: impl Into<String>) -> Self {
+        Self { template: Some(source.into()), ..self }
+    }
+
+    /// Keeps evaluated prefixes here instead of in the user's cache folder.
+    pub fn prefix_cache_folder(self, folder: impl Into<PathBuf>) -> Self {
+        Self { cache_folder: Some(folder.into()), ..self }
+    }
+
+    /// Sets the prefix cache's size on disk: 4 GiB by default. 0 turns it off.
+    pub fn prefix_cache_bytes(self, cache_bytes: u64) -> Self {
+        Self { cache_bytes, ..self }
+    }
+
+    /// Sets whether likely tokens are guessed and checked in one batch. It is on by default.
+    pub fn drafts(self, drafts: bool) -> Self {
+        Self { drafts, ..self }
+    }
+
+    /// Sets how many requests may wait before the next gets [`Error::Busy`](crate::Error::Busy): 64 by default.
+    pub fn queue(self, queue: usize) -> Self {
+        Self { queue: queue.min(1 << 16), ..self }
+    }
+
+    /// Embeds the start of a text that is too long, instead of failing.
+    pub fn truncate(self, truncate: bool) -> Self {
+        Self { truncate, ..self }
+    }
+
+    /// Lets the model see pictures, through this projector file. One on Hugging Face is fetched for the first picture.
+    pub fn projector(self, file: ModelFile) -> Self {
+        Self { projector: Some(file), ..self }
+    }
+}

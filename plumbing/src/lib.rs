@@ -1,0 +1,11 @@
+//! What several of this workspace's crates need, and that has nothing to do with MCP or models.
+//!
+//! This crate is internal to the workspace: its API may change in any release.
+
+pub mod access;
+pub mod ends;
+pub mod family;
+pub mod home;
+pub mod loopback;
+pub mod program;
+pub mod text;
