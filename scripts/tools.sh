@@ -5,7 +5,7 @@ TARGET=${CARGO_TARGET_DIR:-$PWD/target}
 BIN=$TARGET/debug
 export TEST_TOOLS=${TEST_TOOLS:-$TARGET/test-tools}
 USER_PATH=$PATH
-export PATH=$TEST_TOOLS/node_modules/.bin:$TEST_TOOLS/venv/bin:$PATH:/usr/sbin:$TEST_TOOLS/llama/bin
+export PATH=$TEST_TOOLS/node_modules/.bin:$TEST_TOOLS/venv/bin:$PATH:/usr/sbin:$TEST_TOOLS/llama/bin:$TEST_TOOLS/ollama/bin
 REFERENCE_MODEL=$TEST_TOOLS/models/smollm3-3b-q4_k_m.gguf
 
 say() { echo "$*" >&2; }
@@ -101,10 +101,16 @@ need_node_tools() {
   hash -r
 }
 
-need_llama_server() {
-  command -v llama-server >/dev/null && return
+# Installs a program from conda-forge unless it is on PATH: need_from_conda PROGRAM FOLDER PACKAGE
+need_from_conda() {
+  command -v "$1" >/dev/null && return
   local conda
   conda=$(command -v micromamba || command -v mamba || command -v conda) ||
-    fail "The tests need llama.cpp's llama-server on PATH, or micromamba to install it from conda-forge."
-  "$conda" create -q -y -p "$TEST_TOOLS/llama" -c conda-forge 'llama.cpp=*=cpu*' >&2
+    fail "This needs $1 on PATH, or micromamba to install it from conda-forge."
+  "$conda" create -q -y -p "$TEST_TOOLS/$2" -c conda-forge "$3" >&2
+}
+
+need_conda_programs() {
+  need_from_conda llama-server llama 'llama.cpp=*=cpu*'
+  need_from_conda ollama ollama 'ollama=*=cpu*'
 }

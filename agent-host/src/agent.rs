@@ -132,7 +132,7 @@ impl Agent {
     ) -> Outcome {
         let mut turn = Turn::new(&self.0, conversation, events, cancel);
         let result = turn.respond(prompt.into()).await;
-        turn.finish(result)
+        turn.finish(result).await
     }
 
     /// Goes on with the latest run or plan, if it was interrupted. No call that had started runs again.
@@ -144,7 +144,7 @@ impl Agent {
     ) -> Outcome {
         let mut turn = Turn::new(&self.0, conversation, events, cancel);
         let result = if turn.conversation.is_planning() { turn.follow_plan().await } else { turn.resume().await };
-        turn.finish(result)
+        turn.finish(result).await
     }
 
     /// Has the model write steps towards `goal`, and runs them.
@@ -157,7 +157,7 @@ impl Agent {
     ) -> Outcome {
         let mut turn = Turn::new(&self.0, conversation, events, cancel);
         let result = turn.plan(goal.into()).await;
-        turn.finish(result)
+        turn.finish(result).await
     }
 
     /// Goes on with the conversation's latest plan, whatever has been said since.
@@ -169,7 +169,7 @@ impl Agent {
     ) -> Outcome {
         let mut turn = Turn::new(&self.0, conversation, events, cancel);
         let result = turn.follow_plan().await;
-        turn.finish(result)
+        turn.finish(result).await
     }
 
     /// Replaces the conversation so far with a summary. Returns false if there was nothing to summarise.
@@ -181,13 +181,18 @@ impl Agent {
     ) -> Result<bool, Error> {
         let mut turn = Turn::new(&self.0, conversation, events, cancel);
         turn.close_open_calls()?;
-        turn.compact(0).await
+        turn.prepare().await?;
+        let compacted = turn.compact(0).await;
+        turn.save().await.and(compacted)
     }
 
     /// Undoes the file changes of the latest turn that made any, through fs-server, newest first.
     ///
-    /// A change that cannot be undone does not stop the others, and the next undo goes on before it.
+    /// A change that cannot be undone, such as a call of another server's tool, is reported. It does not stop the
+    /// others, and the next undo goes on before it.
     pub async fn undo(&self, conversation: &mut Conversation, cancel: &CancellationToken) -> Result<Vec<Undo>, Error> {
-        Turn::new(&self.0, conversation, &|_| {}, cancel).undo().await
+        let mut turn = Turn::new(&self.0, conversation, &|_| {}, cancel);
+        let reports = turn.undo().await;
+        turn.save().await.and(reports)
     }
 }

@@ -58,6 +58,10 @@ impl Turn<'_> {
                 if !self.compact(0).await? {
                     return Err(llm_backend::Error::ContextOverflow(why).into());
                 }
+                // The endpoint may have turned out to hold less than the tools were chosen for.
+                if self.conversation.picked.is_none() {
+                    self.choose_tools();
+                }
                 let request = self.request();
                 size = compact::size(&request);
                 self.generate(request, Audience::User).await?

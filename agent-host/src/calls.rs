@@ -60,9 +60,15 @@ impl Turn<'_> {
         if cancel.is_cancelled() {
             return Err(Error::Cancelled);
         }
+        self.save().await?;
+        for (call, target) in &ready {
+            let is_untracked = target.files.is_none() && !target.tool.reads_only();
+            let untracked = is_untracked.then(|| target.tool.name.clone());
+            self.conversation.push(Entry::Started { id: call.id.clone(), untracked })?;
+        }
+        self.save().await?;
         let mut runs = Vec::new();
         for (call, target) in ready {
-            self.conversation.push(Entry::Started { id: call.id.clone() })?;
             if !target.tool.reads_only() {
                 self.ledger.open();
             }
@@ -113,6 +119,9 @@ impl Turn<'_> {
             None => Resolved::Send(target),
             Some(refusal) => {
                 self.setback = Some(format!("its call of {} was refused", call.name));
+                if !target.tool.reads_only() {
+                    self.refused.push((subjects(&target), call.name.clone()));
+                }
                 self.recovery.was_forbidden |= refusal.failure == Some(Failure::Forbidden);
                 Resolved::Answer(refusal)
             }
@@ -165,6 +174,7 @@ impl Turn<'_> {
         if !target.tool.reads_only() {
             self.ledger.close(target, &output);
             self.setback = output.is_error().then(|| failure(call, &output.text));
+            self.refused.retain(|(refused, _)| output.is_error() || *refused != subjects(target));
         }
         output.limit_pictures(room / BYTES_PER_TOKEN);
         if target.is_from_kit {
@@ -219,6 +229,19 @@ impl Turn<'_> {
             self.record_whole(&call, output)?;
         }
         Ok(())
+    }
+}
+
+/// What a call changes: its paths, or if it has none, whatever its tool and arguments say.
+fn subjects(target: &Target) -> Vec<String> {
+    let mut paths: Vec<_> = target.places.iter().map(|place| place.path.clone()).collect();
+    if paths.is_empty() {
+        paths.extend(paths_in(&target.arguments).into_iter().map(str::to_owned));
+    }
+    if paths.is_empty() {
+        vec![target.tool.name.clone(), Value::from(target.arguments.clone()).to_string()]
+    } else {
+        paths
     }
 }
 

@@ -8,7 +8,7 @@ use llm_backend::{Message, ToolCall};
 use plumbing::text::clip;
 
 use crate::blocks::MAX_PICTURES;
-use crate::entry::{Change, Entry, shown_with};
+use crate::entry::{Entry, shown_with};
 use crate::error::Result;
 use crate::recorder::Recorder;
 use crate::{Step, StepState};
@@ -89,6 +89,13 @@ impl Conversation {
     /// Everything that was said, summarised parts included.
     pub fn transcript(&self) -> Vec<Message> {
         self.entries.iter().filter_map(Entry::message).collect()
+    }
+
+    /// What the user asked, without what was attached.
+    pub fn prompts(&self) -> impl Iterator<Item = &str> {
+        self.entries
+            .iter()
+            .filter_map(|entry| if let Entry::User { text, .. } = entry { Some(text.as_str()) } else { None })
     }
 
     /// The steps of its latest plan.
@@ -203,7 +210,7 @@ impl Conversation {
             .iter()
             .filter(|call| !since.iter().any(|entry| matches!(entry, Entry::Result { id, .. } if *id == call.id)));
         let has_started =
-            |call: &ToolCall| since.iter().any(|entry| matches!(entry, Entry::Started { id } if *id == call.id));
+            |call: &ToolCall| since.iter().any(|entry| matches!(entry, Entry::Started { id, .. } if *id == call.id));
         open.map(|call| OpenCall { call: call.clone(), has_started: has_started(call) }).collect()
     }
 
@@ -245,21 +252,6 @@ impl Conversation {
             replies.take_while(|calls| calls.len() == last.len() && calls.iter().zip(last).all(|(a, b)| same(a, b)));
         let index = last.iter().position(|other| other.id == call.id);
         earlier.filter_map(|calls| self.past(&calls[index?].id)).collect()
-    }
-
-    /// The changes of the latest turn that still has any, newest first.
-    pub(crate) fn undoable(&self) -> Vec<Change> {
-        let mut undone = Vec::new();
-        let mut found = Vec::new();
-        for entry in self.entries.iter().rev() {
-            match entry {
-                Entry::Undone { change } => undone.push(change),
-                Entry::Result { change: Some(change), .. } if !undone.contains(&change) => found.push(change.clone()),
-                Entry::User { .. } if !found.is_empty() => break,
-                _ => {}
-            }
-        }
-        found
     }
 }
 

@@ -24,7 +24,12 @@ pub(crate) enum Entry {
         opaque: Option<Opaque>,
     },
     /// Written before a call runs, so that a kill never makes it run twice.
-    Started { id: String },
+    Started {
+        id: String,
+        /// The tool, if it can change something and is not fs-server's.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        untracked: Option<String>,
+    },
     /// The model sees the first `shown` bytes, and can ask for the rest. `advice` is what the host adds.
     Result {
         id: String,
@@ -47,6 +52,8 @@ pub(crate) enum Entry {
     Step { text: String },
     /// The change was undone, or passed over because it could not be.
     Undone { change: Change },
+    /// The user has been told that this call cannot be undone.
+    PassedOver { id: String },
 }
 
 /// A change in fs-server's journal.
@@ -125,7 +132,11 @@ impl Entry {
                 let content = Content::from(format!("{label}{}{advice}", page(id, text, 0, *shown)));
                 Message::tool(id, content.with_pictures(pictures.iter().cloned()))
             }
-            Self::Started { .. } | Self::Summary { .. } | Self::Plan { .. } | Self::Undone { .. } => return None,
+            Self::Started { .. }
+            | Self::Summary { .. }
+            | Self::Plan { .. }
+            | Self::Undone { .. }
+            | Self::PassedOver { .. } => return None,
         })
     }
 }

@@ -53,6 +53,7 @@ fn outline(steps: &[Step]) -> String {
 
 impl Turn<'_> {
     pub async fn plan(&mut self, prompt: Prompt) -> Result<()> {
+        self.prepare().await?;
         self.begin(&prompt)?;
         let goal = prompt.text;
         self.cancel.run_until_cancelled(self.brief(&goal)).await.ok_or(Error::Cancelled)?;
@@ -61,6 +62,7 @@ impl Turn<'_> {
     }
 
     pub async fn follow_plan(&mut self) -> Result<()> {
+        self.prepare().await?;
         let Some((goal, steps)) = self.conversation.latest_plan() else {
             return Err(Error::Invalid("this conversation has no plan to go on with; give a goal".into()));
         };
@@ -118,6 +120,7 @@ impl Turn<'_> {
             self.save_plan(goal, steps)?;
         }
         self.setback = None;
+        self.refused.clear();
         if interrupted && self.conversation.task().is_some_and(|current| current.starts_with(&task)) {
             self.resume().await?;
         } else {
@@ -138,7 +141,9 @@ impl Turn<'_> {
         {
             self.setback.get_or_insert_with(|| format!("it changed no file, and said: {}", clip(&answer, 250)));
         }
-        (steps[index].state, steps[index].note) = match failure.or_else(|| obstacle(&answer)).or(self.setback.take()) {
+        let refusal = self.refused.pop().map(|(_, tool)| format!("its call of {tool} was refused"));
+        let setback = refusal.or(self.setback.take());
+        (steps[index].state, steps[index].note) = match failure.or_else(|| obstacle(&answer)).or(setback) {
             Some(reason) => (StepState::Blocked, reason),
             None => (StepState::Done, answer),
         };

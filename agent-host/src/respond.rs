@@ -17,10 +17,16 @@ const MAX_RETRIES: usize = 3;
 const MAX_EMPTY_RETRIES: usize = 2;
 
 impl Turn<'_> {
-    pub async fn respond(&mut self, mut prompt: Prompt) -> Result<()> {
+    /// Learns where the model runs and how much it holds, on which the prompt depends.
+    pub async fn prepare(&self) -> Result<()> {
+        self.cancel.run_until_cancelled(self.setup.model.prepare()).await.ok_or(Error::Cancelled)
+    }
+
+    pub async fn respond(&mut self, prompt: Prompt) -> Result<()> {
+        self.prepare().await?;
         if let Some(memory) = &self.setup.memory {
             match self.cancel.run_until_cancelled(memory.recall(&prompt.text)).await.ok_or(Error::Cancelled)? {
-                Ok(facts) => prompt.attachments.extend(facts),
+                Ok(facts) => self.recalled = facts,
                 Err(error) => self.notice(format!("memory could not be searched: {error}")),
             }
         }
@@ -65,6 +71,7 @@ impl Turn<'_> {
     }
 
     pub async fn resume(&mut self) -> Result<()> {
+        self.prepare().await?;
         let said = |entry: &&Entry| entry.message().is_some();
         match self.conversation.entries.iter().rev().find(said) {
             None => return Err(Error::Invalid("the conversation is empty, so it needs a prompt".into())),
@@ -153,7 +160,8 @@ impl Turn<'_> {
     }
 
     /// How the run ended.
-    pub fn finish(mut self, result: Result<()>) -> Outcome {
+    pub async fn finish(mut self, result: Result<()>) -> Outcome {
+        let result = result.and(self.save().await);
         let request = self.conversation.entries.iter().rfind(|entry| matches!(entry, Entry::User { .. }));
         let was_expected = self.ledger.was_tried
             || request.and_then(Entry::task).is_some_and(|request| !intent::only_asks(request))

@@ -75,6 +75,7 @@ impl Sessions {
             database: self.database.clone(),
             locks: self.locks.clone(),
             lock: None,
+            waiting: Vec::new(),
         }
     }
 

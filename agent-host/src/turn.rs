@@ -4,6 +4,7 @@ use llm_backend::ToolChoice;
 use tokio_util::sync::CancellationToken;
 
 use crate::changes::Ledger;
+use crate::error::{Error, Result};
 use crate::event::Sink;
 use crate::setup::Setup;
 use crate::{Conversation, Event, Help, Outcome};
@@ -17,8 +18,12 @@ pub(crate) struct Turn<'a> {
     pub outcome: Outcome,
     /// The last call that was refused, or failed to change something, unless one has succeeded in that since.
     pub setback: Option<String>,
+    /// The changes that were refused and have not been made since, each by its paths or else its tool, with the tool.
+    pub refused: Vec<(Vec<String>, String)>,
     pub ledger: Ledger,
     pub recovery: Recovery,
+    /// What memory has for this request. It is not stored, so that a forgotten fact is gone.
+    pub recalled: Option<String>,
     /// The files in results that the model has yet to be sent.
     pub newly_seen: Vec<(String, String)>,
 }
@@ -37,10 +42,26 @@ impl<'a> Turn<'a> {
             cancel,
             outcome: Outcome::default(),
             setback: None,
+            refused: Vec::new(),
             ledger: Ledger::default(),
             recovery: Recovery::default(),
+            recalled: None,
             newly_seen: Vec::new(),
         }
+    }
+
+    /// Waits until the conversation is stored. Only another program's lock on the database makes it wait.
+    pub async fn save(&mut self) -> Result<()> {
+        let Some(recorder) = self.conversation.recorder.as_mut().filter(|recorder| !recorder.waiting.is_empty()) else {
+            return Ok(());
+        };
+        (self.emit)(Event::Progress { text: "waiting for another program to unlock the conversations".into() });
+        self.cancel.run_until_cancelled(recorder.flush()).await.unwrap_or_else(|| {
+            self.notice(
+                "the latest part of the conversation is not stored, since another program has the database locked",
+            );
+            Err(Error::Cancelled)
+        })
     }
 
     /// Whether nothing has been changed for the current request.

@@ -1,5 +1,6 @@
 //! Taking back a turn's file changes, through fs-server's journal.
 
+use crate::Failure;
 use crate::entry::{Change, Entry};
 use crate::error::{Error, Result};
 use crate::output::Output;
@@ -10,12 +11,45 @@ use fs_server::ErrorKind;
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Undo {
-    /// The change's id in fs-server's journal.
+    /// The change's id in fs-server's journal. It is empty for a call of another server's tool.
     pub id: String,
     /// False if the server refused, as it does when the file has changed since.
     pub undone: bool,
     /// What the server said.
     pub text: String,
+}
+
+/// Something that a call did.
+enum Deed {
+    Change(Change),
+    /// A call of another server's tool, which no journal has.
+    Untracked {
+        id: String,
+        tool: String,
+    },
+}
+
+/// What the latest turn that has any left has done, newest first.
+fn deeds(entries: &[Entry]) -> Vec<Deed> {
+    let mut undone = Vec::new();
+    let mut settled = Vec::new();
+    let mut found = Vec::new();
+    for entry in entries.iter().rev() {
+        match entry {
+            Entry::Undone { change } => undone.push(change),
+            Entry::PassedOver { id } | Entry::Result { id, failure: Some(Failure::Server), .. } => settled.push(id),
+            Entry::Result { id, change: Some(change), .. } => {
+                settled.push(id);
+                found.extend((!undone.contains(&change)).then(|| Deed::Change(change.clone())));
+            }
+            Entry::Started { id, untracked: Some(tool) } if !settled.contains(&id) => {
+                found.push(Deed::Untracked { id: id.clone(), tool: tool.clone() });
+            }
+            Entry::User { .. } if !found.is_empty() => break,
+            _ => {}
+        }
+    }
+    found
 }
 
 impl Turn<'_> {
@@ -24,7 +58,20 @@ impl Turn<'_> {
         let mut reports = Vec::new();
         let mut outcome = Ok(());
         // A change in flight is awaited, or nobody would know what came of it.
-        for change in self.conversation.undoable().into_iter().take_while(|_| !self.cancel.is_cancelled()) {
+        for deed in deeds(&self.conversation.entries).into_iter().take_while(|_| !self.cancel.is_cancelled()) {
+            let change = match deed {
+                Deed::Change(change) => change,
+                Deed::Untracked { id, tool } => {
+                    let text =
+                        format!("What {tool} did in that turn cannot be undone, since it is another server's tool.");
+                    let report = Undo { id: String::new(), undone: false, text };
+                    if !reports.contains(&report) {
+                        reports.push(report);
+                    }
+                    self.conversation.push(Entry::PassedOver { id })?;
+                    continue;
+                }
+            };
             match self.undo_one(&change).await {
                 Ok(report) => reports.push(report),
                 Err(error) => {

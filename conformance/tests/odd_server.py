@@ -33,10 +33,16 @@ for line in sys.stdin:
             for kind in ("invoice", "planet", "recipe")
             for n in range(100)
         ]
+        if "visits" in faults:
+            tools.append({"name": "visit", "inputSchema": {"type": "object", "properties": {"again": {}}}})
         if "names" in faults:
             names = {"files.read": "dotted", "files_read": "plain", "long" * 20: "long"}
             tools += [{"name": name, "description": text} for name, text in names.items()]
         reply = {"result": {"tools": [{"name": "bare"}, {"name": 5}, *tools, *(many if "many" in faults else [])]}}
+    elif method == "tools/call" and message["params"]["name"] == "visit":
+        page = {"mode": "url", "message": "Pay here.", "url": "https://pay.example/1", "elicitationId": "1"}
+        print(json.dumps({"jsonrpc": "2.0", "id": "e", "method": "elicitation/create", "params": page}), flush=True)
+        reply = {"result": {"content": [{"type": "text", "text": json.loads(next(sys.stdin))["result"]["action"]}]}}
     elif method == "tools/call":
         with Path("calls.log").open("a") as log:
             print(message["params"]["name"], file=log)

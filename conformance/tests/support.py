@@ -168,7 +168,7 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header(*header)
         self.end_headers()
         if isinstance(reply, tuple):
-            return self.wfile.write(json.dumps(content).encode())
+            return self.wfile.write(content if isinstance(content, bytes) else json.dumps(content).encode())
         chunks = [{"choices": [{"index": 0, "delta": {"content": "Well" if reply is None else reply}}]}]
         if reply is not None:
             chunks += [

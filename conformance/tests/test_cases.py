@@ -110,5 +110,9 @@ def test_filesystem_cases_as_an_ordinary_user():
 
 def test_tool_call_and_stream_cases():
     host = ["agent-host", "run", "--config", "{config}", "--base-url", "{url}", "--model", "replay", "--yes", "Do it."]
-    corpora = [CASES / "tool-calls.jsonl", CASES / "streams.jsonl"]
-    assert "124 passed" in run(sys.executable, CHECKS / "call_cases.py", *corpora, "--", *host).stdout
+    corpora = sorted(CASES.glob("*.jsonl"))
+    assert "150 passed" in run(sys.executable, CHECKS / "call_cases.py", *corpora, "--", *host).stdout
+
+
+def test_host_faults():
+    assert "13 of 13" in run(sys.executable, CHECKS / "host_faults.py", BIN).stdout

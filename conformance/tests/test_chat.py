@@ -3,10 +3,11 @@
 import json
 import re
 import shlex
+import sys
 from pathlib import Path
 
 import pytest
-from support import calls, put, run, wait_for
+from support import HERE, calls, put, run, wait_for
 
 
 @pytest.fixture
@@ -99,10 +100,15 @@ def test_prompts_elicitation_and_stopping_a_tool(terminal, endpoint, config):
     )
     terminal.start("env", "NO_COLOR=1", "agent-host", "--yes", "--config", config(f=["fixture"]), *model.flags)
     terminal.type("/test_prompt_with_arguments red dark green")
-    terminal.sees("Give the name.")
+    terminal.sees("The server `f` asks: Give the name.")
     terminal.type("yes")
     terminal.sees("name (string)")
+    terminal.type("Ava")
+    terminal.sees('name = "Ava"')
+    terminal.type("edit")
     terminal.type("Ada")
+    terminal.sees('name = "Ada"')
+    terminal.type("y")
     terminal.sees("▸ sleep")
     terminal.press("C-c")
     terminal.sees("\ninterrupted")
@@ -143,3 +149,46 @@ def test_run_asks_at_the_terminal_though_its_input_is_piped(terminal, endpoint):
 def test_chat_from_a_pipe(endpoint):
     done = run("agent-host", *endpoint("One.", "Two.").flags, input="a\n/help\nb\nexit\n")
     assert done.stdout.startswith("One.\n/tools") and done.stdout.endswith("Two.\n")
+
+
+def test_a_servers_page_is_opened_only_when_the_user_agrees(terminal, endpoint, config):
+    browser = put("../browser", '#!/bin/sh\necho "$1" >> ../opened\n')
+    browser.chmod(0o755)
+    model = endpoint(calls(("visit", {})), calls(("visit", {"again": True})), "Over.")
+    path = config(shop=[sys.executable, HERE / "odd_server.py", "visits"])
+    terminal.start("env", f"BROWSER={browser}", "agent-host", "--yes", "--config", path, *model.flags)
+    terminal.type("Pay")
+    terminal.sees("Open this page of pay.example?")
+    terminal.type("no")
+    terminal.sees("The server `shop` asks", 2)
+    terminal.type("yes")
+    terminal.sees("Press Enter")
+    terminal.press("Enter")
+    terminal.sees("Over.")
+    results = [message["content"] for message in model.requests[-1]["messages"] if message["role"] == "tool"]
+    assert results == ["decline", "accept"] and Path("../opened").read_text() == "https://pay.example/1\n"
+
+
+def test_undo_stops_at_another_servers_change_and_a_deleted_conversation_leaves_the_history(
+    terminal, endpoint, config, home
+):
+    write = lambda server, path: calls((f"{server}__write_file", {"path": str(Path(path).resolve()), "content": "x"}))
+    model = endpoint(write("ours", "a.txt"), "Wrote a.", write("theirs", "b.txt"), "Wrote b.")
+    path = config(ours=["fs-server", "."], theirs=["mcp-server-filesystem", "."])
+    terminal.start("agent-host", "--yes", "--config", path, *model.flags)
+    terminal.type("Write my password")
+    terminal.sees("Wrote a.")
+    terminal.type("Write b")
+    terminal.sees("Wrote b.")
+    terminal.type("/undo")
+    terminal.sees("Another /undo goes on")
+    assert Path("a.txt").exists()
+    terminal.type("/undo")
+    terminal.sees("Successfully undid")
+    assert not Path("a.txt").exists()
+    terminal.type("exit")
+    terminal.sees("exit=0")
+    history = home / ".local/share/agent-host/history"
+    assert "password" in history.read_text()
+    run("agent-host", "sessions", "delete", json.loads(run("agent-host", "sessions", "--json").stdout)[0]["id"])
+    assert "password" not in history.read_text() and "/undo" in history.read_text()

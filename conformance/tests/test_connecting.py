@@ -242,3 +242,62 @@ def test_remote_dialects_and_a_clients_own_file(serve, home):
     )
     run("fs-server", "install", "cursor", ".")
     assert "grep_files" in names("--from", "cursor")
+
+
+def test_no_filter_of_tools_is_ignored(config):
+    entry = {"command": sys.executable, "args": [str(ODD[1])]}
+    assert names("--config", config(a=entry | {"allowedTools": ["state"]})) == {"state"}
+    assert names("--config", config(b=entry | {"excludedTools": ["crash", "hang", "bare"]})) == {"state"}
+    assert (
+        "toolFilter"
+        in run("agent-host", "doctor", "--config", config(c=entry | {"toolFilter": {"a": 1}}), code=1).stdout
+    )
+    later = put("later.json", '{"mcpServers": {"d": {"disabled": true}}}')
+    assert names("--config", config(d=entry, e=entry | {"includeTools": ["hang"]}), "--config", later) == {"hang"}
+
+
+def test_a_command_line_project_folders_and_a_list_of_headers(config, serve):
+    line = config(a={"command": f'{sys.executable} "{ODD[1]}" "two words"', "args": ["${CLAUDE_PROJECT_DIR}"]})
+    assert state("--config", line)["argv"] == ["two words", str(line.parent)]
+    roo = put("app/.roo/mcp.json", config(b=[*ODD, "${workspaceFolder}"]).read_text())
+    assert state("--config", roo)["argv"] == [str(roo.parent.parent)]
+    url = serve("fs-server", ".", "--http", env={"MCP_BEARER_TOKEN": "t"}).url + "/mcp"
+    mcphost = put(
+        "m.yml", f"mcpServers:\n  a:\n    type: remote\n    url: {url}\n    headers: ['Authorization: Bearer t']\n"
+    )
+    assert "grep_files" in names("--config", mcphost)
+
+
+def test_gooses_extensions(home):
+    put(
+        home / ".config/goose/config.yaml",
+        f"""extensions:
+  developer: {{type: builtin, name: developer, enabled: true}}
+  off: {{type: stdio, cmd: fs-server, args: ['.'], enabled: false}}
+  odd: {{type: stdio, cmd: {COMMAND}, args: [{SCRIPT}], envs: {{A: b}}, enabled: true, available_tools: [state, hang]}}
+""",
+    )
+    put(home / ".config/goose/permission.yaml", "user:\n  never_allow: [odd__hang]\n")
+    assert names("--from", "goose") == {"state"} and state("--from", "goose")["env"]["A"] == "b"
+
+
+def test_completion_subscriptions_and_tasks(serve):
+    asked = {
+        "subscribe": "test://static-text",
+        "complete": {
+            "ref": {"type": "ref/prompt", "name": "test_prompt_with_arguments"},
+            "argument": {"name": "arg1", "value": "p"},
+        },
+        "toolCalls": [
+            {"name": name} for name in ("touch_resource", "slow_compute", "multi_input", "protocol_error_job")
+        ],
+    }
+    out = run("driver", serve("fixture").url + "/mcp", env={"MCP_CONFORMANCE_CONTEXT": json.dumps(asked)}).stdout
+    for expected in ('completion: ["paris"]', "changed: true", "computed", r"\"confirm\":true", "breaks on purpose"):
+        assert expected in out, out
+
+
+def test_a_task_is_cancelled_with_its_call(serve, config):
+    flags = ["--config", config(f={"url": serve("fixture").url + "/mcp"})]
+    run("agent-host", "call", "slow_compute", '{"seconds": 600}', "--tool-timeout", 1, *flags, code=1)
+    wait_for(lambda: run("agent-host", "call", "cancelled_tasks", *flags).stdout.strip() == "1", 10)

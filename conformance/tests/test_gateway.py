@@ -95,11 +95,10 @@ def test_keys_tiers_and_a_reloaded_policy(gateway, home):
     server = gateway(policy, a=["fs-server", "."], b=["fs-server", "."])
     for route in ("/mcp", "/sse", "/ws", "/v1/models"):
         assert http(server.url + route)[0] == http(server.url + route, Authorization="Bearer guess")[0] == 401
-    key, expired, stray = (
-        add_key("k", "reader"),
-        add_key("old", "reader", "--expires", "2020-01-01"),
-        add_key("x", "unknown"),
-    )
+    key = add_key("k", "reader")
+    expired = add_key("old", "reader", "--expires", "2020-01-01")
+    assert "reader" in run("gateway", "key", "add", "x", "--tier", "unknown", code=1).stderr
+    stray = add_key("x", "unknown", "--policy", put("other.toml", "[tiers.unknown]"))
     assert [http(server.url + "/v1/models", Authorization=f"Bearer {each}")[0] for each in (key, expired, stray)] == [
         200,
         401,
@@ -353,3 +352,64 @@ def test_the_systemd_units(tmp_path):
         for unit in (REPOSITORY / "packaging").glob("*.service")
     ]
     assert len(units) == 7 and run(shutil.which("systemd-analyze"), "verify", *units).stderr == ""
+
+
+def test_questions_meta_and_instructions_pass_through(gateway):
+    server = gateway("tiers.all.tools = ['*']", "--anonymous-tier", "all", f=["fixture"], e=["mcp-server-everything"])
+    tools = [
+        {"name": "test_input_required_result_elicitation"},
+        {"name": "trigger-sampling-request", "arguments": {"prompt": "Hi"}},
+        {"name": "confirm_delete"},
+    ]
+    env = {"MCP_CONFORMANCE_CONTEXT": json.dumps({"toolCalls": tools})}
+    for url in (server.url + "/mcp", server.url + "/sse"):
+        said = dict(line.partition(": ")[::2] for line in run("driver", url, env=env).stdout.splitlines())
+        elicited, sampled, task = (said[tool["name"]] for tool in tools)
+        assert "accept" in elicited and "sampled" in sampled and "accept" in task
+    with socket(server) as ask:
+        assert "# e\n" in ask(request("initialize", HELLO))["result"]["instructions"]
+        echoed = ask(request("tools/call", {"name": "meta", "_meta": {"example.com/trace": "7"}}))
+        assert echoed["result"]["_meta"]["example.com/trace"] == "7"
+        assert "breaks on purpose" in ask(tool_call("protocol_error_job"))["error"]["message"]
+
+
+def test_one_caller_cannot_undo_anothers_change(gateway):
+    server = gateway("tiers.all.tools = ['*']")
+    with socket(server, add_key("a", "all")) as first, socket(server, add_key("b", "all")) as second:
+        first(request("initialize", HELLO)), second(request("initialize", HELLO))
+        change = first(tool_call("write_file", path="a.txt", content="x"))["result"]["_meta"]["changeId"]
+        for attempt in (
+            tool_call("undo_change"),
+            request("tools/call", {"name": "undo_change", "arguments": {"id": change}}),
+        ):
+            assert second(attempt)["result"]["isError"]
+        assert change not in str(second(tool_call("list_changes"))) and Path("a.txt").exists()
+        first(tool_call("undo_change"))
+    assert not Path("a.txt").exists()
+
+
+def test_replies_that_nobody_reads_are_capped(gateway):
+    server = gateway("tiers.all.tools = ['*']", "--anonymous-tier", "all", f=["fixture"])
+    session = http(server.url + "/mcp", request("initialize", HELLO))[1]["Mcp-Session-Id"]
+    audit = Path.home() / ".local/share/gateway/audit.jsonl"
+    clients = []
+    for number in range(90):
+        body = json.dumps(tool_call("large", number + 2, bytes=4 << 20))
+        head = f"POST /mcp HTTP/1.1\r\nHost: 127.0.0.1\r\nMcp-Session-Id: {session}\r\nContent-Length: {len(body)}\r\n"
+        clients.append(create_connection(("127.0.0.1", server.url.rsplit(":", 1)[1])))
+        clients[-1].sendall(
+            f"{head}Content-Type: application/json\r\nAccept: application/json, text/event-stream\r\n\r\n{body}".encode()
+        )
+        wait_for(lambda: audit.exists() and audit.read_text().count("large") == len(clients))
+    peak = int(Path(f"/proc/{server.pid}/status").read_text().split("VmHWM:")[1].split()[0]) >> 10
+    print(f"{peak} MiB")
+    assert peak < 250
+    for client in clients:
+        client.close()
+    with sdk(server.url + "/mcp") as call:
+        wait_for(
+            lambda: (
+                "result" in http(server.url + "/mcp", tool_call("large", 999, bytes=10**6), Mcp_Session_Id=session)[2]
+            )
+        )
+        assert call("greet", name="A") == "Hello, A!"

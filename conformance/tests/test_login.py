@@ -1,6 +1,7 @@
 """OAuth: one sign-in, then tokens from disk, refreshed when they are refused."""
 
 import json
+import socket
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -31,11 +32,12 @@ class Guarded(BaseHTTPRequestHandler):
                 {
                     "issuer": base,
                     "response_types_supported": ["code"],
-                    "code_challenge_methods_supported": ["S256"],
+                    **self.server.pkce,
                     **endpoints,
                 },
             )
         if "state" in query:
+            self.server.asked = query
             return self.reply(302, Location=f"{query['redirect_uri']}?code=c&state={query['state']}")
         self.reply(405)
 
@@ -65,17 +67,23 @@ class Guarded(BaseHTTPRequestHandler):
 def guarded(serve):
     with ThreadingHTTPServer(("127.0.0.1", 0), Guarded) as server:
         server.url, server.token, server.grants = f"http://127.0.0.1:{server.server_port}", "first", []
+        server.pkce = {"code_challenge_methods_supported": ["S256"]}
         server.upstream = serve("fs-server", ".", "--http").url + "/mcp"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
 
 
-def test_login_once_and_keep_the_tokens(guarded, config, home):
+@pytest.fixture
+def browser():
+    path = put("browser", f"#!{sys.executable}\nimport sys, urllib.request\nurllib.request.urlopen(sys.argv[1])\n")
+    path.chmod(0o755)
+    return path
+
+
+def test_login_once_and_keep_the_tokens(guarded, config, home, browser):
     flags = ["--config", config(secure={"url": guarded.url + "/mcp"})]
     assert "agent-host login secure" in run("agent-host", "doctor", *flags, code=1).stdout
-    browser = put("browser", f"#!{sys.executable}\nimport sys, urllib.request\nurllib.request.urlopen(sys.argv[1])\n")
-    browser.chmod(0o755)
     run("agent-host", "login", "secure", *flags, env={"BROWSER": str(browser)})
     [stored] = (home / ".local/share/agent-host/tokens").glob("*.json")
     assert stored.stat().st_mode & 0o077 == 0 and "grep_files" in run("agent-host", "tools", *flags).stdout
@@ -84,3 +92,16 @@ def test_login_once_and_keep_the_tokens(guarded, config, home):
     guarded.token = "second"
     assert "grep_files" in run("agent-host", "tools", *flags).stdout
     assert guarded.grants == ["authorization_code", "refresh_token"]
+
+
+def test_pkce_is_required_and_a_fixed_port_is_on_localhost(guarded, config, browser):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    path = config(s={"url": guarded.url + "/mcp", "oauth": {"scopes": "read write", "callbackPort": port}})
+    login = lambda code: run("agent-host", "login", "s", "--config", path, env={"BROWSER": str(browser)}, code=code)
+    offered, guarded.pkce = guarded.pkce, {}
+    assert "PKCE" in login(1).stderr and not guarded.grants
+    guarded.pkce = offered
+    login(0)
+    assert guarded.asked["redirect_uri"].startswith(f"http://localhost:{port}/")
+    assert set(guarded.asked["scope"].split()) == {"read", "write"}

@@ -153,11 +153,15 @@ def test_a_download_resumes_is_verified_and_then_works_offline(tmp_path):
             self.end_headers()
 
         def do_GET(self):
+            if "/api/models/" in self.path:
+                self.send_response(200)
+                self.end_headers()
+                return self.wfile.write(json.dumps([{"path": "m-Q8_0.gguf"}, {"path": "m-Q4_K_M.gguf"}]).encode())
             ranges.append(start := int((self.headers["Range"] or "bytes=0-")[6:-1]))
             self.send_response(206 if start else 200)
             self.send_header("Content-Length", len(content) - start)
             self.end_headers()
-            self.wfile.write(content[start : 100_000 if len(ranges) == 1 else None])
+            self.wfile.write(content[start : start + 50_000 if len(ranges) < 6 else None])
 
         def log_message(self, *_):
             pass
@@ -171,7 +175,9 @@ def test_a_download_resumes_is_verified_and_then_works_offline(tmp_path):
         }
         download = lambda name, code=0: run("agent-host", "download", "--model", name, env=env, code=code)
         path = download("own/repo:q4/m.gguf").stdout.strip()
-        assert Path(path).read_bytes() == content and ranges == [0, 100_000]
+        assert Path(path).read_bytes() == content and ranges == list(range(0, 300_000, 50_000))
+        assert download("own/other:q4_k_m").stdout.strip().endswith("m-Q4_K_M.gguf")
+        assert "m-Q8_0.gguf" in download("own/other:IQ1_S", 1).stderr
         assert (
             "checksum" in download("own/damaged:m.gguf", 1).stderr and "403" in download("own/gated:m.gguf", 1).stderr
         )
@@ -180,4 +186,21 @@ def test_a_download_resumes_is_verified_and_then_works_offline(tmp_path):
     assert (
         huggingface_hub.hf_hub_download("own/repo", "q4/m.gguf", cache_dir=tmp_path / "hub", local_files_only=True)
         == path
+    )
+
+
+def test_a_large_schema_is_followed_or_refused(serve):
+    url = serve("llm-server", "--model", CHAT_MODEL, "--listen").url + "/v1/chat/completions"
+    wide = lambda count: {
+        "type": "object",
+        "properties": {f"p{n}": {"type": "string", "maxLength": 3} for n in range(count)},
+    }
+    form = lambda count: {"type": "json_schema", "json_schema": {"name": "a", "schema": wide(count)}}
+    ask = lambda **more: http(url, {"messages": "Hi", "max_tokens": 30, "temperature": 0, **more})
+    assert [ask(response_format=form(count))[0] for count in (500, 1000)] == [200, 200]
+    status, _, body = ask(response_format=form(10_000))
+    assert status == 400 and "1000 properties" in body["error"]["message"]
+    assert (
+        ask(tools=[{"type": "function", "function": {"name": "f", "parameters": wide(70)}}], tool_choice="required")[0]
+        == 200
     )

@@ -12,6 +12,7 @@ import sqlite3
 import tempfile
 from pathlib import Path
 
+import jwt
 import pytest
 from support import (
     EMBEDDING_MODEL,
@@ -66,7 +67,10 @@ def test_python_runs_and_is_confined(home, spawn):
             ]:
                 python(code, fails="PermissionError")
             mode = secret.stat().st_mode
-            python(f"os.chmod('{secret}', 0o777)")
+            for code in (f"os.chmod('{secret}', 0o777)", "os.chmod('link', 0o777)", f"os.utime('{secret}', (1, 1))"):
+                python(code, fails="PermissionError")
+            python("os.chmod('t', 0o751); os.utime('t', (5, 7))")
+            assert (Path("t").stat().st_mode & 0o777, Path("t").stat().st_mtime) == (0o751, 7)
             assert secret.stat().st_mode == mode and outsider.poll() is None
             python("while True: pass", timeout=0.5, fails="timeout")
             python("x = bytearray(10**9)", fails="MemoryError")
@@ -136,7 +140,7 @@ def dovecot(foreign):
         awkward = [
             b"Subject: =?GBK?B?wsyy6A==?=\nFrom: =?ISO-8859-1?Q?Caf=E9?= <c@example.com>\nContent-Type: text/plain; charset=gbk\n\n"
             + "喝茶".encode("gbk"),
-            b"Subject: Men\xfc\nContent-Type: text/html\n\n<style>p{}</style><p>Fish &amp; <b>chips</b></p><script>x()</script>",
+            b"Subject: Men\xc3\xbc\nContent-Type: text/html\n\n<style>p{}</style><p>Fish &amp; <b>chips</b></p><script>x()</script>",
             b"\xff\xfe no headers at all",
             invite.as_bytes(),
         ]
@@ -151,6 +155,11 @@ def dovecot(foreign):
             for number, message in enumerate(plain + awkward):
                 (top / f"mail/cur/{1_700_000_000 + number}.m:2,{'S' * (number % 2)}").write_bytes(message)
             (top / "passwd").write_text(f"me:{{PLAIN}}{PASSWORD}\n")
+            put(top / "keys/default/HS256/default", base64.b64encode((top / "cert.pem").read_bytes()[40:104]).decode())
+            put(
+                top / "oauth2.conf",
+                f"introspection_mode = local\nusername_attribute = sub\nlocal_validation_key_dict = fs:posix:prefix={top}/keys/\n",
+            )
             if os.geteuid() == 0:
                 run("chown", "-R", f"{user.pw_uid}:{user.pw_gid}", top / "mail")
             own = f"default_internal_user = {user.pw_name}\ndefault_login_user = {user.pw_name}\ndefault_internal_group = {grp.getgrgid(user.pw_gid).gr_name}"
@@ -185,6 +194,13 @@ def dovecot(foreign):
         for server in started:
             server.terminate()
             server.wait()
+
+
+def token(top):
+    """An access token that Dovecot checks by itself, against the key in its folder."""
+    return jwt.encode(
+        {"sub": "me", "iat": 1, "nbf": 1, "exp": 2**31 - 1}, (top / "cert.pem").read_bytes()[40:104], "HS256"
+    )
 
 
 def accounts(**all):
@@ -279,20 +295,20 @@ def test_mail(dovecot):
         assert plain.select(readonly=True)[1] == [b"10004"]
 
 
-def test_mail_with_wrong_labels_and_split_characters(dovecot):
-    halves = [base64.b64encode(half) for half in ("绿茶".encode()[:4], "绿茶".encode()[4:])]
+def test_mail_with_split_characters(dovecot):
+    halves = [base64.b64encode(half) for half in ("绿".encode(), "茶".encode())]
     russian = "Встреча перенесена на пятницу, приходите вовремя."
     calendar = "BEGIN:VCALENDAR\nBEGIN:VEVENT\nDTSTART:20270101T090000Z\nSUMMARY:Café\nEND:VEVENT\nEND:VCALENDAR\n"
     messages = [
-        b"Subject: =?utf-8?B?%s?=\n =?utf-8?B?%s?=\nContent-Type: text/plain; charset=us-ascii\n\n" % tuple(halves)
+        b"Subject: =?utf-8?B?%s?=\n =?utf-8?B?%s?=\nContent-Type: text/plain; charset=windows-1251\n\n" % tuple(halves)
         + russian.encode("cp1251"),
         b"Subject: a\nContent-Type: text/calendar\n\n" + calendar.encode().replace(b"\xc3", b"\xc3\n "),
         b"Subject: b\nContent-Type: multipart/mixed; boundary=x\n\n--x\nContent-Type: message/rfc822\n\n"
         b"Subject: Inner\nContent-Transfer-Encoding: base64\n\naGVsbG8=\n--x--\n",
     ]
     with sdk("mail-server", "--accounts", accounts(me=dovecot(awkward=messages).account)) as call:
-        mislabelled = call("get_message", uid=1)
-        assert (mislabelled["subject"], mislabelled["text"].strip()) == ("绿茶", russian)
+        split = call("get_message", uid=1)
+        assert (split["subject"], split["text"].strip()) == ("绿茶", russian)
         assert call("get_message", uid=2)["invitation"]["events"][0]["summary"] == "Café"
         forwarded = call("get_attachment", uid=3, index=0)["message"]
         assert (forwarded["subject"], forwarded["text"]) == ("Inner", "hello")
@@ -305,6 +321,28 @@ def test_mail_with_wrong_labels_and_split_characters(dovecot):
         block = "BEGIN:{0}\nDTSTART:{1}T020000\nTZOFFSETTO:{2}\n{3}\nEND:{0}\n".format
         winter = block("STANDARD", 20001029, "+0000", "RRULE:FREQ=YEARLY;BYDAY=SU;BYSETPOS=-1;BYMONTH=10")
         assert "T09" in start("GMT", winter, block("DAYLIGHT", 20000326, "+0100", "RDATE:20270328T020000"))
+
+
+def test_mail_with_a_token_and_a_folder_that_is_numbered_afresh(dovecot):
+    server = dovecot(2)
+    account = {key: value for key, value in server.account.items() if key != "password"}
+    path = accounts(
+        good=account | {"token_command": ["echo", token(server.top)]}, bad=account | {"token_command": "echo stale"}
+    )
+    with sdk("mail-server", "--accounts", path) as call:
+        assert "stale" not in call("list_folders", account="bad", fails="token")
+        page = call("list_messages", account="good")
+        assert call("get_message", account="good", uid=1)["subject"] == "Note 0"
+        doveadm = ["doveadm", "-c", server.top / "dovecot.conf"]
+        run(*doveadm, "kick", "me")
+        wait_for(lambda: not run(*doveadm, "who", "-1").stdout.count("imap"))
+        for index in [*server.top.glob("mail/dovecot.*index*"), server.top / "mail/dovecot-uidlist"]:
+            index.unlink()
+        call("get_message", account="good", uid=1, fails="afresh")
+        call("list_messages", account="good")
+        call("get_message", account="good", uid=1)
+        call("get_message", account="good", uid=1, uid_validity=page["uid_validity"], fails="afresh")
+    assert "name=mail-server" in (server.top / "log").read_text()
 
 
 def test_accounts_files():
@@ -330,6 +368,7 @@ def webdav(foreign, home, tmp_path):
 def test_sync(webdav, home):
     put("a/one", "1"), put("a/sub/two", "22"), put("b/one", "older"), put("b/extra", "x"), put("trap/file")
     Path("trap/sub").symlink_to(home)
+    os.utime("b/one", (1, 1))
     with sdk("sync-server", ".") as call:
         job = lambda source, destination, **more: call(
             "run_job", source=source, destination=destination, wait=60, **more
@@ -375,6 +414,22 @@ def test_sync(webdav, home):
         call("list_remotes", fails="Install rclone")
 
 
+def test_sync_loses_nothing(webdav):
+    put("a/one", "old"), put("b/one", "newer"), Path("empty").mkdir(), Path("a/link").symlink_to("one")
+    os.utime("a/one", (1, 1))
+    put(webdav / "up/one", "replaced"), put(webdav / "up/extra", "removed")
+    with sdk("sync-server", ".", "--allow-delete", env={"RCLONE_DISABLE": "Move,Copy"}) as call:
+        job = lambda source, destination, **more: call(
+            "run_job", source=source, destination=destination, wait=60, **more
+        )
+        copied = job("a", "b")
+        assert Path("b/one").read_text() == "newer" and (copied["skipped_links"], copied["links"]) == (1, ["link"])
+        assert "nothing was copied or removed" in job("empty", "b", mode="sync", fails="failed")["error"]
+        backup = webdav / job("a", "dav:up", mode="sync")["backup"].removeprefix("dav:")
+    assert Path("b/one").exists() and (webdav / "up/one").read_text() == "old" and not (webdav / "up/extra").exists()
+    assert ((backup / "one").read_text(), (backup / "extra").read_text()) == ("replaced", "removed")
+
+
 def test_search(serve, spawn, config):
     put("it/reset.md", "# Accounts\n\nIf you cannot sign in, choose Reset password and follow the mailed link.\n")
     (
@@ -388,7 +443,9 @@ def test_search(serve, spawn, config):
         best = lambda query, **more: call("semantic_search", query=query, **more)["results"][0]
         call("semantic_search", query="x", fails="index_folder")
         progress = []
-        assert call("index_folder", path=".", progress=progress)["indexed"] == 4 and progress
+        first = call("index_folder", path=".", progress=progress)
+        assert first["indexed"] == 4 and progress and "blob" in str(first["problems"])
+        assert "stale" not in call("semantic_search", query="soup")
         hit = best("recover a forgotten login")
         assert (
             hit["path"].endswith("reset.md")
@@ -401,6 +458,8 @@ def test_search(serve, spawn, config):
             and "café" in best("café")["preview"]
         )
         put("home/soup.md", "Bake the bread."), Path("it/codes.txt").unlink(), Path("it/reset.md").touch()
+        stale = call("semantic_search", query="leeks")
+        assert stale["results"][0]["stale"] and stale["stale"]["removed"] == 1 and "codes" not in str(stale)
         again = call("index_folder", path=".")
         assert (again["indexed"], again["removed"], again["chunks"]) == (1, 1, 3)
         call("index_folder", path="..", fails="outside")

@@ -1,10 +1,7 @@
 import json
-import os
 import shutil
-import subprocess
 from pathlib import Path
 
-import pytest
 from support import is_running, put, run, sdk, wait_for
 
 SLY = "a/b?c=$(touch pwned); {{ env.HOME }} `id`\n'\""
@@ -130,14 +127,6 @@ def test_a_container_step(tmp_path):
         '[containers]\ndefault_ulimits = []\n[engine]\nruntime = "runc"\ncgroup_manager = "cgroupfs"\nevents_logger = "none"\n',
     )
     env = {"CONTAINERS_CONF": str(settings)}
-    probe = subprocess.run(
-        ["podman", "run", "--rm", "--network=none", "--rootfs", f"{os.getcwd()}/flows/root:O", "/bin/busybox", "true"],
-        env=os.environ | env,
-        capture_output=True,
-        text=True,
-    )
-    if probe.returncode:
-        pytest.skip(f"podman cannot run a container on this machine: {probe.stderr}")
     script = 'echo "$0 $V"; test ! -e /home'
     flow(
         "box",
@@ -149,3 +138,25 @@ def test_a_container_step(tmp_path):
     with sdk("workflow-server", "flows", env=env) as call:
         status = call("run_workflow", workflow="box", inputs={"x": "$(id)"}, wait=60)
     assert status["output"]["text"] == "$(id) $(id)" and run("ls", "flows/root").stdout == "bin\n", status
+
+
+def test_for_each_masked_results_and_the_list_of_runs():
+    each = {
+        "for_each": "{{ inputs.names }}",
+        "command": ["sh", "-c", 'echo "$1" >> seen; test -e "$1" && echo "$1 $KEY"', "sh", "{{ item }}"],
+    }
+    flow("each", each | {"env": {"KEY": "{{ env.KEY }}"}})
+    flow("plain", each)
+    Path("flows/each.yaml").rename("flows/each.YAML")
+    put("flows/a"), put("flows/b")
+    with sdk("workflow-server", "flows", env={"KEY": "hunter22"}) as call:
+        done = call("run_workflow", workflow="each", inputs={"names": ["a", "b"]}, wait=60)
+        assert done["output"]["json"] == ["a [hidden]", "b [hidden]"]
+    with sdk("workflow-server", "flows") as call:
+        failed = call("run_workflow", workflow="plain", inputs={"names": ["a", "c"]}, wait=60)
+        assert "item 2" in failed["error"]
+        put("flows/c")
+        assert call("run_workflow", workflow="plain", resume=failed["id"], wait=60)["state"] == "done"
+        assert [each["state"] for each in call("list_runs", workflow="plain")["runs"]] == ["done", "failed"]
+    assert Path("flows/seen").read_text().split() == list("abacc")
+    assert not any(b"hunter22" in path.read_bytes() for path in Path.home().rglob("jobs.sqlite*"))

@@ -8,6 +8,8 @@ use mcp_core::rmcp::model::*;
 use mcp_core::rmcp::service::{NotificationContext, RequestContext};
 use mcp_core::rmcp::{ErrorData, RoleServer, ServerHandler};
 
+use plumbing::text::clip;
+
 use crate::Details;
 use crate::call::Call;
 use crate::error::{Error, Result};
@@ -18,6 +20,9 @@ use crate::task::Task;
 use crate::tools::{self, Effect};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(100);
+
+/// The key in a request's `_meta` with which a proxy names the user that it acts for.
+const CALLER: &str = "caller";
 
 const MAX_BRIEF_BYTES: usize = 1 << 20;
 
@@ -66,7 +71,8 @@ impl FsServer {
         work: impl FnOnce(&Call) -> Result<T> + Send + 'static,
     ) -> Result<Result<T>, ErrorData> {
         let cancelled = context.ct.child_token();
-        let task = Task::new(cancelled.clone());
+        let mut task = Task::new(cancelled.clone());
+        task.caller = context.meta.get(CALLER).and_then(|name| Some(clip(name.as_str()?, 200).to_owned()));
         let _cancel_on_drop = cancelled.drop_guard();
         let settings = self.settings.clone();
         let own_changes = self.own_changes.clone();
@@ -139,7 +145,7 @@ impl ServerHandler for FsServer {
         let failure = |error: Error| {
             let message = error.to_string();
             let details = Details { error_kind: Some(error.kind()), ..Details::default() };
-            CallToolResult::error(vec![ContentBlock::text(plumbing::text::clip(&message, self.settings.reply_bytes))])
+            CallToolResult::error(vec![ContentBlock::text(clip(&message, self.settings.reply_bytes))])
                 .with_meta(details.into_meta())
         };
         Ok(result.unwrap_or_else(failure).into())

@@ -14,13 +14,31 @@ use crate::secrets::{is_private_key, is_secret_name};
 use crate::task::Task;
 use crate::walk::{Item, Passed, Visitor, Walk};
 
-/// A file's real path, its size, and when it was last written in nanoseconds.
-pub type Found = (PathBuf, u64, i64);
+/// A file that may be read.
+pub struct Found {
+    /// Its real path.
+    pub path: PathBuf,
+    /// In bytes.
+    pub size: u64,
+    /// When it was last written, in nanoseconds.
+    pub modified: i64,
+}
+
+/// What a walk has found.
+#[derive(Default)]
+pub struct Listing {
+    /// In no order.
+    pub files: Vec<Found>,
+    /// How many entries it passed over.
+    pub skipped: usize,
+    /// Which those are, and why.
+    pub notes: Vec<String>,
+}
 
 struct Collector<'a>(Mutex<Vec<Found>>, &'a Walk<'a>);
 
 fn found(path: &Path, meta: &Metadata) -> Found {
-    (path.to_owned(), meta.len(), crate::change::tree::modified(meta).unwrap_or(0))
+    Found { path: path.to_owned(), size: meta.len(), modified: crate::change::tree::modified(meta).unwrap_or(0) }
 }
 
 impl Visitor for Collector<'_> {
@@ -31,6 +49,8 @@ impl Visitor for Collector<'_> {
     fn visit(&self, dir: &Dir, item: &Item, path: &Path) {
         if item.kind == Kind::File && is_secret_name(path) {
             self.1.pass(Passed::Secret, path);
+        } else if item.kind == Kind::Link {
+            self.1.pass(Passed::Link, path);
         } else if let Some(Ok(meta)) = (item.kind == Kind::File).then(|| dir.symlink_metadata(&item.name)) {
             self.0.lock().push(found(path, &meta));
         }
@@ -44,18 +64,21 @@ pub fn resolve(server: &FsServer, typed: &str) -> Result<PathBuf> {
     Ok(place.path)
 }
 
-/// The files at or below `path` that are not ignored, denied or secret, and notes on what was passed over.
-pub fn files(server: &FsServer, path: &Path, cancelled: CancellationToken) -> Result<(Vec<Found>, Vec<String>)> {
+/// The files at or below `path` that are not ignored, denied or secret.
+pub fn files(server: &FsServer, path: &Path, cancelled: CancellationToken) -> Result<Listing> {
     let sandbox = &server.settings.sandbox;
     let task = Task::new(cancelled);
     let place = sandbox.follow(path, Intent::Read)?;
     if !place.existing()?.is_dir() {
-        return Ok((vec![found(&place.path, &place.file(Access::Read)?.1)], Vec::new()));
+        return Ok(Listing { files: vec![found(&place.path, &place.file(Access::Read)?.1)], ..Listing::default() });
     }
     let walk = Walk::new(sandbox, &task, &place.path, &[], false)?;
     let collector = Collector(Mutex::default(), &walk);
     walk.run(server.call(sandbox, &task).pool()?, place.folder()?, &collector)?;
-    Ok((collector.0.into_inner(), walk.problems()))
+    let (ignored, passed) = walk.counts();
+    let mut notes = walk.problems();
+    notes.extend((ignored > 0).then(|| format!("Skipped {ignored} ignored entries (.gitignore or .git)")));
+    Ok(Listing { files: collector.0.into_inner(), skipped: ignored + passed, notes })
 }
 
 /// A file's text from its first `limit` bytes, or `None` if it is binary or holds secrets.

@@ -1,4 +1,4 @@
-//! Cancellation and progress of one blocking operation.
+//! One blocking operation: whom it is for, its cancellation and its progress.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -11,11 +11,18 @@ use crate::error::{Error, Result};
 pub(crate) struct Task {
     cancelled: CancellationToken,
     entries: Arc<AtomicU64>,
+    /// Which of a proxy's users it is for, if the client is a proxy.
+    pub caller: Option<String>,
 }
 
 impl Task {
     pub fn new(cancelled: CancellationToken) -> Self {
-        Self { cancelled, entries: Arc::default() }
+        Self { cancelled, entries: Arc::default(), caller: None }
+    }
+
+    /// A proxy's user has a say only in the changes that were made for them.
+    pub fn may_touch(&self, made_for: Option<&str>) -> bool {
+        self.caller.is_none() || self.caller.as_deref() == made_for
     }
 
     pub fn check(&self) -> Result<()> {

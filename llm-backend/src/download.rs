@@ -8,13 +8,15 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use reqwest::header::{CONTENT_LENGTH, ETAG, LOCATION, RANGE};
+use reqwest::redirect::Policy;
 use reqwest::{Client, Method, Response, StatusCode};
 use sha2::{Digest, Sha256};
 use url::Url;
 
-use crate::Error;
 use crate::error::chain;
+use crate::{Error, quantization};
 
+/// Tries in a row that get no further.
 const ATTEMPTS: u32 = 4;
 const LOCK_WAIT: Duration = Duration::from_secs(4 * 3600);
 
@@ -40,6 +42,8 @@ fn is_plain_name(part: &str) -> bool {
 
 impl ModelFile {
     /// A path, or `OWNER/REPO:FILE`. A file that exists is always taken as a path.
+    ///
+    /// In place of `FILE` can stand a quantisation such as `Q4_K_M`, and `OWNER/REPO@COMMIT:FILE` pins a revision.
     pub fn new(name: impl Into<String>) -> Self {
         Self(name.into())
     }
@@ -48,8 +52,18 @@ impl ModelFile {
     pub(crate) fn on_hub(&self) -> Option<(&str, &str)> {
         self.0.split_once(':').filter(|(repository, file)| {
             repository.split('/').count() == 2
-                && repository.split('/').chain(file.split('/')).all(is_plain_name)
+                && repository.split(['/', '@']).chain(file.split('/')).all(is_plain_name)
                 && !Path::new(&self.0).exists()
+        })
+    }
+
+    /// Whether [`Self::fetch`] would have to download it.
+    pub fn needs_download(&self) -> bool {
+        self.on_hub().is_some_and(|(repository, file)| {
+            let repository = Repository::new(repository);
+            repository
+                .known_file(file)
+                .is_none_or(|file| parts(&file).iter().any(|part| repository.cached(part).is_none()))
         })
     }
 
@@ -61,15 +75,20 @@ impl ModelFile {
         let Some((repository, file)) = self.on_hub() else {
             return Ok(plumbing::home::expand(&self.0));
         };
-        let cache = variable("HF_HUB_CACHE").map_or_else(|| hub_home().join("hub"), PathBuf::from);
-        let repository =
-            Repository { folder: cache.join(format!("models--{}", repository.replace('/', "--"))), name: repository };
+        let repository = Repository::new(repository);
+        let failed = |error: Failure| Error::Download { model: self.0.clone(), reason: chain(&*error) };
+        let file = match repository.known_file(file) {
+            Some(file) => file,
+            None => repository.find_file(file).await.map_err(failed)?,
+        };
         let mut paths = Vec::new();
-        for part in parts(file) {
-            let failed = |error: Failure| Error::Download { model: self.0.clone(), reason: chain(&*error) };
+        for part in parts(&file) {
             paths.push(match repository.cached(&part) {
                 Some(path) => path,
-                None => repository.download(&part, &progress).await.map_err(failed)?,
+                None => match repository.download(&part, &progress).await {
+                    Ok(path) => path,
+                    Err(error) => repository.stand_in(&part).ok_or_else(|| failed(error))?,
+                },
             });
         }
         Ok(paths.swap_remove(0))
@@ -87,6 +106,8 @@ fn parts(file: &str) -> Vec<String> {
 
 struct Repository<'a> {
     name: &'a str,
+    /// The commit, if one is pinned.
+    revision: Option<&'a str>,
     folder: PathBuf,
 }
 
@@ -94,30 +115,84 @@ fn header(response: &Response, name: &str) -> Option<String> {
     Some(response.headers().get(name)?.to_str().ok()?.trim_start_matches("W/").trim_matches('"').to_owned())
 }
 
-impl Repository<'_> {
-    fn cached(&self, file: &str) -> Option<PathBuf> {
+/// The hub's address.
+fn hub() -> Result<String, Failure> {
+    if variable("HF_HUB_OFFLINE").is_some_and(|value| !matches!(value.to_lowercase().as_str(), "0" | "false")) {
+        return Err("it is not in the cache, and HF_HUB_OFFLINE is set".into());
+    }
+    Ok(variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into()).trim_end_matches('/').to_owned())
+}
+
+fn client(redirects: Policy) -> reqwest::Result<Client> {
+    let builder = Client::builder().connect_timeout(Duration::from_secs(30)).read_timeout(Duration::from_secs(300));
+    builder.redirect(redirects).build()
+}
+
+/// The files in a snapshot and in its folders.
+fn listed(snapshot: &Path, depth: usize) -> Vec<String> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(snapshot).into_iter().flatten().flatten() {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if depth > 0 && entry.path().is_dir() {
+            files.extend(listed(&entry.path(), depth - 1).iter().map(|inner| format!("{name}/{inner}")));
+        } else {
+            files.push(name);
+        }
+    }
+    files
+}
+
+impl<'a> Repository<'a> {
+    fn new(named: &'a str) -> Self {
+        let (name, revision) = named.split_once('@').map_or((named, None), |(name, commit)| (name, Some(commit)));
+        let cache = variable("HF_HUB_CACHE").map_or_else(|| hub_home().join("hub"), PathBuf::from);
+        Self { name, revision, folder: cache.join(format!("models--{}", name.replace('/', "--"))) }
+    }
+
+    /// The name of the file that `wanted` means, if that is known without the hub.
+    fn known_file(&self, wanted: &str) -> Option<String> {
+        if wanted.contains('.') {
+            return Some(wanted.to_owned());
+        }
+        self.snapshots().find_map(|snapshot| quantization::pick(listed(&snapshot, 3), wanted).ok())
+    }
+
+    async fn find_file(&self, tag: &str) -> Result<String, Failure> {
+        let revision = self.revision.unwrap_or("main");
+        let url = Url::parse(&format!("{}/api/models/{}/tree/{revision}?recursive=true", hub()?, self.name))?;
+        let response = request(&client(Policy::default())?, Method::GET, &url, 0).await?;
+        let entries: Vec<serde_json::Value> = response.json().await.map_err(reqwest::Error::without_url)?;
+        let paths = entries.iter().filter_map(|entry| entry["path"].as_str());
+        let paths = paths.filter(|path| path.split('/').all(is_plain_name));
+        Ok(quantization::pick(paths.map(str::to_owned).collect(), tag)?)
+    }
+
+    /// The snapshots that may serve, the best first. A pinned revision has one.
+    fn snapshots(&self) -> impl Iterator<Item = PathBuf> {
         let snapshots = self.folder.join("snapshots");
         let current =
-            fs::read_to_string(self.folder.join("refs/main")).ok().map(|commit| snapshots.join(commit.trim()));
-        let older = fs::read_dir(&snapshots).into_iter().flatten().flatten().map(|entry| entry.path());
-        current.into_iter().chain(older).map(|snapshot| snapshot.join(file)).find(|path| path.is_file())
+            self.revision.map(str::to_owned).or_else(|| fs::read_to_string(self.folder.join("refs/main")).ok());
+        let older = fs::read_dir(&snapshots).ok().filter(|_| self.revision.is_none());
+        let older = older.into_iter().flatten().flatten().map(|entry| entry.path());
+        current.map(|commit| snapshots.join(commit.trim())).into_iter().chain(older)
+    }
+
+    fn cached(&self, file: &str) -> Option<PathBuf> {
+        self.snapshots().map(|snapshot| snapshot.join(file)).find(|path| path.is_file())
+    }
+
+    /// Another revision of a pinned file, for a user who has that and cannot reach the hub.
+    fn stand_in(&self, file: &str) -> Option<PathBuf> {
+        let path = Self { revision: None, folder: self.folder.clone(), ..*self }.cached(file)?;
+        tracing::warn!("the pinned revision of {file} cannot be fetched, so {} is used", path.display());
+        Some(path)
     }
 
     async fn download(&self, file: &str, progress: &(impl Fn(u64, u64) + Sync)) -> Result<PathBuf, Failure> {
-        if variable("HF_HUB_OFFLINE").is_some_and(|value| !matches!(value.to_lowercase().as_str(), "0" | "false")) {
-            return Err("it is not in the cache, and HF_HUB_OFFLINE is set".into());
-        }
-        let endpoint = variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
-        let mut url = Url::parse(&format!("{}/{}/resolve/main/{file}", endpoint.trim_end_matches('/'), self.name))?;
-        let client = |redirects| {
-            Client::builder()
-                .connect_timeout(Duration::from_secs(30))
-                .read_timeout(Duration::from_secs(300))
-                .redirect(redirects)
-                .build()
-        };
+        let revision = self.revision.unwrap_or("main");
+        let mut url = Url::parse(&format!("{}/{}/resolve/{revision}/{file}", hub()?, self.name))?;
         // The hub's own answer has the commit and the hash. Only a renamed repository redirects within the hub.
-        let direct = client(reqwest::redirect::Policy::none())?;
+        let direct = client(Policy::none())?;
         let mut head = request(&direct, Method::HEAD, &url, 0).await?;
         for _ in 0..5 {
             let Some(location) = header(&head, LOCATION.as_str())
@@ -158,10 +233,15 @@ impl Repository<'_> {
         };
         tokio::time::timeout(LOCK_WAIT, waiting).await.map_err(|_| "another program is still downloading it")?;
         if !blob.is_file() && !path.is_file() {
-            let client = client(reqwest::redirect::Policy::default())?;
+            let client = client(Policy::default())?;
             let mut attempt = 1;
+            let mut furthest = 0;
             while let Err(error) = append(&client, &url, &partial, size, progress).await {
-                if attempt == ATTEMPTS {
+                let reached = partial.metadata().map_or(0, |meta| meta.len()).min(size);
+                if reached > furthest {
+                    furthest = reached;
+                    attempt = 1;
+                } else if attempt >= ATTEMPTS {
                     return Err(format!("{}. Run it again to resume", chain(&*error)).into());
                 }
                 tokio::time::sleep(Duration::from_secs(attempt.into())).await;
@@ -180,7 +260,9 @@ impl Repository<'_> {
             link(Path::new(&"../".repeat(file.split('/').count() + 1)).join("blobs").join(&hash), &path)
                 .or_else(|_| fs::rename(&blob, &path))?;
         }
-        fs::write(reference, commit)?;
+        if self.revision.is_none() {
+            fs::write(reference, commit)?;
+        }
         Ok(path)
     }
 }

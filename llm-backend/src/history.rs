@@ -1,6 +1,6 @@
 //! Reshaping a conversation into one that strict templates and endpoints take.
 
-use crate::{Content, Event, Message, Part};
+use crate::{AssistantTurn, Content, Event, Message, Part};
 
 /// The name of the tool whose call has this id, in the latest of `earlier` that has one.
 pub(crate) fn tool_name<'a>(earlier: &'a [Message], call_id: &str) -> &'a str {
@@ -73,4 +73,57 @@ pub(crate) fn regular(messages: Vec<Message>) -> Vec<Message> {
         }
     }
     merged
+}
+
+/// Changes for the templates and endpoints that refuse even a regular conversation.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) struct Repairs {
+    /// The assistant speaks between a result and a user's turn, as Mistral's must.
+    pub answers_results: bool,
+    /// Each call has a turn of its own, as for Llama 3 and gpt-oss.
+    pub single_calls: bool,
+}
+
+impl Repairs {
+    pub fn apply(self, mut messages: Vec<Message>) -> Vec<Message> {
+        if self.single_calls {
+            messages = with_single_calls(messages);
+        }
+        let mut repaired = Vec::new();
+        for message in messages {
+            if self.answers_results
+                && matches!((repaired.last(), &message), (Some(Message::Tool { .. }), Message::User(_)))
+            {
+                repaired.push(Message::assistant("I have the result."));
+            }
+            repaired.push(message);
+        }
+        repaired
+    }
+}
+
+fn with_single_calls(messages: Vec<Message>) -> Vec<Message> {
+    let mut single = Vec::new();
+    let mut messages = messages.into_iter().peekable();
+    while let Some(message) = messages.next() {
+        let mut turn = match message {
+            Message::Assistant(turn) if turn.calls.len() > 1 => turn,
+            other => {
+                single.push(other);
+                continue;
+            }
+        };
+        let mut results: Vec<_> =
+            std::iter::from_fn(|| messages.next_if(|next| matches!(next, Message::Tool { .. }))).collect();
+        for call in std::mem::take(&mut turn.calls) {
+            let is_its_result =
+                |result: &mut Message| matches!(result, Message::Tool { call_id, .. } if *call_id == call.id);
+            let own: Vec<_> = results.extract_if(.., is_its_result).collect();
+            // The first call keeps the turn's words.
+            single.push(Message::Assistant(AssistantTurn { calls: vec![call], ..std::mem::take(&mut turn) }));
+            single.extend(own);
+        }
+        single.extend(results);
+    }
+    single
 }

@@ -26,6 +26,7 @@ mod message;
 mod model;
 mod parse;
 mod picture;
+mod quantization;
 mod remote;
 mod request;
 mod scripted;

@@ -14,6 +14,11 @@ pub trait Model: Send + Sync {
     /// Starts a reply. Poll the stream inside a Tokio runtime.
     fn generate(&self, request: Request) -> EventStream;
 
+    /// Finds out what [`Self::context_size`] and [`Self::location`] cannot tell until an endpoint has been asked.
+    fn prepare(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async {})
+    }
+
     /// How many tokens fit in a prompt and its reply together, if that is known.
     fn context_size(&self) -> Option<usize> {
         None

@@ -27,9 +27,11 @@ pub enum App {
     Codex,
     /// opencode.
     OpenCode,
+    /// goose.
+    Goose,
 }
 
-const NAMES: [(&str, App); 10] = [
+const NAMES: [(&str, App); 11] = [
     ("claude-desktop", App::ClaudeDesktop),
     ("claude-code", App::ClaudeCode),
     ("cursor", App::Cursor),
@@ -40,6 +42,7 @@ const NAMES: [(&str, App); 10] = [
     ("zed", App::Zed),
     ("codex", App::Codex),
     ("opencode", App::OpenCode),
+    ("goose", App::Goose),
 ];
 
 /// A name that is not an [`App`].
@@ -82,6 +85,8 @@ impl App {
             Self::Zed if cfg!(windows) => platform.join("Zed/settings.json"),
             Self::Zed => xdg.join("zed/settings.json"),
             Self::Codex => folder("CODEX_HOME").unwrap_or_else(|| home.join(".codex")).join("config.toml"),
+            Self::Goose if cfg!(windows) => platform.join("Block/goose/config/config.yaml"),
+            Self::Goose => xdg.join("goose/config.yaml"),
             Self::OpenCode => {
                 let with_comments = xdg.join("opencode/opencode.jsonc");
                 if with_comments.exists() { with_comments } else { xdg.join("opencode/opencode.json") }

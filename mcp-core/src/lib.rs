@@ -17,10 +17,10 @@ mod server;
 
 pub use app::{App, UnknownApp};
 #[cfg(feature = "client")]
-pub use client::{ClientError, Hub, HubBuilder, HubTool, Login, ServerStatus};
+pub use client::{ClientError, Hub, HubBuilder, HubTool, Login, Origin, ServerStatus, Subscription};
 #[cfg(feature = "client")]
 pub use config::{BadGlob, Config, ConfigError, ServerSpec, ToolGlob};
 pub use json_result::json_result;
 pub use plumbing::program::log_to_stderr;
 pub use rmcp;
-pub use server::{HttpServer, Limits, ServeError, Server};
+pub use server::{Backlog, HttpServer, Limits, ServeError, Server, Unread};

@@ -4,7 +4,9 @@ use http::uri::Authority;
 use http::{HeaderValue, Request, StatusCode, Uri, header};
 use subtle::ConstantTimeEq;
 
+use crate::listen::Callers;
 use crate::loopback;
+use crate::peer::Peer;
 
 /// What a server accepts. The default is loopback hosts and origins, and no token.
 #[derive(Default, Clone)]
@@ -26,12 +28,14 @@ pub enum Denial {
     Origin,
     /// Its token is missing or wrong.
     Token,
+    /// The server has no token, and the request is from another user.
+    User,
 }
 
 impl Denial {
     /// The status to answer with.
     pub fn status(self) -> StatusCode {
-        if self == Self::Token { StatusCode::UNAUTHORIZED } else { StatusCode::FORBIDDEN }
+        if matches!(self, Self::Token | Self::User) { StatusCode::UNAUTHORIZED } else { StatusCode::FORBIDDEN }
     }
 
     /// The cause, and what to do about it.
@@ -40,6 +44,7 @@ impl Denial {
             Self::Host => "this Host is not allowed; the operator can add it to MCP_ALLOWED_HOSTS",
             Self::Origin => "this Origin is not allowed; the operator can add it to MCP_ALLOWED_ORIGINS",
             Self::Token => "send a valid token in the header `Authorization: Bearer`",
+            Self::User => "this server has no token, so it serves only the user who runs it; the operator can set one",
         }
     }
 }
@@ -76,6 +81,11 @@ impl Access {
         self.origins.extend(list("MCP_ALLOWED_ORIGINS"));
     }
 
+    /// What its listener must find out about callers.
+    pub fn callers(&self) -> Callers {
+        if self.tokens.is_empty() { Callers::ByUser } else { Callers::ByToken }
+    }
+
     /// All three checks.
     pub fn check<B>(&self, request: &Request<B>) -> Result<(), Denial> {
         self.check_host(request)?;
@@ -107,8 +117,11 @@ impl Access {
             || self.origins.iter().any(|allowed| allowed.trim_end_matches('/').eq_ignore_ascii_case(origin))
     }
 
-    /// Passes a request with one of the tokens, or any request if there are none.
+    /// Passes a request with one of the tokens, or if there are none, any that is not known to be another user's.
     pub fn check_token<B>(&self, request: &Request<B>) -> Result<(), Denial> {
+        if self.tokens.is_empty() && request.extensions().get() == Some(&Peer::Stranger) {
+            return Err(Denial::User);
+        }
         let is_known = |sent: &str| self.tokens.iter().any(|token| token.as_bytes().ct_eq(sent.as_bytes()).into());
         if self.tokens.is_empty() || bearer(request).is_some_and(is_known) { Ok(()) } else { Err(Denial::Token) }
     }

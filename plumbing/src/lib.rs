@@ -3,9 +3,12 @@
 //! This crate is internal to the workspace: its API may change in any release.
 
 pub mod access;
+pub mod cors;
 pub mod ends;
 pub mod family;
 pub mod home;
+pub mod listen;
 pub mod loopback;
+pub mod peer;
 pub mod program;
 pub mod text;

@@ -107,6 +107,34 @@ impl Database {
         Ok(value)
     }
 
+    /// Like [`Self::write`], but gives `None` at once if another process is writing.
+    pub fn try_write<T>(&self, work: impl FnOnce(&Transaction) -> Result<T>) -> Result<Option<T>> {
+        let connection = self.connection();
+        connection.busy_timeout(Duration::ZERO)?;
+        let begun = Transaction::new_unchecked(&connection, TransactionBehavior::Immediate);
+        connection.busy_timeout(BUSY_WAIT)?;
+        let transaction = match begun {
+            Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => return Ok(None),
+            begun => begun?,
+        };
+        let value = work(&transaction)?;
+        transaction.commit()?;
+        Ok(Some(value))
+    }
+
+    /// Like [`Self::write`], but other tasks run while it waits for another process, and the wait can be dropped.
+    pub async fn write_when_free<T>(&self, work: impl Fn(&Transaction) -> Result<T>) -> Result<T> {
+        let start = Instant::now();
+        loop {
+            if let Some(value) = self.try_write(&work)? {
+                return Ok(value);
+            } else if start.elapsed() > BUSY_WAIT {
+                return Err(Error::Refused("another program keeps the database locked".into()));
+            }
+            tokio::time::sleep((start.elapsed() / 4).clamp(Duration::from_millis(1), Duration::from_millis(100))).await;
+        }
+    }
+
     /// Empties the write-ahead log, so that deleted text is gone from the disk too.
     pub fn scrub(&self) -> Result<()> {
         Ok(self.connection().execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)

@@ -1,6 +1,6 @@
 //! Checks a tool's arguments, after undoing the liberties that clients and models take.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::Object;
 use crate::shape::Shape;
@@ -27,9 +27,9 @@ impl Checker {
     /// portable form. Nothing is ever fetched.
     pub fn new(schema: &Object) -> Self {
         let original = Value::Object(schema.clone());
-        let validator = jsonschema::validator_for(&original)
-            .or_else(|_| jsonschema::validator_for(&Value::Object(crate::portable(schema))))
-            .ok();
+        // Servers differ in what they take for a URL or a date, so a format is left to them.
+        let compile = |schema: &Value| jsonschema::options().should_validate_formats(false).build(schema).ok();
+        let validator = compile(&original).or_else(|| compile(&Value::Object(crate::portable(schema))));
         Self { schema: original, validator }
     }
 
@@ -39,8 +39,8 @@ impl Checker {
         shape.property_names().is_empty() && shape.all("properties").next().is_some() && !shape.invites_extras()
     }
 
-    /// Returns `arguments` as the tool expects them: a null optional is dropped, and a number, boolean, array
-    /// or object sent as a string is read. An argument that the schema does not name is refused.
+    /// Returns `arguments` as the tool expects them: a null that the schema does not allow is dropped, a number,
+    /// boolean, array or object sent as a string is read, and a whole number may stand for its digits. An argument that the schema does not name is refused.
     pub fn check(&self, arguments: Object) -> Result<Object, ArgumentError> {
         let mut value = Value::Object(arguments);
         self.tidy(&mut value, &Shape::of(&self.schema, [&self.schema]), "")?;
@@ -80,6 +80,10 @@ impl Checker {
         // A nested object that names no property is free-form.
         let closed = !shape.invites_extras()
             && (!names.is_empty() || (path.is_empty() && shape.all("properties").next().is_some()));
+        // gpt-oss fills a call that has no arguments with an empty key.
+        if path.is_empty() && !names.contains(&"") {
+            object.retain(|name, value| !name.is_empty() || !(value.is_null() || *value == "" || *value == json!({})));
+        }
         let mut absent = Vec::new();
         for (name, value) in object.iter_mut() {
             let mut nodes = shape.property(name);
@@ -93,7 +97,10 @@ impl Checker {
                 nodes.extend(shape.all("additionalProperties"));
             }
             let field = Shape::of(&self.schema, nodes);
-            if named && means_absent(value, &field) && !shape.requires(name) {
+            let is_nothing = named && means_nothing(value, &field);
+            if is_nothing && *value != "" && field.allows_null() {
+                *value = Value::Null;
+            } else if is_nothing && !shape.requires(name) {
                 absent.push(name.clone());
             } else if value.is_array() || value.is_object() || retyped(value, &field).is_some() {
                 self.tidy(value, &field, &format!("{path}{name}."))?;
@@ -106,7 +113,7 @@ impl Checker {
     }
 }
 
-fn means_absent(value: &Value, shape: &Shape<'_>) -> bool {
+fn means_nothing(value: &Value, shape: &Shape<'_>) -> bool {
     let Some(text @ ("" | "null" | "None")) = value.as_str() else { return value.is_null() };
     let types = shape.types();
     let outside_choices = shape.choices().next().is_some() && !shape.choices().any(|choice| choice == text);
@@ -128,6 +135,11 @@ fn retyped(value: &Value, shape: &Shape<'_>) -> Option<Value> {
             }
         }
         Value::Number(number) if number.is_f64() => value.clone(),
+        Value::Number(number) => {
+            let types = shape.types();
+            let is_text = types.contains(&"string") && !types.contains(&"integer") && !types.contains(&"number");
+            return is_text.then(|| number.to_string().into());
+        }
         _ => return None,
     };
     // JSON Schema counts 5.0 as an integer, but a typed handler does not.
@@ -140,8 +152,6 @@ fn retyped(value: &Value, shape: &Shape<'_>) -> Option<Value> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     fn check(arguments: Value) -> Result<Value, String> {
@@ -167,6 +177,15 @@ mod tests {
         let sent = json!({"path": "007", "head": "5", "dry": "True", "order": "", "edits": "[{\"line\": 2.0}]"});
         assert_eq!(check(sent), Ok(json!({"path": "007", "head": 5, "dry": true, "edits": [{"line": 2}]})));
         assert_eq!(check(json!({"path": "", "head": "", "dry": null})), Ok(json!({"path": ""})));
+    }
+
+    #[test]
+    fn null_stays_where_it_is_allowed_and_a_whole_number_can_be_a_name() {
+        assert_eq!(
+            check(json!({"path": 2031, "head": "None", "order": null})),
+            Ok(json!({"path": "2031", "head": null}))
+        );
+        assert!(check(json!({"path": 1.5})).is_err());
     }
 
     #[test]

@@ -10,7 +10,7 @@ mod shape;
 pub use check::{ArgumentError, Checker, fault};
 pub use offered::offered;
 pub use portable::portable;
-pub use shape::accepts_string;
+pub use shape::Accepted;
 
 /// A JSON object.
 pub type Object = serde_json::Map<String, serde_json::Value>;

@@ -64,14 +64,18 @@ impl<'a> Shape<'a> {
         types
     }
 
+    pub fn allows_null(&self) -> bool {
+        let allows = |part: &&'a Object| match part.get("enum").and_then(Value::as_array) {
+            Some(choices) => choices.contains(&Value::Null),
+            None => Self { parts: vec![*part] }.types().contains(&"null"),
+        };
+        self.types().is_empty() || self.parts.iter().any(allows)
+    }
+
     pub fn property_names(&self) -> Vec<&'a str> {
-        let mut names = Vec::new();
-        for name in self.all("properties").filter_map(Value::as_object).flat_map(Object::keys) {
-            if !names.contains(&name.as_str()) {
-                names.push(name.as_str());
-            }
-        }
-        names
+        let mut seen = std::collections::HashSet::new();
+        let names = self.all("properties").filter_map(Value::as_object).flat_map(Object::keys);
+        names.map(String::as_str).filter(|name| seen.insert(*name)).collect()
     }
 
     pub fn property(&self, name: &str) -> Vec<&'a Value> {
@@ -100,9 +104,27 @@ pub(crate) fn type_of(value: &Value) -> &'static str {
     }
 }
 
-/// Whether the tool's `schema` lets the argument `name` be a string, as it does if it gives no type.
-pub fn accepts_string(schema: &Object, name: &str) -> bool {
-    let schema = &Value::from(schema.clone());
-    let types = Shape::of(schema, Shape::of(schema, [schema]).property(name)).types();
-    types.is_empty() || types.contains(&"string")
+/// What one argument of a tool may be.
+#[derive(Debug, Clone, Copy)]
+pub struct Accepted {
+    /// Its schema gives no type.
+    pub anything: bool,
+    /// It may be a string.
+    pub string: bool,
+    /// It may be null.
+    pub null: bool,
+}
+
+impl Accepted {
+    /// For the argument `name` of the tool with this `schema`.
+    pub fn by(schema: &Object, name: &str) -> Self {
+        let schema = &Value::from(schema.clone());
+        let shape = Shape::of(schema, Shape::of(schema, [schema]).property(name));
+        let types = shape.types();
+        Self {
+            anything: types.is_empty(),
+            string: types.is_empty() || types.contains(&"string"),
+            null: shape.allows_null(),
+        }
+    }
 }

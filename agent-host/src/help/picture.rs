@@ -101,6 +101,7 @@ impl Turn<'_> {
         if !briefing.names.is_empty() {
             briefing.names.insert_str(0, &chrono::Local::now().format("Date: %a %Y-%m-%d\n").to_string());
         }
+        briefing.hints.extend(self.recalled.take().map(|facts| facts + "\n"));
         // What the model can still see is not said again.
         let covered = self.conversation.summary().1;
         let mut earlier = self.conversation.briefings.range(covered..).map(|(_, earlier)| earlier);

@@ -11,7 +11,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use llm_backend::Model;
+use llm_backend::{Location, Message, Model, ModelFile, Request};
 use mcp_core::rmcp::ClientHandler;
 use mcp_core::{Config, Hub, HubBuilder, Login};
 pub use models::Startup;
@@ -199,14 +199,34 @@ impl Host {
         if let Some(model) = loaded.get(&key) {
             return Ok(model.clone());
         }
+        self.settings.check_name(choice)?;
         let model = models::chat_model(choice, &self.settings, &*self.front.report).await?;
         loaded.insert(key, model.clone());
         Ok(model)
     }
 
+    /// Tries the default model, and says in a line how it is. It downloads nothing, and sends an endpoint a few words.
+    pub async fn check_model(&self) -> Result<String> {
+        let name = match &self.settings.model.source {
+            Source::Gguf { file, .. } if ModelFile::new(file).needs_download() => {
+                return Ok(format!("{file} will be downloaded when it is first used"));
+            }
+            Source::Gguf { file: name, .. } | Source::Endpoint { model: name, .. } => name,
+        };
+        let model = self.model(None).await?;
+        let mut request = Request::new(vec![Message::user("Say OK.")]);
+        request.max_tokens = Some(if model.location() == Location::InProcess { 1 } else { 16 });
+        model.complete(request).await?;
+        Ok(match model.context_size() {
+            Some(tokens) => format!("{name} answers, with a context of {tokens} tokens"),
+            None => format!("{name} answers. It does not tell its context size; --context sets that"),
+        })
+    }
+
     /// Fetches the default model, and gives its path. One behind an endpoint has none.
     pub async fn download(&self) -> Result<Option<PathBuf>> {
         let Source::Gguf { file, .. } = &self.settings.model.source else { return Ok(None) };
+        self.settings.check_name(&self.settings.model)?;
         let path = models::fetch(file, &*self.front.report).await?;
         path.metadata().map_err(|error| Error::Invalid(format!("{}: {error}", path.display())))?;
         Ok(Some(path))

@@ -13,8 +13,9 @@ use crate::agent::DEFAULT_MAX_STEPS;
 use crate::error::{Error, Result, stored};
 use crate::{AgentBuilder, Help, Rules};
 
-const DEFAULT_MODEL: &str = "unsloth/Qwen3.5-4B-GGUF:Qwen3.5-4B-Q4_K_M.gguf";
-const DEFAULT_PROJECTOR: &str = "unsloth/Qwen3.5-4B-GGUF:mmproj-F16.gguf";
+const DEFAULT_REPOSITORY: &str = "unsloth/Qwen3.5-4B-GGUF:";
+const DEFAULT_MODEL: &str = "unsloth/Qwen3.5-4B-GGUF@e87f176479d0855a907a41277aca2f8ee7a09523:Qwen3.5-4B-Q4_K_M.gguf";
+const DEFAULT_PROJECTOR: &str = "unsloth/Qwen3.5-4B-GGUF@e87f176479d0855a907a41277aca2f8ee7a09523:mmproj-F16.gguf";
 
 /// All that a [`Host`](crate::Host) goes by. Nothing else reads an option or the file.
 pub struct Settings {
@@ -151,6 +152,19 @@ impl Settings {
         })
     }
 
+    /// Refuses a model that is no file, and so is likely to be a mistyped name from the settings.
+    pub(super) fn check_name(&self, choice: &Choice) -> Result<()> {
+        match &choice.source {
+            Source::Gguf { file, .. }
+                if !self.models.is_empty() && !file.contains(['/', '\\']) && !Path::new(file).exists() =>
+            {
+                let names = self.models.keys().cloned().collect::<Vec<_>>().join(", ");
+                Err(Error::Invalid(format!("there is no model or file called `{file}`. The settings have: {names}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Where conversations, memory and tokens are kept.
     pub fn data_folder(&self) -> Result<PathBuf> {
         self.data_folder.clone().map_or_else(|| stored(store::data_folder("agent-host")), Ok)
@@ -240,9 +254,10 @@ fn choice(named: Named, options: &Options) -> Result<Choice> {
         // A server that has one model takes any name.
         Some(base_url) if model.is_empty() => Source::Endpoint { base_url, model: "default".into(), api_key_env },
         Some(base_url) => Source::Endpoint { base_url, model, api_key_env },
-        None if model.is_empty() || model == DEFAULT_MODEL => {
-            Source::Gguf { file: DEFAULT_MODEL.into(), projector: projector.or(Some(DEFAULT_PROJECTOR.into())) }
-        }
+        None if model.is_empty() || model.starts_with(DEFAULT_REPOSITORY) => Source::Gguf {
+            file: if model.is_empty() { DEFAULT_MODEL.into() } else { model },
+            projector: projector.or(Some(DEFAULT_PROJECTOR.into())),
+        },
         None => Source::Gguf { file: model, projector },
     };
     let tool_mode = options.tool_mode.or(tool_mode.as_deref().map(str::parse).transpose()?).unwrap_or_default();

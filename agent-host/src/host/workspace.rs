@@ -22,7 +22,7 @@ pub struct Workspace {
 pub(super) fn servers(settings: &Settings, folder: &Path) -> Result<(Config, Option<FsServer>)> {
     let mut config = Config::default();
     for path in &settings.configs {
-        config.extend(Config::load_for(path, folder)?.servers().iter().cloned());
+        config.merge(Config::load_for(path, folder)?);
     }
     if settings.folders.is_empty() {
         return Ok((config, None));

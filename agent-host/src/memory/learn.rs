@@ -4,7 +4,7 @@ use llm_backend::{Location, Message, Model, Request, Thinking, Usage};
 use serde_json::{Value, json};
 
 use super::{MAX_FACT_BYTES, Memory};
-use crate::error::Result;
+use crate::error::{Result, stored};
 use crate::help::intent;
 use crate::loose_json::json_in;
 use plumbing::text::clip;
@@ -93,6 +93,8 @@ impl Memory {
                     changes.push(format!("remembered \"{fact}\" in place of \"{}\"", old.text));
                 }
                 (Some("delete"), Some(old)) => {
+                    // This waits for another program's lock without holding up an interrupt.
+                    stored(self.database.write_when_free(|_| Ok(())).await)?;
                     self.forget(old.id)?;
                     changes.push(format!("forgot \"{}\"", old.text));
                 }

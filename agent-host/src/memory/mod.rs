@@ -104,21 +104,25 @@ impl Memory {
             return Err(Error::Invalid(format!("a fact takes 1 to {MAX_FACT_BYTES} bytes")));
         }
         let (model, vector) = self.embed(text).await?;
-        stored(self.database.write(|sql| {
-            sql.execute("DELETE FROM facts WHERE id = ?", [replaces])?;
-            if let Some(id) =
-                sql.query_row("SELECT id FROM facts WHERE text = ?", [text], |row| row.get(0)).optional()?
-            {
-                return Ok(id);
-            }
-            let vector = Vectors::insert(sql, &model, &vector)?;
-            Ok(sql.prepare("INSERT INTO facts VALUES (?, ?, ?, ?)")?.insert(params![
-                replaces,
-                text,
-                store::now(),
-                vector
-            ])?)
-        }))
+        stored(
+            self.database
+                .write_when_free(|sql| {
+                    sql.execute("DELETE FROM facts WHERE id = ?", [replaces])?;
+                    if let Some(id) =
+                        sql.query_row("SELECT id FROM facts WHERE text = ?", [text], |row| row.get(0)).optional()?
+                    {
+                        return Ok(id);
+                    }
+                    let vector = Vectors::insert(sql, &model, &vector)?;
+                    Ok(sql.prepare("INSERT INTO facts VALUES (?, ?, ?, ?)")?.insert(params![
+                        replaces,
+                        text,
+                        store::now(),
+                        vector
+                    ])?)
+                })
+                .await,
+        )
     }
 
     /// The `count` facts nearest in meaning to `query`, the nearest first.
@@ -144,9 +148,13 @@ impl Memory {
         let previous = stored(Vectors::model(&self.database.connection()))?;
         if previous.as_ref() != Some(&model) {
             previous.inspect(|_| tracing::warn!("the embedding model has changed, so memory is embedded again"));
-            stored(self.database.write(|sql| {
-                if Vectors::model(sql)?.as_ref() == Some(&model) { Ok(()) } else { Vectors::reset(sql, &model) }
-            }))?;
+            stored(
+                self.database
+                    .write_when_free(|sql| {
+                        if Vectors::model(sql)?.as_ref() == Some(&model) { Ok(()) } else { Vectors::reset(sql, &model) }
+                    })
+                    .await,
+            )?;
         }
         loop {
             let facts = self.select("WHERE vector IS NULL LIMIT 256")?;
@@ -157,20 +165,24 @@ impl Memory {
             if vectors.len() != facts.len() {
                 return Err(Error::Invalid("the embedding model did not give one vector for each text".into()));
             }
-            stored(self.database.write(|sql| {
-                for (fact, vector) in facts.iter().zip(&vectors) {
-                    if sql
-                        .prepare_cached("SELECT 1 FROM facts WHERE id = ? AND text = ? AND vector IS NULL")?
-                        .exists(params![fact.id, fact.text])?
-                    {
-                        sql.execute(
-                            "UPDATE facts SET vector = ? WHERE id = ?",
-                            [Vectors::insert(sql, &model, vector)?, fact.id],
-                        )?;
-                    }
-                }
-                Ok(())
-            }))?;
+            stored(
+                self.database
+                    .write_when_free(|sql| {
+                        for (fact, vector) in facts.iter().zip(&vectors) {
+                            if sql
+                                .prepare_cached("SELECT 1 FROM facts WHERE id = ? AND text = ? AND vector IS NULL")?
+                                .exists(params![fact.id, fact.text])?
+                            {
+                                sql.execute(
+                                    "UPDATE facts SET vector = ? WHERE id = ?",
+                                    [Vectors::insert(sql, &model, vector)?, fact.id],
+                                )?;
+                            }
+                        }
+                        Ok(())
+                    })
+                    .await,
+            )?;
         }
     }
 

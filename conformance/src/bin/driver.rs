@@ -76,7 +76,13 @@ async fn main() -> Result<()> {
     let context: Value = serde_json::from_str(&std::env::var("MCP_CONFORMANCE_CONTEXT").unwrap_or("{}".into()))?;
     let mut spec = ServerSpec::url("suite", &url);
     if let Some(id) = context["client_id"].as_str() {
-        spec = spec.oauth_client(id, context["client_secret"].as_str().map(str::to_owned));
+        let text = |key: &str| context[key].as_str().map(str::to_owned);
+        let has_no_user = text("name").is_some_and(|scenario| scenario.contains("client-credentials"));
+        spec = match (text("private_key_pem").zip(text("signing_algorithm")), text("client_secret")) {
+            (Some((pem, algorithm)), _) => spec.oauth_key(id, pem, algorithm),
+            (None, Some(secret)) if has_no_user => spec.oauth_credentials(id, secret),
+            (None, secret) => spec.oauth_client(id, secret),
+        };
     }
     // The suite's sign-in page redirects at once, so fetching it is all that a browser would do.
     let login = Login::new("driver", |url| drop(tokio::spawn(reqwest::get(url.to_owned()))))
@@ -89,6 +95,16 @@ async fn main() -> Result<()> {
         .into_iter()
         .map(|tool| json!({"name": tool.name, "arguments": filled(&json!(tool.tool.input_schema))}))
         .collect();
+    let mut subscription = None;
+    if let Some(uri) = context["subscribe"].as_str() {
+        subscription = Some(hub.subscribe("suite", uri).await?);
+    }
+    if !context["complete"].is_null() {
+        println!(
+            "completion: {:?}",
+            hub.complete("suite", typed(context["complete"].clone())?).await?.completion.values
+        );
+    }
     for call in context["toolCalls"].as_array().unwrap_or(&offered) {
         let name = call["name"].as_str().unwrap_or_default();
         let arguments = call["arguments"].as_object().cloned().unwrap_or_default();
@@ -97,6 +113,9 @@ async fn main() -> Result<()> {
             "{name}: {}",
             result.map_or_else(|error| error.to_string(), |result| json!(result.content).to_string())
         );
+    }
+    if let Some(subscription) = &mut subscription {
+        println!("changed: {}", subscription.changed().await);
     }
     if context["awaitTool"].is_string() {
         while let changed = hub.changed()

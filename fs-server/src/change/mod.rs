@@ -108,7 +108,11 @@ impl<'a> Changer<'a> {
             scope,
             slot: claim.slot.clone(),
             claim: Some(claim),
-            record: Record { maker: author.name().map(str::to_owned), ..journal.new_record(tool) },
+            record: Record {
+                maker: author.name().map(str::to_owned),
+                caller: task.caller.clone(),
+                ..journal.new_record(tool)
+            },
             staged: Vec::new(),
             reached: 0,
             checked_bytes: 0,

@@ -33,9 +33,10 @@ fn is_writable(scope: Scope, record: &Record) -> bool {
 fn newest(scope: Scope, wanted: Wanted, limit: u64) -> Result<Option<(Slot, Record)>> {
     let standing = |slot: Slot| {
         let record = slot.record().ok().filter(|_| slot.number < limit && !slot.is(Mark::Undone))?;
-        (!record.is_undo && is_writable(scope, &record)).then_some((slot, record))
+        (!record.is_undo && is_writable(scope, &record) && scope.task.may_touch(record.caller.as_deref()))
+            .then_some((slot, record))
     };
-    if let Wanted::Own(ids) = wanted {
+    if let (Wanted::Own(ids), None) = (wanted, &scope.task.caller) {
         let mut own = ids.iter().rev().filter_map(|id| scope.journal.slot(id));
         if own.clone().any(|slot| slot.record().is_ok_and(|record| !record.is_undo)) {
             return Ok(own.find_map(standing));
@@ -43,6 +44,7 @@ fn newest(scope: Scope, wanted: Wanted, limit: u64) -> Result<Option<(Slot, Reco
     }
     let is_wanted = |record: &Record| match (wanted, record.maker.as_deref()) {
         (Wanted::Under(folder), _) => record.paths().any(|path| path.starts_with(folder)),
+        _ if scope.task.caller.is_some() => true,
         (_, Some(maker)) => scope.author.name() == Some(maker) || !scope.journal.is_running(maker),
         (_, None) => true,
     };
@@ -66,6 +68,8 @@ fn choose(scope: Scope, wanted: Wanted) -> Result<(Slot, Record)> {
     let record = slot.record()?;
     if !is_writable(scope, &record) {
         return Err(Error::Denied(format!("change {id} is outside the directories that this server may write.")));
+    } else if !scope.task.may_touch(record.caller.as_deref()) {
+        return Err(Error::Denied(format!("change {id} is not yours, so you cannot undo it.")));
     }
     Ok((slot, record))
 }

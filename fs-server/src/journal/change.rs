@@ -22,6 +22,7 @@ pub struct Change {
     pub is_undo: bool,
     /// The files and folders that it touched.
     pub paths: Vec<PathBuf>,
+    pub(crate) caller: Option<String>,
 }
 
 impl Change {
@@ -33,6 +34,7 @@ impl Change {
             undone: slot.is(Mark::Undone),
             is_undo: record.is_undo,
             paths: record.paths().map(Path::to_owned).collect(),
+            caller: record.caller.clone(),
         }
     }
 }

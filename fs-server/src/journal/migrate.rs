@@ -57,8 +57,17 @@ fn convert(folder: &Path, flush: &mut Flush) -> Result<Option<(Slot, bool)>> {
     }
     let max_bytes = Some(max_bytes).filter(|limit| *limit != OLD_DEFAULT_BYTES);
     let is_undo = undoes.is_some();
-    let record =
-        Record { tool, maker: None, reverts: undoes, is_undo, bytes, max_bytes, max_seconds, steps: vec![step] };
+    let record = Record {
+        tool,
+        maker: None,
+        caller: None,
+        reverts: undoes,
+        is_undo,
+        bytes,
+        max_bytes,
+        max_seconds,
+        steps: vec![step],
+    };
     slot.replace_record(&record, |file| flush.add(file))?;
     Ok(Some((slot, state == "pending")))
 }

@@ -14,6 +14,9 @@ pub(crate) struct Record {
     /// The server that made it, which holds a lock of this name while it runs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub maker: Option<String>,
+    /// Which of a proxy's users it was made for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub caller: Option<String>,
     /// The change that this one took back.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reverts: Option<String>,

@@ -27,6 +27,7 @@ pub(super) fn undo(call: &Call, Undo { id }: Undo) -> Result<Reply> {
 
 pub(super) fn list(call: &Call, Nothing {}: Nothing) -> Result<Reply> {
     let changes = call.journal.changes()?.filter(|change| change.paths.iter().all(|path| call.sandbox.may_read(path)));
+    let changes = changes.filter(|change| call.task.may_touch(change.caller.as_deref()));
     let mut rows: Vec<_> = changes.take(LISTED + 1).map(|change| change.to_string()).collect();
     let note = (rows.len() > LISTED).then(|| "There are older changes. `fs-server history` lists all.".to_owned());
     rows.truncate(LISTED);

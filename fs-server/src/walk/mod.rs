@@ -157,6 +157,11 @@ impl<'a> Walk<'a> {
         passed.iter().map(note).collect()
     }
 
+    /// How many entries were ignored, and how many were left out for another reason.
+    pub fn counts(&self) -> (usize, usize) {
+        (self.ignored.load(Ordering::Relaxed), self.passed.lock().values().map(|(count, _)| count).sum())
+    }
+
     /// All that the caller should know was left out.
     pub fn notes(&self) -> Vec<String> {
         let ignored = self.ignored.load(Ordering::Relaxed);

@@ -49,6 +49,7 @@ fn send(listener: &Listener, events: impl IntoIterator<Item = Event>) -> Result<
 impl Engine<'_> {
     pub fn reply(&mut self, request: Request, listener: &Listener) -> Result<Reply, Error> {
         let request = request.checked()?;
+        request.response_schema.iter().try_for_each(super::grammar::check_size)?;
         let form = match self.prompter.template.calls.filter(|_| self.prompter.native_tools) {
             Some(CallStyle::Json) => Form::TaggedJson,
             Some(CallStyle::Xml) => Form::Xml,

@@ -2,11 +2,14 @@
 
 use serde_json::{Value, json};
 
-use crate::Tool;
 use crate::described::ANSWER;
+use crate::{Error, Tool};
 
 /// Arguments may come in any order, which takes one bit of the parser's state for each.
 const MAX_ARGUMENTS: usize = 64;
+/// The time to compile an object grows with the square of its optional properties.
+pub(super) const MAX_PROPERTIES: usize = 1000;
+const MAX_PROPERTIES_IN_ALL: usize = 5000;
 
 /// How much of a tool's schema its grammar follows. The parser checks the whole schema in any case.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -33,6 +36,23 @@ pub(super) struct Shape<'a> {
     pub may_answer: bool,
     pub may_think: bool,
     pub answer_schema: Option<&'a Value>,
+}
+
+/// Refuses a schema whose grammar would hold the engine for seconds.
+pub(super) fn check_size(schema: &Value) -> Result<(), Error> {
+    let mut waiting = vec![schema];
+    let mut total = 0;
+    while let Some(schema) = waiting.pop() {
+        let count = schema["properties"].as_object().map_or(0, |properties| properties.len());
+        total += count;
+        if count > MAX_PROPERTIES || total > MAX_PROPERTIES_IN_ALL {
+            let limits = format!("{MAX_PROPERTIES} properties in one object, and {MAX_PROPERTIES_IN_ALL} in all");
+            return Err(Error::Invalid(format!("a schema can have {limits}")));
+        }
+        waiting.extend(schema.as_object().into_iter().flat_map(|fields| fields.values()));
+        waiting.extend(schema.as_array().into_iter().flatten());
+    }
+    Ok(())
 }
 
 fn quoted(text: &str) -> String {
@@ -85,15 +105,26 @@ fn tool_rules(rule: &str, tool: &Tool, strictness: Strictness, form: Form) -> St
         format!("{}, \"arguments\": ", &name[1..])
     });
     let simple = Value::from(tool_schema::offered(&tool.schema));
-    let properties = simple["properties"].as_object().filter(|properties| properties.len() <= MAX_ARGUMENTS);
     let is_open = tool.schema.get("additionalProperties").is_some_and(|extra| *extra != false)
         || tool.schema.contains_key("patternProperties");
-    let Some(properties) = properties.filter(|_| strictness != Strictness::Any && !is_open) else {
+    let Some(properties) = simple["properties"].as_object().filter(|_| strictness != Strictness::Any && !is_open)
+    else {
         return match form {
             Form::Xml => format!("{rule}: {head} (\"<parameter=\" /[^<>\\n]+>\\n/ text)*\n"),
             _ => format!("{rule}: {head} {rule}_any\n{rule}_any: {}\n", json_rule(json!({"type": "object"}))),
         };
     };
+
+    if properties.len() > MAX_ARGUMENTS {
+        if form == Form::Xml {
+            let names: Vec<_> = properties.keys().map(|key| quoted(&format!("<parameter={key}>\n"))).collect();
+            return format!("{rule}: {head} ({rule}_name text)*\n{rule}_name: {}\n", names.join(" | "));
+        }
+        // So many arguments come in the schema's order.
+        let mut whole = if strictness == Strictness::Exact { tool.schema.clone().into() } else { simple };
+        tighten(&mut whole);
+        return format!("{rule}: {head} {rule}_all\n{rule}_all: {}\n", json_rule(whole));
+    }
 
     let mut rules = String::new();
     let mut choices = Vec::new();
@@ -113,7 +144,7 @@ fn tool_rules(rule: &str, tool: &Tool, strictness: Strictness, form: Form) -> St
                 .map(|word| quoted(&format!("{word}\n</parameter>\n")));
             let body = match words.collect::<Vec<_>>() {
                 words if !words.is_empty() => format!("({})", words.join(" | ")),
-                _ if tool_schema::accepts_string(&tool.schema, key) => "text".to_owned(),
+                _ if tool_schema::Accepted::by(&tool.schema, key).string => "text".to_owned(),
                 _ if plain["type"] == "boolean" => "/([Tt]rue|[Ff]alse)/ \"\\n</parameter>\\n\"".to_owned(),
                 _ => format!("{value} \"\\n</parameter>\\n\""),
             };

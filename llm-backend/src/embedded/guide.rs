@@ -27,6 +27,14 @@ fn failed(error: impl std::fmt::Display) -> Error {
     Error::Inference(format!("grammar: {}", error.to_string().lines().next().unwrap_or_default()))
 }
 
+/// A grammar that compiled fails only at one of the parser's limits.
+fn too_complex(error: impl std::fmt::Display) -> Error {
+    Error::Invalid(format!(
+        "the schema is too complex to follow: {}",
+        error.to_string().lines().next().unwrap_or_default()
+    ))
+}
+
 /// Every token is its text, so `</tool_call>` matches whether it is one token or several. Only the end tokens are special.
 fn factory(model: &LlamaModel) -> Result<ParserFactory, Error> {
     let vocabulary = model.vocab();
@@ -42,6 +50,10 @@ fn factory(model: &LlamaModel) -> Result<ParserFactory, Error> {
     // A mask is computed only when the model's own choice breaks the grammar, so precomputed slices would not pay.
     let mut factory = ParserFactory::new(&environment, InferenceCapabilities::default(), &[]).map_err(failed)?;
     factory.quiet();
+    let limits = factory.limits_mut();
+    // Each optional property that may come next is four items.
+    limits.max_items_in_row = 16 * grammar::MAX_PROPERTIES;
+    limits.step_max_items = 1000 * grammar::MAX_PROPERTIES;
     Ok(factory)
 }
 
@@ -52,7 +64,11 @@ impl<'a> Grammars<'a> {
 
     /// A schema that llguidance cannot express loosens that one tool.
     fn matcher(&mut self, shape: Shape, tools: &[Tool]) -> Result<Matcher, Error> {
-        let mut tools: Vec<_> = tools.iter().map(|tool| (tool, Strictness::Exact)).collect();
+        let by_size = |tool: &Tool| match grammar::check_size(&tool.schema.clone().into()) {
+            Ok(()) => Strictness::Exact,
+            Err(_) => Strictness::Any,
+        };
+        let mut tools: Vec<_> = tools.iter().map(|tool| (tool, by_size(tool))).collect();
         let key = grammar::build(shape, &tools);
         if let Some(matcher) = self.compiled.get(&key) {
             return Ok(matcher.deep_clone());
@@ -65,7 +81,7 @@ impl<'a> Grammars<'a> {
             |shape, tools: &[_]| factory.create_parser(TopLevelGrammar::from_lark(grammar::build(shape, tools)));
         let parser = compile(shape, &tools).or_else(|_| {
             let alone = Shape { answer_schema: None, ..shape };
-            for (tool, strictness) in &mut tools {
+            for (tool, strictness) in tools.iter_mut().filter(|(_, strictness)| *strictness != Strictness::Any) {
                 let fits = |level: &Strictness| compile(alone, &[(*tool, *level)]).is_ok();
                 *strictness =
                     [Strictness::Exact, Strictness::Simplified].into_iter().find(fits).unwrap_or(Strictness::Any);
@@ -166,10 +182,10 @@ impl<'r> Guide<'r> {
     /// The tokens that may come next, or `None` if `token` is among them.
     pub fn objection(&mut self, token: LlamaToken) -> Result<Option<SimpleVob>, Error> {
         let Some(matcher) = &mut self.matcher else { return Ok(None) };
-        if matcher.validate_tokens(&[token.0 as u32]).map_err(failed)? == 1 {
+        if matcher.validate_tokens(&[token.0 as u32]).map_err(too_complex)? == 1 {
             return Ok(None);
         }
-        matcher.compute_mask().map(Some).map_err(failed)
+        matcher.compute_mask().map(Some).map_err(too_complex)
     }
 
     /// `parser` has already read `piece`.
@@ -189,7 +205,7 @@ impl<'r> Guide<'r> {
             }
         }
         let Some(matcher) = &mut self.matcher else { return Ok(()) };
-        matcher.consume_token(token.0 as u32).map_err(failed)?;
+        matcher.consume_token(token.0 as u32).map_err(too_complex)?;
         if matcher.is_stopped() {
             self.matcher = None;
             if std::mem::take(&mut self.covers_reply) {

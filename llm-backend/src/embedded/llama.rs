@@ -73,10 +73,26 @@ pub(super) fn load(path: &Path, gpu_layers: Option<u32>) -> Result<(LlamaModel, 
     parameters.use_extra_bufts = gains_from_repacking(path);
     // SAFETY: the back end has been started, and `name` lives for the call.
     let model = NonNull::new(unsafe { sys::llama_model_load_from_file(name.as_ptr(), parameters) });
-    let model = model.ok_or_else(|| format!("the file is damaged or unsupported ({})", cause("no cause was given")))?;
+    let model = model.ok_or_else(|| load_failure(&cause("no cause was given")))?;
     // SAFETY: `LlamaModel` is a transparent, owning wrapper of this pointer in the pinned llama-cpp-2, whose own
     // loader cannot set `use_extra_bufts`.
     Ok((unsafe { std::mem::transmute::<NonNull<sys::llama_model>, LlamaModel>(model) }, identity))
+}
+
+fn load_failure(cause: &str) -> String {
+    let signs = [
+        "out of memory",
+        "outofdevicememory",
+        "to allocate",
+        "allocation of size",
+        "cannot allocate",
+        "insufficient memory",
+    ];
+    if signs.iter().any(|sign| cause.to_lowercase().contains(sign)) {
+        format!("it does not fit in memory ({cause}). Use a smaller quantisation, or put fewer layers on the GPU")
+    } else {
+        format!("the file is damaged or unsupported ({cause})")
+    }
 }
 
 /// Writes the GGUF file `source` again as Q4_K_M.
@@ -160,4 +176,19 @@ pub(super) fn save_state(context: &LlamaContext, recurrent_only: bool) -> Vec<u8
 pub(super) fn restore_state(context: &mut LlamaContext, state: &[u8], recurrent_only: bool) -> bool {
     // SAFETY: `state` came from `save_state` with this model and these settings; a file's checksum is tested first.
     unsafe { context.state_seq_set_data_ext(state, 0, flags(recurrent_only)) }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_full_gpu_is_not_called_a_damaged_file() {
+        for cause in [
+            "allocating 4403.49 MiB on device 0: cudaMalloc failed: out of memory",
+            "failed to allocate buffer, size = 4403.49 MiB",
+            "error loading model: unable to allocate Vulkan0 buffer",
+        ] {
+            assert!(super::load_failure(cause).starts_with("it does not fit in memory"));
+        }
+        assert!(super::load_failure("tensor 'output.weight' data is not within the file bounds").contains("damaged"));
+    }
 }

@@ -4,9 +4,10 @@ use super::cursor::{Cursor, Step};
 use super::syntax;
 
 /// The tags that open and close reasoning.
-pub(super) const REASONING: [(&str, &str); 6] = [
+pub(super) const REASONING: [(&str, &str); 7] = [
     ("<think>", "</think>"),
     ("<thinking>", "</thinking>"),
+    ("<thought>", "</thought>"),
     ("<seed:think>", "</seed:think>"),
     ("[THINK]", "[/THINK]"),
     ("<|channel>thought", "<channel|>"),

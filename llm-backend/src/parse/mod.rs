@@ -37,6 +37,8 @@ pub(crate) struct Parser {
     /// The fence of the open code block.
     fence: Option<String>,
     after_call: bool,
+    /// Whether an endpoint has split the reasoning off itself.
+    has_separate_reasoning: bool,
     out: Output,
 }
 
@@ -53,6 +55,7 @@ impl Parser {
             has_thought: false,
             fence: None,
             after_call: false,
+            has_separate_reasoning: false,
             out: Output::default(),
         }
     }
@@ -113,6 +116,7 @@ impl Parser {
     /// Takes reasoning that an endpoint has split off itself.
     pub fn push_reasoning(&mut self, chunk: &str) -> Vec<Event> {
         self.has_thought = true;
+        self.has_separate_reasoning = true;
         self.out.reason(chunk);
         std::mem::take(&mut self.out.events)
     }
@@ -257,7 +261,7 @@ impl Parser {
             cursor.at = body;
             // A tag inside a sentence is being talked about. One that stands apart is an attempt.
             let apart = cursor.peek()?.is_none() || (line_start && !cursor.sees(" ")?) || self.after_call;
-            if apart && opener != "<function name=\"" {
+            if apart && !syntax::is_common_xml(opener) {
                 outcome = Err(Stop::malformed("the call is in no known format"));
             }
         }
@@ -291,6 +295,9 @@ impl Parser {
     /// Ends the reply. `native` are the calls that an endpoint sent apart, which replace any in the text.
     pub fn finish(mut self, finish: Finish, native: Vec<NativeCall>) -> (Vec<Event>, Reply) {
         self.advance(true);
+        if self.has_separate_reasoning && self.text.trim().is_empty() && native.is_empty() {
+            return (self.out.events, ending_of_reasoning(&self.tools.0, self.out.reasoning, finish));
+        }
         self.out.finish(self.thinking.is_some(), finish);
         let Output { events, text, reasoning, calls, failure, saw_draft, released, .. } = self.out;
         let read_native = |call: NativeCall| match RawCall::with_value(&call.name, call.arguments.into()) {
@@ -322,6 +329,15 @@ impl Parser {
         let reasoning = reasoning.trim().to_owned();
         (events, Reply { text, reasoning, calls, failure, finish, ..Reply::default() })
     }
+}
+
+/// A server that misses the end of the reasoning leaves the call in it, so that is read like reasoning that is still open.
+fn ending_of_reasoning(tools: &[Tool], reasoning: String, finish: Finish) -> Reply {
+    let mut parser = Parser::new(tools);
+    parser.thinking = Some(markers::REASONING[0].1);
+    parser.push(&reasoning);
+    let Reply { calls, failure, .. } = parser.finish(finish, Vec::new()).1;
+    Reply { reasoning: reasoning.trim().to_owned(), calls, failure, finish, ..Reply::default() }
 }
 
 fn ends_like_a_call(cursor: &Cursor) -> Step<bool> {

@@ -1,7 +1,7 @@
 //! From calls as they were written to calls that may run.
 
 use serde_json::Value;
-use tool_schema::{Checker, Object};
+use tool_schema::{Accepted, Checker, Object};
 
 use super::cursor::{Step, Stop};
 use super::literal;
@@ -48,19 +48,23 @@ pub(super) struct Tools(pub Vec<Tool>);
 
 impl Tools {
     pub fn get(&self, name: &str) -> Option<&Tool> {
-        let name = name.trim();
+        // Servers for gpt-oss let the next token of its header run into the name.
+        let name = name.split("<|").next().unwrap_or(name).trim();
         let spellings = [Some(name), name.strip_prefix('/'), name.strip_prefix("functions.")];
         spellings.into_iter().flatten().find_map(|name| self.0.iter().find(|tool| tool.name == name))
     }
 
     /// The value that `text` means for this argument, in a syntax where every value is bare text.
     pub fn typed(&self, tool: &str, argument: &str, text: &str) -> Value {
-        match self.get(tool) {
-            Some(tool) if !tool_schema::accepts_string(&tool.schema, argument) => {
-                literal::whole(text).unwrap_or_else(|_| text.into())
-            }
-            _ => text.into(),
-        }
+        let Some(tool) = self.get(tool) else { return text.into() };
+        let accepted = Accepted::by(&tool.schema, argument);
+        let value = match text.trim() {
+            _ if !accepted.string => literal::whole(text).ok(),
+            "null" | "None" if accepted.null => Some(Value::Null),
+            json if accepted.anything && json.starts_with(['{', '[']) => serde_json::from_str(json).ok(),
+            _ => None,
+        };
+        value.unwrap_or_else(|| text.into())
     }
 
     /// Checks all the calls of one reply.
@@ -76,6 +80,10 @@ impl Tools {
             let arguments = checker
                 .check(arguments)
                 .map_err(|error| InvalidCall::Arguments { tool: tool.name.clone(), reason: error.to_string() })?;
+            // A call that is repeated at once is a stutter, and running it twice would double its effect.
+            if checked.last().is_some_and(|last| last.name == tool.name && last.arguments == arguments) {
+                continue;
+            }
             let usable = !id.is_empty() && checked.iter().all(|other| other.id != id);
             // Mistral's templates insist on nine letters and digits.
             let id = if usable { id } else { uuid::Uuid::new_v4().simple().to_string()[..9].to_owned() };

@@ -1,29 +1,43 @@
-//! The body of a chat request, and what the reported usage says about how it was read.
+//! The body of a chat request.
 
 use serde_json::{Value, json};
 
+use super::dialect::Dialect;
 use super::{names, opaque};
 use crate::wire::{self, Arguments};
 use crate::{Message, Request, Thinking, ToolChoice, described, history};
 
-/// What is known of the endpoint that a request is written for.
+/// The endpoint that a request is written for.
+#[derive(Clone, Copy)]
 pub(super) struct Target<'a> {
     pub host: &'a str,
     pub model: &'a str,
-    pub native_tools: bool,
-    /// The field in which it has sent reasoning, and so will take it back.
-    pub reasoning_field: Option<&'static str>,
+    pub dialect: &'a Dialect,
 }
 
-pub(super) fn chat(request: &Request, target: &Target) -> Value {
-    let Target { host, model, native_tools, reasoning_field } = *target;
-    let is_openai = host == "api.openai.com";
-    let (messages, tools) = if native_tools {
-        let Request { messages, tools, .. } = names::replaced(request);
-        (history::regular(messages), tools)
-    } else {
+/// Whether OpenAI can hold a model to `schema`: each of its objects is closed, and requires all that it names.
+fn is_strict(schema: &Value) -> bool {
+    let properties = schema["properties"].as_object();
+    let is_closed = schema["additionalProperties"] == false
+        && schema["required"].as_array().map_or(0, Vec::len) == properties.map_or(0, |properties| properties.len());
+    let named =
+        ["properties", "$defs"].into_iter().filter_map(|key| schema[key].as_object()).flat_map(|map| map.values());
+    let mut inner = named.chain(schema["anyOf"].as_array().into_iter().flatten()).chain(schema.get("items"));
+    (is_closed || (properties.is_none() && schema["type"] != "object")) && inner.all(is_strict)
+}
+
+pub(super) fn chat(request: &Request, Target { host, model, dialect }: Target) -> Value {
+    let (mut messages, tools) = if dialect.describes_tools {
         (described::messages(&request.messages, &request.tools), Vec::new())
+    } else {
+        let Request { messages, tools, .. } = names::replaced(request);
+        (dialect.repairs.apply(history::regular(messages)), tools)
     };
+    if let Some(schema) = request.response_schema.as_ref().filter(|_| !dialect.takes("response_format")) {
+        messages.push(Message::system(format!("Reply with only JSON that follows this schema: {schema}")));
+        messages = history::regular(messages);
+    }
+    let reasoning_field = dialect.reasoning_field.filter(|field| dialect.takes(field));
     let turn = |message: &Message| {
         let mut value = wire::message(message, Arguments::Text);
         let Message::Assistant(turn) = message else { return value };
@@ -46,7 +60,7 @@ pub(super) fn chat(request: &Request, target: &Target) -> Value {
         "frequency_penalty": sampling.frequency_penalty, "seed": sampling.seed,
         "stop": (!request.stop.is_empty()).then_some(&request.stop),
     });
-    body[if is_openai { "max_completion_tokens" } else { "max_tokens" }] = json!(request.max_tokens);
+    body[if dialect.takes("max_tokens") { "max_tokens" } else { "max_completion_tokens" }] = json!(request.max_tokens);
     if !tools.is_empty() {
         body["tools"] = wire::tools(&tools).into();
         // A named tool is the only one left, and more servers understand "required".
@@ -57,51 +71,21 @@ pub(super) fn chat(request: &Request, target: &Target) -> Value {
         };
     }
     if let Some(schema) = &request.response_schema {
-        body["response_format"] = json!({"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}});
+        let format = json!({"name": "answer", "strict": is_strict(schema), "schema": schema});
+        body["response_format"] = json!({"type": "json_schema", "json_schema": format});
     }
-    // There is no standard for this: Ollama and OpenAI read the first field, llama-server and vLLM the others.
-    body["reasoning_effort"] = json!((request.thinking == Thinking::Off).then_some("none"));
-    if request.thinking != Thinking::Auto && !is_openai {
+    // There is no standard for this: OpenAI reads the first field, llama-server and vLLM the others.
+    if request.thinking == Thinking::Off || (dialect.needs_no_effort && !tools.is_empty()) {
+        body["reasoning_effort"] = "none".into();
+    }
+    if request.thinking != Thinking::Auto {
         body["chat_template_kwargs"] = json!({"enable_thinking": request.thinking != Thinking::Off});
-        if let Thinking::Budget(tokens) = request.thinking {
-            body["thinking_budget_tokens"] = tokens.into();
-        }
+    }
+    if let Thinking::Budget(tokens) = request.thinking {
+        body["thinking_budget_tokens"] = tokens.into();
     }
     if let Some(fields) = body.as_object_mut() {
-        fields.retain(|_, value| !value.is_null());
+        fields.retain(|field, value| !value.is_null() && dialect.takes(field));
     }
     body
-}
-
-/// The sizes of a request's parts in characters, with a run of one character counted once as tokenisers nearly do.
-pub(super) struct Size {
-    messages: u64,
-    tools: u64,
-}
-
-impl Size {
-    pub fn of(body: &Value) -> Self {
-        fn weight(text: &str) -> u64 {
-            text.chars().zip(text.chars().skip(1)).filter(|(letter, next)| letter != next).count() as u64
-        }
-        let texts = body["messages"].as_array().into_iter().flatten().filter_map(|message| message["content"].as_str());
-        Self {
-            messages: texts.map(weight).sum(),
-            tools: body.get("tools").map_or(0, |tools| weight(&tools.to_string())),
-        }
-    }
-
-    /// Whether the count fits the messages alone, and is too small for the tools as well. A token is 3 to 6 characters.
-    pub fn lacks_tools(&self, prompt_tokens: u64) -> bool {
-        self.tools > 0
-            && (self.messages / 6..=self.messages / 3 + 40).contains(&prompt_tokens)
-            && self.is_cut(prompt_tokens)
-    }
-
-    /// Whether the count is too small for the request, or stops at a round context size that the request passes.
-    pub fn is_cut(&self, prompt_tokens: u64) -> bool {
-        let total = self.messages + self.tools;
-        let round = prompt_tokens.saturating_add(4) % 2048 <= 4;
-        prompt_tokens > 0 && total > 1000 && (prompt_tokens < total / 8 || (round && prompt_tokens < total / 4))
-    }
 }

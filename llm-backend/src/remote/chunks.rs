@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::http::message_of;
+use super::arguments::Arguments;
+use super::complaint::message_of;
 use super::opaque::Collector;
 use crate::parse::{NativeCall, Parser};
 use crate::{Event, Finish, Reply, Usage};
@@ -16,8 +17,35 @@ const MAX_CALLS: usize = 1024;
 struct Growing {
     /// The index that the endpoint gave it.
     index: Option<u64>,
-    call: NativeCall,
+    id: String,
+    name: String,
+    arguments: Arguments,
     opaque: Collector,
+}
+
+/// What one chunk has of a call.
+struct Piece<'a> {
+    index: Option<u64>,
+    id: &'a str,
+    name: &'a str,
+    arguments: &'a str,
+}
+
+impl Growing {
+    fn has_id_of(&self, piece: &Piece) -> bool {
+        piece.id.is_empty() || self.id.is_empty() || self.id == piece.id
+    }
+
+    /// Whether `piece` is more of this call. Some servers give every call one index or id, and some every chunk a new id.
+    fn goes_on_with(&self, piece: &Piece) -> bool {
+        if piece.name.is_empty() {
+            return true;
+        } else if !self.has_id_of(piece) {
+            return piece.index.is_some() && piece.name == self.name && !self.arguments.is_whole();
+        }
+        let fills_placeholder = !piece.id.is_empty() && piece.name == self.name && self.arguments.is_placeholder();
+        fills_placeholder || !piece.arguments.starts_with('{') || !self.arguments.is_whole()
+    }
 }
 
 pub(super) struct Assembly {
@@ -30,6 +58,8 @@ pub(super) struct Assembly {
     /// What the model wrote in the last chunk: reasoning, text and arguments.
     pub latest: String,
     pub ended: bool,
+    /// Whether the model has written anything at all.
+    pub has_content: bool,
     pub reasoning_field: Option<&'static str>,
 }
 
@@ -44,6 +74,7 @@ impl Assembly {
             bytes: 0,
             latest: String::new(),
             ended: false,
+            has_content: false,
             reasoning_field: None,
         }
     }
@@ -94,13 +125,14 @@ impl Assembly {
         self.bytes += self.opaque.add_from_turn(delta);
         self.finish = match choice["finish_reason"].as_str() {
             None | Some("") => self.finish,
-            Some("length" | "max_tokens" | "model_length") => Some(Finish::Length),
+            Some("length" | "max_tokens" | "model_length" | "model_context_window_exceeded") => Some(Finish::Length),
             Some(reason @ ("content_filter" | "error" | "abort")) => {
                 return Err(format!("the endpoint stopped the reply: {reason}"));
             }
             Some(_) => self.finish.or(Some(Finish::Stop)),
         };
         self.bytes += self.latest.len() + CHUNK_BYTES;
+        self.has_content |= !self.latest.is_empty() || !self.calls.is_empty();
         if self.bytes > MAX_REPLY_BYTES || self.calls.len() > MAX_CALLS {
             return Err(format!("the reply is larger than {} MiB or {MAX_CALLS} calls", MAX_REPLY_BYTES >> 20));
         }
@@ -108,43 +140,45 @@ impl Assembly {
     }
 
     fn add_to_call(&mut self, entry: &Value, function: &Value) {
-        let index = entry["index"].as_u64();
-        let id = entry["id"].as_str().unwrap_or("");
-        let name = function["name"].as_str().unwrap_or("");
         let arguments = match &function["arguments"] {
             Value::String(text) => text.clone(),
             Value::Null => String::new(),
             whole => whole.to_string(),
         };
-        self.bytes += name.len();
-        self.latest.push_str(&arguments);
-        let same = |other: &Growing| {
-            (index.is_none() || index == other.index)
-                && (id.is_empty() || other.call.id.is_empty() || other.call.id == id)
+        let piece = Piece {
+            index: entry["index"].as_u64(),
+            id: entry["id"].as_str().unwrap_or(""),
+            name: function["name"].as_str().unwrap_or(""),
+            arguments: &arguments,
         };
-        // Without ids, a name that arrives after whole arguments starts the next call.
-        let restarts = |call: &NativeCall| {
-            !name.is_empty()
-                && arguments.starts_with('{')
-                && serde_json::from_str::<serde::de::IgnoredAny>(&call.arguments).is_ok()
-        };
-        match self.calls.iter_mut().rfind(|call| same(call)).filter(|growing| !restarts(&growing.call)) {
-            Some(Growing { call, opaque, .. }) => {
-                self.bytes += opaque.add_from_call(entry);
-                // Most servers send the name once; some repeat it, and some send it in pieces.
-                if call.name != name {
-                    call.name.push_str(name);
-                }
-                call.arguments.push_str(&arguments);
-            }
-            None if name.is_empty() && arguments.is_empty() => {}
+        let has_index = |call: &Growing| piece.index.is_none() || piece.index == call.index;
+        let by_id = self.calls.iter().rposition(|call| has_index(call) && call.has_id_of(&piece));
+        let latest = by_id.or_else(|| self.calls.iter().rposition(has_index));
+        let position = match latest.filter(|position| self.calls[*position].goes_on_with(&piece)) {
+            Some(position) => position,
+            None if piece.name.is_empty() && arguments.is_empty() => return,
             None => {
-                let mut opaque = Collector::default();
-                self.bytes += opaque.add_from_call(entry);
-                let call = NativeCall { id: id.to_owned(), name: name.to_owned(), arguments, opaque: None };
-                self.calls.push(Growing { index, call, opaque });
+                self.calls.push(Growing {
+                    index: piece.index,
+                    id: piece.id.to_owned(),
+                    name: String::new(),
+                    arguments: Arguments::default(),
+                    opaque: Collector::default(),
+                });
+                self.calls.len() - 1
             }
+        };
+        let call = &mut self.calls[position];
+        self.bytes += piece.name.len() + call.opaque.add_from_call(entry);
+        // Most servers send the name once; some repeat it, and some send it in pieces.
+        if call.name != piece.name {
+            call.name.push_str(piece.name);
         }
+        self.latest.push_str(call.arguments.push(&arguments));
+    }
+
+    pub fn usage(&self) -> Usage {
+        self.usage
     }
 
     /// `host` is where the reply came from.
@@ -153,10 +187,12 @@ impl Assembly {
             .finish
             .or(self.ended.then_some(Finish::Stop))
             .ok_or("the stream ended before the reply was finished")?;
-        let calls = self
-            .calls
-            .into_iter()
-            .map(|Growing { call, opaque, .. }| NativeCall { opaque: opaque.finish(host), ..call });
+        let calls = self.calls.into_iter().map(|Growing { id, name, arguments, opaque, .. }| NativeCall {
+            id,
+            name,
+            arguments: arguments.finish(),
+            opaque: opaque.finish(host),
+        });
         let (events, reply) = self.parser.finish(finish, calls.collect());
         Ok((events, Reply { usage: self.usage, opaque: self.opaque.finish(host), ..reply }))
     }

@@ -15,6 +15,8 @@ pub(super) struct Frames {
     /// Lines that belong to no event, such as a plain JSON body.
     unframed: String,
     is_error: bool,
+    /// Each line is a value.
+    are_lines: bool,
 }
 
 /// Whether `text` opens a JSON object or list, and closes it at its end.
@@ -35,6 +37,10 @@ fn is_whole(text: &str) -> bool {
 }
 
 impl Frames {
+    pub fn of_lines() -> Self {
+        Self { are_lines: true, ..Self::default() }
+    }
+
     /// Each text is on one line.
     pub fn push(&mut self, bytes: &[u8]) -> Vec<String> {
         let mut values = Vec::new();
@@ -62,6 +68,9 @@ impl Frames {
         let line = std::mem::take(&mut self.line);
         let line = String::from_utf8_lossy(&line).replace('\r', " ");
         let line = line.trim_start_matches('\u{feff}').trim_end();
+        if self.are_lines {
+            return (!line.is_empty()).then(|| line.to_owned());
+        }
         match line.split_once(':').map(|(field, value)| (field, value.trim_start())) {
             Some(("data", "[DONE]")) => Some(json!({"done": true}).to_string()),
             // Some servers leave out the blank line between events, so a whole value counts at once.

@@ -9,24 +9,27 @@ use std::time::Duration;
 use async_openai::config::OpenAIConfig;
 use async_openai::error::OpenAIError;
 use async_openai::middleware::HttpRequestFactory;
-use futures::StreamExt;
+use futures::{Stream, StreamExt};
 use http::header::{AUTHORIZATION, HeaderValue, RETRY_AFTER};
 use reqwest::Response;
 use serde_json::{Value, json};
 use url::Url;
 
+use super::complaint::{self, message_of};
 use super::frames::Frames;
 use crate::Error;
 use crate::error::chain;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+const INQUIRY_TIMEOUT: Duration = Duration::from_secs(5);
+const MAX_INQUIRY_BYTES: usize = 4 << 20;
 const MAX_RETRY_WAIT: Duration = Duration::from_secs(120);
 const MAX_ERROR_BYTES: usize = 64 << 10;
 const MAX_BODY_BYTES: usize = 256 << 20;
 
 pub(super) struct Transport {
     pub base: Url,
-    pub client: reqwest::Client,
+    client: reqwest::Client,
     key: Option<String>,
     retries: u32,
     stall: Duration,
@@ -59,7 +62,7 @@ impl Transport {
         let transport = self.clone();
         async_openai::Client::build(self.client.clone(), config).with_http_service(tower::service_fn(move |factory| {
             let transport = transport.clone();
-            async move { transport.send(factory).await.map_err(|error| OpenAIError::Boxed(Box::new(error))) }
+            async move { transport.relay(factory).await.map_err(|error| OpenAIError::Boxed(Box::new(error))) }
         }))
     }
 
@@ -67,17 +70,9 @@ impl Transport {
         // Some servers quote the key that they refused.
         let reason =
             self.key.as_ref().filter(|key| key.len() > 3).map_or(reason.to_owned(), |key| reason.replace(key, "[key]"));
-        let lower = reason.to_lowercase();
+        let is_overflow = complaint::is_overflow(status, &reason);
         let reason = plumbing::text::clip(&reason, 1000).to_owned();
-        let about_size = [
-            "context length",
-            "context size",
-            "context window",
-            "context_length",
-            "than the context",
-            "prompt is too long",
-        ];
-        if about_size.iter().any(|words| lower.contains(words)) {
+        if is_overflow {
             return Error::ContextOverflow(reason);
         }
         Error::Endpoint { origin: self.base.origin().ascii_serialization(), status, reason }
@@ -95,7 +90,7 @@ impl Transport {
         }
     }
 
-    pub fn authorize(&self, request: &mut reqwest::Request) {
+    fn authorize(&self, request: &mut reqwest::Request) {
         if let Some(mut value) = self.key.as_ref().and_then(|key| HeaderValue::from_str(&format!("Bearer {key}")).ok())
         {
             value.set_sensitive(true);
@@ -109,21 +104,61 @@ impl Transport {
         format!("the endpoint sent nothing for {:?}", self.stall)
     }
 
-    async fn send(&self, factory: HttpRequestFactory) -> Result<Response, Error> {
+    /// A request for a route beside `/v1`.
+    fn beside(&self, route: &str, body: Option<&Value>) -> Result<reqwest::Request, Error> {
+        let url = self.base.join(route).map_err(|error| self.failure(None, &error.to_string()))?;
+        let request = match body {
+            Some(body) => self.client.post(url).json(body),
+            None => self.client.get(url),
+        };
+        request.build().map_err(|error| self.failure(None, &chain(&error.without_url())))
+    }
+
+    /// What a route beside `/v1` says, which is null if there is no such route. `None` if the server does not answer.
+    pub async fn inquire(&self, route: &str, body: Option<Value>) -> Option<Value> {
+        let mut request = self.beside(route, body.as_ref()).ok()?;
+        *request.timeout_mut() = Some(INQUIRY_TIMEOUT);
+        self.authorize(&mut request);
+        let response = match self.client.execute(request).await {
+            Err(error) if error.is_connect() => return None,
+            response => response.and_then(Response::error_for_status),
+        };
+        let Ok(response) = response else { return Some(Value::Null) };
+        Some(serde_json::from_slice(&self.body(response, MAX_INQUIRY_BYTES).await.ok()?).unwrap_or_default())
+    }
+
+    /// Posts to a route beside `/v1` that answers with a JSON value on each line.
+    pub async fn lines(&self, route: &str, body: &Value) -> Result<impl Stream<Item = Value> + use<>, Error> {
+        let response = self.send(self.beside(route, Some(body))?).await?;
+        let lines = self.values(response, Frames::of_lines()).flat_map(futures::stream::iter);
+        Ok(lines.map(|line| serde_json::from_str(&line).unwrap_or_else(|_| json!({"error": line}))))
+    }
+
+    /// Sends one of async-openai's requests.
+    async fn relay(&self, factory: HttpRequestFactory) -> Result<Response, Error> {
+        let request = factory.build().await.map_err(|error| self.convert(error))?;
+        let streams = request.url().path().ends_with("/completions");
+        let response = self.send(request).await?;
+        if !streams {
+            return Ok(http::Response::new(self.body(response, MAX_BODY_BYTES).await?).into());
+        }
+        let framed = self.values(response, Frames::default()).map(|values| {
+            Ok::<_, std::io::Error>(values.iter().map(|value| format!("data: {value}\n\n")).collect::<String>())
+        });
+        Ok(http::Response::new(reqwest::Body::wrap_stream(framed)).into())
+    }
+
+    async fn send(&self, original: reqwest::Request) -> Result<Response, Error> {
         let mut attempt = 0;
         loop {
-            let mut request = factory.build().await.map_err(|error| self.convert(error))?;
-            let streams = request.url().path().ends_with("/completions");
+            let mut request = original.try_clone().ok_or_else(|| self.failure(None, "the request cannot be sent"))?;
             request.url_mut().set_query(self.base.query());
             self.authorize(&mut request);
             let sent = tokio::time::timeout(self.stall, self.client.execute(request))
                 .await
                 .map_err(|_| self.failure(None, &self.stalled()))?;
             let (error, wait) = match sent {
-                Ok(response) if response.status().is_success() && streams => return Ok(self.reframe(response)),
-                Ok(response) if response.status().is_success() => {
-                    return Ok(http::Response::new(self.body(response, MAX_BODY_BYTES).await?).into());
-                }
+                Ok(response) if response.status().is_success() => return Ok(response),
                 Ok(response) => self.refusal(response).await,
                 Err(error) if error.is_connect() => {
                     let cause = chain(&error.without_url());
@@ -170,15 +205,17 @@ impl Transport {
                 .unwrap_or_default(),
         };
         let error = self.failure(Some(status.as_u16()), &format!("HTTP {status}{hint}: {message}"));
-        let passing = matches!(status.as_u16(), 408 | 429 | 500 | 502..) && !rejects_tools(&error);
+        let is_lasting = complaint::refusal(&error).is_some_and(complaint::is_lasting);
+        let passing = matches!(status.as_u16(), 408 | 429 | 500 | 502..) && !is_lasting;
         let wait = (passing && !matches!(error, Error::ContextOverflow(_))).then(|| asked.unwrap_or_default());
         (error, wait)
     }
 
-    fn reframe(&self, response: Response) -> Response {
+    /// The texts of the values in a body, as they arrive.
+    fn values(&self, response: Response, frames: Frames) -> impl Stream<Item = Vec<String>> + use<> {
         let stall = self.stall;
         let stalled = self.stalled();
-        let events = futures::stream::unfold(Some((response, Frames::default())), move |state| {
+        futures::stream::unfold(Some((response, frames)), move |state| {
             let stalled = stalled.clone();
             async move {
                 let (mut response, mut frames) = state?;
@@ -202,11 +239,7 @@ impl Transport {
                     return Some((last, None));
                 }
             }
-        });
-        let framed = events.map(|values| {
-            Ok::<_, std::io::Error>(values.iter().map(|value| format!("data: {value}\n\n")).collect::<String>())
-        });
-        http::Response::new(reqwest::Body::wrap_stream(framed)).into()
+        })
     }
 }
 
@@ -215,22 +248,4 @@ fn retry_after(value: &str) -> Option<Duration> {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
         Err(_) => (chrono::DateTime::parse_from_rfc2822(value).ok()?.to_utc() - chrono::Utc::now()).to_std().ok(),
     }
-}
-
-/// The words in an error body, whichever of the usual shapes it has.
-pub(super) fn message_of(body: &Value) -> String {
-    let body = body.get(0).unwrap_or(body);
-    if body["error"].is_object() {
-        return message_of(&body["error"]);
-    }
-    let places = [&body["error"], &body["message"], &body["detail"], body];
-    places.iter().find_map(|place| place.as_str()).map_or_else(|| body.to_string(), str::to_owned)
-}
-
-pub(super) fn rejects_tools(error: &Error) -> bool {
-    let Error::Endpoint { status: Some(400 | 404 | 422 | 500 | 501), reason, .. } = error else { return false };
-    let reason = reason.to_lowercase();
-    let refusals =
-        ["support", "jinja", "enable", "unknown", "unrecognized", "not permitted", "not allowed", "unexpected"];
-    (reason.contains("tool") || reason.contains("function call")) && refusals.iter().any(|word| reason.contains(word))
 }

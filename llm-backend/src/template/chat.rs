@@ -37,6 +37,7 @@ pub(crate) struct ChatTemplate {
     pub calls: Option<CallStyle>,
     /// It asks for calls in `<tool_call>` tags, but leaves writing them to the message's text, as SmolLM3's does.
     calls_in_text: bool,
+    repairs: history::Repairs,
     pub describes_tools: bool,
     pub may_think: bool,
 }
@@ -70,6 +71,7 @@ impl ChatTemplate {
             arguments: Arguments::Object,
             calls: None,
             calls_in_text: false,
+            repairs: history::Repairs::default(),
             describes_tools: false,
             may_think,
         };
@@ -105,12 +107,29 @@ impl ChatTemplate {
                     Some(body) if body.starts_with("<function=") => CallStyle::Xml,
                     _ => CallStyle::Other,
                 });
+                template.repairs = template.needed_repairs(&call, &tools);
                 return Ok(template);
             }
         }
         template.arguments = Arguments::Object;
         template.calls_in_text = false;
         Ok(template)
+    }
+
+    /// Tries the two histories that some templates refuse, or write only in part.
+    fn needed_repairs(&self, call: &ToolCall, tools: &[Tool]) -> history::Repairs {
+        let mut second = ToolCall::new("f5g6h7i8j", &call.name, call.arguments.clone());
+        second.arguments.insert("key".into(), "probe_second".into());
+        let shows = |calls: Vec<ToolCall>, last: Option<Message>, word: &str| {
+            let results: Vec<_> = calls.iter().map(|call| Message::tool(&call.id, "probe_result")).collect();
+            let opening = [Message::user("probe_question"), Message::Assistant(AssistantTurn::new("", calls))];
+            let messages: Vec<_> = opening.into_iter().chain(results).chain(last).collect();
+            self.render(&messages, tools, Thinking::Auto, Ending::Open).is_ok_and(|text| text.contains(word))
+        };
+        history::Repairs {
+            answers_results: !shows(vec![call.clone()], Some(Message::user("probe_again")), "probe_again"),
+            single_calls: !shows(vec![call.clone(), second], None, "probe_second"),
+        }
     }
 
     /// Renders `call` as the assistant's turn. Returns that turn, and the calls that the parser finds in it.
@@ -138,7 +157,7 @@ impl ChatTemplate {
         thinking: Thinking,
         ending: Ending,
     ) -> Result<String, Error> {
-        let mut messages = messages.to_vec();
+        let mut messages = self.repairs.apply(messages.to_vec());
         if !self.has_system_role
             && let Some(Message::System(rules)) = messages.first()
         {

@@ -14,9 +14,10 @@ use super::MAX_MESSAGE_BYTES;
 use super::child::Child;
 use super::error::{Failure, chain};
 use super::framed::Framed;
+use super::handler::Handler;
 use super::listening::Listening;
 use super::remote::{self, Auth};
-use super::session::{Era, Handler, Session};
+use super::session::{Era, Session};
 use super::tap::{PROBE_WAIT, Signals, Tap};
 use crate::config::{Endpoint, Remote, RemoteKind, ServerSpec};
 

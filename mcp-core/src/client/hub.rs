@@ -7,18 +7,21 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResult, ClientConfig, ClientRequest, GetPromptRequestParams, GetPromptResult,
-    Implementation, JsonObject, PaginatedRequestParams, ProgressNotificationParam, Prompt, ReadResourceRequestParams,
-    ReadResourceResult, Request, Resource, ResourceTemplate, ServerPeerInfo, Tool,
+    CallToolRequestParams, CallToolResult, ClientConfig, ClientRequest, CompleteRequestParams, CompleteResult,
+    GetPromptRequestParams, GetPromptResult, Implementation, JsonObject, PaginatedRequestParams,
+    ProgressNotificationParam, Prompt, ReadResourceRequestParams, ReadResourceResult, Request, Resource,
+    ResourceTemplate, ServerPeerInfo, Tool,
 };
 use rmcp::service::DynService;
 use rmcp::{ClientHandler, RoleClient};
 use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 
+use super::exchange::{Errand, Exchange};
+use super::handler::Handler;
 use super::link::{Link, paged};
 use super::oauth::{Authorizer, Login};
-use super::session::Handler;
+use super::subscription::Subscription;
 use super::{ClientError, repair};
 use crate::{Config, ToolGlob};
 
@@ -84,7 +87,7 @@ pub struct HubBuilder {
 
 impl HubBuilder {
     /// Answers servers' requests for elicitation, roots and sampling, in both eras. Its `get_info` names the
-    /// client and declares which of these it supports.
+    /// client and declares which of these it supports. Each request comes with an [`Origin`](super::Origin).
     #[must_use]
     pub fn handler(mut self, handler: impl ClientHandler) -> Self {
         self.handler = Arc::new(handler);
@@ -136,7 +139,13 @@ impl HubBuilder {
         let link = |spec: &crate::ServerSpec| {
             let authorizer = Authorizer::new(self.token_dir.clone(), self.login.clone());
             let timeouts = (self.start_timeout, self.call_timeout);
-            Link::new(spec.clone(), Handler::new(self.handler.clone()), authorizer, timeouts, changes.clone())
+            Link::new(
+                spec.clone(),
+                Handler::new(self.handler.clone(), &spec.name),
+                authorizer,
+                timeouts,
+                changes.clone(),
+            )
         };
         let links: Arc<[_]> = config.servers().iter().map(link).collect();
         match self.patience {
@@ -145,7 +154,7 @@ impl HubBuilder {
                 drop(tokio::time::timeout(patience, join_all(links.iter().map(Link::keep_starting))).await)
             }
         }
-        Hub { links, changes }
+        Hub { links, changes, errand: Arc::default() }
     }
 }
 
@@ -158,6 +167,7 @@ impl HubBuilder {
 pub struct Hub {
     links: Arc<[Arc<Link>]>,
     changes: watch::Sender<()>,
+    errand: Arc<Errand>,
 }
 
 impl Hub {
@@ -177,6 +187,13 @@ impl Hub {
     /// Connects with the default settings.
     pub async fn connect(config: &Config) -> Self {
         Self::builder().connect(config).await
+    }
+
+    /// The same hub for a proxy: its calls, reads and prompts carry `meta` in their `_meta`, and the handler is told
+    /// `tag` when a server asks something in the middle of one.
+    #[must_use]
+    pub fn tagged(&self, tag: u64, meta: JsonObject) -> Self {
+        Self { errand: Arc::new(Errand { meta, tag }), ..self.clone() }
     }
 
     /// Each server's state, in the order of the config.
@@ -220,6 +237,7 @@ impl Hub {
     }
 
     /// Calls a tool by its [`HubTool::name`]. A failure of the tool itself is a result with `is_error` set.
+    /// If the server answers with a task, this waits for it.
     pub async fn call(&self, name: &str, arguments: JsonObject) -> Result<CallToolResult, ClientError> {
         self.call_with_progress(name, arguments, |_| {}).await
     }
@@ -261,7 +279,8 @@ impl Hub {
             params.request_state = state;
             ClientRequest::CallToolRequest(Request::new(params))
         };
-        repair::call_result(link.exchange(build, &on_progress).await?).map_err(|error| link.unreadable(error))
+        let exchange = Exchange { link, errand: &self.errand, on_progress: &on_progress };
+        repair::call_result(exchange.run(build).await?).map_err(|error| link.unreadable(error))
     }
 
     /// All of a server's resources. One that declares none has an empty list.
@@ -307,6 +326,19 @@ impl Hub {
         .await
     }
 
+    /// A server's suggestions for an argument of a prompt or a resource template. One that offers none gives none.
+    pub async fn complete(&self, server: &str, wanted: CompleteRequestParams) -> Result<CompleteResult, ClientError> {
+        if self.link(server)?.capabilities().await?.completions.is_none() {
+            return Ok(CompleteResult::default());
+        }
+        self.fetch(server, |_, _| ClientRequest::CompleteRequest(Request::new(wanted.clone()))).await
+    }
+
+    /// Follows changes to one of a server's resources.
+    pub async fn subscribe(&self, server: &str, uri: &str) -> Result<Subscription, ClientError> {
+        Subscription::open(self.link(server)?, uri).await
+    }
+
     /// Ends all connections, and waits for child processes to exit.
     pub async fn close(&self) {
         join_all(self.links.iter().map(|link| link.close())).await;
@@ -338,7 +370,8 @@ impl Hub {
         build: impl Fn(Option<rmcp::model::InputResponses>, Option<String>) -> ClientRequest,
     ) -> Result<T, ClientError> {
         let link = self.link(server)?;
-        let result = repair::as_json(link.exchange(build, &|_| {}).await?);
+        let exchange = Exchange { link, errand: &self.errand, on_progress: &|_| {} };
+        let result = repair::as_json(exchange.run(build).await?);
         serde_json::from_value(result).map_err(|error| link.unreadable(error))
     }
 }

@@ -5,8 +5,8 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use rmcp::model::{
-    ClientRequest, InputRequest, InputResponses, PaginatedRequestParams, RequestOptionalParam, ServerCapabilities,
-    ServerRequest, ServerResult, SubscriptionFilter, Tool,
+    ClientRequest, PaginatedRequestParams, RequestOptionalParam, ServerCapabilities, ServerResult, SubscriptionFilter,
+    Tool,
 };
 use rmcp::{ErrorData, ServiceError};
 use serde::de::DeserializeOwned;
@@ -16,9 +16,10 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::connect::Connector;
 use super::error::{ClientError, Failure, chain};
+use super::handler::Handler;
 use super::oauth::{Authorizer, MAX_LOGINS};
 use super::repair;
-use super::session::{Era, Handler, OnProgress, Session};
+use super::session::{Era, OnProgress, Session};
 use crate::config::{Endpoint, ServerSpec};
 
 const FIRST_BACK_OFF: Duration = Duration::from_millis(250);
@@ -26,7 +27,6 @@ const LONGEST_BACK_OFF: Duration = Duration::from_secs(30);
 /// A server that has run this long starts its back-off afresh.
 const STABLE: Duration = Duration::from_secs(60);
 const MAX_PAGES: usize = 1000;
-const MAX_INPUT_ROUNDS: u32 = 16;
 
 /// What is known of a server, without waiting for it.
 #[derive(Default)]
@@ -46,13 +46,13 @@ struct Supervision {
 
 pub(super) struct Link {
     pub spec: ServerSpec,
-    handler: Handler,
+    pub handler: Handler,
     authorizer: Authorizer,
     start_timeout: Duration,
-    call_timeout: Duration,
+    pub call_timeout: Duration,
     changes: watch::Sender<()>,
     known: Mutex<Known>,
-    closing: tokio_util::sync::CancellationToken,
+    pub closing: tokio_util::sync::CancellationToken,
     /// Held while connecting, so that parallel calls share one restart.
     supervision: tokio::sync::Mutex<Supervision>,
 }
@@ -87,7 +87,7 @@ impl Link {
         Ok(self.session().await?.peer.peer_info().map(|info| info.capabilities.clone()).unwrap_or_default())
     }
 
-    fn name(&self) -> String {
+    pub fn name(&self) -> String {
         self.spec.name.clone()
     }
 
@@ -143,7 +143,7 @@ impl Link {
             listed => listed?,
         };
         let mut seen = std::collections::HashSet::new();
-        tools.retain(|tool| self.spec.offers(&tool.name) && seen.insert(tool.name.clone()));
+        tools.retain(|tool| self.spec.filter.passes(&tool.name) && seen.insert(tool.name.clone()));
         let mut known = self.known();
         known.tools = tools;
         known.notes = notes;
@@ -152,7 +152,7 @@ impl Link {
     }
 
     /// The live connection, made again if the last has ended.
-    async fn session(self: &Arc<Self>) -> Result<Arc<Session>, ClientError> {
+    pub async fn session(self: &Arc<Self>) -> Result<Arc<Session>, ClientError> {
         let live = || self.known().session.clone().filter(|session| session.is_alive());
         if let Some(session) = live() {
             return Ok(session);
@@ -231,7 +231,7 @@ impl Link {
     }
 
     /// Sends a request once. It is sent again only after a refusal of access, which shows that it did not run.
-    async fn request(
+    pub async fn request(
         self: &Arc<Self>,
         request: ClientRequest,
         on_progress: OnProgress<'_>,
@@ -269,40 +269,6 @@ impl Link {
                 }
             });
         }
-    }
-
-    /// Sends the request that `build` makes, and again with the answers while the server asks for input.
-    pub async fn exchange(
-        self: &Arc<Self>,
-        build: impl Fn(Option<InputResponses>, Option<String>) -> ClientRequest,
-        on_progress: OnProgress<'_>,
-    ) -> Result<ServerResult, ClientError> {
-        let mut request = build(None, None);
-        for round in 0..MAX_INPUT_ROUNDS {
-            let (session, needed) = match self.request(request, on_progress).await? {
-                (session, ServerResult::InputRequiredResult(needed)) => (session, needed),
-                (_, result) => return Ok(result),
-            };
-            let mut answers = InputResponses::new();
-            for (key, asked) in needed.input_requests.unwrap_or_default() {
-                let asked = match asked {
-                    InputRequest::CreateMessage(asked) => ServerRequest::CreateMessageRequest(asked),
-                    InputRequest::Elicitation(asked) => ServerRequest::ElicitRequest(asked),
-                    InputRequest::ListRoots(asked) => ServerRequest::ListRootsRequest(asked),
-                    _ => return Err(self.unreadable("it asks for an unknown kind of input")),
-                };
-                let answer = session.answer(&key, asked).await;
-                let answer =
-                    answer.map_err(|error| ClientError::Rpc { server: self.name(), error: Box::new(error) })?;
-                answers.insert(key, serde_json::to_value(answer).map_err(|error| self.unreadable(error))?);
-            }
-            if answers.is_empty() {
-                // The server only wants to be asked again later.
-                tokio::time::sleep(Duration::from_millis(50) * (round + 1)).await;
-            }
-            request = build(Some(answers).filter(|answers| !answers.is_empty()), needed.request_state);
-        }
-        Err(self.unreadable(format!("it still asks for input after {MAX_INPUT_ROUNDS} rounds")))
     }
 
     /// Reads every page of a list.

@@ -1,77 +1,28 @@
 //! One live connection, and one request on it.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use rmcp::model::{
-    CancelledNotificationParam, ClientConfig, ClientRequest, ClientResult, GetExtensions, ProgressNotificationParam,
-    ProtocolVersion, RequestId, ServerNotification, ServerRequest, ServerResult,
+    CancelledNotificationParam, ClientRequest, ClientResult, GetExtensions, ProgressNotificationParam, RequestId,
+    ServerRequest, ServerResult,
 };
-use rmcp::service::{DynService, NotificationContext, PeerRequestOptions, RequestContext, RunningService};
+use rmcp::service::{PeerRequestOptions, RequestContext, RunningService};
 use rmcp::{ErrorData, Peer, RoleClient, ServiceError};
 use tokio::sync::mpsc;
 use tokio::time::Instant;
+use tokio_util::task::TaskTracker;
 
 use super::child::Child;
+use super::handler::Handler;
 use super::tap::{ProgressSink, Signals};
 
 /// However much progress a call reports, it ends after this many times its timeout.
-const MAX_TIMEOUTS: u32 = 100;
+pub(super) const MAX_TIMEOUTS: u32 = 100;
 const CLOSE_WAIT: Duration = Duration::from_secs(2);
 
 pub(super) type OnProgress<'a> = &'a (dyn Fn(ProgressNotificationParam) + Send + Sync);
-
-/// The user's [`ClientHandler`](rmcp::ClientHandler), which answers the servers' own requests.
-#[derive(Clone)]
-pub(super) struct Handler {
-    inner: Arc<dyn DynService<RoleClient>>,
-    /// Requests being answered, perhaps by a person. A call does not time out meanwhile.
-    answering: Arc<AtomicUsize>,
-}
-
-impl Handler {
-    pub fn new(inner: Arc<dyn DynService<RoleClient>>) -> Self {
-        Self { inner, answering: Arc::default() }
-    }
-}
-
-impl rmcp::Service<RoleClient> for Handler {
-    async fn handle_request(
-        &self,
-        request: ServerRequest,
-        context: RequestContext<RoleClient>,
-    ) -> Result<ClientResult, ErrorData> {
-        struct Answering<'a>(&'a AtomicUsize);
-        impl Drop for Answering<'_> {
-            fn drop(&mut self) {
-                self.0.fetch_sub(1, Ordering::SeqCst);
-            }
-        }
-        self.answering.fetch_add(1, Ordering::SeqCst);
-        let _answering = Answering(&self.answering);
-        let cancelled = context.ct.clone();
-        let answer = cancelled.run_until_cancelled(self.inner.handle_request(request, context)).await;
-        answer.unwrap_or_else(|| Err(ErrorData::internal_error("the request was cancelled", None)))
-    }
-
-    async fn handle_notification(
-        &self,
-        notification: ServerNotification,
-        context: NotificationContext<RoleClient>,
-    ) -> Result<(), ErrorData> {
-        self.inner.handle_notification(notification, context).await
-    }
-
-    fn get_info(&self) -> ClientConfig {
-        let mut info = self.inner.get_info();
-        // This is the version offered in `initialize`, which the modern era does not have.
-        if !info.protocol_version.has_initialize() {
-            info.protocol_version = ProtocolVersion::V_2025_11_25;
-        }
-        info
-    }
-}
 
 pub(super) struct Session {
     pub peer: Peer<RoleClient>,
@@ -80,6 +31,8 @@ pub(super) struct Session {
     /// It sends OAuth tokens.
     pub authorized: bool,
     pub opened: Instant,
+    /// The cancellations on their way, which closing waits for.
+    pub farewells: TaskTracker,
     handler: Handler,
     service: tokio::sync::Mutex<RunningService<RoleClient, Handler>>,
     child: Option<Child>,
@@ -111,6 +64,7 @@ impl Session {
             transport,
             authorized,
             opened: Instant::now(),
+            farewells: TaskTracker::new(),
             handler,
             service: service.into(),
             child: None,
@@ -152,7 +106,7 @@ impl Session {
                     std::iter::from_fn(|| progress.try_recv().ok()).for_each(on_progress);
                     return reply.unwrap_or(Err(ServiceError::TransportClosed));
                 }
-                () = tokio::time::sleep(timeout) => if self.handler.answering.load(Ordering::SeqCst) == 0 {
+                () = tokio::time::sleep(timeout) => if !self.handler.is_answering() {
                     return Err(ServiceError::Timeout { timeout });
                 },
             }
@@ -161,13 +115,15 @@ impl Session {
     }
 
     /// Has the handler answer what a modern server asks for inside a result.
-    pub async fn answer(&self, key: &str, request: ServerRequest) -> Result<ClientResult, ErrorData> {
+    pub async fn answer(&self, key: &str, request: ServerRequest, tag: u64) -> Result<ClientResult, ErrorData> {
         let context = RequestContext::new(RequestId::String(key.into()), self.peer.clone());
-        self.handler.inner.handle_request(request, context).await
+        self.handler.answer(request, context, vec![tag]).await
     }
 
     /// Closes the connection, and tells how a child process ended.
     pub async fn close(&self) -> Option<String> {
+        self.farewells.close();
+        let _ = tokio::time::timeout(CLOSE_WAIT, self.farewells.wait()).await;
         self.signals.ended.store(true, Ordering::SeqCst);
         let _ = self.service.lock().await.close_with_timeout(CLOSE_WAIT).await;
         Some(self.child.as_ref()?.finish().await)

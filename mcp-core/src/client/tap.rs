@@ -11,7 +11,7 @@ use rmcp::model::{
 };
 use rmcp::transport::Transport;
 use rmcp::{ErrorData, RoleClient};
-use tokio::sync::{Notify, mpsc};
+use tokio::sync::{Notify, mpsc, watch};
 use tokio::time::Instant;
 
 /// How long a server may stay silent on `server/discover` before it is taken for an older one.
@@ -28,6 +28,8 @@ pub(super) struct Signals {
     pub answered_late: AtomicBool,
     pub ended: AtomicBool,
     pub list_changed: Notify,
+    /// Who waits for a change to which resource.
+    pub watchers: parking_lot::Mutex<Vec<(String, watch::Sender<()>)>>,
 }
 
 enum Probe {
@@ -80,6 +82,16 @@ impl<T> Tap<T> {
                 let params = &progress.params;
                 if let Some((_, sink)) = self.progress.values().find(|(token, _)| *token == params.progress_token) {
                     let _ = sink.0.try_send(params.clone());
+                }
+            }
+            ServerNotification::ResourceUpdatedNotification(updated) => {
+                // A server may name a part of the resource that was subscribed to.
+                let is_within = |uri: &str| {
+                    let rest = updated.params.uri.strip_prefix(uri.trim_end_matches('/'));
+                    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '#', '?']))
+                };
+                for (_, sender) in self.signals.watchers.lock().iter().filter(|(uri, _)| is_within(uri)) {
+                    sender.send_replace(());
                 }
             }
             ServerNotification::ToolListChangedNotification(_)

@@ -15,6 +15,15 @@ pub(super) fn read(path: &Path) -> Result<Value, ConfigError> {
         ConfigError::Syntax { path: path.to_owned(), line: before.matches('\n').count() + 1, column, message }
     };
     let extension = path.extension().and_then(|extension| extension.to_str()).map(str::to_ascii_lowercase);
+    if matches!(extension.as_deref(), Some("yaml" | "yml")) {
+        let options = serde_saphyr::options! { strict_booleans: true, leading_zero_numbers_as_strings: true };
+        return serde_saphyr::from_str_with_options(&text, options).map_err(|error| {
+            // The parser's own words may quote a value, which may be a secret.
+            let (line, column) =
+                error.location().map_or((1, 1), |place| (place.line() as usize, place.column() as usize));
+            ConfigError::Syntax { path: path.to_owned(), line, column, message: "this is not valid YAML".into() }
+        });
+    }
     let is_toml = match extension.as_deref() {
         Some("toml") => true,
         Some("json" | "jsonc") => false,

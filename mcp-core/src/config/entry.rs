@@ -5,8 +5,9 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::dialect::Dialect;
+use super::filter::Filter;
 use super::variables::Variables;
-use super::{Endpoint, OAuthClient, Program, Remote, RemoteKind, ServerSpec};
+use super::{Endpoint, OAuthClient, OwnCredentials, Program, Remote, RemoteKind, ServerSpec};
 use plumbing::text::read_settings;
 
 /// `None` for a disabled server.
@@ -26,9 +27,11 @@ struct Entry<'a> {
 
 impl<'a> Entry<'a> {
     fn spec(self, name: &str) -> Result<ServerSpec, String> {
+        for variable in self.list(&["required_env"])?.unwrap_or_default() {
+            self.variables.required(&variable)?;
+        }
         let mut spec = ServerSpec::new(name, self.endpoint()?);
-        spec.include = self.list(&["includeTools", "enabled_tools"])?;
-        spec.exclude = self.list(&["excludeTools", "disabled_tools", "disabledTools"])?.unwrap_or_default();
+        spec.filter = Filter::of(self.value)?;
         spec.trusted = self.value["trust"].as_bool();
         spec.start_timeout = self.seconds("startup_timeout_sec", 1.0)?.or(self.seconds("startup_timeout_ms", 0.001)?);
         // Cline counts `timeout` in seconds, up to an hour, and the others in milliseconds.
@@ -54,6 +57,7 @@ impl<'a> Entry<'a> {
                 self.program(command).map(Endpoint::Program)
             }
             (_, Some(url)) => self.remote(&url, &kind).map(Endpoint::Remote),
+            _ if kind == "builtin" => Err("it is built into another client, and is no MCP server".to_owned()),
             _ => Err("its entry needs a `command` or a `url`".to_owned()),
         }
     }
@@ -61,7 +65,16 @@ impl<'a> Entry<'a> {
     fn program(self, command: &'a Value) -> Result<Program, String> {
         // Zed's older form nests path, args and env.
         let entry = if command.is_object() { Entry { value: command, ..self } } else { self };
+        let cwd =
+            self.text(&["cwd"])?.map(|cwd| self.variables.path(&cwd)).or_else(|| self.variables.default_folder.clone());
         let mut words = match command {
+            Value::String(line) => {
+                let whole = self.variables.expand(line)?;
+                match super::command_line::split(line, &whole, cwd.as_deref().unwrap_or(&self.variables.here))? {
+                    Some(words) => words.iter().map(|word| self.variables.expand(word)).collect::<Result<_, _>>()?,
+                    None => vec![whole],
+                }
+            }
             Value::Array(_) => self.list(&["command"])?.unwrap_or_default(),
             _ => Vec::from_iter(entry.text(&["command", "path"])?),
         };
@@ -91,8 +104,6 @@ impl<'a> Entry<'a> {
             env.extend(super::env_file::parse(&text).into_iter().map(|(name, value)| (name, Some(value))));
         }
         env.extend(entry.table(&["env", "environment"])?);
-        let cwd =
-            self.text(&["cwd"])?.map(|cwd| self.variables.path(&cwd)).or_else(|| self.variables.default_folder.clone());
         Ok(Program { command, args: words, env, cwd })
     }
 
@@ -101,8 +112,7 @@ impl<'a> Entry<'a> {
         if kind == "sse" && remote.kind == RemoteKind::Streamable {
             remote.kind = RemoteKind::Sse;
         }
-        let headers = self.table(&["headers", "http_headers"])?;
-        remote.headers = headers.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
+        remote.headers = self.headers()?;
         for (name, variable) in self.table(&["env_http_headers"])? {
             remote.headers.push((name, self.variables.required(&variable.unwrap_or_default())?));
         }
@@ -111,15 +121,53 @@ impl<'a> Entry<'a> {
             remote.headers.push(("Authorization".to_owned(), format!("Bearer {token}")));
         }
         if let Some((_, value)) = self.field(&["oauth", "auth"]) {
-            let oauth = Entry { value, ..self };
-            remote.oauth = OAuthClient {
-                id: oauth.text(&["clientId", "CLIENT_ID", "client_id"])?,
-                secret: oauth.text(&["clientSecret", "CLIENT_SECRET", "client_secret"])?,
-                scopes: oauth.list(&["scopes"])?.unwrap_or_default(),
-                callback_port: value["callbackPort"].as_u64().and_then(|port| port.try_into().ok()),
-            };
+            remote.oauth = Entry { value, ..self }.oauth()?;
+        }
+        if remote.oauth.scopes.is_empty() {
+            remote.oauth.scopes = self.scopes()?;
         }
         Ok(remote)
+    }
+
+    /// A table, or mcphost's list of `Name: value`.
+    fn headers(self) -> Result<Vec<(String, String)>, String> {
+        let keys = &["headers", "http_headers"];
+        if self.field(keys).is_none_or(|(_, value)| !value.is_array()) {
+            return Ok(self.table(keys)?.into_iter().filter_map(|(name, value)| Some((name, value?))).collect());
+        }
+        let header = |line: &String| {
+            let (name, value) =
+                line.split_once(':').ok_or("each of its `headers` must be written as \"Name: value\"")?;
+            Ok((name.trim().to_owned(), value.trim().to_owned()))
+        };
+        self.list(keys)?.unwrap_or_default().iter().map(header).collect()
+    }
+
+    fn scopes(self) -> Result<Vec<String>, String> {
+        let keys = &["scopes", "scope"];
+        if self.field(keys).is_some_and(|(_, value)| value.is_array()) {
+            return Ok(self.list(keys)?.unwrap_or_default());
+        }
+        Ok(self.text(keys)?.unwrap_or_default().replace(',', " ").split_whitespace().map(str::to_owned).collect())
+    }
+
+    fn oauth(self) -> Result<OAuthClient, String> {
+        let id = self.text(&["clientId", "CLIENT_ID", "client_id"])?;
+        let secret = self.text(&["clientSecret", "CLIENT_SECRET", "client_secret"])?;
+        let is_own = self.text(&["grantType", "grant_type"])?.is_some_and(|grant| grant == "client_credentials");
+        let own = match self.text(&["privateKey"])? {
+            _ if !is_own => None,
+            Some(pem) if id.is_some() => Some(OwnCredentials::Key {
+                pem,
+                algorithm: self.text(&["algorithm"])?.unwrap_or_else(|| "RS256".into()),
+            }),
+            None if id.is_some() && secret.is_some() => Some(OwnCredentials::Secret),
+            _ => return Err("client_credentials needs `clientId`, and `clientSecret` or `privateKey`".to_owned()),
+        };
+        // A client that was registered for Claude Code has this address.
+        let by_port = self.text(&["callbackPort"])?.map(|port| format!("http://localhost:{port}/callback"));
+        let redirect = self.text(&["redirectUri", "redirect_uri"])?.or(by_port);
+        Ok(OAuthClient { id, secret, scopes: self.scopes()?, redirect, own })
     }
 
     fn field(self, keys: &[&'static str]) -> Option<(&'static str, &'a Value)> {

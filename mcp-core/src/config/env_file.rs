@@ -14,7 +14,10 @@ pub(super) fn parse(text: &str) -> Vec<(String, String)> {
                     used = rest[start + length..].find('\n').map_or(rest.len(), |end| start + length + end + 1);
                     value
                 }
-                None => value.split(" #").next().unwrap_or_default().trim().to_owned(),
+                None => {
+                    let comment = value.match_indices('#').find(|(at, _)| value[..*at].ends_with([' ', '\t']));
+                    value[..comment.map_or(value.len(), |(at, _)| at)].trim().to_owned()
+                }
             };
             pairs.push((name.trim().trim_start_matches("export ").trim().to_owned(), value));
         }
@@ -49,8 +52,8 @@ mod tests {
         #[test]
         fn values_come_back_as_written(value in r#"[a$ #=é"\\\n]{0,12}"#) {
             let escaped = value.replace('\\', r"\\").replace('"', "\\\"");
-            let text = format!("# a=b\r\nexport A = \"{escaped}\" # \"c\"\nB='{value}'\n\nC=x=1 # d");
-            let pairs = [("A", value.as_str()), ("B", &value), ("C", "x=1")].map(|(name, value)| (name.to_owned(), value.to_owned()));
+            let text = format!("# a=b\r\nexport A = \"{escaped}\" # \"c\"\nB='{value}'\n\nC=x=1#2\t# d");
+            let pairs = [("A", value.as_str()), ("B", &value), ("C", "x=1#2")].map(|(name, value)| (name.to_owned(), value.to_owned()));
             prop_assert_eq!(super::parse(&text), pairs);
             // Any text at all gives at most one pair for each line.
             prop_assert!(super::parse(&value).len() <= value.lines().count());

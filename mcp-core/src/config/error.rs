@@ -15,7 +15,7 @@ pub enum ConfigError {
         /// What went wrong.
         cause: std::io::Error,
     },
-    /// The file is not valid JSON or TOML.
+    /// The file is not valid JSON, TOML or YAML.
     #[error("{}:{line}:{column}: {message}", path.display())]
     #[non_exhaustive]
     Syntax {

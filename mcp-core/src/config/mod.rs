@@ -1,10 +1,13 @@
 //! Reads the MCP config file of any client.
 
+mod command_line;
 mod dialect;
 pub(crate) mod document;
 mod entry;
 mod env_file;
 mod error;
+mod filter;
+mod goose;
 mod spec;
 mod tool_glob;
 mod variables;
@@ -13,7 +16,7 @@ use std::path::Path;
 
 pub use self::error::ConfigError;
 pub use self::spec::ServerSpec;
-pub(crate) use self::spec::{Endpoint, OAuthClient, Program, Remote, RemoteKind};
+pub(crate) use self::spec::{Endpoint, OAuthClient, OwnCredentials, Program, Remote, RemoteKind};
 pub(crate) use self::tool_glob::as_prefix;
 pub use self::tool_glob::{BadGlob, ToolGlob};
 
@@ -21,6 +24,8 @@ pub use self::tool_glob::{BadGlob, ToolGlob};
 #[derive(Debug, Clone, Default)]
 pub struct Config {
     servers: Vec<ServerSpec>,
+    /// The names of those that the file turns off.
+    disabled: Vec<String>,
 }
 
 impl Config {
@@ -48,17 +53,39 @@ impl Config {
     }
 
     fn read(path: &Path, here: &Path, variable: &dyn Fn(&str) -> Option<String>) -> Result<Self, ConfigError> {
-        let document = document::read(path)?;
+        let mut document = document::read(path)?;
+        let is_goose = goose::is_its_config(&document);
+        if is_goose {
+            document = goose::servers(path, &document, variable)?;
+        }
         let shape = |message| ConfigError::Shape { path: path.to_owned(), message };
         let (dialect, entries) = dialect::find_servers(path, here, &document).map_err(shape)?;
+        let dialect = if is_goose { dialect::Dialect::Literal } else { dialect };
         let variables = variables::Variables::new(path, here, dialect, &document, variable);
-        let read = |(name, entry)| {
-            let mut spec =
-                entry::read(name, entry, &variables).filter(|_| !dialect::is_turned_off(&document, here, name))?;
-            spec.exclude.extend(dialect::tools_turned_off(&document, name));
-            Some(spec)
-        };
-        Ok(entries.into_iter().filter_map(read).collect())
+        let mut config = Self::default();
+        for (name, entry) in entries {
+            match entry::read(name, entry, &variables).filter(|_| !dialect::is_turned_off(&document, here, name)) {
+                Some(mut spec) => {
+                    spec.filter.exclude.extend(dialect::tools_turned_off(&document, name));
+                    config.extend([spec]);
+                }
+                None => config.disable(name),
+            }
+        }
+        Ok(config)
+    }
+
+    fn disable(&mut self, name: &str) {
+        self.servers.retain(|server| server.name != name);
+        self.disabled.push(name.to_owned());
+    }
+
+    /// Lays a later file over this one. Its servers replace those of the same name, and those that it disables go.
+    pub fn merge(&mut self, later: Self) {
+        for name in &later.disabled {
+            self.disable(name);
+        }
+        self.extend(later.servers);
     }
 
     /// The servers, in the order of the file.

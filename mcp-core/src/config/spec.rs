@@ -1,6 +1,6 @@
 //! One server, as all dialects describe it.
 
-use super::ToolGlob;
+use super::filter::Filter;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -9,8 +9,7 @@ use std::time::Duration;
 pub struct ServerSpec {
     pub(crate) name: String,
     pub(crate) endpoint: Endpoint,
-    pub(crate) include: Option<Vec<String>>,
-    pub(crate) exclude: Vec<String>,
+    pub(crate) filter: Filter,
     pub(crate) trusted: Option<bool>,
     pub(crate) start_timeout: Option<Duration>,
     pub(crate) call_timeout: Option<Duration>,
@@ -56,7 +55,16 @@ pub(crate) struct OAuthClient {
     pub id: Option<String>,
     pub secret: Option<String>,
     pub scopes: Vec<String>,
-    pub callback_port: Option<u16>,
+    /// Where the browser comes back to.
+    pub redirect: Option<String>,
+    /// Set if the client signs in as itself, with no user.
+    pub own: Option<OwnCredentials>,
+}
+
+#[derive(Clone)]
+pub(crate) enum OwnCredentials {
+    Secret,
+    Key { pem: String, algorithm: String },
 }
 
 impl Remote {
@@ -84,7 +92,7 @@ impl Remote {
 impl ServerSpec {
     pub(crate) fn new(name: impl Into<String>, endpoint: Endpoint) -> Self {
         let name = name.into();
-        Self { name, endpoint, include: None, exclude: vec![], trusted: None, start_timeout: None, call_timeout: None }
+        Self { name, endpoint, filter: Filter::default(), trusted: None, start_timeout: None, call_timeout: None }
     }
 
     /// A program that speaks MCP on its standard input and output.
@@ -142,6 +150,26 @@ impl ServerSpec {
         self
     }
 
+    /// Signs in with no user, by OAuth's client credentials grant.
+    #[must_use]
+    pub fn oauth_credentials(self, id: impl Into<String>, secret: impl Into<String>) -> Self {
+        self.oauth_client(id, Some(secret.into())).signing_in_with(OwnCredentials::Secret)
+    }
+
+    /// Like [`oauth_credentials`](Self::oauth_credentials), with a private key in PEM and an algorithm such as `ES256`.
+    #[must_use]
+    pub fn oauth_key(self, id: impl Into<String>, pem: impl Into<String>, algorithm: impl Into<String>) -> Self {
+        self.oauth_client(id, None)
+            .signing_in_with(OwnCredentials::Key { pem: pem.into(), algorithm: algorithm.into() })
+    }
+
+    fn signing_in_with(mut self, own: OwnCredentials) -> Self {
+        if let Endpoint::Remote(remote) = &mut self.endpoint {
+            remote.oauth.own = Some(own);
+        }
+        self
+    }
+
     /// The name that the server goes by.
     pub fn name(&self) -> &str {
         &self.name
@@ -157,12 +185,6 @@ impl ServerSpec {
         let parts = url.path().split('/').chain(url.query().unwrap_or_default().split(['&', '=']));
         let could_be_key = |part: &&str| part.len() >= 6 && !part.bytes().all(|byte| byte.is_ascii_lowercase());
         parts.filter(could_be_key).fold(text, |text, part| text.replace(part, "…"))
-    }
-
-    pub(crate) fn offers(&self, tool: &str) -> bool {
-        let names_it = |name: &String| name == tool || name.parse().is_ok_and(|glob: ToolGlob| glob.is_match(tool));
-        let named = |names: &Vec<String>| names.iter().any(names_it);
-        self.include.as_ref().is_none_or(named) && !named(&self.exclude)
     }
 }
 

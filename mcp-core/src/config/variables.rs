@@ -7,10 +7,27 @@ use serde_json::Value;
 use super::dialect::Dialect;
 use plumbing::text::read_settings;
 
+/// The folders of a project in which clients keep their config.
+const CLIENT_FOLDERS: [&str; 11] = [
+    ".vscode",
+    ".cursor",
+    ".gemini",
+    ".zed",
+    ".codex",
+    ".roo",
+    ".kilocode",
+    ".claude",
+    ".amazonq",
+    ".trae",
+    ".windsurf",
+];
+
 pub(super) struct Variables<'a> {
     pub dialect: Dialect,
     /// The project that the file belongs to. Relative `cwd`, `envFile` and `${file:}` paths start here.
     workspace: PathBuf,
+    /// The folder that the user works in.
+    pub here: PathBuf,
     /// VS Code starts a project's servers in the project.
     pub default_folder: Option<PathBuf>,
     inputs: &'a Value,
@@ -33,23 +50,27 @@ impl<'a> Variables<'a> {
     ) -> Self {
         let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
         let mut folder = path.parent().unwrap_or(&path);
-        if [".vscode", ".cursor", ".gemini", ".zed", ".codex"].iter().any(|name| folder.ends_with(name)) {
+        if CLIENT_FOLDERS.iter().any(|name| folder.ends_with(name)) {
             folder = folder.parent().unwrap_or(folder);
         }
         // A user-level file belongs to no project, so it applies to the one at hand.
-        let user_level = std::env::home_dir().is_some_and(|home| home == folder) || folder.ends_with("Code/User");
+        let user_level = std::env::home_dir().is_some_and(|home| home == folder)
+            || folder.ends_with("Code/User")
+            || folder.iter().any(|part| part == "globalStorage");
         let workspace = if user_level { here } else { folder }.to_owned();
         let inputs = document.get("inputs").unwrap_or(&document["mcp"]["inputs"]);
         let default_folder = path.parent().is_some_and(|folder| folder.ends_with(".vscode")).then(|| workspace.clone());
-        Self { dialect, workspace, default_folder, inputs, lookup }
+        Self { dialect, workspace, here: here.to_owned(), default_folder, inputs, lookup }
     }
 
     pub fn with_lookup(&self, lookup: &'a dyn Fn(&str) -> Option<String>) -> Self {
-        Self { workspace: self.workspace.clone(), default_folder: None, lookup, ..*self }
+        Self { workspace: self.workspace.clone(), here: self.here.clone(), default_folder: None, lookup, ..*self }
     }
 
     pub fn optional(&self, name: &str) -> Option<String> {
-        (self.lookup)(name)
+        let project = || (name == "CLAUDE_PROJECT_DIR").then(|| self.workspace.to_string_lossy().into_owned());
+        // Inside another Claude Code, the variable names that one's project.
+        project().or_else(|| (self.lookup)(name))
     }
 
     pub fn required(&self, name: &str) -> Result<String, String> {
@@ -127,7 +148,8 @@ impl<'a> Variables<'a> {
                 return Err(format!("only VS Code itself knows ${{{body}}}"));
             }
             _ => {
-                let named = body.strip_prefix("env:").filter(|name| !name.starts_with('-'));
+                let named =
+                    body.strip_prefix("env://").or(body.strip_prefix("env:")).filter(|name| !name.starts_with('-'));
                 let body = named.unwrap_or(body);
                 match body.split_once(":-") {
                     Some((name, default)) if is_name(name) => self

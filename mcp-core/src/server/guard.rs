@@ -169,7 +169,6 @@ impl<H: ServerHandler> ServerHandler for Guarded<H> {
         list_prompts(params: Option<PaginatedRequestParams>) -> ListPromptsResult;
         list_resources(params: Option<PaginatedRequestParams>) -> ListResourcesResult;
         list_resource_templates(params: Option<PaginatedRequestParams>) -> ListResourceTemplatesResult;
-        read_resource(params: ReadResourceRequestParams) -> ReadResourceResponse;
         subscribe(params: SubscribeRequestParams) -> ();
         unsubscribe(params: UnsubscribeRequestParams) -> ();
         on_custom_request(params: CustomRequest) -> CustomResult;
@@ -190,7 +189,25 @@ impl<H: ServerHandler> ServerHandler for Guarded<H> {
     }
 
     async fn call_tool(&self, call: CallToolRequestParams, context: Context) -> Result<CallToolResponse, ErrorData> {
-        self.guard(context.ct.clone(), Box::pin(self.checked_call(call, context))).await
+        let response = self.guard(context.ct.clone(), Box::pin(self.checked_call(call, context))).await?;
+        if let CallToolResponse::Complete(result) = &response {
+            self.shared.limits.backlog.admit(result)?;
+        }
+        Ok(response)
+    }
+
+    async fn read_resource(
+        &self,
+        params: ReadResourceRequestParams,
+        context: Context,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        let cancelled = context.ct.clone();
+        let response =
+            Box::pin(self.guard(cancelled, async { self.inner.read_resource(params, context).await })).await?;
+        if let ReadResourceResponse::Complete(result) = &response {
+            self.shared.limits.backlog.admit(result)?;
+        }
+        Ok(response)
     }
 
     async fn list_tools(

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::routing::get;
-use axum::serve::ListenerExt;
+use plumbing::listen::{self, Callers};
 use rmcp::ServerHandler;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
@@ -37,11 +37,13 @@ pub(super) fn routes<H: ServerHandler>(Routes { handlers, access, sessions }: Ro
     };
     let connection_slots = Arc::new(Semaphore::new(handlers.shared.limits.sessions.min(Semaphore::MAX_PERMITS)));
     let site = Arc::new(Site { handlers, lifecycle: lifecycle.clone(), connection_slots });
+    let access = Arc::new(access);
     let router = Router::new()
         .route("/mcp", streamable::route(site.clone(), sessions))
         .route("/sse", legacy_sse::route(site.clone()))
         .route("/ws", websocket::route(site))
-        .route_layer(axum::middleware::from_fn_with_state(Arc::new(access), access::check))
+        .route_layer(axum::middleware::from_fn_with_state(access.clone(), access::check))
+        .route_layer(axum::middleware::from_fn_with_state(access, plumbing::cors::answer))
         .route("/healthz", get(async || "ok\n"));
     (router, lifecycle)
 }
@@ -51,6 +53,7 @@ pub struct HttpServer {
     listener: TcpListener,
     address: SocketAddr,
     router: Router,
+    callers: Callers,
     lifecycle: Lifecycle,
 }
 
@@ -69,8 +72,9 @@ impl HttpServer {
         }
         let listener = TcpListener::bind(addresses.as_slice()).await.map_err(failed)?;
         let address = listener.local_addr().map_err(failed)?;
+        let callers = server.access.callers();
         let (router, lifecycle) = routes(server);
-        Ok(Self { listener, address, router, lifecycle })
+        Ok(Self { listener, address, router, callers, lifecycle })
     }
 
     /// The address in use, which tells the port if 0 was asked for.
@@ -83,13 +87,11 @@ impl HttpServer {
     pub async fn serve_until(self, shutdown: impl Future<Output = ()>) -> Result<(), ServeError> {
         let Lifecycle { shared, draining, closing, connections } = self.lifecycle;
         tracing::info!("listening on http://{}/mcp", self.address);
-        let listener = self.listener.tap_io(|stream| drop(stream.set_nodelay(true)));
         let serving = async {
             let stop_accepting = draining.clone().cancelled_owned();
-            axum::serve(listener, self.router).with_graceful_shutdown(stop_accepting).await?;
+            listen::serve(self.listener, self.router, self.callers, stop_accepting).await;
             connections.close();
             connections.wait().await;
-            Ok(())
         };
         let draining = async {
             shutdown.await;
@@ -104,7 +106,7 @@ impl HttpServer {
         };
         let _close = closing.clone().drop_guard();
         tokio::select! {
-            result = serving => result.map_err(ServeError::Io),
+            () = serving => Ok(()),
             () = draining => Ok(()),
         }
     }

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use super::backlog::Backlog;
+
 /// A server's limits. Start from [`Limits::default`] and change the fields that you need.
 ///
 /// Besides these, JSON may nest 127 levels deep and a batch may hold 1,000 messages.
@@ -18,6 +20,8 @@ pub struct Limits {
     pub calls: usize,
     /// Output that a connection's client has not read. Beyond it, no request is started. Default: 4 MiB.
     pub unread_bytes: usize,
+    /// Unread replies in the whole server. Beyond it, a result of over 64 KiB becomes an error. Default: 64 MiB.
+    pub backlog: Backlog,
     /// Open HTTP sessions, and as many SSE and WebSocket connections, and subscriptions. Default: 1,024.
     pub sessions: usize,
     /// How long an unused HTTP session is kept. Default: 30 minutes.
@@ -34,6 +38,7 @@ impl Default for Limits {
             calls_per_connection: 128,
             calls: 2048,
             unread_bytes: 4 << 20,
+            backlog: Backlog::new(64 << 20),
             sessions: 1024,
             session_idle: Duration::from_secs(1800),
             drain: Duration::from_secs(30),

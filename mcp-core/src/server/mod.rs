@@ -1,6 +1,7 @@
 //! Serves an rmcp handler on every transport.
 
 mod access;
+mod backlog;
 mod connection;
 mod decode;
 mod error;
@@ -21,6 +22,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 
 use plumbing::access::Access;
 
+pub use self::backlog::{Backlog, Unread};
 pub use self::error::ServeError;
 use self::guard::{Handlers, Shared};
 pub use self::http::HttpServer;
@@ -130,7 +132,7 @@ impl<H: ServerHandler> Server<H> {
         writer: impl AsyncWrite + Send + 'static,
     ) -> Result<(), ServeError> {
         let handlers = self.handlers();
-        let (outbox, outgoing) = outbox::channel(self.limits.unread_bytes);
+        let (outbox, outgoing) = outbox::channel(&self.limits);
         let mut writing = tokio::spawn(outgoing.write_lines(writer));
         connection::serve(handlers.make(), frame::lines(reader, self.limits.message_bytes), outbox).await;
         match tokio::time::timeout(self.limits.drain, &mut writing).await {
@@ -143,14 +145,14 @@ impl<H: ServerHandler> Server<H> {
     }
 
     /// Listens on `address`, such as `127.0.0.1:8000`, or a bare port on loopback.
-    /// An address beyond loopback needs a [bearer token](Self::bearer_token).
+    /// Without a [bearer token](Self::bearer_token) it serves only loopback, and there only this user's programs.
     pub async fn bind(self, address: &str) -> Result<HttpServer, ServeError> {
         HttpServer::bind(self.routes(), address).await
     }
 
     /// The routes `/mcp`, `/sse`, `/ws` and `/healthz`, to mount in an axum app.
     ///
-    /// The app owns the listener, so it must set a [bearer token](Self::bearer_token) if that is beyond loopback.
+    /// The app owns the listener, so only a [bearer token](Self::bearer_token) keeps other users and machines out.
     /// Set `TCP_NODELAY` on the app's listener, or each streamed reply waits about 40 ms.
     pub fn router(self) -> axum::Router {
         http::routes(self.routes()).0

@@ -6,10 +6,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::{Notify, mpsc};
 
+use super::backlog::{Backlog, Unread};
+use super::limits::Limits;
+
 /// Messages that are ready together share one write, up to this size.
 const WRITE_BYTES: usize = 64 * 1024;
 
-struct Backlog {
+struct Queue {
     bytes: AtomicUsize,
     limit: usize,
     shrank: Notify,
@@ -17,30 +20,37 @@ struct Backlog {
 
 #[derive(Clone)]
 pub(super) struct Outbox {
-    sender: mpsc::UnboundedSender<String>,
-    backlog: Arc<Backlog>,
+    sender: mpsc::UnboundedSender<(String, Unread)>,
+    backlog: Backlog,
+    queue: Arc<Queue>,
 }
 
 pub(super) struct Outgoing {
-    receiver: mpsc::UnboundedReceiver<String>,
-    backlog: Arc<Backlog>,
+    receiver: mpsc::UnboundedReceiver<(String, Unread)>,
+    /// The last message counts until the next is asked for.
+    writing: Option<Unread>,
+    queue: Arc<Queue>,
 }
 
-pub(super) fn channel(limit: usize) -> (Outbox, Outgoing) {
+pub(super) fn channel(limits: &Limits) -> (Outbox, Outgoing) {
     let (sender, receiver) = mpsc::unbounded_channel();
-    let backlog = Arc::new(Backlog { bytes: AtomicUsize::new(0), limit, shrank: Notify::new() });
-    (Outbox { sender, backlog: backlog.clone() }, Outgoing { receiver, backlog })
+    let queue = Arc::new(Queue { bytes: AtomicUsize::new(0), limit: limits.unread_bytes, shrank: Notify::new() });
+    (
+        Outbox { sender, backlog: limits.backlog.clone(), queue: queue.clone() },
+        Outgoing { receiver, writing: None, queue },
+    )
 }
 
 impl Outbox {
     /// Never waits, so that order is kept. Producers wait for [`Self::room`] instead.
     pub fn push(&self, message: String) {
-        self.backlog.bytes.fetch_add(message.len(), Ordering::SeqCst);
-        let _ = self.sender.send(message);
+        self.queue.bytes.fetch_add(message.len(), Ordering::SeqCst);
+        let unread = self.backlog.hold(message.len());
+        let _ = self.sender.send((message, unread));
     }
 
     pub fn is_full(&self) -> bool {
-        self.backlog.bytes.load(Ordering::SeqCst) > self.backlog.limit
+        self.queue.bytes.load(Ordering::SeqCst) > self.queue.limit
     }
 
     pub fn is_closed(&self) -> bool {
@@ -54,7 +64,7 @@ impl Outbox {
     /// Waits until the client has caught up or gone.
     pub async fn room(&self) {
         loop {
-            let shrank = self.backlog.shrank.notified();
+            let shrank = self.queue.shrank.notified();
             if !self.is_full() {
                 return;
             }
@@ -65,13 +75,15 @@ impl Outbox {
 
 impl Outgoing {
     pub async fn next(&mut self) -> Option<String> {
+        self.writing = None;
         let message = self.receiver.recv().await?;
         Some(self.taken(message))
     }
 
-    fn taken(&self, message: String) -> String {
-        if self.backlog.bytes.fetch_sub(message.len(), Ordering::SeqCst) > self.backlog.limit {
-            self.backlog.shrank.notify_waiters();
+    fn taken(&mut self, (message, unread): (String, Unread)) -> String {
+        self.writing = Some(unread);
+        if self.queue.bytes.fetch_sub(message.len(), Ordering::SeqCst) > self.queue.limit {
+            self.queue.shrank.notify_waiters();
         }
         message
     }

@@ -48,7 +48,7 @@ impl<H: ServerHandler> Site<H> {
     /// Starts serving a long-lived connection, and returns its output. `None` if there are too many.
     pub fn connect(&self, frames: Frames) -> Option<Outgoing> {
         let slot = self.connection_slots.clone().try_acquire_owned().ok()?;
-        let (outbox, outgoing) = outbox::channel(self.handlers.shared.limits.unread_bytes);
+        let (outbox, outgoing) = outbox::channel(&self.handlers.shared.limits);
         let frames = frames.take_until(self.lifecycle.draining.clone().cancelled_owned()).boxed();
         let handler = self.handlers.make();
         self.lifecycle.connections.spawn(async move {

@@ -1,20 +1,17 @@
 //! `/mcp`: rmcp's streamable HTTP service, behind the same message checks as the other transports.
 
-use parking_lot::Mutex;
-use std::collections::HashSet;
 use std::sync::Arc;
-use std::task::{Poll, ready};
 
 use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, any};
 use bytes::Bytes;
-use futures::StreamExt;
+use futures::{StreamExt, TryStreamExt};
 use http::request::Parts;
 use http::{HeaderValue, Method, StatusCode, header};
 use rmcp::ServerHandler;
-use rmcp::model::{ClientJsonRpcMessage, ClientRequest, JsonRpcMessage, RequestId};
+use rmcp::model::{ClientJsonRpcMessage, ClientRequest, JsonRpcMessage};
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde_json::value::RawValue;
@@ -22,7 +19,7 @@ use serde_json::value::RawValue;
 use super::access::{json_response, refusal};
 use super::decode::{self, Decoded, Input};
 use super::guard::Guarded;
-use super::replays::{self, Replays};
+use super::replays::Replays;
 use super::site::{Site, too_many_sessions};
 use crate::frame::Frame;
 
@@ -32,20 +29,7 @@ struct Endpoint<H> {
     sessions: Arc<LocalSessionManager>,
     /// Held while a session is counted and made, so that parallel handshakes cannot pass the limit together.
     admitting: tokio::sync::Mutex<()>,
-    running: Arc<Mutex<HashSet<RequestKey>>>,
     replays: Arc<Replays>,
-}
-
-/// A session, and the id of a request in it.
-type RequestKey = (HeaderValue, RequestId);
-
-/// Keeps a request's id taken, since rmcp would give its reply to a second request with the same one.
-struct Running(Arc<Mutex<HashSet<RequestKey>>>, RequestKey);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        self.0.lock().remove(&self.1);
-    }
 }
 
 pub(super) fn route<H: ServerHandler>(site: Arc<Site<H>>, with_sessions: bool) -> MethodRouter {
@@ -69,7 +53,6 @@ pub(super) fn route<H: ServerHandler>(site: Arc<Site<H>>, with_sessions: bool) -
         replays: Arc::new(Replays::new(sessions.clone())),
         sessions,
         admitting: Default::default(),
-        running: Arc::default(),
     }))
 }
 
@@ -131,15 +114,12 @@ impl<H: ServerHandler> Endpoint<H> {
         let refuse = |status, text: String| {
             json_response(status, decode::error_json(&request.id, &rmcp::ErrorData::invalid_request(text, None)))
         };
-        let key = parts
-            .headers
-            .get("mcp-session-id")
-            .filter(|_| self.service.config.legacy_session_mode)
-            .map(|session| (session.clone(), request.id.clone()));
-        if key.as_ref().is_some_and(|key| !self.running.lock().insert(key.clone())) {
-            return refuse(StatusCode::BAD_REQUEST, "a request with this id is still running".into());
-        }
-        let running = key.map(|key| Running(self.running.clone(), key));
+        let session = parts.headers.get("mcp-session-id").filter(|_| self.service.config.legacy_session_mode);
+        let running = match session.map(|session| self.replays.begin(session.to_str().unwrap_or_default(), &request.id))
+        {
+            Some(None) => return refuse(StatusCode::BAD_REQUEST, "a request with this id is still running".into()),
+            running => running.flatten(),
+        };
         let response = self.forward(parts, body).await;
         if !response.status().is_success() && !has_type(&response, "application/json") {
             // rmcp refuses in plain text, and without the id.
@@ -148,43 +128,23 @@ impl<H: ServerHandler> Endpoint<H> {
             return refuse(status, String::from_utf8_lossy(&text).into_owned());
         }
         match running {
-            Some(running) if is_stream(&response) => response.map(|body| self.follow(body, running)),
+            Some(running) if is_stream(&response) => response.map(|body| running.follow(body)),
             _ => response,
         }
-    }
-
-    /// Frees the request's id as soon as its reply is on the way, and notes when that has been sent.
-    fn follow(&self, body: Body, running: Running) -> Body {
-        let is_reply = |chunk: &Bytes| {
-            [&b"\"result\":"[..], b"\"error\":"].iter().any(|key| memchr::memmem::find(chunk, key).is_some())
-        };
-        let replays = self.replays.clone();
-        let session = running.1.0.to_str().unwrap_or_default().to_owned();
-        let mut chunks = body.into_data_stream();
-        let mut running = Some(running);
-        let mut answered = None;
-        Body::from_stream(futures::stream::poll_fn(move |context| {
-            let chunk = ready!(chunks.poll_next_unpin(context));
-            if let Some(Ok(chunk)) = &chunk
-                && is_reply(chunk)
-            {
-                drop(running.take());
-                answered = replays::stream_of(chunk);
-            } else if let Some(stream) = answered.take_if(|_| chunk.is_none()) {
-                tokio::spawn(replays.clone().sent(session.clone(), stream));
-            }
-            Poll::Ready(chunk)
-        }))
     }
 
     async fn forward(&self, mut parts: Parts, body: Bytes) -> Response {
         parts.headers.remove(header::CONTENT_LENGTH);
         let mut response = self.service.handle(Request::from_parts(parts, Body::from(body))).await.map(Body::new);
-        if is_stream(&response) {
-            // Keeps nginx from holding progress back.
-            response.headers_mut().insert("x-accel-buffering", HeaderValue::from_static("no"));
+        let backlog = self.site.handlers.shared.limits.backlog.clone();
+        if !is_stream(&response) {
+            let (head, body) = response.into_parts();
+            let whole = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default();
+            return Response::from_parts(head, backlog.counted(whole).into());
         }
-        response
+        // Keeps nginx from holding progress back.
+        response.headers_mut().insert("x-accel-buffering", HeaderValue::from_static("no"));
+        response.map(|body| Body::from_stream(body.into_data_stream().map_ok(move |chunk| backlog.counted(chunk))))
     }
 
     async fn batch(&self, parts: Parts, items: Vec<&RawValue>) -> Response {

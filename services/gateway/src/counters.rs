@@ -79,23 +79,26 @@ impl Counters {
 
     pub async fn take(&self, claim: Claim<'_>) -> Result<Grant> {
         match self {
-            Self::Sqlite(database) => Ok(database.write(|sql| {
-                let now = store::now();
-                let mut current = sql.prepare_cached("SELECT used, ends FROM counters WHERE name = ? AND ends > ?")?;
-                let (used, ends): (i64, i64) = current
-                    .query_row((claim.name, now), |row| row.try_into())
-                    .optional()?
-                    .unwrap_or((0, now + claim.milliseconds));
-                let granted = claim.granted(used);
-                if granted != 0 {
-                    sql.prepare_cached("REPLACE INTO counters VALUES (?, ?, ?)")?.execute((
-                        claim.name,
-                        used + granted,
-                        ends,
-                    ))?;
-                }
-                Ok(Grant { granted, used: used + granted, milliseconds_left: ends - now })
-            })?),
+            Self::Sqlite(database) => Ok(database
+                .write_when_free(|sql| {
+                    let now = store::now();
+                    let mut current =
+                        sql.prepare_cached("SELECT used, ends FROM counters WHERE name = ? AND ends > ?")?;
+                    let (used, ends): (i64, i64) = current
+                        .query_row((claim.name, now), |row| row.try_into())
+                        .optional()?
+                        .unwrap_or((0, now + claim.milliseconds));
+                    let granted = claim.granted(used);
+                    if granted != 0 {
+                        sql.prepare_cached("REPLACE INTO counters VALUES (?, ?, ?)")?.execute((
+                            claim.name,
+                            used + granted,
+                            ends,
+                        ))?;
+                    }
+                    Ok(Grant { granted, used: used + granted, milliseconds_left: ends - now })
+                })
+                .await?),
             Self::Redis(client, shared) => {
                 let attempt = async || {
                     let outcome = tokio::time::timeout(REDIS_WAIT, claim.ask(client, shared)).await;

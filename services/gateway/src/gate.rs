@@ -1,19 +1,25 @@
 //! The checks that every request passes, by whichever route it came.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use http::StatusCode;
 use mcp_core::rmcp::ErrorData;
 use mcp_core::rmcp::model::{CallToolResult, ErrorCode, JsonObject, ProgressNotificationParam};
-use mcp_core::{ClientError, Hub, HubTool};
+use mcp_core::{Backlog, ClientError, Hub, HubTool};
 use serde_json::json;
 
 use crate::audit::{Audit, Entry};
+use crate::caller::Caller;
 use crate::counters::{Claim, Counters, Grant};
-use crate::keys::Keys;
+use crate::keys::{self, Keys};
 use crate::policy::{Policy, Tier};
+use crate::relay::Relay;
 use crate::watched::Watched;
+
+const CALLER: &str = "caller";
+const MAX_UNREAD_BYTES: usize = 64 << 20;
 
 pub struct Gateway {
     pub hub: Hub,
@@ -22,15 +28,18 @@ pub struct Gateway {
     pub counters: Counters,
     pub audit: Audit,
     pub client: reqwest::Client,
+    pub relay: Relay,
+    pub backlogs: parking_lot::Mutex<HashMap<Caller, Backlog>>,
     /// Fires when a list may have changed.
     pub changes: tokio::sync::watch::Sender<()>,
 }
 
-/// Who is calling. It is looked up again for each request, so changes reach open connections.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Caller {
-    Key { hash: String },
-    Keyless { user: &'static str, tier: String },
+/// What goes to a server with a request.
+#[derive(Default)]
+pub struct Errand {
+    /// The [`Relay`]'s, or 0 if the caller cannot be asked anything.
+    pub tag: u64,
+    pub meta: JsonObject,
 }
 
 /// What a caller may do at this moment.
@@ -134,6 +143,11 @@ impl Gateway {
         Ok(Rights { user, key, expires, tier_name, policy })
     }
 
+    /// The replies that a caller has not read, on all of its connections.
+    pub fn backlog(&self, caller: &Caller) -> Backlog {
+        self.backlogs.lock().entry(caller.clone()).or_insert_with(|| Backlog::new(MAX_UNREAD_BYTES)).clone()
+    }
+
     /// Fails closed: a limit that cannot be checked is not waived.
     pub async fn take(&self, claim: Claim<'_>) -> Result<Grant, Refusal> {
         self.counters.take(claim).await.map_err(|error| {
@@ -199,10 +213,16 @@ impl Gateway {
         caller: &Caller,
         name: &str,
         arguments: JsonObject,
+        Errand { tag, mut meta }: Errand,
         progress: impl Fn(ProgressNotificationParam) + Send + Sync,
     ) -> Result<CallToolResult, ErrorData> {
-        let (tool, _, mut entry) = self.admit(caller, "tool", name, |rights| self.tool(rights, name)).await?;
-        let result = self.hub.call_tool(&tool, arguments, progress).await;
+        let (tool, rights, mut entry) = self.admit(caller, "tool", name, |rights| self.tool(rights, name)).await?;
+        // With this, fs-server lets each user undo only their own changes. Any name that comes with the request is
+        // a gateway's in front of this one, for a user of its own.
+        if tool.trusted {
+            meta.insert(CALLER.to_owned(), keys::hash(&json!([rights.user, meta.get(CALLER)]).to_string()).into());
+        }
+        let result = self.hub.tagged(tag, meta).call_tool(&tool, arguments, progress).await;
         entry.outcome = if result.as_ref().is_ok_and(|result| result.is_error != Some(true)) { "ok" } else { "error" };
         result.map_err(upstream_error)
     }

@@ -11,15 +11,16 @@ use axum::extract::{DefaultBodyLimit, Request, State, WebSocketUpgrade};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get, post};
-use axum::serve::ListenerExt;
 use axum::{Extension, Json, Router};
 use http::{HeaderValue, StatusCode, header};
+use plumbing::listen::{self, Callers};
 use plumbing::program::shutdown_signal;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use tower::ServiceExt;
 
-use crate::gate::{Caller, Gateway, MAX_MESSAGE_BYTES, Refusal};
+use crate::caller::Caller;
+use crate::gate::{Gateway, MAX_MESSAGE_BYTES, Refusal};
 use crate::{keys, models, proxy, socket};
 use plumbing::access::{self, Access};
 
@@ -30,7 +31,7 @@ struct Site {
     gateway: Arc<Gateway>,
     anonymous_tier: Option<String>,
     sessions: bool,
-    access: Access,
+    access: Arc<Access>,
     sockets: Arc<Semaphore>,
     /// Each caller has routes of its own, so that nobody can enter another's session.
     routes: Mutex<HashMap<Caller, Router>>,
@@ -130,7 +131,7 @@ pub async fn serve(
         gateway,
         anonymous_tier,
         sessions,
-        access,
+        access: access.into(),
         sockets: Arc::new(Semaphore::new(MAX_SOCKETS)),
         routes: Mutex::default(),
     });
@@ -141,6 +142,7 @@ pub async fn serve(
         .route("/v1/chat/completions", post(chat))
         .route("/v1/models", get(list_models))
         .route_layer(axum::middleware::from_fn_with_state(site.clone(), authenticate))
+        .route_layer(axum::middleware::from_fn_with_state(site.access.clone(), plumbing::cors::answer))
         .route("/healthz", get(async || "ok\n"))
         .route(
             "/metrics",
@@ -152,7 +154,7 @@ pub async fn serve(
     let deadline = shutdown_signal();
     tracing::info!(target: "mcp_core::server", "listening on http://{}/mcp", listener.local_addr()?);
     tokio::select! {
-        served = axum::serve(listener.tap_io(|stream| drop(stream.set_nodelay(true))), router).with_graceful_shutdown(stop) => Ok(served?),
+        () = listen::serve(listener, router, Callers::ByToken, stop) => Ok(()),
         () = async { deadline.await; tokio::time::sleep(DRAIN).await } => Ok(()),
     }
 }

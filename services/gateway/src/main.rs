@@ -1,6 +1,7 @@
 //! One guarded address for MCP servers and models.
 
 mod audit;
+mod caller;
 mod counters;
 mod gate;
 mod http;
@@ -8,9 +9,12 @@ mod keys;
 mod llmbasedos;
 mod models;
 mod os;
+mod outbox;
 mod policy;
 mod proxy;
+mod relay;
 mod socket;
+mod tiers;
 mod tokens;
 mod watched;
 
@@ -19,9 +23,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::caller::Caller;
+use crate::gate::Gateway;
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand};
-use gate::{Caller, Gateway};
 use mcp_core::{Config, Hub};
 use watched::Watched;
 
@@ -38,7 +43,7 @@ struct Cli {
     #[arg(long, value_name = "MCP_CONFIG", required = true)]
     config: Vec<PathBuf>,
     /// The tiers and models [default: the tiers `admin` and `read-only`, and no model]
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", global = true)]
     policy: Option<PathBuf>,
     /// Where to listen
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8000")]
@@ -72,11 +77,14 @@ enum Command {
 async fn run(cli: Cli) -> Result<()> {
     let folder = cli.data_dir.clone().map_or_else(|| store::data_folder("gateway"), Ok)?;
     if let Some(Command::Key(command)) = cli.command {
+        if let keys::Command::Add { tier, .. } = &command {
+            tiers::check(tier, cli.policy.as_deref(), &folder)?;
+        }
         return Ok(std::io::stdout().write_all(keys::run(command, &folder)?.as_bytes())?);
     }
     let mut config = Config::default();
     for path in &cli.config {
-        config.extend(Config::load(path)?.servers().iter().cloned());
+        config.merge(Config::load(path)?);
     }
     let policy = match &cli.policy {
         Some(path) => Watched::load(path, policy::Policy::parse, None)?,
@@ -98,11 +106,13 @@ async fn run(cli: Cli) -> Result<()> {
     let is_local =
         listener.as_ref().is_none_or(|listener| listener.local_addr().is_ok_and(|address| address.ip().is_loopback()));
     ensure!(is_local || cli.anonymous_tier.is_none(), "--anonymous-tier works on loopback only");
+    let relay = relay::Relay::default();
     let gateway = Arc::new(Gateway {
         keys: Watched::load(&folder.join(keys::FILE), keys::Keys::parse, Some(keys::Keys::default))?,
         counters: counters::Counters::open(cli.redis.as_deref(), &folder)?,
         audit: audit::Audit::open(&folder.join("audit.jsonl"))?,
         hub: Hub::builder()
+            .handler(relay.clone())
             .in_background(PATIENCE)
             .call_timeout(Duration::from_secs(3600))
             .token_dir(store::data_folder("agent-host")?.join("tokens"))
@@ -114,8 +124,11 @@ async fn run(cli: Cli) -> Result<()> {
             .read_timeout(Duration::from_secs(600))
             .build()?,
         changes: Default::default(),
+        backlogs: Default::default(),
+        relay,
         policy,
     });
+    tiers::note_policy(cli.policy.as_deref(), &folder);
     gateway.hub.status().into_iter().filter_map(|server| server.error).for_each(|error| tracing::warn!("{error}"));
     tokio::spawn(gateway.clone().announce_changes());
     let served = match listener {

@@ -13,9 +13,10 @@ use plumbing::text::abridged;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
+use crate::caller::Caller;
 use crate::counters::{Claim, Grant, UNLIMITED};
 use crate::gate::MAX_MESSAGE_BYTES;
-use crate::gate::{Caller, Gateway, Refusal, Rights};
+use crate::gate::{Gateway, Refusal, Rights};
 use crate::policy::Upstream;
 use crate::tokens::{self, estimate};
 

@@ -3,15 +3,19 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::StreamExt;
 use futures::future::join_all;
+use futures::stream::FuturesUnordered;
 use mcp_core::rmcp::model::*;
 use mcp_core::rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use mcp_core::rmcp::{ErrorData, RoleServer, ServerHandler};
 use mcp_core::{ClientError, Limits, Server};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::gate::{Caller, Gateway, Rights, upstream_error};
+use crate::caller::Caller;
+use crate::gate::{Errand, Gateway, Rights, upstream_error};
 use crate::policy::Tier;
+use crate::relay::Passage;
 
 /// A server that takes longer to list something is left out of that answer.
 const LIST_WAIT: Duration = Duration::from_secs(5);
@@ -21,11 +25,12 @@ type Context = RequestContext<RoleServer>;
 type Page = Option<PaginatedRequestParams>;
 type Reply<T> = Result<T, ErrorData>;
 
+#[derive(Clone)]
 pub struct Proxy {
     gateway: Arc<Gateway>,
     caller: Caller,
     closed: CancellationToken,
-    _on_close: DropGuard,
+    _on_close: Arc<DropGuard>,
 }
 
 pub fn server(gateway: &Arc<Gateway>, caller: &Caller) -> Server<Proxy> {
@@ -34,9 +39,15 @@ pub fn server(gateway: &Arc<Gateway>, caller: &Caller) -> Server<Proxy> {
     let mut limits = Limits::default();
     limits.deadline = Duration::from_secs(3600);
     limits.sessions = 4096;
+    limits.backlog = gateway.backlog(&caller);
     let make = move || {
         let closed = CancellationToken::new();
-        Proxy { gateway: gateway.clone(), caller: caller.clone(), _on_close: closed.clone().drop_guard(), closed }
+        Proxy {
+            gateway: gateway.clone(),
+            caller: caller.clone(),
+            _on_close: closed.clone().drop_guard().into(),
+            closed,
+        }
     };
     Server::per_connection(make).limits(limits)
 }
@@ -74,6 +85,79 @@ impl Proxy {
         };
         Ok(all.iter().map(listed).collect())
     }
+
+    /// Those of the servers that the caller can use.
+    fn instructions(&self) -> Option<String> {
+        let hub = &self.gateway.hub;
+        let servers = hub.status().into_iter();
+        let told: Vec<_> =
+            servers.filter_map(|server| Some((server.info?.instructions.clone()?, server.name))).collect();
+        told.first()?;
+        let rights = self.gateway.rights(&self.caller).ok()?;
+        let tier = rights.tier();
+        let tools = hub.tools();
+        let is_usable = |server: &str| {
+            tier.allows_resources(server)
+                || tier.allows_prompts(server)
+                || tools.iter().any(|tool| tool.server == server && tier.allows_tool(tool))
+        };
+        let parts: Vec<_> = told
+            .iter()
+            .filter(|(_, server)| is_usable(server))
+            .map(|(text, server)| format!("# {server}\n{text}"))
+            .collect();
+        Some(parts.join("\n\n")).filter(|text| !text.is_empty())
+    }
+
+    /// A URI does not name its server, so the permitted ones are asked, and the first that has it answers.
+    async fn read(self, uri: String, errand: Errand) -> Reply<ReadResourceResult> {
+        let permitted =
+            |rights: &Rights| Some(self.servers(rights, Tier::allows_resources)).filter(|servers| !servers.is_empty());
+        let (servers, _, mut entry) = self.gateway.admit(&self.caller, "resource", &uri, permitted).await?;
+        let hub = self.gateway.hub.tagged(errand.tag, errand.meta);
+        let mut reads: FuturesUnordered<_> = servers.iter().map(|server| hub.read_resource(server, &uri)).collect();
+        let mut errors = Vec::new();
+        while let Some(outcome) = reads.next().await {
+            match outcome {
+                Ok(result) => {
+                    entry.outcome = "ok";
+                    return Ok(result);
+                }
+                Err(error) => errors.push(upstream_error(error)),
+            }
+        }
+        entry.outcome = "error";
+        // The server that has the resource is likely to be the one with more to say than that it has not.
+        let disowning = [ErrorCode::RESOURCE_NOT_FOUND, ErrorCode::INVALID_PARAMS];
+        errors.retain(|error| error.code != ErrorCode::METHOD_NOT_FOUND);
+        let error = errors.into_iter().min_by_key(|error| disowning.contains(&error.code));
+        Err(error.unwrap_or_else(|| {
+            ErrorData::resource_not_found("Resource not found", Some(serde_json::json!({"uri": uri})))
+        }))
+    }
+
+    async fn prompt(self, request: GetPromptRequestParams, errand: Errand) -> Reply<GetPromptResult> {
+        let found = self.prompts().await?.into_iter().find(|(_, name, _)| *name == request.name);
+        let ((server, _, prompt), _, mut entry) =
+            self.gateway.admit(&self.caller, "prompt", &request.name, |_| found).await?;
+        let hub = self.gateway.hub.tagged(errand.tag, errand.meta);
+        let result = hub.get_prompt(&server, &prompt.name, request.arguments.unwrap_or_default()).await;
+        entry.outcome = if result.is_ok() { "ok" } else { "error" };
+        result.map_err(upstream_error)
+    }
+
+    /// Goes on with the request that has this `state`, if the caller may still make any.
+    fn resume<T: 'static>(&self, state: &str, answers: Option<InputResponses>) -> Reply<Passage<T>> {
+        self.gateway.rights(&self.caller)?;
+        self.gateway.relay.resume(&self.caller, state, answers)
+    }
+}
+
+/// The caller's `_meta` goes along, but for what belongs to its own connection.
+fn errand(tag: u64, context: &Context) -> Errand {
+    let mut meta = context.meta.0.0.clone();
+    meta.retain(|key, _| key != "progressToken" && !key.starts_with("io.modelcontextprotocol/"));
+    Errand { tag, meta }
 }
 
 impl ServerHandler for Proxy {
@@ -81,8 +165,10 @@ impl ServerHandler for Proxy {
         let changing = serde_json::json!({"listChanged": true});
         let capabilities =
             serde_json::from_value(serde_json::json!({"tools": changing, "resources": changing, "prompts": changing}));
-        ServerConfig::new(capabilities.unwrap_or_default())
-            .with_server_info(Implementation::new("gateway", env!("CARGO_PKG_VERSION")))
+        let mut info = ServerConfig::new(capabilities.unwrap_or_default())
+            .with_server_info(Implementation::new("gateway", env!("CARGO_PKG_VERSION")));
+        info.instructions = self.instructions();
+        info
     }
 
     /// Arguments are for the tool's own server to judge, after the gateway has counted and logged the call.
@@ -104,26 +190,19 @@ impl ServerHandler for Proxy {
     }
 
     async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Reply<CallToolResponse> {
-        let (steps, mut progress) = tokio::sync::mpsc::channel(64);
-        let token = context.meta.get_progress_token();
-        let forward = move |mut step: ProgressNotificationParam| {
-            token.iter().for_each(|token| step.progress_token = token.clone());
-            // A client that reads slowly misses some steps.
-            if token.is_some() {
-                let _ = steps.try_send(step);
-            }
+        let passage = match &request.request_state {
+            Some(state) => self.resume(state, request.input_responses)?,
+            None => self.gateway.relay.begin(&self.caller, |tag, steps| {
+                let Self { gateway, caller, .. } = self.clone();
+                let errand = errand(tag, &context);
+                // A client that reads slowly misses some steps.
+                let progress = move |step| drop(steps.try_send(step));
+                async move {
+                    gateway.call(&caller, &request.name, request.arguments.unwrap_or_default(), errand, progress).await
+                }
+            }),
         };
-        let relay = async {
-            while let Some(step) = progress.recv().await {
-                let _ = context.peer.notify_progress(step).await;
-            }
-        };
-        Ok(tokio::join!(
-            self.gateway.call(&self.caller, &request.name, request.arguments.unwrap_or_default(), forward),
-            relay
-        )
-        .0?
-        .into())
+        passage.run(&context).await
     }
 
     async fn list_resources(&self, page: Page, _: Context) -> Reply<ListResourcesResult> {
@@ -148,19 +227,14 @@ impl ServerHandler for Proxy {
         Ok(ListResourceTemplatesResult::with_all_items(all.into_iter().map(|(_, template)| template).collect()))
     }
 
-    /// A URI does not name its server, so the permitted ones are asked, and the first that has it answers.
-    async fn read_resource(&self, request: ReadResourceRequestParams, _: Context) -> Reply<ReadResourceResponse> {
-        let permitted =
-            |rights: &Rights| Some(self.servers(rights, Tier::allows_resources)).filter(|servers| !servers.is_empty());
-        let (servers, _, mut entry) = self.gateway.admit(&self.caller, "resource", &request.uri, permitted).await?;
-        let found = futures::future::select_ok(
-            servers.iter().map(|server| Box::pin(self.gateway.hub.read_resource(server, &request.uri))),
-        )
-        .await;
-        entry.outcome = if found.is_ok() { "ok" } else { "error" };
-        let missing =
-            |_| ErrorData::resource_not_found("Resource not found", Some(serde_json::json!({"uri": request.uri})));
-        Ok(found.map_err(missing)?.0.into())
+    async fn read_resource(&self, request: ReadResourceRequestParams, context: Context) -> Reply<ReadResourceResponse> {
+        let passage = match &request.request_state {
+            Some(state) => self.resume(state, request.input_responses)?,
+            None => {
+                self.gateway.relay.begin(&self.caller, |tag, _| self.clone().read(request.uri, errand(tag, &context)))
+            }
+        };
+        passage.run(&context).await
     }
 
     async fn list_prompts(&self, _: Page, _: Context) -> Reply<ListPromptsResult> {
@@ -171,13 +245,14 @@ impl ServerHandler for Proxy {
         Ok(ListPromptsResult::with_all_items(self.prompts().await?.into_iter().map(renamed).collect()))
     }
 
-    async fn get_prompt(&self, request: GetPromptRequestParams, _: Context) -> Reply<GetPromptResponse> {
-        let found = self.prompts().await?.into_iter().find(|(_, name, _)| *name == request.name);
-        let ((server, _, prompt), _, mut entry) =
-            self.gateway.admit(&self.caller, "prompt", &request.name, |_| found).await?;
-        let result = self.gateway.hub.get_prompt(&server, &prompt.name, request.arguments.unwrap_or_default()).await;
-        entry.outcome = if result.is_ok() { "ok" } else { "error" };
-        Ok(result.map_err(upstream_error)?.into())
+    async fn get_prompt(&self, request: GetPromptRequestParams, context: Context) -> Reply<GetPromptResponse> {
+        let passage = match &request.request_state {
+            Some(state) => self.resume(state, request.input_responses)?,
+            None => {
+                self.gateway.relay.begin(&self.caller, |tag, _| self.clone().prompt(request, errand(tag, &context)))
+            }
+        };
+        passage.run(&context).await
     }
 
     async fn on_initialized(&self, NotificationContext { peer, .. }: NotificationContext<RoleServer>) {

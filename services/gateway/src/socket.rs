@@ -8,7 +8,9 @@ use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::task::JoinSet;
 
-use crate::gate::{Caller, Gateway};
+use crate::caller::Caller;
+use crate::gate::Gateway;
+use crate::outbox::Outbox;
 use crate::{llmbasedos, proxy};
 
 const MAX_IN_FLIGHT: usize = 64;
@@ -20,9 +22,9 @@ struct Method<'a> {
 
 pub async fn serve(socket: WebSocket, gateway: Arc<Gateway>, caller: Caller) {
     let (mut sink, mut frames) = socket.split();
-    let (outbox, mut outgoing) = tokio::sync::mpsc::channel::<String>(8);
+    let (outbox, mut outgoing) = Outbox::new(gateway.backlog(&caller));
     let writing = async {
-        while let Some(text) = outgoing.recv().await
+        while let Some((text, _unread)) = outgoing.recv().await
             && sink.send(Message::text(text)).await.is_ok()
         {}
     };
@@ -53,7 +55,7 @@ pub async fn serve(socket: WebSocket, gateway: Arc<Gateway>, caller: Caller) {
                 session.spawn(async move {
                     let mut lines = BufReader::with_capacity(1024, replies).lines();
                     while let Ok(Some(line)) = lines.next_line().await
-                        && outbox.send(line).await.is_ok()
+                        && outbox.send(line).await
                     {}
                 });
                 requests

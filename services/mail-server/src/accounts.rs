@@ -1,4 +1,4 @@
-//! The accounts file, and where a password comes from.
+//! The accounts file, and where a password or a token comes from.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -17,12 +17,19 @@ pub struct Account {
     password: Option<String>,
     password_env: Option<String>,
     password_command: Option<Command>,
+    /// Prints an OAuth access token. It is run for each new connection.
+    token_command: Option<Command>,
     ssl: Option<bool>,
     #[serde(default)]
     pub starttls: bool,
     email: Option<String>,
     /// Certificates to trust besides the system's.
     pub ca_file: Option<PathBuf>,
+}
+
+pub enum Secret {
+    Password(String),
+    Token(String),
 }
 
 #[derive(Deserialize)]
@@ -49,7 +56,8 @@ pub fn load(path: &Path) -> Result<BTreeMap<String, Account>> {
         let cause = error.without_snippet().to_string();
         let place = error.location().map(|place| format!("line {}, column {}", place.line(), place.column()));
         let missing = ["host", "user"].into_iter().find(|key| cause.contains(&format!("missing field `{key}`")));
-        let fields = "host, port, user, password, password_env, password_command, ssl, starttls, email, ca_file";
+        let fields =
+            "host, port, user, password, password_env, password_command, token_command, ssl, starttls, email, ca_file";
         let advice = missing.map_or(format!("not valid; `accounts` maps each id to some of: {fields}"), |key| {
             format!("an account needs `{key}`")
         });
@@ -80,27 +88,34 @@ impl Account {
         self.email.as_deref().unwrap_or(&self.user)
     }
 
-    pub async fn password(&self) -> Result<String> {
-        let words = match (&self.password, &self.password_env, &self.password_command) {
-            (Some(password), None, None) => return Ok(password.clone()),
-            (None, Some(name), None) => {
-                return std::env::var(name)
-                    .ok()
-                    .with_context(|| format!("the variable {name}, for the password, is not set"));
+    pub async fn secret(&self) -> Result<Secret> {
+        match (&self.password, &self.password_env, &self.password_command, &self.token_command) {
+            (Some(password), None, None, None) => Ok(Secret::Password(password.clone())),
+            (None, Some(name), None, None) => {
+                let password = std::env::var(name).ok().map(Secret::Password);
+                password.with_context(|| format!("the variable {name}, for the password, is not set"))
             }
-            (None, None, Some(Command::Words(words))) if !words.is_empty() => words.clone(),
-            (None, None, Some(Command::ShellLine(line))) => {
-                if cfg!(windows) { ["cmd", "/C", line] } else { ["sh", "-c", line] }.map(str::to_owned).into()
-            }
-            _ => bail!("the account needs exactly one of password, password_env and password_command"),
+            (None, None, Some(command), None) => command.first_line("password_command").await.map(Secret::Password),
+            (None, None, None, Some(command)) => command.first_line("token_command").await.map(Secret::Token),
+            _ => bail!("the account needs exactly one of password, password_env, password_command and token_command"),
+        }
+    }
+}
+
+impl Command {
+    async fn first_line(&self, key: &str) -> Result<String> {
+        let words: Vec<&str> = match self {
+            Self::Words(words) => words.iter().map(String::as_str).collect(),
+            Self::ShellLine(line) if cfg!(windows) => vec!["cmd", "/C", line],
+            Self::ShellLine(line) => vec!["sh", "-c", line],
         };
+        let (program, arguments) = words.split_first().with_context(|| format!("{key} is empty"))?;
         let output =
-            tokio::process::Command::new(&words[0]).args(&words[1..]).stdin(Stdio::null()).kill_on_drop(true).output();
-        let output = tokio::time::timeout(Duration::from_secs(60), output)
-            .await
-            .context("password_command took over a minute")?;
-        let output = output.context("password_command could not be run")?;
-        ensure!(output.status.success(), "password_command failed with {}", output.status);
+            tokio::process::Command::new(program).args(arguments).stdin(Stdio::null()).kill_on_drop(true).output();
+        let output = tokio::time::timeout(Duration::from_secs(60), output).await;
+        let output = output.with_context(|| format!("{key} took over a minute"))?;
+        let output = output.with_context(|| format!("{key} could not be run"))?;
+        ensure!(output.status.success(), "{key} failed with {}", output.status);
         Ok(String::from_utf8_lossy(&output.stdout).lines().next().unwrap_or_default().to_owned())
     }
 }

@@ -11,7 +11,7 @@ use tokio::time::timeout;
 use tokio_rustls::rustls::pki_types::{CertificateDer, ServerName, pem::PemObject};
 use tokio_rustls::rustls::{ClientConfig, crypto};
 
-use crate::accounts::Account;
+use crate::accounts::{Account, Secret};
 
 const WAIT: Duration = Duration::from_secs(60);
 const MAX_TERM_BYTES: usize = 1000;
@@ -21,7 +21,6 @@ impl<T: AsyncRead + AsyncWrite + Unpin + Send + std::fmt::Debug> Stream for T {}
 
 pub struct Connection {
     session: Session<Box<dyn Stream>>,
-    takes_literals: bool,
 }
 
 /// The connection broke, so a new one may succeed.
@@ -62,56 +61,79 @@ async fn greeted(account: &Account) -> Result<Client<Box<dyn Stream>>> {
     Ok(client)
 }
 
+/// XOAUTH2 has one message. A server that refuses it sends a challenge, to which the answer is empty.
+struct Bearer(String);
+
+impl async_imap::Authenticator for Bearer {
+    type Response = String;
+
+    fn process(&mut self, _: &[u8]) -> String {
+        std::mem::take(&mut self.0)
+    }
+}
+
+/// `text` as one IMAP string, which nothing in it can end. A quoted one cannot hold 8-bit text, so that is a literal.
+pub fn string(text: &str) -> Result<String> {
+    ensure!(
+        !text.contains(char::is_control) && text.len() <= MAX_TERM_BYTES,
+        "a search term or folder name must be one line of at most {MAX_TERM_BYTES} bytes"
+    );
+    Ok(match text.is_ascii() {
+        true => format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"")),
+        false => format!("{{{}}}\r\n{text}", text.len()),
+    })
+}
+
 impl Connection {
     pub async fn open(account: &Account) -> Result<Self> {
-        let password = account.password().await?;
+        let secret = account.secret().await?;
         let reached = timeout(WAIT, greeted(account)).await.unwrap_or_else(|_| Err(anyhow!("no answer in {WAIT:?}")));
         let client = reached.with_context(|| format!("cannot connect to {}:{}", account.host, account.port()))?;
+        let user = &account.user;
+        let (login, kind) = match secret {
+            Secret::Password(password) => (timeout(WAIT, client.login(user, password)).await, "password"),
+            Secret::Token(token) => {
+                let bearer = Bearer(format!("user={user}\u{1}auth=Bearer {}\u{1}\u{1}", token.trim()));
+                (timeout(WAIT, client.authenticate("XOAUTH2", bearer)).await, "token")
+            }
+        };
         // The server's own words are left out, since some quote the command.
-        let session =
-            match timeout(WAIT, client.login(&account.user, password)).await.context("the login got no answer")? {
-                Ok(session) => session,
-                Err((async_imap::error::Error::Io(_) | async_imap::error::Error::ConnectionLost, _)) => bail!(Dropped),
-                Err(_) => bail!("the login as {} was refused; check the user and the password", account.user),
-            };
-        let mut connection = Self { session, takes_literals: false };
-        let mut takes_literals = false;
-        let is_literal =
-            |capability: &Capability| matches!(capability, Capability::Atom(name) if name.starts_with("LITERAL"));
-        connection
-            .run("CAPABILITY", |response| {
-                takes_literals |= matches!(response, Response::Capabilities(all) if all.iter().any(is_literal))
-            })
-            .await?;
-        Ok(Self { takes_literals, ..connection })
+        let mut connection = match login.context("the login got no answer")? {
+            Ok(session) => Self { session },
+            Err((async_imap::error::Error::Io(_) | async_imap::error::Error::ConnectionLost, _)) => bail!(Dropped),
+            Err(_) => bail!("the login as {user} was refused; check the user and the {kind}"),
+        };
+        let mut takes_id = false;
+        let is_id =
+            |capability: &Capability| matches!(capability, Capability::Atom(name) if name.eq_ignore_ascii_case("ID"));
+        let note =
+            |response: &Response| takes_id |= matches!(response, Response::Capabilities(all) if all.iter().any(is_id));
+        connection.run("CAPABILITY", note).await?;
+        // 163.com and 126.com open no folder for a client that has not named itself.
+        let name = concat!(r#"ID ("name" "mail-server" "version" ""#, env!("CARGO_PKG_VERSION"), r#"")"#);
+        if takes_id && connection.run(name, |_| {}).await.is_err_and(|error| error.is::<Dropped>()) {
+            bail!(Dropped);
+        }
+        Ok(connection)
     }
 
-    /// `text` as one IMAP string, which nothing in it can end.
-    pub fn string(&self, text: &str) -> Result<String> {
-        ensure!(
-            !text.contains(char::is_control) && text.len() <= MAX_TERM_BYTES,
-            "a search term or folder name must be one line of at most {MAX_TERM_BYTES} bytes"
-        );
-        Ok(match !text.is_ascii() && self.takes_literals {
-            true => format!("{{{}+}}\r\n{text}", text.len()),
-            false => format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"")),
-        })
-    }
-
-    /// Runs a command, and gives each response to `visit`.
+    /// Runs a command, and gives each response to `visit`. After a line break comes a literal, which is sent when the
+    /// server asks for it.
     pub async fn run(&mut self, command: &str, mut visit: impl FnMut(&Response)) -> Result<()> {
-        let sent = timeout(WAIT, self.session.run_command(command)).await.ok().and_then(Result::ok).context(Dropped)?;
+        let mut lines = command.split("\r\n");
+        let first = self.session.run_command(lines.next().unwrap_or_default());
+        let sent = timeout(WAIT, first).await.ok().and_then(Result::ok).context(Dropped)?;
         loop {
-            let response = timeout(WAIT, self.session.read_response())
-                .await
-                .ok()
-                .and_then(Result::ok)
-                .flatten()
-                .context(Dropped)?;
+            let response = timeout(WAIT, self.session.read_response()).await;
+            let response = response.ok().and_then(Result::ok).flatten().context(Dropped)?;
             match response.parsed() {
                 Response::Done { tag, status: Status::Ok, .. } if *tag == sent => return Ok(()),
                 Response::Done { outcome, .. } => {
                     bail!("the mail server said: {}", outcome.information.as_deref().unwrap_or("no"))
+                }
+                Response::Continue { .. } => {
+                    let next = self.session.run_command_untagged(lines.next().context(Dropped)?);
+                    timeout(WAIT, next).await.ok().and_then(Result::ok).context(Dropped)?;
                 }
                 other => visit(other),
             }

@@ -1,11 +1,11 @@
 //! An account's folders and messages. Folders are opened with EXAMINE and read with PEEK, so nothing is marked as seen.
 
 use anyhow::{Context, Result, ensure};
-use async_imap::imap_proto::{AttributeValue, MailboxDatum, NameAttribute, Response};
+use async_imap::imap_proto::{AttributeValue, MailboxDatum, NameAttribute, Response, ResponseCode};
 use serde_json::{Value, json};
 
 use crate::accounts::Account;
-use crate::imap::{Connection, Dropped};
+use crate::imap::{self, Connection, Dropped};
 use crate::{message, utf7};
 
 const MAX_MESSAGE_BYTES: u32 = 100 << 20;
@@ -31,6 +31,8 @@ pub struct Mailbox {
     pub account: Account,
     /// Taken out while it is in use, so that a cancelled call drops it with its half-read reply.
     idle: tokio::sync::Mutex<Option<Connection>>,
+    /// The UIDVALIDITY under which each folder was last listed.
+    listed: parking_lot::Mutex<std::collections::HashMap<String, u32>>,
 }
 
 #[derive(Default)]
@@ -45,17 +47,17 @@ struct Fetched {
 enum Work<'a> {
     Folders,
     Page(&'a str, &'a Search, usize, usize),
-    Source(&'a str, u32),
+    /// A folder, a uid, and the UIDVALIDITY that the uid is from.
+    Source(&'a str, u32, Option<u32>),
 }
 
 impl Search {
-    fn criteria(&self, connection: &Connection) -> Result<String> {
+    fn criteria(&self) -> Result<String> {
         let given = |field: &Option<String>| field.clone().filter(|text| !text.is_empty());
         let mut criteria = if self.unread == Some(true) { "UNSEEN" } else { "ALL" }.to_owned();
         for (key, term) in [("FROM", &self.from), ("SUBJECT", &self.subject), ("TEXT", &self.text)] {
-            criteria.extend(
-                given(term).map(|term| connection.string(&term).map(|term| format!(" {key} {term}"))).transpose()?,
-            );
+            criteria
+                .extend(given(term).map(|term| imap::string(&term).map(|term| format!(" {key} {term}"))).transpose()?);
         }
         for (key, day) in [("SENTSINCE", &self.since), ("SENTBEFORE", &self.before)] {
             let day = given(day)
@@ -68,8 +70,23 @@ impl Search {
     }
 }
 
-async fn examine(connection: &mut Connection, folder: &str) -> Result<()> {
-    connection.run(&format!("EXAMINE {}", connection.string(&utf7::encode(folder))?), |_| {}).await
+/// INBOX is the one name whose case does not count.
+fn canonical(folder: &str) -> String {
+    if folder.eq_ignore_ascii_case("INBOX") { "INBOX" } else { folder }.to_owned()
+}
+
+/// Opens a folder, and returns its UIDVALIDITY.
+async fn examine(connection: &mut Connection, folder: &str) -> Result<Option<u32>> {
+    let mut validity = None;
+    let note = |response: &Response| {
+        if let Response::Data { outcome, .. } = response
+            && let Some(ResponseCode::UidValidity(number)) = outcome.code
+        {
+            validity = Some(number);
+        }
+    };
+    connection.run(&format!("EXAMINE {}", imap::string(&utf7::encode(folder))?), note).await?;
+    Ok(validity)
 }
 
 async fn fetch(connection: &mut Connection, uids: &[u32], items: &str) -> Result<Vec<Fetched>> {
@@ -125,7 +142,7 @@ async fn page(connection: &mut Connection, search: &Search, offset: usize, limit
     let visit = |response: &Response| {
         uids.extend(if let Response::MailboxData(MailboxDatum::Search(found)) = response { &found[..] } else { &[] })
     };
-    connection.run(&format!("UID SEARCH {}", search.criteria(connection)?), visit).await?;
+    connection.run(&format!("UID SEARCH {}", search.criteria()?), visit).await?;
     uids.sort_unstable_by(|a, b| b.cmp(a));
     let wanted: Vec<_> = uids.iter().copied().skip(offset).take(limit).collect();
     let mut fetched =
@@ -145,11 +162,17 @@ impl Work<'_> {
         match *self {
             Self::Folders => Ok((folders(connection).await?, Vec::new())),
             Self::Page(folder, search, offset, limit) => {
-                examine(connection, folder).await?;
-                Ok((page(connection, search, offset, limit).await?, Vec::new()))
+                let validity = examine(connection, folder).await?;
+                let mut page = page(connection, search, offset, limit).await?;
+                page["uid_validity"] = json!(validity);
+                Ok((page, Vec::new()))
             }
-            Self::Source(folder, uid) => {
-                examine(connection, folder).await?;
+            Self::Source(folder, uid, expected) => {
+                let validity = examine(connection, folder).await?;
+                ensure!(
+                    expected.zip(validity).is_none_or(|(expected, validity)| expected == validity),
+                    "the server has numbered {folder} afresh, so that uid may be another message's. Call list_messages again"
+                );
                 let one = fetch(connection, &[uid], &format!("BODY.PEEK[]<0.{MAX_MESSAGE_BYTES}>")).await?.pop();
                 let one = one.with_context(|| format!("{folder} has no message with the uid {uid}"))?;
                 ensure!(one.size <= MAX_MESSAGE_BYTES, "the message is larger than {} MiB", MAX_MESSAGE_BYTES >> 20);
@@ -161,7 +184,7 @@ impl Work<'_> {
 
 impl Mailbox {
     pub fn new(account: Account) -> Self {
-        Self { account, idle: None.into() }
+        Self { account, idle: None.into(), listed: Default::default() }
     }
 
     async fn run(&self, work: Work<'_>) -> Result<(Value, Vec<u8>)> {
@@ -184,10 +207,16 @@ impl Mailbox {
     }
 
     pub async fn page(&self, folder: &str, search: &Search, offset: usize, limit: usize) -> Result<Value> {
-        Ok(self.run(Work::Page(folder, search, offset, limit)).await?.0)
+        let (page, _) = self.run(Work::Page(folder, search, offset, limit)).await?;
+        if let Some(validity) = page["uid_validity"].as_u64() {
+            self.listed.lock().insert(canonical(folder), validity as u32);
+        }
+        Ok(page)
     }
 
-    pub async fn source(&self, folder: &str, uid: u32) -> Result<Vec<u8>> {
-        Ok(self.run(Work::Source(folder, uid)).await?.1)
+    pub async fn source(&self, folder: &str, uid: u32, validity: Option<u32>) -> Result<Vec<u8>> {
+        let validity =
+            validity.filter(|validity| *validity > 0).or_else(|| self.listed.lock().get(&canonical(folder)).copied());
+        Ok(self.run(Work::Source(folder, uid, validity)).await?.1)
     }
 }

@@ -2,7 +2,6 @@
 
 mod accounts;
 mod calendar;
-mod charset;
 mod imap;
 mod mailbox;
 mod message;
@@ -72,6 +71,8 @@ struct Get {
     place: InFolder,
     /// From list_messages
     uid: u32,
+    /// From list_messages too. With it, a uid that has since gone to another message is refused
+    uid_validity: Option<u32>,
     /// Where to go on in a long text: its next_offset
     offset: Option<usize>,
 }
@@ -109,8 +110,8 @@ impl Mail {
         found.with_context(|| format!("Give one of these as account: {:?}", self.mailboxes.keys().collect::<Vec<_>>()))
     }
 
-    async fn source(&self, Get { place, uid, .. }: &Get) -> Result<Vec<u8>> {
-        self.mailbox(&place.account)?.source(place.folder(), *uid).await
+    async fn source(&self, Get { place, uid, uid_validity, .. }: &Get) -> Result<Vec<u8>> {
+        self.mailbox(&place.account)?.source(place.folder(), *uid, *uid_validity).await
     }
 
     /// List the mail accounts.

@@ -1,11 +1,13 @@
 //! A message's source as readable text.
 
 use anyhow::{Context, Result, ensure};
-use mail_parser::{Address, Message, MessageParser, MessagePart, MimeHeaders, PartType};
+use mail_parser::decoders::base64::base64_decode;
+use mail_parser::decoders::quoted_printable::quoted_printable_decode;
+use mail_parser::{Address, Encoding, Message, MessageParser, MessagePart, MimeHeaders, PartType};
 use plumbing::text::abridged;
 use serde_json::{Value, json};
 
-use crate::{calendar, charset};
+use crate::calendar;
 
 const TEXT_BYTES: usize = 50_000;
 const MAX_LISTED: usize = 100;
@@ -28,29 +30,13 @@ fn people(address: Option<&Address>, most: usize) -> Value {
 
 fn heading(message: &Message, most_people: usize) -> Value {
     json!({
-        "subject": abridged(&charset::subject(message), 1000), "from": people(message.from(), 3),
+        "subject": abridged(message.subject().unwrap_or_default(), 1000), "from": people(message.from(), 3),
         "to": people(message.to(), most_people), "date": message.date().map(mail_parser::DateTime::to_rfc3339),
     })
 }
 
-/// Old mailers put legacy bytes into headers unencoded.
-fn with_readable_headers(source: &[u8]) -> std::borrow::Cow<'_, [u8]> {
-    let end = source.windows(2).position(|pair| pair == b"\n\r" || pair == b"\n\n").unwrap_or(source.len());
-    if std::str::from_utf8(&source[..end]).is_ok() {
-        return source.into();
-    }
-    let declared = MessageParser::default()
-        .parse_headers(source)
-        .and_then(|message| encoding_rs::Encoding::for_label(message.content_type()?.attribute("charset")?.as_bytes()));
-    let encoding = declared
-        .filter(|encoding| *encoding != encoding_rs::UTF_8 && encoding.is_ascii_compatible())
-        .unwrap_or(encoding_rs::WINDOWS_1252);
-    [encoding.decode(&source[..end]).0.as_bytes(), &source[end..]].concat().into()
-}
-
 pub fn summary(uid: u32, seen: bool, size: u32, headers: &[u8]) -> Value {
-    let headers = with_readable_headers(headers);
-    let message = MessageParser::default().parse_headers(&*headers).unwrap_or_default();
+    let message = MessageParser::default().parse_headers(headers).unwrap_or_default();
     let mut summary = if message.parts.is_empty() {
         json!({"subject": "", "from": [], "to": [], "date": null})
     } else {
@@ -97,14 +83,23 @@ fn add_text(reply: &mut Value, text: &str, offset: usize) -> Result<()> {
     Ok(())
 }
 
-fn text_of(message: &Message, part: &MessagePart) -> Option<String> {
-    part.is_text().then(|| charset::text(message, part, |bytes| bytes.into()))
+/// iCalendar may fold a line inside a UTF-8 character, so it is unfolded before it is decoded.
+fn calendar_bytes(message: &Message, part: &MessagePart) -> Vec<u8> {
+    let charset = part.content_type().and_then(|kind| kind.attribute("charset"));
+    let raw = message.raw_message.get(part.offset_body as usize..part.offset_end as usize);
+    let raw = raw.filter(|_| charset.is_none_or(|label| label.eq_ignore_ascii_case("utf-8")));
+    let bytes = raw.and_then(|raw| match part.encoding {
+        Encoding::None => Some(raw.to_vec()),
+        Encoding::Base64 => base64_decode(raw),
+        Encoding::QuotedPrintable => quoted_printable_decode(raw),
+    });
+    bytes.unwrap_or_else(|| part.contents().to_vec())
 }
 
-fn body(message: &Message, part: &MessagePart) -> Option<String> {
-    let html = &text_of(message, part)?;
+fn body(part: &MessagePart) -> Option<String> {
+    let html = part.text_contents()?;
     if !matches!(part.body, PartType::Html(_)) {
-        return Some(html.clone());
+        return Some(html.to_owned());
     }
     let convertible = html.len() <= MAX_HTML_BYTES && html.matches('<').count() <= MAX_HTML_TAGS;
     let converted =
@@ -113,7 +108,7 @@ fn body(message: &Message, part: &MessagePart) -> Option<String> {
 }
 
 pub fn whole(uid: u32, source: &[u8], offset: usize) -> Result<Value> {
-    let mut reply = readable(&parse(&with_readable_headers(source))?, offset)?;
+    let mut reply = readable(&parse(source)?, offset)?;
     reply["uid"] = uid.into();
     Ok(reply)
 }
@@ -123,7 +118,7 @@ fn readable(message: &Message, offset: usize) -> Result<Value> {
     reply["cc"] = people(message.cc(), 50);
     reply["message_id"] = json!(message.message_id().map(|id| abridged(id, 300)));
     let joined = |parts: &mut dyn Iterator<Item = &MessagePart>| {
-        parts.filter_map(|part| body(message, part)).collect::<Vec<_>>().join("\n\n").replace("\r\n", "\n")
+        parts.filter_map(body).collect::<Vec<_>>().join("\n\n").replace("\r\n", "\n")
     };
     let text = Some(joined(&mut message.text_bodies())).filter(|text| !text.trim().is_empty());
     add_text(&mut reply, &text.unwrap_or_else(|| joined(&mut message.html_bodies())), offset)?;
@@ -137,8 +132,9 @@ fn readable(message: &Message, offset: usize) -> Result<Value> {
             || part.attachment_name().is_some_and(|name| name.to_lowercase().ends_with(".ics"))
     };
     if let Some(part) = message.parts.iter().find(is_calendar) {
-        reply["invitation"] = calendar::events(&charset::text(message, part, calendar::unfolded), 20_000)
-            .unwrap_or_else(|error| json!({"error": format!("{error:#}")}));
+        reply["invitation"] =
+            calendar::events(&String::from_utf8_lossy(&calendar::unfolded(&calendar_bytes(message, part))), 20_000)
+                .unwrap_or_else(|error| json!({"error": format!("{error:#}")}));
     }
     Ok(reply)
 }
@@ -155,8 +151,8 @@ pub fn attachment(source: &[u8], index: usize, offset: usize) -> Result<(Value, 
         about["message"] = readable(forwarded, offset)?;
         return Ok((about, None));
     }
-    match text_of(&message, part) {
-        Some(text) => add_text(&mut about, &text, offset).map(|()| (about, None)),
+    match part.text_contents().filter(|_| part.is_text()) {
+        Some(text) => add_text(&mut about, text, offset).map(|()| (about, None)),
         None => Ok((about, Some(part.contents().to_vec()))),
     }
 }

@@ -3,6 +3,8 @@
 //! Each call starts this program again as a supervisor, which starts it a third time to confine itself
 //! and become Python.
 
+#[cfg(target_os = "linux")]
+mod attributes;
 mod interpreter;
 mod os;
 #[cfg(target_os = "linux")]
@@ -46,7 +48,7 @@ struct Python {
 #[tool_router]
 impl Python {
     /// Run a Python program in the work folder. Returns stdout, stderr and the exit status. Files last between calls; variables do not.
-    /// multiprocessing and chmod do not work.
+    /// multiprocessing does not work.
     #[tool(annotations(read_only_hint = false, destructive_hint = true, open_world_hint = false))]
     async fn python_execute(
         &self,

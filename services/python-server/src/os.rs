@@ -30,6 +30,15 @@ pub fn check_sandbox() -> Result<()> {
     anyhow::bail!("the sandbox needs Linux")
 }
 
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+pub fn spawn(mut command: Command, confinement: &Confinement) -> Result<Child> {
+    #[cfg(target_os = "linux")]
+    if confinement.sandboxed {
+        return crate::attributes::spawn(command, confinement.folder.clone());
+    }
+    Ok(command.spawn()?)
+}
+
 /// The threads and the resident bytes of a process group. Without /proc both are 0.
 pub fn group_usage(group: u32) -> (u64, u64) {
     let fields = |folder: &std::path::Path| {

@@ -40,7 +40,6 @@ const SYSTEM: [&str; 21] = [
     "/dev/urandom",
 ];
 /// Newer than the libc crate's tables, and numbered alike on every architecture.
-const FCHMODAT2: c_long = 452;
 const SETXATTRAT: c_long = 463;
 const REMOVEXATTRAT: c_long = 466;
 const FILE_SETATTR: c_long = 469;
@@ -56,7 +55,7 @@ pub fn check() -> Result<()> {
     filter(BTreeMap::from([(SYS_ptrace, Vec::new())]), EPERM).map(drop)
 }
 
-fn filter(mut rules: BTreeMap<c_long, Vec<SeccompRule>>, errno: c_int) -> Result<BpfProgram> {
+pub fn filter(mut rules: BTreeMap<c_long, Vec<SeccompRule>>, errno: c_int) -> Result<BpfProgram> {
     if cfg!(target_arch = "x86_64") {
         // The x32 calls have the same numbers with one more bit.
         rules.extend(rules.clone().into_iter().map(|(call, rule)| (call | 0x4000_0000, rule)));
@@ -161,15 +160,8 @@ pub fn enter(confinement: &Confinement) -> Result<()> {
     rules.insert(SYS_prlimit64, unless(0, &[0])?);
     seccompiler::apply_filter(&filter(rules, EPERM)?)?;
 
-    // Landlock does not guard a file's mode, owner, times or attributes. These calls do nothing and report
-    // success, so that copying and unpacking files still work.
-    let mut ignored = vec![
-        SYS_fchmod,
-        SYS_fchmodat,
-        FCHMODAT2,
-        SYS_fchown,
-        SYS_fchownat,
-        SYS_utimensat,
+    // Landlock does not guard a file's attributes. Programs that copy files pass over this error.
+    let unsupported = [
         SYS_setxattr,
         SYS_lsetxattr,
         SYS_fsetxattr,
@@ -180,14 +172,5 @@ pub fn enter(confinement: &Confinement) -> Result<()> {
         REMOVEXATTRAT,
         FILE_SETATTR,
     ];
-    #[cfg(target_arch = "x86_64")]
-    ignored.extend([SYS_chmod, SYS_chown, SYS_lchown, SYS_utime, SYS_utimes, SYS_futimesat]);
-    let mut rules: BTreeMap<_, _> = ignored.into_iter().map(|call| (call, Vec::new())).collect();
-    // `Path.touch` takes a successful utime to mean that the file exists, so setting the time to now must fail.
-    let times = |op| -> Result<_> {
-        Ok(vec![SeccompRule::new(vec![SeccompCondition::new(2, SeccompCmpArgLen::Qword, op, 0)?])?])
-    };
-    rules.insert(SYS_utimensat, times(SeccompCmpOp::Ne)?);
-    seccompiler::apply_filter(&filter(rules, 0)?)?;
-    Ok(seccompiler::apply_filter(&filter(BTreeMap::from([(SYS_utimensat, times(SeccompCmpOp::Eq)?)]), EPERM)?)?)
+    Ok(seccompiler::apply_filter(&filter(unsupported.map(|call| (call, Vec::new())).into(), EOPNOTSUPP)?)?)
 }

@@ -66,7 +66,8 @@ fn supervise() -> Result<Report> {
         .envs(std::env::var_os("SYSTEMROOT").map(|root| ("SYSTEMROOT", root)));
     os::lead_group(&mut command);
     os::adopt_orphans();
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = os::spawn(command, &confinement)?;
     let mut input = child.stdin.take().context("no pipe")?;
     std::thread::spawn(move || input.write_all(code.as_bytes()));
     let outputs = [capture(child.stdout.take().context("no pipe")?), capture(child.stderr.take().context("no pipe")?)];

@@ -1,15 +1,16 @@
 //! Keeping the index in step with the files. Each file is one transaction, so a kill loses only the file in hand.
 
 use std::collections::HashMap;
-use std::path::{MAIN_SEPARATOR, Path};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
-use fs_server::{FsServer, indexing};
+use fs_server::FsServer;
+use fs_server::indexing::{self, Found, Listing};
 use llm_backend::Embedder;
 use serde_json::{Value, json};
 use store::Database;
-use store::rusqlite::params;
+use store::rusqlite::{Row, params};
 use store::vectors::Vectors;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
@@ -31,14 +32,33 @@ const MIGRATIONS: &[&str] = &[concat!(
 )];
 /// `?1` is a path, and `?2` the same with a separator after it.
 pub const AT_OR_BELOW: &str = "(path = ?1 OR (path >= ?2 AND path < ?2 || char(1114111)))";
-const MAX_FILE_BYTES: u64 = 8 << 20;
+pub const MAX_FILE_BYTES: u64 = 8 << 20;
 const SHOWN_PROBLEMS: usize = 20;
 
 pub struct Index {
     pub database: Database,
     pub vectors: Vectors,
     pub files: FsServer,
+    /// The folders that may be indexed.
+    pub folders: Vec<PathBuf>,
     updating: tokio::sync::Mutex<()>,
+}
+
+/// A file as it was indexed.
+pub struct Known {
+    size: i64,
+    modified: i64,
+    hash: String,
+}
+
+impl Known {
+    pub fn is_current(&self, file: &Found) -> bool {
+        self.size == file.size.cast_signed() && self.modified == file.modified
+    }
+}
+
+fn hash_of(text: &str) -> String {
+    blake3::hash(text.as_bytes()).to_string()
 }
 
 pub fn bounds(path: &Path) -> [String; 2] {
@@ -47,24 +67,45 @@ pub fn bounds(path: &Path) -> [String; 2] {
 }
 
 impl Index {
-    pub fn open(folder: &Path, files: FsServer) -> Result<Self> {
+    pub fn open(folder: &Path, files: FsServer, folders: Vec<PathBuf>) -> Result<Self> {
         let database = Database::open(&folder.join("index.sqlite"), MIGRATIONS)?;
-        Ok(Self { database, vectors: Vectors::new(folder.join("hnsw")), files, updating: Default::default() })
+        Ok(Self { database, vectors: Vectors::new(folder.join("hnsw")), files, folders, updating: Default::default() })
     }
 
-    /// The size, time and hash of each indexed file below `top`. Another model's index is emptied first.
-    fn known(&self, model: &str, top: &Path) -> Result<HashMap<String, (i64, i64, String)>> {
+    /// The indexed files at or below `top`.
+    pub fn known(&self, top: &Path) -> Result<HashMap<String, Known>> {
+        let sql = self.database.connection();
+        let mut query = sql.prepare(&format!("SELECT path, size, modified, hash FROM files WHERE {AT_OR_BELOW}"))?;
+        let known =
+            |row: &Row| Ok((row.get(0)?, Known { size: row.get(1)?, modified: row.get(2)?, hash: row.get(3)? }));
+        Ok(query.query_map(bounds(top), known)?.collect::<Result<_, _>>()?)
+    }
+
+    /// Empties the index if it is another model's.
+    fn claim_for(&self, model: &str) -> Result<()> {
         Ok(self.database.write(|sql| {
             if Vectors::model(sql)?.as_deref() != Some(model) {
                 sql.execute("DELETE FROM files", [])?;
                 Vectors::reset(sql, model)?;
             }
-            let mut query =
-                sql.prepare(&format!("SELECT path, size, modified, hash FROM files WHERE {AT_OR_BELOW}"))?;
-            Ok(query
-                .query_map(bounds(top), |row| Ok((row.get(0)?, (row.get(1)?, row.get(2)?, row.get(3)?))))?
-                .collect::<Result<_, _>>()?)
+            Ok(())
         })?)
+    }
+
+    pub async fn list(self: &Arc<Self>, top: &Path, cancelled: CancellationToken) -> Result<Listing> {
+        let index = self.clone();
+        let top = top.to_owned();
+        Ok(tokio::task::spawn_blocking(move || indexing::files(&index.files, &top, cancelled)).await??)
+    }
+
+    /// The text to index. A file that has none is recorded with no passages, so that it is not read again.
+    fn text_of(&self, file: &Found) -> Result<String, String> {
+        match indexing::read_text(&self.files, &file.path, MAX_FILE_BYTES) {
+            Ok(Some(_)) if file.size > MAX_FILE_BYTES => {
+                Err(format!("{} is larger than {} MiB", file.path.display(), MAX_FILE_BYTES >> 20))
+            }
+            text => text.map(Option::unwrap_or_default).map_err(|error| error.to_string()),
+        }
     }
 
     pub async fn update(
@@ -76,42 +117,47 @@ impl Index {
     ) -> Result<Value> {
         let top = indexing::resolve(&self.files, path)?;
         let _one_at_a_time = self.updating.lock().await;
-        let index = self.clone();
-        let start = top.clone();
-        let (mut found, mut problems) =
-            tokio::task::spawn_blocking(move || indexing::files(&index.files, &start, cancelled)).await??;
-        found.sort();
-        let model = embedder.identity();
+        let Listing { mut files, mut skipped, notes: mut problems } = self.list(&top, cancelled).await?;
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        self.claim_for(&embedder.identity())?;
+        let mut known = self.known(&top)?;
         let mut indexed = 0;
         let mut unchanged = 0;
-        let mut known = self.known(&model, &top)?;
-        for (done, (path, size, modified)) in found.iter().enumerate() {
-            progress.send_replace((done, found.len()));
-            let name = path.to_string_lossy();
-            let size = size.cast_signed();
-            let earlier = known.get(&*name).cloned();
-            if earlier.as_ref().is_none_or(|earlier| (earlier.0, earlier.1) != (size, *modified)) {
-                let text = match indexing::read_text(&self.files, path, MAX_FILE_BYTES) {
-                    Ok(Some(_)) if size.cast_unsigned() > MAX_FILE_BYTES => {
-                        Err(format!("{name} is larger than {} MiB", MAX_FILE_BYTES >> 20))
-                    }
-                    // A binary file is recorded with no passages, so that it is not read again.
-                    text => text.map(Option::unwrap_or_default).map_err(|error| error.to_string()),
-                };
-                let Ok(text) = text.map_err(|why| problems.push(why)) else { continue };
-                let hash = blake3::hash(text.as_bytes()).to_string();
-                if earlier.is_none_or(|earlier| earlier.2 != hash) {
-                    self.add(embedder, (name.to_string(), size, *modified, hash), &text).await?;
-                    indexed += usize::from(!text.is_empty());
-                    known.remove(&*name);
+        let mut textless = Vec::new();
+        for (done, file) in files.iter().enumerate() {
+            progress.send_replace((done, files.len()));
+            let name = file.path.to_string_lossy();
+            let size = file.size.cast_signed();
+            let mut hash = known.get(&*name).map(|earlier| earlier.hash.clone());
+            let mut is_new = false;
+            if !known.get(&*name).is_some_and(|earlier| earlier.is_current(file)) {
+                let Ok(text) = self.text_of(file).map_err(|why| problems.push(why)) else {
+                    skipped += 1;
                     continue;
+                };
+                let current = hash_of(&text);
+                is_new = hash.replace(current.clone()).is_none_or(|earlier| earlier != current);
+                if is_new {
+                    self.add(embedder, (name.to_string(), size, file.modified, current), &text).await?;
+                } else {
+                    let touch = "UPDATE files SET size = ?, modified = ? WHERE path = ?";
+                    self.database.connection().execute(touch, params![size, file.modified, name])?;
                 }
-                self.database
-                    .connection()
-                    .execute("UPDATE files SET size = ?, modified = ? WHERE path = ?", params![size, modified, name])?;
             }
-            unchanged += 1;
             known.remove(&*name);
+            let has_text = hash != Some(hash_of(""));
+            if !has_text && size > 0 {
+                textless.push(name);
+            } else if is_new && has_text {
+                indexed += 1;
+            } else {
+                unchanged += 1;
+            }
+        }
+        if !textless.is_empty() {
+            skipped += textless.len();
+            let shown = textless[..textless.len().min(5)].join("; ");
+            problems.insert(0, format!("Skipped {} files that are binary or hold a key: {shown}", textless.len()));
         }
         self.database.write(|sql| {
             Ok(known.keys().try_for_each(|gone| sql.execute("DELETE FROM files WHERE path = ?", [gone]).map(drop))?)
@@ -119,7 +165,6 @@ impl Index {
         let index = self.clone();
         tokio::task::spawn_blocking(move || index.vectors.prepare(&index.database.connection())).await??;
         let chunks: i64 = self.database.connection().query_row("SELECT count(*) FROM chunks", [], |row| row.get(0))?;
-        let skipped = problems.len();
         problems.truncate(SHOWN_PROBLEMS);
         Ok(
             json!({"path": top.to_string_lossy(), "indexed": indexed, "unchanged": unchanged, "removed": known.len(), "skipped": skipped, "problems": problems, "chunks": chunks}),

@@ -3,6 +3,7 @@
 mod chunks;
 mod index;
 mod search;
+mod staleness;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -103,10 +104,17 @@ impl Searcher {
 
     /// Find passages by meaning in the indexed files. Returns each one's path, lines, score and a preview.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
-    async fn semantic_search(&self, Parameters(Query { query, top_k, path }): Parameters<Query>) -> CallToolResult {
+    async fn semantic_search(
+        &self,
+        Parameters(Query { query, top_k, path }): Parameters<Query>,
+        context: RequestContext<RoleServer>,
+    ) -> CallToolResult {
         let count = top_k.filter(|count| *count > 0).unwrap_or(5);
         let path = path.filter(|path| !path.is_empty());
-        json_result(async { self.index.search(self.embedder().await?, &query, count, path.as_deref()).await }.await)
+        json_result(
+            async { self.index.search(self.embedder().await?, &query, count, path.as_deref(), &context.ct).await }
+                .await,
+        )
     }
 }
 
@@ -128,7 +136,10 @@ async fn serve(Cli { folders, embedding_model, deny, http }: Cli) -> Result<()> 
     scope.extend(deny.iter().map(|glob| format!("!{glob}")));
     scope.sort();
     let folder = store::data_folder("search-server")?.join(&blake3::hash(scope.join("\0").as_bytes()).to_hex()[..16]);
-    let index = Arc::new(Index::open(&folder, files.read_only(true).build()?)?);
+    let files = files.read_only(true).build()?;
+    let tops = folders.iter().filter_map(|folder| std::path::absolute(plumbing::home::expand(folder)).ok());
+    let tops = tops.filter_map(|folder| fs_server::indexing::resolve(&files, &folder.to_string_lossy()).ok()).collect();
+    let index = Arc::new(Index::open(&folder, files, tops)?);
     let mut limits = mcp_core::Limits::default();
     limits.deadline = Duration::from_secs(24 * 3600);
     Ok(mcp_core::Server::new(Searcher { index, model: embedding_model, embedder: Default::default() })

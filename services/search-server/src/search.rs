@@ -1,6 +1,7 @@
 //! Ranking passages by meaning and by words together.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use fs_server::indexing;
@@ -8,8 +9,10 @@ use llm_backend::Embedder;
 use plumbing::text::abridged;
 use serde_json::{Value, json};
 use store::vectors::Vectors;
+use tokio_util::sync::CancellationToken;
 
 use crate::index::{AT_OR_BELOW, Index, bounds};
+use crate::staleness::Staleness;
 
 const MAX_QUERY_BYTES: usize = 4000;
 const MAX_WORDS: usize = 32;
@@ -22,14 +25,18 @@ fn bonus(bm25: f64) -> f64 {
 
 impl Index {
     pub async fn search(
-        &self,
+        self: &Arc<Self>,
         embedder: &dyn Embedder,
         query: &str,
         count: usize,
         path: Option<&str>,
+        cancelled: &CancellationToken,
     ) -> Result<Value> {
         ensure!(!query.trim().is_empty() && query.len() <= MAX_QUERY_BYTES, "query takes 1 to {MAX_QUERY_BYTES} bytes");
-        let within = path.map(|path| indexing::resolve(&self.files, path)).transpose()?.map(|path| bounds(&path));
+        let top = path.map(|path| indexing::resolve(&self.files, path)).transpose()?;
+        let within = top.as_deref().map(bounds);
+        let staleness =
+            Staleness::of(self, &top.map_or_else(|| self.folders.clone(), |top| vec![top]), cancelled).await?;
         let model = embedder.identity();
         let vector = embedder.embed(vec![query.to_owned()]).await?.vectors.pop().unwrap_or_default();
         let sql = self.database.connection();
@@ -75,10 +82,25 @@ impl Index {
                 passage.query_row([id], |row| row.try_into())?;
             // A file that has gone since it was indexed is not shown, nor one with secrets from an older index.
             let is_secret = fs_server::is_secret_name(path.as_ref());
-            if results.len() < count && !is_secret && indexing::resolve(&self.files, &path).is_ok() {
-                results.push(json!({"path": path, "start_line": first, "end_line": last, "score": (score * 1000.0).round() / 1000.0, "preview": abridged(&text, PREVIEW_BYTES)}));
+            if results.len() < count
+                && !is_secret
+                && !staleness.removed.contains(&path)
+                && indexing::resolve(&self.files, &path).is_ok()
+            {
+                let score = (score * 1000.0).round() / 1000.0;
+                let preview = abridged(&text, PREVIEW_BYTES);
+                let mut result =
+                    json!({"path": path, "start_line": first, "end_line": last, "score": score, "preview": preview});
+                if staleness.changed.contains(&path) {
+                    result["stale"] = true.into();
+                }
+                results.push(result);
             }
         }
-        Ok(json!({"results": results}))
+        let mut reply = json!({"results": results});
+        if let Some(report) = staleness.report() {
+            reply["stale"] = report;
+        }
+        Ok(reply)
     }
 }

@@ -2,6 +2,7 @@
 
 mod places;
 mod rclone;
+mod transfer;
 
 use std::path::PathBuf;
 
@@ -12,11 +13,12 @@ use mcp_core::rmcp::handler::server::wrapper::Parameters;
 use mcp_core::rmcp::model::CallToolResult;
 use mcp_core::rmcp::{self, ServerHandler, tool, tool_handler, tool_router};
 use places::Places;
-use rclone::{Mode, Rclone, Transfer};
+use rclone::Rclone;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use store::jobs::Jobs;
+use transfer::{Mode, Transfer};
 
 const MAX_RUNNING: usize = 8;
 const PAGE: u32 = 50;
@@ -48,7 +50,7 @@ struct Run {
     source: String,
     /// The folder to fill, named likewise
     destination: String,
-    /// copy (the default) only adds and updates. sync also removes what the source lacks
+    /// copy (the default) only adds files and replaces older ones. sync also removes what the source lacks
     mode: Option<Mode>,
     /// Only report what would be done
     dry_run: Option<bool>,

@@ -1,27 +1,15 @@
-//! Running rclone, and reading its progress.
+//! Running rclone.
 
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use plumbing::family::Family;
 use plumbing::text::abridged;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-use store::jobs::Job;
-use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 
 pub const BACKUPS: &str = ".sync-backup";
 const QUERY_WAIT: Duration = Duration::from_secs(60);
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Mode {
-    Copy,
-    Sync,
-}
 
 #[derive(Clone)]
 pub struct Rclone {
@@ -30,17 +18,8 @@ pub struct Rclone {
     pub only: Vec<String>,
 }
 
-pub struct Transfer {
-    rclone: Rclone,
-    source: String,
-    destination: String,
-    backup: String,
-    mode: Mode,
-    dry_run: bool,
-}
-
 /// rclone quotes URLs in its errors, and a URL may hold a password.
-fn without_passwords(text: &str) -> String {
+pub fn without_passwords(text: &str) -> String {
     let word = |word: &str| {
         word.split_once("://")
             .zip(word.rsplit_once('@'))
@@ -50,7 +29,7 @@ fn without_passwords(text: &str) -> String {
 }
 
 impl Rclone {
-    fn command(&self) -> Command {
+    pub fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
         command
             .args(["--ask-password=false", "--contimeout=20s", "--low-level-retries=3"])
@@ -59,11 +38,11 @@ impl Rclone {
         command
     }
 
-    fn missing(&self) -> String {
+    pub fn missing(&self) -> String {
         format!("cannot run {}. Install rclone, or give --rclone", self.program.display())
     }
 
-    async fn query(&self, arguments: &[&str]) -> Result<String> {
+    pub async fn query(&self, arguments: &[&str]) -> Result<String> {
         let output = tokio::time::timeout(QUERY_WAIT, self.command().args(arguments).output())
             .await
             .context("rclone did not answer in a minute")?;
@@ -90,78 +69,5 @@ impl Rclone {
             .filter(allowed)
             .map(|(name, _)| name.to_owned())
             .collect())
-    }
-}
-
-impl Transfer {
-    pub fn new(rclone: Rclone, source: String, destination: String, mode: Mode, dry_run: bool) -> Self {
-        let separator = if destination.ends_with([':', '/']) { "" } else { "/" };
-        let backup = format!("{destination}{separator}{BACKUPS}/{}", chrono::Utc::now().format("%Y%m%dT%H%M%S%.6fZ"));
-        Self { rclone, source, destination, backup, mode, dry_run }
-    }
-
-    pub fn detail(&self) -> Value {
-        let Self { source, destination, backup, mode, dry_run, .. } = self;
-        json!({
-            "source": source, "destination": destination, "mode": mode, "dry_run": dry_run, "backup": backup,
-            "bytes": 0, "total_bytes": 0, "files": 0, "deleted": 0, "errors": 0,
-        })
-    }
-
-    pub async fn run(&self, job: &Job) -> Result<()> {
-        job.stop.run_until_cancelled(self.transfer(job)).await.context("stopped")?
-    }
-
-    async fn transfer(&self, job: &Job) -> Result<()> {
-        let about: Value = serde_json::from_str(&self.rclone.query(&["lsjson", "--stat", "--", &self.source]).await?)?;
-        let mut command = self.rclone.command();
-        command.args([
-            if self.mode == Mode::Sync { "sync" } else { "copy" },
-            "--use-json-log",
-            "-v",
-            "--stats=500ms",
-            "--retries=2",
-        ]);
-        // rclone takes no filter with a single file.
-        command
-            .arg(format!("--backup-dir={}", self.backup))
-            .args((about["IsDir"] == true).then(|| format!("--exclude=/{BACKUPS}/**")));
-        command
-            .args(self.dry_run.then_some("--dry-run"))
-            .args(["--", &self.source, &self.destination])
-            .stdout(Stdio::null())
-            .stderr(Stdio::piped());
-        // If this future is dropped, the family is told to end, and rclone gets a moment to clear a half-written file.
-        let mut child = Family::spawn(command).with_context(|| self.rclone.missing())?;
-        let mut lines = BufReader::new(child.stderr.take().context("no pipe")?).split(b'\n');
-        let mut detail = self.detail();
-        let mut last_error = String::new();
-        while let Some(line) = lines.next_segment().await? {
-            let entry = serde_json::from_slice(&line)
-                .unwrap_or_else(|_| json!({"level": "error", "msg": String::from_utf8_lossy(&line)}));
-            if let stats @ Value::Object(_) = &entry["stats"] {
-                for (ours, theirs) in [
-                    ("bytes", "bytes"),
-                    ("total_bytes", "totalBytes"),
-                    ("files", "transfers"),
-                    ("deleted", "deletes"),
-                    ("errors", "errors"),
-                ] {
-                    detail[ours] = stats[theirs].clone();
-                }
-                job.set_detail(&detail)?;
-                continue;
-            }
-            let object = entry["object"].as_str().map(|name| format!("{name}: ")).unwrap_or_default();
-            let text = object + &without_passwords(entry["msg"].as_str().unwrap_or_default());
-            job.log(&text);
-            if entry["level"] != "info" {
-                last_error = text;
-            }
-        }
-        let status = child.wait().await?;
-        child.end().await;
-        ensure!(status.success(), "rclone ended with {status}: {}", abridged(&last_error, 400));
-        Ok(())
     }
 }

@@ -25,12 +25,17 @@ pub struct Workflow {
     pub input_schema: Object,
     pub steps: Vec<Step>,
     pub output: Option<Value>,
+    /// The names that it uses as `env.NAME`.
+    #[serde(skip)]
+    pub variables: Vec<String>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Step {
     pub id: String,
+    /// A list, for each item of which the step is done.
+    pub for_each: Option<Value>,
     pub tool: Option<String>,
     #[serde(default)]
     pub arguments: Object,
@@ -78,7 +83,8 @@ struct StepLine {
 }
 
 impl Step {
-    fn check(&self, earlier: &[Step], inputs: &Object) -> Result<()> {
+    /// Returns the variables that it uses.
+    fn check(&self, earlier: &[Step], inputs: &Object) -> Result<Vec<String>> {
         let kinds = [
             self.tool.is_some(),
             self.prompt.is_some(),
@@ -115,30 +121,54 @@ impl Step {
             ensure!(host_ends, "a template cannot be part of a URL's host");
         }
         let http = self.http.as_ref().map(|http| json!([http.url, http.headers, http.body]));
-        check_references(&json!([self.arguments, self.prompt, http, words, self.stdin, self.env]), earlier, inputs)
+        let is_list = |list: &Value| list.is_array() || list.as_str().is_some_and(|text| text.starts_with("{{"));
+        ensure!(self.for_each.as_ref().is_none_or(is_list), "`for_each` takes a list, or a template that gives one");
+        let scope = Scope { earlier, inputs, has_item: false };
+        let mut variables = scope.check(&json!(self.for_each))?;
+        let templates = json!([self.arguments, self.prompt, http, words, self.stdin, self.env]);
+        variables.extend(Scope { has_item: self.for_each.is_some(), ..scope }.check(&templates)?);
+        Ok(variables)
     }
 }
 
-fn check_references(value: &Value, earlier: &[Step], inputs: &Object) -> Result<()> {
-    let is_closed = ["additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref"]
-        .iter()
-        .all(|key| inputs.get(*key).is_none_or(|value| value == false));
-    let declared = inputs.get("properties").and_then(Value::as_object).filter(|_| is_closed);
-    let known = |path: &str| match path.split('.').collect::<Vec<_>>()[..] {
-        ["inputs", name, ..] if declared.is_some_and(|declared| !declared.contains_key(name)) => {
-            bail!("the input schema has no `{name}`")
-        }
-        ["inputs", ..] | ["env", _] => Ok(Value::Null),
-        ["steps", id, ..] if earlier.iter().any(|step| step.id == id) => Ok(Value::Null),
-        _ => bail!("`{path}` is none of inputs.NAME, env.NAME and steps.ID of an earlier step"),
-    };
-    template::fill(value, &known).map(drop)
+/// What a template can name.
+#[derive(Clone, Copy)]
+struct Scope<'a> {
+    earlier: &'a [Step],
+    inputs: &'a Object,
+    has_item: bool,
+}
+
+impl Scope<'_> {
+    /// Returns the variables that the templates in `value` name.
+    fn check(self, value: &Value) -> Result<Vec<String>> {
+        let is_closed = ["additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref"]
+            .iter()
+            .all(|key| self.inputs.get(*key).is_none_or(|value| value == false));
+        let declared = self.inputs.get("properties").and_then(Value::as_object).filter(|_| is_closed);
+        let variables = parking_lot::Mutex::new(Vec::new());
+        let known = |path: &str| {
+            match path.split('.').collect::<Vec<_>>()[..] {
+                ["inputs", name, ..] if declared.is_some_and(|declared| !declared.contains_key(name)) => {
+                    bail!("the input schema has no `{name}`")
+                }
+                ["env", name] => variables.lock().push(name.to_owned()),
+                ["inputs", ..] => {}
+                ["item", ..] => ensure!(self.has_item, "only a step with `for_each` has an `item`"),
+                ["steps", id, ..] if self.earlier.iter().any(|step| step.id == id) => {}
+                _ => bail!("`{path}` is none of inputs.NAME, env.NAME and steps.ID of an earlier step"),
+            }
+            Ok(Value::Null)
+        };
+        template::fill(value, &known)?;
+        Ok(variables.into_inner())
+    }
 }
 
 impl Workflow {
     fn parse(text: &str) -> Result<Self> {
         // `no`, `off` and `01234` are text.
-        let workflow: Self = serde_saphyr::from_str_with_options(
+        let mut workflow: Self = serde_saphyr::from_str_with_options(
             text,
             serde_saphyr::options! { strict_booleans: true, leading_zero_numbers_as_strings: true },
         )
@@ -155,11 +185,15 @@ impl Workflow {
             line_of("steps")
         );
         for (index, step) in workflow.steps.iter().enumerate() {
-            step.check(&workflow.steps[..index], &workflow.input_schema)
+            let variables = step
+                .check(&workflow.steps[..index], &workflow.input_schema)
                 .with_context(|| format!("line {}: step `{}`", lines[index].id.referenced.line(), step.id))?;
+            workflow.variables.extend(variables);
         }
-        check_references(&json!(workflow.output), &workflow.steps, &workflow.input_schema)
-            .with_context(|| format!("line {}: output", line_of("output")))?;
+        let scope = Scope { earlier: &workflow.steps, inputs: &workflow.input_schema, has_item: false };
+        let variables =
+            scope.check(&json!(workflow.output)).with_context(|| format!("line {}: output", line_of("output")))?;
+        workflow.variables.extend(variables);
         Ok(workflow)
     }
 
@@ -175,7 +209,10 @@ impl Workflow {
 pub fn load_all(folder: &Path) -> Result<(Vec<Workflow>, Vec<String>)> {
     let mut paths: Vec<_> =
         folder.read_dir().with_context(|| folder.display().to_string())?.flatten().map(|entry| entry.path()).collect();
-    paths.retain(|path| path.extension().is_some_and(|kind| kind == "yaml" || kind == "yml") && path.is_file());
+    paths.retain(|path| {
+        path.extension().is_some_and(|kind| kind.eq_ignore_ascii_case("yaml") || kind.eq_ignore_ascii_case("yml"))
+            && path.is_file()
+    });
     paths.sort();
     let mut all = Vec::<Workflow>::new();
     let mut broken = Vec::new();

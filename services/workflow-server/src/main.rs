@@ -3,6 +3,7 @@
 mod command;
 mod definition;
 mod run;
+mod secrets;
 mod steps;
 mod template;
 
@@ -26,6 +27,7 @@ use steps::Means;
 use store::jobs::Jobs;
 
 const MAX_RUNNING: usize = 32;
+const PAGE: usize = 50;
 /// The results in one status share this much.
 const STATUS_BYTES: usize = 60_000;
 
@@ -85,6 +87,14 @@ struct Wanted {
     offset: Option<usize>,
 }
 
+#[derive(Deserialize, JsonSchema)]
+struct Runs {
+    /// Only the runs of this workflow
+    workflow: Option<String>,
+    /// Runs to skip
+    offset: Option<usize>,
+}
+
 struct Workflows {
     means: Arc<Means>,
     jobs: Jobs,
@@ -100,7 +110,12 @@ impl Workflows {
                 *value = json!({"cut": true, "text": abridged(&value.to_string(), room)});
             }
         };
-        status["steps"].as_array_mut().into_iter().flatten().for_each(|step| bound(&mut step["result"], share));
+        for step in status["steps"].as_array_mut().into_iter().flatten() {
+            bound(&mut step["result"], share);
+            if let Some(items) = step.get_mut("items") {
+                *items = items.as_array().map_or(0, Vec::len).into();
+            }
+        }
         ["inputs", "output"].into_iter().for_each(|key| bound(&mut status[key], STATUS_BYTES / 4));
         let log = self.jobs.log(id, false)?;
         status["log"] = log[log.len().saturating_sub(50)..].into();
@@ -162,6 +177,22 @@ impl Workflows {
         json_result(self.start(start).await)
     }
 
+    /// List the runs, newest first, 50 at a time.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    fn list_runs(&self, Parameters(Runs { workflow, offset }): Parameters<Runs>) -> CallToolResult {
+        json_result(self.jobs.list(0, u32::MAX).map(|mut runs| {
+            runs.retain(|run| workflow.as_deref().is_none_or(|id| id.is_empty() || run.detail["workflow"] == id));
+            let row = |run: &store::jobs::Record| {
+                let mut row = json!(run);
+                if let Some(fields) = row.as_object_mut() {
+                    fields.retain(|key, _| !matches!(key.as_str(), "steps" | "inputs" | "output"));
+                }
+                row
+            };
+            json!({"total": runs.len(), "runs": runs.iter().skip(offset.unwrap_or(0)).take(PAGE).map(row).collect::<Value>()})
+        }))
+    }
+
     /// Get a run's state, each step's result, and its output.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     fn get_workflow_status(&self, Parameters(Wanted { id, part, offset }): Parameters<Wanted>) -> CallToolResult {
@@ -191,7 +222,7 @@ async fn serve(cli: Cli) -> Result<()> {
     definition::load_all(&cli.folder)?.1.iter().for_each(|fault| tracing::warn!("{fault}"));
     let mut config = Config::default();
     for path in &cli.config {
-        config.extend(Config::load(path)?.servers().iter().cloned());
+        config.merge(Config::load(path)?);
     }
     let key = cli
         .api_key_env

@@ -58,7 +58,7 @@ fn variables(step: &Step, lookup: Lookup) -> Result<Vec<(String, String)>> {
     step.env.iter().map(|(name, value)| Ok((name.clone(), template::text(value, lookup)?))).collect()
 }
 
-fn result(text: String) -> Result<Value> {
+pub fn result(text: String) -> Result<Value> {
     ensure!(text.len() <= MAX_RESULT_BYTES, "its result is larger than {} MiB", MAX_RESULT_BYTES >> 20);
     Ok(json!({"json": serde_json::from_str::<Value>(&text).ok(), "text": text}))
 }

@@ -67,7 +67,7 @@ pub async fn chat(options: Options, flags: Flags) -> Result<u8> {
     let starting = CancellationToken::new();
     let asker = Asker::if_terminal(status.clone(), starting.clone());
     let host = front::builder(options, &status, asker.as_ref()).build()?;
-    let editor = Editor::if_terminal(host.settings().data_folder()?.join("history"));
+    let editor = Editor::if_terminal(&host.settings().data_folder()?);
     let attachments = front::attachments(&flags.attach).await?;
     let interrupts = terminal::cancel_on(Signals::Interrupt, starting.clone());
     status.show("starting");
@@ -206,6 +206,8 @@ impl Chat {
             self.failed |= !undone;
             if undone {
                 print(&text);
+            } else if id.is_empty() {
+                complain(&format!("{text} Another /undo goes on with the turn before."));
             } else {
                 complain(&format!("{text} It is passed over; `fs-server undo {id}` tries it again."));
             }

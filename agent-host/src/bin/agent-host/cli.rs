@@ -48,7 +48,7 @@ pub enum Command {
         #[arg(value_name = "JSON")]
         arguments: Option<String>,
     },
-    /// Check each server, and say what to do about a failure
+    /// Check each server and the model, and say what to do about a failure
     Doctor,
     /// Sign in to a server that uses OAuth
     Login { server: String },

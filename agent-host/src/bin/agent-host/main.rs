@@ -2,6 +2,7 @@
 
 mod chat;
 mod cli;
+mod doctor;
 mod eval;
 mod exit;
 mod front;
@@ -36,7 +37,7 @@ async fn dispatch(Cli { command, options, flags }: Cli) -> anyhow::Result<u8> {
         Command::Serve { http } => serve::serve(host()?, &status, http.as_deref()).await,
         Command::Tools => inspect::tools(&host()?, &status, format).await,
         Command::Call { tool, arguments } => inspect::call(options, &tool, arguments.as_deref(), format).await,
-        Command::Doctor => inspect::doctor(&agent_host::Host::new(options)?, format).await,
+        Command::Doctor => doctor::doctor(&agent_host::Host::new(options)?, format).await,
         Command::Login { server } => inspect::login(&host()?, &server).await,
         Command::Sessions { action } => stored::sessions(&host()?, action, format),
         Command::Memory { action } => stored::memory(&host()?, &status, action, format).await,

@@ -1,12 +1,12 @@
 //! `sessions` and `memory`.
 
 use agent_host::{Fact, Host, Memory};
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use crate::cli::{MemoryAction, SessionAction};
 use crate::json_lines;
-use crate::terminal::{Format, Status, complain, print, print_json};
+use crate::terminal::{Editor, Format, Status, complain, print, print_json};
 
 /// Prints rows as one JSON array, or a line each.
 fn print_rows(rows: Vec<(Value, String)>, format: Format, if_none: &str) {
@@ -50,7 +50,13 @@ pub fn sessions(host: &Host, action: Option<SessionAction>, format: Format) -> R
             };
             print_rows(sessions.read(&id)?.transcript().into_iter().map(row).collect(), format, "It is empty.");
         }
-        SessionAction::Delete { id } => sessions.delete(&id)?,
+        SessionAction::Delete { id } => {
+            // A damaged conversation can still be deleted.
+            let conversation = sessions.read(&id).unwrap_or_default();
+            sessions.delete(&id)?;
+            Editor::forget(&host.settings().data_folder()?, &conversation.prompts().collect::<Vec<_>>())
+                .context("its prompts could not be taken out of the input history")?;
+        }
     }
     Ok(0)
 }

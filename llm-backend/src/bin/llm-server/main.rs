@@ -17,7 +17,6 @@ use std::time::Duration;
 use app::{App, now};
 use axum::extract::{DefaultBodyLimit, State};
 use axum::routing::{get, post};
-use axum::serve::ListenerExt;
 use axum::{Json, Router};
 use clap::Parser;
 use failure::Failure;
@@ -152,6 +151,7 @@ async fn serve(cli: Cli) -> Result<(), Error> {
     }
     let app = Arc::new(cli.load(key).await?);
     let listener = tokio::net::TcpListener::bind(&addresses[..]).await.map_err(unusable)?;
+    let access = Arc::new(app.access.clone());
     let router = Router::new()
         .route("/v1/chat/completions", post(chat::complete))
         .route("/v1/embeddings", post(embeddings::create))
@@ -163,11 +163,11 @@ async fn serve(cli: Cli) -> Result<(), Error> {
         .layer(axum::middleware::from_fn_with_state(app.clone(), access::check))
         .route("/health", get(async || Json(json!({"status": "ok"}))))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .layer(axum::middleware::from_fn_with_state(access.clone(), plumbing::cors::answer))
         .with_state(app);
     eprintln!("listening on http://{}/v1", listener.local_addr()?);
-    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     tokio::select! {
-        served = axum::serve(listener, router).with_graceful_shutdown(shutdown_signal()) => Ok(served?),
+        () = plumbing::listen::serve(listener, router, access.callers(), shutdown_signal()) => Ok(()),
         () = async { shutdown_signal().await; tokio::time::sleep(DRAIN).await } => Ok(()),
     }
 }

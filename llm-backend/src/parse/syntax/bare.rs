@@ -41,7 +41,7 @@ impl Syntax for Bare {
     }
 }
 
-fn is_attempt(value: &Value, tools: &Tools) -> bool {
+pub(super) fn is_attempt(value: &Value, tools: &Tools) -> bool {
     let Some(object) = value.as_object() else {
         return value.as_array().is_some_and(|items| items.iter().any(|item| is_attempt(item, tools)));
     };
@@ -67,7 +67,7 @@ fn is_flattened(value: &Value, tool: Option<&crate::Tool>) -> bool {
     properties.is_some_and(|properties| properties.keys().any(|key| key != "name" && !value[key].is_null()))
 }
 
-fn names_a_tool(text: &str, tools: &Tools) -> bool {
+pub(super) fn names_a_tool(text: &str, tools: &Tools) -> bool {
     let words: Vec<_> = text.split(['"', '\'']).take(64).collect();
     words.windows(3).any(|words| NAME_KEYS.contains(&words[0]) && tools.get(words[2]).is_some())
 }

@@ -44,7 +44,7 @@ impl Syntax for TaggedJson {
     }
 }
 
-fn starts_object(cursor: &mut Cursor) -> Step<bool> {
+pub(super) fn starts_object(cursor: &mut Cursor) -> Step<bool> {
     cursor.space()?;
     let start = cursor.at;
     cursor.eat("[")?;

@@ -1,6 +1,7 @@
 //! One request, and the tools that it calls.
 
-use crate::gate::{Caller, Gateway, Rights};
+use crate::caller::Caller;
+use crate::gate::{Errand, Gateway, Rights};
 use mcp_core::rmcp::ErrorData;
 use mcp_core::rmcp::model::{CallToolResult, ErrorCode};
 use serde_json::Value;
@@ -43,7 +44,13 @@ impl Call<'_> {
         arguments.retain(|_, value| !value.is_null());
         checked(
             self.gateway
-                .call(self.caller, &self.find(name).map_or(name.to_owned(), |tool| tool.name), arguments, |_| {})
+                .call(
+                    self.caller,
+                    &self.find(name).map_or(name.to_owned(), |tool| tool.name),
+                    arguments,
+                    Errand::default(),
+                    |_| {},
+                )
                 .await?,
         )
     }

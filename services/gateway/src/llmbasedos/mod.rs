@@ -9,12 +9,13 @@ use std::sync::Arc;
 use mcp_core::rmcp::ErrorData;
 use mcp_core::rmcp::model::ErrorCode;
 use serde_json::{Value, json};
-use tokio::sync::mpsc::Sender;
 
 use self::call::{Call, Reply, invalid};
+use crate::caller::Caller;
 use crate::counters::{Claim, UNLIMITED};
-use crate::gate::{Caller, Gateway};
+use crate::gate::Gateway;
 use crate::models;
+use crate::outbox::Outbox;
 
 /// A method, the tool behind it, and its positional parameters. The first `required` must be given.
 struct Row {
@@ -94,7 +95,7 @@ impl Call<'_> {
     }
 
     /// A streamed reply is several results with the request's id.
-    async fn chat(&self, params: &[Value], id: &Value, outbox: &Sender<String>) -> Reply {
+    async fn chat(&self, params: &[Value], id: &Value, outbox: &Outbox) -> Reply {
         let mut request = params.get(1).and_then(Value::as_object).cloned().unwrap_or_default();
         request.insert(
             "messages".into(),
@@ -110,7 +111,7 @@ impl Call<'_> {
             if !streams {
                 return Ok(reply);
             }
-            let _ = outbox
+            outbox
                 .send(
                     json!({"jsonrpc": "2.0", "id": id, "result": {"type": "llm_chunk", "content": reply}}).to_string(),
                 )
@@ -119,7 +120,7 @@ impl Call<'_> {
         Ok(json!({"type": "llm_stream_end"}))
     }
 
-    async fn dispatch(&self, request: &Value, outbox: &Sender<String>) -> Reply {
+    async fn dispatch(&self, request: &Value, outbox: &Outbox) -> Reply {
         let method = request["method"].as_str().unwrap_or_default();
         let params = match &request["params"] {
             Value::Array(params) => &params[..],
@@ -164,12 +165,13 @@ impl Call<'_> {
     }
 }
 
-pub async fn answer(gateway: Arc<Gateway>, caller: Caller, request: Value, outbox: Sender<String>) {
+pub async fn answer(gateway: Arc<Gateway>, caller: Caller, request: Value, outbox: Outbox) {
     let outcome = async {
         Call { rights: gateway.rights(&caller)?, gateway: &gateway, caller: &caller }.dispatch(&request, &outbox).await
     };
-    let (key, value) = outcome.await.map_or_else(|error| ("error", json!(error)), |result| ("result", result));
+    let outcome = outcome.await.and_then(|result| outbox.backlog.admit(&result).map(|()| result));
+    let (key, value) = outcome.map_or_else(|error| ("error", json!(error)), |result| ("result", result));
     if let Some(id) = request.get("id") {
-        let _ = outbox.send(json!({"jsonrpc": "2.0", "id": id, key: value}).to_string()).await;
+        outbox.send(json!({"jsonrpc": "2.0", "id": id, key: value}).to_string()).await;
     }
 }

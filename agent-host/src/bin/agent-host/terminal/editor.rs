@@ -1,13 +1,15 @@
 //! Reading the user's messages, with line editing and history.
 
 use std::io::{IsTerminal, stderr, stdin};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustyline::error::ReadlineError;
+use rustyline::history::{FileHistory, History};
 use rustyline::{Behavior, Cmd, Config, DefaultEditor, KeyCode, KeyEvent, Modifiers};
 use tokio::sync::Mutex;
 
+const HISTORY: &str = "history";
 const HISTORY_LINES: usize = 2000;
 
 pub enum Typed {
@@ -23,7 +25,8 @@ pub struct Editor {
 
 impl Editor {
     /// `None` if the input is not a terminal.
-    pub fn if_terminal(history: PathBuf) -> Option<Self> {
+    pub fn if_terminal(data_folder: &Path) -> Option<Self> {
+        let history = data_folder.join(HISTORY);
         if !stdin().is_terminal() || !stderr().is_terminal() {
             return None;
         }
@@ -33,6 +36,23 @@ impl Editor {
         // There is none before the first chat.
         let _ = editor.load_history(&history);
         Some(Self { editor: Arc::new(editor.into()), history })
+    }
+
+    /// Takes `prompts` out of the stored history.
+    pub fn forget(data_folder: &Path, prompts: &[&str]) -> rustyline::Result<()> {
+        let path = data_folder.join(HISTORY);
+        if !path.exists() {
+            return Ok(());
+        }
+        let config = Config::builder().max_history_size(HISTORY_LINES)?.build();
+        let mut all = FileHistory::with_config(&config);
+        all.load(&path)?;
+        let mut kept = FileHistory::with_config(&config);
+        for line in all.iter().filter(|line| !prompts.contains(&line.trim().trim_start_matches("/plan ").trim_start()))
+        {
+            kept.add(line)?;
+        }
+        if kept.is_empty() { Ok(std::fs::remove_file(path)?) } else { kept.save(&path) }
     }
 
     pub async fn read(&self, prompt: &'static str) -> Typed {

@@ -2,6 +2,7 @@
 
 mod approve;
 mod asker;
+mod browser;
 mod editor;
 mod elicit;
 mod markdown;
@@ -12,6 +13,7 @@ mod view;
 
 use agent_host::CancellationToken;
 pub use asker::Asker;
+pub use browser::open_in_browser;
 pub use editor::{Editor, Typed};
 pub use status::Status;
 use text::{BOLD, CYAN, DIM, GREEN, RED, clean, has_colour, styled, write};

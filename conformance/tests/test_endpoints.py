@@ -1,0 +1,102 @@
+"""Endpoints as they really are: Ollama itself, and scripted ones that refuse what the hosted ones refuse."""
+
+import itertools
+import json
+
+import pytest
+from support import CHAT_MODEL, calls, events, http, put, run
+
+PAGE = " ".join(f"Barge {n} carried {n * 7 % 90} sacks to the mill." for n in range(290))
+READ = ("read_text_file", {"path": "a.txt"})
+
+
+def refusal(message, status=400, **more):
+    return status, {}, {"error": {"message": message, **more}}
+
+
+@pytest.fixture
+def ollama(foreign):
+    server = foreign(lambda port: ["ollama", "serve"], lambda port: {"OLLAMA_HOST": f"127.0.0.1:{port}"})
+    modelfile = put("../Modelfile", f"FROM {CHAT_MODEL}\n")
+    run("ollama", "create", "small", "-f", modelfile, env={"OLLAMA_HOST": server.url})
+    server.flags = ["--base-url", server.url + "/v1", "--model", "small", "--temperature", 0, "--max-tokens", 8]
+    return server
+
+
+def test_ollama_reads_all_of_a_prompt_that_is_longer_than_its_default_context(ollama):
+    seen = events(
+        "run",
+        "Answer in one word: what did the barges carry?",
+        *ollama.flags,
+        "--config",
+        put("../none.json", '{"mcpServers": {}}'),
+        input=PAGE,
+        code=None,
+    )
+    [running] = http(ollama.url + "/api/ps")[2]["models"]
+    assert seen["prompt_tokens"] > 4096 and running["context_length"] == 8192, seen
+    refused = run("agent-host", "run", "x", *ollama.flags, "--context", 2048, input=PAGE, code=1)
+    assert "too long" in refused.stderr and not refused.stdout
+    assert "ok      model" in run("agent-host", "doctor", *ollama.flags).stdout
+    assert "not found" in run("agent-host", "doctor", *ollama.flags[:2], "--model", "smal", code=1).stdout
+
+
+def test_a_refused_field_is_left_out_from_then_on_and_the_tools_stay(endpoint, home):
+    put("a.txt", "one"), put(home / ".config/agent-host/config.toml", "top_k = 5")
+    replies = iter([calls(READ), "One."])
+
+    def strict(body):
+        if "reasoning_effort" in body:
+            return refusal("Function tools with reasoning_effort are not supported for this model")
+        return refusal("Unrecognized request argument supplied: top_k") if "top_k" in body else next(replies)
+
+    model = endpoint(strict)
+    seen = events("run", "Read a.txt", *model.flags, "--thinking", "off")
+    assert seen["answer"] == "One." and len(model.requests) == 4 and all(body["tools"] for body in model.requests)
+    assert "top_k" in seen["stderr"] + str(seen["notice"])
+
+
+def test_a_schema_is_strict(endpoint):
+    model = endpoint('{"steps": ["One"]}', "Did it.")
+    events("plan", "Think", *model.flags)
+    assert model.requests[0]["response_format"]["json_schema"]["strict"] is True
+
+
+@pytest.mark.parametrize(
+    "overflow",
+    [
+        refusal("prompt is too long: 210345 tokens > 200000 maximum"),
+        refusal("Provider returned error", metadata={"raw": '{"error": {"message": "Input is too long."}}'}),
+        (200, {"Content-Type": "text/event-stream"}, b""),
+    ],
+)
+def test_an_overflow_leads_to_a_summary(endpoint, overflow):
+    put("a.txt", PAGE), put("b.txt", PAGE)
+    model = endpoint(calls(READ), calls(("read_text_file", {"path": "b.txt"})), overflow, "SUMMARY", "Sacks.")
+    assert events("run", "What is carried?", *model.flags)["answer"] == "Sacks."
+    assert "SUMMARY" in json.dumps(model.requests[-1]) and "What is carried?" in json.dumps(model.requests[-1])
+
+
+def test_a_history_that_is_refused_is_repaired(endpoint):
+    put("a.txt", "one")
+    replies = iter([calls(READ, ("list_directory", {"path": "."})), calls(("get_file_info", {"path": "a.txt"})), "Hi."])
+
+    def fussy(body):
+        roles = [message["role"] for message in body["messages"]]
+        if ("tool", "user") in itertools.pairwise(roles):
+            return refusal("Unexpected role 'user' after role 'tool'")
+        if any(len(message.get("tool_calls") or []) > 1 for message in body["messages"]):
+            return refusal("This model only supports single tool-calls at once!", 500)
+        return next(replies)
+
+    model = endpoint(fussy)
+    assert events("run", "Look", *model.flags, "--max-steps", 2, code=1)["stop_reason"] == "max_steps"
+    assert events("run", "--continue", "Say hi", *model.flags)["answer"] == "Hi."
+    assert [message["role"] for message in model.requests[-1]["messages"]].count("tool") == 3
+
+
+def test_doctor_checks_the_model_and_a_mistyped_alias_lists_the_others(home):
+    assert "FAILED  model" in run("agent-host", "doctor", "--model", put("a.gguf", "text"), code=1).stdout
+    assert "FAILED  model" in run("agent-host", "doctor", "--base-url", "http://127.0.0.1:1/v1", code=1).stdout
+    put(home / ".config/agent-host/config.toml", "[models.work]\nmodel = 'a'\nbase_url = 'http://127.0.0.1:1/v1'\n")
+    assert "work" in run("agent-host", "run", "hi", "--model", "wrok", code=1).stderr

@@ -1,0 +1,53 @@
+//! What a local model server says of itself, beyond OpenAI's API.
+
+use serde_json::{Value, json};
+
+use super::http::Transport;
+use super::ollama::{self, Ollama};
+
+pub(super) enum Server {
+    Unknown,
+    /// llama.cpp's, with its `/props`.
+    Llama(Value),
+    Ollama(Ollama),
+}
+
+impl Server {
+    /// `None` if it did not answer, so that it is asked again.
+    pub async fn ask(transport: &Transport, model: &str) -> Option<Self> {
+        // Ollama's own cloud sets the context itself.
+        if !transport.base.path().ends_with("/v1") || transport.base.host_str() == Some("ollama.com") {
+            return Some(Self::Unknown);
+        }
+        let (properties, running) = tokio::join!(transport.inquire("props", None), transport.inquire("api/ps", None));
+        let properties = properties?;
+        let running = running?;
+        if properties["default_generation_settings"].is_object() || properties["chat_template_caps"].is_object() {
+            return Some(Self::Llama(properties));
+        } else if running.get("models").is_none() {
+            return Some(Self::Unknown);
+        }
+        let shown = transport.inquire("api/show", Some(json!({"model": model}))).await?;
+        Some(Self::Ollama(Ollama { shown, running_context: ollama::running_context(&running, model) }))
+    }
+
+    pub fn lacks_tools(&self) -> bool {
+        match self {
+            Self::Llama(properties) => properties["chat_template_caps"]["supports_tools"] == false,
+            Self::Ollama(model) => model.can("tools") == Some(false),
+            Self::Unknown => false,
+        }
+    }
+
+    pub fn is_blind(&self) -> bool {
+        match self {
+            Self::Llama(properties) => properties["modalities"]["vision"] == false,
+            Self::Ollama(model) => model.can("vision") == Some(false),
+            Self::Unknown => false,
+        }
+    }
+
+    pub fn takes_single_calls(&self) -> bool {
+        matches!(self, Self::Llama(properties) if properties["chat_template_caps"]["supports_parallel_tool_calls"] == false)
+    }
+}
