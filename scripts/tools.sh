@@ -93,6 +93,23 @@ need_python_tools() {
   compgen -G "$TEST_TOOLS/venv/lib/python*/site-packages/trl-1.20.0*" >/dev/null || "$TEST_TOOLS/venv/bin/pip" install -q --no-deps trl==1.20.0
 }
 
+# The peers of the documents benchmark, and three projects' test files unless DOCUMENTS names a folder of others.
+need_documents() {
+  need_packages poppler-utils
+  [ -d "$TEST_TOOLS/markitdown" ] || python3 -m venv "$TEST_TOOLS/markitdown"
+  "$TEST_TOOLS/markitdown/bin/pip" install -q 'markitdown[docx,pdf,pptx,xls,xlsx]==0.1.10'
+  [ -z "${DOCUMENTS:-}" ] || return 0
+  export DOCUMENTS=$TEST_TOOLS/documents
+  local source folder
+  for source in py-pdf/sample-files@6921079eb3e1ed0944db5ec75016910d59da7fdb \
+    microsoft/markitdown@a51f725d7ff4cdfe3bb6ad2ce2c04d98bf5f1f00 Goldziher/kreuzberg@727e5433cfcfc157d688254892fa79fb43da5848; do
+    folder=$DOCUMENTS/${source#*@}
+    git init -q "$folder"
+    git -C "$folder" fetch -q --depth 1 "https://github.com/${source%@*}" "${source#*@}"
+    git -C "$folder" checkout -q FETCH_HEAD
+  done
+}
+
 need_node_tools() {
   command -v npm >/dev/null || need_packages nodejs npm
   mkdir -p "$TEST_TOOLS"

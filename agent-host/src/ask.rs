@@ -56,6 +56,7 @@ impl Turn<'_> {
             Err(Error::Model(llm_backend::Error::ContextOverflow(why))) => {
                 // The estimate was wrong, so this time as little as possible is kept.
                 if !self.compact(0).await? {
+                    self.set_prompt_aside()?;
                     return Err(llm_backend::Error::ContextOverflow(why).into());
                 }
                 // The endpoint may have turned out to hold less than the tools were chosen for.
@@ -64,7 +65,11 @@ impl Turn<'_> {
                 }
                 let request = self.request();
                 size = compact::size(&request);
-                self.generate(request, Audience::User).await?
+                let reply = self.generate(request, Audience::User).await;
+                if matches!(reply, Err(Error::Model(llm_backend::Error::ContextOverflow(_)))) {
+                    self.set_prompt_aside()?;
+                }
+                reply?
             }
             reply => reply?,
         };

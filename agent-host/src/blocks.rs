@@ -101,7 +101,7 @@ fn text_in(bytes: &[u8], media_type: &str) -> Option<String> {
         return Some(encoding.decode(bytes).0.into_owned());
     }
     let is_certain = media_type.starts_with("text/") || std::str::from_utf8(bytes).is_ok();
-    fs_server::text_of(bytes).filter(|_| is_certain && media_type != "application/pdf")
+    fs_server::plain_text_of(bytes).filter(|_| is_certain && media_type != "application/pdf")
 }
 
 /// A result's structured content, unless its blocks say the same.

@@ -174,6 +174,9 @@ impl Turn<'_> {
         if !target.tool.reads_only() {
             self.ledger.close(target, &output);
             self.setback = output.is_error().then(|| failure(call, &output.text));
+            if output.failure == Some(Failure::Tool { file_error: Some(fs_server::ErrorKind::Denied) }) {
+                self.refused.push((subjects(target), call.name.clone()));
+            }
             self.refused.retain(|(refused, _)| output.is_error() || *refused != subjects(target));
         }
         output.limit_pictures(room / BYTES_PER_TOKEN);

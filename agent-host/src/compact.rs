@@ -53,6 +53,16 @@ impl Turn<'_> {
         tokens > self.setup.context_size() / 5 * 4
     }
 
+    /// Keeps a prompt that does not fit, with all before it summarised, out of later requests and their summaries.
+    pub fn set_prompt_aside(&mut self) -> Result<()> {
+        if !matches!(self.conversation.entries.last(), Some(Entry::User { .. })) {
+            return Ok(());
+        }
+        let earlier = self.conversation.summary().0.unwrap_or_default();
+        let text = format!("{earlier}\nThe user sent a message that was too long to read.").trim_start().to_owned();
+        self.conversation.push(Entry::Summary { text, covers: self.conversation.entries.len() })
+    }
+
     /// Summarises all but the last `keep_bytes`. Returns false if there is nothing to summarise.
     pub async fn compact(&mut self, keep_bytes: usize) -> Result<bool> {
         let entries = &self.conversation.entries;

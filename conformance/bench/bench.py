@@ -1,6 +1,6 @@
 """Benchmarks, each beside a peer in the same run. Each prints one JSON object.
 
-usage: bench.py files|changes|calls|model|agent|jobs|vectors|search|gateway
+usage: bench.py files|documents|changes|calls|model|agent|jobs|vectors|search|gateway
 
 Run it through scripts/bench, which builds and sets up what it needs.
 """
@@ -10,6 +10,7 @@ import os
 import sys
 import tempfile
 
+import documents
 import gateway
 import jobs
 import models
@@ -17,6 +18,7 @@ import servers
 
 BENCHMARKS = {
     "files": servers.files,
+    "documents": documents.documents,
     "changes": jobs.changes,
     "calls": servers.calls,
     "model": models.model,

@@ -43,14 +43,17 @@ class Crate:
         self.add((), root, root.parent)
 
     def add(self, module: Module, file: Path, folder: Path) -> None:
-        code = NOT_CODE.sub("", file.read_text(encoding="utf-8").split("#[cfg(test)]\nmod tests {")[0])
+        text = file.read_text(encoding="utf-8")
+        code = NOT_CODE.sub("", text.split("#[cfg(test)]\nmod tests {")[0])
         # What an inline module takes from `super` is this file's own.
         code = re.sub(r"^ +use super::[^;]+;", "", code, flags=re.MULTILINE)
         self.sources[module] = code
         for name in re.findall(r"\bmod (\w+);", code):
             if name != "tests":
                 flat = folder / f"{name}.rs"
-                self.add((*module, name), flat if flat.exists() else folder / name / "mod.rs", folder / name)
+                chosen = re.search(rf'path = "([^"]+)"\)\]\nmod {name};', text)
+                usual = flat if flat.exists() else folder / name / "mod.rs"
+                self.add((*module, name), folder / chosen[1] if chosen else usual, folder / name)
 
     def definer(self, module: Module, path: Module) -> Module | None:
         """The module that defines what `path` names, as seen from `module`."""

@@ -386,6 +386,12 @@ def test_a_step_whose_change_was_refused_or_failed_is_not_done(endpoint):
     assert seen["stop_reason"] == "blocked" and "refused" in seen["plan"][-1]["steps"][0]["note"]
     assert "PIPED" in last(model, 0)
 
+    outside = calls(("write_file", {"path": "../outside", "content": "x"}))
+    model = endpoint(
+        '{"steps": ["Write"]}', outside, calls(("create_directory", {"path": "d"})), "Done.", '{"steps": []}'
+    )
+    assert events("plan", "Write both", "--yes", *model.flags, code=1)["stop_reason"] == "blocked"
+
     fails = calls(("delete_path", {"path": "absent"}))
     model = endpoint('{"steps": ["Delete"]}', fails, "Sorry.", '{"steps": ["Write"]}', fails, WRITE, "Written.")
     seen = events("plan", "Tidy up", "--yes", *model.flags)

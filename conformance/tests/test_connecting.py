@@ -301,3 +301,12 @@ def test_a_task_is_cancelled_with_its_call(serve, config):
     flags = ["--config", config(f={"url": serve("fixture").url + "/mcp"})]
     run("agent-host", "call", "slow_compute", '{"seconds": 600}', "--tool-timeout", 1, *flags, code=1)
     wait_for(lambda: run("agent-host", "call", "cancelled_tasks", *flags).stdout.strip() == "1", 10)
+
+
+def test_a_clients_deny_rules_hold(config):
+    entry = {"command": sys.executable, "args": [str(ODD[1])]}
+    put(".claude/settings.json", '{"permissions": {"deny": ["Bash(rm:*)", "mcp__a__crash", "mcp__a__b*", "mcp__b"]}}')
+    put(".claude/settings.local.json", '{"disabledMcpjsonServers": ["c"]}')
+    assert names("--config", put(".mcp.json", config(a=entry, b=entry, c=entry).read_text())) == {"state", "hang"}
+    opencode = {"mcp": {"a": {"type": "local", "command": list(map(str, ODD))}}, "permission": {"a_*a*": "deny"}}
+    assert names("--config", put("opencode.json", json.dumps(opencode))) == set()

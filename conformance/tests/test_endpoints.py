@@ -100,3 +100,10 @@ def test_doctor_checks_the_model_and_a_mistyped_alias_lists_the_others(home):
     assert "FAILED  model" in run("agent-host", "doctor", "--base-url", "http://127.0.0.1:1/v1", code=1).stdout
     put(home / ".config/agent-host/config.toml", "[models.work]\nmodel = 'a'\nbase_url = 'http://127.0.0.1:1/v1'\n")
     assert "work" in run("agent-host", "run", "hi", "--model", "wrok", code=1).stderr
+
+
+def test_a_prompt_that_did_not_fit_is_not_sent_again(endpoint):
+    model = endpoint(lambda body: refusal("Input is too long.") if "Barge" in json.dumps(body) else "Hello.")
+    events("run", "Read this", *model.flags, input=PAGE, code=1)
+    count = len(model.requests)
+    assert events("run", "--continue", "Hi", *model.flags)["answer"] == "Hello." and len(model.requests) == count + 1

@@ -160,3 +160,17 @@ def test_for_each_masked_results_and_the_list_of_runs():
         assert [each["state"] for each in call("list_runs", workflow="plain")["runs"]] == ["done", "failed"]
     assert Path("flows/seen").read_text().split() == list("abacc")
     assert not any(b"hunter22" in path.read_bytes() for path in Path.home().rglob("jobs.sqlite*"))
+
+
+def test_an_escaped_secret_is_masked_and_a_plain_word_is_not():
+    script = "import json, os; print(json.dumps({os.environ['T']: 'latest ' + os.environ['H']}))"
+    env = {"T": "{{ env.WORD }}", "M": "{{ env.MODE }}", "H": "{{ env.HOME }}"}
+    flow(
+        "a",
+        {"command": ["python3", "-c", script], "env": env},
+        {"for_each": ["1.10"], "command": ["echo", "{{ item }}"]},
+    )
+    with sdk("workflow-server", "flows", env={"WORD": "geheimwört-99", "MODE": "test"}) as call:
+        status = call("run_workflow", workflow="a", wait=60)
+    assert "geheim" not in str(status) and status["steps"][0]["result"]["json"] == {"[hidden]": f"latest {Path.home()}"}
+    assert status["output"]["json"] == ["1.10"]

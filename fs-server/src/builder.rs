@@ -119,6 +119,7 @@ impl Builder {
             author: Default::default(),
             reply_bytes,
             media_bytes: media_bytes.unwrap_or(reply_bytes as u64 * MEDIA_BYTES_PER_REPLY_BYTE),
+            documents: documents::Reader::for_user(),
             tools,
             pool: OnceLock::new(),
         };

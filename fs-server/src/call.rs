@@ -26,6 +26,7 @@ pub(crate) struct Call<'a> {
     pub own_changes: &'a Mutex<Vec<String>>,
     pub reply_bytes: usize,
     pub media_bytes: u64,
+    pub documents: &'a documents::Reader,
     pub pool: &'a OnceLock<Option<rayon::ThreadPool>>,
 }
 

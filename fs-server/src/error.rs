@@ -22,6 +22,9 @@ pub enum Error {
     /// The file is binary, where text is needed.
     #[error("{0}")]
     NotText(String),
+    /// The file is a document that cannot be read, or cannot be changed in this way.
+    #[error("{0}")]
+    Document(String),
     /// An edit's old text is not in the file.
     #[error("{0}")]
     NoMatch(String),
@@ -58,6 +61,7 @@ pub enum ErrorKind {
     NotFound,
     Exists,
     NotText,
+    Document,
     NoMatch,
     Ambiguous,
     AlreadyUndone,
@@ -78,6 +82,7 @@ impl Error {
             Self::Refused(_) => ErrorKind::Refused,
             Self::Exists(_) => ErrorKind::Exists,
             Self::NotText(_) => ErrorKind::NotText,
+            Self::Document(_) => ErrorKind::Document,
             Self::NoMatch(_) => ErrorKind::NoMatch,
             Self::Ambiguous(_) => ErrorKind::Ambiguous,
             Self::AlreadyUndone(_) => ErrorKind::AlreadyUndone,
@@ -89,8 +94,12 @@ impl Error {
 
     /// A refusal of the same kind, with more said about it. Any other error stays as it is.
     pub(crate) fn reworded(mut self, reword: impl FnOnce(&str) -> String) -> Self {
-        if let Self::Refused(why) | Self::Exists(why) | Self::NotText(why) | Self::NoMatch(why) | Self::Ambiguous(why) =
-            &mut self
+        if let Self::Refused(why)
+        | Self::Exists(why)
+        | Self::NotText(why)
+        | Self::Document(why)
+        | Self::NoMatch(why)
+        | Self::Ambiguous(why) = &mut self
         {
             *why = reword(why);
         }

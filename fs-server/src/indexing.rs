@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use cap_std::fs::{Dir, Metadata};
 use tokio_util::sync::CancellationToken;
 
-use crate::FsServer;
-use crate::error::Result;
+use crate::error::{Result, refuse};
 use crate::os::{Access, Kind};
 use crate::sandbox::Intent;
 use crate::secrets::{is_private_key, is_secret_name};
 use crate::task::Task;
 use crate::walk::{Item, Passed, Visitor, Walk};
+use crate::{FsServer, content};
 
 /// A file that may be read.
 pub struct Found {
@@ -81,9 +81,22 @@ pub fn files(server: &FsServer, path: &Path, cancelled: CancellationToken) -> Re
     Ok(Listing { files: collector.0.into_inner(), skipped: ignored + passed, notes })
 }
 
-/// A file's text from its first `limit` bytes, or `None` if it is binary or holds secrets.
+/// A file's text, or `None` if it is binary or holds secrets. One with more than `limit` bytes of it is refused.
 pub fn read_text(server: &FsServer, path: &Path, limit: u64) -> Result<Option<String>> {
-    let place = server.settings.sandbox.follow(path, Intent::Read)?;
-    let text = crate::content::start(&place, limit)?.map(|(text, _)| text);
-    Ok(text.filter(|text| !is_secret_name(&place.path) && !is_private_key(text.as_bytes())))
+    let sandbox = &server.settings.sandbox;
+    let place = sandbox.follow(path, Intent::Read)?;
+    match content::start(&server.call(sandbox, &Task::default()), &place, limit)? {
+        Some((text, _)) if is_secret_name(&place.path) || is_private_key(text.as_bytes()) => Ok(None),
+        Some((_, false)) => refuse!("{} has more than {} MiB of text.", path.display(), limit >> 20),
+        text => Ok(text.map(|(text, _)| text)),
+    }
+}
+
+/// The page, sheet or slide that has a document's line, counted from 1.
+pub fn place_of(server: &FsServer, path: &Path, line: usize) -> Option<String> {
+    let sandbox = &server.settings.sandbox;
+    let place = sandbox.follow(path, Intent::Read).ok()?;
+    let text = content::document_at(&server.call(sandbox, &Task::default()), &place).ok()??;
+    let offset = text.markdown.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+    text.place_at(offset).map(str::to_owned)
 }

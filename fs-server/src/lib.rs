@@ -34,7 +34,7 @@ mod tools;
 mod walk;
 
 pub use builder::Builder;
-pub use content::text_of;
+pub use content::{plain_text_of, text_of};
 pub use details::{Cursor, Details, Diff};
 pub use error::{Error, ErrorKind};
 pub use file_change::{Action, FileChange};

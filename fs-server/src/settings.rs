@@ -15,6 +15,7 @@ pub(crate) struct Settings {
     pub author: crate::change::Author,
     pub reply_bytes: usize,
     pub media_bytes: u64,
+    pub documents: documents::Reader,
     pub tools: Vec<Spec>,
     pub pool: OnceLock<Option<rayon::ThreadPool>>,
 }
@@ -38,6 +39,7 @@ impl Settings {
             journal: &self.journal,
             reply_bytes: self.reply_bytes,
             media_bytes: self.media_bytes,
+            documents: &self.documents,
             pool: &self.pool,
         }
     }

@@ -18,7 +18,7 @@ fn refused(name: &str, reason: impl ToString) -> Error {
 }
 
 impl Attachment {
-    /// Reads a picture or a text file. Its content says which it is. This blocks while a large picture is decoded.
+    /// Reads a picture, a document or a text file. Its content says which it is. This blocks while it is decoded.
     pub fn read(path: &Path) -> Result<Self> {
         let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy();
         let failed = |error| refused(&path.to_string_lossy(), error);
@@ -34,10 +34,10 @@ impl Attachment {
             return Err(refused(&name, format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20)));
         }
         // Some pictures' signatures, such as "BM", also begin sentences.
-        match fs_server::text_of(&bytes) {
+        match fs_server::text_of("it", &bytes).map_err(|error| refused(&name, error))? {
             Some(text) => Ok(Self::Text(format!("Contents of {name}:\n{text}"))),
             None if Picture::is_picture(&bytes) => Ok(Picture::decode(&name, &bytes)?.into()),
-            None => Err(refused(&name, "it is neither text nor a PNG, JPEG, GIF, WebP or BMP picture")),
+            None => Err(refused(&name, "it is neither text, a document nor a PNG, JPEG, GIF, WebP or BMP picture")),
         }
     }
 }
@@ -60,7 +60,8 @@ impl Workspace {
         for server in self.running() {
             match self.hub.read_resource(&server, uri).await {
                 Ok(result) => return of_resource(given, &result.contents),
-                Err(error) => failure = refused(given, error),
+                Err(error) if as_uri.is_none() => failure = refused(given, error),
+                Err(_) => {}
             }
         }
         Err(failure)

@@ -32,27 +32,28 @@ pub(crate) struct Sandbox {
     /// Where relative paths start, if the first folder that was named is missing.
     pub missing_base: Option<PathBuf>,
     denied: GlobSet,
-    /// The journal's folder in lower case, if the allowed folders reach it.
-    journal: Option<PathBuf>,
+    /// Those of the journal's and the documents' folders that the allowed folders reach, in lower case.
+    private: Vec<PathBuf>,
 }
 
 impl Sandbox {
     pub fn new(roots: Vec<Root>, deny: &[String], journal: &Path) -> Result<Self> {
         let denied = deny::compile(deny, &roots)?;
-        let journal = spelling::real(Path::new(""), journal, true, |_| Ok(()))?;
-        let journal = PathBuf::from(caseless(&journal));
-        let reached = roots
-            .iter()
-            .map(|root| PathBuf::from(caseless(&root.path)))
-            .any(|root| journal.starts_with(&root) || root.starts_with(&journal));
-        Ok(Self { roots, missing_base: None, denied, journal: reached.then_some(journal) })
+        let real = |folder: &Path| spelling::real(Path::new(""), folder, true, |_| Ok(()));
+        // The cache has the text of documents that are denied, or outside the allowed folders.
+        let cache = documents::Reader::cache_folder().and_then(|folder| real(&folder).ok());
+        let mut private: Vec<_> =
+            cache.iter().chain([&real(journal)?]).map(|folder| PathBuf::from(caseless(folder))).collect();
+        let tops: Vec<_> = roots.iter().map(|root| PathBuf::from(caseless(&root.path))).collect();
+        private.retain(|folder| tops.iter().any(|top| folder.starts_with(top) || top.starts_with(folder)));
+        Ok(Self { roots, missing_base: None, denied, private })
     }
 
     /// Whether this entry is hidden, given that its parents are not.
     pub fn hides_entry(&self, path: &Path) -> bool {
         self.hides_anything() && {
             let path = caseless(path);
-            self.journal.as_deref() == Some(Path::new(&path)) || self.denied.is_match(path)
+            self.private.iter().any(|folder| folder == Path::new(&path)) || self.denied.is_match(path)
         }
     }
 
@@ -69,7 +70,7 @@ impl Sandbox {
     }
 
     pub fn hides_anything(&self) -> bool {
-        self.journal.is_some() || !self.denied.is_empty()
+        !self.private.is_empty() || !self.denied.is_empty()
     }
 
     fn check_visible(&self, path: &Path, shown: &Path) -> Result<()> {

@@ -123,7 +123,8 @@ fn passages(call: &Call, files: &[&Seen], terms: &[Term], weights: &[f64], mut r
     for (index, file) in files.iter().enumerate() {
         let place = call.sandbox.resolve(&file.path, Intent::Read).ok();
         let place = place.filter(|place| room >= MIN_PASSAGE_BYTES && !is_secret_name(&place.path));
-        let Some((text, is_all)) = place.and_then(|place| crate::content::start(&place, scan::MAX_FILE_BYTES).ok()?)
+        let Some((text, is_all)) =
+            place.and_then(|place| crate::content::start(call, &place, scan::MAX_FILE_BYTES).ok()?)
         else {
             continue;
         };

@@ -1,7 +1,7 @@
 //! The survey's one walk, which notes each entry and the terms that are in it.
 
 use parking_lot::Mutex;
-use std::io::Read;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -105,16 +105,27 @@ impl<'a> Scan<'a> {
     }
 
     /// A file that cannot be read is just a name.
-    fn search(&self, dir: &Dir, item: &Item, buffer: &mut Vec<u8>, seen: &mut Seen) -> Option<()> {
+    fn search(&self, dir: &Dir, item: &Item, path: &Path, buffer: &mut Vec<u8>, seen: &mut Seen) -> Option<()> {
         let file = os::open(dir, &item.name, Access::Read).ok()?;
         buffer.clear();
         buffer.reserve(SAMPLE_BYTES as usize);
         let is_whole = ((&file).take(SAMPLE_BYTES).read_to_end(buffer).ok()? as u64) < SAMPLE_BYTES;
         seen.is_secret = is_private_key(buffer);
-        let charset = Charset::detect(buffer, is_whole).filter(|_| !seen.is_secret)?;
-        if !is_whole {
-            file.take(MAX_FILE_BYTES - SAMPLE_BYTES).read_to_end(buffer).ok()?;
-        }
+        let keep_waiting = || self.is_within(READING_TIME);
+        let charset = match crate::content::document_while(self.call, &file, path, buffer, &keep_waiting).ok()? {
+            Some(text) => {
+                *buffer = plumbing::text::clip(&text.markdown, MAX_FILE_BYTES as usize).into();
+                Charset::UTF_8
+            }
+            None => {
+                let charset = Charset::detect(buffer, is_whole).filter(|_| !seen.is_secret)?;
+                if !is_whole {
+                    (&file).seek(SeekFrom::Start(SAMPLE_BYTES)).ok()?;
+                    file.take(MAX_FILE_BYTES - SAMPLE_BYTES).read_to_end(buffer).ok()?;
+                }
+                charset
+            }
+        };
         seen.is_text = !buffer.is_empty();
         seen.size = buffer.len();
         if self.folds_unicode || charset.encoding != encoding_rs::UTF_8 {
@@ -144,7 +155,7 @@ impl Visitor for Scan<'_> {
         let worker = &self.workers[rayon::current_thread_index().unwrap_or(0)];
         let mut worker = worker.lock();
         if self.reads && item.kind == Kind::File && !seen.is_secret && self.is_within(READING_TIME) {
-            self.search(dir, item, &mut worker.buffer, &mut seen);
+            self.search(dir, item, path, &mut worker.buffer, &mut seen);
         }
         worker.seen.push(seen);
     }

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::edit_document;
 use crate::Diff;
 use crate::call::Call;
 use crate::change::{Content, MAX_EDIT_BYTES, Opened};
@@ -39,6 +40,21 @@ pub(super) struct Revision {
     pub old: Vec<u8>,
     pub new: Vec<u8>,
     pub charset: Charset,
+    /// For a document, what a read shows before and after.
+    texts: Option<[String; 2]>,
+}
+
+fn whole(place: &Place) -> Result<Vec<u8>> {
+    let (file, meta) = place.file(Access::Read)?;
+    if meta.len() > MAX_EDIT_BYTES {
+        refuse!("{} is larger than {} MiB, the most that can be edited.", place.path.display(), MAX_EDIT_BYTES >> 20);
+    }
+    read_at(&file, 0, meta.len()).at(&place.path)
+}
+
+/// Whether a file that begins so would be damaged by a change of its bytes as text. A notebook is a text file.
+pub(super) fn is_document(start: &[u8]) -> bool {
+    documents::Kind::of(start).is_some_and(|kind| kind != documents::Kind::Notebook)
 }
 
 impl Revision {
@@ -48,26 +64,36 @@ impl Revision {
         encoding: Option<&str>,
         edit: impl FnOnce(&[u8], Charset) -> Result<Vec<u8>>,
     ) -> Result<Self> {
-        let (file, meta) = place.file(Access::Read)?;
-        if meta.len() > MAX_EDIT_BYTES {
-            refuse!(
-                "{} is larger than {} MiB, the most that can be edited.",
-                place.path.display(),
-                MAX_EDIT_BYTES >> 20
-            );
+        let old = whole(place)?;
+        if is_document(&old) {
+            let path = place.path.display();
+            return Err(Error::Document(format!(
+                "{path} is a document. If it is a DOCX, use edit_file with replaceAll."
+            )));
         }
-        let old = read_at(&file, 0, meta.len()).at(&place.path)?;
+        Self::of_bytes(place, old, encoding, edit)
+    }
+
+    fn of_bytes(
+        place: &Place,
+        old: Vec<u8>,
+        encoding: Option<&str>,
+        edit: impl FnOnce(&[u8], Charset) -> Result<Vec<u8>>,
+    ) -> Result<Self> {
         let charset = Charset::of(&old, true, encoding)?.ok_or_else(|| binary(place))?;
         let (bom, body) = old.split_at(charset.bom);
         let new = edit(body, charset).map_err(|error| match charset.note() {
             Some(note) => error.reworded(|why| format!("{why}\n[{note}]")),
             None => error,
         })?;
-        Ok(Self { new: [bom, &new].concat(), old, charset })
+        Ok(Self { new: [bom, &new].concat(), old, charset, texts: None })
     }
 
     pub fn diff(&self, name: &str) -> String {
-        let Self { old, new, charset } = self;
+        let Self { old, new, charset, texts } = self;
+        if let Some([before, after]) = texts {
+            return unified_diff(name, before, after);
+        }
         unified_diff(name, &charset.decode(&old[charset.bom..]), &charset.decode(&new[charset.bom..]))
     }
 
@@ -80,7 +106,11 @@ fn revise(call: &Call, place: &Place, arguments: &Arguments) -> Result<Revision>
     if arguments.edits.len() > MAX_EDITS {
         refuse!("edit_file takes up to {MAX_EDITS} edits at a time.");
     }
-    Revision::of(place, arguments.encoding.as_deref(), |body, charset| {
+    let old = whole(place)?;
+    if let Some(edited) = edit_document::edited(&place.path, &old, &arguments.edits, call.task)? {
+        return Ok(Revision { old, new: edited.bytes, charset: Charset::UTF_8, texts: Some(edited.texts) });
+    }
+    Revision::of_bytes(place, old, arguments.encoding.as_deref(), |body, charset| {
         apply_edits(body, charset, &arguments.edits, call.task)
     })
 }

@@ -53,7 +53,7 @@ pub(super) fn inspect(call: &Call, question: Question) -> Result<CallToolResult>
         inspection.is_secret |= found.paths.iter().any(|path| is_secret_name(path));
     }
     if question.wants_text && inspection.size <= MAX_TEXT_BYTES {
-        inspection.text = crate::content::start(&place, MAX_TEXT_BYTES).ok().flatten().map(|(text, _)| text);
+        inspection.text = crate::content::start(call, &place, MAX_TEXT_BYTES).ok().flatten().map(|(text, _)| text);
     }
     if question.wants_nearest && inspection.kind.is_none() && !inspection.is_pattern {
         (inspection.same_name, inspection.nearest) = crate::survey::nearest(call, &entry.path)?;

@@ -14,6 +14,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::call::Call;
+use crate::content;
 use crate::error::{At, Error, Result, refuse};
 use crate::os::{self, Access, Kind};
 use crate::reply::Reply;
@@ -81,7 +82,7 @@ struct Grep<'a> {
     guessed: Mutex<Option<String>>,
     pattern_is_ascii: bool,
     walk: &'a Walk<'a>,
-    task: &'a Task,
+    call: &'a Call<'a>,
 }
 
 impl Visitor for Grep<'_> {
@@ -100,8 +101,8 @@ impl Visitor for Grep<'_> {
         } else if is_secret_name(path) {
             return self.walk.pass(Passed::Secret, path);
         }
-        let file = os::open(dir, &item.name, Access::Read);
-        match file.and_then(|file| self.search(&mut worker, file, path, is_private_key)).at(path) {
+        let file = os::open(dir, &item.name, Access::Read).at(path);
+        match file.and_then(|file| self.search(&mut worker, file, path, is_private_key)) {
             Ok(None) => {}
             Ok(Some(why)) => self.walk.pass(why, path),
             Err(error) => self.walk.skip(&error),
@@ -112,7 +113,7 @@ impl Visitor for Grep<'_> {
 impl Grep<'_> {
     /// A file whose start is plain ASCII shows its encoding only later.
     fn later_charset(&self, file: &File) -> io::Result<Option<Charset>> {
-        let mut reader = Watched(file, self.task);
+        let mut reader = Watched(file, self.call.task);
         let mut chunk = Vec::new();
         while chunk.is_ascii() {
             chunk.clear();
@@ -131,20 +132,44 @@ impl Grep<'_> {
         mut file: File,
         path: &Path,
         is_secret: fn(&[u8]) -> bool,
+    ) -> Result<Option<Passed>> {
+        let filled = fill(&mut file, &mut worker.buffer[..documents::SAMPLE_BYTES]).at(path)?;
+        let start = &worker.buffer[..filled];
+        if is_secret(start) {
+            return Ok(Some(Passed::Secret));
+        }
+        let may_have_moved = documents::Kind::of(start).is_some();
+        let Some(text) = content::document(self.call, &file, path, start)? else {
+            if may_have_moved {
+                file.seek(io::SeekFrom::Start(filled as u64)).at(path)?;
+            }
+            return self.search_plain(worker, file, path, filled).at(path);
+        };
+        let Worker { matcher, searcher, .. } = worker;
+        let mut sink =
+            Collector { page: &self.page, path, matcher, output: self.output, matches: 0, document: Some(&text) };
+        searcher.search_slice(&*matcher, text.markdown.as_bytes(), &mut sink).at(path)?;
+        self.count(path, sink.matches);
+        if !text.gaps.is_empty() {
+            self.walk.pass(Passed::Gaps, path);
+        }
+        Ok(None)
+    }
+
+    /// The worker's buffer has the file's first `filled` bytes.
+    fn search_plain(
+        &self,
+        worker: &mut Worker,
+        mut file: File,
+        path: &Path,
+        mut filled: usize,
     ) -> io::Result<Option<Passed>> {
         let Worker { matcher, searcher, buffer, .. } = worker;
-        let mut filled = 0;
-        while filled < buffer.len() {
-            match file.read(&mut buffer[filled..])? {
-                0 => break,
-                count => filled += count,
-            }
+        if filled == documents::SAMPLE_BYTES {
+            filled += fill(&mut file, &mut buffer[filled..])?;
         }
         let whole = filled < buffer.len();
         let sample = &buffer[..filled];
-        if is_secret(sample) {
-            return Ok(Some(Passed::Secret));
-        }
         let Some(mut charset) = Charset::detect(sample, whole).or_else(|| with_nuls(sample)) else {
             return Ok(Some(Passed::Binary));
         };
@@ -153,8 +178,8 @@ impl Grep<'_> {
             file.seek(io::SeekFrom::Start(filled as u64))?;
         }
         let start = &sample[charset.bom..];
-        let mut sink = Collector { page: &self.page, path, matcher, output: self.output, matches: 0 };
-        let rest = Watched(start.chain(&file), self.task);
+        let mut sink = Collector { page: &self.page, path, matcher, output: self.output, matches: 0, document: None };
+        let rest = Watched(start.chain(&file), self.call.task);
         let decoded = |rest| DecodeReaderBytesBuilder::new().encoding(Some(charset.encoding)).build(rest);
         match (whole, charset.encoding == encoding_rs::UTF_8) {
             _ if ends_lines_in_cr(start) => searcher.search_reader(&*matcher, Returns(decoded(rest)), &mut sink),
@@ -174,7 +199,12 @@ impl Grep<'_> {
             };
             self.guessed.lock().get_or_insert_with(note);
         }
-        match (self.output, sink.matches) {
+        self.count(path, sink.matches);
+        Ok(None)
+    }
+
+    fn count(&self, path: &Path, matches: u64) {
+        match (self.output, matches) {
             (Output::Lines, _) | (_, 0) => {}
             (Output::Files, _) => drop(self.page.add(path, 0, one_line(path))),
             (Output::Count, count) => {
@@ -184,8 +214,19 @@ impl Grep<'_> {
                 *files += 1;
             }
         }
-        Ok(None)
     }
+}
+
+/// Reads until the buffer is full or the file ends.
+fn fill(file: &mut File, buffer: &mut [u8]) -> io::Result<usize> {
+    let mut filled = 0;
+    while filled < buffer.len() {
+        match file.read(&mut buffer[filled..])? {
+            0 => break,
+            count => filled += count,
+        }
+    }
+    Ok(filled)
 }
 
 /// A reader that stops when the call is cancelled.
@@ -227,10 +268,13 @@ struct Collector<'a> {
     matcher: &'a RegexMatcher,
     output: Output,
     matches: u64,
+    document: Option<&'a documents::Text>,
 }
 
 impl Collector<'_> {
-    fn add(&self, line: Option<u64>, bytes: &[u8], separator: char) -> io::Result<bool> {
+    fn add(&self, line: Option<u64>, offset: u64, bytes: &[u8], separator: char) -> io::Result<bool> {
+        let place = self.document.and_then(|text| text.place_at(offset as usize));
+        let place = place.map_or(String::new(), |place| format!("[{place}] "));
         let line = line.unwrap_or(1);
         let bytes = bytes.trim_ascii_end();
         // Of a long line, show the part around the match.
@@ -241,7 +285,7 @@ impl Collector<'_> {
         let before = if from > 0 { "…" } else { "" };
         let after = if text.len() > SHOWN_LINE_BYTES { "…" } else { "" };
         let text = clip(&text, SHOWN_LINE_BYTES).replace('\0', "␀");
-        Ok(self.page.add(self.path, line, format!("{line}{separator}{before}{text}{after}")))
+        Ok(self.page.add(self.path, line, format!("{line}{separator}{place}{before}{text}{after}")))
     }
 }
 
@@ -251,13 +295,13 @@ impl Sink for Collector<'_> {
     fn matched(&mut self, _: &Searcher, found: &SinkMatch<'_>) -> io::Result<bool> {
         self.matches += 1;
         match self.output {
-            Output::Lines => self.add(found.line_number(), found.bytes(), ':'),
+            Output::Lines => self.add(found.line_number(), found.absolute_byte_offset(), found.bytes(), ':'),
             output => Ok(output == Output::Count),
         }
     }
 
     fn context(&mut self, _: &Searcher, context: &SinkContext<'_>) -> io::Result<bool> {
-        self.add(context.line_number(), context.bytes(), '-')
+        self.add(context.line_number(), context.absolute_byte_offset(), context.bytes(), '-')
     }
 }
 
@@ -311,14 +355,14 @@ pub(super) fn run(call: &Call, arguments: Arguments) -> Result<Reply> {
         guessed: Mutex::default(),
         pattern_is_ascii: arguments.pattern.is_ascii(),
         walk: &walk,
-        task: call.task,
+        call,
     };
     if place.existing()?.is_dir() {
         walk.run(pool, place.folder()?, &grep)?;
     } else {
         let mut worker = grep.workers[0].lock();
         let file = place.file(Access::Read)?.0;
-        if grep.search(&mut worker, file, &place.path, |_| false).at(&place.path)?.is_some() {
+        if grep.search(&mut worker, file, &place.path, |_| false)?.is_some() {
             return Err(super::read::binary(&place));
         }
     }

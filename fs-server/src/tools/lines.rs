@@ -10,8 +10,27 @@ use crate::text::Charset;
 
 const CHUNK: u64 = 256 << 10;
 
+/// Where a text's bytes are.
+#[derive(Clone, Copy)]
+pub(super) enum Source<'a> {
+    File(&'a File),
+    Memory(&'a [u8]),
+}
+
+impl Source<'_> {
+    pub fn read(self, start: u64, length: u64) -> std::io::Result<Vec<u8>> {
+        match self {
+            Self::File(file) => read_at(file, start, length),
+            Self::Memory(bytes) => {
+                let rest = bytes.get(start as usize..).unwrap_or_default();
+                Ok(rest[..rest.len().min(length as usize)].to_vec())
+            }
+        }
+    }
+}
+
 pub(super) struct Lines<'a> {
-    pub file: &'a File,
+    pub source: Source<'a>,
     pub path: &'a Path,
     pub size: u64,
     pub charset: Charset,
@@ -38,7 +57,7 @@ impl Lines<'_> {
         let mut passed = 0;
         while passed < count && start < limit {
             self.task.check()?;
-            let chunk = read_at(self.file, start, CHUNK.min(limit - start)).at(self.path)?;
+            let chunk = self.source.read(start, CHUNK.min(limit - start)).at(self.path)?;
             for end in self.ends(&chunk) {
                 passed += 1;
                 if passed == count {
@@ -58,7 +77,7 @@ impl Lines<'_> {
         let mut end = self.size - self.size % self.charset.unit() as u64;
         while count > 0 && end > floor {
             let start = end.saturating_sub(CHUNK).max(floor);
-            let chunk = read_at(self.file, start, end - start).at(self.path)?;
+            let chunk = self.source.read(start, end - start).at(self.path)?;
             // A final newline ends the last line; it does not start another.
             for line_start in self.ends(&chunk).rev().map(|at| start + at).filter(|at| *at < self.size) {
                 count -= 1;

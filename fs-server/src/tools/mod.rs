@@ -2,6 +2,7 @@
 
 mod arguments;
 mod edit;
+mod edit_document;
 mod entries;
 mod for_host;
 mod grep;
@@ -62,13 +63,13 @@ pub(crate) fn all() -> Vec<Spec> {
     use Effect::{Adds, Changes, Reads};
     vec![
         spec("list_directory", Reads, list::plain, "List the files and folders in one directory. Use \".\" for the first allowed directory."),
-        spec("read_text_file", Reads, read::text, "Read a text file. Give head, tail or a line range to read only part of it."),
+        spec("read_text_file", Reads, read::text, "Read a text file or a document (PDF, Word, Excel, slides). Give head, tail or a line range to read only part of it."),
         spec("read_multiple_files", Reads, read::several, "Read several text files at once."),
         spec("read_media_file", Reads, read::media, "Read an image, audio or other binary file."),
         spec("list_directory_with_sizes", Reads, list::with_sizes, "List one directory with the size of each file."),
         spec("directory_tree", Reads, tree::run, "Show a directory and everything below it as a JSON tree."),
         spec("search_files", Reads, search::run, "Find files and folders by NAME, at any depth. To look inside files, use grep_files."),
-        spec("grep_files", Reads, grep::run, "Find text INSIDE files, at any depth. Returns each path, then line:text."),
+        spec("grep_files", Reads, grep::run, "Find text INSIDE files and documents, at any depth. Returns each path, then line:text."),
         spec("get_file_info", Reads, list::info, "Get the size, times and permissions of a file or folder."),
         spec("list_allowed_directories", Reads, list::allowed, "List the directories that these tools may use."),
         spec("write_file", Changes, write::write, "Create a file, replace all of its content, or append to it. To change part of a file, use edit_file."),

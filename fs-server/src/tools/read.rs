@@ -8,8 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::arguments::PathOnly;
-use super::lines::Lines;
-use crate::Cursor;
+use super::lines::{Lines, Source};
 use crate::call::Call;
 use crate::error::{At, Error, Result, refuse};
 use crate::os::Access;
@@ -17,6 +16,7 @@ use crate::reply::Reply;
 use crate::sandbox::read_at;
 use crate::sandbox::{Intent, Place};
 use crate::text::{Charset, ends_lines_in_cr};
+use crate::{Cursor, content};
 use plumbing::text::clip;
 
 /// In base64 this comes to just under 1 MB, the most that desktop clients take.
@@ -42,6 +42,14 @@ pub(super) struct Text {
     encoding: Option<String>,
 }
 
+impl Text {
+    /// Models fill unused numbers with 0.
+    fn numbers(&self) -> [Option<u64>; 5] {
+        [self.head, self.tail, self.start_line, self.end_line, self.offset]
+            .map(|count| count.filter(|count| *count > 0))
+    }
+}
+
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Several {
     #[schemars(length(min = 1))]
@@ -65,10 +73,7 @@ fn around_holes(sample: &[u8]) -> Option<Charset> {
 
 /// The part of the file that was asked for, up to `budget`, and notes, such as how to get the rest.
 fn excerpt(call: &Call, place: &Place, wanted: &Text, budget: usize) -> Result<Reply> {
-    // Models fill unused numbers with 0.
-    let [head, tail, first, last, offset] =
-        [wanted.head, wanted.tail, wanted.start_line, wanted.end_line, wanted.offset]
-            .map(|count| count.filter(|count| *count > 0));
+    let [head, tail, first, last, offset] = wanted.numbers();
     if [tail.is_some(), first.is_some(), offset.is_some()].iter().filter(|given| **given).count() > 1
         || (head.is_some() && tail.or(last).is_some())
         || (last.is_some() && tail.or(offset).is_some())
@@ -81,13 +86,42 @@ fn excerpt(call: &Call, place: &Place, wanted: &Text, budget: usize) -> Result<R
     let (file, meta) = place.file(Access::Read)?;
     let mut sample = Vec::with_capacity(meta.len().min(SAMPLE_BYTES) as usize + 1);
     (&file).take(SAMPLE_BYTES).read_to_end(&mut sample).at(path)?;
+    // An encoding asks for an RTF file's or a notebook's own source. Models also give one for any file.
+    let has_source = matches!(documents::Kind::of(&sample), Some(documents::Kind::Rtf | documents::Kind::Notebook));
+    if !(has_source && wanted.encoding.as_deref().is_some_and(|name| !name.is_empty()))
+        && let Some(text) = content::document(call, &file, path, &sample)?
+    {
+        let bytes = text.markdown.as_bytes();
+        let stored =
+            Stored { source: Source::Memory(bytes), size: bytes.len() as u64, sample: bytes, charset: Charset::UTF_8 };
+        let empty = bytes.is_empty().then(|| "The document has no text.".to_owned());
+        return Ok(part(call, place, &stored, wanted, budget)?.noting(text.gaps.iter().cloned().chain(empty)));
+    }
     let whole = (sample.len() as u64) < SAMPLE_BYTES;
     let size = if whole { sample.len() as u64 } else { meta.len().max(SAMPLE_BYTES) };
     let charset =
         Charset::of(&sample, whole, wanted.encoding.as_deref())?.or_else(|| tail.and_then(|_| around_holes(&sample)));
-    let charset = charset.ok_or_else(|| binary(place))?;
-    let newline = if ends_lines_in_cr(&sample) { '\r' } else { '\n' };
-    let lines = Lines { file: &file, path, size, charset, newline: newline as u8, task: call.task };
+    let stored =
+        Stored { source: Source::File(&file), size, sample: &sample, charset: charset.ok_or_else(|| binary(place))? };
+    part(call, place, &stored, wanted, budget)
+}
+
+/// A text that is not decoded yet.
+struct Stored<'a> {
+    source: Source<'a>,
+    size: u64,
+    /// Its start.
+    sample: &'a [u8],
+    charset: Charset,
+}
+
+fn part(call: &Call, place: &Place, stored: &Stored, wanted: &Text, budget: usize) -> Result<Reply> {
+    let Stored { source, size, sample, charset } = *stored;
+    let [head, tail, first, last, offset] = wanted.numbers();
+    let path = &place.path;
+    let whole = size == sample.len() as u64;
+    let newline = if ends_lines_in_cr(sample) { '\r' } else { '\n' };
+    let lines = Lines { source, path, size, charset, newline: newline as u8, task: call.task };
     let bom = charset.bom as u64;
     let unit = charset.unit() as u64;
     // No encoding takes more than two bytes for one of UTF-8.
@@ -114,7 +148,7 @@ fn excerpt(call: &Call, place: &Place, wanted: &Text, budget: usize) -> Result<R
     let bytes = match sample.get(start as usize..end as usize) {
         Some(bytes) => bytes,
         None => {
-            fetched = read_at(&file, start, end - start).at(path)?;
+            fetched = source.read(start, end - start).at(path)?;
             &fetched
         }
     };
@@ -251,7 +285,7 @@ pub(crate) fn resource(call: &Call, uri: &str) -> Result<Vec<ResourceContents>> 
             let parts = [reply.text.clone()].into_iter().chain(reply.bracketed_notes());
             Ok(parts.map(|text| ResourceContents::text(text, uri).with_mime_type("text/plain")).collect())
         }
-        Err(Error::NotText(_)) => {
+        Err(Error::NotText(_) | Error::Document(_)) => {
             let (bytes, kind) = blob(call, &place)?;
             Ok(vec![ResourceContents::blob(BASE64_STANDARD.encode(bytes), uri).with_mime_type(kind)])
         }

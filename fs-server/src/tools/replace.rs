@@ -9,7 +9,7 @@ use cap_std::fs::Dir;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::edit::Revision;
+use super::edit::{Revision, is_document};
 use crate::call::Call;
 use crate::change::{MAX_EDIT_BYTES, Opened};
 use crate::error::{At, Result};
@@ -63,6 +63,8 @@ impl Counter<'_> {
         (&file).take(SAMPLE_BYTES).read_to_end(&mut bytes)?;
         if is_private_key(&bytes) {
             return Ok(Err(Passed::Secret));
+        } else if is_document(&bytes) {
+            return Ok(Err(Passed::Document));
         } else if Charset::detect(&bytes, false).is_none() {
             return Ok(Err(Passed::Binary));
         } else if file.metadata()?.len() > MAX_EDIT_BYTES {

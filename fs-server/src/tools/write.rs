@@ -2,6 +2,8 @@
 
 use std::fs::File;
 
+use documents::Kind;
+use documents::notebook::Notebook;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -9,13 +11,14 @@ use serde_json::Value;
 use super::edit::binary;
 use crate::call::Call;
 use crate::change::{Content, MAX_EDIT_BYTES, Opened};
-use crate::error::{At, Result, refuse};
+use crate::error::{At, Error, Result, refuse};
 use crate::reply::Reply;
 use crate::sandbox::read_at;
 use crate::sandbox::{Intent, Place};
 use crate::text::{Charset, line_ending, with_endings_of};
 
 const SAMPLE_BYTES: u64 = 256 << 10;
+const DOCUMENT_ENDINGS: [&str; 7] = ["pdf", "docx", "xlsx", "pptx", "odt", "ods", "epub"];
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -75,6 +78,34 @@ fn addition(place: &Place, file: &File, content: &str, encoding: Option<&str>) -
     charset.encode(&with_endings_of(&charset.decode(&end), content), &bytes)
 }
 
+/// Refuses to change a document, unless `replacement` is the source of another of its kind.
+fn spare_a_document(place: &Place, file: &File, replacement: Option<&str>) -> Result<()> {
+    let Some(kind) = Kind::of(&read_at(file, 0, documents::SAMPLE_BYTES as u64).at(&place.path)?) else {
+        return Ok(());
+    };
+    let advice = match kind {
+        _ if replacement.is_some_and(|text| Kind::of(text.as_bytes()) == Some(kind)) => return Ok(()),
+        Kind::Notebook
+            if Notebook::parse(&read_at(file, 0, MAX_EDIT_BYTES).at(&place.path)?).is_err()
+                && place.existing()?.len() <= MAX_EDIT_BYTES =>
+        {
+            return Ok(());
+        }
+        Kind::Notebook => "Use edit_file, or give a whole notebook's JSON",
+        _ => "Write to another name, or for a DOCX use edit_file",
+    };
+    let path = place.path.display();
+    Err(Error::Document(format!(
+        "{path} is a document, which plain text would destroy. {advice}. Nothing was changed."
+    )))
+}
+
+fn misnamed(path: &str, content: &str) -> Option<String> {
+    let ending = path.trim_end().rsplit_once('.')?.1.to_lowercase();
+    let is_misnamed = DOCUMENT_ENDINGS.contains(&ending.as_str()) && Kind::of(content.as_bytes()).is_none();
+    is_misnamed.then(|| format!("The file is plain text, so programs that open .{ending} files will refuse it."))
+}
+
 pub(super) fn write(call: &Call, Write { path, content, append, encoding }: Write) -> Result<Reply> {
     if path.ends_with('/') {
         refuse!("{path} names a directory. Add the file's name.");
@@ -85,6 +116,9 @@ pub(super) fn write(call: &Call, Write { path, content, append, encoding }: Writ
     let place = call.sandbox.exact(&real)?;
     let _folder_lock = Opened::lock_folder(&place, call.task)?;
     let target = Opened::new(place)?;
+    if let Some((file, _)) = &target.existing {
+        spare_a_document(&target.place, file, (append != Some(true)).then_some(&content))?;
+    }
     let mut notes = Vec::new();
     match &target.existing {
         Some((file, _)) if append == Some(true) => {
@@ -96,6 +130,7 @@ pub(super) fn write(call: &Call, Write { path, content, append, encoding }: Writ
                 refuse!("A whole file is written as UTF-8. Leave encoding out, or change the file with edit_file.");
             }
             notes = existing.as_ref().and_then(|(file, _)| side_effects(file, &content)).unwrap_or_default();
+            notes.extend(misnamed(&path, &content));
             changer.write(target, Content::Whole(content.as_bytes()))?;
         }
     }

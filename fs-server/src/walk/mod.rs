@@ -60,6 +60,8 @@ pub(crate) enum Passed {
     Link,
     Binary,
     Large,
+    Document,
+    Gaps,
 }
 
 impl<'a> Walk<'a> {
@@ -151,6 +153,8 @@ impl<'a> Walk<'a> {
                 Passed::Link => "links, which are followed only when given as path",
                 Passed::Binary => "binary files",
                 Passed::Large => "files that are too large",
+                Passed::Document => "documents, which only edit_file can change",
+                Passed::Gaps => "documents' unreadable parts, such as scanned pages, which read_text_file names",
             };
             format!("Skipped {count} {what}: {}{}", names.join("; "), if *count > names.len() { "; …" } else { "" })
         };

@@ -89,7 +89,8 @@ pub(super) fn is_turned_off(document: &Value, here: &Path, server: &str) -> bool
 /// The server's tools that are turned off outside its entry, as Gemini and opencode do it.
 pub(super) fn tools_turned_off(document: &Value, server: &str) -> Vec<String> {
     let switches = document["tools"].as_object().into_iter().flatten().filter(|(_, on)| **on == false);
-    let switched = switches.filter_map(|(name, _)| {
+    let denials = document["permission"].as_object().into_iter().flatten().filter(|(_, rule)| **rule == "deny");
+    let switched = switches.chain(denials).filter_map(|(name, _)| {
         name.strip_prefix(server).and_then(|rest| rest.strip_prefix('_').or((rest == "*").then_some(rest)))
     });
     let listed = texts(&document["excludeTools"]).chain(texts(&document["tools"]["exclude"]));

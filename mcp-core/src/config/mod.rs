@@ -1,5 +1,6 @@
 //! Reads the MCP config file of any client.
 
+mod claude_code;
 mod command_line;
 mod dialect;
 pub(crate) mod document;
@@ -62,11 +63,14 @@ impl Config {
         let (dialect, entries) = dialect::find_servers(path, here, &document).map_err(shape)?;
         let dialect = if is_goose { dialect::Dialect::Literal } else { dialect };
         let variables = variables::Variables::new(path, here, dialect, &document, variable);
+        let claude_code = claude_code::Settings::beside(path, here)?;
         let mut config = Self::default();
         for (name, entry) in entries {
-            match entry::read(name, entry, &variables).filter(|_| !dialect::is_turned_off(&document, here, name)) {
+            let is_off = dialect::is_turned_off(&document, here, name) || claude_code.turns_off(name);
+            match entry::read(name, entry, &variables).filter(|_| !is_off) {
                 Some(mut spec) => {
                     spec.filter.exclude.extend(dialect::tools_turned_off(&document, name));
+                    spec.filter.exclude.extend(claude_code.denied_tools(name));
                     config.extend([spec]);
                 }
                 None => config.disable(name),

@@ -5,8 +5,8 @@ use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
-use fs_server::FsServer;
 use fs_server::indexing::{self, Found, Listing};
+use fs_server::{ErrorKind, FsServer};
 use llm_backend::Embedder;
 use serde_json::{Value, json};
 use store::Database;
@@ -32,7 +32,7 @@ const MIGRATIONS: &[&str] = &[concat!(
 )];
 /// `?1` is a path, and `?2` the same with a separator after it.
 pub const AT_OR_BELOW: &str = "(path = ?1 OR (path >= ?2 AND path < ?2 || char(1114111)))";
-pub const MAX_FILE_BYTES: u64 = 8 << 20;
+const MAX_FILE_BYTES: u64 = 8 << 20;
 const SHOWN_PROBLEMS: usize = 20;
 
 pub struct Index {
@@ -99,13 +99,11 @@ impl Index {
     }
 
     /// The text to index. A file that has none is recorded with no passages, so that it is not read again.
-    fn text_of(&self, file: &Found) -> Result<String, String> {
-        match indexing::read_text(&self.files, &file.path, MAX_FILE_BYTES) {
-            Ok(Some(_)) if file.size > MAX_FILE_BYTES => {
-                Err(format!("{} is larger than {} MiB", file.path.display(), MAX_FILE_BYTES >> 20))
-            }
-            text => text.map(Option::unwrap_or_default).map_err(|error| error.to_string()),
-        }
+    async fn text_of(self: &Arc<Self>, file: &Found) -> Result<Result<String, fs_server::Error>> {
+        let index = self.clone();
+        let path = file.path.clone();
+        let read = move || indexing::read_text(&index.files, &path, MAX_FILE_BYTES).map(Option::unwrap_or_default);
+        Ok(tokio::task::spawn_blocking(read).await?)
     }
 
     pub async fn update(
@@ -131,9 +129,16 @@ impl Index {
             let mut hash = known.get(&*name).map(|earlier| earlier.hash.clone());
             let mut is_new = false;
             if !known.get(&*name).is_some_and(|earlier| earlier.is_current(file)) {
-                let Ok(text) = self.text_of(file).map_err(|why| problems.push(why)) else {
-                    skipped += 1;
-                    continue;
+                let text = match self.text_of(file).await? {
+                    Ok(text) => text,
+                    Err(error) => {
+                        problems.push(error.to_string());
+                        if !matches!(error.kind(), ErrorKind::Document | ErrorKind::Refused) {
+                            skipped += 1;
+                            continue;
+                        }
+                        String::new()
+                    }
                 };
                 let current = hash_of(&text);
                 is_new = hash.replace(current.clone()).is_none_or(|earlier| earlier != current);
@@ -157,7 +162,10 @@ impl Index {
         if !textless.is_empty() {
             skipped += textless.len();
             let shown = textless[..textless.len().min(5)].join("; ");
-            problems.insert(0, format!("Skipped {} files that are binary or hold a key: {shown}", textless.len()));
+            problems.insert(
+                0,
+                format!("Skipped {} files that have no text, too much of it, or a key: {shown}", textless.len()),
+            );
         }
         self.database.write(|sql| {
             Ok(known.keys().try_for_each(|gone| sql.execute("DELETE FROM files WHERE path = ?", [gone]).map(drop))?)

@@ -93,6 +93,8 @@ impl Index {
                     json!({"path": path, "start_line": first, "end_line": last, "score": score, "preview": preview});
                 if staleness.changed.contains(&path) {
                     result["stale"] = true.into();
+                } else if let Some(place) = indexing::place_of(&self.files, path.as_ref(), first as usize) {
+                    result["place"] = place.into();
                 }
                 results.push(result);
             }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use crate::index::{Index, MAX_FILE_BYTES};
+use crate::index::Index;
 
 #[derive(Default)]
 pub struct Staleness {
@@ -28,7 +28,7 @@ impl Staleness {
                 match known.remove_entry(&*file.path.to_string_lossy()) {
                     Some((path, earlier)) if !earlier.is_current(&file) => drop(staleness.changed.insert(path)),
                     Some(_) => {}
-                    None => staleness.unindexed += usize::from(file.size <= MAX_FILE_BYTES),
+                    None => staleness.unindexed += 1,
                 }
             }
             staleness.removed.extend(known.into_keys());

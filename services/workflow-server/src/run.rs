@@ -34,6 +34,7 @@ struct Run<'a> {
     means: &'a Means,
     job: &'a Job,
     secrets: Secrets,
+    variables: Secrets,
     /// What is stored and shown.
     detail: Value,
     /// The results of the steps that this run has done, with nothing hidden.
@@ -47,7 +48,10 @@ fn follow<'a>(start: &'a Value, mut parts: std::str::Split<char>) -> Option<&'a 
 /// The result of a step with `for_each`, from those of its items.
 fn gathered(results: &[Value]) -> Result<Value> {
     let texts: Vec<_> = results.iter().filter_map(|result| result["text"].as_str()).collect();
-    let each = |result: &Value| if result["json"].is_null() { result["text"].clone() } else { result["json"].clone() };
+    let each = |result: &Value| match &result["json"] {
+        json @ (Value::Object(_) | Value::Array(_)) => json.clone(),
+        _ => result["text"].clone(),
+    };
     let mut all = steps::result(texts.join("\n"))?;
     all["json"] = results.iter().map(each).collect();
     Ok(all)
@@ -86,7 +90,7 @@ impl<'a> Run<'a> {
         let seconds = step.timeout.unwrap_or(DEFAULT_SECONDS);
         let lookup = |path: &str| self.look_up(path, item);
         // A program's complaint often quotes its arguments.
-        let hidden = |error: anyhow::Error| anyhow!(self.secrets.hide_in_text(format!("{error:#}")));
+        let hidden = |error: anyhow::Error| anyhow!(self.variables.hide_in_text(format!("{error:#}")));
         let mut attempt = 0;
         loop {
             let outcome =
@@ -146,7 +150,14 @@ impl<'a> Run<'a> {
 }
 
 pub async fn run(workflow: &Workflow, detail: Value, means: &Means, job: &Job) -> Result<()> {
-    let mut run = Run { means, job, secrets: Secrets::of(&workflow.variables), detail, results: HashMap::new() };
+    let mut run = Run {
+        means,
+        job,
+        secrets: Secrets::of_likely(&workflow.variables),
+        variables: Secrets::of_all(&workflow.variables),
+        detail,
+        results: HashMap::new(),
+    };
     for (index, step) in workflow.steps.iter().enumerate() {
         if run.detail["steps"][index]["state"] != "done" {
             run.step(index, step).await?;

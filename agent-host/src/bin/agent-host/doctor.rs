@@ -67,7 +67,10 @@ pub async fn doctor(host: &Host, format: Format) -> Result<u8> {
         print("The config names no server that is enabled.");
     }
     let model = host.check_model().await.map_err(|error| error.to_string());
-    reports.push(json!({"server": null, "model": model.as_ref().ok(), "ok": model.is_ok(), "error": model.as_ref().err(), "warnings": []}));
+    reports.push(json!({
+        "server": "", "ok": model.is_ok(), "transport": null, "protocol": null, "tools": 0,
+        "error": model.as_ref().err(), "advice": null, "warnings": [], "model": model.as_ref().ok(),
+    }));
     let failed = reports.iter().any(|report| report["ok"] == false);
     match model {
         _ if format == Format::Json => print_json(&reports.into()),

@@ -35,7 +35,8 @@ async fn piped() -> Result<String> {
     if bytes.len() as u64 > MAX_PIPED_BYTES {
         bail!("the piped input is larger than {} MiB", MAX_PIPED_BYTES >> 20);
     }
-    let text = fs_server::text_of(&bytes).context("the piped input is binary. For a picture, use --attach FILE")?;
+    let text = tokio::task::spawn_blocking(move || fs_server::text_of("the piped input", &bytes)).await??;
+    let text = text.context("the piped input is binary. For a picture, use --attach FILE")?;
     Ok(text.trim_end().to_owned())
 }
 

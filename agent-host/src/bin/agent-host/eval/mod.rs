@@ -33,7 +33,7 @@ fn read_all(folder: &Path, prefix: &str, files: &mut Files) -> std::io::Result<(
         if entry.file_type()?.is_dir() {
             read_all(&entry.path(), &format!("{name}/"), files)?;
         } else {
-            files.insert(name, String::from_utf8_lossy(&std::fs::read(entry.path())?).into_owned());
+            files.insert(name, task::content_of(&std::fs::read(entry.path())?));
         }
     }
     Ok(())
@@ -45,7 +45,7 @@ impl Task {
         let root = scratch.path().join("files");
         for (name, text) in self.files.iter() {
             std::fs::create_dir_all(root.join(name).parent().unwrap_or(&root))?;
-            std::fs::write(root.join(name), text)?;
+            std::fs::write(root.join(name), task::bytes_of(text))?;
         }
         let server = FsServer::builder().folder(&root).journal(Journal::new(scratch.path().join("journal"))).build()?;
         let hub = Hub::connect(&Config::from_iter([ServerSpec::embedded("files", server)])).await;

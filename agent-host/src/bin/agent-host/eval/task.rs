@@ -7,12 +7,34 @@ use anyhow::Result;
 use serde::Deserialize;
 
 /// Never tune a prompt or a tool on a task that is held out, as all of `fresh` are.
-const SETS: [(&str, &str); 4] = [
+const SETS: [(&str, &str); 5] = [
     ("basic", include_str!("basic.json")),
     ("everyday", include_str!("everyday.json")),
     ("second", include_str!("second.json")),
     ("fresh", include_str!("fresh.json")),
+    ("documents", include_str!("documents.json")),
 ];
+/// In a set, a file's content can be one of these names.
+const DOCUMENTS: [(&str, &[u8]); 4] = [
+    ("@receipt.pdf", include_bytes!("documents/receipt.pdf")),
+    ("@budget.xlsx", include_bytes!("documents/budget.xlsx")),
+    ("@lease.docx", include_bytes!("documents/lease.docx")),
+    ("@talk.pptx", include_bytes!("documents/talk.pptx")),
+];
+
+/// The bytes of a file that has this content in [`Files`].
+pub fn bytes_of(content: &str) -> &[u8] {
+    DOCUMENTS.iter().find(|(name, _)| *name == content).map_or(content.as_bytes(), |(_, bytes)| bytes)
+}
+
+/// The reverse of [`bytes_of`]. A document that has changed is its text.
+pub fn content_of(bytes: &[u8]) -> String {
+    match DOCUMENTS.iter().find(|(_, known)| *known == bytes) {
+        Some((name, _)) => (*name).to_owned(),
+        None if bytes.starts_with(b"PK") => fs_server::text_of("", bytes).ok().flatten().unwrap_or_default(),
+        None => String::from_utf8_lossy(bytes).into_owned(),
+    }
+}
 
 /// Names and contents. A folder that holds nothing ends in `/`.
 pub type Files = BTreeMap<String, String>;

@@ -1,0 +1,169 @@
+//! Running a parser in a child process, under limits of time and memory.
+//!
+//! The child is this very program. A function that runs before `main` sees the variable, does the job and exits, so a
+//! program that embeds the library needs no second binary and no call of its own.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, MAX_FILE_BYTES, MAX_MEMORY_BYTES, MAX_SECONDS, Result};
+use crate::{Edit, Text, extract, word};
+
+const VARIABLE: &str = "FS_SERVER_DOCUMENT_CHILD";
+/// Nothing is sent until the child has said this. If the library is a plug-in, the program may be an interpreter.
+const GREETING: &str = concat!("documents ", env!("CARGO_PKG_VERSION"), "\n");
+const STACK_BYTES: usize = 64 << 20;
+const POLL: Duration = Duration::from_millis(20);
+const OUT_OF_TIME: i32 = 71;
+const OUT_OF_MEMORY: i32 = 72;
+
+/// Asked now and then while a child works. If it says no, the child is ended.
+pub type KeepWaiting<'a> = &'a dyn Fn() -> bool;
+
+/// A request is this as a line of JSON, and then the file. A reply is a `Result` as a line, and then any new file.
+#[derive(Serialize, Deserialize)]
+enum Job {
+    Read,
+    EditWord(Vec<Edit>),
+}
+
+/// The text of a document.
+pub fn read(bytes: &[u8], keep_waiting: KeepWaiting) -> Result<Text> {
+    Ok(run(&Job::Read, bytes, keep_waiting)?.0)
+}
+
+/// A DOCX file after these edits.
+pub fn edit_word(bytes: &[u8], edits: Vec<Edit>, keep_waiting: KeepWaiting) -> Result<Vec<u8>> {
+    Ok(run::<()>(&Job::EditWord(edits), bytes, keep_waiting)?.1)
+}
+
+pub(crate) fn check_size(size: u64) -> Result<()> {
+    if size > MAX_FILE_BYTES {
+        return Err(Error::TooLarge(format!("a document can have {} MiB", MAX_FILE_BYTES >> 20)));
+    }
+    Ok(())
+}
+
+fn spawn() -> std::io::Result<Child> {
+    // On Linux this is the running program even after an upgrade has replaced its file.
+    let own = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+    let mut command = Command::new(own);
+    // Any other program refuses the flag.
+    command.arg("--read-a-document-for-fs-server").env(VARIABLE, "1");
+    #[cfg(windows)]
+    {
+        const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+        std::os::windows::process::CommandExt::creation_flags(&mut command, CREATE_NO_WINDOW);
+    }
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()
+}
+
+fn exchange<T: DeserializeOwned>(
+    mut input: impl Write,
+    output: impl Read,
+    job: &Job,
+    bytes: &[u8],
+) -> Option<Result<(T, Vec<u8>)>> {
+    let mut output = BufReader::new(output);
+    let mut greeting = [0; GREETING.len()];
+    if output.read_exact(&mut greeting).is_err() || greeting != GREETING.as_bytes() {
+        return Some(Err(Error::System("this program cannot start a copy of itself to read documents".into())));
+    }
+    input.write_all(format!("{}\n", serde_json::to_string(job).ok()?).as_bytes()).ok()?;
+    input.write_all(bytes).ok()?;
+    drop(input);
+    let mut line = String::new();
+    let mut file = Vec::new();
+    output.read_line(&mut line).ok()?;
+    output.read_to_end(&mut file).ok()?;
+    let (outcome, length): (Result<T>, usize) = serde_json::from_str(&line).ok()?;
+    (file.len() == length).then(|| outcome.map(|value| (value, file)))
+}
+
+fn run<T: DeserializeOwned + Send>(job: &Job, bytes: &[u8], keep_waiting: KeepWaiting) -> Result<(T, Vec<u8>)> {
+    check_size(bytes.len() as u64)?;
+    let mut child = spawn()?;
+    let pipes = child.stdin.take().zip(child.stdout.take());
+    let deadline = Instant::now() + Duration::from_secs(MAX_SECONDS + 1);
+    std::thread::scope(|scope| {
+        let (sender, replies) = mpsc::channel();
+        let talk = move || sender.send(pipes.and_then(|(input, output)| exchange(input, output, job, bytes))).is_ok();
+        let outcome = match std::thread::Builder::new().spawn_scoped(scope, talk) {
+            Err(error) => Some(Err(error.into())),
+            Ok(_) => loop {
+                match replies.recv_timeout(POLL) {
+                    Err(RecvTimeoutError::Timeout) if Instant::now() > deadline => break Some(Err(Error::Time)),
+                    Err(RecvTimeoutError::Timeout) if !keep_waiting() => break Some(Err(Error::GivenUp)),
+                    Err(RecvTimeoutError::Timeout) => {}
+                    reply => break reply.ok().flatten(),
+                }
+            },
+        };
+        // A child that has ended keeps its own status.
+        let _ = child.kill();
+        let status = child.wait()?;
+        outcome.unwrap_or_else(|| Err(failure(status)))
+    })
+}
+
+fn failure(status: ExitStatus) -> Error {
+    match status.code() {
+        Some(OUT_OF_TIME) => Error::Time,
+        Some(OUT_OF_MEMORY) => Error::Memory,
+        _ => Error::Crashed(status.to_string()),
+    }
+}
+
+fn work() -> std::io::Result<()> {
+    let mut output = std::io::stdout().lock();
+    output.write_all(GREETING.as_bytes())?;
+    output.flush()?;
+    let mut input = std::io::stdin().lock();
+    let mut line = String::new();
+    let mut bytes = Vec::new();
+    input.read_line(&mut line)?;
+    input.read_to_end(&mut bytes)?;
+    let mut file = Vec::new();
+    let line = match serde_json::from_str(&line)? {
+        Job::Read => serde_json::to_string(&(extract::text(&bytes), 0))?,
+        Job::EditWord(edits) => {
+            let outcome = word::edit::edited(&bytes, &edits).map(|edited| file = edited);
+            serde_json::to_string(&(outcome, file.len()))?
+        }
+    };
+    output.write_all((line + "\n").as_bytes())?;
+    output.write_all(&file)?;
+    output.flush()
+}
+
+/// Works on one thread, and watches the limits on this one. Returns the exit code.
+fn serve() -> i32 {
+    let started = Instant::now();
+    let (sender, finished) = mpsc::channel();
+    if std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || sender.send(work().is_ok())).is_err() {
+        return 1;
+    }
+    loop {
+        match finished.recv_timeout(POLL) {
+            Err(RecvTimeoutError::Timeout) if started.elapsed().as_secs() >= MAX_SECONDS => return OUT_OF_TIME,
+            Err(RecvTimeoutError::Timeout) => {}
+            outcome => return i32::from(outcome != Ok(true)),
+        }
+        if memory_stats::memory_stats().is_some_and(|used| used.physical_mem > MAX_MEMORY_BYTES) {
+            return OUT_OF_MEMORY;
+        }
+    }
+}
+
+// SAFETY: the job uses threads, the heap and the standard streams, which the C runtime has set up by now.
+#[ctor::ctor(unsafe)]
+fn serve_if_asked() {
+    if std::env::var_os(VARIABLE).is_some() {
+        std::process::exit(serve());
+    }
+}

@@ -1,0 +1,100 @@
+//! Excel's workbooks, with each value as its cell shows it.
+
+use std::collections::BTreeMap;
+use std::io::Cursor;
+
+use calamine::{DataRef, Reader, SheetType, SheetVisible, Style, Xlsx, XlsxError};
+use ssfmt::{DateSystem, FormatOptions, NumberFormat};
+
+use crate::Text;
+use crate::error::{Error, Result};
+
+/// The values by row and column.
+type Cells = BTreeMap<u32, BTreeMap<u32, String>>;
+
+/// The visible sheets of any workbook, and the hidden ones.
+pub(super) fn names(bytes: &[u8]) -> (Vec<String>, Vec<String>) {
+    let mut visible = Vec::new();
+    let mut hidden = Vec::new();
+    if let Ok(workbook) = calamine::open_workbook_auto_from_rs(Cursor::new(bytes)) {
+        for sheet in workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet) {
+            if sheet.visible == SheetVisible::Visible { &mut visible } else { &mut hidden }.push(sheet.name.clone());
+        }
+    }
+    (visible, hidden)
+}
+
+pub(super) fn xlsx(bytes: &[u8]) -> Result<Text> {
+    let mut workbook = Xlsx::new(Cursor::new(bytes)).map_err(Error::damaged)?;
+    let mut text = Text::default();
+    for sheet in workbook.sheets_metadata().to_vec().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet) {
+        let hidden = if sheet.visible == SheetVisible::Visible { "" } else { " (hidden)" };
+        text.begin(format!("Sheet {}{hidden}", sheet.name));
+        match cells(&mut workbook, &sheet.name) {
+            Ok(cells) => text.add(&table(cells)),
+            Err(error) => text.gaps.push(format!("The sheet {} {}.", sheet.name, Error::damaged(error))),
+        }
+    }
+    Ok(text)
+}
+
+fn format_of(style: &Style) -> Option<NumberFormat> {
+    let format = style.number_format.as_ref()?;
+    // Excel shows these two in the order that the reader's system has, which is not known here.
+    let code = match format.format_id {
+        Some(14) => "yyyy-mm-dd",
+        Some(22) => "yyyy-mm-dd hh:mm",
+        _ => &format.format_code,
+    };
+    NumberFormat::parse(code).ok().filter(|_| !code.eq_ignore_ascii_case("general"))
+}
+
+fn cells(workbook: &mut Xlsx<Cursor<&[u8]>>, sheet: &str) -> std::result::Result<Cells, XlsxError> {
+    let date_system = if workbook.has_1904_epoch() { DateSystem::Date1904 } else { DateSystem::Date1900 };
+    let options = FormatOptions { date_system, ..FormatOptions::default() };
+    let mut reader = workbook.worksheet_cells_reader(sheet)?;
+    let formats: Vec<_> = reader.styles().iter().map(format_of).collect();
+    let mut cells = Cells::new();
+    while let Some((cell, style)) = reader.next_cell_with_style_id()? {
+        let number = |value: f64| {
+            let shown = formats.get(style).and_then(|format| format.as_ref()?.try_format(value, &options).ok());
+            // A sheet keeps 15 digits.
+            shown.unwrap_or_else(|| format!("{value:.14e}").parse().unwrap_or(value).to_string())
+        };
+        let shown = match cell.get_value() {
+            DataRef::Int(value) => number(*value as f64),
+            DataRef::Float(value) => number(*value),
+            DataRef::DateTime(time) => number(time.as_f64()),
+            DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => text.clone(),
+            DataRef::SharedString(text) => (*text).to_owned(),
+            DataRef::Bool(value) => value.to_string().to_uppercase(),
+            DataRef::Error(error) => error.to_string(),
+            DataRef::Empty => continue,
+        };
+        let (row, column) = cell.get_position();
+        if !shown.trim().is_empty() {
+            cells.entry(row).or_default().insert(column, shown);
+        }
+    }
+    Ok(cells)
+}
+
+fn letters(column: u32) -> String {
+    let before = (column / 26).checked_sub(1).map_or(String::new(), letters);
+    format!("{before}{}", char::from(b'A' + (column % 26) as u8))
+}
+
+/// The rows and columns that have a value, under their numbers and letters.
+fn table(cells: Cells) -> String {
+    let mut columns: Vec<_> = cells.values().flat_map(|row| row.keys().copied()).collect();
+    columns.sort_unstable();
+    columns.dedup();
+    let mut rows = vec![[String::new()].into_iter().chain(columns.iter().copied().map(letters)).collect()];
+    for (number, mut values) in cells {
+        let last = values.keys().next_back().copied().unwrap_or(0);
+        let used = columns.iter().take_while(|column| **column <= last);
+        let values = used.map(|column| values.remove(column).unwrap_or_default());
+        rows.push([(u64::from(number) + 1).to_string()].into_iter().chain(values).collect());
+    }
+    if columns.is_empty() { String::new() } else { crate::text::table(&rows) }
+}

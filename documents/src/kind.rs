@@ -1,0 +1,83 @@
+//! Telling from its start whether a file may be a document.
+
+use memchr::memmem;
+
+/// How much of a file [`Kind::of`] looks at.
+pub const SAMPLE_BYTES: usize = 16 << 10;
+
+/// How the parts of an Office, OpenDocument or EPUB package are named. They come in any order.
+const PARTS: [&str; 17] = [
+    "[content_types].xml",
+    "_rels/",
+    "docprops/",
+    "word/",
+    "xl/",
+    "ppt/",
+    "customxml/",
+    "mimetype",
+    "meta-inf/container.xml",
+    "meta-inf/manifest.xml",
+    "oebps/",
+    "configurations2/",
+    "thumbnails/",
+    "content.xml",
+    "meta.xml",
+    "settings.xml",
+    "styles.xml",
+];
+const FIRST_KEYS: [&str; 3] = ["\"cells\"", "\"metadata\"", "\"nbformat"];
+
+/// A family of formats that start alike.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// A PDF.
+    Pdf,
+    /// A zip file of XML parts.
+    Package,
+    /// Office's binary container, which also wraps a package that has a password.
+    Compound,
+    /// Rich Text Format.
+    Rtf,
+    /// Jupyter's.
+    Notebook,
+}
+
+fn is_part(entry: &[u8]) -> bool {
+    const NAME_AT: usize = 30;
+    let is_named = |name: &&str| {
+        entry.get(NAME_AT..NAME_AT + name.len()).is_some_and(|own| own.eq_ignore_ascii_case(name.as_bytes()))
+    };
+    PARTS.iter().any(is_named)
+}
+
+/// Readers take a header anywhere in the first kilobyte. A text that only quotes one, and an archive, are no PDFs.
+fn is_late_pdf(start: &[u8]) -> bool {
+    let Some(at) = memchr::memchr(b'%', &start[..start.len().min(1024)]) else { return false };
+    start[at..].starts_with(b"%PDF-")
+        && !start[..at].contains(&0)
+        && std::str::from_utf8(start).is_err_and(|error| error.error_len().is_some())
+}
+
+impl Kind {
+    /// What a file that begins with `start` may be. Reading it can still find that it is no document.
+    pub fn of(start: &[u8]) -> Option<Self> {
+        let start = &start[..start.len().min(SAMPLE_BYTES)];
+        let text = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(start).trim_ascii_start();
+        if text.starts_with(b"%PDF-") {
+            Some(Self::Pdf)
+        } else if text.starts_with(b"{\\rtf") {
+            Some(Self::Rtf)
+        } else if start.starts_with(b"\xD0\xCF\x11\xE0\xA1\xB1\x1A\xE1") {
+            Some(Self::Compound)
+        } else if start.starts_with(b"PK\x03\x04") {
+            memmem::find_iter(start, b"PK\x03\x04").any(|at| is_part(&start[at..])).then_some(Self::Package)
+        } else if is_late_pdf(start) {
+            Some(Self::Pdf)
+        } else {
+            let keys = text.strip_prefix(b"{")?.trim_ascii_start();
+            FIRST_KEYS.iter().find(|key| keys.starts_with(key.as_bytes()))?;
+            let has = |word: &str| memmem::find(keys, word.as_bytes()).is_some();
+            (has("\"cell_type\"") || has("\"nbformat\"")).then_some(Self::Notebook)
+        }
+    }
+}

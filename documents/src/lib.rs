@@ -1,0 +1,22 @@
+//! The text of PDFs, Office files and notebooks.
+//!
+//! Parsers of these formats can abort or loop, so each file is read by a child process under limits. The child is the
+//! running program itself, which needs to do nothing for that: see `child`.
+
+mod cache;
+mod child;
+mod error;
+mod extract;
+mod kind;
+pub mod notebook;
+mod package;
+mod reader;
+mod text;
+mod word;
+
+pub use child::{KeepWaiting, edit_word, read};
+pub use error::Error;
+pub use kind::{Kind, SAMPLE_BYTES};
+pub use reader::Reader;
+pub use text::Text;
+pub use word::edit::Edit;
