@@ -89,7 +89,9 @@ def test_each_format_reads_and_a_match_names_its_place():
         assert "€1,234.50 | 25.6%" in read("book.ods") and "€1,234.50 | 25.6%" in read("book.xls")
         assert "hidden sheets are left out: Old" in read("book.xls")
         found = call("grep_files", path=".", pattern="needle|TOTAL")
-        assert found.count("[Sheet Far] ") == 3 and "[Slide 3] " in found and re.search(r"\[Page 2\].*TOTAL 18.40", found), found
+        assert (
+            found.count("[Sheet Far] ") == 3 and "[Slide 3] " in found and re.search(r"\[Page 2\].*TOTAL 18.40", found)
+        ), found
         assert "18.40" in call("read_multiple_files", paths=["receipt", "book.xlsx"])
     with sdk("fs-server", ".", "--reply-kb", 1) as call:
         make_pdf("long.pdf", *(f"This is leaf {n} of many." for n in range(60)))
@@ -232,6 +234,13 @@ def test_the_host_and_the_search_index_read_documents(endpoint):
     model = endpoint("Fine.")
     events("run", "What did the teapot cost?", "--attach", "letter.docx", *model.flags)
     assert "18.40" in json.dumps(model.requests[0]) and "40 euros" in json.dumps(model.requests[0])
+    make_book()
+    book = openpyxl.load_workbook("book.xlsx")
+    book.active.append(["Easter", 77])
+    book.save("book.xlsx")
+    events("run", "What was paid at Easter?", *model.flags)
+    assert "| Paid |" in json.dumps(model.requests[1]) and "| 77 |" in json.dumps(model.requests[1])
+    assert "25.6%" not in json.dumps(model.requests[1])
     with Path("receipt.pdf").open("rb") as piped:
         subprocess.run(["agent-host", "run", "Sum up", "--without", "picture", *model.flags], stdin=piped, check=True)
     assert "Teapot" in model.requests[-1]["messages"][-1]["content"].split("[Page 2]")[1]

@@ -52,10 +52,8 @@ fn is_part(entry: &[u8]) -> bool {
 
 /// Readers take a header anywhere in the first kilobyte. A text that only quotes one, and an archive, are no PDFs.
 fn is_late_pdf(start: &[u8]) -> bool {
-    let Some(at) = memchr::memchr(b'%', &start[..start.len().min(1024)]) else { return false };
-    start[at..].starts_with(b"%PDF-")
-        && !start[..at].contains(&0)
-        && std::str::from_utf8(start).is_err_and(|error| error.error_len().is_some())
+    let Some(at) = memmem::find(&start[..start.len().min(1024)], b"%PDF-") else { return false };
+    !start[..at].contains(&0) && std::str::from_utf8(start).is_err_and(|error| error.error_len().is_some())
 }
 
 impl Kind {

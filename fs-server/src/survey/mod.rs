@@ -117,6 +117,13 @@ pub(crate) fn survey(call: &Call, request: &SurveyRequest) -> Result<Survey> {
     })
 }
 
+/// The words of a file's name have found the file. If it has others of the request, those say which part to show.
+fn within(file: &Seen, weights: &[f64]) -> Vec<f64> {
+    let has_others = weigh(file.in_text & !file.in_path, weights) > 0.0;
+    let is_spent = |bit: usize| has_others && file.in_path >> bit & 1 == 1;
+    weights.iter().enumerate().map(|(bit, weight)| if is_spent(bit) { weight / 10.0 } else { *weight }).collect()
+}
+
 fn passages(call: &Call, files: &[&Seen], terms: &[Term], weights: &[f64], mut room: usize) -> Vec<Passage> {
     let files: Vec<_> = files.iter().filter(|file| file.is_text).take(MAX_PASSAGES).collect();
     let mut passages = Vec::new();
@@ -130,6 +137,7 @@ fn passages(call: &Call, files: &[&Seen], terms: &[Term], weights: &[f64], mut r
         };
         // Each leaves some room for those after it.
         let share = if index + 1 == files.len() { room } else { room * 3 / 5 };
+        let weights = &within(file, weights);
         let rows = passage::rows(&file.path, &text, terms, weights).filter(|rows| rows.len() <= share);
         let is_whole = is_all && text.len() <= share && rows.is_none();
         let text = match rows {

@@ -74,10 +74,31 @@ pub(super) fn excerpt(text: &str, terms: &[Term], weights: &[f64], budget: usize
 /// Of a table, the names of its columns and the rows that match, if some do and others do not. A small model that is
 /// shown the others too takes a value from the wrong one.
 pub(super) fn rows(path: &str, text: &str, terms: &[Term], weights: &[f64]) -> Option<String> {
-    [".csv", ".tsv"].iter().find(|ending| path.to_ascii_lowercase().ends_with(*ending))?;
+    let has_ending = |endings: &[&str]| endings.iter().any(|ending| path.to_ascii_lowercase().ends_with(ending));
+    if has_ending(&[".xlsx", ".xlsm", ".xls", ".ods"]) {
+        return sheet_rows(text, terms, weights);
+    }
+    has_ending(&[".csv", ".tsv"]).then_some(())?;
     let (columns, body) = text.split_once('\n')?;
     let matching: Vec<_> = body.lines().filter(|row| terms::weigh(mask_of(row, terms), weights) > 0.0).collect();
     (1..body.lines().count())
         .contains(&matching.len())
         .then(|| format!("{}\n{}\n{GAP}", columns.trim_end(), matching.join("\n")))
+}
+
+/// The same for a workbook, in which each sheet is its mark and a Markdown table.
+fn sheet_rows(text: &str, terms: &[Term], weights: &[f64]) -> Option<String> {
+    let blocks: Vec<_> = text.split("\n\n").collect();
+    let mut shown = String::new();
+    for [mark, table] in blocks.array_windows().filter(|[_, table]| table.starts_with('|')) {
+        let lines: Vec<_> = table.lines().collect();
+        // Under a row of the columns' letters, whose first cell is empty, come their names.
+        let (head, body) = lines.split_at(lines.len().min(if table.starts_with("|  |") { 3 } else { 2 }));
+        let matching: Vec<_> =
+            body.iter().copied().filter(|row| terms::weigh(mask_of(row, terms), weights) > 0.0).collect();
+        if !matching.is_empty() {
+            shown += &format!("{mark}\n{}\n{}\n{GAP}", head.join("\n"), matching.join("\n"));
+        }
+    }
+    Some(shown).filter(|shown| !shown.is_empty())
 }
