@@ -2,6 +2,7 @@
 
 import contextlib
 import resource
+import shutil
 import statistics
 import tempfile
 import threading
@@ -16,7 +17,9 @@ def files() -> Json:
     root = fs_speed.make_tree()
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (256, limits[1]))
-    rows: Json = {"rg": fs_speed.measure_ripgrep(root), "ours": fs_speed.measure([f"{BIN}/fs-server", str(root)], root)}
+    # The linker leaves its output in the page cache in large pieces, each of which counts whole once it is touched.
+    installed = shutil.copy(BIN / "fs-server", Path.cwd())
+    rows: Json = {"rg": fs_speed.measure_ripgrep(root), "ours": fs_speed.measure([str(installed), str(root)], root)}
     rows["official"] = fs_speed.measure(["mcp-server-filesystem", str(root)], root)
     server = fs_speed.Server([f"{BIN}/fs-server", str(root)])
     wanted = {"query": f"Which file has {fs_speed.NEEDLE} near the harbour?", "name_bytes": 500, "passage_bytes": 800}

@@ -9,7 +9,7 @@ import subprocess
 import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 
 import docx
@@ -159,7 +159,7 @@ def test_an_edit_of_a_docx_keeps_the_rest_and_can_be_undone():
         for name in ("book.xlsx", "a.pdf", "a.rtf"):
             edit(name, ("Words", "x"), fails="cannot be edited")
         for path in before:
-            call("write_file", path=str(path), content="text", fails="is a document")
+            call("write_file", path=str(path), content="%PDF-1.4\n", fails="is a document")
             call("write_file", path=str(path), content="text", append=True, fails="is a document")
         assert "documents" in call("replace_in_files", path=".", pattern="Words", replacement="Longer words")
         assert {path: path.read_bytes() for path in before} == before
@@ -202,6 +202,9 @@ def test_a_notebook_is_read_without_pictures_and_edited_as_it_was_shown():
         edit('"a"\nplot(name)', '"b"\nshow()\nplot(name)'), edit("# Plot", "# Chart")
         cells[1]["source"][:1] = ['name = "b"\n', "show()\n"]
         cells[0]["source"][0] = "# Chart\n"
+        call("replace_in_files", path=".", pattern="show()", replacement='show("source")')
+        call("replace_in_files", path="a.ipynb", pattern="source", replacement="origin")
+        cells[1]["source"][1] = 'show("origin")\n'
         edit("> done", "> other", fails="sources")
         edit('"nbformat": 4', "nbformat", fails="valid notebook")
         call("write_file", path="a.ipynb", content=text, fails="is a document")
@@ -249,3 +252,47 @@ def test_the_host_and_the_search_index_read_documents(endpoint):
         assert "OCR" in str(call("index_folder", path=".")["problems"])
         found = call("semantic_search", query="price of the pot for tea")
         assert found["results"][0]["place"].startswith("Page") and "stale" not in found
+
+
+def test_no_number_is_misread():
+    book = openpyxl.Workbook()
+    book.active.append([1_999_999, 1999, datetime(2024, 1, 1, 23, 59, 59, 900_000), "=1+1"])
+    for cell, code in {"A1": '0,,"M"', "B1": '#,##0,"K"', "C1": "yyyy-mm-dd hh:mm:ss"}.items():
+        book.active[cell].number_format = code
+    book.active["A1"].comment = openpyxl.comments.Comment("Rough & early", "")
+    book.save("a.xlsx")
+    letter = docx.Document()
+    paragraph = letter.add_paragraph("10")
+    paragraph.add_run("6").font.superscript = True
+    paragraph.add_run(" at ")
+    paragraph.add_run("50").font.strike = True
+    paragraph.add_run("40 in A")._r.append(docx.oxml.OxmlElement("w:noBreakHyphen"))
+    paragraph.add_run("1")
+    letter.save("a.docx")
+    put("a.md", "%PDF-1.4 is the header")
+    with sdk("fs-server", ".") as call:
+        read = lambda path: call("read_text_file", path=path)
+        assert "| 2M | 2K | 2024-01-02 00:00:00 | =1+1 |" in read("a.xlsx") and "A1: Rough & early" in read("a.xlsx")
+        assert read("a.docx") == "10^6 at ~~50~~40 in A-1\n" and read("a.md") == "%PDF-1.4 is the header"
+        call("edit_file", path="a.docx", edits=[{"oldText": read("a.docx"), "newText": "10^6 at ~~50~~40 near A-1"}])
+        assert read("a.docx") == "10^6 at ~~50~~40 near A-1\n"
+
+
+def test_an_edit_lands_where_it_was_meant_or_is_refused():
+    letter = docx.Document()
+    letter.add_heading("Title", 1)
+    row = letter.add_table(1, 3).rows[0].cells
+    row[0].text, row[2].text = "x", "z"
+    field = '<w:fldSimple xmlns:w="%s" w:instr="DATE"><w:r><w:t>2020</w:t></w:r></w:fldSimple>'
+    letter.add_paragraph("Date ")._p.append(docx.oxml.parse_xml(field % docx.oxml.ns.nsmap["w"]))
+    letter.save("a.docx")
+    with sdk("fs-server", ".") as call:
+        edit = lambda old, new, **more: call(
+            "edit_file", path="a.docx", edits=[{"oldText": old, "newText": new}], **more
+        )
+        for old, new in [("| x |  | z |", "| x | y | z |"), ("| z |", "| z |\n| p |"), ("# Title", "## Title")]:
+            edit(old, new, fails="Only words")
+        edit("2020", "2021", fails="field")
+        edit("Date 2020", "Date 2020 signed")
+    convert("txt:Text", "a.docx")
+    assert "signed" in Path("a.txt").read_text()

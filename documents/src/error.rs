@@ -44,6 +44,12 @@ pub enum Error {
     Ambiguous(usize, usize),
     #[error("cannot take edit {0}, which would join paragraphs or cells. Edit each by itself")]
     JoinsParagraphs(usize),
+    #[error(
+        "cannot take edit {0}, which changes a table's cells, a list or a heading's level. Only words can be changed"
+    )]
+    ChangesStructure(usize),
+    #[error("cannot take edit {0}, which is inside a field that Word fills in, such as a date or a page number")]
+    InField(usize),
     #[error("cannot hold the control character in edit {0}")]
     ControlCharacter(usize),
     #[error("can be edited only in its cells' sources, and not in their marks or outputs")]

@@ -42,6 +42,13 @@ pub enum Kind {
     Notebook,
 }
 
+/// The version is all that is on its line, but for a comment.
+fn is_pdf_header(text: &[u8]) -> bool {
+    let Some(version) = text.strip_prefix(b"%PDF-") else { return false };
+    let after = version.iter().find(|byte| !byte.is_ascii_digit() && !b". ".contains(byte));
+    after.is_some_and(|byte| !byte.is_ascii_alphabetic())
+}
+
 fn is_part(entry: &[u8]) -> bool {
     const NAME_AT: usize = 30;
     let is_named = |name: &&str| {
@@ -53,15 +60,22 @@ fn is_part(entry: &[u8]) -> bool {
 /// Readers take a header anywhere in the first kilobyte. A text that only quotes one, and an archive, are no PDFs.
 fn is_late_pdf(start: &[u8]) -> bool {
     let Some(at) = memmem::find(&start[..start.len().min(1024)], b"%PDF-") else { return false };
-    !start[..at].contains(&0) && std::str::from_utf8(start).is_err_and(|error| error.error_len().is_some())
+    !start[..at].contains(&0)
+        && is_pdf_header(&start[at..])
+        && std::str::from_utf8(start).is_err_and(|error| error.error_len().is_some())
 }
 
 impl Kind {
+    /// Whether `start` begins with a PDF's header. Some PDFs are all ASCII.
+    pub fn is_pdf(start: &[u8]) -> bool {
+        is_pdf_header(start)
+    }
+
     /// What a file that begins with `start` may be. Reading it can still find that it is no document.
     pub fn of(start: &[u8]) -> Option<Self> {
         let start = &start[..start.len().min(SAMPLE_BYTES)];
         let text = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(start).trim_ascii_start();
-        if text.starts_with(b"%PDF-") {
+        if is_pdf_header(text) {
             Some(Self::Pdf)
         } else if text.starts_with(b"{\\rtf") {
             Some(Self::Rtf)

@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::Text;
 use crate::error::{Error, Result};
+use crate::{Kind, Text};
 
 /// A picture that is embedded in a cell's source.
 const LONG_ADDRESS: &str = r"data:image/[a-z+.-]+;base64,[A-Za-z0-9+/=]{64,}";
@@ -70,6 +70,7 @@ fn shown(output: &Value) -> String {
 impl<'a> Notebook<'a> {
     /// Fails with [`Error::NotADocument`], so that a broken notebook can be read and mended as plain text.
     pub fn parse(bytes: &'a [u8]) -> Result<Self> {
+        Kind::of(bytes).filter(|kind| *kind == Kind::Notebook).ok_or(Error::NotADocument)?;
         let json = std::str::from_utf8(bytes).map_err(|_| Error::NotADocument)?;
         let file: File = serde_json::from_str(json.trim_start_matches('\u{feff}')).map_err(|_| Error::NotADocument)?;
         let names = [&file.metadata["language_info"]["name"], &file.metadata["kernelspec"]["language"]];
@@ -117,28 +118,40 @@ impl<'a> Notebook<'a> {
         self.layout().0
     }
 
-    /// The notebook whose [`Self::text`] is `edited`. Only the sources that differ are written again.
+    /// The notebook whose [`Self::text`] is `edited`.
     pub fn with_text(&self, edited: &str) -> Result<Vec<u8>> {
         let (Text { markdown, .. }, sources) = self.layout();
         let first = sources.first().ok_or(Error::OutsideSources)?;
         let mut rest = edited.strip_prefix(&markdown[..first.start]).ok_or(Error::OutsideSources)?;
-        let mut json = String::new();
-        let mut copied = 0;
-        for (index, cell) in self.cells.iter().enumerate() {
+        let mut edited = Vec::new();
+        for (index, source) in sources.iter().enumerate() {
             let next = sources.get(index + 1);
-            let between = &markdown[sources[index].end..next.map_or(markdown.len(), |next| next.start)];
+            let between = &markdown[source.end..next.map_or(markdown.len(), |next| next.start)];
             let split = match next {
                 Some(_) => rest.split_once(between),
                 None => rest.strip_suffix(between).map(|source| (source, "")),
             };
             let (source, after) = split.ok_or(Error::OutsideSources)?;
+            edited.push(source.to_owned());
             rest = after;
-            if source != cell.source {
-                json.extend([&self.json[copied..cell.range.start], &self.stored(cell, source)]);
-                copied = cell.range.end;
-            }
         }
-        Ok((json + &self.json[copied..]).into_bytes())
+        Ok(self.with_sources(&edited))
+    }
+
+    /// Each cell's source, without its pictures.
+    pub fn sources(&self) -> impl Iterator<Item = &str> {
+        self.cells.iter().map(|cell| cell.source.as_str())
+    }
+
+    /// The notebook with these [`Self::sources`]. Only those that differ are written again.
+    pub fn with_sources(&self, sources: &[String]) -> Vec<u8> {
+        let mut json = String::new();
+        let mut copied = 0;
+        for (cell, source) in self.cells.iter().zip(sources).filter(|(cell, source)| cell.source != **source) {
+            json.extend([&self.json[copied..cell.range.start], &self.stored(cell, source)]);
+            copied = cell.range.end;
+        }
+        (json + &self.json[copied..]).into_bytes()
     }
 
     /// `source` as JSON, laid out as the cell's old one was.

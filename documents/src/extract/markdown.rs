@@ -48,6 +48,7 @@ impl<'a> Writer<'a> {
 
     fn inline(&self, inline: &Inline) -> String {
         match inline {
+            Inline::Text { text, style } if style.strike && !text.trim().is_empty() => format!("~~{text}~~"),
             Inline::Text { text, .. } => text.clone(),
             Inline::Link { content, target } => match (self.inlines(content), target) {
                 (text, LinkTarget::External(url)) if !url.trim_end_matches('/').ends_with(text.trim()) => {

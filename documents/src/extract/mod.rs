@@ -82,11 +82,11 @@ fn compound(bytes: &[u8]) -> Result<Text> {
 fn package(bytes: &[u8]) -> Result<Text> {
     let mut package = Package::open(bytes)?;
     match Format::from_bytes(bytes).ok_or(Error::NotADocument)? {
-        Format::Excel if !package.numbered("xl/workbook", ".xml").is_empty() => sheets::xlsx(bytes),
+        Format::Excel if !package.numbered("xl/workbook", ".xml").is_empty() => sheets::xlsx(bytes, &mut package),
         format @ (Format::Excel | Format::Ods) => workbook(bytes, format),
         Format::Pptx => slides(&mut package),
         Format::Docx => {
-            let mut text = flowing(bytes, Format::Docx)?;
+            let mut text = flowing(word::spelled_out(&mut package)?.as_deref().unwrap_or(bytes), Format::Docx)?;
             word::add_margins(&mut package, &mut text)?;
             Ok(text)
         }

@@ -1,6 +1,6 @@
 //! Excel's workbooks, with each value as its cell shows it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io::Cursor;
 
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Style, Xlsx, XlsxError};
@@ -8,6 +8,7 @@ use ssfmt::{DateSystem, FormatOptions, NumberFormat};
 
 use crate::Text;
 use crate::error::{Error, Result};
+use crate::package::Package;
 
 /// The values by row and column.
 type Cells = BTreeMap<u32, BTreeMap<u32, String>>;
@@ -24,7 +25,7 @@ pub(super) fn names(bytes: &[u8]) -> (Vec<String>, Vec<String>) {
     (visible, hidden)
 }
 
-pub(super) fn xlsx(bytes: &[u8]) -> Result<Text> {
+pub(super) fn xlsx(bytes: &[u8], package: &mut Package) -> Result<Text> {
     let mut workbook = Xlsx::new(Cursor::new(bytes)).map_err(Error::damaged)?;
     let mut text = Text::default();
     for sheet in workbook.sheets_metadata().to_vec().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet) {
@@ -35,10 +36,50 @@ pub(super) fn xlsx(bytes: &[u8]) -> Result<Text> {
             Err(error) => text.gaps.push(format!("The sheet {} {}.", sheet.name, Error::damaged(error))),
         }
     }
+    let comments = comments(package)?;
+    if !comments.is_empty() {
+        text.begin("Comments".to_owned());
+        text.add(&comments);
+    }
     Ok(text)
 }
 
-fn format_of(style: &Style) -> Option<NumberFormat> {
+/// Each on a line, after its cell's address.
+fn comments(package: &mut Package) -> Result<String> {
+    let comment =
+        regex::Regex::new(r#"(?s)<comment [^>]*?ref="(\w+)"[^>]*>(.*?)</comment>"#).map_err(Error::damaged)?;
+    let tag = regex::Regex::new("<[^>]*>").map_err(Error::damaged)?;
+    let mut lines = String::new();
+    for name in ["xl/comments", "xl/comments/comment"].map(|stem| package.numbered(stem, ".xml")).concat() {
+        for found in comment.captures_iter(&package.text(&name)?) {
+            let words = tag.replace_all(&found[2], "").replace('\n', " ");
+            lines +=
+                &format!("{}: {}\n", &found[1], quick_xml::escape::unescape(&words).map_err(Error::damaged)?.trim());
+        }
+    }
+    Ok(lines)
+}
+
+/// A cell's number format.
+struct Format {
+    parsed: NumberFormat,
+    shows_whole_seconds: bool,
+    shows_thousands: bool,
+}
+
+impl Format {
+    fn show(&self, mut value: f64, options: &FormatOptions) -> Option<String> {
+        // ssfmt carries no rounded second into the date, and cuts a whole number that it scales where a sheet rounds it.
+        if self.shows_whole_seconds {
+            value = (value * 86_400.0).round() / 86_400.0;
+        } else if self.shows_thousands && value != 0.0 && value.fract() == 0.0 {
+            value += value.signum() / 1000.0;
+        }
+        self.parsed.try_format(value, options).ok()
+    }
+}
+
+fn format_of(style: &Style) -> Option<Format> {
     let format = style.number_format.as_ref()?;
     // Excel shows these two in the order that the reader's system has, which is not known here.
     let code = match format.format_id {
@@ -46,7 +87,14 @@ fn format_of(style: &Style) -> Option<NumberFormat> {
         Some(22) => "yyyy-mm-dd hh:mm",
         _ => &format.format_code,
     };
-    NumberFormat::parse(code).ok().filter(|_| !code.eq_ignore_ascii_case("general"))
+    let parsed = NumberFormat::parse(code).ok().filter(|_| !code.eq_ignore_ascii_case("general"))?;
+    let is_scale =
+        |(at, _): (usize, _)| code[..at].ends_with(['0', '#']) && !code[at + 1..].starts_with(['0', '#', '?']);
+    Some(Format {
+        shows_whole_seconds: parsed.is_date_format() && !code.contains(".0"),
+        shows_thousands: code.match_indices(',').any(is_scale),
+        parsed,
+    })
 }
 
 fn cells(workbook: &mut Xlsx<Cursor<&[u8]>>, sheet: &str) -> std::result::Result<Cells, XlsxError> {
@@ -55,9 +103,10 @@ fn cells(workbook: &mut Xlsx<Cursor<&[u8]>>, sheet: &str) -> std::result::Result
     let mut reader = workbook.worksheet_cells_reader(sheet)?;
     let formats: Vec<_> = reader.styles().iter().map(format_of).collect();
     let mut cells = Cells::new();
+    let mut empty = HashSet::new();
     while let Some((cell, style)) = reader.next_cell_with_style_id()? {
         let number = |value: f64| {
-            let shown = formats.get(style).and_then(|format| format.as_ref()?.try_format(value, &options).ok());
+            let shown = formats.get(style).and_then(|format| format.as_ref()?.show(value, &options));
             // A sheet keeps 15 digits.
             shown.unwrap_or_else(|| format!("{value:.14e}").parse().unwrap_or(value).to_string())
         };
@@ -69,11 +118,25 @@ fn cells(workbook: &mut Xlsx<Cursor<&[u8]>>, sheet: &str) -> std::result::Result
             DataRef::SharedString(text) => (*text).to_owned(),
             DataRef::Bool(value) => value.to_string().to_uppercase(),
             DataRef::Error(error) => error.to_string(),
-            DataRef::Empty => continue,
+            DataRef::Empty => {
+                empty.insert(cell.get_position());
+                continue;
+            }
         };
         let (row, column) = cell.get_position();
         if !shown.trim().is_empty() {
             cells.entry(row).or_default().insert(column, shown);
+        }
+    }
+    drop(reader);
+    // A workbook that a program wrote has formulas that nothing has computed yet.
+    let mut reader = workbook.worksheet_cells_reader(sheet)?;
+    while !empty.is_empty()
+        && let Some(cell) = reader.next_formula()?
+    {
+        let (row, column) = cell.get_position();
+        if empty.remove(&(row, column)) && !cell.get_value().is_empty() {
+            cells.entry(row).or_default().insert(column, format!("={}", cell.get_value()));
         }
     }
     Ok(cells)

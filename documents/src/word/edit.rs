@@ -10,10 +10,13 @@ use super::letters::{self, Letter, Source};
 use crate::error::{Error, Result};
 use crate::package::Package;
 
-const PARTS: [&str; 5] = ["word/document", "word/header", "word/footer", "word/footnotes", "word/endnotes"];
+const PARTS: [&str; 6] =
+    ["word/document", "word/header", "word/footer", "word/footnotes", "word/endnotes", "word/comments"];
 const KEEP_SPACES: &str = " xml:space=\"preserve\"";
-/// What a read adds to the words: the marks of headings, lists, quotations, tables, links, notes and pictures.
-const MARKS: &str = r"(?m)^\|(---\|)+$|^[ \t]*(#+|-|>|\w{1,4}[.)]|\d+(\.\d+)+|\[\^\d+\]:) |\[\^\d+\]|\[picture[^\]\n]*\]|\[([^\]\n]*)\]\([^)\s]*\)";
+/// What a read puts before a block: the marks of headings, lists, quotations and notes.
+const BLOCK_MARKS: &str = r"^((#+|-|>|\w{1,4}[.)]|\d+(\.\d+)+\.?|\[\^\d+\]:) +)*";
+/// What it adds within one: notes' numbers, pictures, links, and the marks of struck and raised text.
+const INLINE_MARKS: &str = r"\[\^\d+\]|\[picture[^\]\n]*\]|\[([^\]\n]*)\]\([^)\s]*\)|~~|\^(\d)";
 
 /// One replacement.
 #[derive(Debug, Serialize, Deserialize)]
@@ -74,11 +77,20 @@ fn differences(old: &str, new: &str) -> Vec<Splice> {
     changes.map(|(_, old, new)| (start(old.start)..start(old.end), new_tokens[new].concat())).collect()
 }
 
-fn without_marks(text: &str) -> Result<String> {
-    let marks = regex::Regex::new(MARKS).map_err(Error::damaged)?;
-    let text = marks.replace_all(text, "$4").replace("<br>", "\n").replace("\\|", "\0");
-    let cells = text.split(['|', '\n']).map(str::trim).filter(|cell| !cell.is_empty());
-    Ok(cells.collect::<Vec<_>>().join("\n").replace('\0', "|"))
+/// The words of `text` as it was read, a paragraph to a line, and the structure around them.
+fn without_marks(text: &str) -> Result<(String, Vec<(String, bool)>)> {
+    let block_marks = regex::Regex::new(BLOCK_MARKS).map_err(Error::damaged)?;
+    let inline_marks = regex::Regex::new(INLINE_MARKS).map_err(Error::damaged)?;
+    let text = inline_marks.replace_all(text.trim(), "$1$2").replace("<br>", "\n").replace("\\|", "\0");
+    let mut words = Vec::new();
+    let mut structure = Vec::new();
+    for piece in text.split(['|', '\n']).map(str::trim) {
+        let (marks, rest) = piece.split_at(block_marks.find(piece).map_or(0, |found| found.end()));
+        let has_words = !rest.is_empty() && rest != "---";
+        words.extend(has_words.then(|| rest.replace('\0', "|")));
+        structure.push((marks.to_owned(), has_words));
+    }
+    Ok((words.join("\n"), structure))
 }
 
 struct Part {
@@ -105,40 +117,50 @@ impl Part {
         found.map(|(offset, _)| offsets.partition_point(|other| *other < offset)).collect()
     }
 
-    /// The changes of the XML that put `new` for these units. `None` if that would remove the end of a paragraph.
-    fn splices(&self, units: Range<usize>, new: &str) -> Option<Vec<Splice>> {
+    /// The changes of the XML that put `new` for these units.
+    fn splices(&self, units: Range<usize>, new: &str, number: usize) -> Result<Vec<Splice>> {
         let start = self.units.get(units.start).map_or(self.letters.len(), |unit| unit.1.start);
         let end = if units.is_empty() { start } else { self.units[units.end - 1].1.end };
         let removed = &self.letters[start..end];
-        let is_editable = |letter: &&Letter| letter.source != Source::ParagraphEnd;
-        if !removed.iter().all(|letter| is_editable(&letter)) {
-            return None;
+        if removed.iter().any(|letter| letter.source == Source::ParagraphEnd) {
+            return Err(Error::JoinsParagraphs(number));
+        } else if removed.iter().any(|letter| letter.context.is_computed) {
+            return Err(Error::InField(number));
         }
         let mut splices: Vec<_> = removed.iter().map(|letter| (letter.range.clone(), String::new())).collect();
-        // An insertion goes on from the letter before it.
-        let before = self.letters[..start].last().filter(is_editable).filter(|_| removed.is_empty());
-        let host = before.or(self.letters.get(start).filter(is_editable))?;
+        // An insertion goes on from the letter before it, unless it would be lost there.
+        let is_plain = |letter: &&Letter| {
+            letter.source != Source::ParagraphEnd && !letter.context.is_computed && !letter.context.is_hidden
+        };
+        let before = self.letters[..start].last().filter(is_plain).filter(|_| removed.is_empty());
+        let after = self.letters.get(start).filter(|letter| !letter.context.is_computed);
+        let host = before.or(after).ok_or(Error::InField(number))?;
         let at = if before.is_some() { host.range.end } else { host.range.start };
         let text = format!("<w:t{KEEP_SPACES}>");
         let mut xml = quick_xml::escape::partial_escape(new.replace("\r\n", "\n")).into_owned();
         for (letter, element) in [('\n', "<w:br/>"), ('\t', "<w:tab/>")] {
             xml = xml.replace(letter, &format!("</w:t>{element}{text}"));
         }
-        splices.push((at..at, if host.source == Source::Element { format!("{text}{xml}</w:t>") } else { xml }));
+        let xml = match host.source {
+            Source::Text { .. } => xml,
+            Source::Element => format!("{text}{xml}</w:t>"),
+            Source::ParagraphEnd if host.range.is_empty() => format!("<w:r>{text}{xml}</w:t></w:r>"),
+            Source::ParagraphEnd => return Err(Error::JoinsParagraphs(number)),
+        };
+        splices.push((at..at, xml));
         for letter in removed.iter().chain([host]) {
             if let Source::Text { needs_attribute_at: Some(at) } = letter.source {
                 splices.push((at..at, KEEP_SPACES.to_owned()));
             }
         }
-        Some(splices)
+        Ok(splices)
     }
 
     fn change(&mut self, starts: &[usize], differences: &[Splice], number: usize) -> Result<()> {
         let mut splices = Vec::new();
         for start in starts {
             for (units, new) in differences {
-                let found = self.splices(start + units.start..start + units.end, new);
-                splices.extend(found.ok_or(Error::JoinsParagraphs(number))?);
+                splices.extend(self.splices(start + units.start..start + units.end, new, number)?);
             }
         }
         if splices.is_empty() {
@@ -164,11 +186,14 @@ fn apply(parts: &mut [Part], edit: &Edit, number: usize) -> Result<()> {
         return Err(Error::ControlCharacter(number));
     }
     let as_given = [&edit.old, &edit.new].map(|text| text.trim_matches(['\r', '\n']).to_owned());
-    for [old, new] in [as_given, [without_marks(&edit.old)?, without_marks(&edit.new)?]] {
+    let (old_words, old_structure) = without_marks(&edit.old)?;
+    let (new_words, new_structure) = without_marks(&edit.new)?;
+    for ([old, new], is_possible) in [(as_given, true), ([old_words, new_words], old_structure == new_structure)] {
         let found: Vec<_> = parts.iter().map(|part| part.find(&old)).collect();
         match found.iter().map(Vec::len).sum() {
             0 => continue,
             count if count > 1 && !edit.everywhere => return Err(Error::Ambiguous(number, count)),
+            _ if !is_possible => return Err(Error::ChangesStructure(number)),
             _ => {}
         }
         let differences = differences(&old, &new);

@@ -175,7 +175,7 @@ fn is_control(unit: u16) -> bool {
 fn starts_as_binary(bytes: &[u8]) -> bool {
     let start = &bytes[..bytes.len().min(256)];
     let controls = || start.iter().filter(|byte| is_control(u16::from(**byte)));
-    start.starts_with(b"%PDF-")
+    documents::Kind::is_pdf(start)
         || (controls().count() * 10 > start.len()
             && controls().fold(0u32, |kinds, byte| kinds | 1 << byte).count_ones() > 2)
 }

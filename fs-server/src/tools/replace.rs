@@ -6,6 +6,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::Dir;
+use documents::notebook::Notebook;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -43,6 +44,21 @@ pub(super) struct Arguments {
 /// How often the pattern occurs in each file that has it.
 type Counts = BTreeMap<PathBuf, usize>;
 
+/// Of a notebook, only the cells' sources count.
+fn count(replacement: &Replacement, body: &[u8], charset: Charset) -> usize {
+    match Notebook::parse(body) {
+        Ok(notebook) => notebook.sources().map(|source| replacement.count(source)).sum(),
+        Err(_) => replacement.count(&charset.decode(body)),
+    }
+}
+
+fn replaced(replacement: &Replacement, body: &[u8], charset: Charset) -> Result<Vec<u8>> {
+    let Ok(notebook) = Notebook::parse(body) else { return replacement.apply(body, charset) };
+    let apply =
+        |source: &str| Ok(String::from_utf8_lossy(&replacement.apply(source.as_bytes(), Charset::UTF_8)?).into_owned());
+    Ok(notebook.with_sources(&notebook.sources().map(apply).collect::<Result<Vec<_>>>()?))
+}
+
 struct Counter<'a> {
     replacement: &'a Replacement,
     filter: Patterns,
@@ -72,7 +88,7 @@ impl Counter<'_> {
         }
         file.take(MAX_EDIT_BYTES).read_to_end(&mut bytes)?;
         let charset = Charset::detect(&bytes, true).ok_or(Passed::Binary);
-        Ok(charset.map(|charset| self.replacement.count(&charset.decode(&bytes[charset.bom..]))))
+        Ok(charset.map(|charset| count(self.replacement, &bytes[charset.bom..], charset)))
     }
 }
 
@@ -108,7 +124,7 @@ impl Job {
         if !top.existing()?.is_dir() {
             let mut counts = Counts::new();
             Revision::of(top, None, |body, charset| {
-                counts.insert(top.path.clone(), replacement.count(&charset.decode(body)));
+                counts.insert(top.path.clone(), count(&replacement, body, charset));
                 Ok(Vec::new())
             })?;
             counts.retain(|_, count| *count > 0);
@@ -126,7 +142,7 @@ impl Job {
     }
 
     fn revise(&self, place: &Place) -> Result<Revision> {
-        Revision::of(place, None, |body, charset| self.replacement.apply(body, charset)).map_err(|error| {
+        Revision::of(place, None, |body, charset| replaced(&self.replacement, body, charset)).map_err(|error| {
             let path = place.path.display();
             error.reworded(|why| {
                 format!(

@@ -78,13 +78,14 @@ fn addition(place: &Place, file: &File, content: &str, encoding: Option<&str>) -
     charset.encode(&with_endings_of(&charset.decode(&end), content), &bytes)
 }
 
-/// Refuses to change a document, unless `replacement` is the source of another of its kind.
+/// Refuses to change a document, unless it is RTF or a notebook and `replacement` is the source of another.
 fn spare_a_document(place: &Place, file: &File, replacement: Option<&str>) -> Result<()> {
     let Some(kind) = Kind::of(&read_at(file, 0, documents::SAMPLE_BYTES as u64).at(&place.path)?) else {
         return Ok(());
     };
     let advice = match kind {
-        _ if replacement.is_some_and(|text| Kind::of(text.as_bytes()) == Some(kind)) => return Ok(()),
+        Kind::Rtf if replacement.is_some_and(|text| Kind::of(text.as_bytes()) == Some(kind)) => return Ok(()),
+        Kind::Notebook if replacement.is_some_and(|text| Notebook::parse(text.as_bytes()).is_ok()) => return Ok(()),
         Kind::Notebook
             if Notebook::parse(&read_at(file, 0, MAX_EDIT_BYTES).at(&place.path)?).is_err()
                 && place.existing()?.len() <= MAX_EDIT_BYTES =>

@@ -50,9 +50,7 @@ impl Filter {
                 // These say which tools run unasked.
                 plain if plain.contains("always") || plain.contains("auto") => {}
                 plain if plain.contains("tool") && FILTER_WORDS.iter().any(|word| plain.contains(word)) => {
-                    if !is_empty && !value.is_boolean() {
-                        return Err(unknown(key));
-                    }
+                    (is_empty || value.is_boolean()).then_some(()).ok_or_else(|| unknown(key))?
                 }
                 _ => {}
             }
