@@ -58,6 +58,8 @@ def test_broken_files_are_reported_with_their_line_and_the_rest_load():
         "wrapped": ("command: [env, /usr/bin/python3.11, -c, '{{ inputs.x }}']", "shell line"),
         "options": ("command: [bash, -o, pipefail, -ce, 'echo {{ inputs.x }}']", "shell line"),
         "input": ("command: [bash, -o, pipefail]\n    stdin: '{{ inputs.x }}'", "shell line"),
+        "capitals": ("command: [PowerShell.EXE, '{{ inputs.x }}']", "shell line"),
+        "launcher": ("command: [py, -c, '{{ inputs.x }}']", "shell line"),
         "awk": ("command: [awk, -F, x, '{{ inputs.x }}']", "shell line"),
         "timeout": ("command: [timeout, '5', '{{ inputs.x }}']", "wrapped"),
         "program": ("command: ['{{ inputs.x }}']", "program"),

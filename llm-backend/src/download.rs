@@ -257,8 +257,8 @@ impl<'a> Repository<'a> {
         }
         if !path.is_file() {
             let _ = fs::remove_file(&path);
-            link(Path::new(&"../".repeat(file.split('/').count() + 1)).join("blobs").join(&hash), &path)
-                .or_else(|_| fs::rename(&blob, &path))?;
+            let up: PathBuf = std::iter::repeat_n("..", file.split('/').count() + 1).collect();
+            link(up.join("blobs").join(&hash), &path).or_else(|_| fs::rename(&blob, &path))?;
         }
         if self.revision.is_none() {
             fs::write(reference, commit)?;

@@ -1,6 +1,6 @@
 //! Where desktop clients keep their MCP config.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 /// A program that keeps a list of MCP servers. Parse one from its name, such as `claude-desktop`.
@@ -59,6 +59,13 @@ impl FromStr for App {
     }
 }
 
+/// What the Store's build of Claude Desktop sees as `%APPDATA%`, if it has made its own folder there.
+fn packaged_claude(packages: &Path) -> Option<PathBuf> {
+    let packages = packages.read_dir().ok()?.flatten();
+    let own = packages.filter(|package| package.file_name().to_string_lossy().starts_with("Claude_"));
+    own.map(|package| package.path().join("LocalCache/Roaming")).find(|roaming| roaming.join("Claude").is_dir())
+}
+
 impl App {
     /// The user-level config file, which need not exist. `None` if the home folder is unknown.
     pub fn config_path(self) -> Option<PathBuf> {
@@ -73,7 +80,11 @@ impl App {
             xdg.clone()
         };
         Some(match self {
-            Self::ClaudeDesktop => platform.join("Claude/claude_desktop_config.json"),
+            Self::ClaudeDesktop => {
+                let local = folder("LOCALAPPDATA").filter(|_| cfg!(windows));
+                let packaged = local.and_then(|local| packaged_claude(&local.join("Packages")));
+                packaged.unwrap_or(platform).join("Claude/claude_desktop_config.json")
+            }
             Self::ClaudeCode => folder("CLAUDE_CONFIG_DIR").unwrap_or(home).join(".claude.json"),
             Self::Cursor => home.join(".cursor/mcp.json"),
             Self::VsCode => platform.join("Code/User/mcp.json"),
@@ -83,6 +94,7 @@ impl App {
                 platform.join("Code/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json")
             }
             Self::Zed if cfg!(windows) => platform.join("Zed/settings.json"),
+            Self::Zed if cfg!(target_os = "macos") => home.join(".config/zed/settings.json"),
             Self::Zed => xdg.join("zed/settings.json"),
             Self::Codex => folder("CODEX_HOME").unwrap_or_else(|| home.join(".codex")).join("config.toml"),
             Self::Goose if cfg!(windows) => platform.join("Block/goose/config/config.yaml"),

@@ -52,3 +52,14 @@ pub fn shutdown_signal() -> impl Future<Output = ()> {
         }
     }
 }
+
+/// A command that has the system's shell run `line` as it is written.
+pub fn shell(line: &str) -> tokio::process::Command {
+    let mut command = tokio::process::Command::new(if cfg!(windows) { "cmd" } else { "sh" });
+    // With /S, cmd takes off the outer quotes and leaves the rest. The usual quoting would mangle inner ones.
+    #[cfg(windows)]
+    command.raw_arg(format!("/D /S /C \"{line}\""));
+    #[cfg(not(windows))]
+    command.args(["-c", line]);
+    command
+}

@@ -30,10 +30,7 @@ impl Changer<'_> {
             Staged::Replacement(stamp) => {
                 stamp.check(&place)?;
                 match dir.rename(&draft, dir, name) {
-                    // A file that is mounted by itself, as in a container, cannot be renamed over.
-                    Err(error)
-                        if matches!(error.kind(), io::ErrorKind::ResourceBusy | io::ErrorKind::CrossesDevices) =>
-                    {
+                    Err(error) if os::is_pinned(&error) => {
                         let mut new = os::open(dir, &draft, Access::Read).at(path)?;
                         self.prepare_in_place(&step, &place.file(Access::Read)?.0, &mut new)?;
                         dir.remove_file(&draft).and_then(|()| self.flush.finish()).at(path)?;

@@ -31,7 +31,7 @@ pub(super) fn draft_for(
     content: &mut dyn Read,
 ) -> Result<Option<File>> {
     let Place { dir, path, .. } = place;
-    if !os::CAN_REPLACE || os::link_count(&Metadata::from_file(old).at(path)?) > 1 {
+    if os::link_count(&Metadata::from_file(old).at(path)?) > 1 {
         return Ok(None);
     }
     let name = slot.draft_name(step);
@@ -42,7 +42,7 @@ pub(super) fn draft_for(
         draft => draft.at(path)?,
     };
     io::copy(content, &mut draft).at(path)?;
-    if os::attributes(old).and_then(|attributes| os::set_attributes(&draft, &attributes)).is_ok() {
+    if os::make_alike(old, &draft).is_ok() {
         return Ok(Some(draft));
     }
     dir.remove_file(&name).map(|()| None).at(path)

@@ -213,7 +213,10 @@ fn restore_content(slot: &Slot, step: &Step, place: &Place, was_waiting: bool) -
     let Some(draft) = may_replace.then(|| draft_for(place, &file, slot, step, &mut old)).transpose()?.flatten() else {
         return Ok(false);
     };
-    draft.sync_all().and_then(|()| place.dir.rename(slot.draft_name(step), &place.dir, &place.name)).at(path)?;
+    draft.sync_all().at(path)?;
+    // Windows may rename no file over one that is open.
+    drop((file, draft));
+    place.dir.rename(slot.draft_name(step), &place.dir, &place.name).at(path)?;
     Ok(true)
 }
 

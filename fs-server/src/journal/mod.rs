@@ -47,12 +47,14 @@ impl Journal {
         Self { folder, max_bytes: None, max_age: Duration::from_secs(30 * 86_400) }
     }
 
-    /// The journal that all of this user's servers share, in the platform's state folder. Where that cannot be
+    /// The journal that all of this user's servers share, in `~/.local/state`. Where that cannot be
     /// written, it is in a private temporary folder.
     pub fn for_user() -> Result<Self> {
-        let base = etcetera::choose_base_strategy().ok();
-        let usual =
-            base.map(|base| base.state_dir().unwrap_or_else(|| base.cache_dir()).join("fs-server").join("journal"));
+        // Also on Windows, where a packaged client gives its children an AppData that a terminal does not see.
+        let state = etcetera::base_strategy::Xdg::new().ok().and_then(|base| base.state_dir());
+        let usual = state.map(|state| state.join("fs-server").join("journal"));
+        #[cfg(windows)]
+        let usual = usual.map(migrate::out_of_app_data);
         let stand_in = os::stand_in_for(usual.as_deref()).map(|folder| folder.join("journal"));
         stand_in.iter().for_each(|folder| {
             tracing::warn!("the home folder cannot be written, so the journal is in {}", folder.display())

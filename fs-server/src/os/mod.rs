@@ -3,19 +3,19 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-#[cfg(not(any(target_os = "linux", target_os = "macos")))]
-mod portable;
-#[cfg(any(target_os = "linux", target_os = "macos"))]
+#[cfg(unix)]
 mod unix;
+#[cfg(windows)]
+mod windows;
 
-#[cfg(not(any(target_os = "linux", target_os = "macos")))]
-pub(crate) use portable::*;
-use std::path::Path;
-#[cfg(any(target_os = "linux", target_os = "macos"))]
+#[cfg(unix)]
 pub(crate) use unix::*;
+#[cfg(windows)]
+pub(crate) use windows::*;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -61,7 +61,7 @@ pub(crate) struct Attributes {
     /// User and group id.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub owner: Option<(u32, u32)>,
-    /// Extended attributes: names and values in base64.
+    /// Extended attributes, or on Windows the flags, security and streams: names and values in base64.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub extended: BTreeMap<String, String>,
 }
@@ -95,8 +95,14 @@ impl Flush {
     }
 }
 
+/// Makes `new` the equal of `old` in all but its content.
+pub(crate) fn make_alike(old: &File, new: &File) -> io::Result<()> {
+    set_attributes(new, &attributes(old)?)?;
+    copy_history(old, new)
+}
+
 /// Gives `new` the owner, mode and extended attributes of the file at `old`.
 #[doc(hidden)]
 pub fn copy_attributes(old: &Path, new: &std::fs::File) -> std::io::Result<()> {
-    set_attributes(new, &attributes(&std::fs::File::open(old)?)?)
+    make_alike(&File::open(old)?, new)
 }

@@ -15,9 +15,6 @@ use rustix::io::Errno;
 
 use super::{Access, Attributes, Kind};
 
-/// Whether a new file can take on everything that the file it replaces had.
-pub(crate) const CAN_REPLACE: bool = true;
-
 pub(crate) fn open(dir: &Dir, name: &OsStr, access: Access) -> io::Result<File> {
     let create = OFlags::RDWR | OFlags::CREATE | OFlags::EXCL;
     let (flags, mode) = match access {
@@ -201,6 +198,30 @@ pub(crate) fn set_attributes(file: &File, wanted: &Attributes) -> io::Result<()>
         outcome = outcome.and(file.set_permissions(std::fs::Permissions::from_mode(mode)));
     }
     outcome
+}
+
+/// Copies what a Mac keeps apart from the extended attributes: the access list and the date of creation.
+#[cfg(target_os = "macos")]
+#[expect(unsafe_code, reason = "no safe crate has fcopyfile")]
+pub(super) fn copy_history(old: &File, new: &File) -> io::Result<()> {
+    use std::os::fd::AsRawFd;
+    use std::os::macos::fs::FileTimesExt;
+    // SAFETY: both descriptors are open, and the state may be null.
+    if unsafe { libc::fcopyfile(old.as_raw_fd(), new.as_raw_fd(), std::ptr::null_mut(), libc::COPYFILE_ACL) } < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    new.set_times(std::fs::FileTimes::new().set_created(old.metadata()?.created()?))
+}
+
+/// Here an access list is an extended attribute, and the date of creation cannot be set.
+#[cfg(not(target_os = "macos"))]
+pub(super) fn copy_history(_old: &File, _new: &File) -> io::Result<()> {
+    Ok(())
+}
+
+/// Whether a rename over a file failed because that is mounted by itself, as in a container.
+pub(crate) fn is_pinned(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::ResourceBusy | io::ErrorKind::CrossesDevices)
 }
 
 /// Whether `path` is on a file system that is known not to wait on a network.

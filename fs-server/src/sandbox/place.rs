@@ -29,6 +29,11 @@ pub(crate) fn descend(base: &Dir, relative: &Path) -> io::Result<Dir> {
     relative.iter().try_fold(base.try_clone()?, |dir, name| dir.open_dir_nofollow(name))
 }
 
+/// Windows calls a name with a wildcard invalid, where it may be a glob.
+fn is_absent(error: &io::Error, name: &OsStr) -> bool {
+    error.kind() == io::ErrorKind::NotFound || (cfg!(windows) && name.to_string_lossy().contains(['*', '?']))
+}
+
 impl Place {
     pub(super) fn open(mut dir: Dir, relative: &Path, path: PathBuf) -> Result<Self> {
         let mut missing = Vec::new();
@@ -39,7 +44,7 @@ impl Place {
             }
             match dir.open_dir_nofollow(name) {
                 Ok(next) => dir = next,
-                Err(error) if error.kind() == io::ErrorKind::NotFound => missing.push(name.to_owned()),
+                Err(error) if is_absent(&error, name) => missing.push(name.to_owned()),
                 Err(error) if error.kind() == io::ErrorKind::NotADirectory => {
                     refuse!("{}: {} is not a directory.", path.display(), name.display())
                 }
@@ -49,7 +54,7 @@ impl Place {
         let name = relative.file_name().unwrap_or(OsStr::new(".")).to_owned();
         let meta = match missing.is_empty().then(|| dir.symlink_metadata(&name)) {
             None => None,
-            Some(Err(error)) if error.kind() == io::ErrorKind::NotFound => None,
+            Some(Err(error)) if is_absent(&error, &name) => None,
             Some(meta) => Some(meta.at(&path)?),
         };
         Ok(Self { path, dir, missing, name, meta })

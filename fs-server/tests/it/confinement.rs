@@ -1,10 +1,12 @@
 use std::fs;
+#[cfg(unix)]
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::json;
 
-use crate::harness::{World, edit, snapshot, transfer};
+use crate::harness::{World, snapshot, transfer};
 
+#[cfg(unix)]
 #[test]
 fn links_that_stay_inside_work() {
     let world = World::new();
@@ -16,7 +18,7 @@ fn links_that_stay_inside_work() {
     world.link("../alias", "root");
     world.link("loop", "loop");
     let mut client = world.serve_with(&["alias", "second"]);
-    client.ok("edit_file", edit("relative", "old", "new"));
+    client.ok("edit_file", crate::harness::edit("relative", "old", "new"));
     assert!(world.root.join("relative").is_symlink());
     for path in ["absolute/f", "~/alias/real/f", "~/root/real/f"] {
         assert_eq!(client.ok("read_text_file", json!({"path": path})).text, "new");
@@ -25,6 +27,7 @@ fn links_that_stay_inside_work() {
     client.refused("read_text_file", json!({"path": "loop"}), "loop");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_folder_swapped_for_a_link_mid_call_never_leads_outside() {
     let world = World::new();
@@ -66,11 +69,18 @@ fn a_denied_file_is_hidden_from_every_tool() {
     world.put("app/main", "plain");
     world.put("keys/private/id", "SECRET");
     world.put("stage/private/x", "plain");
-    world.link("peek", "app/.env");
-    world.link("side", "keys");
+    let mut paths = vec!["app/.env", "app/.ENV", "keys/private"];
+    #[cfg(unix)]
+    {
+        world.link("peek", "app/.env");
+        world.link("side", "keys");
+        paths.extend(["peek", "side/private/id"]);
+    }
+    #[cfg(windows)]
+    paths.extend([r"KEYS\Private\id", "app/.env.", "app/.env "]);
     let mut client = world.serve_with(&["root", "--deny", ".env", "--deny", "keys/private/**", "--deny", "root"]);
     let before = snapshot(&world.root);
-    for path in ["app/.env", "app/.ENV", "peek", "side/private/id", "keys/private"] {
+    for path in paths {
         for tool in ["read_text_file", "read_media_file", "get_file_info", "list_directory"] {
             client.refused(tool, json!({"path": path}), "hidden");
         }
@@ -118,6 +128,7 @@ fn a_read_only_server_has_no_writing_tools() {
     assert!(snapshot(&world.root).is_empty());
 }
 
+#[cfg(unix)]
 #[test]
 fn a_folder_that_is_made_again_goes_on_working() {
     let world = World::new();
@@ -135,9 +146,11 @@ fn a_deny_rule_holds_however_it_was_meant() {
     let world = World::new();
     let hidden = ["secrets/key", "[id]/page", "envs/prod", "up"];
     hidden.iter().chain(&["open/secrets"]).for_each(|name| drop(world.put(name, "x")));
+    #[cfg(unix)]
     world.link(".env", "envs/prod");
+    let through_link = if cfg!(unix) { "--deny=.env" } else { r"--deny=ENVS\prod" };
     let up = format!("--deny=../{}/root/up", world.home.file_name().unwrap().display());
-    let mut client = world.serve_with(&["root", "--deny=/secrets", "--deny=[id]/page", "--deny=.env", &up]);
+    let mut client = world.serve_with(&["root", "--deny=/secrets", "--deny=[id]/page", through_link, &up]);
     hidden.iter().for_each(|path| client.refused("read_text_file", json!({"path": path}), "hidden"));
     client.ok("read_text_file", json!({"path": "open/secrets"}));
 }

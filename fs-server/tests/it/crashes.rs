@@ -3,9 +3,12 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use crate::harness::{Client, World, snapshot, transfer};
+#[cfg(unix)]
+use crate::harness::Client;
+use crate::harness::{World, snapshot, transfer};
 
 /// A file size limit stops a write at an exact byte: with a signal it is a kill, without it a full disk.
+#[cfg(unix)]
 #[test]
 fn a_write_that_stops_half_way_leaves_the_old_content() {
     for kill in [false, true] {
@@ -18,7 +21,7 @@ fn a_write_that_stops_half_way_leaves_the_old_content() {
             let before = snapshot(&world.root);
             // POSIX counts this limit in blocks of 512 bytes.
             let setup = format!("ulimit -c 0; ulimit -f {}; {}", 21 << 11, if kill { "" } else { "trap '' XFSZ" });
-            let mut client = Client::start(world.command(&setup, &["root"]), json!({}));
+            let mut client = Client::start(world.command_after(&setup, &["root"]), json!({}));
             client.begin_call(
                 "write_file",
                 json!({"path": name, "content": "y".repeat(added), "append": name != "small"}),
@@ -35,12 +38,13 @@ fn a_write_that_stops_half_way_leaves_the_old_content() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn repair_keeps_what_the_user_wrote_after_the_kill() {
     let world = World::new();
     world.put("log", "x".repeat(20 << 20));
     let mut client =
-        Client::start(world.command(&format!("ulimit -c 0; ulimit -f {}", 21 << 11), &["root"]), json!({}));
+        Client::start(world.command_after(&format!("ulimit -c 0; ulimit -f {}", 21 << 11), &["root"]), json!({}));
     client.begin_call("write_file", json!({"path": "log", "content": "y".repeat(2 << 20), "append": true}));
     assert!(client.receive().is_null());
     world.put("log", "mine");
@@ -50,7 +54,7 @@ fn repair_keeps_what_the_user_wrote_after_the_kill() {
 
 #[test]
 fn a_kill_at_any_moment_leaves_the_old_state_or_the_new() {
-    let far = tempfile::tempdir_in(if cfg!(target_os = "linux") { "/dev/shm" } else { "/tmp" }).unwrap();
+    let far = crate::harness::far_folder();
     let far_path = far.path().to_str().unwrap();
     for (tool, arguments) in [
         ("write_file", json!({"path": "plain", "content": "n".repeat(300_000)})),

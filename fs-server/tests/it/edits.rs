@@ -1,4 +1,5 @@
 use std::fs;
+#[cfg(unix)]
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
 use encoding_rs::{GBK, SHIFT_JIS, WINDOWS_1252};
@@ -128,15 +129,16 @@ fn doubtful_edits_are_refused() {
     client.refused("edit_file", json!({"path": "f", "edits": [{"oldText": "aaa", "newText": "", "all": true}]}), "all");
     client.refused("write_file", json!({"path": "f", "content": "", "mode": "append"}), "mode");
     client.refused("edit_file", edit("f", "aaa", "a\0"), "NUL");
-    for binary in ["\x01\x02\x03\x04IEND\x0e", "%PDF-1.4\nIEND\n"] {
+    for (binary, reason) in [("\x01\x02\x03\x04IEND\x0e", "binary"), ("%PDF-1.4\nIEND\n", "document")] {
         world.put("b", binary);
-        client.refused("edit_file", edit("b", "IEND", "x"), "binary");
+        client.refused("edit_file", edit("b", "IEND", "x"), reason);
     }
     client.refused("move_file", json!({"source": "f", "destination": "new/"}), "names a directory");
     client.refused("create_directory", json!({"path": "d", "mode": 448}), "mode");
     assert_eq!(world.text("f"), "aaa\nlet total = price * count;\n");
 }
 
+#[cfg(unix)]
 #[test]
 fn mode_owner_attributes_and_hard_links_survive() {
     let world = World::new();
@@ -174,7 +176,9 @@ fn parallel_edits_from_several_processes_all_land() {
     let world = World::new();
     let lines = |word: &str| (0..90).map(|line| format!("<{word} {line}>\n")).collect::<String>();
     world.put("f", lines("old"));
-    let mut clients = [world.serve(), world.serve(), world.serve_with(&["root", "--journal", "other"])];
+    // Windows cannot lock a folder, which is what orders servers with different journals.
+    let third: &[_] = if cfg!(unix) { &["root", "--journal", "other"] } else { &["root"] };
+    let mut clients = [world.serve(), world.serve(), world.serve_with(third)];
     for line in 0..90 {
         clients[line % 3].begin_call("edit_file", edit("f", &format!("<old {line}>"), &format!("<new {line}>")));
     }

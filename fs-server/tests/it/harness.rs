@@ -1,7 +1,6 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
@@ -19,18 +18,20 @@ pub struct World {
 impl World {
     pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let home = folder.path().canonicalize().unwrap();
+        let home = dunce::canonicalize(folder.path()).unwrap();
         fs::create_dir(home.join("root")).unwrap();
         Self { root: home.join("root"), home, _folder: folder }
     }
 
     pub fn put(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
-        let path = self.root.join(name);
+        let path = self.root.join(native(name));
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(&path, content).unwrap();
         path
     }
 
+    /// Windows lets only a privileged user make links, and wine makes none.
+    #[cfg(unix)]
     pub fn link(&self, name: &str, target: impl AsRef<Path>) {
         std::os::unix::fs::symlink(target, self.root.join(name)).unwrap();
     }
@@ -44,19 +45,36 @@ impl World {
     }
 
     pub fn journal(&self) -> PathBuf {
-        self.home.join(".local/state/fs-server/journal")
+        self.home.join(native(".local/state/fs-server/journal"))
     }
 
-    /// The binary, after the shell commands in `setup`.
-    pub fn command(&self, setup: &str, arguments: &[&str]) -> Command {
-        let mut command = Command::new("/bin/sh");
-        command.args(["-c", &format!("{setup}\nexec \"$0\" \"$@\""), BINARY]).args(arguments);
-        command.current_dir(&self.home).env_clear().env("HOME", &self.home);
+    fn at_home(&self, mut command: Command) -> Command {
+        #[cfg(unix)]
+        command.env_clear();
+        #[cfg(windows)]
+        for (variable, folder) in [("USERPROFILE", ""), ("APPDATA", "Roaming"), ("LOCALAPPDATA", "Local")] {
+            command.env(variable, self.home.join(folder).components().as_path());
+        }
+        command.current_dir(&self.home).env("HOME", &self.home);
         command
     }
 
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(BINARY);
+        command.args(arguments);
+        self.at_home(command)
+    }
+
+    /// The binary, after the shell commands in `setup`.
+    #[cfg(unix)]
+    pub fn command_after(&self, setup: &str, arguments: &[&str]) -> Command {
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", &format!("{setup}\nexec \"$0\" \"$@\""), BINARY]).args(arguments);
+        self.at_home(command)
+    }
+
     pub fn cli(&self, arguments: &[&str]) -> Result<String, String> {
-        let output = self.command("", arguments).output().unwrap();
+        let output = self.command(arguments).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
     }
@@ -66,8 +84,25 @@ impl World {
     }
 
     pub fn serve_with(&self, arguments: &[&str]) -> Client {
-        Client::start(self.command("", arguments), json!({}))
+        Client::start(self.command(arguments), json!({}))
     }
+}
+
+/// `text` with the system's own separator for each `/`.
+pub fn native(text: &str) -> String {
+    text.replace('/', std::path::MAIN_SEPARATOR_STR)
+}
+
+fn mode(meta: &fs::Metadata) -> u32 {
+    #[cfg(unix)]
+    return std::os::unix::fs::MetadataExt::mode(meta);
+    #[cfg(windows)]
+    return std::os::windows::fs::MetadataExt::file_attributes(meta);
+}
+
+/// A folder that is on another disk than the world's, where the system has one to hand.
+pub fn far_folder() -> tempfile::TempDir {
+    if cfg!(target_os = "linux") { tempfile::tempdir_in("/dev/shm") } else { tempfile::tempdir() }.unwrap()
 }
 
 /// Every name below `top`, with its mode and its content or target.
@@ -83,7 +118,7 @@ pub fn snapshot(top: &Path) -> BTreeMap<PathBuf, (u32, Vec<u8>)> {
         if meta.is_dir() {
             all.extend(snapshot(&path));
         }
-        all.insert(path, (meta.mode(), content));
+        all.insert(path, (mode(&meta), content));
     }
     all
 }

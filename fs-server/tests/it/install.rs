@@ -2,7 +2,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::harness::{BINARY, Client, World, snapshot};
+use crate::harness::{Client, World, snapshot};
 
 #[test]
 fn install_keeps_the_rest_and_is_safe_to_repeat() {
@@ -14,8 +14,8 @@ fn install_keeps_the_rest_and_is_safe_to_repeat() {
     for kept in [
         "\u{feff}{\r\n  // mine",
         "\"other\": { \"command\": \"x\" }, /* too */",
-        BINARY,
-        &format!("{}:ro", world.root.display()),
+        "fs-server",
+        &json!(format!("{}:ro", world.root.display())).to_string(),
     ] {
         assert!(text.contains(kept), "{text}");
     }
@@ -35,12 +35,17 @@ fn each_client_gets_its_own_file_and_key() {
         ("claude-desktop", "Claude/claude_desktop_config.json", "mcpServers"),
         ("claude-code", ".claude.json", "mcpServers"),
         ("vscode", "Code/User/mcp.json", "servers"),
+        ("zed", "settings.json", "context_servers"),
+        ("windsurf", ".codeium/windsurf/mcp_config.json", "mcpServers"),
+        ("gemini", ".gemini/settings.json", "mcpServers"),
     ] {
         let world = World::new();
         world.cli(&["install", client, "~/root"]).unwrap();
         let (_, (_, bytes)) = snapshot(&world.home).into_iter().find(|(path, _)| path.ends_with(app)).unwrap();
         let config: serde_json::Value = serde_json::from_slice(&bytes).unwrap();
         assert_eq!(config[key]["fs-server"]["args"][0], world.root.to_str().unwrap());
+        let command = config[key]["fs-server"]["command"].as_str().unwrap();
+        assert_eq!(fs::canonicalize(command).unwrap(), fs::canonicalize(crate::harness::BINARY).unwrap());
     }
 }
 
@@ -79,6 +84,35 @@ fn the_official_servers_npx_arguments_can_stay() {
     let world = World::new();
     world.put("a", "alpha");
     let mut client =
-        Client::start(world.command("", &["-y", "@modelcontextprotocol/server-filesystem@latest", "root"]), json!({}));
+        Client::start(world.command(&["-y", "@modelcontextprotocol/server-filesystem@latest", "root"]), json!({}));
     assert_eq!(client.ok("read_text_file", json!({"path": "a"})).text, "alpha");
+}
+
+#[test]
+fn codexs_file_keeps_its_comments_and_line_endings() {
+    let world = World::new();
+    let original = "# mine\r\nmodel = 'x'\r\n\r\n[mcp_servers.other] # too\r\ncommand = 'y'\r\n";
+    let config = world.put("../.codex/config.toml", original);
+    assert!(world.cli(&["install", "codex", "root", "--read-only"]).unwrap().contains("with 11 tools"));
+    let text = fs::read_to_string(&config).unwrap();
+    assert!(text.starts_with(original) && text.contains("[mcp_servers.fs-server]\r\n"), "{text}");
+    assert!(world.cli(&["install", "codex", "root"]).unwrap().contains("up to date. It keeps --read-only"));
+    world.cli(&["uninstall", "codex"]).unwrap();
+    assert_eq!(fs::read_to_string(&config).unwrap(), original);
+}
+
+#[test]
+fn claude_desktop_gets_no_byte_order_mark_and_an_entry_that_does_not_start_is_not_written() {
+    let world = World::new();
+    assert!(world.cli(&["install", "claude-desktop", "root"]).unwrap().contains("quit it"));
+    let config = snapshot(&world.home).into_keys().find(|path| path.ends_with("claude_desktop_config.json")).unwrap();
+    let plain = fs::read_to_string(&config).unwrap();
+    fs::write(&config, format!("\u{feff}{plain}")).unwrap();
+    world.cli(&["install", "claude-desktop", "root"]).unwrap();
+    assert_eq!(fs::read_to_string(&config).unwrap(), plain);
+
+    let broken = r#"{"mcpServers": {"fs-server": {"args": ["--reply-kb=0"]}}}"#;
+    fs::write(&config, broken).unwrap();
+    assert!(world.cli(&["install", "claude-desktop", "root"]).unwrap_err().contains("reply size"));
+    assert_eq!(fs::read_to_string(&config).unwrap(), broken);
 }

@@ -1,14 +1,13 @@
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::time::{Duration, SystemTime};
 
 use serde_json::json;
 
-use crate::harness::{World, edit, snapshot, transfer};
+use crate::harness::{World, snapshot, transfer};
 
 fn names(world: &World) -> Vec<String> {
     let files = snapshot(&world.root).into_keys().filter(|path| !path.is_dir());
-    files.map(|path| path.strip_prefix(&world.root).unwrap().to_string_lossy().into_owned()).collect()
+    files.map(|path| path.strip_prefix(&world.root).unwrap().to_string_lossy().replace('\\', "/")).collect()
 }
 
 #[test]
@@ -117,7 +116,9 @@ fn searches_count_and_sort_by_date() {
             .unwrap();
     }
     let mut client = world.serve();
-    let mut text = |tool, arguments| client.ok(tool, arguments).text.replace(&format!("{}/", world.root.display()), "");
+    let mut text = |tool, arguments| {
+        client.ok(tool, arguments).text.replace(world.root.join("").to_str().unwrap(), "").replace('\\', "/")
+    };
     let grep = |output| json!({"path": ".", "pattern": "hit", "output": output, "glob": "[ab].txt"});
     assert_eq!(text("grep_files", grep("lines")), "a.txt\n1:hit\n2:hit\nb.txt\n1:hit");
     assert_eq!(text("grep_files", grep("files")), "a.txt\nb.txt");
@@ -143,12 +144,14 @@ fn names_that_look_alike_are_told_apart_and_make_no_twin() {
     world.put("“a”", "");
     world.put("”a”", "");
     client.refused("write_file", json!({"path": "\"a\"", "content": ""}), "could mean");
-    if cfg!(target_os = "linux") {
+    #[cfg(target_os = "linux")]
+    {
+        use std::os::unix::ffi::OsStrExt;
         for name in [b"caf\xe9", b"caf\xe8"] {
             fs::write(world.root.join(std::ffi::OsStr::from_bytes(name)), "x").unwrap();
         }
         assert!(client.ok("list_directory", json!({"path": "."})).text.contains("caf\\xE8\n[FILE] caf\\xE9"));
-        client.ok("edit_file", edit("caf\\xE9", "x", "y"));
+        client.ok("edit_file", crate::harness::edit("caf\\xE9", "x", "y"));
         assert_eq!(fs::read(world.root.join(std::ffi::OsStr::from_bytes(b"caf\xe9"))).unwrap(), b"y");
     }
 }

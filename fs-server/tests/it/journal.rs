@@ -1,4 +1,5 @@
 use std::fs;
+#[cfg(unix)]
 use std::os::unix::fs::MetadataExt;
 use std::time::Instant;
 
@@ -27,9 +28,11 @@ fn a_recent_change_is_never_dropped_for_room_and_an_old_one_is() {
     assert!(world.cli(&["prune", "--older-than", "1h", "--yes"]).unwrap().contains("no change"));
     assert!(world.cli(&["prune", "--yes"]).unwrap().contains("Dropped 1"));
     client.ok("delete_path", json!({"path": "c"}));
+    #[cfg(unix)]
     assert!(snapshot(&world.journal()).values().all(|(mode, content)| mode & 0o077 == 0 || content.len() == 700_000));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_delete_is_a_rename_whatever_its_size() {
     let world = World::new();
@@ -72,7 +75,7 @@ fn diff_and_undo_take_a_span_of_the_current_folder() {
     client.ok("move_file", transfer("here/a", "here/new/a"));
     client.ok("delete_path", json!({"path": "here/gone"}));
     client.ok("edit_file", edit("there/b", "one", "other"));
-    let run = |arguments: &[&str]| world.command("cd root/here", arguments).output().unwrap();
+    let run = |arguments: &[&str]| world.command(arguments).current_dir(world.root.join("here")).output().unwrap();
     let diff = String::from_utf8(run(&["diff", "--since", "10m"]).stdout).unwrap();
     assert!(
         ["-one\n+two", "-two\n+three", "moved", "-bye"].iter().all(|part| diff.contains(part))
@@ -88,7 +91,7 @@ fn diff_and_undo_take_a_span_of_the_current_folder() {
 #[test]
 fn random_changes_of_many_files_survive_random_kills_whole_or_not_at_all() {
     let config = Config {
-        cases: 40,
+        cases: if cfg!(unix) { 40 } else { 5 },
         rng_seed: RngSeed::Fixed(11),
         failure_persistence: None,
         max_shrink_iters: 0,
@@ -99,7 +102,7 @@ fn random_changes_of_many_files_survive_random_kills_whole_or_not_at_all() {
     let interrupted = std::cell::Cell::new(0);
     let check = |(files, kind, journal_is_far, kills): (Vec<(u8, u8)>, usize, bool, Vec<f64>)| {
         let world = World::new();
-        let far = tempfile::tempdir_in(if cfg!(target_os = "linux") { "/dev/shm" } else { "/tmp" }).unwrap();
+        let far = crate::harness::far_folder();
         let far_folder = far.path().join("files");
         let journal = if journal_is_far { far.path().join("journal") } else { world.journal() };
         fs::create_dir(&far_folder).unwrap();

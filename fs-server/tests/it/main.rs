@@ -1,5 +1,4 @@
 //! The real `fs-server` binary, driven over stdio.
-#![cfg(unix)]
 #![allow(clippy::unwrap_used)]
 
 mod changes;
@@ -13,3 +12,5 @@ mod journal;
 mod properties;
 mod protocol;
 mod reading;
+#[cfg(windows)]
+mod windows;

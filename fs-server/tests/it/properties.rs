@@ -76,6 +76,7 @@ fn no_path_leaves_the_folders() {
     world.put("../outside/secret", "SECRET");
     world.put("../root-twin/secret", "SECRET");
     world.put("d/f", "plain");
+    #[cfg(unix)]
     for (name, target) in [
         ("up", ".."),
         ("out", "../outside"),
@@ -139,5 +140,5 @@ fn no_path_leaves_the_folders() {
         }
         Ok(())
     };
-    runner(300).run(&(path.clone(), path), check).unwrap();
+    runner(if cfg!(unix) { 300 } else { 40 }).run(&(path.clone(), path), check).unwrap();
 }

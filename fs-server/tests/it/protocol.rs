@@ -48,7 +48,7 @@ fn client_roots_count_only_where_they_are_invited() {
     world.put("../other/f", "");
     let other = world.home.join("other");
     let sub = world.root.join("sub");
-    let start = |arguments| Client::start(world.command("", arguments), json!({"roots": {"listChanged": true}}));
+    let start = |arguments| Client::start(world.command(arguments), json!({"roots": {"listChanged": true}}));
     let call_with_roots = |client: &mut Client, roots: Value| {
         client.begin_call("list_allowed_directories", json!({}));
         let question = client.receive();
@@ -74,7 +74,7 @@ fn client_roots_count_only_where_they_are_invited() {
 #[test]
 fn the_stateless_era_is_asked_for_roots_in_the_result() {
     let world = World::new();
-    let mut client = Client::spawn(world.command("", &[]));
+    let mut client = Client::spawn(world.command(&[]));
     let meta = json!({
         "io.modelcontextprotocol/protocolVersion": "2026-07-28",
         "io.modelcontextprotocol/clientCapabilities": {"roots": {}},
@@ -83,9 +83,15 @@ fn the_stateless_era_is_asked_for_roots_in_the_result() {
     let mut call = json!({"name": "list_allowed_directories", "_meta": meta});
     assert_eq!(client.request("tools/call", call.clone())["result"]["inputRequests"]["roots"]["method"], "roots/list");
     call["inputResponses"] = json!({"roots": {"roots": [{"uri": world.root}]}});
-    assert!(client.request("tools/call", call).to_string().contains(world.root.to_str().unwrap()));
+    assert!(
+        client.request("tools/call", call)["result"]["content"][0]["text"]
+            .as_str()
+            .unwrap()
+            .contains(world.root.to_str().unwrap())
+    );
 }
 
+#[cfg(target_os = "linux")]
 #[cfg(target_os = "linux")]
 #[test]
 fn a_long_walk_reports_progress_and_stops_when_cancelled() {

@@ -60,7 +60,11 @@ fn cut_replies_lead_to_all_of_the_rest() {
         for page in pages(&mut client, "grep_files", arguments, 4000) {
             let mut path = "";
             for line in page.lines() {
-                if line.starts_with('/') { path = line } else { found.push(format!("{path}:{line}")) }
+                if std::path::Path::new(line).is_absolute() {
+                    path = line
+                } else {
+                    found.push(format!("{path}:{line}"))
+                }
             }
         }
         assert_eq!((found.len(), found.iter().collect::<std::collections::HashSet<_>>().len()), (count, count));
@@ -116,7 +120,7 @@ fn walks_honour_ignore_rules_and_say_so() {
     let mut found = |arguments| {
         let reply = client.ok("grep_files", arguments);
         (
-            reply.text.replace(world.root.to_str().unwrap(), "").replace("\n1:needle", ""),
+            reply.text.replace(world.root.to_str().unwrap(), "").replace("\n1:needle", "").replace('\\', "/"),
             reply.notes.contains("includeIgnored"),
         )
     };
@@ -149,12 +153,13 @@ fn grep_reads_any_encoding_and_shows_context() {
     assert!(client.ok("write_file", json!({"path": "gbk", "content": ""})).notes.contains("was GBK"));
 }
 
+#[cfg(unix)]
 #[test]
 fn wide_and_deep_trees_need_few_descriptors() {
     let world = World::new();
     (0..600).for_each(|index| drop(world.put(&format!("top/{index}/f"), "x")));
     world.put(&format!("top/{}f", "d/".repeat(150)), "x");
-    let mut client = Client::start(world.command("ulimit -n 48", &["root"]), json!({}));
+    let mut client = Client::start(world.command_after("ulimit -n 48", &["root"]), json!({}));
     let reply = client.ok("grep_files", json!({"path": ".", "pattern": "x", "output": "files"}));
     assert_eq!((reply.text.lines().count(), &*reply.notes), (601, ""));
     client.ok("delete_path", json!({"path": "top", "recursive": true}));
@@ -179,4 +184,13 @@ fn globs_come_in_lists_and_can_be_negated() {
         client.ok("grep_files", json!({"path": ".", "pattern": "word", "glob": "*.{py,c}, *.log,!test_*"})).text;
     assert!(found.lines().count() == 4 && found.contains("a.py") && found.contains("b.log"), "{found}");
     assert_eq!(client.ok("search_files", json!({"path": ".", "pattern": "**/*.@(log|txt)"})).text.lines().count(), 2);
+}
+
+#[test]
+fn a_document_is_read_by_a_copy_of_the_program_that_embeds_the_library() {
+    let rtf = br"{\rtf1 The {\b to}tal}";
+    assert_eq!(fs_server::text_of("a", rtf).unwrap().unwrap(), "The total\n");
+    let world = World::new();
+    world.put("a", rtf);
+    assert!(world.serve().ok("grep_files", json!({"path": ".", "pattern": "total"})).text.ends_with("1:The total"));
 }

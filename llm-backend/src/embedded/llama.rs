@@ -17,6 +17,13 @@ use llama_cpp_2::llama_backend::LlamaBackend;
 use llama_cpp_2::model::LlamaModel;
 use llama_cpp_sys_2 as sys;
 
+// llama-cpp-sys-2 names these only for Microsoft's compiler. With the C++ library as a DLL, `std::call_once` crashes.
+#[cfg(all(windows, target_env = "gnu"))]
+#[expect(unsafe_code, reason = "it declares nothing")]
+#[link(name = "libstdc++.a", modifiers = "+verbatim")]
+#[link(name = "advapi32")]
+unsafe extern "C" {}
+
 thread_local! {
     /// llama.cpp gives the cause of a failure only to its log.
     static FIRST_ERROR: RefCell<Option<String>> = const { RefCell::new(None) };

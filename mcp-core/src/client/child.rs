@@ -107,7 +107,12 @@ fn command(program: &Program) -> Result<Command, String> {
     if program.cwd.is_some() && !cwd.is_dir() {
         return Err(format!("its working folder {} does not exist", cwd.display()));
     }
-    let own_path = program.env.iter().rev().find(|(name, _)| name == "PATH").and_then(|(_, path)| path.clone());
+    let own_path = program
+        .env
+        .iter()
+        .rev()
+        .find(|(name, _)| name == "PATH" || (cfg!(windows) && name.eq_ignore_ascii_case("PATH")))
+        .and_then(|(_, path)| path.clone());
     let path = own_path.map(OsString::from).or_else(|| std::env::var_os("PATH"));
     // `which` also finds `npx.cmd` for `npx` on Windows.
     let executable = which::which_in(&program.command, path, &cwd).map_err(|_| {

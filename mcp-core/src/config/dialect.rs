@@ -70,7 +70,10 @@ pub(super) fn find_servers<'a>(
 
 /// Claude Code keeps the settings of each project under its folder.
 fn project<'a>(document: &'a Value, here: &Path) -> &'a Value {
-    &document["projects"][&*here.to_string_lossy()]
+    let projects = &document["projects"];
+    let name = here.to_string_lossy();
+    // On Windows it writes the folder with either slash.
+    projects.get(name.replace(std::path::MAIN_SEPARATOR, "/")).unwrap_or(&projects[&*name])
 }
 
 fn texts(list: &Value) -> impl Iterator<Item = &str> {

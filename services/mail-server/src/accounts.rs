@@ -104,14 +104,16 @@ impl Account {
 
 impl Command {
     async fn first_line(&self, key: &str) -> Result<String> {
-        let words: Vec<&str> = match self {
-            Self::Words(words) => words.iter().map(String::as_str).collect(),
-            Self::ShellLine(line) if cfg!(windows) => vec!["cmd", "/C", line],
-            Self::ShellLine(line) => vec!["sh", "-c", line],
+        let mut command = match self {
+            Self::Words(words) => {
+                let (program, arguments) = words.split_first().with_context(|| format!("{key} is empty"))?;
+                let mut command = tokio::process::Command::new(program);
+                command.args(arguments);
+                command
+            }
+            Self::ShellLine(line) => plumbing::program::shell(line),
         };
-        let (program, arguments) = words.split_first().with_context(|| format!("{key} is empty"))?;
-        let output =
-            tokio::process::Command::new(program).args(arguments).stdin(Stdio::null()).kill_on_drop(true).output();
+        let output = command.stdin(Stdio::null()).kill_on_drop(true).output();
         let output = tokio::time::timeout(Duration::from_secs(60), output).await;
         let output = output.with_context(|| format!("{key} took over a minute"))?;
         let output = output.with_context(|| format!("{key} could not be run"))?;

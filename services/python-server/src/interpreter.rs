@@ -11,13 +11,11 @@ use crate::settings::{Cli, Confinement};
 const PROBE: &str = "import json, sys; print(json.dumps([sys.executable, sys.prefix, sys.base_prefix, *sys.path]))";
 
 pub async fn find(cli: &Cli, folder: &Path) -> Result<Confinement> {
-    let failed = || format!("cannot run {}. Install Python 3, or give --python", cli.python.display());
+    let named = cli.python();
+    let failed = || format!("cannot run {}. Install Python 3, or give --python", named.display());
     // Isolated, because this run is outside the sandbox and must import nothing that earlier code wrote.
-    let probe = tokio::process::Command::new(&cli.python)
-        .args(["-I", "-c", PROBE])
-        .stdin(Stdio::null())
-        .kill_on_drop(true)
-        .output();
+    let probe =
+        tokio::process::Command::new(&named).args(["-I", "-c", PROBE]).stdin(Stdio::null()).kill_on_drop(true).output();
     let output =
         tokio::time::timeout(Duration::from_secs(30), probe).await.with_context(failed)?.with_context(failed)?;
     let mut readable: Vec<PathBuf> = serde_json::from_slice(&output.stdout).with_context(failed)?;
@@ -34,7 +32,7 @@ pub async fn find(cli: &Cli, folder: &Path) -> Result<Confinement> {
     readable = readable.iter().filter_map(|path| path.canonicalize().ok()).flat_map(parts).collect();
     let sandboxed = !cli.no_sandbox;
     let network = cli.allow_network;
-    let memory_bytes = cli.memory_mb.saturating_mul(1 << 20);
+    let memory_bytes = cli.memory_mb.unwrap_or(2048).saturating_mul(1 << 20);
     Ok(Confinement {
         python,
         readable,
@@ -42,6 +40,6 @@ pub async fn find(cli: &Cli, folder: &Path) -> Result<Confinement> {
         sandboxed,
         network,
         memory_bytes,
-        processes: cli.processes,
+        processes: cli.processes.unwrap_or(128),
     })
 }

@@ -21,7 +21,7 @@ use mcp_core::rmcp::handler::server::{router::tool::ToolRouter, wrapper::Paramet
 use mcp_core::rmcp::model::CallToolResult;
 use mcp_core::rmcp::{self, ServerHandler, tool, tool_handler, tool_router};
 use serde::Deserialize;
-use settings::{CONFINE, Cli, Confinement, SUPERVISE};
+use settings::{Cli, Confinement, SUPERVISE};
 use supervisor::{Order, Report};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
@@ -73,7 +73,12 @@ impl Python {
         let _slot = self.slots.acquire().await?;
         let mut command = tokio::process::Command::new(os::this_program()?);
         os::lead_group(command.as_std_mut());
-        let mut supervisor = command.arg(SUPERVISE).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        command.arg(SUPERVISE).stdin(Stdio::piped()).stdout(Stdio::piped());
+        #[cfg(unix)]
+        let mut supervisor = command.spawn()?;
+        // Windows has no process groups, so a job object ends what the code has started.
+        #[cfg(windows)]
+        let mut supervisor = plumbing::family::Family::spawn(command)?;
         // The supervisor ends everything when this pipe closes, as it does if the call is cancelled or the server killed.
         let (mut orders, mut reports) = supervisor.stdin.take().zip(supervisor.stdout.take()).context("no pipes")?;
         orders.write_all((serde_json::to_string(&Order { confinement, code, seconds })? + "\n").as_bytes()).await?;
@@ -95,6 +100,10 @@ async fn serve(cli: Cli) -> Result<()> {
         os::check_sandbox()
             .context("there is no sandbox here. To run code with all of your rights, give --no-sandbox")?;
     }
+    ensure!(
+        cfg!(target_os = "linux") || cli.memory_mb.or(cli.processes).is_none(),
+        "--memory-mb and --processes can be held only on Linux"
+    );
     let scratch = cli.dir.is_none().then(tempfile::tempdir).transpose()?;
     let folder = cli.dir.as_deref().or(scratch.as_ref().map(tempfile::TempDir::path)).context("no work folder")?;
     let folder = folder
@@ -115,7 +124,10 @@ async fn serve(cli: Cli) -> Result<()> {
 fn main() -> std::process::ExitCode {
     plumbing::program::exit("python-server", || match std::env::args().nth(1).as_deref() {
         Some(SUPERVISE) => supervisor::main(),
-        Some(CONFINE) => os::become_python(&serde_json::from_str(&std::env::args().nth(2).unwrap_or_default())?),
+        #[cfg(target_os = "linux")]
+        Some(settings::CONFINE) => {
+            os::become_python(&serde_json::from_str(&std::env::args().nth(2).unwrap_or_default())?)
+        }
         _ => serve(Cli::parse()),
     })
 }

@@ -88,13 +88,24 @@ pub fn end_group(child: &mut Child) -> Result<i32> {
 }
 
 /// Runs the program that comes on stdin.
-pub fn become_python(confinement: &Confinement) -> Result<()> {
+fn python(confinement: &Confinement) -> Command {
     let mut python = Command::new(&confinement.python);
     python.args(["-u", "-B", "-s", "-X", "utf8", "-"]);
-    #[cfg(target_os = "linux")]
+    python
+}
+
+/// Python, or on Linux this program, which confines itself and then becomes Python.
+pub fn command(confinement: &Confinement) -> Result<Command> {
+    if !cfg!(target_os = "linux") {
+        return Ok(python(confinement));
+    }
+    let mut command = Command::new(this_program()?);
+    command.args([crate::settings::CONFINE, &serde_json::to_string(confinement)?]);
+    Ok(command)
+}
+
+#[cfg(target_os = "linux")]
+pub fn become_python(confinement: &Confinement) -> Result<()> {
     crate::sandbox::enter(confinement)?;
-    #[cfg(unix)]
-    return Err(std::os::unix::process::CommandExt::exec(&mut python).into());
-    #[cfg(not(unix))]
-    std::process::exit(python.status()?.code().unwrap_or(1))
+    Err(std::os::unix::process::CommandExt::exec(&mut python(confinement)).into())
 }

@@ -15,24 +15,33 @@ pub struct Cli {
     /// The work folder, the only place where code can write [default: a temporary one]
     #[arg(long)]
     pub dir: Option<PathBuf>,
-    /// The interpreter
-    #[arg(long, default_value = "python3", value_name = "PROGRAM")]
-    pub python: PathBuf,
+    /// The interpreter [default: python3, or on Windows py or python]
+    #[arg(long, value_name = "PROGRAM")]
+    python: Option<PathBuf>,
     /// Let code use the network
     #[arg(long)]
     pub allow_network: bool,
     /// Run code with all of your rights, where there is no sandbox
     #[arg(long)]
     pub no_sandbox: bool,
-    /// Memory for one call
-    #[arg(long, value_name = "MB", default_value_t = 2048)]
-    pub memory_mb: u64,
-    /// Processes and threads for one call
-    #[arg(long, value_name = "N", default_value_t = 128)]
-    pub processes: u64,
+    /// Memory for one call, on Linux [default: 2048]
+    #[arg(long, value_name = "MB")]
+    pub memory_mb: Option<u64>,
+    /// Processes and threads for one call, on Linux [default: 128]
+    #[arg(long, value_name = "N")]
+    pub processes: Option<u64>,
     /// Serve HTTP at this address instead of stdio
     #[arg(long, value_name = "ADDR")]
     pub http: Option<String>,
+}
+
+impl Cli {
+    /// On Windows, `python3` is usually a stub that opens the Store.
+    pub fn python(&self) -> PathBuf {
+        let usual =
+            || if cfg!(windows) { which::which("py").unwrap_or_else(|_| "python".into()) } else { "python3".into() };
+        self.python.clone().unwrap_or_else(usual)
+    }
 }
 
 /// How code is run.

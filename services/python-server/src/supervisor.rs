@@ -1,7 +1,7 @@
 //! Watching one run: its time, memory, processes and output.
 
 use std::io::{BufRead, Read, Write};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
@@ -10,7 +10,7 @@ use plumbing::ends::Ends;
 use serde::{Deserialize, Serialize};
 
 use crate::os;
-use crate::settings::{CONFINE, Confinement};
+use crate::settings::Confinement;
 
 const STREAM_BYTES: usize = 40_000;
 const POLL: Duration = Duration::from_millis(10);
@@ -52,8 +52,8 @@ fn supervise() -> Result<Report> {
     let folder = &confinement.folder;
     let temporary =
         tempfile::Builder::new().prefix(".tmp").tempdir_in(folder).context("cannot write in the work folder")?;
-    let mut command = Command::new(os::this_program()?);
-    command.args([CONFINE, &serde_json::to_string(&confinement)?]).current_dir(folder).env_clear();
+    let mut command = os::command(&confinement)?;
+    command.current_dir(folder).env_clear();
     command
         .env("HOME", folder)
         .env("TMPDIR", temporary.path())

@@ -1,6 +1,6 @@
 //! From a caller's text to an argument that rclone can only read as a permitted path.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, Path, PathBuf, is_separator};
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -11,15 +11,14 @@ pub struct Places(Vec<PathBuf>);
 /// `path` with every link resolved. Its last parts need not exist.
 fn real(path: &Path) -> Result<PathBuf> {
     let existing = path.ancestors().find(|part| part.symlink_metadata().is_ok()).context("the path does not exist")?;
-    let resolved = existing.canonicalize().with_context(|| format!("cannot resolve {}", existing.display()))?;
+    let resolved = dunce::canonicalize(existing).with_context(|| format!("cannot resolve {}", existing.display()))?;
     Ok(resolved.components().chain(path.strip_prefix(existing)?.components()).collect())
 }
 
 impl Places {
     pub fn new(folders: &[PathBuf]) -> Result<Self> {
         let real = |folder: &PathBuf| {
-            plumbing::home::expand(folder)
-                .canonicalize()
+            dunce::canonicalize(plumbing::home::expand(folder))
                 .ok()
                 .filter(|path| path.is_dir())
                 .with_context(|| format!("{} is not a folder", folder.display()))
@@ -44,7 +43,8 @@ impl Places {
             "A path cannot contain `..`."
         );
         let is_drive = matches!(Path::new(given).components().next(), Some(Component::Prefix(_)));
-        if let Some((name, path)) = given.split_once(':').filter(|(name, _)| !name.contains('/') && !is_drive) {
+        if let Some((name, path)) = given.split_once(':').filter(|(name, _)| !name.contains(is_separator) && !is_drive)
+        {
             ensure!(
                 remotes.iter().any(|remote| remote == name),
                 "That is not a configured remote. The remotes are: {remotes:?}"
@@ -62,7 +62,7 @@ impl Places {
         let path = path.to_str().context("The path is not valid Unicode.")?;
         // rclone decodes these into other characters, and would then open another path than the one checked.
         let is_encoded = path.contains(|letter| matches!(letter, '\u{2400}'..='\u{2421}' | '‛' | '／'))
-            || path.split('/').any(|part| part == "．");
+            || path.split(is_separator).any(|part| part == "．");
         ensure!(!is_encoded, "{given} has a character that rclone reads as another.");
         Ok(path.to_owned())
     }
@@ -74,13 +74,13 @@ impl Places {
         let to = Path::new(&destination);
         ensure!(!from.is_absolute() || from.exists(), "{source} does not exist.");
         ensure!(
-            !destination.split(['/', ':']).any(|part| part == crate::rclone::BACKUPS),
+            !destination.split(['/', '\\', ':']).any(|part| part.eq_ignore_ascii_case(crate::rclone::BACKUPS)),
             "A backup folder cannot be a destination."
         );
         let parts = |place: &str| -> Vec<_> {
             place
                 .replacen(':', ":/", 1)
-                .split('/')
+                .split(is_separator)
                 .filter(|part| !matches!(*part, "" | "."))
                 .map(str::to_owned)
                 .collect()
@@ -106,7 +106,7 @@ fn check_links(top: PathBuf, allowed: &[PathBuf]) -> Result<()> {
         for entry in folder.read_dir().into_iter().flatten().flatten() {
             match (entry.file_type()?, entry.path()) {
                 (kind, path) if kind.is_dir() => pending.push(path),
-                (kind, path) if kind.is_symlink() => match path.canonicalize() {
+                (kind, path) if kind.is_symlink() => match dunce::canonicalize(&path) {
                     Ok(target) if allowed.iter().any(|folder| target.starts_with(folder)) => {
                         pending.extend(followed.insert(target.clone()).then_some(target))
                     }

@@ -20,8 +20,9 @@ use crate::template::{self, Lookup};
 const MAX_RESULT_BYTES: usize = 4 << 20;
 /// How long a tool may still turn up once every server has started or failed.
 const TOOL_WAIT: Duration = Duration::from_secs(3);
-const PASSED_VARIABLES: [&str; 9] =
-    ["PATH", "HOME", "LANG", "TZ", "TMPDIR", "USER", "XDG_RUNTIME_DIR", "DOCKER_HOST", "SYSTEMROOT"];
+const PASSED_VARIABLES: [&str; 8] = ["PATH", "HOME", "LANG", "TZ", "TMPDIR", "USER", "XDG_RUNTIME_DIR", "DOCKER_HOST"];
+const WINDOWS_VARIABLES: [&str; 9] =
+    ["SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP", "TMP", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "PROGRAMFILES"];
 
 /// What steps are carried out with.
 pub struct Means {
@@ -35,13 +36,24 @@ pub struct Means {
 
 /// Ends a container when its step or this server ends, since killing the engine's client does not. It waits for
 /// its input to close, which even `kill -9` brings about.
+#[cfg(unix)]
 fn watch_over(engine: &str, name: &str) -> Result<tokio::process::Child> {
     let mut watcher = tokio::process::Command::new("sh");
     watcher.args(["-c", r#"trap '' TERM INT HUP; read -r _; exec "$0" kill "$1""#, engine, name]);
-    #[cfg(unix)]
     watcher.process_group(0);
     let watcher = watcher.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
     watcher.context("a container step needs `sh`")
+}
+
+#[cfg(windows)]
+fn watch_over(engine: &str, name: &str) -> Result<tokio::process::Child> {
+    let mut watcher = tokio::process::Command::new("cmd");
+    // `set /p` waits for a line, or for the end of the input.
+    watcher
+        .raw_arg(r#"/D /S /C "set /p line= & "%ENGINE%" kill %CONTAINER%""#)
+        .env("ENGINE", engine)
+        .env("CONTAINER", name);
+    Ok(watcher.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?)
 }
 
 pub fn in_url(value: &str) -> String {
@@ -51,7 +63,8 @@ pub fn in_url(value: &str) -> String {
 }
 
 fn is_passed(variable: &str) -> bool {
-    PASSED_VARIABLES.contains(&variable) || variable.starts_with("CONTAINERS_")
+    let name = if cfg!(windows) { variable.to_uppercase() } else { variable.to_owned() };
+    PASSED_VARIABLES.contains(&&*name) || WINDOWS_VARIABLES.contains(&&*name) || name.starts_with("CONTAINERS_")
 }
 
 fn variables(step: &Step, lookup: Lookup) -> Result<Vec<(String, String)>> {
@@ -212,7 +225,9 @@ impl Means {
         step: &Step,
         lookup: Lookup<'_>,
     ) -> Result<Value> {
-        let mut command = tokio::process::Command::new(&words[0]);
+        // Windows itself looks only for `.exe`, and so would miss `npx.cmd`.
+        let found = cfg!(windows).then(|| which::which_in(&words[0], std::env::var_os("PATH"), &self.folder).ok());
+        let mut command = tokio::process::Command::new(found.flatten().unwrap_or_else(|| words[0].clone().into()));
         command.args(&words[1..]).current_dir(&self.folder).env_clear();
         command.envs(std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_passed))).envs(env);
         let input = template::text(step.stdin.as_deref().unwrap_or_default(), lookup)?;

@@ -111,6 +111,10 @@ pub enum Client {
     Cursor,
     Vscode,
     ClaudeCode,
+    Zed,
+    Codex,
+    Windsurf,
+    Gemini,
 }
 
 /// Reads a span such as `90s`, `10m`, `2h` or `7d`.

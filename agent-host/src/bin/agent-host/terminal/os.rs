@@ -70,21 +70,39 @@ mod system {
     }
 }
 
-#[cfg(not(unix))]
+#[cfg(windows)]
+#[expect(unsafe_code, reason = "the standard library cannot withdraw a read")]
 mod system {
     use std::io::{IsTerminal, stdin};
+    use std::os::windows::io::AsRawHandle;
 
-    /// A read cannot be withdrawn here, so after an interrupt the next line is lost to it.
+    use windows_sys::Win32::System::Console::FlushConsoleInputBuffer;
+    use windows_sys::Win32::System::IO::CancelIoEx;
+
     pub struct Keyboard;
+
+    /// Ends a read that is still waiting, which would otherwise take the next line.
+    struct Withdrawal;
+
+    impl Drop for Withdrawal {
+        fn drop(&mut self) {
+            // SAFETY: the handle stays open, and null means all of its requests.
+            unsafe { CancelIoEx(stdin().as_raw_handle(), std::ptr::null()) };
+        }
+    }
 
     impl Keyboard {
         pub fn open() -> Option<Self> {
             stdin().is_terminal().then_some(Self)
         }
 
-        pub fn discard(&mut self) {}
+        pub fn discard(&mut self) {
+            // SAFETY: the handle is a console's, and stays open.
+            unsafe { FlushConsoleInputBuffer(stdin().as_raw_handle()) };
+        }
 
         pub async fn line(&mut self) -> Option<String> {
+            let _withdrawal = Withdrawal;
             tokio::task::spawn_blocking(|| stdin().lines().next()?.ok()).await.ok()?
         }
     }

@@ -1,4 +1,7 @@
-//! Windows and other systems, on cap-std alone.
+//! Windows.
+
+mod attributes;
+mod system;
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
@@ -6,12 +9,12 @@ use std::io;
 use std::path::Path;
 
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
+use cap_primitives::fs::_WindowsByHandle;
 use cap_std::fs::{Dir, Metadata, OpenOptions};
 
-use super::{Access, Attributes, Kind};
-
-/// Access lists and alternate streams cannot be copied from here, so files are written in place.
-pub(crate) const CAN_REPLACE: bool = false;
+pub(super) use self::attributes::copy_history;
+pub(crate) use self::attributes::{attributes, set_attributes};
+use super::{Access, Kind};
 
 pub(crate) fn open(dir: &Dir, name: &OsStr, access: Access) -> io::Result<File> {
     let mut options = OpenOptions::new();
@@ -35,11 +38,16 @@ pub(crate) fn list(dir: &Dir, mut visit: impl FnMut(&OsStr, Kind) -> bool) -> io
     Ok(())
 }
 
+/// Renames, unless the new name is taken. A folder that is open cannot be swapped, so its path stays its own.
 pub(crate) fn rename_new(from: &Dir, old: &OsStr, to: &Dir, new: &OsStr) -> io::Result<()> {
-    match to.symlink_metadata(new) {
-        Ok(_) => Err(io::ErrorKind::AlreadyExists.into()),
-        Err(_) => from.rename(old, to, new),
-    }
+    let path = |dir: &Dir| winx::file::get_file_path(&dir.try_clone()?.into_std_file());
+    system::rename_new(&path(from)?.join(old), &path(to)?.join(new))
+}
+
+/// Whether a rename over a file failed because another program has it open.
+pub(crate) fn is_pinned(error: &io::Error) -> bool {
+    const SHARING_VIOLATION: i32 = 32;
+    error.kind() == io::ErrorKind::PermissionDenied || error.raw_os_error() == Some(SHARING_VIOLATION)
 }
 
 pub(crate) fn make_link(dir: &Dir, name: &OsStr, target: &Path) -> io::Result<()> {
@@ -68,12 +76,12 @@ pub(crate) fn stand_in_for(_wanted: Option<&Path>) -> Option<std::path::PathBuf>
 
 pub(crate) fn allow_removal(_dir: &Dir) {}
 
-pub(crate) fn identity(_meta: &Metadata) -> Option<(u64, u64)> {
-    None
+pub(crate) fn identity(meta: &Metadata) -> Option<(u64, u64)> {
+    Some((meta.volume_serial_number()?.into(), meta.file_index()?))
 }
 
-pub(crate) fn link_count(_meta: &Metadata) -> u64 {
-    1
+pub(crate) fn link_count(meta: &Metadata) -> u64 {
+    meta.number_of_links().unwrap_or(1).into()
 }
 
 pub(crate) fn permission_bits(meta: &Metadata) -> u32 {
@@ -82,16 +90,6 @@ pub(crate) fn permission_bits(meta: &Metadata) -> u32 {
 
 pub(crate) fn name_from_bytes(bytes: Vec<u8>) -> OsString {
     String::from_utf8_lossy(&bytes).into_owned().into()
-}
-
-pub(crate) fn attributes(file: &File) -> io::Result<Attributes> {
-    Ok(Attributes { read_only: file.metadata()?.permissions().readonly(), ..Attributes::default() })
-}
-
-pub(crate) fn set_attributes(file: &File, wanted: &Attributes) -> io::Result<()> {
-    let mut permissions = file.metadata()?.permissions();
-    permissions.set_readonly(wanted.read_only);
-    file.set_permissions(permissions)
 }
 
 pub(crate) fn is_local(_path: &Path) -> bool {

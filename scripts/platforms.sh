@@ -1,0 +1,51 @@
+# Building for Windows and macOS on Linux. Source it after tools.sh.
+
+WINDOWS=x86_64-pc-windows-gnu
+MACOS=aarch64-apple-darwin
+
+need_target() {
+  [ -d "$(rustc --print sysroot)/lib/rustlib/$1" ] || rustup target add "$1" >&2
+}
+
+# Lets cargo build for Windows, and run what it builds under wine.
+need_windows() {
+  need_packages gcc-mingw-w64-x86-64-posix g++-mingw-w64-x86-64-posix nasm wine wine64
+  need_target $WINDOWS
+  export WINEPREFIX=$TEST_TOOLS/wine WINEDEBUG=-all LC_ALL=C.UTF-8 CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=wine
+  # usearch spells this header's name with a capital, which only Windows forgives.
+  mkdir -p "$TEST_TOOLS/mingw"
+  echo '#include <windows.h>' >"$TEST_TOOLS/mingw/Windows.h"
+  export CPLUS_INCLUDE_PATH=$TEST_TOOLS/mingw
+  local system=$WINEPREFIX/drive_c/windows/system32
+  [ -d "$system" ] || wineboot --init >/dev/null 2>&1
+  # Every Rust program imports this function, which wine 8 lacks.
+  [ -f "$system/bcryptprimitives.dll" ] || x86_64-w64-mingw32-gcc -shared -x c - -o "$system/bcryptprimitives.dll" -ladvapi32 <<'SOURCE'
+unsigned char __stdcall SystemFunction036(void *, unsigned long);
+__declspec(dllexport) int ProcessPrng(void *bytes, unsigned long long count) { return SystemFunction036(bytes, count); }
+SOURCE
+}
+
+# Builds these for Windows. Cross-compiled, llama.cpp uses no vector instructions unless it is told to.
+build_for_windows() {
+  GGML_SSE42=ON GGML_AVX=ON GGML_AVX2=ON GGML_FMA=ON GGML_F16C=ON GGML_BMI2=ON cargo build --target $WINDOWS "$@"
+}
+
+# Runs clippy on the whole workspace for another system. Nothing is linked, so no C or C++ is compiled: a stand-in
+# compiler writes empty objects, and llama.cpp's bindings are those of this machine's build.
+check_for() {
+  local target=$1 stand_in=$TEST_TOOLS/no-compiler bindings
+  need_target "$target"
+  cat >"$stand_in" <<'SOURCE'
+#!/bin/sh
+for word; do
+  [ "$last" != -o ] || exec cc -c -x c /dev/null -o "$word"
+  [ "$word" != -E ] || exec cc -E -x c "$(for file; do :; done; echo "$file")"
+  last=$word
+done
+SOURCE
+  chmod +x "$stand_in"
+  bindings=$(ls -t "$BIN"/build/llama-cpp-sys-2-*/out/bindings.rs | sed -n 1p)
+  env "CC_${target//-/_}=$stand_in" "CXX_${target//-/_}=$stand_in" "AR_${target//-/_}=ar" \
+    cargo clippy --workspace --locked --target "$target" --target-dir "$TARGET/cross" \
+    --config "target.$target.llama.rustc-env.OUT_DIR='${bindings%/*}'" -- -D warnings
+}
