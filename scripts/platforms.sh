@@ -7,15 +7,26 @@ need_target() {
   [ -d "$(rustc --print sysroot)/lib/rustlib/$1" ] || rustup target add "$1" >&2
 }
 
-# Lets cargo build for Windows, and run what it builds under wine.
-need_windows() {
-  need_packages gcc-mingw-w64-x86-64-posix g++-mingw-w64-x86-64-posix nasm wine wine64
+need_windows_compiler() {
+  need_packages gcc-mingw-w64-x86-64-posix g++-mingw-w64-x86-64-posix nasm
   need_target $WINDOWS
-  export WINEPREFIX=$TEST_TOOLS/wine WINEDEBUG=-all LC_ALL=C.UTF-8 CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=wine
   # usearch spells this header's name with a capital, which only Windows forgives.
   mkdir -p "$TEST_TOOLS/mingw"
   echo '#include <windows.h>' >"$TEST_TOOLS/mingw/Windows.h"
-  export CPLUS_INCLUDE_PATH=$TEST_TOOLS/mingw
+  export CXXFLAGS_x86_64_pc_windows_gnu=-I$TEST_TOOLS/mingw
+}
+
+need_macos_linker() {
+  need_target $MACOS
+  need_python
+  "$TEST_TOOLS/venv/bin/pip" install -q 'cargo-zigbuild>=0.20,<1' ziglang==0.13.0
+}
+
+# Lets cargo build for Windows, and run what it builds under wine.
+need_windows() {
+  need_windows_compiler
+  need_packages wine wine64
+  export WINEPREFIX=$TEST_TOOLS/wine WINEDEBUG=-all LC_ALL=C.UTF-8 CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=wine
   local system=$WINEPREFIX/drive_c/windows/system32
   [ -d "$system" ] || wineboot --init >/dev/null 2>&1
   # Every Rust program imports this function, which wine 8 lacks.
@@ -23,11 +34,6 @@ need_windows() {
 unsigned char __stdcall SystemFunction036(void *, unsigned long);
 __declspec(dllexport) int ProcessPrng(void *bytes, unsigned long long count) { return SystemFunction036(bytes, count); }
 SOURCE
-}
-
-# Builds these for Windows. Cross-compiled, llama.cpp uses no vector instructions unless it is told to.
-build_for_windows() {
-  GGML_SSE42=ON GGML_AVX=ON GGML_AVX2=ON GGML_FMA=ON GGML_F16C=ON GGML_BMI2=ON cargo build --target $WINDOWS "$@"
 }
 
 # Runs clippy on the whole workspace for another system. Nothing is linked, so no C or C++ is compiled: a stand-in

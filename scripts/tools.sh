@@ -5,7 +5,7 @@ TARGET=${CARGO_TARGET_DIR:-$PWD/target}
 BIN=$TARGET/debug
 export TEST_TOOLS=${TEST_TOOLS:-$TARGET/test-tools}
 USER_PATH=$PATH
-export PATH=$TEST_TOOLS/node_modules/.bin:$TEST_TOOLS/venv/bin:$PATH:/usr/sbin:$TEST_TOOLS/llama/bin:$TEST_TOOLS/ollama/bin
+export PATH=$TEST_TOOLS/node_modules/.bin:$TEST_TOOLS/venv/bin:$PATH:/usr/sbin:$TEST_TOOLS/llama/bin:$TEST_TOOLS/ollama/bin:$TEST_TOOLS/actionlint/bin
 REFERENCE_MODEL=$TEST_TOOLS/models/smollm3-3b-q4_k_m.gguf
 
 say() { echo "$*" >&2; }
@@ -118,6 +118,12 @@ need_node_tools() {
   hash -r
 }
 
+need_package_tools() {
+  need_python
+  need_node_tools
+  "$TEST_TOOLS/venv/bin/pip" install -q 'wheel>=0.45,<1'
+}
+
 # Installs a program from conda-forge unless it is on PATH: need_from_conda PROGRAM FOLDER PACKAGE
 need_from_conda() {
   command -v "$1" >/dev/null && return
@@ -130,4 +136,5 @@ need_from_conda() {
 need_conda_programs() {
   need_from_conda llama-server llama 'llama.cpp=*=cpu*'
   need_from_conda ollama ollama 'ollama=*=cpu*'
+  need_from_conda actionlint actionlint actionlint
 }

@@ -348,7 +348,7 @@ def test_format_1_keys_and_counters_open(gateway, home):
 
 def test_the_systemd_units(tmp_path):
     units = [
-        put(tmp_path / unit.name, unit.read_text().replace("/usr/local/bin", str(BIN)))
+        put(tmp_path / unit.name, unit.read_text().replace("ExecStart=", f"ExecStart={BIN}/"))
         for unit in (REPOSITORY / "packaging").glob("*.service")
     ]
     assert len(units) == 7 and run(shutil.which("systemd-analyze"), "verify", *units).stderr == ""

@@ -3,6 +3,7 @@
 //! This crate is internal to the workspace: its API may change in any release.
 
 pub mod access;
+pub mod arguments;
 pub mod cors;
 pub mod ends;
 pub mod family;

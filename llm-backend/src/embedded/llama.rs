@@ -19,7 +19,6 @@ use llama_cpp_sys_2 as sys;
 
 // llama-cpp-sys-2 names these only for Microsoft's compiler. With the C++ library as a DLL, `std::call_once` crashes.
 #[cfg(all(windows, target_env = "gnu"))]
-#[expect(unsafe_code, reason = "it declares nothing")]
 #[link(name = "libstdc++.a", modifiers = "+verbatim")]
 #[link(name = "advapi32")]
 unsafe extern "C" {}
@@ -44,6 +43,23 @@ pub(super) fn cause(error: impl std::fmt::Display) -> String {
     FIRST_ERROR.take().unwrap_or_else(|| error.to_string())
 }
 
+/// Loads the best kernels for this CPU from the program's folder. Left to itself, llama.cpp would also run a library
+/// that it finds in the working folder.
+fn load_kernels() -> Result<(), String> {
+    let program = std::env::current_exe().map_err(|error| format!("the program's own path is unknown: {error}"))?;
+    let folder = program.parent().unwrap_or(&program);
+    let name = c_path(folder)?;
+    // SAFETY: `name` lives for the call, and no other thread has started llama.cpp.
+    let cpu = unsafe {
+        sys::ggml_backend_load_all_from_path(name.as_ptr());
+        sys::ggml_backend_dev_by_type(sys::GGML_BACKEND_DEVICE_TYPE_CPU)
+    };
+    if cpu.is_null() {
+        return Err(format!("the ggml-cpu libraries are missing from {}. Install the program again", folder.display()));
+    }
+    Ok(())
+}
+
 /// llama.cpp allows one back end for each process.
 pub(super) fn backend() -> Result<&'static LlamaBackend, String> {
     static BACKEND: OnceLock<Result<LlamaBackend, String>> = OnceLock::new();
@@ -52,6 +68,9 @@ pub(super) fn backend() -> Result<&'static LlamaBackend, String> {
         unsafe {
             sys::llama_log_set(Some(log), std::ptr::null_mut());
             sys::mtmd_helper_log_set(Some(log), std::ptr::null_mut());
+        }
+        if cfg!(feature = "any-cpu") {
+            load_kernels()?;
         }
         LlamaBackend::init().map_err(|error| error.to_string())
     };

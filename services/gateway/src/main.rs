@@ -143,5 +143,5 @@ async fn run(cli: Cli) -> Result<()> {
 }
 
 fn main() -> std::process::ExitCode {
-    plumbing::program::exit("gateway", || run(Cli::parse()))
+    plumbing::program::exit("gateway", || run(plumbing::arguments::parse("gateway", std::env::args_os())))
 }

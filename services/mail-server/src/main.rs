@@ -194,5 +194,5 @@ async fn serve(cli: Cli) -> Result<()> {
 }
 
 fn main() -> std::process::ExitCode {
-    plumbing::program::exit("mail-server", || serve(Cli::parse()))
+    plumbing::program::exit("mail-server", || serve(plumbing::arguments::parse("mail-server", std::env::args_os())))
 }

@@ -128,6 +128,6 @@ fn main() -> std::process::ExitCode {
         Some(settings::CONFINE) => {
             os::become_python(&serde_json::from_str(&std::env::args().nth(2).unwrap_or_default())?)
         }
-        _ => serve(Cli::parse()),
+        _ => serve(plumbing::arguments::parse("python-server", std::env::args_os())),
     })
 }

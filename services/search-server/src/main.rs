@@ -149,5 +149,5 @@ async fn serve(Cli { folders, embedding_model, deny, http }: Cli) -> Result<()> 
 }
 
 fn main() -> std::process::ExitCode {
-    plumbing::program::exit("search-server", || serve(Cli::parse()))
+    plumbing::program::exit("search-server", || serve(plumbing::arguments::parse("search-server", std::env::args_os())))
 }

@@ -161,5 +161,5 @@ async fn serve(cli: Cli) -> Result<()> {
 }
 
 fn main() -> std::process::ExitCode {
-    plumbing::program::exit("sync-server", || serve(Cli::parse()))
+    plumbing::program::exit("sync-server", || serve(plumbing::arguments::parse("sync-server", std::env::args_os())))
 }

@@ -245,5 +245,7 @@ async fn serve(cli: Cli) -> Result<()> {
 }
 
 fn main() -> std::process::ExitCode {
-    plumbing::program::exit("workflow-server", || serve(Cli::parse()))
+    plumbing::program::exit("workflow-server", || {
+        serve(plumbing::arguments::parse("workflow-server", std::env::args_os()))
+    })
 }

@@ -16,7 +16,7 @@ mod terminal;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 use cli::{Cli, Command};
 use exit::Usage;
 use run::Job;
@@ -61,7 +61,7 @@ async fn dispatch(Cli { command, options, flags }: Cli) -> anyhow::Result<u8> {
 
 fn main() -> ExitCode {
     mcp_core::log_to_stderr();
-    let cli = Cli::parse();
+    let cli: Cli = plumbing::arguments::parse("agent-host", std::env::args_os());
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let outcome = runtime.map_err(anyhow::Error::from).and_then(|runtime| {
         let outcome = runtime.block_on(dispatch(cli));

@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use changes::printable;
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 use fs_server::{FsServer, Journal};
 use options::{Cli, Command};
 use options::{Failure, Keeping, split_folder};
@@ -97,7 +97,7 @@ fn without_npx_words(mut words: Vec<OsString>) -> Vec<OsString> {
 
 fn main() -> ExitCode {
     mcp_core::log_to_stderr();
-    match run(Cli::parse_from(without_npx_words(std::env::args_os().collect()))) {
+    match run(plumbing::arguments::parse("fs-server", without_npx_words(std::env::args_os().collect()))) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("fs-server: {}", printable(&error.to_string()));

@@ -173,5 +173,5 @@ async fn serve(cli: Cli) -> Result<(), Error> {
 }
 
 fn main() -> ExitCode {
-    plumbing::program::exit("llm-server", || serve(Cli::parse()))
+    plumbing::program::exit("llm-server", || serve(plumbing::arguments::parse("llm-server", std::env::args_os())))
 }

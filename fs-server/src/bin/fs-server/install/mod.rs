@@ -2,6 +2,7 @@
 
 mod entry;
 mod file;
+mod program;
 mod trial;
 
 use std::path::{Path, PathBuf};
@@ -87,7 +88,7 @@ pub fn install(client: Client, folders: &[PathBuf], guards: &Guards, keeping: &K
     );
     flags.extend(keeping.journal_max_mb.map(|size| format!("--journal-max-mb={size}")));
     flags.extend(keeping.journal_days.map(|days| format!("--journal-days={days}")));
-    let command = text_of(&std::env::current_exe()?)?;
+    let command = text_of(&program::lasting_path()?)?;
 
     let path = client.config()?;
     let mut kept = Vec::new();

@@ -1,0 +1,117 @@
+name: ci
+
+on:
+  push:
+    branches: [main]
+    tags: ["v*"]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  linux:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    container:
+      image: rust:1.95-bookworm
+      # Some tests mount file systems and start containers.
+      options: --privileged --init
+    steps:
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          micromamba-binary-path: /usr/local/bin/micromamba
+      - run: scripts/test
+
+  desktop:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [windows-2022, macos-14]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 90
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: rustup default 1.95
+      - run: python -m pip install -r scripts/requirements-models.txt
+      - run: python scripts/make_test_models.py target/test-tools/models
+      - run: cargo test --workspace --locked --no-fail-fast
+      - if: runner.os == 'macOS'
+        run: python conformance/checks/fs_cases.py conformance/cases/fs.json -- "$PWD/target/debug/fs-server"
+
+  build-macos:
+    if: github.ref_type == 'tag'
+    runs-on: macos-14
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup default 1.95
+      - run: scripts/package
+      # An artifact keeps no execute bits, and a tar file does.
+      - run: tar -C target/package -cf macos.tar macos-arm64
+      - uses: actions/upload-artifact@v4
+        with:
+          name: macos
+          path: macos.tar
+
+  package:
+    needs: build-macos
+    runs-on: ubuntu-24.04
+    container:
+      image: rust:1.95-bookworm
+      options: --privileged --init
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with:
+          name: macos
+      - run: mkdir -p target/package && tar -C target/package -xf macos.tar
+      - run: scripts/package --build linux-x86_64 windows-x86_64
+      - run: conformance/packages
+      - uses: actions/upload-artifact@v4
+        with:
+          name: dist
+          path: dist
+
+  try-packages:
+    needs: package
+    strategy:
+      matrix:
+        os: [windows-2022, macos-14]
+    runs-on: ${{ matrix.os }}
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          name: dist
+      - if: runner.os == 'Windows'
+        shell: powershell
+        run: |
+          ./install.ps1
+          & "$env:LOCALAPPDATA/Programs/mcp-hearth/fs-server.exe" install cursor .
+          if ($LASTEXITCODE) { exit 1 }
+          & "$env:LOCALAPPDATA/Programs/mcp-hearth/agent-host.exe" tools
+      - if: runner.os == 'macOS'
+        run: |
+          sh install.sh
+          ~/.local/bin/fs-server install cursor .
+          ~/.local/bin/agent-host tools
+
+  release:
+    needs: [linux, desktop, try-packages]
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          name: dist
+          path: dist
+      - run: gh release create "$GITHUB_REF_NAME" dist/* --draft --repo "$GITHUB_REPOSITORY"
+        env:
+          GH_TOKEN: ${{ github.token }}

@@ -1,0 +1,134 @@
+"""Each package, installed with no Rust. They are made from the debug programs, unless DIST names finished ones."""
+
+import json
+import os
+import shutil
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from support import BIN, CHAT_MODEL, REPOSITORY, TOOLS, put, run, sdk
+
+
+@pytest.fixture(scope="module")
+def dist(tmp_path_factory):
+    if "DIST" in os.environ:
+        return Path(os.environ["DIST"])
+    sys.path.append(str(REPOSITORY / "scripts"))
+    from packages import build, release
+
+    folder = tmp_path_factory.mktemp("packages")
+    linux = release.Build(release.LINUX, folder / "builds" / release.LINUX.name)
+    linux.folder.mkdir(parents=True)
+    for name in release.DESKTOP_PROGRAMS:
+        run("strip", BIN / name, "-o", linux.program(name))
+    build.add_notices(linux.folder, set())
+    build.add_manuals(linux)
+    flags = ["--build", "--builds", folder / "builds", "--dist", folder / "dist"]
+    run(sys.executable, "-m", "packages", *flags, env={"PYTHONPATH": str(REPOSITORY / "scripts")})
+    return folder / "dist"
+
+
+@pytest.fixture(autouse=True)
+def no_rust(dist, home, monkeypatch):
+    monkeypatch.setenv("PATH", f"{TOOLS}/node_modules/.bin:{TOOLS}/venv/bin:{Path(shutil.which('npm')).parent}:/usr/bin:/usr/sbin")
+    assert not shutil.which("fs-server")
+
+
+def one(dist, pattern):
+    [found] = dist.glob(pattern)
+    return found
+
+
+def passes_the_file_cases(*command):
+    checks = REPOSITORY / "conformance"
+    assert " 0 failed" in run("python", checks / "checks/fs_cases.py", checks / "cases/fs.json", "--", *command).stdout
+
+
+def lists_a_folder(*agent):
+    put("src/quince.rs")
+    flags = ["--model", CHAT_MODEL, "--temperature", 0, "--max-tokens", 200, "--json"]
+    lines = [json.loads(line) for line in run(*agent, "run", *flags, "List the directory src").stdout.splitlines()]
+    assert any("[FILE] quince.rs" in line["text"] for line in lines if line["type"] == "tool_result")
+
+
+def installs_a_lasting_entry(home, cache, *command):
+    run(*command, "install", "cursor", ".")
+    shutil.rmtree(cache)
+    entry = json.loads((home / ".cursor/mcp.json").read_text())["mcpServers"]["fs-server"]
+    with sdk(entry["command"], *entry["args"]) as call:
+        assert "edit_file" in call.tools
+
+
+def test_every_file_has_its_checksum(dist):
+    checked = run("sh", "-c", 'cd "$0" && sha256sum -c SHA256SUMS', dist).stdout.splitlines()
+    assert len(checked) == len(list(dist.iterdir())) - 1
+
+
+def test_the_install_script(dist, home):
+    prefix = home / "a b"
+    foreign = put(prefix / "bin/llm-server", "someone else's")
+    for _ in range(2):
+        assert "left alone" in run("sh", dist / "install.sh", env={"PREFIX": str(prefix)}).stdout
+    assert foreign.read_text() == "someone else's"
+    passes_the_file_cases(prefix / "bin/fs-server")
+
+    put(one(dist, "*linux*.tar.gz").name, "cut short")
+    shutil.copy(dist / "install.sh", ".")
+    assert "wrong checksum" in run("sh", "install.sh", env={"PREFIX": str(prefix)}, code=1).stderr
+    assert [path.name for path in (prefix / "lib").iterdir()] == ["mcp-hearth"]
+    run(prefix / "bin/agent-host", "--version")
+
+
+def test_npm(dist, home):
+    packages = [one(dist, "*-fs-[0-9]*.tgz"), one(dist, "*-fs-linux-*.tgz")]
+    run("npm", "install", "--offline", "--ignore-scripts", "--prefix", "app", *packages)
+    passes_the_file_cases(Path("app/node_modules/.bin/fs-server").resolve())
+    shutil.rmtree("app/node_modules/mcp-hearth-fs-linux-x64")
+    assert "is not installed" in run("app/node_modules/.bin/fs-server", code=1).stderr
+    npx = ["npx", "--offline", "-y", *(f"--package={package}" for package in packages), "fs-server"]
+    installs_a_lasting_entry(home, home / "npm", "env", f"npm_config_cache={home}/npm", *npx)
+
+
+def test_the_wheel(dist, home):
+    wheel = one(dist, "*manylinux*.whl")
+    uv = ["uv", "--offline", "--cache-dir", home / "uv", "tool"]
+    run(*uv, "install", "--python", sys.executable, wheel)
+    passes_the_file_cases(home / ".local/bin/fs-server")
+    lists_a_folder(home / ".local/bin/agent-host")
+    run(*uv, "uninstall", "mcp-hearth")
+    installs_a_lasting_entry(home, home / "uv", *uv, "run", "--python", sys.executable, "--from", wheel, "fs-server")
+
+
+def test_the_deb(dist):
+    run("dpkg-deb", "-x", one(dist, "*.deb"), "root")
+    passes_the_file_cases(Path("root/usr/bin/fs-server").absolute())
+    page = run("zcat", "root/usr/share/man/man1/fs-server.1.gz").stdout
+    assert r"\-\-read\-only" in page and "FS-SERVER UNDO" in page
+    run("bash", "-n", "root/usr/share/bash-completion/completions/llm-server")
+    assert len(list(Path("root/usr/lib/systemd/system").iterdir())) == 7
+
+
+def test_the_pkgbuild(dist):
+    run("tar", "-xf", one(dist, "*linux*.tar.gz"))
+    script = 'srcdir=$PWD pkgdir=$PWD/root; source "$0"; echo "$sha256sums"; package'
+    assert run("bash", "-ec", script, dist / "PKGBUILD").stdout.strip() in (dist / "SHA256SUMS").read_text()
+    run("root/usr/bin/llm-server", "--version")
+
+
+def test_the_bundle_starts_without_its_execute_bit(dist, home):
+    bundle = one(dist, "*.mcpb")
+    zipfile.ZipFile(bundle).extractall(home / "a b")
+    run("mcpb", "validate", home / "a b/manifest.json")
+    start = json.loads((home / "a b/manifest.json").read_text())["server"]["mcp_config"]["platform_overrides"]["linux"]
+    folders = [put(f"{name}/file", name).parent for name in ("one", "t w o")]
+    assert start["args"].pop() == "${user_config.folders}"
+    with sdk(start["command"], *(word.replace("${__dirname}", f"{home}/a b") for word in start["args"]), *folders) as call:
+        assert call("read_text_file", path=str(folders[1] / "file")) == "t w o"
+    listed = json.loads((dist / "server.json").read_text())["packages"][1]
+    assert f"{listed['fileSha256']}  {bundle.name}" in (dist / "SHA256SUMS").read_text()
+
+
+def test_the_workflow():
+    run(TOOLS / "actionlint/bin/actionlint", REPOSITORY / ".github/workflows/ci.yml")

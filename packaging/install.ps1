@@ -1,0 +1,44 @@
+# Installs @NAME@ @VERSION@ for this user, and adds it to the user's PATH.
+# The archive is taken from beside this script, or else downloaded.
+param([string] $Folder = (Join-Path $env:LOCALAPPDATA 'Programs/@NAME@'), [switch] $NoPath)
+$ErrorActionPreference = 'Stop'
+$ProgressPreference = 'SilentlyContinue'
+
+$Folder = $ExecutionContext.SessionState.Path.GetUnresolvedProviderPathFromPSPath($Folder)
+$isThere = Test-Path -LiteralPath $Folder
+if ($isThere -and -not (Test-Path -LiteralPath (Join-Path $Folder 'THIRD-PARTY.txt'))) {
+    throw "$Folder exists, and is not an installation of @NAME@. Give a new folder."
+}
+$stem = '@NAME@-@VERSION@-windows-x86_64'
+$work = [IO.Directory]::CreateDirectory("$Folder.$([guid]::NewGuid())").FullName
+try {
+    $archive = Join-Path $(if ($PSScriptRoot) { $PSScriptRoot } else { $work }) "$stem.zip"
+    if (-not (Test-Path -LiteralPath $archive)) {
+        $archive = Join-Path $work "$stem.zip"
+        Invoke-WebRequest "@DOWNLOADS@/$stem.zip" -OutFile $archive -UseBasicParsing
+    }
+    if ((Get-FileHash -LiteralPath $archive -Algorithm SHA256).Hash -ne '@SUM@') {
+        throw "$stem.zip has the wrong checksum. Nothing was changed."
+    }
+    Add-Type -AssemblyName System.IO.Compression.FileSystem
+    [IO.Compression.ZipFile]::ExtractToDirectory($archive, $work)
+    if ($isThere) {
+        try { [IO.Directory]::Move($Folder, (Join-Path $work 'old')) }
+        catch { throw "$Folder is in use. Quit the programs that run fs-server or agent-host, and try again." }
+    }
+    [IO.Directory]::Move((Join-Path $work $stem), $Folder)
+} finally {
+    Remove-Item -LiteralPath $work -Recurse -Force -ErrorAction SilentlyContinue
+}
+
+if (-not $NoPath) {
+    # Through the registry, so that entries such as %USERPROFILE%\bin stay unexpanded.
+    $key = [Microsoft.Win32.Registry]::CurrentUser.CreateSubKey('Environment')
+    $entries = @($key.GetValue('Path', '', 'DoNotExpandEnvironmentNames') -split ';' | Where-Object { $_ })
+    if ($entries -notcontains $Folder) {
+        $key.SetValue('Path', (($entries + $Folder) -join ';'), 'ExpandString')
+        # This call tells running programs that the environment has changed.
+        [Environment]::SetEnvironmentVariable('MCP_HEARTH_INSTALLING', [NullString]::Value, 'User')
+    }
+}
+"Installed in $Folder. In a new terminal, try: fs-server install claude-desktop `$HOME\Documents"

@@ -1,0 +1,1 @@
+"""Builds the programs and makes their packages. `scripts/package` runs it."""
