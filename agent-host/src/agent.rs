@@ -135,6 +135,14 @@ impl Agent {
         turn.finish(result).await
     }
 
+    /// Has an embedded model read the tools and the folder's names, so that the first answer comes sooner. Run it while
+    /// the user types, and drop it at any time.
+    pub async fn read_ahead(&self) {
+        if self.0.is_embedded() {
+            let _ = Turn::new(&self.0, &mut Conversation::new(), &|_| {}, &CancellationToken::new()).read_ahead().await;
+        }
+    }
+
     /// Goes on with the latest run or plan, if it was interrupted. No call that had started runs again.
     pub async fn resume(
         &self,

@@ -3,6 +3,7 @@
 use llm_backend::{Message, Reply, Request, ToolChoice};
 
 use crate::conversation::Measure;
+use crate::entry::Entry;
 use crate::error::{Error, Result};
 use crate::generate::Audience;
 use crate::own_tools::{decline_tool, unwrap_decline};
@@ -24,9 +25,10 @@ impl Turn<'_> {
         // The next conversation in this folder is likely to begin with the same names.
         let index = request.messages.len();
         request.shared = vec![(index, 0)];
-        if let (Some(first), (None, _)) = (self.conversation.briefings.get(&0), self.conversation.summary()) {
+        if let (Some(first), (None, _)) = (self.conversation.briefings().get(&0), self.conversation.summary()) {
             request.shared.push((index, first.names.trim_end().len()));
         }
+        request.states_date = self.conversation.briefings().values().any(|briefing| !briefing.names.is_empty());
         request.messages.extend(self.messages());
         request.tools = listed;
         request.unlisted_tools = unlisted;
@@ -35,6 +37,17 @@ impl Turn<'_> {
             request.unlisted_tools.push(decline_tool());
         }
         request
+    }
+
+    /// Has the model read what the first request will begin with. The conversation must be a new one that is not kept.
+    pub async fn read_ahead(&mut self) -> Result<()> {
+        self.conversation.push(Entry::User { text: "?".into(), context: String::new(), pictures: Vec::new() })?;
+        self.brief("").await?;
+        // Tools that are picked depend on the request.
+        if self.conversation.picked.is_none() {
+            self.setup.model.read_ahead(self.request()).await;
+        }
+        Ok(())
     }
 
     /// The next reply, after making room for it if need be.

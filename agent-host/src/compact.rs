@@ -55,7 +55,7 @@ impl Turn<'_> {
 
     /// Keeps a prompt that does not fit, with all before it summarised, out of later requests and their summaries.
     pub fn set_prompt_aside(&mut self) -> Result<()> {
-        if !matches!(self.conversation.entries.last(), Some(Entry::User { .. })) {
+        if !matches!(self.conversation.unanswered(), Some((_, Entry::User { .. }))) {
             return Ok(());
         }
         let earlier = self.conversation.summary().0.unwrap_or_default();
@@ -68,7 +68,7 @@ impl Turn<'_> {
         let entries = &self.conversation.entries;
         let (earlier, covered) = self.conversation.summary();
         // A reply stays with its results, and a request that has no reply yet stays whole.
-        let mut cut = entries.len() - usize::from(entries.last().and_then(Entry::task).is_some());
+        let mut cut = self.conversation.unanswered().map_or(entries.len(), |(index, _)| index);
         let mut kept = 0;
         for (index, entry) in entries.iter().enumerate().skip(covered).rev() {
             kept += entry.message().as_ref().map_or(0, message_size);

@@ -8,7 +8,7 @@ use llm_backend::{Message, ToolCall};
 use plumbing::text::clip;
 
 use crate::blocks::MAX_PICTURES;
-use crate::entry::{Entry, shown_with};
+use crate::entry::{Briefing, Entry, shown_with};
 use crate::error::Result;
 use crate::recorder::Recorder;
 use crate::{Step, StepState};
@@ -46,8 +46,8 @@ pub struct Conversation {
     pub(crate) picked: Option<Vec<String>>,
     /// The tools that are not on offer, but have been described in a message.
     pub(crate) described: Vec<String>,
-    /// What the host put before the request at each index. It is not stored, since the folder changes.
-    pub(crate) briefings: BTreeMap<usize, Briefing>,
+    /// The index of the last request that was briefed since the conversation was opened.
+    pub(crate) briefed: Option<usize>,
     /// Each server's files whose text the model has seen.
     pub(crate) seen: HashSet<(String, String)>,
     /// By the id of a result, the files that the model will have seen once it has had the end of that.
@@ -57,17 +57,6 @@ pub struct Conversation {
     pub(crate) warned: HashSet<String>,
     /// The folder in which it began, if it is resumed in another.
     pub(crate) moved_from: Option<PathBuf>,
-}
-
-/// The host's words before a request.
-#[derive(Default, PartialEq)]
-pub(crate) struct Briefing {
-    /// The date, the folder and its names.
-    pub names: String,
-    /// Text from the files, each passage by itself.
-    pub passages: Vec<String>,
-    /// What is particular to this request.
-    pub hints: String,
 }
 
 impl Conversation {
@@ -118,6 +107,15 @@ impl Conversation {
         Ok(())
     }
 
+    /// What the host put before the request at each index.
+    pub(crate) fn briefings(&self) -> BTreeMap<usize, &Briefing> {
+        let briefings = self.entries.iter().filter_map(|entry| match entry {
+            Entry::Briefing { of, briefing } => Some((*of, briefing)),
+            _ => None,
+        });
+        briefings.collect()
+    }
+
     /// The latest summary, and the first entry that it does not cover.
     pub(crate) fn summary(&self) -> (Option<&str>, usize) {
         let found = self.entries.iter().rev().find_map(|entry| match entry {
@@ -130,6 +128,12 @@ impl Conversation {
     /// Where the current request is.
     pub(crate) fn turn_start(&self) -> usize {
         self.entries.iter().rposition(|entry| entry.task().is_some()).unwrap_or(0)
+    }
+
+    /// The current request and its index, if nothing has come of it yet.
+    pub(crate) fn unanswered(&self) -> Option<(usize, &Entry)> {
+        let last = self.entries.iter().enumerate().rfind(|(_, entry)| !matches!(entry, Entry::Briefing { .. }));
+        last.filter(|(_, entry)| entry.task().is_some())
     }
 
     pub(crate) fn task(&self) -> Option<&str> {
@@ -159,8 +163,9 @@ impl Conversation {
 
     /// What the model sees. The first and the current task stay word for word beside a summary.
     pub(crate) fn messages(&self, brief: impl Fn(&Briefing) -> String) -> Vec<Message> {
+        let briefings = self.briefings();
         let briefed = |index: usize, mut message: Message| {
-            if let (Some(content), Some(briefing)) = (message.content_mut(), self.briefings.get(&index)) {
+            if let (Some(content), Some(briefing)) = (message.content_mut(), briefings.get(&index)) {
                 content.prepend(&brief(briefing));
             }
             message

@@ -42,6 +42,8 @@ pub(crate) enum Entry {
         advice: String,
         change: Option<Change>,
     },
+    /// What the host put before the request at the index `of`. A later one for the same request replaces it.
+    Briefing { of: usize, briefing: Briefing },
     /// The host's own words to the model.
     Note { text: String },
     /// Stands in for the entries before `covers`.
@@ -54,6 +56,20 @@ pub(crate) enum Entry {
     Undone { change: Change },
     /// The user has been told that this call cannot be undone.
     PassedOver { id: String },
+}
+
+/// The host's words before a request.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Briefing {
+    /// The date, the folder and its names.
+    pub names: String,
+    /// Text from the files, each passage by itself.
+    pub passages: Vec<String>,
+    /// What is particular to this request.
+    pub hints: String,
+    /// What memory has for it. It is not stored, so that a forgotten fact is gone.
+    #[serde(skip)]
+    pub recalled: String,
 }
 
 /// A change in fs-server's journal.
@@ -133,6 +149,7 @@ impl Entry {
                 Message::tool(id, content.with_pictures(pictures.iter().cloned()))
             }
             Self::Started { .. }
+            | Self::Briefing { .. }
             | Self::Summary { .. }
             | Self::Plan { .. }
             | Self::Undone { .. }

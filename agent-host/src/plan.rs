@@ -56,7 +56,7 @@ impl Turn<'_> {
         self.prepare().await?;
         self.begin(&prompt)?;
         let goal = prompt.text;
-        self.cancel.run_until_cancelled(self.brief(&goal)).await.ok_or(Error::Cancelled)?;
+        self.cancel.run_until_cancelled(self.brief(&goal)).await.ok_or(Error::Cancelled)??;
         self.conversation.push(Entry::Plan { goal, steps: Vec::new() })?;
         self.follow_plan().await
     }

@@ -99,7 +99,7 @@ impl Turn<'_> {
     pub async fn work(&mut self) -> Result<()> {
         let request = self.conversation.request().to_owned();
         self.recovery = Recovery::starting_from(&self.ledger);
-        self.cancel.run_until_cancelled(self.brief(&request)).await.ok_or(Error::Cancelled)?;
+        self.cancel.run_until_cancelled(self.brief(&request)).await.ok_or(Error::Cancelled)??;
         let mut failures = 0;
         let mut silences = 0;
         for step in 1..=self.setup.max_steps {

@@ -1,6 +1,6 @@
 """Benchmarks, each beside a peer in the same run. Each prints one JSON object.
 
-usage: bench.py files|documents|changes|calls|model|agent|jobs|vectors|search|gateway
+usage: bench.py files|tree|documents|changes|calls|model|agent|jobs|vectors|search|gateway
 
 Run it through scripts/bench, which builds and sets up what it needs.
 """
@@ -11,6 +11,7 @@ import sys
 import tempfile
 
 import documents
+import engine
 import gateway
 import jobs
 import models
@@ -19,9 +20,10 @@ import servers
 BENCHMARKS = {
     "files": servers.files,
     "documents": documents.documents,
+    "tree": servers.tree,
     "changes": jobs.changes,
     "calls": servers.calls,
-    "model": models.model,
+    "model": engine.model,
     "agent": models.agent,
     "jobs": jobs.jobs,
     "vectors": models.vectors,

@@ -1,4 +1,4 @@
-"""The embedded engine, the agent, and the stores of vectors."""
+"""The agent, and the stores of vectors."""
 
 import json
 import os
@@ -14,13 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import fs_speed
-from rig import BIN, CHAT_MODEL, EMBEDDING_MODEL, TOOLS, Json, free_port, megabytes, output, post, running
-
-THREADS = os.cpu_count()
-QUOTED = (
-    "The tide turns at six, the boats go out at seven, and the market opens at nine. Bring the long ropes, "
-    "two lanterns and the blue crate of hooks. If the wind is from the north, wait by the old crane until noon."
-)
+from rig import BIN, EMBEDDING_MODEL, TOOLS, Json, megabytes, output
 
 
 def library_lines() -> list[str]:
@@ -28,66 +22,6 @@ def library_lines() -> list[str]:
     paths = sorted(Path(sysconfig.get_path("stdlib")).rglob("*.py"))
     lines = (line.strip() for path in paths for line in path.read_text(errors="ignore").splitlines())
     return [line for line in dict.fromkeys(lines) if re.fullmatch(r"[A-Za-z#][A-Za-z ,.']{24,60}", line)]
-
-
-def timed(url: str, prompt: str, **more: Any) -> tuple[float, Json]:
-    start = time.perf_counter()
-    body = {"messages": [{"role": "user", "content": prompt}], "temperature": 0, **more}
-    reply = post(f"{url}/v1/chat/completions", body)
-    return time.perf_counter() - start, reply["usage"]
-
-
-def model() -> Json:
-    tools = fs_speed.Server([f"{BIN}/fs-server", "."]).tools
-    # The same text goes to both, since llama-server drops `tools` for this model.
-    system = json.dumps([{key: tool[key] for key in ("name", "description", "inputSchema")} for tool in tools])
-    opening = [{"role": "system", "content": system}, {"role": "user", "content": "List the directory src"}]
-    text = {"type": "string", "minLength": len(QUOTED) - 10}
-    arguments = {
-        "properties": {"content": text},
-        "required": ["content"],
-        "type": "object",
-        "additionalProperties": False,
-    }
-    properties = {"name": {"const": "write_file"}, "arguments": arguments}
-    call = {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-    example = json.dumps({"name": "write_file", "arguments": {"content": "Hello."}})
-    quoting = [
-        {"role": "user", "content": "Save this text: Hello."},
-        {"role": "assistant", "content": example},
-        {"role": "user", "content": f"Save this text: {QUOTED}"},
-    ]
-    form = {"type": "json_schema", "json_schema": {"name": "call", "schema": call}}
-    lines, port = library_lines(), free_port()
-    url = f"http://127.0.0.1:{port}"
-    commands: dict[str, list[object]] = {
-        "ours": [BIN / "llm-server", "--model", CHAT_MODEL, "--threads", THREADS, "--listen", f"127.0.0.1:{port}"],
-        "llama-server": ["llama-server", "-m", CHAT_MODEL, "-t", THREADS, "-fa", "on", "-np", 1, "--port", port],
-    }
-    samples: dict[str, dict[str, list[float]]] = {name: {} for name in commands}
-    for round in range(4):
-        for name, command in commands.items():
-            start, row = time.perf_counter(), {}
-            with running(f"{url}/health", *command):
-                timed(url, "", messages=opening, max_tokens=1)
-                row["launch_s"] = time.perf_counter() - start
-                seconds, usage = timed(url, " ".join(lines[round * 90 :][:90]), max_tokens=1)
-                row["prefill_per_s"] = (
-                    usage["prompt_tokens"] - usage["prompt_tokens_details"]["cached_tokens"]
-                ) / seconds
-                for key, prompt, more in [
-                    ("decode_per_s", "Tell a long story about a lighthouse.", dict[str, Any]()),
-                    ("quoting_call_per_s", "", {"messages": quoting, "response_format": form}),
-                ]:
-                    timed(url, prompt, max_tokens=1, **more)
-                    seconds, usage = timed(url, prompt, max_tokens=128 if prompt else 64, **more)
-                    row[key] = usage["completion_tokens"] / seconds
-            # The first launch fills the cache of prefixes.
-            for key, value in row.items() if round else ():
-                samples[name].setdefault(key, []).append(value)
-    return {
-        name: {key: float(f"{statistics.median(all):.3g}") for key, all in row.items()} for name, row in samples.items()
-    }
 
 
 class OneCall(BaseHTTPRequestHandler):

@@ -1,12 +1,14 @@
 """fs-server and mcp-core."""
 
 import contextlib
+import os
 import resource
 import shutil
 import statistics
 import tempfile
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
 import fs_speed
@@ -88,3 +90,20 @@ def calls() -> Json:
         "never reads": flood(200_000, False),
     }
     return {"calls_per_second": {name: statistics.median(all) for name, all in rates.items()}, "peak_mb": memory}
+
+
+def tree() -> Json:
+    """Searches of real source: every crate that cargo has unpacked, which includes llama.cpp."""
+    root = Path(os.environ["SOURCE_TREE"])
+    server = fs_speed.Server([f"{BIN}/fs-server", str(root)])
+    rows: Json = {"ripgrep": output("rg", "--version").split()[1], "files": output("rg", "--files", root).count("\n")}
+    searches: dict[str, tuple[str, Json, list[str]]] = {
+        "name": ("search_files", {"pattern": "*.metal"}, ["--files", "--iglob", "*.metal"]),
+        "word": ("grep_files", {"pattern": "ggml_threadpool_chunk_set"}, ["-n", "ggml_threadpool_chunk_set"]),
+        "regex": ("grep_files", {"pattern": r"ggml_\w+_chunk_(set|add)\("}, ["-n", r"ggml_\w+_chunk_(set|add)\("]),
+    }
+    for name, (tool, arguments, flags) in searches.items():
+        ours = fs_speed.median_ms(9, partial(server.call, tool, path=".", **arguments), "ggml")
+        rows[name] = {"ours_ms": ours, "rg_ms": fs_speed.median_ms(9, partial(output, "rg", *flags, root), "ggml")}
+    server.close()
+    return rows

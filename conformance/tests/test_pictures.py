@@ -127,7 +127,7 @@ def test_what_cannot_be_attached_says_why_and_asks_no_model(endpoint):
     for name, cause in [
         ("cut.png", "cannot read the picture cut.png"),
         (draw("scan.tiff"), "not supported"),
-        ("noise.bin", "neither text nor"),
+        ("noise.bin", "neither text"),
         ("absent.png", "No such file"),
         (".", "not a file"),
     ]:

@@ -19,6 +19,12 @@ pub trait Model: Send + Sync {
         Box::pin(async {})
     }
 
+    /// Reads what `request` will share with the next one, such as its tools, so that the next is answered sooner.
+    /// Dropping the future stops it. Only an embedded model does anything.
+    fn read_ahead(&self, _request: Request) -> BoxFuture<'static, ()> {
+        Box::pin(async {})
+    }
+
     /// How many tokens fit in a prompt and its reply together, if that is known.
     fn context_size(&self) -> Option<usize> {
         None

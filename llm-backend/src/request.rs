@@ -145,6 +145,9 @@ pub struct Request {
     /// Places up to which later conversations are likely to be the same, each a message's index and a length of its
     /// text, in order. An embedded model keeps its state there. With none, it does after the tools and the system prompt.
     pub shared: Vec<(usize, usize)>,
+    /// Whether the messages tell the model the date. If not, and there are tools, a chat template's own date is moved
+    /// to the first user message.
+    pub states_date: bool,
     /// Whether a reply that keeps repeating itself ends in [`Error::Looping`].
     pub stop_loops: bool,
     /// Ends an embedded model's reply after this many calls, or before one that it has made already.

@@ -105,7 +105,6 @@ async fn drafts_and_saved_prefixes_do_not_change_a_greedy_reply() {
     let text = "Copy: The tide turns at six, the boats go out at seven, and the market opens at nine.";
     for base in [builder(real()), hybrid(&folder)] {
         let request = greedy(vec![Message::system(&rules), Message::user(text)], Vec::new(), 24);
-        let said = |reply: &Reply| format!("{}{}", reply.reasoning, reply.text);
         let plain = base.clone().drafts(false).load().await.unwrap().complete(request.clone()).await.unwrap();
         for (launch, warm) in [false, true, false, true].into_iter().enumerate() {
             if launch == 2 {
@@ -212,12 +211,11 @@ async fn the_grammar_makes_even_noise_a_valid_call() {
 #[tokio::test]
 async fn a_context_that_grows_during_a_prompt_gives_the_reply_of_one_that_had_grown() {
     let folder = tempfile::tempdir().unwrap();
-    let model = hybrid(&folder).context_size(16_000).load().await.unwrap();
+    let model = hybrid(&folder).context_size(16_000).slots(1).load().await.unwrap();
     let ask = async |text: String| model.complete(greedy(vec![Message::user(text)], Vec::new(), 16)).await.unwrap();
     let long: String = (0..1100).map(|number| format!("{number} ")).collect();
     let growing = ask(long.clone()).await;
     ask(format!("Another {long}")).await;
-    ask(format!("A third {long}")).await;
     let grown = ask(long).await;
     assert!(growing.usage.prompt_tokens > 4096 && grown.usage.cached_tokens < 100, "{growing:?} {grown:?}");
     assert_eq!((growing.reasoning, growing.text), (grown.reasoning, grown.text));
@@ -235,4 +233,90 @@ async fn the_state_is_kept_where_the_request_says_that_others_will_branch_off() 
         cached.push(model.complete(request).await.unwrap().usage.cached_tokens > 200);
     }
     assert_eq!(cached, [false, true]);
+}
+
+fn story(subject: &str) -> Request {
+    let facts = format!("The {subject} lives by the harbour, and knows every boat. ").repeat(12);
+    greedy(vec![Message::user(format!("{facts}Tell a story about the {subject}."))], Vec::new(), 12)
+}
+
+fn said(reply: &Reply) -> String {
+    format!("{}{}", reply.reasoning, reply.text)
+}
+
+#[tokio::test]
+async fn requests_that_run_together_get_the_replies_that_they_would_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    // With the small context, the hybrid model's conversations do not all fit until it has grown.
+    for base in [builder(real()), hybrid(&folder).context_size(1024)] {
+        let requests = ["fox", "mill", "king", "ship", "fox", "cat"].map(story);
+        let alone = base.clone().slots(1).load().await.unwrap();
+        let model = base.load().await.unwrap();
+        let together = futures::future::join_all(requests.clone().map(|request| model.complete(request))).await;
+        for (request, reply) in requests.into_iter().zip(together) {
+            assert_eq!(said(&reply.unwrap()), said(&alone.complete(request).await.unwrap()));
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_long_prompt_does_not_hold_up_a_short_one_and_a_common_one_is_read_once() {
+    let model = builder(real()).load().await.unwrap();
+    let rules = Message::system("Answer as the harbour master would, who knows every boat. ".repeat(120));
+    let long = |question: &str| model.complete(greedy(vec![rules.clone(), Message::user(question)], Vec::new(), 1));
+    let mut both = std::pin::pin!(futures::future::join(long("Who is in?"), long("Who is out?")));
+    tokio::select! {
+        biased;
+        _ = &mut both => panic!("the short request waited"),
+        reply = model.complete(greedy(vec![Message::user("Hi")], Vec::new(), 3)) => assert!(reply.is_ok()),
+    }
+    let (first, second) = both.await;
+    let [first, second] = [first, second].map(|reply| reply.unwrap().usage);
+    assert!(first.prompt_tokens > 1300 && first.cached_tokens + second.cached_tokens > 1200, "{first:?} {second:?}");
+}
+
+#[tokio::test]
+async fn a_conversation_is_not_read_again_after_others_or_a_restart() {
+    let folder = tempfile::tempdir().unwrap();
+    for base in [builder(real()), hybrid(&folder)] {
+        let cache = tempfile::tempdir().unwrap();
+        let base = base.prefix_cache_folder(cache.path()).prefix_cache_bytes(1 << 30).slots(2);
+        let stored = || cache.path().read_dir().unwrap().count();
+        let mut request = story("fox");
+        let first = base.clone().load().await.unwrap().complete(request.clone()).await.unwrap();
+        assert_eq!(stored(), 0, "a conversation is stored only if that is asked for");
+
+        let base = base.keep_conversations(true);
+        base.clone().load().await.unwrap().complete(request.clone()).await.unwrap();
+        request.messages.extend([Message::assistant("Once upon a time."), Message::user("Go on. ".repeat(40))]);
+        let fresh = base.clone().prefix_cache_bytes(0).load().await.unwrap().complete(request.clone()).await.unwrap();
+        let model = base.load().await.unwrap();
+        let second = model.complete(request.clone()).await.unwrap();
+        assert!(second.usage.cached_tokens + 25 > first.usage.prompt_tokens, "{second:?}");
+        for subject in ["mill", "king"] {
+            model.complete(story(subject)).await.unwrap();
+        }
+        let again = model.complete(request).await.unwrap();
+        assert!(again.usage.cached_tokens + 25 > again.usage.prompt_tokens, "{again:?}");
+        assert_eq!([said(&second), said(&again)], [said(&fresh), said(&fresh)]);
+        drop(model);
+        assert_eq!(stored(), 3);
+    }
+}
+
+#[tokio::test]
+async fn tools_that_were_read_ahead_are_kept_whatever_the_date() {
+    let cache = tempfile::tempdir().unwrap();
+    // This date is another at each request.
+    let template = "Today is {{ strftime_now('%f') }}. {{ tools }}{% for m in messages %}{{ m.content }}\n{% endfor %}";
+    let base = builder(real()).chat_template(template).prefix_cache_folder(cache.path()).prefix_cache_bytes(1 << 30);
+    let tools: Vec<_> = (0..6).map(|number| tool(&format!("weather_{number}"), weather().schema.into())).collect();
+    let ask = |text: &str| greedy(vec![Message::user(text)], tools.clone(), 1);
+    base.clone().load().await.unwrap().read_ahead(ask("?")).await;
+    let model = base.load().await.unwrap();
+    let usage = model.complete(ask("Is it raining?")).await.unwrap().usage;
+    assert!(usage.cached_tokens > 200, "{usage:?}");
+    let mut dated = ask("Is it raining?");
+    dated.states_date = true;
+    assert!(model.complete(dated).await.unwrap().usage.prompt_tokens + 10 < usage.prompt_tokens);
 }

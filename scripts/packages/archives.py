@@ -8,7 +8,7 @@ from .release import LINUX, NAME, SUMMARY, VERSION, WINDOWS, Build, Release, fil
 
 
 def _owned_by_root(member: tarfile.TarInfo) -> tarfile.TarInfo:
-    return member.replace(uid=0, gid=0, uname="root", gname="root")
+    return member.replace(uid=0, gid=0, uname="root", gname="root", deep=False)
 
 
 def archive(release: Release, build: Build) -> Path:

@@ -4,7 +4,8 @@ use fs_server::host::{Survey, SurveyRequest};
 
 use super::Help;
 use super::tags::{inert, tagged};
-use crate::conversation::Briefing;
+use crate::entry::{Briefing, Entry};
+use crate::error::Result;
 use crate::files::Files;
 use crate::setup::Setup;
 use crate::turn::Turn;
@@ -67,17 +68,39 @@ pub(crate) fn worded(briefing: &Briefing, setup: &Setup) -> String {
         text.push_str(&briefing.passages.concat());
     }
     text.push_str(&briefing.hints);
+    text.push_str(&briefing.recalled);
     if text.is_empty() { text } else { text + "\n" }
 }
 
 impl Turn<'_> {
     /// Prepares what goes before the current request, unless that has been done.
-    pub async fn brief(&mut self, request: &str) {
+    pub async fn brief(&mut self, request: &str) -> Result<()> {
         let index = self.conversation.turn_start();
-        if self.conversation.briefings.contains_key(&index) {
-            return;
+        if self.conversation.briefed == Some(index) {
+            return Ok(());
         }
-        let mut briefing = Briefing { hints: self.choose_tools(), ..Briefing::default() };
+        let tool_hints = self.choose_tools();
+        let mut briefing = self.survey(request, tool_hints).await;
+        briefing.recalled.extend(self.recalled.take().map(|facts| facts + "\n"));
+        // What the model can still see is not said again.
+        let covered = self.conversation.summary().1.min(index);
+        let briefings = self.conversation.briefings();
+        let last =
+            briefings.range(covered..index).map(|(_, earlier)| earlier).rfind(|earlier| !earlier.names.is_empty());
+        if last.is_some_and(|last| last.names == briefing.names) {
+            briefing.names.clear();
+        }
+        self.conversation.briefed = Some(index);
+        if briefing == Briefing::default() {
+            Ok(())
+        } else {
+            self.conversation.push(Entry::Briefing { of: index, briefing })
+        }
+    }
+
+    /// What the folders have for `request`.
+    pub async fn survey(&mut self, request: &str, tool_hints: String) -> Briefing {
+        let mut briefing = Briefing { hints: tool_hints, ..Briefing::default() };
         let mut servers = Files::all(self.setup);
         servers.retain(|files| files.shows_names() && self.setup.gives(Help::Picture));
         for files in &servers {
@@ -101,13 +124,6 @@ impl Turn<'_> {
         if !briefing.names.is_empty() {
             briefing.names.insert_str(0, &chrono::Local::now().format("Date: %a %Y-%m-%d\n").to_string());
         }
-        briefing.hints.extend(self.recalled.take().map(|facts| facts + "\n"));
-        // What the model can still see is not said again.
-        let covered = self.conversation.summary().1;
-        let mut earlier = self.conversation.briefings.range(covered..).map(|(_, earlier)| earlier);
-        if earlier.rfind(|earlier| !earlier.names.is_empty()).is_some_and(|last| last.names == briefing.names) {
-            briefing.names.clear();
-        }
-        self.conversation.briefings.insert(index, briefing);
+        briefing
     }
 }

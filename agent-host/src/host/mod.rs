@@ -237,6 +237,14 @@ impl Host {
         Sessions::open(&self.settings.data_folder()?)
     }
 
+    /// Deletes the embedded models' cached states of conversations, which hold their text.
+    pub fn forget_states(&self) -> Result<()> {
+        #[cfg(feature = "embedded")]
+        llm_backend::Embedded::forget_conversations()
+            .map_err(|error| Error::Storage(format!("a model's cached state could not be deleted: {error}")))?;
+        Ok(())
+    }
+
     /// The memory with its embedding model, whether or not agents use it.
     pub async fn memory(&self) -> Result<Memory> {
         let open = async || {

@@ -86,6 +86,7 @@ pub(super) async fn chat_model(choice: &Choice, settings: &Settings, report: &Re
         #[cfg(feature = "embedded")]
         Source::Gguf { file, projector } => {
             let mut builder = embedded(file, settings, report).await?.tool_mode(choice.tool_mode);
+            builder = builder.keep_conversations(true);
             if let Some(tokens) = choice.context {
                 builder = builder.context_size(tokens);
             }

@@ -12,6 +12,8 @@ use llama_cpp_2::token::LlamaToken;
 use tokio::sync::oneshot;
 
 use super::EmbeddedBuilder;
+use super::context::Context;
+use super::cores::thread_count;
 use super::llama;
 use super::tokenizer::Tokenizer;
 use super::worker::{Inbox, Worker, stopped};
@@ -51,7 +53,7 @@ fn serve(settings: &EmbeddedBuilder, inbox: Inbox<Job, String>) -> Result<(), St
     {
         parameters = parameters.with_pooling_type(LlamaPoolingType::Mean);
     }
-    let mut context = llama::context(&model, parameters, settings.threads)?;
+    let mut context = Context::new(&model, parameters, thread_count(settings.threads))?;
     let tokenizer = Tokenizer::new(&model)?;
     let size = size as usize;
     let tokenize = |mut text: String| {

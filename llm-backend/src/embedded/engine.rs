@@ -1,6 +1,8 @@
 //! One reply, from the prompt to the last token. This runs on the model's own thread.
 
+use std::cell::RefCell;
 use std::collections::VecDeque;
+use std::path::PathBuf;
 use std::time::Instant;
 
 use llama_cpp_2::model::LlamaModel;
@@ -13,11 +15,12 @@ use super::decoder::Decoder;
 use super::draft::{self, MAX_DRAFT};
 use super::grammar::Form;
 use super::guide::{Grammars, Guide, OPENER};
-use super::prefix_cache::PrefixCache;
-use super::prompt::{Prompt, Prompter, common_prefix};
+use super::prompt::Prompter;
 use super::sampler::Sampler;
-use super::sequence::{Reason, Sequence};
+use super::sequence::Sequence;
 use super::sight::{Projector, is_picture};
+use super::slots::Slots;
+use super::step::Logits;
 use crate::loops::Loops;
 use crate::parse::Parser;
 use crate::template::CallStyle;
@@ -28,26 +31,45 @@ const PROGRESS_TOKENS: usize = 32;
 
 pub(super) type Listener = UnboundedSender<Result<Event, Error>>;
 
-pub(super) struct Engine<'a> {
-    pub model: &'a LlamaModel,
-    pub sequence: Sequence<'a>,
-    pub prompter: Prompter<'a>,
-    /// It is loaded for the first picture.
-    pub projector: Option<Projector>,
-    pub grammars: Grammars<'a>,
-    pub cache: Option<PrefixCache>,
-    pub drafts: bool,
-    /// Tokens in one step of reading the prompt, between which it can be stopped.
-    pub chunk: usize,
+pub(super) struct Job {
+    pub request: Request,
+    /// The projector's file, if the request has pictures.
+    pub projector: Option<PathBuf>,
+    /// Only what the request shares with others is read, and there is no reply.
+    pub reads_ahead: bool,
+    pub listener: Listener,
 }
 
-fn send(listener: &Listener, events: impl IntoIterator<Item = Event>) -> Result<(), Error> {
+/// What the requests share. None holds a cell across a wait.
+pub(super) struct Engine<'a> {
+    pub model: &'a LlamaModel,
+    pub slots: RefCell<Slots<'a>>,
+    pub prompter: Prompter<'a>,
+    /// It is loaded for the first picture.
+    pub projector: RefCell<Option<Projector>>,
+    pub grammars: RefCell<Grammars<'a>>,
+    pub drafts: bool,
+    pub threads: usize,
+    pub on_gpu: bool,
+}
+
+pub(super) fn send(listener: &Listener, events: impl IntoIterator<Item = Event>) -> Result<(), Error> {
     let sent = events.into_iter().all(|event| listener.send(Ok(event)).is_ok());
     if sent && !listener.is_closed() { Ok(()) } else { Err(Error::Inference("cancelled".into())) }
 }
 
 impl Engine<'_> {
-    pub fn reply(&mut self, request: Request, listener: &Listener) -> Result<Reply, Error> {
+    pub async fn answer(&self, job: Job) {
+        let listener = job.listener.clone();
+        let _ = listener.send(self.reply(job).await.map(Event::Done));
+    }
+
+    async fn reply(&self, Job { request, projector, reads_ahead, listener }: Job) -> Result<Reply, Error> {
+        let listener = &listener;
+        send(listener, None)?;
+        if let Some(path) = projector.filter(|_| self.projector.borrow().is_none()) {
+            self.projector.replace(Some(Projector::load(&path, self.model, self.threads as i32, self.on_gpu)?));
+        }
         let request = request.checked()?;
         request.response_schema.iter().try_for_each(super::grammar::check_size)?;
         let form = match self.prompter.template.calls.filter(|_| self.prompter.native_tools) {
@@ -59,13 +81,20 @@ impl Engine<'_> {
         if !self.prompter.native_tools && !request.tools.is_empty() {
             parser.strip_answer_label();
         }
-        let prompt = self.prompter.write(&request, self.projector.as_ref(), &mut parser)?;
+        let prompt = self.prompter.write(&request, self.projector.borrow().as_ref(), &mut parser)?;
+        if reads_ahead {
+            let sequence = Sequence::claim(&self.slots, &prompt, listener).await?;
+            sequence.read(&prompt, prompt.shared.last().copied().unwrap_or(0), &self.projector, listener).await?;
+            return Ok(Reply::default());
+        }
         let may_think = self.prompter.template.may_think && request.thinking != Thinking::Off && !parser.has_thought();
         let mut guide = Guide::new(&request, form, !self.prompter.native_tools, may_think);
         // A bad response schema should fail before the prompt is read.
-        guide.prepare(&mut self.grammars, &parser)?;
-        let (cached, last) = self.read(&prompt, listener)?;
-        let (finish, written) = self.write(&request, last, &mut guide, &mut parser, listener)?;
+        guide.prepare(&mut self.grammars.borrow_mut(), &parser)?;
+        let sequence = Sequence::claim(&self.slots, &prompt, listener).await?;
+        let cached = sequence.len();
+        let logits = sequence.read(&prompt, prompt.tokens.len(), &self.projector, listener).await?;
+        let (finish, written) = self.write(&request, &sequence, logits, &mut guide, &mut parser, listener).await?;
         let (events, reply) = parser.finish(finish, Vec::new());
         send(listener, events)?;
         let usage = Usage {
@@ -76,58 +105,13 @@ impl Engine<'_> {
         Ok(Reply { usage, ..reply })
     }
 
-    /// Evaluates what is new in the prompt. Returns how much was not, and where in the last batch the logits are.
-    fn read(&mut self, prompt: &Prompt, listener: &Listener) -> Result<(usize, usize), Error> {
-        let tokens = &prompt.tokens;
-        let total = tokens.len();
-        let pictures: Vec<_> = prompt.placed_pictures().collect();
-        self.sequence.switch_to(tokens);
-        // The last token is always evaluated, for its logits.
-        let common = common_prefix(&self.sequence.tokens, &tokens[..total - 1]);
-        let divided = pictures.iter().find(|(start, picture)| (*start..start + picture.tokens.len()).contains(&common));
-        let kept = self.sequence.reachable(divided.map_or(common, |(start, _)| *start));
-        let mut longer = prompt.shared.iter().rev().filter(|length| **length > kept);
-        match longer.find_map(|length| Some((*length, self.cache.as_ref()?.load(&tokens[..*length])?))) {
-            Some((length, state)) => self.sequence.restore(&tokens[..length], &state),
-            None => self.sequence.rewind(kept),
-        }
-        let cached = self.sequence.tokens.len();
-        let mut last = 0;
-        let history = self.sequence.is_recurrent.then_some(prompt.history);
-        while self.sequence.tokens.len() < total {
-            let done = self.sequence.tokens.len();
-            send(listener, (total - cached > self.chunk).then_some(Event::Reading { done, total }))?;
-            let next_picture = pictures.iter().find(|(start, _)| *start >= done);
-            if let (Some((_, picture)), Some(projector)) =
-                (next_picture.filter(|(start, _)| *start == done), &mut self.projector)
-            {
-                self.sequence.look(projector, picture)?;
-                continue;
-            }
-            let stops = prompt.shared.iter().copied().chain(history).chain(next_picture.map(|(start, _)| *start));
-            let stops = stops.filter(|stop| *stop > done);
-            let end = stops.fold(total.min(done + self.chunk), usize::min);
-            self.sequence.extend(&tokens[done..end], usize::from(end == total))?;
-            last = end - done - 1;
-            if prompt.shared.contains(&end) {
-                self.sequence.checkpoint(Reason::Shared);
-                if let Some(cache) = &mut self.cache {
-                    cache.store(&tokens[..end], self.sequence.save());
-                }
-            }
-            if history == Some(end) {
-                self.sequence.checkpoint(if prompt.ends_with_user { Reason::Turn } else { Reason::Step });
-            }
-        }
-        Ok((cached, last))
-    }
-
     /// Writes the reply. Returns why it ended, and how many tokens it has.
-    fn write(
-        &mut self,
+    async fn write(
+        &self,
         request: &Request,
-        mut at: usize,
-        guide: &mut Guide,
+        sequence: &Sequence<'_, '_>,
+        mut logits: Logits,
+        guide: &mut Guide<'_>,
         parser: &mut Parser,
         listener: &Listener,
     ) -> Result<(Finish, usize), Error> {
@@ -140,8 +124,9 @@ impl Engine<'_> {
         let mut decoder = Decoder::new(&request.stop);
         let mut loops = Loops::default();
         let mut unshown = 0;
-        let mut all = self.sequence.tokens.clone();
-        let start = self.sequence.tokens.len();
+        let mut all = sequence.tokens().to_vec();
+        let start = all.len();
+        let mut at = 0;
         let limit = self
             .prompter
             .context_size
@@ -159,14 +144,14 @@ impl Engine<'_> {
         // Tokens that are written for the model, to end its reasoning.
         let mut imposed = VecDeque::new();
         let (finish, end_token) = loop {
-            guide.prepare(&mut self.grammars, parser)?;
+            guide.prepare(&mut self.grammars.borrow_mut(), parser)?;
             if let Some(end) = parser.reasoning_end().filter(|_| budget == 0 && imposed.is_empty()) {
                 imposed.extend(self.prompter.tokenizer.continuation(&format!("\n{end}")));
             }
             let token = match imposed.pop_front() {
                 Some(token) => token,
                 None => {
-                    let logits = self.sequence.logits(at);
+                    let logits = &logits[at];
                     let is_decisive = picks_calls && (guide.is_active() || parser.is_at_a_fork());
                     let sampler = if is_decisive { &mut likeliest } else { &mut sampler };
                     let token = sampler.choose(logits, None)?;
@@ -202,13 +187,14 @@ impl Engine<'_> {
                 break (Finish::Length, 0);
             }
             // A token that was guessed right has been evaluated already.
-            at = if self.sequence.tokens.get(all.len() - 1) == Some(&token) {
+            at = if sequence.tokens().get(all.len() - 1) == Some(&token) {
                 at + 1
             } else {
-                guide.prepare(&mut self.grammars, parser)?;
+                guide.prepare(&mut self.grammars.borrow_mut(), parser)?;
                 let mut draft = if self.drafts { self.draft(&all, guide) } else { Vec::new() };
                 draft.truncate(limit - all.len() - 1);
-                self.evaluate(&all, &draft)?
+                logits = sequence.write(&all, &draft).await?;
+                0
             };
         };
         send(listener, parser.push(&decoder.rest()))?;
@@ -219,26 +205,10 @@ impl Engine<'_> {
         let mut forced = self.prompter.tokenizer.continuation(&guide.forced());
         // The model may well join the last forced characters to the free ones after them.
         forced.pop();
-        let quoted = draft::from_context(all, if self.sequence.is_recurrent { 11 } else { 3 });
+        let quoted = draft::from_context(all, if self.slots.borrow().is_recurrent { 11 } else { 3 });
         let mut draft = if quoted.starts_with(&forced) { quoted } else { forced };
         draft.truncate(draft.iter().position(is_picture).unwrap_or(MAX_DRAFT).min(MAX_DRAFT));
         guide.trim(&mut draft);
         draft
-    }
-
-    /// Brings the sequence to `all` and then `draft`. Returns where the logits after `all` are.
-    fn evaluate(&mut self, all: &[LlamaToken], draft: &[LlamaToken]) -> Result<usize, Error> {
-        self.sequence.rewind(all.len() - 1);
-        // After a wrong guess a recurrent state is back at its checkpoint, and catches up before it guesses again.
-        let draft = if self.sequence.tokens.len() + 1 < all.len() { &[] } else { draft };
-        if !draft.is_empty() {
-            self.sequence.checkpoint(Reason::Draft);
-        }
-        while all.len() - self.sequence.tokens.len() > self.chunk {
-            self.sequence.extend(&all[self.sequence.tokens.len()..][..self.chunk], 0)?;
-        }
-        let behind = &all[self.sequence.tokens.len()..];
-        self.sequence.extend(&[behind, draft].concat(), draft.len() + 1)?;
-        Ok(behind.len() - 1)
     }
 }

@@ -1,4 +1,4 @@
-//! The edge of llama.cpp: its one back end, its log, loading, and raw state. All unsafe code is here.
+//! The edge of llama.cpp: its one back end, its log, and loading.
 #![expect(unsafe_code, reason = "llama-cpp-2 has no safe form of these calls")]
 
 use std::cell::RefCell;
@@ -9,9 +9,6 @@ use std::path::Path;
 use std::ptr::NonNull;
 use std::sync::OnceLock;
 
-use llama_cpp_2::context::LlamaContext;
-use llama_cpp_2::context::params::LlamaContextParams;
-use llama_cpp_2::context::session::LlamaStateSeqFlags;
 use llama_cpp_2::gguf::GgufContext;
 use llama_cpp_2::llama_backend::LlamaBackend;
 use llama_cpp_2::model::LlamaModel;
@@ -141,7 +138,7 @@ fn c_path(path: &Path) -> Result<CString, String> {
     path.to_str().and_then(|name| CString::new(name).ok()).ok_or_else(|| "its path is not UTF-8".to_owned())
 }
 
-/// Repacking copies the weights at each launch. On x86, llama.cpp's tiled kernels are as fast on K-quants as they lie.
+/// Repacking copies the weights at each launch. On x86, our kernels are faster on K-quants as they lie.
 fn gains_from_repacking(path: &Path) -> bool {
     const K_QUANTS: std::ops::RangeInclusive<u32> =
         sys::LLAMA_FTYPE_MOSTLY_Q2_K as _..=sys::LLAMA_FTYPE_MOSTLY_Q6_K as _;
@@ -170,38 +167,10 @@ fn identify(path: &Path) -> io::Result<String> {
     Ok(hash.finalize().to_hex()[..32].to_owned())
 }
 
-pub(super) fn thread_count(chosen: Option<u32>) -> i32 {
-    // Hyper-threads slow decoding down, except on a machine with very few cores.
-    let available = std::thread::available_parallelism().map_or(1, usize::from);
-    chosen.map_or(num_cpus::get_physical().max(4).min(available), |threads| threads as usize).clamp(1, 512) as i32
-}
-
-pub(super) fn context(
-    model: &LlamaModel,
-    parameters: LlamaContextParams,
-    threads: Option<u32>,
-) -> Result<LlamaContext<'_>, String> {
-    let threads = thread_count(threads);
-    let context = model
-        .new_context(backend()?, parameters.with_n_threads(threads).with_n_threads_batch(threads).with_no_perf(true));
-    context.map_err(|error| format!("{}. A smaller context may fit", cause(error)))
-}
-
-pub(super) fn flags(recurrent_only: bool) -> LlamaStateSeqFlags {
-    if recurrent_only { LlamaStateSeqFlags::PARTIAL_ONLY } else { LlamaStateSeqFlags::empty() }
-}
-
-pub(super) fn save_state(context: &LlamaContext, recurrent_only: bool) -> Vec<u8> {
-    let mut state = vec![0; context.state_seq_get_size_ext(0, flags(recurrent_only))];
-    // SAFETY: the buffer has the size that llama.cpp has just asked for.
-    let written = unsafe { context.state_seq_get_data_ext(state.as_mut_ptr(), 0, flags(recurrent_only)) };
-    state.truncate(written);
-    state
-}
-
-pub(super) fn restore_state(context: &mut LlamaContext, state: &[u8], recurrent_only: bool) -> bool {
-    // SAFETY: `state` came from `save_state` with this model and these settings; a file's checksum is tested first.
-    unsafe { context.state_seq_set_data_ext(state, 0, flags(recurrent_only)) }
+/// Whether some layers attend only to a window of recent tokens.
+pub(super) fn has_window(model: &LlamaModel) -> bool {
+    // SAFETY: `LlamaModel` is a transparent wrapper of this pointer, as in `load`.
+    unsafe { sys::llama_model_n_swa(*std::ptr::from_ref(model).cast()) > 0 }
 }
 
 #[cfg(test)]

@@ -1,19 +1,28 @@
 //! llama.cpp in this process.
 
 mod advice;
+mod context;
+mod cores;
 mod decoder;
 mod draft;
 mod embeddings;
 mod engine;
 mod grammar;
 mod guide;
+#[cfg(target_arch = "x86_64")]
+mod hook;
 mod llama;
+mod pace;
+mod placing;
 mod prefix_cache;
 mod prompt;
 mod sampler;
+mod scheduler;
 mod sequence;
 mod settings;
 mod sight;
+mod slots;
+mod step;
 mod tokenizer;
 mod worker;
 
@@ -22,8 +31,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use embeddings::EmbeddedEmbedder;
-use engine::{Engine, Listener};
+use engine::{Engine, Job, Listener};
 use futures::StreamExt;
+use futures::future::BoxFuture;
 pub use llama::quantize;
 use llama_cpp_2::context::params::LlamaContextParams;
 pub use settings::EmbeddedBuilder;
@@ -36,15 +46,9 @@ const DEFAULT_CONTEXT: u32 = 16_384;
 /// On a CPU the context starts at this size and doubles, since llama.cpp takes and clears all of its memory at once.
 const FIRST_CONTEXT: u32 = 4096;
 const BATCH: u32 = 512;
+const CPU_SLOTS: usize = 4;
 
-struct Job {
-    request: Request,
-    /// The projector's file, if the request has pictures.
-    projector: Option<PathBuf>,
-    listener: Listener,
-}
-
-/// A GGUF model that runs on a thread of this process. Requests are answered in turn.
+/// A GGUF model that runs on a thread of this process. It answers several requests at once.
 #[derive(Clone)]
 pub struct Embedded {
     worker: Arc<Worker<Job>>,
@@ -56,6 +60,11 @@ impl Embedded {
     /// The model in this GGUF file. [`ModelFile`](crate::ModelFile) downloads one.
     pub fn builder(path: impl Into<PathBuf>) -> EmbeddedBuilder {
         EmbeddedBuilder::new(path.into())
+    }
+
+    /// Deletes what [`EmbeddedBuilder::keep_conversations`] has stored in the user's cache folder, for every model.
+    pub fn forget_conversations() -> std::io::Result<()> {
+        settings::cache_folder().map_or(Ok(()), |folder| prefix_cache::forget_conversations(&folder))
     }
 }
 
@@ -103,12 +112,24 @@ impl EmbeddedBuilder {
             ));
         }
         let on_gpu = llama::backend()?.supports_gpu_offload() && self.gpu_layers != Some(0);
+        let threads = cores::thread_count(self.threads);
+        let slots = self.slots.unwrap_or(if on_gpu { 1 } else { CPU_SLOTS });
+        let most = size as usize * slots;
         let contexts = |needed: usize| {
-            let tokens = if on_gpu { size } else { (needed as u32).next_power_of_two().max(FIRST_CONTEXT).min(size) };
-            let parameters = LlamaContextParams::default().with_n_ctx(NonZeroU32::new(tokens));
-            llama::context(&model, parameters.with_n_batch(BATCH).with_n_ubatch(BATCH), self.threads)
+            if needed > most {
+                return Err(format!("{needed} tokens do not fit in the context"));
+            }
+            let first = FIRST_CONTEXT.min(size) as usize;
+            // Beyond one request's context it grows by quarters, since twice that may not fit in memory.
+            let tokens = match needed {
+                _ if on_gpu => most,
+                _ if needed > size as usize => needed.next_multiple_of(size as usize / 4),
+                _ => needed.next_power_of_two().clamp(first, size as usize),
+            };
+            let parameters = LlamaContextParams::default().with_n_ctx(NonZeroU32::new(tokens as u32));
+            let parameters = parameters.with_n_seq_max(slots as u32).with_kv_unified(true);
+            context::Context::new(&model, parameters.with_n_batch(BATCH).with_n_ubatch(BATCH), threads)
         };
-        let sequence = sequence::Sequence::new(Box::new(contexts), model.is_recurrent() || model.is_hybrid())?;
         // A file that is replaced in place keeps most of its samples, so its time counts too.
         let scope = format!(
             "{identity} {:?} {on_gpu} {:?}",
@@ -116,30 +137,28 @@ impl EmbeddedBuilder {
             self.gpu_layers
         );
         let cache = self.cache_folder.filter(|_| self.cache_bytes > 0);
-        let mut engine = Engine {
-            chunk: sequence.batch_size().min(if on_gpu || model.n_params() < 500_000_000 {
-                BATCH as usize
-            } else {
-                128
+        let slots = slots::Slots {
+            context: contexts(0)?,
+            contexts: Box::new(contexts),
+            all: (0..slots).map(|_| slots::Slot::default()).collect(),
+            is_recurrent: model.is_recurrent() || model.is_hybrid(),
+            has_window: llama::has_window(&model),
+            cache: cache.map(|folder| {
+                prefix_cache::PrefixCache::new(folder, self.cache_bytes, scope, self.keeps_conversations)
             }),
-            sequence,
-            grammars: guide::Grammars::new(&model),
-            cache: cache.map(|folder| prefix_cache::PrefixCache::new(folder, self.cache_bytes, scope)),
+        };
+        let engine = Engine {
+            slots: slots.into(),
+            grammars: guide::Grammars::new(&model).into(),
             drafts: self.drafts,
             model: &model,
             prompter: prompt::Prompter { template, tokenizer, native_tools, context_size: size as usize },
-            projector: None,
+            projector: None.into(),
+            threads,
+            on_gpu,
         };
-        let threads = llama::thread_count(self.threads);
-        for Job { request, projector, listener } in inbox.open(size as usize).filter(|job| !job.listener.is_closed()) {
-            let reply = || {
-                if let Some(path) = projector.filter(|_| engine.projector.is_none()) {
-                    engine.projector = Some(sight::Projector::load(&path, &model, threads, on_gpu)?);
-                }
-                engine.reply(request, &listener)
-            };
-            let _ = listener.send(reply().map(Event::Done));
-        }
+        let chunk = if on_gpu || model.n_params() < 500_000_000 { BATCH as usize } else { 128 };
+        scheduler::run(&engine, &inbox.open(size as usize), chunk, pace::Pace::new(threads, !on_gpu));
         Ok(())
     }
 }
@@ -163,15 +182,14 @@ impl Embedded {
         history::blindfold(&mut request.messages).into_iter().for_each(send);
         None
     }
-}
 
-impl Model for Embedded {
-    fn generate(&self, mut request: Request) -> EventStream {
+    fn submit(&self, mut request: Request, reads_ahead: bool) -> EventStream {
         let (listener, events) = tokio::sync::mpsc::unbounded_channel();
         let model = self.clone();
         let submit = async move {
             let projector = model.projector_for(&mut request, &listener).await;
-            if let Err(error) = model.worker.submit(Job { request, projector, listener: listener.clone() }) {
+            if let Err(error) = model.worker.submit(Job { request, projector, reads_ahead, listener: listener.clone() })
+            {
                 let _ = listener.send(Err(error));
             }
         };
@@ -184,6 +202,16 @@ impl Model for Embedded {
         };
         let events = futures::stream::unfold(Some((events, self.worker.clone())), next);
         futures::stream::select(futures::stream::once(submit).filter_map(async |()| None), events).boxed()
+    }
+}
+
+impl Model for Embedded {
+    fn generate(&self, request: Request) -> EventStream {
+        self.submit(request, false)
+    }
+
+    fn read_ahead(&self, request: Request) -> BoxFuture<'static, ()> {
+        Box::pin(self.submit(request, true).for_each(async |_| {}))
     }
 
     fn location(&self) -> Location {

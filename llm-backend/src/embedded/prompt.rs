@@ -70,14 +70,22 @@ impl Prompter<'_> {
     }
 
     fn render(&self, messages: &[Message], request: &Request, ending: Ending) -> Result<String, Error> {
+        let mut messages = messages.to_vec();
+        // A date before the tools would have them read again each day, so it moves to the first request.
+        let moves_date = self.template.prints_date && !request.tools.is_empty();
+        let first = messages.iter_mut().find(|message| matches!(message, Message::User(_)));
+        if let Some(content) = first.and_then(Message::content_mut).filter(|_| moves_date && !request.states_date) {
+            content.prepend(&chrono::Local::now().format("Date: %a %Y-%m-%d\n").to_string());
+        }
         let (mut messages, tools) = match self.native_tools {
-            true => (history::regular(messages.to_vec()), &request.tools[..]),
-            false => (described::messages(messages, &request.tools), &[][..]),
+            true => (history::regular(messages), &request.tools[..]),
+            false => (described::messages(&messages, &request.tools), &[][..]),
         };
         for content in messages.iter_mut().filter_map(Message::content_mut) {
             content.replace_pictures(|_| Some(PICTURE.to_string()));
         }
-        self.template.render(&messages, tools, request.thinking, ending)
+        let render = if moves_date { ChatTemplate::render_undated } else { ChatTemplate::render };
+        render(&self.template, &messages, tools, request.thinking, ending)
     }
 
     fn pictures(&self, request: &Request, projector: &Projector) -> Result<Vec<Prepared>, Error> {
@@ -120,27 +128,41 @@ impl Prompter<'_> {
         } else if text.matches(PICTURE).count() != pictures.len() || tokens.last().is_some_and(is_picture) {
             return Err(Error::Invalid("the model's chat template has no place for a picture".into()));
         }
-        let shared_with = |messages: &[Message], ending| {
-            let other = self.render(messages, &request, ending).map(|other| self.tokenizer.prompt(&other, &pictures));
+        let shared_with = |messages: &[Message], request: &Request, ending| {
+            let other = self.render(messages, request, ending).map(|other| self.tokenizer.prompt(&other, &pictures));
             common_prefix(&tokens, &other.unwrap_or_default()).min(tokens.len() - 1)
         };
         // No picture goes into the cache on disk.
         let before_pictures = tokens.iter().position(is_picture).unwrap_or(tokens.len());
+        let any_day = Request {
+            states_date: true,
+            tools: request.tools.clone(),
+            thinking: request.thinking,
+            ..Request::default()
+        };
         let mut shared = Vec::new();
         for opening in openings(&request.messages, &request.shared) {
             // The last shared token may merge with whatever follows it, so it is left out.
-            let length = shared_with(&opening, Ending::Open).min(before_pictures).saturating_sub(1);
+            let length = shared_with(&opening, &any_day, Ending::Open).min(before_pictures).saturating_sub(1);
             if length >= shared.last().map_or(MIN_SHARED_TOKENS, |last| last + MIN_SHARED_TOKENS / 8) {
                 shared.push(length);
             }
         }
-        let history = shared_with(&request.messages, Ending::Closed);
+        let history = shared_with(&request.messages, &request, Ending::Closed);
         let ends_with_user = matches!(request.messages.last(), Some(Message::User(_)));
         Ok(Prompt { tokens, pictures, shared, history, ends_with_user })
     }
 }
 
 impl Prompt {
+    /// How many of `held` can stay. The last token is always evaluated, for its scores, and a picture is evaluated whole.
+    pub fn reusable(&self, held: &[LlamaToken]) -> usize {
+        let common = common_prefix(held, &self.tokens[..self.tokens.len() - 1]);
+        let divided =
+            self.placed_pictures().find(|(start, picture)| (*start..start + picture.tokens.len()).contains(&common));
+        divided.map_or(common, |(start, _)| start)
+    }
+
     /// Each picture, with where its run of tokens starts.
     pub fn placed_pictures(&self) -> impl Iterator<Item = (usize, &Prepared)> {
         let mut from = 0;

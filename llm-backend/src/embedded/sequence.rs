@@ -1,213 +1,128 @@
-//! The tokens that the model has evaluated, and going back to an earlier point.
-//!
-//! Attention can forget any tail. A recurrent state cannot, so copies of it are kept at the points where
-//! a later prompt is likely to branch off.
+//! One request's hold on a slot, and reading its prompt into it.
 
-use llama_cpp_2::context::LlamaContext;
-use llama_cpp_2::llama_batch::LlamaBatch;
+use std::cell::{Ref, RefCell};
+use std::task::Poll;
+use std::time::Instant;
+
 use llama_cpp_2::token::LlamaToken;
 
-use super::llama;
-use super::prompt::common_prefix;
-use super::sight::{Prepared, Projector, UNPLACED};
-use crate::Error;
+use super::engine::{Listener, send};
+use super::prompt::Prompt;
+use super::sight::Projector;
+use super::slots::{Reason, Slots};
+use super::step::{Logits, Step};
+use crate::{Error, Event};
 
-const MAX_PARKED_BYTES: usize = 1 << 30;
+/// A prompt with no more than this to read reports no progress.
+const QUICK_TOKENS: usize = 128;
+/// The most tokens of a reply that a step takes before its guessed ones.
+const MAX_BEHIND: usize = 32;
 
-/// Why a copy of the recurrent state is kept. There is one for each reason.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Reason {
-    /// The tools and system prompt, for the next conversation.
-    Shared,
-    /// The user's last message, after which a template drops old reasoning.
-    Turn,
-    /// The last prompt, since the reply may be written differently as history.
-    Step,
-    /// Before guessed tokens.
-    Draft,
+pub(super) struct Sequence<'s, 'a> {
+    slots: &'s RefCell<Slots<'a>>,
+    id: usize,
 }
 
-/// Makes a context that holds at least this many tokens.
-pub(super) type Contexts<'a> = Box<dyn Fn(usize) -> Result<LlamaContext<'a>, String> + 'a>;
-
-pub(super) struct Sequence<'a> {
-    context: LlamaContext<'a>,
-    contexts: Contexts<'a>,
-    batch: LlamaBatch<'a>,
-    pub tokens: Vec<LlamaToken>,
-    pub is_recurrent: bool,
-    checkpoints: Vec<(Reason, usize, Vec<u8>)>,
-    /// A restored sliding-window state lacks its older positions, so it cannot be cut below this length.
-    floor: usize,
-    /// The conversation that a side request displaced.
-    parked: Option<Parked>,
+/// Lets the scheduler run one batch. It polls every request after each, so there is nothing to wake.
+async fn next_round() {
+    let mut has_waited = false;
+    std::future::poll_fn(|_| if std::mem::replace(&mut has_waited, true) { Poll::Ready(()) } else { Poll::Pending })
+        .await;
 }
 
-struct Parked {
-    tokens: Vec<LlamaToken>,
-    state: Vec<u8>,
-    checkpoints: Vec<(Reason, usize, Vec<u8>)>,
-}
-
-impl<'a> Sequence<'a> {
-    pub fn new(contexts: Contexts<'a>, is_recurrent: bool) -> Result<Self, String> {
-        let context = contexts(0)?;
-        let batch = LlamaBatch::new(context.n_batch() as usize, 1);
-        Ok(Self {
-            context,
-            contexts,
-            batch,
-            tokens: Vec::new(),
-            is_recurrent,
-            checkpoints: Vec::new(),
-            floor: 0,
-            parked: None,
-        })
-    }
-
-    pub fn batch_size(&self) -> usize {
-        self.context.n_batch() as usize
-    }
-
-    /// Moves to a larger context if `length` tokens do not fit in this one.
-    fn reserve(&mut self, length: usize) -> Result<(), Error> {
-        if length <= self.context.n_ctx() as usize {
-            return Ok(());
+impl<'s, 'a> Sequence<'s, 'a> {
+    pub async fn claim(slots: &'s RefCell<Slots<'a>>, prompt: &Prompt, listener: &Listener) -> Result<Self, Error> {
+        while slots.borrow().is_being_read(prompt) {
+            next_round().await;
+            send(listener, None)?;
         }
-        let mut larger = (self.contexts)(length).map_err(Error::Inference)?;
-        if !self.tokens.is_empty() && !llama::restore_state(&mut larger, &self.save(), false) {
-            return Err(Error::Inference(llama::cause("its state could not be moved to a larger context")));
-        }
-        self.context = larger;
-        self.find_floor();
-        Ok(())
+        let id = slots.borrow_mut().claim(prompt).ok_or(Error::Busy)?;
+        Ok(Self { slots, id })
     }
 
-    fn find_floor(&mut self) {
-        self.floor = if self.context.kv_cache_seq_pos_min(0) > 0 { self.tokens.len() } else { 0 };
+    pub fn tokens(&self) -> Ref<'_, [LlamaToken]> {
+        Ref::map(self.slots.borrow(), |slots| &slots.all[self.id].held.tokens[..])
     }
 
-    fn clear(&mut self) {
-        self.context.clear_kv_cache();
-        self.tokens.clear();
-        self.checkpoints.clear();
-        self.floor = 0;
+    pub fn len(&self) -> usize {
+        self.tokens().len()
     }
 
-    /// Evaluates at most one batch, and keeps the logits of the last `outputs` tokens.
-    pub fn extend(&mut self, tokens: &[LlamaToken], outputs: usize) -> Result<(), Error> {
-        self.reserve(self.tokens.len() + tokens.len())?;
-        self.batch.clear();
-        let first = self.position(self.tokens.len());
-        for (index, token) in tokens.iter().enumerate() {
-            let position = (first + index) as i32;
-            self.batch
-                .add(*token, position, &[0], index + outputs >= tokens.len())
-                .map_err(|error| Error::Inference(error.to_string()))?;
-        }
-        if let Err(error) = self.context.decode(&mut self.batch) {
-            self.clear();
-            return Err(Error::Inference(llama::cause(error)));
-        }
-        self.tokens.extend(tokens);
-        Ok(())
-    }
-
-    /// The position of the token at `index`.
-    fn position(&self, index: usize) -> usize {
-        self.tokens[..index].iter().filter(|token| **token != UNPLACED).count()
-    }
-
-    /// Evaluates a whole picture.
-    pub fn look(&mut self, projector: &mut Projector, picture: &Prepared) -> Result<(), Error> {
-        self.reserve(self.tokens.len() + picture.tokens.len())?;
-        let position = self.position(self.tokens.len()) as i32;
-        let batch = self.batch_size() as i32;
-        if let Err(error) = picture.chunks.eval_chunks(&mut projector.0, &mut self.context, position, 0, batch, false) {
-            self.clear();
-            return Err(Error::Inference(llama::cause(error)));
-        }
-        self.tokens.extend(&picture.tokens);
-        Ok(())
-    }
-
-    /// The scores for the token after the one at `index` in the last batch.
-    pub fn logits(&self, index: usize) -> &[f32] {
-        self.context.get_logits_ith(index as i32)
-    }
-
-    pub fn checkpoint(&mut self, reason: Reason) {
-        if self.is_recurrent && !self.tokens.is_empty() {
-            self.checkpoints.retain(|(other, ..)| *other != reason);
-            self.checkpoints.push((reason, self.tokens.len(), llama::save_state(&self.context, true)));
-        }
-    }
-
-    /// The longest prefix of at most `length` tokens that [`Self::rewind`] can keep.
-    pub fn reachable(&self, length: usize) -> usize {
-        match length {
-            _ if length >= self.tokens.len() => self.tokens.len(),
-            _ if self.is_recurrent => {
-                self.checkpoints.iter().map(|(_, at, _)| *at).filter(|at| *at <= length).max().unwrap_or(0)
-            }
-            _ if length < self.floor => 0,
-            _ => length,
-        }
-    }
-
-    /// Forgets tokens until at most `length` remain.
-    pub fn rewind(&mut self, length: usize) {
-        let length = self.reachable(length);
-        if length == self.tokens.len() {
-            return;
-        }
-        self.checkpoints.retain(|(_, at, _)| *at <= length);
-        let position = self.position(length);
-        let checkpoint = self.checkpoints.iter().find(|(_, at, _)| *at == length);
-        let restored =
-            length > 0 && checkpoint.is_none_or(|(.., state)| llama::restore_state(&mut self.context, state, true));
-        if restored && self.context.clear_kv_cache_seq(Some(0), Some(position as u32), None) == Ok(true) {
-            self.tokens.truncate(length);
-        } else {
-            self.clear();
-        }
-    }
-
-    /// Prepares for `prompt`. A conversation that it would mostly discard is set aside for when it comes back,
-    /// so that a summary or a title in between does not cost the whole history.
-    pub fn switch_to(&mut self, prompt: &[LlamaToken]) {
-        let shared = common_prefix(&self.tokens, prompt);
-        let returning = self.parked.take_if(|parked| common_prefix(&parked.tokens, prompt) > shared);
-        let displaced = shared < self.tokens.len() / 4
-            && self.parked.as_ref().is_none_or(|parked| parked.tokens.len() < self.tokens.len())
-            && self.context.state_seq_get_size_ext(0, llama::flags(false)) <= MAX_PARKED_BYTES;
-        if displaced {
-            self.parked =
-                Some(Parked { tokens: self.tokens.clone(), state: self.save(), checkpoints: self.checkpoints.clone() });
-        }
-        if let Some(parked) = returning {
-            self.restore(&parked.tokens, &parked.state);
-            if !self.tokens.is_empty() {
-                self.checkpoints = parked.checkpoints;
+    async fn take(&self, step: Step) -> Result<Logits, Error> {
+        self.slots.borrow_mut().all[self.id].step = step;
+        loop {
+            next_round().await;
+            let step = &mut self.slots.borrow_mut().all[self.id].step;
+            match std::mem::take(step) {
+                Step::Done(outcome) => return outcome.map_err(Error::Inference),
+                waiting => *step = waiting,
             }
         }
     }
 
-    pub fn save(&self) -> Vec<u8> {
-        llama::save_state(&self.context, false)
+    /// Evaluates the prompt up to `total`. If that is its end, the last token is scored.
+    pub async fn read(
+        &self,
+        prompt: &Prompt,
+        total: usize,
+        projector: &RefCell<Option<Projector>>,
+        listener: &Listener,
+    ) -> Result<Logits, Error> {
+        let pictures: Vec<_> = prompt.placed_pictures().collect();
+        let history = self.slots.borrow().is_recurrent.then_some(prompt.history);
+        let is_slow = total > self.len() + QUICK_TOKENS;
+        let mut logits = Logits::new();
+        while self.len() < total {
+            let done = self.len();
+            send(listener, is_slow.then_some(Event::Reading { done, total }))?;
+            let next_picture = pictures.iter().find(|(start, _)| *start >= done);
+            if let Some((_, picture)) = next_picture.filter(|(start, _)| *start == done)
+                && let Some(projector) = &mut *projector.borrow_mut()
+            {
+                self.slots.borrow_mut().look(self.id, projector, picture)?;
+                continue;
+            }
+            let stops = prompt.shared.iter().copied().chain(history).chain(next_picture.map(|(start, _)| *start));
+            let end = stops.filter(|stop| *stop > done).fold(total, usize::min);
+            let tokens = prompt.tokens[done..end].to_vec();
+            logits = self.take(Step::Read { tokens, scores_last: end == prompt.tokens.len() }).await?;
+            let reached = self.len();
+            let mut slots = self.slots.borrow_mut();
+            if prompt.shared.contains(&reached) {
+                slots.checkpoint(self.id, Reason::Shared);
+                slots.share(self.id);
+            }
+            if history == Some(reached) {
+                slots.checkpoint(self.id, if prompt.ends_with_user { Reason::Turn } else { Reason::Step });
+            }
+        }
+        let held = &mut self.slots.borrow_mut().all[self.id].held;
+        if total == prompt.tokens.len() && (prompt.ends_with_user || held.turn == 0) {
+            held.turn = prompt.history;
+        }
+        Ok(logits)
     }
 
-    /// Replaces everything with a saved state. If that fails, the sequence is empty.
-    pub fn restore(&mut self, tokens: &[LlamaToken], state: &[u8]) {
-        if !self.tokens.is_empty() {
-            self.clear();
+    /// Brings the sequence to `all` and then `draft`. Scores the last of `all`, and each guess that is taken.
+    pub async fn write(&self, all: &[LlamaToken], draft: &[LlamaToken]) -> Result<Logits, Error> {
+        self.slots.borrow_mut().rewind(self.id, all.len() - 1);
+        // After a wrong guess a recurrent state is back at its checkpoint, and catches up before it guesses again.
+        let draft = if self.len() + 1 < all.len() { &[] } else { draft };
+        if !draft.is_empty() {
+            self.slots.borrow_mut().checkpoint(self.id, Reason::Draft);
         }
-        if self.reserve(tokens.len()).is_ok() && llama::restore_state(&mut self.context, state, false) {
-            self.tokens = tokens.to_vec();
-            self.find_floor();
-            self.checkpoint(Reason::Shared);
-        } else {
-            self.clear();
+        while all.len() - self.len() > MAX_BEHIND {
+            self.take(Step::Read { tokens: all[self.len()..all.len() - 1].to_vec(), scores_last: false }).await?;
         }
+        self.take(Step::Write { tokens: [&all[self.len()..], draft].concat(), scored: draft.len() + 1 }).await
+    }
+}
+
+impl Drop for Sequence<'_, '_> {
+    fn drop(&mut self) {
+        let slot = &mut self.slots.borrow_mut().all[self.id];
+        slot.prompt = None;
+        slot.step = Step::None;
+        slot.last_used = Some(Instant::now());
     }
 }

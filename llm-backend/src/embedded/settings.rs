@@ -19,9 +19,15 @@ pub struct EmbeddedBuilder {
     pub(super) template: Option<String>,
     pub(super) cache_folder: Option<PathBuf>,
     pub(super) cache_bytes: u64,
+    pub(super) keeps_conversations: bool,
+    pub(super) slots: Option<usize>,
     pub(super) drafts: bool,
     pub(super) queue: usize,
     pub(super) truncate: bool,
+}
+
+pub(super) fn cache_folder() -> Option<PathBuf> {
+    Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("llm-backend").join("prefixes"))
 }
 
 impl EmbeddedBuilder {
@@ -34,9 +40,9 @@ impl EmbeddedBuilder {
             gpu_layers: None,
             tool_mode: ToolMode::Auto,
             template: None,
-            cache_folder: etcetera::choose_base_strategy()
-                .ok()
-                .map(|base| base.cache_dir().join("llm-backend").join("prefixes")),
+            cache_folder: cache_folder(),
+            keeps_conversations: false,
+            slots: None,
             cache_bytes: 4 << 30,
             drafts: true,
             queue: 64,
@@ -49,7 +55,7 @@ impl EmbeddedBuilder {
         Self { context_size: Some(tokens), ..self }
     }
 
-    /// Sets the number of threads. The default is one for each core.
+    /// Sets the most threads. The default is one for each fast core. Fewer are used while other programs hold cores.
     pub fn threads(self, threads: u32) -> Self {
         Self { threads: Some(threads), ..self }
     }
@@ -77,6 +83,18 @@ impl EmbeddedBuilder {
     /// Sets the prefix cache's size on disk: 4 GiB by default. 0 turns it off.
     pub fn prefix_cache_bytes(self, cache_bytes: u64) -> Self {
         Self { cache_bytes, ..self }
+    }
+
+    /// Also stores a conversation in the prefix cache when it leaves the memory, so that it is not read again when it
+    /// goes on. Its text can be recovered from that file. It is off by default.
+    pub fn keep_conversations(self, keeps_conversations: bool) -> Self {
+        Self { keeps_conversations, ..self }
+    }
+
+    /// Sets how many requests are answered at once, from 1 to 16. The default is 4 on a CPU, and 1 on a GPU, where each
+    /// takes a whole context's memory from the start.
+    pub fn slots(self, slots: usize) -> Self {
+        Self { slots: Some(slots.clamp(1, 16)), ..self }
     }
 
     /// Sets whether likely tokens are guessed and checked in one batch. It is on by default.

@@ -1,4 +1,4 @@
-//! A thread that owns a model and takes its jobs in turn.
+//! A thread that owns a model and takes its jobs from a queue.
 
 use std::path::Path;
 use std::sync::mpsc::{Receiver, SyncSender, TrySendError, sync_channel};
@@ -21,9 +21,9 @@ pub(super) struct Inbox<'a, J, R> {
 
 impl<J, R> Inbox<'_, J, R> {
     /// Reports the model as loaded, and gives the jobs until the worker is dropped.
-    pub fn open(self, facts: R) -> impl Iterator<Item = J> {
+    pub fn open(self, facts: R) -> Receiver<J> {
         let _ = self.loaded.take().map(|loaded| loaded.send(Ok(facts)));
-        self.jobs.into_iter()
+        self.jobs
     }
 }
 

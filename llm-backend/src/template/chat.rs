@@ -2,11 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::jinja::Jinja;
+use super::jinja::{DATE_WORDS, Jinja};
 use super::python_json;
 use crate::parse::Parser;
 use crate::wire::{self, Arguments};
 use crate::{AssistantTurn, Error, Finish, Message, Thinking, Tool, ToolCall, history};
+
+const NO_DATE: &str = "given below";
 
 /// How a template writes a call.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -40,6 +42,8 @@ pub(crate) struct ChatTemplate {
     repairs: history::Repairs,
     pub describes_tools: bool,
     pub may_think: bool,
+    /// It prints the date once and computes nothing from it, so that words can stand there.
+    pub prints_date: bool,
 }
 
 /// Writes calls and results in the tags of the Hermes format.
@@ -74,6 +78,7 @@ impl ChatTemplate {
             repairs: history::Repairs::default(),
             describes_tools: false,
             may_think,
+            prints_date: false,
         };
         let question = Message::user("probe_question");
         let plain = template.render(std::slice::from_ref(&question), &[], Thinking::Auto, Ending::Open);
@@ -85,6 +90,8 @@ impl ChatTemplate {
         let with_system =
             template.render(&[Message::system("probe_rules"), question.clone()], &[], Thinking::Auto, Ending::Open);
         template.has_system_role = with_system.is_ok_and(|text| text.contains("probe_rules"));
+        let undated = template.render_undated(std::slice::from_ref(&question), &[], Thinking::Auto, Ending::Open);
+        template.prints_date = undated.is_ok_and(|text| text.matches(NO_DATE).count() == 1);
 
         let object = |value: Value| value.as_object().cloned().unwrap_or_default();
         let schema = json!({"type": "object", "properties": {"key": {"type": "string", "description": "A key."}}, "required": ["key"]});
@@ -157,6 +164,28 @@ impl ChatTemplate {
         thinking: Thinking,
         ending: Ending,
     ) -> Result<String, Error> {
+        self.write(messages, tools, thinking, ending, None)
+    }
+
+    /// The same on every day: where the template has the date, it says that this comes later.
+    pub fn render_undated(
+        &self,
+        messages: &[Message],
+        tools: &[Tool],
+        thinking: Thinking,
+        ending: Ending,
+    ) -> Result<String, Error> {
+        self.write(messages, tools, thinking, ending, Some(NO_DATE))
+    }
+
+    fn write(
+        &self,
+        messages: &[Message],
+        tools: &[Tool],
+        thinking: Thinking,
+        ending: Ending,
+        date_words: Option<&str>,
+    ) -> Result<String, Error> {
         let mut messages = self.repairs.apply(messages.to_vec());
         if !self.has_system_role
             && let Some(Message::System(rules)) = messages.first()
@@ -188,6 +217,9 @@ impl ChatTemplate {
         let [bos, eos] = &self.tokens;
         let mut context = json!({"messages": turns.collect::<Value>(), "add_generation_prompt": ending == Ending::Open, "bos_token": bos, "eos_token": eos});
         context["tools"] = if tools.is_empty() { Value::Null } else { wire::tools(tools).into() };
+        if let Some(words) = date_words {
+            context[DATE_WORDS] = words.into();
+        }
         if thinking != Thinking::Auto {
             context["enable_thinking"] = (thinking != Thinking::Off).into();
             context["thinking"] = (thinking != Thinking::Off).into();

@@ -2,12 +2,15 @@
 
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::{Kwargs, Serde, ValueKind};
-use minijinja::{AutoEscape, Environment, Error, ErrorKind, Value};
+use minijinja::{AutoEscape, Environment, Error, ErrorKind, State, Value};
 
 use super::json::{Style, python_float};
 
 /// A template comes from a downloaded file, so it may not run for ever. Real ones use a small part of this.
 const FUEL: u64 = 200_000_000;
+
+/// The variable whose value, if it is set, a template gets in place of the date.
+pub(super) const DATE_WORDS: &str = "words_for_the_date";
 
 pub(super) struct Jinja(Environment<'static>);
 
@@ -28,7 +31,10 @@ impl Jinja {
         environment.add_function("raise_exception", |message: String| {
             Err::<(), _>(Error::new(ErrorKind::InvalidOperation, message))
         });
-        environment.add_function("strftime_now", |format: &str| {
+        environment.add_function("strftime_now", |state: &State, format: &str| {
+            if let Some(words) = state.lookup(DATE_WORDS).filter(|words| !words.is_undefined()) {
+                return Ok(words.to_string());
+            }
             let mut text = String::new();
             std::fmt::write(&mut text, format_args!("{}", chrono::Local::now().format(format)))
                 .map(|()| text)

@@ -16,7 +16,6 @@ use std::path::PathBuf;
 use std::process::Stdio;
 
 use anyhow::{Context, Result, ensure};
-use clap::Parser;
 use mcp_core::rmcp::handler::server::{router::tool::ToolRouter, wrapper::Parameters};
 use mcp_core::rmcp::model::CallToolResult;
 use mcp_core::rmcp::{self, ServerHandler, tool, tool_handler, tool_router};

@@ -87,7 +87,7 @@ pub async fn chat(options: Options, flags: Flags) -> Result<u8> {
     }
     let view = View::new(Mode::for_format(Format::Text), status);
     let mut chat = Chat { host, session, view, attachments, failed: false };
-    while let Some(Some(message)) = starting.run_until_cancelled(source.message()).await.transpose()? {
+    while let Some(Some(message)) = starting.run_until_cancelled(chat.wait_for(&mut source)).await.transpose()? {
         if matches!(message.trim(), "exit" | "quit" | "/exit" | "/quit") {
             break;
         }
@@ -133,6 +133,17 @@ fn unquoted(typed: &str) -> String {
 }
 
 impl Chat {
+    /// The next message. Until the first, the model reads ahead.
+    async fn wait_for(&self, source: &mut Source) -> Result<Option<String>> {
+        let mut message = std::pin::pin!(source.message());
+        tokio::select! {
+            biased;
+            message = &mut message => return message,
+            () = self.session.agent.read_ahead(), if self.session.conversation.id().is_none() => {}
+        }
+        message.await
+    }
+
     async fn handle(&mut self, message: &str, cancel: &CancellationToken) -> Result<()> {
         let (word, rest) =
             message.split_once(char::is_whitespace).map_or((message, ""), |(word, rest)| (word, rest.trim()));

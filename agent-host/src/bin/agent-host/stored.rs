@@ -54,6 +54,7 @@ pub fn sessions(host: &Host, action: Option<SessionAction>, format: Format) -> R
             // A damaged conversation can still be deleted.
             let conversation = sessions.read(&id).unwrap_or_default();
             sessions.delete(&id)?;
+            host.forget_states()?;
             Editor::forget(&host.settings().data_folder()?, &conversation.prompts().collect::<Vec<_>>())
                 .context("its prompts could not be taken out of the input history")?;
         }
@@ -78,7 +79,10 @@ pub async fn memory(host: &Host, status: &Status, action: Option<MemoryAction>, 
     };
     match action.unwrap_or(MemoryAction::List) {
         MemoryAction::List => print_facts(&Memory::open(&settings.data_folder()?)?.list()?, format),
-        MemoryAction::Forget { id } => Memory::open(&settings.data_folder()?)?.forget(id)?,
+        MemoryAction::Forget { id } => {
+            Memory::open(&settings.data_folder()?)?.forget(id)?;
+            host.forget_states()?;
+        }
         MemoryAction::Search { query } => print_facts(&with_model().await?.search(&query.join(" "), 10).await?, format),
         MemoryAction::Add { text } => match with_model().await?.add(&text.join(" ")).await? {
             id if format == Format::Json => print_json(&json!({"id": id})),

@@ -52,7 +52,7 @@ struct Cli {
     /// Context size in tokens [default: the model's own, up to 16384]
     #[arg(long, value_name = "TOKENS")]
     context: Option<u32>,
-    /// [default: one for each core]
+    /// The most threads [default: one for each fast core]
     #[arg(long, value_name = "N")]
     threads: Option<u32>,
     /// Layers to put on the GPU [default: all, in a GPU build]
@@ -67,10 +67,13 @@ struct Cli {
     /// A Jinja file to use instead of the model's chat template
     #[arg(long, value_name = "FILE")]
     chat_template: Option<PathBuf>,
+    /// Requests that are answered at once [default: 4, or 1 on a GPU]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=16))]
+    slots: Option<u8>,
     /// Requests that may wait; more get 429
     #[arg(long, value_name = "N", default_value_t = 64)]
     queue: usize,
-    /// Disk space for evaluated prompts; 0 keeps none
+    /// Disk space for evaluated prompts and conversations; 0 keeps none
     #[arg(long, value_name = "MB", default_value_t = 4096)]
     prefix_cache_mb: u64,
 }
@@ -111,6 +114,10 @@ impl Cli {
             let (name, mut builder) = self.builder(model).await?;
             builder =
                 builder.tool_mode(self.tool_mode).prefix_cache_bytes(self.prefix_cache_mb.saturating_mul(1 << 20));
+            builder = builder.keep_conversations(true);
+            if let Some(slots) = self.slots {
+                builder = builder.slots(slots.into());
+            }
             if let Some(path) = &self.chat_template {
                 builder = builder.chat_template(
                     plumbing::text::read_settings(path).map_err(|error| format!("{}: {error}", path.display()))?,

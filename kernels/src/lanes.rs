@@ -1,0 +1,146 @@
+//! The few vector operations that the kernel needs, for each instruction set.
+//!
+//! Every method is inlined into a function that enables its instructions, and is unsafe only for that reason and for
+//! the pointers that it is given.
+#![expect(unsafe_op_in_unsafe_fn, reason = "each body is one or two intrinsics")]
+
+use std::arch::x86_64::*;
+
+/// A vector of 32-bit lanes, one for each row. Floats are held as their bits.
+pub(crate) trait Lanes: Copy {
+    const ROWS: usize;
+    /// Whether [`Self::dot`] sums in 16 bits, so that it must be scaled before it overflows.
+    const NARROW: bool;
+
+    unsafe fn splat(value: i32) -> Self;
+    /// The four words at `first` in each of the rows, which are `stride` apart.
+    unsafe fn columns(first: *const u8, stride: usize) -> [Self; 4];
+    unsafe fn and(self, mask: u32) -> Self;
+    unsafe fn or(self, other: Self) -> Self;
+    unsafe fn left(self, bits: i32) -> Self;
+    unsafe fn right(self, bits: i32) -> Self;
+    unsafe fn right_signed(self, bits: i32) -> Self;
+    /// The float that the low 16 bits hold at half precision.
+    unsafe fn half(self) -> Self;
+    unsafe fn float(self) -> Self;
+    unsafe fn times(self, other: Self) -> Self;
+    unsafe fn plus_product(self, a: Self, b: Self) -> Self;
+    /// Adds the products of two pairs of 16-bit integers.
+    unsafe fn plus_pairs(self, a: Self, b: Self) -> Self;
+    /// Adds the products of four unsigned and four signed bytes.
+    unsafe fn dot(self, weights: Self, values: Self) -> Self;
+    /// An integer in the form that [`Self::plus_scaled`] takes.
+    unsafe fn as_scale(self) -> Self;
+    unsafe fn plus_scaled(self, dots: Self, scale: Self) -> Self;
+    /// What [`Self::plus_scaled`] has summed, as a float.
+    unsafe fn total(self) -> Self;
+}
+
+macro_rules! methods {
+    ($($name:ident($($parameters:tt)*) $body:block)*) => {
+        $(#[inline(always)] unsafe fn $name($($parameters)*) -> Self $body)*
+    };
+}
+
+#[inline(always)]
+unsafe fn two_rows(first: *const u8, apart: usize) -> __m256i {
+    _mm256_loadu2_m128i(first.add(apart).cast(), first.cast())
+}
+
+impl Lanes for __m512i {
+    const ROWS: usize = 16;
+    const NARROW: bool = false;
+
+    #[inline(always)]
+    unsafe fn columns(first: *const u8, stride: usize) -> [Self; 4] {
+        let mut rows = [Self::splat(0); 4];
+        for row in 0..4 {
+            let low = two_rows(first.add(row * stride), 4 * stride);
+            let high = two_rows(first.add((row + 8) * stride), 4 * stride);
+            rows[row] = _mm512_inserti64x4(_mm512_castsi256_si512(low), high, 1);
+        }
+        let a = _mm512_unpacklo_epi32(rows[0], rows[1]);
+        let b = _mm512_unpacklo_epi32(rows[2], rows[3]);
+        let c = _mm512_unpackhi_epi32(rows[0], rows[1]);
+        let d = _mm512_unpackhi_epi32(rows[2], rows[3]);
+        [
+            _mm512_unpacklo_epi64(a, b),
+            _mm512_unpackhi_epi64(a, b),
+            _mm512_unpacklo_epi64(c, d),
+            _mm512_unpackhi_epi64(c, d),
+        ]
+    }
+
+    methods! {
+        splat(value: i32) { _mm512_set1_epi32(value) }
+        and(self, mask: u32) { _mm512_and_si512(self, Self::splat(mask.cast_signed())) }
+        or(self, other: Self) { _mm512_or_si512(self, other) }
+        left(self, bits: i32) { _mm512_sllv_epi32(self, Self::splat(bits)) }
+        right(self, bits: i32) { _mm512_srlv_epi32(self, Self::splat(bits)) }
+        right_signed(self, bits: i32) { _mm512_srav_epi32(self, Self::splat(bits)) }
+        half(self) { _mm512_castps_si512(_mm512_cvtph_ps(_mm512_cvtepi32_epi16(self))) }
+        float(self) { _mm512_castps_si512(_mm512_cvtepi32_ps(self)) }
+        times(self, other: Self) {
+            _mm512_castps_si512(_mm512_mul_ps(_mm512_castsi512_ps(self), _mm512_castsi512_ps(other)))
+        }
+        plus_product(self, a: Self, b: Self) {
+            let sum = _mm512_fmadd_ps(_mm512_castsi512_ps(a), _mm512_castsi512_ps(b), _mm512_castsi512_ps(self));
+            _mm512_castps_si512(sum)
+        }
+        plus_pairs(self, a: Self, b: Self) { _mm512_dpwssd_epi32(self, a, b) }
+        dot(self, weights: Self, values: Self) { _mm512_dpbusd_epi32(self, weights, values) }
+        as_scale(self) { self.float() }
+        plus_scaled(self, dots: Self, scale: Self) { self.plus_product(dots.float(), scale) }
+        total(self) { self }
+    }
+}
+
+impl Lanes for __m256i {
+    const ROWS: usize = 8;
+    const NARROW: bool = true;
+
+    #[inline(always)]
+    unsafe fn columns(first: *const u8, stride: usize) -> [Self; 4] {
+        let mut rows = [Self::splat(0); 4];
+        for row in 0..4 {
+            rows[row] = two_rows(first.add(row * stride), 4 * stride);
+        }
+        let a = _mm256_unpacklo_epi32(rows[0], rows[1]);
+        let b = _mm256_unpacklo_epi32(rows[2], rows[3]);
+        let c = _mm256_unpackhi_epi32(rows[0], rows[1]);
+        let d = _mm256_unpackhi_epi32(rows[2], rows[3]);
+        [
+            _mm256_unpacklo_epi64(a, b),
+            _mm256_unpackhi_epi64(a, b),
+            _mm256_unpacklo_epi64(c, d),
+            _mm256_unpackhi_epi64(c, d),
+        ]
+    }
+
+    methods! {
+        splat(value: i32) { _mm256_set1_epi32(value) }
+        and(self, mask: u32) { _mm256_and_si256(self, Self::splat(mask.cast_signed())) }
+        or(self, other: Self) { _mm256_or_si256(self, other) }
+        left(self, bits: i32) { _mm256_sllv_epi32(self, Self::splat(bits)) }
+        right(self, bits: i32) { _mm256_srlv_epi32(self, Self::splat(bits)) }
+        right_signed(self, bits: i32) { _mm256_srav_epi32(self, Self::splat(bits)) }
+        half(self) {
+            let low = self.and(0xffff);
+            let packed = _mm_packus_epi32(_mm256_castsi256_si128(low), _mm256_extracti128_si256(low, 1));
+            _mm256_castps_si256(_mm256_cvtph_ps(packed))
+        }
+        float(self) { _mm256_castps_si256(_mm256_cvtepi32_ps(self)) }
+        times(self, other: Self) {
+            _mm256_castps_si256(_mm256_mul_ps(_mm256_castsi256_ps(self), _mm256_castsi256_ps(other)))
+        }
+        plus_product(self, a: Self, b: Self) {
+            let sum = _mm256_fmadd_ps(_mm256_castsi256_ps(a), _mm256_castsi256_ps(b), _mm256_castsi256_ps(self));
+            _mm256_castps_si256(sum)
+        }
+        plus_pairs(self, a: Self, b: Self) { _mm256_add_epi32(self, _mm256_madd_epi16(a, b)) }
+        dot(self, weights: Self, values: Self) { _mm256_add_epi16(self, _mm256_maddubs_epi16(weights, values)) }
+        as_scale(self) { self.and(0xffff).or(self.left(16)) }
+        plus_scaled(self, dots: Self, scale: Self) { self.plus_pairs(dots, scale) }
+        total(self) { self.float() }
+    }
+}

@@ -1,0 +1,100 @@
+//! One batch, made of what each slot waits for.
+
+use llama_cpp_2::llama_batch::LlamaBatch;
+use llama_cpp_2::token::LlamaToken;
+
+use super::llama;
+use super::slots::Slots;
+use crate::Error;
+
+/// The scores for the token after each of the tokens that were asked about.
+pub(super) type Logits = Vec<Vec<f32>>;
+
+#[derive(Default)]
+pub(super) enum Step {
+    #[default]
+    None,
+    /// Any number of these may be taken. If that is all, and `scores_last` is set, the last is scored.
+    Read {
+        tokens: Vec<LlamaToken>,
+        scores_last: bool,
+    },
+    /// These are taken together, and the last `scored` are scored.
+    Write {
+        tokens: Vec<LlamaToken>,
+        scored: usize,
+    },
+    Done(Result<Logits, String>),
+}
+
+struct Part {
+    id: usize,
+    tokens: Vec<LlamaToken>,
+    scored: usize,
+}
+
+impl Slots<'_> {
+    /// Replies go first. Prompts get `chunk` tokens between them, the shortest first, and a quarter of that beside a reply.
+    fn parts(&self, chunk: usize) -> Vec<Part> {
+        let mut room = self.context.n_batch() as usize;
+        let mut parts = Vec::new();
+        let mut readers = Vec::new();
+        for (id, slot) in self.all.iter().enumerate() {
+            match &slot.step {
+                Step::Write { tokens, scored } if tokens.len() <= room => {
+                    room -= tokens.len();
+                    parts.push(Part { id, tokens: tokens.clone(), scored: *scored });
+                }
+                Step::Read { tokens, scores_last } => readers.push((id, tokens, *scores_last)),
+                _ => {}
+            }
+        }
+        room = room.min(if parts.is_empty() { chunk } else { chunk / 4 });
+        readers.sort_by_key(|(_, tokens, _)| tokens.len());
+        for (id, tokens, scores_last) in readers {
+            let count = tokens.len().min(room);
+            room -= count;
+            let scored = usize::from(scores_last && count == tokens.len());
+            parts.extend((count > 0).then(|| Part { id, tokens: tokens[..count].to_vec(), scored }));
+        }
+        parts.sort_by_key(|part| part.id);
+        parts
+    }
+
+    fn decode(&mut self, parts: &[Part]) -> Result<(), String> {
+        let count = parts.iter().map(|part| part.tokens.len()).sum();
+        self.reserve(count).map_err(|error| match error {
+            Error::Inference(cause) => cause,
+            error => error.to_string(),
+        })?;
+        let mut batch = LlamaBatch::new(count, 1);
+        for Part { id, tokens, scored } in parts {
+            let held = &self.all[*id].held;
+            let first = held.position(held.tokens.len());
+            for (index, token) in tokens.iter().enumerate() {
+                let is_scored = index + scored >= tokens.len();
+                batch.add(*token, (first + index) as i32, &[*id as i32], is_scored).map_err(llama::cause)?;
+            }
+        }
+        self.context.decode(&mut batch).map_err(llama::cause)
+    }
+
+    /// Evaluates one batch. Each slot that had a part in it is then [`Step::Done`].
+    pub fn step(&mut self, chunk: usize) {
+        let parts = self.parts(chunk);
+        if parts.is_empty() {
+            return;
+        }
+        let outcome = self.decode(&parts);
+        let mut end = 0;
+        for Part { id, tokens, scored } in parts {
+            end += tokens.len();
+            let logits = |()| (end - scored..end).map(|at| self.context.get_logits_ith(at as i32).to_vec()).collect();
+            self.all[id].step = Step::Done(outcome.clone().map(logits));
+            match outcome {
+                Ok(()) => self.all[id].held.tokens.extend(tokens),
+                Err(_) => self.clear(id),
+            }
+        }
+    }
+}
