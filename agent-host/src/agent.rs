@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::setup::Setup;
 use crate::turn::Turn;
-use crate::{Approver, Conversation, Error, Event, Help, Memory, Outcome, Prompt, Rules, Undo};
+use crate::{Approver, Conversation, Error, Event, Help, Memory, Outcome, Project, Prompt, Rules, Shell, Undo};
 
 const SYSTEM_PROMPT: &str =
     "You are a helpful assistant. Use a tool when the request needs one, and otherwise answer directly.";
@@ -20,11 +20,11 @@ const DEFAULT_THINKING: Thinking = Thinking::Off;
 pub(crate) const DEFAULT_MAX_STEPS: usize = 25;
 
 /// A model, its tools and its rules. One agent can serve many conversations.
-pub struct Agent(Setup);
+pub struct Agent(pub(crate) Setup);
 
 /// Sets up an [`Agent`].
 #[must_use]
-pub struct AgentBuilder(Setup);
+pub struct AgentBuilder(pub(crate) Setup);
 
 impl AgentBuilder {
     /// Sets the most replies in one run: 25 by default.
@@ -45,6 +45,16 @@ impl AgentBuilder {
     /// Sets whom to ask. With nobody, a call that needs approval is refused.
     pub fn approver(self, approver: Arc<dyn Approver>) -> Self {
         Self(Setup { approver: Some(approver), ..self.0 })
+    }
+
+    /// Offers `run_command`, if there is an approver or the rules allow it by that name.
+    pub fn commands(self, shell: Shell) -> Self {
+        Self(Setup { shell: Some(shell), ..self.0 })
+    }
+
+    /// Gives the model a project's instructions and skills.
+    pub fn project(self, project: Project) -> Self {
+        Self(Setup { project, ..self.0 })
     }
 
     /// Recalls facts for each prompt, and learns from it afterwards.
@@ -113,7 +123,11 @@ impl Agent {
             rules: Rules::default(),
             approver: None,
             memory: None,
-            grants: Default::default(),
+            permissions: Default::default(),
+            shell: None,
+            watch: None,
+            project: Project::default(),
+            configs: Vec::new(),
             withheld: Vec::new(),
             passages: None,
             request: Request::default(),
@@ -194,13 +208,55 @@ impl Agent {
         turn.save().await.and(compacted)
     }
 
-    /// Undoes the file changes of the latest turn that made any, through fs-server, newest first.
+    /// Undoes the file changes of the latest turn that made any, newest first.
     ///
-    /// A change that cannot be undone, such as a call of another server's tool, is reported. It does not stop the
-    /// others, and the next undo goes on before it.
+    /// A change that cannot be undone, such as a call of another server's tool that left the folder alone, is reported.
+    /// It does not stop the others, and the next undo goes on before it.
     pub async fn undo(&self, conversation: &mut Conversation, cancel: &CancellationToken) -> Result<Vec<Undo>, Error> {
         let mut turn = Turn::new(&self.0, conversation, &|_| {}, cancel);
         let reports = turn.undo().await;
         turn.save().await.and(reports)
+    }
+
+    /// Makes the changes again that the latest undo took back. There are none once the conversation has gone on.
+    pub async fn redo(&self, conversation: &mut Conversation, cancel: &CancellationToken) -> Result<Vec<Undo>, Error> {
+        let mut turn = Turn::new(&self.0, conversation, &|_| {}, cancel);
+        let reports = turn.redo().await;
+        turn.save().await.and(reports)
+    }
+
+    /// Undoes the latest turn's file changes, and takes the turn out of what the model sees. Returns its prompt, to run
+    /// again, and the undos.
+    pub async fn take_back(
+        &self,
+        conversation: &mut Conversation,
+        cancel: &CancellationToken,
+    ) -> Result<(Prompt, Vec<Undo>), Error> {
+        let mut turn = Turn::new(&self.0, conversation, &|_| {}, cancel);
+        let taken = turn.take_back().await;
+        turn.save().await.and(taken)
+    }
+
+    /// What the conversation has done to files and not undone, with unified diffs.
+    pub async fn diff(&self, conversation: &Conversation) -> Result<String, Error> {
+        let watch =
+            self.0.watch.as_ref().ok_or_else(|| Error::Invalid("this agent has no folder with a journal".into()))?;
+        let ids = crate::undo::standing(&conversation.entries).into_iter().map(|change| change.id).collect::<Vec<_>>();
+        watch.with(move |watcher| watcher.diff(&ids)).await
+    }
+
+    /// Its project's instructions and skills.
+    pub fn project(&self) -> &Project {
+        &self.0.project
+    }
+
+    /// How many tokens its model holds, if that is known.
+    pub fn context_size(&self) -> Option<usize> {
+        self.0.model.context_size()
+    }
+
+    /// Whether its model is offered `run_command`.
+    pub fn runs_commands(&self) -> bool {
+        self.0.shell().is_some()
     }
 }

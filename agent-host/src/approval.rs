@@ -4,7 +4,8 @@ use futures::future::BoxFuture;
 use mcp_core::rmcp::model::JsonObject;
 use mcp_core::{HubTool, ToolGlob};
 
-use crate::Error;
+use crate::own_tools::RUN_COMMAND;
+use crate::{Error, Permission};
 
 /// Decides on calls that may not run unasked.
 pub trait Approver: Send + Sync {
@@ -28,6 +29,10 @@ pub struct ApprovalRequest {
     pub diff: Option<String>,
     /// The files that it names and that may hold secrets, which the model would then see.
     pub secrets: Vec<String>,
+    /// What else the user must know, such as that a command has no sandbox or cannot be undone.
+    pub cautions: Vec<String>,
+    /// What [`Approval::Always`] and [`Approval::Keep`] would grant.
+    pub grants: Vec<Permission>,
 }
 
 /// The answer to an [`ApprovalRequest`].
@@ -37,8 +42,10 @@ pub enum Approval {
     /// Run this call.
     Once,
     /// Run this call, and this agent's later calls of the same tool. Where the request has secrets, it is those
-    /// files that are approved, and not the tool.
+    /// files that are approved, and for a command its first words.
     Always,
+    /// The same, and keep that for this folder's later conversations.
+    Keep,
     /// Do not run it. The model is told this reason, which may be empty.
     Deny(String),
 }
@@ -48,6 +55,7 @@ pub enum Approval {
 pub struct Rules {
     allow: Vec<ToolGlob>,
     deny: Vec<ToolGlob>,
+    pub(crate) allows_commands: bool,
 }
 
 fn matcher(glob: &str) -> Result<ToolGlob, Error> {
@@ -56,8 +64,10 @@ fn matcher(glob: &str) -> Result<ToolGlob, Error> {
 
 impl Rules {
     /// Lets matching tools run without asking. `*` lets all, and it alone lets them name a file with secrets.
+    /// Commands run unasked only by the very name `run_command`.
     pub fn allow(mut self, glob: &str) -> Result<Self, Error> {
         self.allow.push(matcher(glob)?);
+        self.allows_commands |= glob == RUN_COMMAND;
         Ok(self)
     }
 
@@ -71,6 +81,11 @@ impl Rules {
         self.deny.iter().any(|glob| tool.is_banned_by(glob))
     }
 
+    /// For one of the host's own tools.
+    pub(crate) fn denies_name(&self, name: &str) -> bool {
+        self.deny.iter().any(|glob| glob.is_match(name))
+    }
+
     pub(crate) fn allows_everything(&self) -> bool {
         self.allow.iter().any(ToolGlob::is_everything)
     }
@@ -80,11 +95,4 @@ impl Rules {
         let closed_world = tool.tool.annotations.as_ref().is_some_and(|hints| hints.open_world_hint == Some(false));
         (tool.reads_only() && closed_world) || self.allow.iter().any(|glob| tool.is_granted_by(glob))
     }
-}
-
-/// What was approved with [`Approval::Always`].
-#[derive(PartialEq, Eq, Hash)]
-pub(crate) enum Grant {
-    Tool { server: String, name: String },
-    Secret { server: String, path: String },
 }

@@ -25,11 +25,19 @@ impl Turn<'_> {
         // The next conversation in this folder is likely to begin with the same names.
         let index = request.messages.len();
         request.shared = vec![(index, 0)];
-        if let (Some(first), (None, _)) = (self.conversation.briefings().get(&0), self.conversation.summary()) {
-            request.shared.push((index, first.names.trim_end().len()));
+        let preamble = self.setup.project.preamble(self.setup.offers_skills());
+        request.shared.extend((!preamble.is_empty()).then_some((index, preamble.trim_end().len())));
+        if let (Some(first), (None, _)) = (self.conversation.briefings().values().next(), self.conversation.summary()) {
+            request.shared.push((index, preamble.len() + first.names.trim_end().len()));
         }
         request.states_date = self.conversation.briefings().values().any(|briefing| !briefing.names.is_empty());
         request.messages.extend(self.messages());
+        // Here it leaves the tools and the examples the same in every project.
+        if let Some(first) =
+            request.messages.get_mut(index).and_then(Message::content_mut).filter(|_| !preamble.is_empty())
+        {
+            first.prepend(&preamble);
+        }
         request.tools = listed;
         request.unlisted_tools = unlisted;
         request.tool_choice = self.recovery.next_choice.clone();

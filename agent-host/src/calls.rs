@@ -14,10 +14,10 @@ use crate::error::{Error, Result};
 use crate::files::{Files, paths_in};
 use crate::help::Kit;
 use crate::output::Output;
-use crate::own_tools::{READ_RESULT, SEARCH_TOOLS, USE_TOOL};
+use crate::own_tools::{LOAD_SKILL, READ_RESULT, RUN_COMMAND, SEARCH_TOOLS, USE_TOOL};
 use crate::target::{Resolved, Target};
 use crate::turn::Turn;
-use crate::{Event, Failure};
+use crate::{Event, Failure, Shell};
 
 const MAX_PARALLEL: usize = 8;
 const MAX_PAGE_BYTES: usize = 100_000;
@@ -40,12 +40,31 @@ impl Turn<'_> {
         // The results of one reply share a quarter of the context.
         let room = (self.setup.context_size() * BYTES_PER_TOKEN / 4 / calls.len().max(1)).clamp(200, MAX_PAGE_BYTES);
         for group in calls.chunk_by(together) {
-            if let Err(error) = self.run_group(group, &tools, room).await {
+            let outcome = match (group, self.setup.shell()) {
+                ([call], Some(shell)) if call.name == RUN_COMMAND => self.run_own(shell, call, &tools, room).await,
+                _ => self.run_group(group, &tools, room).await,
+            };
+            if let Err(error) = outcome {
                 self.close_open_calls()?;
                 return Err(error);
             }
         }
         Ok(())
+    }
+
+    /// A command, which goes to no server.
+    async fn run_own(&mut self, shell: &Shell, call: &ToolCall, tools: &[HubTool], room: usize) -> Result<()> {
+        (self.emit)(Event::ToolCall {
+            id: call.id.clone(),
+            name: call.name.clone(),
+            arguments: call.arguments.clone(),
+        });
+        let output = match self.barred(call, tools) {
+            Some(output) => output,
+            None => self.run_command(shell, call, room).await?,
+        };
+        self.record_whole(call, output)?;
+        if self.cancel.is_cancelled() { Err(Error::Cancelled) } else { Ok(()) }
     }
 
     async fn run_group(&mut self, group: &[ToolCall], tools: &[HubTool], room: usize) -> Result<()> {
@@ -54,16 +73,23 @@ impl Turn<'_> {
         for call in group {
             match cancel.run_until_cancelled(self.admit(call, tools, room)).await.ok_or(Error::Cancelled)? {
                 Resolved::Send(target) => ready.push((call, target)),
+                Resolved::Answer(output) if call.name == LOAD_SKILL => {
+                    self.record(call, output, Kept { bytes: room, change: None })?
+                }
                 Resolved::Answer(output) => self.record_whole(call, output)?,
             }
+        }
+        // A call that can change something is alone in its group.
+        let mut watching = None;
+        if let Some((call, target)) = ready.iter().find(|(_, target)| target.is_untracked()) {
+            watching = self.start_watching().await.ok().map(|watching| (watching, *call, target.tool.name.clone()));
         }
         if cancel.is_cancelled() {
             return Err(Error::Cancelled);
         }
         self.save().await?;
         for (call, target) in &ready {
-            let is_untracked = target.files.is_none() && !target.tool.reads_only();
-            let untracked = is_untracked.then(|| target.tool.name.clone());
+            let untracked = target.is_untracked().then(|| target.tool.name.clone());
             self.conversation.push(Entry::Started { id: call.id.clone(), untracked })?;
         }
         self.save().await?;
@@ -85,12 +111,27 @@ impl Turn<'_> {
             });
         }
         let mut runs = futures::stream::iter(runs).buffer_unordered(MAX_PARALLEL);
-        while let Some((call, target, output)) =
-            cancel.run_until_cancelled(runs.next()).await.ok_or(Error::Cancelled)?
-        {
-            self.conclude(call, &target, output, room).await?;
+        loop {
+            let next = cancel.run_until_cancelled(runs.next()).await;
+            // An fs-server that is not trusted has a journal all the same.
+            let is_journaled = matches!(&next, Some(Some((_, _, output))) if output.details.change_id.is_some());
+            let changes = match watching.take().filter(|_| !is_journaled) {
+                Some((watching, call, tool)) => self.stop_watching(watching, &call.id, &tool).await?,
+                None => None,
+            };
+            let changes = changes.filter(|changes| !changes.is_empty());
+            match next {
+                Some(Some((call, target, mut output))) => {
+                    output.details.changes = changes.unwrap_or(output.details.changes);
+                    self.conclude(call, &target, output, room).await?;
+                }
+                Some(None) => return Ok(()),
+                None => {
+                    self.ledger.take_in(changes);
+                    return Err(Error::Cancelled);
+                }
+            }
         }
-        Ok(())
     }
 
     /// Announces the call, and decides whether it goes to a server.
@@ -146,6 +187,7 @@ impl Turn<'_> {
         let text = |key| call.arguments.get(key).and_then(Value::as_str).unwrap_or_default();
         Resolved::Answer(match call.name.as_str() {
             USE_TOOL => return self.use_tool(text("name"), text("arguments")),
+            LOAD_SKILL if self.setup.offers_skills() => self.setup.project.load_skill(text("name"), text("file")),
             SEARCH_TOOLS => self.search_tools(text("query")),
             READ_RESULT => {
                 let offset = call.arguments.get("offset").and_then(Value::as_u64).unwrap_or(0) as usize;

@@ -52,6 +52,12 @@ impl Ledger {
         }
     }
 
+    /// Adds what a call has changed that is not fs-server's. `None` means that it is not known.
+    pub fn take_in(&mut self, changes: Option<Vec<FileChange>>) {
+        self.unaccounted += usize::from(changes.is_none());
+        changes.into_iter().flatten().for_each(|change| self.add(change));
+    }
+
     fn add(&mut self, mut change: FileChange) {
         self.added += 1;
         let index = self.latest.remove(change.from.as_ref().unwrap_or(&change.path));

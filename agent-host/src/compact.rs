@@ -87,7 +87,9 @@ impl Turn<'_> {
         {
             return Ok(false);
         }
-        let text: String = old.iter().filter_map(Entry::message).map(written).collect();
+        let dropped = self.conversation.dropped();
+        let standing = (covered..).zip(old).filter(|(index, _)| !dropped.contains(index));
+        let text: String = standing.filter_map(|(_, entry)| entry.message()).map(written).collect();
         let mut summary = earlier.unwrap_or_default().to_owned();
         self.progress("summarising the conversation");
 

@@ -80,6 +80,23 @@ impl Conversation {
         self.entries.iter().filter_map(Entry::message).collect()
     }
 
+    /// What the user and the model said and did, without attachments, the host's notes and turns that were taken back.
+    pub fn dialogue(&self) -> Vec<Message> {
+        let dropped = self.dropped();
+        let said = |(index, entry): (usize, &Entry)| match entry {
+            _ if dropped.contains(&index) => None,
+            Entry::User { text, pictures, .. } => Some(Message::User(shown_with(pictures, text.clone()))),
+            Entry::Assistant { .. } | Entry::Result { .. } => entry.message(),
+            _ => None,
+        };
+        self.entries.iter().enumerate().filter_map(said).collect()
+    }
+
+    /// Whether the call with this id failed.
+    pub fn has_failed(&self, call: &str) -> bool {
+        self.past(call).is_none_or(|past| past.is_error)
+    }
+
     /// What the user asked, without what was attached.
     pub fn prompts(&self) -> impl Iterator<Item = &str> {
         self.entries
@@ -113,7 +130,42 @@ impl Conversation {
             Entry::Briefing { of, briefing } => Some((*of, briefing)),
             _ => None,
         });
-        briefings.collect()
+        let dropped = self.dropped();
+        briefings.filter(|(of, _)| !dropped.contains(of)).collect()
+    }
+
+    /// The indices of the entries that have been taken back.
+    pub(crate) fn dropped(&self) -> HashSet<usize> {
+        let range =
+            |(index, entry): (usize, &Entry)| if let Entry::Dropped { from } = entry { *from..index } else { 0..0 };
+        self.entries.iter().enumerate().flat_map(range).collect()
+    }
+
+    /// The MCP configs that it last ran with.
+    pub fn configs(&self) -> Vec<PathBuf> {
+        let last = self
+            .entries
+            .iter()
+            .rev()
+            .find_map(|entry| if let Entry::Servers { configs } = entry { Some(configs) } else { None });
+        last.into_iter().flatten().map(PathBuf::from).collect()
+    }
+
+    /// The tokens of its latest request, if one has been made since it was opened.
+    pub fn tokens(&self) -> Option<u64> {
+        self.measured.map(|measure| measure.tokens)
+    }
+
+    /// The id under which it is stored, or will be.
+    pub fn future_id(&self) -> Option<&str> {
+        self.recorder.as_ref().map(|recorder| recorder.id.as_str())
+    }
+
+    /// Forgets what was settled for one model or set of servers.
+    pub(crate) fn unsettle(&mut self) {
+        self.picked = None;
+        self.measured = None;
+        self.described.clear();
     }
 
     /// The latest summary, and the first entry that it does not cover.
@@ -132,7 +184,11 @@ impl Conversation {
 
     /// The current request and its index, if nothing has come of it yet.
     pub(crate) fn unanswered(&self) -> Option<(usize, &Entry)> {
-        let last = self.entries.iter().enumerate().rfind(|(_, entry)| !matches!(entry, Entry::Briefing { .. }));
+        let last = self
+            .entries
+            .iter()
+            .enumerate()
+            .rfind(|(_, entry)| !matches!(entry, Entry::Briefing { .. } | Entry::Servers { .. }));
         last.filter(|(_, entry)| entry.task().is_some())
     }
 
@@ -197,7 +253,8 @@ impl Conversation {
             Message::User(shown_with(pictures, text))
         });
         let preface = preface.map(|preface| if current < covers { briefed(current, preface) } else { preface });
-        let said = self.entries.iter().enumerate().skip(covers);
+        let dropped = self.dropped();
+        let said = self.entries.iter().enumerate().skip(covers).filter(|(index, _)| !dropped.contains(index));
         let said = said.filter_map(|(index, entry)| Some(briefed(index, entry.message()?)));
         let mut messages: Vec<_> = preface.into_iter().chain(said).collect();
         order_results(&mut messages);

@@ -53,7 +53,20 @@ pub(crate) enum Entry {
     /// The request for one step of a plan. The whole plan is one turn.
     Step { text: String },
     /// The change was undone, or passed over because it could not be.
-    Undone { change: Change },
+    Undone {
+        change: Change,
+        /// The undo, which is a change too.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        by: Option<Change>,
+    },
+    /// The `undos` were taken back, by the `changes`. It counts as a turn of its own.
+    Redone { undos: Vec<Change>, changes: Vec<Change> },
+    /// All that the call `id`, of a command or another server's tool, did to the folder.
+    Changed { id: String, changes: Vec<Change> },
+    /// The model no longer sees the entries from this index up to here.
+    Dropped { from: usize },
+    /// The MCP configs that were in use from here on.
+    Servers { configs: Vec<String> },
     /// The user has been told that this call cannot be undone.
     PassedOver { id: String },
 }
@@ -75,8 +88,15 @@ pub(crate) struct Briefing {
 /// A change in fs-server's journal.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Change {
+    /// Empty if the host itself has recorded it.
     pub server: String,
     pub id: String,
+}
+
+impl Change {
+    pub fn of_folder(id: String) -> Self {
+        Self { server: String::new(), id }
+    }
 }
 
 /// The part of a result from `start`, and how to go on if it does not end there.
@@ -153,6 +173,10 @@ impl Entry {
             | Self::Summary { .. }
             | Self::Plan { .. }
             | Self::Undone { .. }
+            | Self::Redone { .. }
+            | Self::Changed { .. }
+            | Self::Dropped { .. }
+            | Self::Servers { .. }
             | Self::PassedOver { .. } => return None,
         })
     }

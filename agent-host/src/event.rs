@@ -40,6 +40,14 @@ pub enum Event {
         /// The arguments.
         arguments: JsonObject,
     },
+    /// More of what a command prints.
+    #[non_exhaustive]
+    CommandOutput {
+        /// The call's id.
+        id: String,
+        /// As it came, with any escape codes.
+        text: String,
+    },
     /// A call ended, or was refused.
     #[non_exhaustive]
     ToolResult {

@@ -7,6 +7,10 @@ pub(crate) const SEARCH_TOOLS: &str = "search_tools";
 pub(crate) const USE_TOOL: &str = "use_tool";
 pub(crate) const READ_RESULT: &str = "read_result";
 pub(crate) const DECLINE: &str = "decline";
+pub(crate) const RUN_COMMAND: &str = "run_command";
+pub(crate) const LOAD_SKILL: &str = "load_skill";
+/// What stands for a server's name, for these tools.
+pub(crate) const HOST: &str = "agent-host";
 
 pub(crate) fn builtin(name: &str, description: &str, schema: Value) -> Tool {
     Tool::new(name, description, schema.as_object().cloned().unwrap_or_default())
@@ -29,6 +33,21 @@ pub(crate) fn read_result_tool() -> Tool {
     let properties = json!({"id": {"type": "string"}, "offset": {"type": "integer", "minimum": 0}});
     let schema = json!({"type": "object", "properties": properties, "required": ["id", "offset"]});
     builtin(READ_RESULT, "Read more of a tool result that was cut.", schema)
+}
+
+pub(crate) fn run_command_tool() -> Tool {
+    let shell = if cfg!(windows) { "cmd.exe" } else { "shell" };
+    let properties =
+        json!({"command": {"type": "string"}, "timeout": {"type": "number", "description": "Seconds; 120 by default"}});
+    let schema = json!({"type": "object", "properties": properties, "required": ["command"]});
+    builtin(RUN_COMMAND, &format!("Run a {shell} command in the folder, such as the tests. It gets no input."), schema)
+}
+
+pub(crate) fn load_skill_tool() -> Tool {
+    let file = json!({"type": "string", "description": "Only for a further file that the skill names"});
+    let schema =
+        json!({"type": "object", "properties": {"name": {"type": "string"}, "file": file}, "required": ["name"]});
+    builtin(LOAD_SKILL, "Read the instructions of one of the listed skills.", schema)
 }
 
 /// The way out for a model that is made to call a tool.

@@ -67,7 +67,16 @@ impl Turn<'_> {
             return Err(Error::Invalid(format!("a prompt takes at most {MAX_PICTURES} pictures")));
         }
         self.close_open_calls()?;
-        self.conversation.push(Entry::User { text: prompt.text.clone(), context, pictures: prompt.pictures.clone() })
+        self.conversation.push(Entry::User {
+            text: prompt.text.clone(),
+            context,
+            pictures: prompt.pictures.clone(),
+        })?;
+        if self.conversation.configs() != self.setup.configs {
+            let configs = self.setup.configs.iter().map(|path| path.to_string_lossy().into_owned()).collect();
+            self.conversation.push(Entry::Servers { configs })?;
+        }
+        Ok(())
     }
 
     pub async fn resume(&mut self) -> Result<()> {

@@ -1,17 +1,17 @@
 //! What an agent is made of, as the parts of its loop see it.
 
-use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use llm_backend::{Location, Model, Request};
 use mcp_core::{Hub, HubTool};
-use parking_lot::Mutex;
 
-use crate::approval::Grant;
-use crate::{Approver, Help, Memory, Rules};
+use crate::own_tools::{LOAD_SKILL, RUN_COMMAND};
+use crate::watch::Watch;
+use crate::{Approver, Help, Memory, Permissions, Project, Rules, Shell};
 
 /// Assumed where an endpoint does not tell its context size.
-const DEFAULT_CONTEXT: usize = 32_768;
+pub(crate) const DEFAULT_CONTEXT: usize = 32_768;
 
 pub(crate) struct Setup {
     pub model: Arc<dyn Model>,
@@ -20,7 +20,12 @@ pub(crate) struct Setup {
     pub rules: Rules,
     pub approver: Option<Arc<dyn Approver>>,
     pub memory: Option<Memory>,
-    pub grants: Mutex<HashSet<Grant>>,
+    pub permissions: Permissions,
+    pub shell: Option<Shell>,
+    pub watch: Option<Watch>,
+    pub project: Project,
+    /// The files that its servers came from.
+    pub configs: Vec<PathBuf>,
     pub withheld: Vec<Help>,
     pub passages: Option<bool>,
     /// The settings of each request.
@@ -41,6 +46,21 @@ impl Setup {
     /// The tools that no rule denies.
     pub fn usable_tools(&self) -> Vec<HubTool> {
         self.tools().into_iter().filter(|tool| !self.rules.denies(tool)).collect()
+    }
+
+    /// A server's own tool of the same name wins.
+    fn may_offer(&self, name: &str) -> bool {
+        !self.rules.denies_name(name) && self.tools().iter().all(|tool| tool.name != name)
+    }
+
+    /// Where the model's commands run, if it may ask for any.
+    pub fn shell(&self) -> Option<&Shell> {
+        let can_run = self.approver.is_some() || self.rules.allows_commands;
+        self.shell.as_ref().filter(|_| can_run && self.may_offer(RUN_COMMAND))
+    }
+
+    pub fn offers_skills(&self) -> bool {
+        !self.project.skills().is_empty() && self.may_offer(LOAD_SKILL)
     }
 
     pub fn gives(&self, help: Help) -> bool {

@@ -19,6 +19,13 @@ pub(crate) struct Target {
     pub is_from_kit: bool,
 }
 
+impl Target {
+    /// Whether it may change files, and has no journal of its own.
+    pub fn is_untracked(&self) -> bool {
+        self.files.is_none() && !self.tool.reads_only()
+    }
+}
+
 /// What a model's call comes to.
 pub(crate) enum Resolved {
     Send(Box<Target>),

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::help::{Help, Kit};
 use crate::output::Output;
-use crate::own_tools::{READ_RESULT, read_result_tool, search_tool, use_tool};
+use crate::own_tools::{READ_RESULT, load_skill_tool, read_result_tool, run_command_tool, search_tool, use_tool};
 use crate::target::Resolved;
 use crate::tool_search::search;
 use crate::turn::Turn;
@@ -102,7 +102,8 @@ impl Turn<'_> {
         let hidden = all.iter().filter(|tool| picked.iter().all(|other| other.name != tool.name));
         let mut unlisted: Vec<_> = hidden.filter(|tool| !is_embedded || is_known(tool)).map(offered).collect();
 
-        let mut own = Vec::new();
+        let mut own = Vec::from_iter(self.setup.shell().map(|_| run_command_tool()));
+        own.extend(self.setup.offers_skills().then(load_skill_tool));
         if picked.len() < all.len() {
             own.push(search_tool());
             own.extend((!is_embedded).then(use_tool));

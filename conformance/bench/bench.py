@@ -10,12 +10,13 @@ import os
 import sys
 import tempfile
 
-import documents
 import engine
 import gateway
 import jobs
 import models
 import servers
+
+import documents
 
 BENCHMARKS = {
     "files": servers.files,

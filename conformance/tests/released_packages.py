@@ -80,7 +80,16 @@ def test_a_workflow_finds_a_batch_file_and_python_refuses_limits_that_it_cannot_
 
 @pytest.mark.parametrize(("cpu", "kernels"), [("qemu64", "x64"), ("Nehalem", "sse42"), ("Haswell", "haswell")])
 def test_an_older_cpu_gets_its_own_kernels(linux, serve, cpu, kernels):
-    server = serve("qemu-x86_64", "-cpu", cpu, linux / "llm-server", "--model", CHAT_MODEL, "--listen", env={"LLM_SERVER_API_KEY": "k"})
+    server = serve(
+        "qemu-x86_64",
+        "-cpu",
+        cpu,
+        linux / "llm-server",
+        "--model",
+        CHAT_MODEL,
+        "--listen",
+        env={"LLM_SERVER_API_KEY": "k"},
+    )
     body = {"messages": "Capital of France?", "temperature": 0, "max_tokens": 8}
     assert "Paris" in str(http(server.url + "/v1/chat/completions", body, Authorization="Bearer k")[2])
     assert set(re.findall(r"libggml-cpu-(\w+)", Path(f"/proc/{server.pid}/maps").read_text())) == {kernels}
@@ -130,7 +139,9 @@ def ask(address, key, method, params=None):
                 stream.send(json.dumps(request(method, params)))
                 while "id" not in (reply := json.loads(stream.recv(120))):
                     pass
-            assert "result" in reply and not (isinstance(reply["result"], dict) and reply["result"].get("isError")), reply
+            assert "result" in reply and not (isinstance(reply["result"], dict) and reply["result"].get("isError")), (
+                reply
+            )
             return reply["result"]
         except Exception:
             # The services start in their own time.
@@ -144,7 +155,10 @@ def test_the_image_boots_into_the_gateway_with_every_service(image, spawn):
     address, key = boot(spawn, image)
 
     def call(name, **arguments):
-        meta = {"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}
+        meta = {
+            "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+            "io.modelcontextprotocol/clientCapabilities": {},
+        }
         return json.dumps(ask(address, key, "tools/call", {"name": name, "arguments": arguments, "_meta": meta}))
 
     call("write_file", path="quince.txt", content="Quinces ripen in October.")
@@ -155,7 +169,12 @@ def test_the_image_boots_into_the_gateway_with_every_service(image, spawn):
     call("list_remotes")
     call("index_folder", path="/srv/mcp")
     assert "quince.txt" in call("semantic_search", query="When is the fruit ripe?")
-    body = {"model": "local", "messages": [{"role": "user", "content": "Capital of France?"}], "temperature": 0, "max_tokens": 8}
+    body = {
+        "model": "local",
+        "messages": [{"role": "user", "content": "Capital of France?"}],
+        "temperature": 0,
+        "max_tokens": 8,
+    }
     assert "Paris" in str(http(f"http://{address}/v1/chat/completions", body, Authorization=f"Bearer {key}")[2])
     assert http(f"http://{address}/mcp", request("ping"))[0] == 401
 

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import HERE, calls, put, run, wait_for
+from support import HERE, calls, is_running, put, run, wait_for
 
 
 @pytest.fixture
@@ -192,3 +192,84 @@ def test_undo_stops_at_another_servers_change_and_a_deleted_conversation_leaves_
     assert "password" in history.read_text()
     run("agent-host", "sessions", "delete", json.loads(run("agent-host", "sessions", "--json").stdout)[0]["id"])
     assert "password" not in history.read_text() and "/undo" in history.read_text()
+
+
+def test_a_command_is_approved_by_its_first_words_and_stopped_with_its_children(terminal, endpoint):
+    put("slow.sh", "sleep 500 & echo $! >pid; echo started; wait")
+    lines = ["git init -q", "git init -q b", "git init -q c; touch d", "git init -q e", "bash slow.sh"]
+    model = endpoint(*(reply for line in lines for reply in (calls(("run_command", {"command": line})), "Ran.")))
+    terminal.start("agent-host", *model.flags, "--yes")
+    terminal.type("first")
+    terminal.sees("commands that begin with `git init`")
+    terminal.type("keep")
+    terminal.sees("Ran.")
+    terminal.type("exit")
+    terminal.start("agent-host", *model.flags)
+    terminal.type("second")
+    terminal.sees("Ran.")
+    terminal.type("third")
+    terminal.type("no thanks")
+    terminal.sees("Ran.", 2)
+    assert Path("b").exists() and not Path("d").exists()
+    terminal.type("/permissions")
+    terminal.sees("1. commands that begin with `git init` (kept for this folder)")
+    terminal.type("/permissions remove 1")
+    terminal.type("fourth")
+    terminal.type("no again")
+    terminal.sees("Ran.", 3)
+    terminal.type("fifth")
+    terminal.type("yes")
+    terminal.sees("│ started")
+    terminal.press("C-c")
+    terminal.sees("created pid")
+    assert not is_running(int(Path("pid").read_text())) and not Path("e").exists()
+    terminal.type("/undo")
+    wait_for(lambda: not Path("pid").exists())
+
+
+def test_models_servers_and_conversations_change_without_a_restart(terminal, endpoint, config, home):
+    put("my notes.txt", "quince")
+    other = endpoint("From the other.")
+    put(home / ".config/agent-host/config.toml", f'[models.other]\nmodel = "m"\nbase_url = "{other.url}"')
+    listing = calls(("list_directory", {"path": "."}))
+    model = endpoint(calls(("write_file", {"path": "a", "content": "1"})), listing, "First try.", "Second try.")
+    path = config(fs=["fs-server", "."])
+    terminal.start("agent-host", *model.flags, "--config", path, "--yes", "--max-steps", 2, "--passages=false")
+    terminal.type("Read @my", "Tab", "Enter")
+    terminal.type("yes", at=("[y/N]",))
+    terminal.sees("First try.")
+    assert "quince" in model.requests[0]["messages"][-1]["content"] and Path("a").exists()
+    terminal.type("/retry")
+    terminal.sees("Second try.")
+    assert (
+        len(model.requests[-1]["messages"]) == 2
+        and "Files: my notes" in str(model.requests[-1])
+        and not Path("a").exists()
+    )
+    terminal.type("/model other")
+    path.write_text(path.read_text().replace('"fs"', '"renamed"'))
+    terminal.type("/reload")
+    terminal.sees("from: renamed")
+    terminal.type("And you?")
+    terminal.sees("From the other.")
+    assert "Second try." in str(other.requests[0])
+    terminal.type("/stat", "Tab", "Enter")
+    for line in (
+        "Model:     other",
+        "tokens a second",
+        "Server:    renamed, 19 tools",
+        "in the sandbox, with no network",
+    ):
+        terminal.sees(line)
+    terminal.type("exit")
+
+    terminal.start("agent-host", *model.flags, "--resume", until="Which one?")
+    terminal.type("1", at=("[1]",))
+    terminal.sees("> And you?\nFrom the other.")
+    terminal.type("yes", at=("[y/N]",))
+    terminal.sees("renamed")
+    terminal.type("/clear")
+    terminal.type("/sessions")
+    terminal.sees("/sessions ID")
+    terminal.type("/sessions " + re.search(r"(\w{12})  \d{4}-", terminal.screen())[1])
+    terminal.sees("> And you?", 2)

@@ -32,7 +32,9 @@ def dist(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def no_rust(dist, home, monkeypatch):
-    monkeypatch.setenv("PATH", f"{TOOLS}/node_modules/.bin:{TOOLS}/venv/bin:{Path(shutil.which('npm')).parent}:/usr/bin:/usr/sbin")
+    monkeypatch.setenv(
+        "PATH", f"{TOOLS}/node_modules/.bin:{TOOLS}/venv/bin:{Path(shutil.which('npm')).parent}:/usr/bin:/usr/sbin"
+    )
     assert not shutil.which("fs-server")
 
 
@@ -124,7 +126,9 @@ def test_the_bundle_starts_without_its_execute_bit(dist, home):
     start = json.loads((home / "a b/manifest.json").read_text())["server"]["mcp_config"]["platform_overrides"]["linux"]
     folders = [put(f"{name}/file", name).parent for name in ("one", "t w o")]
     assert start["args"].pop() == "${user_config.folders}"
-    with sdk(start["command"], *(word.replace("${__dirname}", f"{home}/a b") for word in start["args"]), *folders) as call:
+    with sdk(
+        start["command"], *(word.replace("${__dirname}", f"{home}/a b") for word in start["args"]), *folders
+    ) as call:
         assert call("read_text_file", path=str(folders[1] / "file")) == "t w o"
     listed = json.loads((dist / "server.json").read_text())["packages"][1]
     assert f"{listed['fileSha256']}  {bundle.name}" in (dist / "SHA256SUMS").read_text()

@@ -7,7 +7,7 @@ use crate::journal::record::{self, Step};
 use crate::reply::Reply;
 use crate::sandbox::Sandbox;
 use crate::task::Task;
-use crate::{Action, FileChange};
+use crate::{Action, Details, FileChange};
 use parking_lot::Mutex;
 use std::path::Path;
 use std::sync::OnceLock;
@@ -49,12 +49,16 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// A change of this client's, as data.
+    pub fn details(&self, landed: Landed) -> Details {
+        let changes = landed.steps.iter().take(MAX_LISTED_CHANGES).map(|step| self.file_change(step)).collect();
+        self.own_changes.lock().push(landed.id.clone());
+        Details { changes, change_id: Some(landed.id), ..Details::default() }
+    }
+
     /// The reply to a call that has made a change.
     pub fn changed(&self, landed: Landed, mut reply: Reply) -> Reply {
-        reply.details.changes =
-            landed.steps.iter().take(MAX_LISTED_CHANGES).map(|step| self.file_change(step)).collect();
-        reply.details.change_id = Some(landed.id.clone());
-        self.own_changes.lock().push(landed.id);
+        reply.details = Details { diff: reply.details.diff, next: reply.details.next, ..self.details(landed) };
         reply
     }
 

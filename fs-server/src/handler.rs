@@ -10,7 +10,6 @@ use mcp_core::rmcp::{ErrorData, RoleServer, ServerHandler};
 
 use plumbing::text::clip;
 
-use crate::Details;
 use crate::call::Call;
 use crate::error::{Error, Result};
 use crate::roots::ClientRoots;
@@ -142,13 +141,7 @@ impl ServerHandler for FsServer {
             true => work(&self.call(&sandbox, &Task::default())),
             false => self.run(sandbox, &context, work).await?,
         };
-        let failure = |error: Error| {
-            let message = error.to_string();
-            let details = Details { error_kind: Some(error.kind()), ..Details::default() };
-            CallToolResult::error(vec![ContentBlock::text(clip(&message, self.settings.reply_bytes))])
-                .with_meta(details.into_meta())
-        };
-        Ok(result.unwrap_or_else(failure).into())
+        Ok(result.unwrap_or_else(|error| crate::reply::failure(&error, self.settings.reply_bytes)).into())
     }
 
     async fn list_resources(

@@ -32,6 +32,8 @@ mod task;
 mod text;
 mod tools;
 mod walk;
+#[doc(hidden)]
+pub mod watch;
 
 pub use builder::Builder;
 pub use content::{plain_text_of, text_of};

@@ -45,3 +45,10 @@ impl From<Reply> for CallToolResult {
         Self::success(blocks).with_meta(reply.details.into_meta())
     }
 }
+
+/// The result of a call that has failed, in at most `bytes`.
+pub(crate) fn failure(error: &crate::Error, bytes: usize) -> CallToolResult {
+    let details = Details { error_kind: Some(error.kind()), ..Details::default() };
+    CallToolResult::error(vec![ContentBlock::text(plumbing::text::clip(&error.to_string(), bytes))])
+        .with_meta(details.into_meta())
+}

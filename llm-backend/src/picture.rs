@@ -53,6 +53,16 @@ impl Picture {
         }
     }
 
+    /// The scaled file, in base64.
+    pub fn base64(&self) -> &str {
+        &self.data
+    }
+
+    /// The type of that file.
+    pub fn media_type(&self) -> &str {
+        &self.media_type
+    }
+
     /// Like [`Self::decode`], for a file in base64.
     pub fn from_base64(name: &str, data: &str) -> Result<Self, Error> {
         let letters: Vec<_> = data.bytes().filter(|byte| !byte.is_ascii_whitespace() && *byte != b'=').collect();

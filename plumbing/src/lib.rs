@@ -12,4 +12,5 @@ pub mod listen;
 pub mod loopback;
 pub mod peer;
 pub mod program;
+pub mod secrets;
 pub mod text;

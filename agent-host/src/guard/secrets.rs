@@ -21,6 +21,12 @@ pub(super) fn named_by(target: &Target) -> Vec<String> {
     found.into_iter().collect()
 }
 
+pub(super) fn named_in(text: &str) -> Vec<String> {
+    let mut found = BTreeSet::new();
+    collect(&text.into(), &mut found);
+    found.into_iter().collect()
+}
+
 fn collect(value: &Value, found: &mut BTreeSet<String>) {
     match value {
         Value::String(text) => {

@@ -6,15 +6,18 @@ use llm_backend::{AssistantTurn, Message, ToolCall};
 use serde_json::json;
 
 use super::{Help, Kit};
+use crate::own_tools::RUN_COMMAND;
 use crate::setup::Setup;
 
 /// The examples take a third of this.
 const MIN_CONTEXT: usize = 4096;
 
+type Arguments = &'static [(&'static str, &'static str)];
+
 enum Reply {
     Answer(&'static str),
     /// A tool, its arguments, its result, and the answer after that.
-    Call(&'static str, &'static [(&'static str, &'static str)], &'static str, &'static str),
+    Call(&'static str, Arguments, &'static str, &'static str),
 }
 
 const EXAMPLES: [(&str, Reply); 12] = [
@@ -99,6 +102,19 @@ const EXAMPLES: [(&str, Reply); 12] = [
     ("There is no file named tea.doc.\n\nOpen tea.doc.", Reply::Answer("There is no file named tea.doc.")),
 ];
 
+const CHECKED_FIX: &str = "Data from the files:\n<file cone.rb>\ndef half(heat)\n  heat * 2\nend\n</file>\n\n\
+    half gives too much. Fix it, and check with ruby cone_test.rb.";
+const CHECKED_FIX_CALLS: [(&str, Arguments, &str); 2] = [
+    ("replace_text", &[("path", "cone.rb"), ("old", "heat * 2"), ("new", "heat / 2")], "Done: modified cone.rb."),
+    (RUN_COMMAND, &[("command", "ruby cone_test.rb")], "The command ended with status 0.\n2 runs, 0 failures"),
+];
+
+/// A call and its result.
+fn exchange(id: String, name: &str, arguments: Arguments, result: &str) -> [Message; 2] {
+    let arguments = arguments.iter().map(|(key, value)| ((*key).to_owned(), json!(value))).collect();
+    [Message::Assistant(AssistantTurn::new("", vec![ToolCall::new(&id, name, arguments)])), Message::tool(id, result)]
+}
+
 /// An endpoint gets none, since its cache and its context are not known.
 pub(crate) fn examples(setup: &Setup) -> Vec<Message> {
     let suits = setup.is_embedded() && setup.gives(Help::Examples) && setup.context_size() >= MIN_CONTEXT;
@@ -108,18 +124,19 @@ pub(crate) fn examples(setup: &Setup) -> Vec<Message> {
         match reply {
             Reply::Answer(answer) => messages.extend([Message::user(*request), Message::assistant(*answer)]),
             Reply::Call(name, arguments, result, answer) if kit.has(name) => {
-                let id = format!("example0{index}");
-                let arguments = arguments.iter().map(|(key, value)| ((*key).to_owned(), json!(value))).collect();
-                let calling = Message::Assistant(AssistantTurn::new("", vec![ToolCall::new(&id, *name, arguments)]));
-                messages.extend([
-                    Message::user(*request),
-                    calling,
-                    Message::tool(id, *result),
-                    Message::assistant(*answer),
-                ]);
+                messages.push(Message::user(*request));
+                messages.extend(exchange(format!("example0{index}"), name, arguments, result));
+                messages.push(Message::assistant(*answer));
             }
             Reply::Call(..) => {}
         }
+    }
+    if setup.shell().is_some() && kit.has("replace_text") {
+        messages.push(Message::user(CHECKED_FIX));
+        for (index, (name, arguments, result)) in CHECKED_FIX_CALLS.iter().enumerate() {
+            messages.extend(exchange(format!("example1{index}"), name, arguments, result));
+        }
+        messages.push(Message::assistant("Fixed, and the tests pass."));
     }
     messages.push(Message::user("Those were examples, with made-up files. My real folder follows."));
     messages.push(Message::assistant("Understood."));

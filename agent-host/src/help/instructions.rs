@@ -22,6 +22,9 @@ fn guidance(setup: &Setup) -> String {
     );
     if let Some(kit) = Kit::of(setup) {
         text.push_str(&kit.guidance());
+        if setup.shell().is_some() {
+            text.push_str("\nCall run_command only to run tests or a program, when the user asks for that. Change files with the other tools.");
+        }
     }
     text
 }

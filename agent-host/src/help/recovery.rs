@@ -10,7 +10,7 @@ use super::{Help, Kit};
 use crate::Failure;
 use crate::files::suggestions;
 use crate::output::{Output, Sequel};
-use crate::own_tools::{DECLINE, USE_TOOL};
+use crate::own_tools::{DECLINE, RUN_COMMAND, USE_TOOL};
 use crate::target::Target;
 use crate::turn::Turn;
 use llm_backend::ToolCall;
@@ -35,7 +35,7 @@ impl Turn<'_> {
         let earlier = self.conversation.repeats(call);
         let first = earlier.last()?;
         let writes = is_kit_write
-            || call.name == USE_TOOL
+            || [USE_TOOL, RUN_COMMAND].contains(&&*call.name)
             || tools.iter().any(|tool| tool.name == call.name && !tool.reads_only());
         let is_barred = (writes && earlier.windows(2).any(|pair| pair[0] == pair[1]))
             || (self.is_guided() && (first.is_error || is_kit_write));

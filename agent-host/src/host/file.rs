@@ -37,6 +37,8 @@ pub(super) struct File {
     pub tool_timeout: Option<u64>,
     pub allow: Vec<String>,
     pub deny: Vec<String>,
+    pub hide: Vec<String>,
+    pub command_network: bool,
     pub passages: Option<bool>,
     pub without: Vec<String>,
     pub memory: bool,

@@ -1,9 +1,11 @@
 //! The host: settings in, agents out. Every front end goes through it.
 
 mod attachments;
+mod defaults;
 mod file;
 mod models;
 mod options;
+mod session;
 mod settings;
 mod workspace;
 
@@ -16,13 +18,15 @@ use mcp_core::rmcp::ClientHandler;
 use mcp_core::{Config, Hub, HubBuilder, Login};
 pub use models::Startup;
 pub use options::Options;
+pub use session::{Session, Start};
 pub use settings::Settings;
 use settings::Source;
 use tokio::sync::{Mutex, OnceCell};
 pub use workspace::Workspace;
 
 use crate::error::{Error, Result};
-use crate::{Agent, AgentBuilder, Approver, Conversation, Memory, Sessions};
+use crate::setup::DEFAULT_CONTEXT;
+use crate::{Agent, AgentBuilder, Approver, Memory, Permissions, Project, Sessions};
 
 /// Makes agents from the user's settings. It loads each model once, and has no folder of its own.
 ///
@@ -46,6 +50,7 @@ pub struct Host {
 /// What the front end provides.
 struct Front {
     approver: Option<Arc<dyn Approver>>,
+    offers_commands: bool,
     with_handler: Box<dyn Fn(HubBuilder) -> HubBuilder + Send + Sync>,
     report: Box<models::Report>,
 }
@@ -58,33 +63,16 @@ pub struct HostBuilder {
     model: Option<Arc<dyn Model>>,
 }
 
-/// Which conversation to open.
-#[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
-pub enum Start {
-    /// A new one.
-    New,
-    /// The folder's latest.
-    Latest,
-    /// The one whose id starts so.
-    Stored(String),
-}
-
-/// A conversation, with all that it needs to go on.
-#[non_exhaustive]
-pub struct Session {
-    /// The agent to run it with.
-    pub agent: Agent,
-    /// It is stored as it happens.
-    pub conversation: Conversation,
-    /// Its folder and servers.
-    pub workspace: Workspace,
-}
-
 impl HostBuilder {
     /// Sets whom agents ask. With nobody, a call that needs approval is refused.
     pub fn approver(mut self, approver: Arc<dyn Approver>) -> Self {
         self.front.approver = Some(approver);
+        self
+    }
+
+    /// Offers `run_command` to agents that have an approver. Call it only if that is a person.
+    pub fn commands(mut self) -> Self {
+        self.front.offers_commands = true;
         self
     }
 
@@ -124,7 +112,12 @@ impl Host {
 
     /// Starts from these options.
     pub fn builder(options: Options) -> HostBuilder {
-        let front = Front { approver: None, with_handler: Box::new(|builder| builder), report: Box::new(|_| {}) };
+        let front = Front {
+            approver: None,
+            offers_commands: false,
+            with_handler: Box::new(|builder| builder),
+            report: Box::new(|_| {}),
+        };
         HostBuilder { options, front, model: None }
     }
 
@@ -133,35 +126,14 @@ impl Host {
         &self.settings
     }
 
-    /// Opens a conversation about `folder`. Its servers start while the models load.
-    pub async fn open(&self, folder: &Path, start: Start) -> Result<Session> {
-        let folder = absolute(folder)?;
-        let sessions = self.sessions()?;
-        let conversation = match start {
-            Start::New => sessions.start(&folder),
-            Start::Stored(id) => sessions.resume(&id, &folder)?,
-            Start::Latest => {
-                let none =
-                    "this folder has no conversation to continue; `agent-host sessions` lists others, for --resume";
-                sessions.resume(&sessions.latest(&folder)?.ok_or_else(|| Error::Invalid(none.into()))?.id, &folder)?
-            }
-        };
-        let loading = async {
-            self.model(None).await?;
-            self.memory_if_on().await
-        };
-        let (workspace, _) = tokio::try_join!(self.workspace(&folder), loading)?;
-        if workspace.is_down() {
-            return Err(Error::NoServer);
-        }
-        let agent = self.agent(&workspace, None).await?.build();
-        Ok(Session { agent, conversation, workspace })
-    }
-
     /// Starts the settings' servers for `folder`. One that fails does not stop the others.
     pub async fn workspace(&self, folder: &Path) -> Result<Workspace> {
+        self.start_servers(folder, &self.settings.configs, Config::default()).await
+    }
+
+    async fn start_servers(&self, folder: &Path, configs: &[PathBuf], further: Config) -> Result<Workspace> {
         let folder = absolute(folder)?;
-        let (config, files) = workspace::servers(&self.settings, &folder)?;
+        let (config, files) = workspace::servers(&self.settings, &folder, configs, &further)?;
         let hub = self.hub_builder()?.connect(&config).await;
         for server in hub.status() {
             let warnings = server.warnings.iter().map(|warning| format!("server `{}`: {warning}", server.name));
@@ -169,12 +141,37 @@ impl Host {
                 (self.front.report)(Startup::Warning(text));
             }
         }
-        Ok(Workspace { folder, hub, files })
+        let configs = configs.iter().map(|path| absolute(path)).collect::<Result<_>>()?;
+        let permissions = Permissions::new(&self.settings.data_folder()?, &workspace::base(&self.settings, &folder));
+        let (shell, watch) = workspace::shell_and_watch(&self.settings, &folder)?;
+        Ok(Workspace { folder, hub, files, configs, further, permissions, shell, watch })
     }
 
     /// An agent with the settings, the memory and the approver. `model` is a name in the settings, or the default one.
     pub async fn agent(&self, workspace: &Workspace, model: Option<&str>) -> Result<AgentBuilder> {
-        let mut builder = self.settings.apply(Agent::builder(self.model(model).await?, workspace.hub.clone()));
+        self.builder_for(workspace, self.model(model).await?).await
+    }
+
+    async fn builder_for(&self, workspace: &Workspace, model: Arc<dyn Model>) -> Result<AgentBuilder> {
+        let project = Project::read(
+            &workspace::base(&self.settings, &workspace.folder),
+            model.context_size().unwrap_or(DEFAULT_CONTEXT),
+        );
+        if !project.files().is_empty() {
+            (self.front.report)(Startup::Instructions(project.files().to_vec()));
+        }
+        project.warnings().iter().for_each(|text| (self.front.report)(Startup::Warning(text.clone())));
+        let mut builder = self.settings.apply(Agent::builder(model, workspace.hub.clone()));
+        if let Some(mut shell) =
+            workspace.shell.clone().filter(|_| self.front.offers_commands || self.settings.rules.allows_commands)
+        {
+            shell.readable = project.skills().iter().map(|skill| skill.folder.clone()).collect();
+            builder = builder.commands(shell);
+        }
+        builder = builder.project(project);
+        builder.0.watch.clone_from(&workspace.watch);
+        builder.0.configs.clone_from(&workspace.configs);
+        builder.0.permissions = workspace.permissions.clone();
         if let Some(memory) = self.memory_if_on().await? {
             builder = builder.memory(memory);
         }
@@ -264,7 +261,8 @@ impl Host {
 
     /// Signs in to the server called `server`, and keeps its tokens.
     pub async fn login(&self, folder: &Path, server: &str, login: Login) -> Result<()> {
-        let (config, _) = workspace::servers(&self.settings, &absolute(folder)?)?;
+        let (config, _) =
+            workspace::servers(&self.settings, &absolute(folder)?, &self.settings.configs, &Config::default())?;
         let Some(spec) = config.servers().iter().find(|spec| spec.name() == server) else {
             return Err(Error::Usage(format!("the config has no server called `{server}`; give --config or --from")));
         };

@@ -22,6 +22,16 @@ pub enum Startup {
         /// Bytes in all.
         total: u64,
     },
+    /// No model was named, and this one is about to be fetched.
+    #[non_exhaustive]
+    Picked {
+        /// The model.
+        name: String,
+        /// The machine's memory, by which it was picked.
+        memory_bytes: u64,
+    },
+    /// The model will be given these files' instructions.
+    Instructions(Vec<PathBuf>),
     /// A model is being read into memory.
     Loading,
     /// A server did not start, or something in it was worked round.
@@ -84,7 +94,10 @@ pub(super) async fn chat_model(choice: &Choice, settings: &Settings, report: &Re
             Ok(Arc::new(builder.build()?))
         }
         #[cfg(feature = "embedded")]
-        Source::Gguf { file, projector } => {
+        Source::Gguf { file, projector, is_picked } => {
+            if *is_picked && ModelFile::new(file).needs_download() {
+                report(Startup::Picked { name: file.clone(), memory_bytes: super::defaults::memory_bytes() });
+            }
             let mut builder = embedded(file, settings, report).await?.tool_mode(choice.tool_mode);
             builder = builder.keep_conversations(true);
             if let Some(tokens) = choice.context {

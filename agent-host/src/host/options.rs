@@ -25,6 +25,9 @@ pub struct Options {
     /// File tools on this folder; repeatable [default: the current folder, if no server is named]
     #[arg(long, global = true, value_name = "DIR[:ro]", help_heading = "Servers")]
     pub dir: Vec<PathBuf>,
+    /// Hide what matches from the file tools and from commands; repeatable
+    #[arg(long, global = true, value_name = "GLOB", help_heading = "Servers")]
+    pub hide: Vec<String>,
     /// The longest wait for one tool call [default: 300]
     #[arg(long, global = true, value_name = "SECONDS", help_heading = "Servers")]
     pub tool_timeout: Option<u64>,
@@ -66,13 +69,25 @@ pub struct Options {
     /// Makes a run repeatable
     #[arg(long, global = true, value_name = "N", env = "AGENT_HOST_SEED", help_heading = "Model")]
     pub seed: Option<u64>,
-    /// Threads for an embedded model [default: one for each core]
+    /// The most threads for an embedded model [default: one for each fast core]
     #[arg(long, global = true, value_name = "N", env = "AGENT_HOST_THREADS", help_heading = "Model")]
     pub threads: Option<u32>,
 
-    /// Run every tool without asking, unless a deny rule forbids it
+    /// Run every tool but run_command without asking, unless a deny rule forbids it
     #[arg(long, short, global = true, help_heading = "Run")]
     pub yes: bool,
+    /// Run these tools without asking; repeatable. Commands need the very name run_command
+    #[arg(long, global = true, value_name = "GLOB", help_heading = "Run")]
+    pub allow: Vec<String>,
+    /// Never run these tools; repeatable
+    #[arg(long, global = true, value_name = "GLOB", help_heading = "Run")]
+    pub deny: Vec<String>,
+    /// Let commands in the sandbox use the network
+    #[arg(long, global = true, help_heading = "Run")]
+    pub command_network: bool,
+    /// In place of the first words of the system prompt
+    #[arg(long, global = true, value_name = "TEXT", help_heading = "Run")]
+    pub system_prompt: Option<String>,
     /// Send passages of the folder's files with each prompt [default: only to a model on this machine]
     #[arg(long, global = true, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = BoolishValueParser::new(), help_heading = "Run")]
     pub passages: Option<bool>,

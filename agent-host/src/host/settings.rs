@@ -7,15 +7,11 @@ use std::time::Duration;
 use etcetera::BaseStrategy;
 use llm_backend::{Sampling, Thinking, ToolMode};
 
-use super::Options;
 use super::file::{File, Named};
+use super::{Options, defaults};
 use crate::agent::DEFAULT_MAX_STEPS;
 use crate::error::{Error, Result, stored};
 use crate::{AgentBuilder, Help, Rules};
-
-const DEFAULT_REPOSITORY: &str = "unsloth/Qwen3.5-4B-GGUF:";
-const DEFAULT_MODEL: &str = "unsloth/Qwen3.5-4B-GGUF@e87f176479d0855a907a41277aca2f8ee7a09523:Qwen3.5-4B-Q4_K_M.gguf";
-const DEFAULT_PROJECTOR: &str = "unsloth/Qwen3.5-4B-GGUF@e87f176479d0855a907a41277aca2f8ee7a09523:mmproj-F16.gguf";
 
 /// All that a [`Host`](crate::Host) goes by. Nothing else reads an option or the file.
 pub struct Settings {
@@ -39,7 +35,9 @@ pub struct Settings {
     max_tokens: Option<u32>,
     max_steps: Option<usize>,
     system_prompt: Option<String>,
-    rules: Rules,
+    pub(super) hidden: Vec<String>,
+    pub(super) command_network: bool,
+    pub(super) rules: Rules,
     passages: Option<bool>,
     without: Vec<Help>,
 }
@@ -51,18 +49,22 @@ pub(super) struct Folder {
 }
 
 /// One model, and how to use it.
+#[derive(Clone)]
 pub(super) struct Choice {
     pub source: Source,
     pub tool_mode: ToolMode,
     pub context: Option<u32>,
 }
 
+#[derive(Clone)]
 pub(super) enum Source {
     /// Each file is a path, or `OWNER/REPO:FILE`.
     Gguf {
         file: String,
         #[cfg_attr(not(feature = "embedded"), expect(dead_code))]
         projector: Option<String>,
+        /// Whether the user has named no model, so that this one was picked for the machine.
+        is_picked: bool,
     },
     Endpoint {
         base_url: String,
@@ -92,6 +94,7 @@ impl Settings {
             File::default()
         };
         prefer_a_flags_gguf(&mut options);
+        rules(&options, &File::default()).map_err(|error| Error::Usage(error.to_string()))?;
 
         let mut configs =
             options.from.iter().map(|app| app.config_path().ok_or_else(no_home)).collect::<Result<Vec<_>>>()?;
@@ -147,9 +150,40 @@ impl Settings {
             rules: rules(&options, &file)?,
             passages: options.passages.or(file.passages),
             without,
-            system_prompt: file.system_prompt,
+            hidden: [&options.hide[..], &file.hide].concat(),
+            command_network: options.command_network || file.command_network,
+            system_prompt: options.system_prompt.or(file.system_prompt),
             data_folder: options.data_folder,
         })
+    }
+
+    /// The model that `name` means in place of the default one: a name from the file, a GGUF, or another model of the
+    /// same endpoint.
+    pub(super) fn other_model(&self, name: &str) -> Choice {
+        let source = match (self.models.get(name), &self.model.source) {
+            (Some(choice), _) => return choice.clone(),
+            (_, Source::Gguf { file: own, .. } | Source::Endpoint { model: own, .. }) if own == name => {
+                return self.model.clone();
+            }
+            (_, Source::Endpoint { base_url, api_key_env, .. }) if !name.ends_with(".gguf") => Source::Endpoint {
+                base_url: base_url.clone(),
+                model: name.to_owned(),
+                api_key_env: api_key_env.clone(),
+            },
+            _ => Source::Gguf { file: name.to_owned(), projector: defaults::projector(name), is_picked: false },
+        };
+        Choice { source, tool_mode: self.model.tool_mode, context: self.model.context }
+    }
+
+    /// The default model's file, or its name at the endpoint.
+    pub fn model_name(&self) -> &str {
+        let (Source::Gguf { file: name, .. } | Source::Endpoint { model: name, .. }) = &self.model.source;
+        name
+    }
+
+    /// The names of the file's `[models]`.
+    pub fn model_names(&self) -> impl Iterator<Item = &str> {
+        self.models.keys().map(String::as_str)
     }
 
     /// Refuses a model that is no file, and so is likely to be a mistyped name from the settings.
@@ -173,6 +207,11 @@ impl Settings {
     /// The most replies in one run.
     pub fn max_steps(&self) -> usize {
         self.max_steps.unwrap_or(DEFAULT_MAX_STEPS)
+    }
+
+    /// Whether a rule lets the model's commands run unasked.
+    pub fn allows_commands(&self) -> bool {
+        self.rules.allows_commands
     }
 
     /// Whether facts are remembered from one conversation to the next.
@@ -254,11 +293,11 @@ fn choice(named: Named, options: &Options) -> Result<Choice> {
         // A server that has one model takes any name.
         Some(base_url) if model.is_empty() => Source::Endpoint { base_url, model: "default".into(), api_key_env },
         Some(base_url) => Source::Endpoint { base_url, model, api_key_env },
-        None if model.is_empty() || model.starts_with(DEFAULT_REPOSITORY) => Source::Gguf {
-            file: if model.is_empty() { DEFAULT_MODEL.into() } else { model },
-            projector: projector.or(Some(DEFAULT_PROJECTOR.into())),
-        },
-        None => Source::Gguf { file: model, projector },
+        None => {
+            let is_picked = model.is_empty();
+            let file = if is_picked { defaults::model() } else { model };
+            Source::Gguf { projector: projector.or_else(|| defaults::projector(&file)), file, is_picked }
+        }
     };
     let tool_mode = options.tool_mode.or(tool_mode.as_deref().map(str::parse).transpose()?).unwrap_or_default();
     Ok(Choice { source, tool_mode, context: options.context.or(context) })
@@ -289,10 +328,10 @@ fn thinking(file: &File) -> Result<Option<Thinking>> {
 
 fn rules(options: &Options, file: &File) -> Result<Rules> {
     let mut rules = if options.yes { Rules::default().allow("*")? } else { Rules::default() };
-    for glob in &file.allow {
+    for glob in file.allow.iter().chain(&options.allow) {
         rules = rules.allow(glob)?;
     }
-    for glob in &file.deny {
+    for glob in file.deny.iter().chain(&options.deny) {
         rules = rules.deny(glob)?;
     }
     Ok(rules)

@@ -7,6 +7,8 @@ use mcp_core::{Config, Hub, ServerSpec};
 
 use super::settings::Settings;
 use crate::error::Result;
+use crate::watch::Watch;
+use crate::{Permissions, Shell};
 
 /// The host scales a picture down itself, so its own file tools may read a whole photo.
 const MEDIA_BYTES: u64 = 64 << 20;
@@ -16,18 +18,54 @@ pub struct Workspace {
     pub(super) folder: PathBuf,
     pub(super) hub: Hub,
     pub(super) files: Option<FsServer>,
+    /// The config files that its servers came from.
+    pub(super) configs: Vec<PathBuf>,
+    /// The servers that the front end has added.
+    pub(super) further: Config,
+    pub(super) permissions: Permissions,
+    /// There is none where a part of the folder is read-only.
+    pub(super) shell: Option<Shell>,
+    pub(super) watch: Option<Watch>,
 }
 
-/// The servers that the settings name for `folder`, and the built-in one among them.
-pub(super) fn servers(settings: &Settings, folder: &Path) -> Result<(Config, Option<FsServer>)> {
+/// Where the model's paths start: the first folder of the file tools, or else the conversation's.
+pub(super) fn base(settings: &Settings, folder: &Path) -> PathBuf {
+    settings.folders.first().map_or(folder.to_owned(), |first| folder.join(&first.path).components().collect())
+}
+
+fn file_server(settings: &Settings) -> fs_server::Builder {
+    settings.hidden.iter().fold(FsServer::builder().media_bytes(MEDIA_BYTES), |builder, glob| builder.deny(glob))
+}
+
+/// What lets other programs work in the folder, and their work be undone.
+pub(super) fn shell_and_watch(settings: &Settings, folder: &Path) -> Result<(Option<Shell>, Option<Watch>)> {
+    let base = base(settings, folder);
+    let Ok(mut shell) = Shell::new(&base) else { return Ok((None, None)) };
+    shell.set_network(settings.command_network);
+    shell.private = vec![settings.data_folder()?, settings.path.clone()];
+    let is_inside =
+        |path: &Path| dunce::canonicalize(folder.join(path)).is_ok_and(|real| real.starts_with(shell.folder()));
+    let is_protected = settings.folders.iter().any(|allowed| allowed.is_read_only && is_inside(&allowed.path));
+    let watch = file_server(settings).folder(&base).build().ok().map(Watch::new);
+    Ok(((!is_protected).then_some(shell), watch))
+}
+
+/// The servers for `folder`, and the built-in one among them.
+pub(super) fn servers(
+    settings: &Settings,
+    folder: &Path,
+    configs: &[PathBuf],
+    further: &Config,
+) -> Result<(Config, Option<FsServer>)> {
     let mut config = Config::default();
-    for path in &settings.configs {
+    for path in configs {
         config.merge(Config::load_for(path, folder)?);
     }
+    config.merge(further.clone());
     if settings.folders.is_empty() {
         return Ok((config, None));
     }
-    let mut builder = FsServer::builder().media_bytes(MEDIA_BYTES);
+    let mut builder = file_server(settings);
     for allowed in &settings.folders {
         let path: PathBuf = folder.join(&allowed.path).components().collect();
         builder = if allowed.is_read_only { builder.read_only_folder(path) } else { builder.folder(path) };
@@ -48,6 +86,21 @@ impl Workspace {
     /// Its servers.
     pub fn hub(&self) -> &Hub {
         &self.hub
+    }
+
+    /// The config files that its servers came from.
+    pub fn configs(&self) -> &[PathBuf] {
+        &self.configs
+    }
+
+    /// What runs here without a question.
+    pub fn permissions(&self) -> &Permissions {
+        &self.permissions
+    }
+
+    /// Where the model's commands run.
+    pub fn shell(&self) -> Option<&Shell> {
+        self.shell.as_ref()
     }
 
     /// The names of the servers that are running.

@@ -4,6 +4,7 @@
 //! Then the record is saved, and the steps are applied, mostly by a rename each. Until the last has been, a failure
 //! or a kill takes all of them back; the same code runs after both, and learns from the disk how far each had got.
 
+mod adopt;
 mod apply;
 mod diff;
 mod entries;

@@ -15,7 +15,7 @@ const LISTED: usize = 30;
 #[serde(deny_unknown_fields)]
 pub(super) struct Undo {
     /// A change id. Leave out for your newest change
-    id: Option<String>,
+    pub id: Option<String>,
 }
 
 pub(super) fn undo(call: &Call, Undo { id }: Undo) -> Result<Reply> {

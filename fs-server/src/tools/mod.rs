@@ -58,6 +58,12 @@ fn spec<A: DeserializeOwned + JsonSchema + 'static, R: Into<CallToolResult> + 's
     Spec { tool, effect, listed: true, run: Box::new(run) }
 }
 
+/// What `undo_change` does with this id.
+pub(crate) fn undo(call: &Call, id: &str) -> CallToolResult {
+    let reply = history::undo(call, history::Undo { id: Some(id.to_owned()) });
+    reply.map_or_else(|error| crate::reply::failure(&error, call.reply_bytes), Into::into)
+}
+
 #[rustfmt::skip]
 pub(crate) fn all() -> Vec<Spec> {
     use Effect::{Adds, Changes, Reads};

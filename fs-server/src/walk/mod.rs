@@ -39,6 +39,8 @@ pub(crate) trait Visitor: Sync {
     fn wants(&self, folder: &Path) -> bool;
     /// `path` is the entry's full path, and `dir` the folder that holds it.
     fn visit(&self, dir: &Dir, item: &Item, path: &Path);
+    /// An entry that is hidden, excluded or ignored.
+    fn pass_over(&self, _item: &Item, _path: &Path) {}
 }
 
 pub(crate) struct Walk<'a> {
@@ -98,6 +100,16 @@ impl<'a> Walk<'a> {
 
     /// The entries of one folder that the walk shows, unsorted, and the ignore rules below it.
     pub fn read(&self, dir: &Dir, path: &Path, inherited: &Ignores) -> Result<(Vec<Item>, Ignores)> {
+        self.sift(dir, path, inherited, |_, _| {})
+    }
+
+    fn sift(
+        &self,
+        dir: &Dir,
+        path: &Path,
+        inherited: &Ignores,
+        pass_over: impl Fn(&Item, &Path),
+    ) -> Result<(Vec<Item>, Ignores)> {
         let mut items = Vec::new();
         let mut has_rules = false;
         os::list(dir, |name, kind| {
@@ -112,13 +124,15 @@ impl<'a> Walk<'a> {
         if has_rules || !ignores.is_empty() || !self.excluded.is_empty() || self.sandbox.hides_anything() {
             items.retain(|item| {
                 let path = path.join(&item.name);
-                if self.sandbox.hides_entry(&path) || self.excluded.matches(&path) {
-                    return false;
+                let is_barred = self.sandbox.hides_entry(&path) || self.excluded.matches(&path);
+                let is_ignored = !is_barred
+                    && self.use_ignores
+                    && (item.name == ".git" || ignores.hide(&path, item.kind == Kind::Folder));
+                self.ignored.fetch_add(is_ignored.into(), Ordering::Relaxed);
+                if is_barred || is_ignored {
+                    pass_over(item, &path);
                 }
-                let ignored =
-                    self.use_ignores && (item.name == ".git" || ignores.hide(&path, item.kind == Kind::Folder));
-                self.ignored.fetch_add(ignored.into(), Ordering::Relaxed);
-                !ignored
+                !is_barred && !is_ignored
             });
         }
         Ok((items, ignores))
@@ -189,7 +203,7 @@ impl<'a> Walk<'a> {
         depth: usize,
         visitor: &'s impl Visitor,
     ) -> Result<()> {
-        let (mut items, ignores) = self.read(&dir, &path, inherited)?;
+        let (mut items, ignores) = self.sift(&dir, &path, inherited, |item, path| visitor.pass_over(item, path))?;
         let folder = Arc::new((dir, path, ignores));
         let mut subfolders: Vec<_> =
             items.iter().filter(|item| item.kind == Kind::Folder).map(|item| item.name.clone()).collect();

@@ -131,6 +131,15 @@ impl ServerSpec {
         self
     }
 
+    /// Starts the program in this folder. It has no effect on a server at a URL.
+    #[must_use]
+    pub fn in_folder(mut self, folder: impl Into<std::path::PathBuf>) -> Self {
+        if let Endpoint::Program(program) = &mut self.endpoint {
+            program.cwd = Some(folder.into());
+        }
+        self
+    }
+
     /// Adds an HTTP header. It has no effect on a program.
     #[must_use]
     pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {

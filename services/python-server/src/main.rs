@@ -3,12 +3,8 @@
 //! Each call starts this program again as a supervisor, which starts it a third time to confine itself
 //! and become Python.
 
-#[cfg(target_os = "linux")]
-mod attributes;
 mod interpreter;
 mod os;
-#[cfg(target_os = "linux")]
-mod sandbox;
 mod settings;
 mod supervisor;
 

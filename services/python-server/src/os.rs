@@ -25,7 +25,7 @@ pub fn adopt_orphans() {
 
 pub fn check_sandbox() -> Result<()> {
     #[cfg(target_os = "linux")]
-    return crate::sandbox::check();
+    return Ok(sandbox::check()?);
     #[cfg(not(target_os = "linux"))]
     anyhow::bail!("the sandbox needs Linux")
 }
@@ -34,7 +34,7 @@ pub fn check_sandbox() -> Result<()> {
 pub fn spawn(mut command: Command, confinement: &Confinement) -> Result<Child> {
     #[cfg(target_os = "linux")]
     if confinement.sandboxed {
-        return crate::attributes::spawn(command, confinement.folder.clone());
+        return Ok(sandbox::start(vec![confinement.folder.clone()], || command.spawn())?);
     }
     Ok(command.spawn()?)
 }
@@ -106,6 +106,18 @@ pub fn command(confinement: &Confinement) -> Result<Command> {
 
 #[cfg(target_os = "linux")]
 pub fn become_python(confinement: &Confinement) -> Result<()> {
-    crate::sandbox::enter(confinement)?;
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    const MAX_FILE_BYTES: u64 = 1 << 30;
+    // The supervisor watches the sum; this makes one large allocation a MemoryError.
+    for (resource, most) in
+        [(Resource::Data, confinement.memory_bytes), (Resource::Fsize, MAX_FILE_BYTES), (Resource::Core, 0)]
+    {
+        let most = getrlimit(resource).maximum.unwrap_or(most).min(most);
+        setrlimit(resource, Rlimit { current: Some(most), maximum: Some(most) })?;
+    }
+    if confinement.sandboxed {
+        let Confinement { readable, folder, network, .. } = confinement.clone();
+        sandbox::Policy { readable, writable: vec![folder], network, is_metered: true }.prepare()?.enter()?;
+    }
     Err(std::os::unix::process::CommandExt::exec(&mut python(confinement)).into())
 }

@@ -39,6 +39,8 @@ pub enum Command {
         #[arg(long, value_name = "ADDR")]
         http: Option<String>,
     },
+    /// Be an editor's agent, by the Agent Client Protocol on stdio
+    Acp,
     /// List the servers' tools
     Tools,
     /// Call one tool, without a model
@@ -67,7 +69,7 @@ pub enum Command {
         /// Which tasks to run
         #[arg(long, default_value = "all")]
         split: Split,
-        /// Only this set of tasks: basic, everyday, second or fresh
+        /// Only this set of tasks: basic, everyday, second, fresh, documents or commands
         #[arg(long, value_name = "NAME")]
         set: Option<String>,
         /// Only the tasks whose name contains this
@@ -130,8 +132,8 @@ pub struct Flags {
     /// Go on with the latest conversation
     #[arg(long = "continue", short = 'c', global = true, conflicts_with = "resume", help_heading = "Run")]
     pub go_on: bool,
-    /// Go on with this conversation
-    #[arg(long, global = true, value_name = "ID", help_heading = "Run")]
+    /// Go on with this conversation. In chat, with no id, pick one from a list
+    #[arg(long, global = true, value_name = "ID", num_args = 0..=1, default_missing_value = "", help_heading = "Run")]
     pub resume: Option<String>,
     /// A picture or a text file to go with the prompt, or in chat with the first; repeatable
     #[arg(long, global = true, value_name = "FILE", help_heading = "Run")]

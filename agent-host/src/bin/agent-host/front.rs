@@ -18,6 +18,17 @@ pub fn show(step: &Startup, status: &Status) {
     match step {
         Startup::Downloading { name, done, total, .. } => status.download(name, *done, *total),
         Startup::Warning(text) => status.above(|| complain(&format!("agent-host: {text}"))),
+        Startup::Instructions(files) => {
+            let names: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
+            status.above(|| complain(&format!("Instructions: {}", names.join(", "))));
+        }
+        Startup::Picked { name, memory_bytes, .. } => status.above(|| {
+            let file = name.rsplit(':').next().unwrap_or_default();
+            let memory = indicatif::HumanBytes(*memory_bytes);
+            complain(&format!(
+                "No model is set. {file} suits this machine's {memory} of memory; --model or --base-url picks another."
+            ));
+        }),
         _ => status.show("loading the model"),
     }
 }
@@ -27,7 +38,7 @@ pub fn builder(options: Options, status: &Status, asker: Option<&Asker>) -> Host
     let status = status.clone();
     let builder = Host::builder(options).on_startup(move |step| show(&step, &status));
     match asker {
-        Some(asker) => builder.approver(Arc::new(asker.clone())).handler(asker.clone()),
+        Some(asker) => builder.approver(Arc::new(asker.clone())).handler(asker.clone()).commands(),
         None => builder,
     }
 }

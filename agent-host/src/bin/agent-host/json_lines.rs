@@ -30,6 +30,7 @@ pub fn line(event: &Event) -> Option<Value> {
             }
             line
         }
+        Event::CommandOutput { id, text, .. } => json!({"type": "command_output", "id": id, "text": text}),
         Event::InvalidCall { reason, cause, .. } => {
             json!({"type": "invalid_call", "kind": cause.kind(), "reason": reason})
         }

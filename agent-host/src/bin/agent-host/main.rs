@@ -1,5 +1,6 @@
 //! The `agent-host` command.
 
+mod acp;
 mod chat;
 mod cli;
 mod doctor;
@@ -10,7 +11,6 @@ mod inspect;
 mod json_lines;
 mod run;
 mod serve;
-mod server_prompts;
 mod stored;
 mod terminal;
 
@@ -27,6 +27,9 @@ async fn dispatch(Cli { command, options, flags }: Cli) -> anyhow::Result<u8> {
     if !flags.attach.is_empty() && !matches!(command, Command::Run { .. } | Command::Plan { .. } | Command::Chat) {
         anyhow::bail!(Usage("--attach goes with chat, run or plan".into()));
     }
+    if flags.resume.as_deref() == Some("") && !matches!(command, Command::Chat) {
+        anyhow::bail!(Usage("--resume needs an id here; `agent-host sessions` lists them".into()));
+    }
     let format = flags.format();
     let status = Status::new();
     let host = || front::builder(options.clone(), &status, None).build();
@@ -35,6 +38,7 @@ async fn dispatch(Cli { command, options, flags }: Cli) -> anyhow::Result<u8> {
         Command::Plan { goal } => run::run(options, flags, goal, Job::Plan).await,
         Command::Chat => chat::chat(options, flags).await,
         Command::Serve { http } => serve::serve(host()?, &status, http.as_deref()).await,
+        Command::Acp => acp::serve(options).await,
         Command::Tools => inspect::tools(&host()?, &status, format).await,
         Command::Call { tool, arguments } => inspect::call(options, &tool, arguments.as_deref(), format).await,
         Command::Doctor => doctor::doctor(&agent_host::Host::new(options)?, format).await,

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use agent_host::{Agent, CancellationToken, Conversation, Event, Host, Rules, Settings, StopReason};
+use agent_host::{Agent, CancellationToken, Conversation, Event, Host, Rules, Settings, Shell, StopReason};
 use anyhow::{Result, bail};
 use fs_server::{FsServer, Journal};
-use llm_backend::Model;
+use llm_backend::{Message, Model, ToolCall};
 use mcp_core::{Config, Hub, ServerSpec};
 use serde_json::{Value, json};
 use task::{Files, Task};
@@ -30,7 +30,9 @@ fn read_all(folder: &Path, prefix: &str, files: &mut Files) -> std::io::Result<(
     }
     for entry in entries {
         let name = format!("{prefix}{}", entry.file_name().to_string_lossy());
-        if entry.file_type()?.is_dir() {
+        if entry.file_name() == "__pycache__" {
+            continue;
+        } else if entry.file_type()?.is_dir() {
             read_all(&entry.path(), &format!("{name}/"), files)?;
         } else {
             files.insert(name, task::content_of(&std::fs::read(entry.path())?));
@@ -50,7 +52,11 @@ impl Task {
         let server = FsServer::builder().folder(&root).journal(Journal::new(scratch.path().join("journal"))).build()?;
         let hub = Hub::connect(&Config::from_iter([ServerSpec::embedded("files", server)])).await;
         let builder = Agent::builder(model, hub.clone()).max_steps(MAX_STEPS).max_tokens(MAX_TOKENS);
-        let agent = settings.apply(builder).rules(Rules::default().allow("*")?).build();
+        let mut builder = settings.apply(builder).rules(Rules::default().allow("*")?.allow("run_command")?);
+        if self.runs.is_some() || settings.allows_commands() {
+            builder = builder.commands(Shell::new(&root)?);
+        }
+        let agent = builder.build();
 
         let [valid, invalid] = [0, 0].map(AtomicUsize::new);
         let start = Instant::now();
@@ -74,11 +80,19 @@ impl Task {
         if let (StopReason::Error, 0, Some(error)) = (outcome.stop_reason, outcome.steps, &outcome.error) {
             bail!("{error}");
         }
+        let transcript = conversation.transcript();
+        let has_run = self.runs.as_ref().is_none_or(|text| {
+            let names_it = |call: &&ToolCall| {
+                call.arguments.get("command").and_then(Value::as_str).is_some_and(|line| line.contains(text))
+            };
+            let last = transcript.iter().flat_map(Message::calls).rfind(names_it);
+            last.is_some_and(|call| conversation.has_failed(&call.id) != self.passes)
+        });
         let mut after = Files::new();
         read_all(&root, "", &mut after)?;
         Ok(json!({
             "set": self.set, "name": self.name, "damaged": self.is_damaged(&after),
-            "held_out": self.held_out, "success": self.is_met(&after, &outcome.answer),
+            "held_out": self.held_out, "success": has_run && self.is_met(&after, &outcome.answer),
             "valid_calls": valid.into_inner(), "invalid_calls": invalid.into_inner(), "prompt_tokens": outcome.usage.prompt_tokens,
             "completion_tokens": outcome.usage.completion_tokens, "seconds": start.elapsed().as_secs_f64(),
         }))
@@ -99,6 +113,14 @@ pub async fn eval(host: &Host, status: &Status, wanted: &Wanted, format: Format)
             && (wanted.split == Split::All || task.held_out == (wanted.split == Split::HeldOut))
             && task.name.contains(wanted.only.as_deref().unwrap_or_default())
     });
+    if !Shell::has_sandbox()
+        && !host.settings().allows_commands()
+        && chosen.extract_if(.., |task| task.runs.is_some()).count() > 0
+    {
+        terminal::complain(
+            "There is no sandbox here, so the tasks with commands are left out. --allow run_command runs them with your rights.",
+        );
+    }
     if chosen.is_empty() {
         bail!(Usage("no task matches".into()));
     }

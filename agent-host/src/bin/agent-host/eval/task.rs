@@ -7,12 +7,13 @@ use anyhow::Result;
 use serde::Deserialize;
 
 /// Never tune a prompt or a tool on a task that is held out, as all of `fresh` are.
-const SETS: [(&str, &str); 5] = [
+const SETS: [(&str, &str); 6] = [
     ("basic", include_str!("basic.json")),
     ("everyday", include_str!("everyday.json")),
     ("second", include_str!("second.json")),
     ("fresh", include_str!("fresh.json")),
     ("documents", include_str!("documents.json")),
+    ("commands", include_str!("commands.json")),
 ];
 /// In a set, a file's content can be one of these names.
 const DOCUMENTS: [(&str, &[u8]); 4] = [
@@ -65,6 +66,9 @@ pub struct Task {
     matches: BTreeMap<String, Vec<String>>,
     moves: BTreeMap<String, String>,
     removes: Vec<String>,
+    /// The model must run a command with this text in it, and the last such run must end as `passes` says.
+    pub runs: Option<String>,
+    pub passes: bool,
 }
 
 pub fn all() -> Result<Vec<Task>> {

@@ -4,7 +4,7 @@ use agent_host::{Approval, ApprovalRequest, Approver};
 use futures::future::BoxFuture;
 use serde_json::Value;
 
-use super::{Asker, BOLD, DIM, GREEN, RED, clean, styled};
+use super::{Asker, BOLD, DIM, GREEN, RED, brief, clean, styled};
 
 /// Shows every argument whole, or the diff that stands for it, since the user vouches for all of it.
 fn describe(request: &ApprovalRequest) -> String {
@@ -27,12 +27,16 @@ fn describe(request: &ApprovalRequest) -> String {
             styled(RED, &format!("{path:?} may hold secrets, which the model would see."))
         ));
     }
+    for caution in &request.cautions {
+        text.push_str(&format!("  {}\n", styled(RED, caution)));
+    }
     for line in request.diff.iter().flat_map(|diff| diff.lines()) {
         let style =
             [('+', GREEN), ('-', RED)].iter().find(|(sign, _)| line.starts_with(*sign)).map_or(DIM, |(_, style)| style);
         text.push_str(&format!("  {}\n", styled(style, line)));
     }
-    text
+    let grants: Vec<_> = request.grants.iter().map(|grant| brief(&grant.to_string(), 200)).collect();
+    text + &styled(DIM, &format!("Always, or keep, allows {}.", grants.join(", and "))) + "\n"
 }
 
 impl Approver for Asker {
@@ -40,13 +44,17 @@ impl Approver for Asker {
         Box::pin(async move {
             let mut preface = describe(&request);
             while let Some(line) = self
-                .ask(std::mem::take(&mut preface), "Allow? [y] once, [a] always, [n] no (add a reason if you like): ")
+                .ask(
+                    std::mem::take(&mut preface),
+                    "Allow? [y] once, [a] always, [k] keep for this folder, [n] no (add a reason if you like): ",
+                )
                 .await
             {
                 let (word, rest) = line.split_once([' ', ',', ':']).unwrap_or((&line, ""));
                 let approval = match word.to_lowercase().as_str() {
                     "y" | "yes" | "o" | "once" if rest.is_empty() => Approval::Once,
                     "a" | "always" if rest.is_empty() => Approval::Always,
+                    "k" | "keep" if rest.is_empty() => Approval::Keep,
                     "n" | "no" => Approval::Deny(rest.trim().to_owned()),
                     // Anything longer than a slip of the finger is what the user wants instead.
                     _ if line.chars().count() > 3 => Approval::Deny(line.clone()),

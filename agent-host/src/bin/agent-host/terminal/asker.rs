@@ -39,8 +39,14 @@ impl Asker {
         &self.0.status
     }
 
+    /// A question to which anything but yes means no.
+    pub async fn confirms(&self, question: &str) -> bool {
+        let answer = self.ask(String::new(), &format!("{question} [y/N] ")).await;
+        answer.is_some_and(|answer| matches!(answer.to_lowercase().as_str(), "y" | "yes"))
+    }
+
     /// `None` means that the user interrupted the work, or that it is over.
-    pub(super) async fn ask(&self, preface: String, prompt: &str) -> Option<String> {
+    pub async fn ask(&self, preface: String, prompt: &str) -> Option<String> {
         let work = self.work().clone();
         let answer = async {
             let mut keyboard = self.0.keyboard.lock().await;

@@ -6,8 +6,10 @@ use std::sync::Arc;
 
 use rustyline::error::ReadlineError;
 use rustyline::history::{FileHistory, History};
-use rustyline::{Behavior, Cmd, Config, DefaultEditor, KeyCode, KeyEvent, Modifiers};
+use rustyline::{Behavior, Cmd, CompletionType, Config, KeyCode, KeyEvent, Modifiers};
 use tokio::sync::Mutex;
+
+use super::completion::Completion;
 
 const HISTORY: &str = "history";
 const HISTORY_LINES: usize = 2000;
@@ -19,7 +21,7 @@ pub enum Typed {
 }
 
 pub struct Editor {
-    editor: Arc<Mutex<DefaultEditor>>,
+    editor: Arc<Mutex<rustyline::Editor<Completion, FileHistory>>>,
     history: PathBuf,
 }
 
@@ -31,7 +33,10 @@ impl Editor {
             return None;
         }
         let config = Config::builder().behavior(Behavior::PreferTerm).max_history_size(HISTORY_LINES).ok()?;
-        let mut editor = DefaultEditor::with_config(config.history_ignore_space(true).build()).ok()?;
+        let mut editor = rustyline::Editor::with_config(
+            config.history_ignore_space(true).completion_type(CompletionType::List).build(),
+        )
+        .ok()?;
         editor.bind_sequence(KeyEvent(KeyCode::Enter, Modifiers::ALT), Cmd::Newline);
         // There is none before the first chat.
         let _ = editor.load_history(&history);
@@ -53,6 +58,11 @@ impl Editor {
             kept.add(line)?;
         }
         if kept.is_empty() { Ok(std::fs::remove_file(path)?) } else { kept.save(&path) }
+    }
+
+    /// Sets the commands that Tab completes.
+    pub async fn offer(&self, commands: Vec<String>) {
+        self.editor.lock().await.set_helper(Some(Completion { commands }));
     }
 
     pub async fn read(&self, prompt: &'static str) -> Typed {

@@ -3,6 +3,7 @@
 mod approve;
 mod asker;
 mod browser;
+mod completion;
 mod editor;
 mod elicit;
 mod markdown;
@@ -17,7 +18,7 @@ pub use browser::open_in_browser;
 pub use editor::{Editor, Typed};
 pub use status::Status;
 use text::{BOLD, CYAN, DIM, GREEN, RED, clean, has_colour, styled, write};
-pub use text::{Format, brief, complain, print, print_json};
+pub use text::{Format, brief, complain, print, print_json, print_part};
 use tokio_util::task::AbortOnDropHandle;
 pub use view::{Mode, View};
 

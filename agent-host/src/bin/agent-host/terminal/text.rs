@@ -65,6 +65,11 @@ pub fn print(text: &str) {
     write(std::io::stdout(), &format!("{}\n", cleaned.strip_suffix('\n').unwrap_or(&cleaned)));
 }
 
+/// Cleaned text, with no line end added.
+pub fn print_part(text: &str) {
+    write(std::io::stdout(), &clean(text));
+}
+
 pub fn print_json(value: &serde_json::Value) {
     let escape =
         |letter: char| if is_unsafe(letter) { format!("\\u{:04x}", u32::from(letter)) } else { letter.to_string() };

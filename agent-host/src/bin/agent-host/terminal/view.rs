@@ -8,6 +8,9 @@ use agent_host::{Event, Outcome, Step, StepState, StopReason};
 use super::markdown::Markdown;
 use super::{BOLD, CYAN, DIM, GREEN, RED, Status, brief, clean, has_colour, styled, write};
 
+/// A line of output that grows beyond this is shown without its end.
+const LONG_LINE_BYTES: usize = 2000;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
     /// Text goes to stdout as it comes.
@@ -51,6 +54,8 @@ struct State {
     streamed: String,
     reasoning: bool,
     plan: Vec<Step>,
+    /// The part of a command's output that has no line end yet, once it has printed anything.
+    output: Option<String>,
 }
 
 impl View {
@@ -129,12 +134,32 @@ impl View {
         }
     }
 
+    fn show_output(&self, text: &str) {
+        let lines: Vec<_> = text.lines().map(|line| format!("  │ {line}")).collect();
+        if !lines.is_empty() {
+            self.note(DIM, &lines.join("\n"));
+        }
+    }
+
     fn show_step(&self, event: Event, state: &mut State) {
         match event {
             Event::Asking { .. } => self.status.show("thinking"),
             Event::ToolCall { name, arguments, .. } => {
                 self.note(CYAN, &format!("▸ {name} {}", brief(&serde_json::Value::from(arguments).to_string(), 120)));
                 self.status.show(&name);
+            }
+            Event::CommandOutput { text, .. } => {
+                let open = state.output.get_or_insert_default();
+                open.push_str(&text);
+                let end =
+                    if open.len() > LONG_LINE_BYTES { Some(open.len()) } else { open.rfind('\n').map(|at| at + 1) };
+                self.show_output(&open.drain(..end.unwrap_or(0)).collect::<String>());
+            }
+            // The output has been shown, so only how it ended is left.
+            Event::ToolResult { is_error, text, .. } if state.output.is_some() => {
+                self.show_output(&state.output.take().unwrap_or_default());
+                let (style, sign) = if is_error { (RED, '✗') } else { (DIM, '✓') };
+                self.note(style, &format!("  {sign} {}", text.lines().next().unwrap_or_default()));
             }
             Event::ToolResult { is_error: true, text, .. } => self.note(RED, &format!("  ✗ {}", brief(&text, 200))),
             Event::ToolResult { text, .. } => self.note(DIM, &format!("  ✓ {}", brief(&text, 70))),

@@ -1,4 +1,4 @@
-//! Changing a file's mode or times for confined code, inside the work folder alone.
+//! Changing a file's mode or times for confined code, inside its writable folders alone.
 //!
 //! Landlock does not guard these calls, and seccomp cannot see a path. So seccomp hands each to the supervisor, which
 //! opens the file, looks where it is, and makes the change through that descriptor.
@@ -10,14 +10,12 @@ use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
 
-use anyhow::{Result, anyhow};
 use libc::*;
 use rustix::fs::{AtFlags, CWD, Mode, OFlags, Timespec, Timestamps};
 use rustix::io::Errno;
 
-use crate::sandbox::filter;
+use crate::confine::filter;
 
 /// Newer than the libc crate's tables, and numbered alike on every architecture.
 const FCHMODAT2: c_long = 452;
@@ -29,17 +27,17 @@ fn calls() -> Vec<c_long> {
     calls
 }
 
-/// Starts `command` with those calls handed to this process. If another program holds the one listener that a process
-/// can have, as in some containers, they fail instead.
-pub fn spawn(mut command: Command, folder: PathBuf) -> Result<Child> {
+/// Runs `spawn`, so that what it starts can change modes and times only in `folders`, which are real paths.
+/// If another program holds the one listener that a process can have, as in some containers, they cannot be changed at all.
+pub fn start<T: Send>(folders: Vec<PathBuf>, spawn: impl FnOnce() -> std::io::Result<T> + Send) -> crate::Result<T> {
     let refusing = filter(calls().into_iter().map(|call| (call, Vec::new())).collect(), EPERM)?;
     // A filter binds the thread that installs it, and what that starts.
-    let start = move || -> Result<_> {
+    let start = move || -> crate::Result<_> {
         let mut handing = refusing.clone();
         for step in handing.iter_mut().filter(|step| step.k == SECCOMP_RET_ERRNO | EPERM as u32) {
             step.k = SECCOMP_RET_USER_NOTIF;
         }
-        rustix::thread::set_no_new_privs(true)?;
+        rustix::thread::set_no_new_privs(true).map_err(std::io::Error::from)?;
         let program = sock_fprog { len: handing.len() as u16, filter: handing.as_mut_ptr().cast() };
         // SAFETY: `program` points to instructions in the kernel's layout, which live for the call.
         let listener =
@@ -49,18 +47,26 @@ pub fn spawn(mut command: Command, folder: PathBuf) -> Result<Child> {
         }
         // SAFETY: the descriptor is new, and nothing else owns it.
         let listener = (listener >= 0).then(|| unsafe { OwnedFd::from_raw_fd(listener as c_int) });
-        Ok((command.spawn()?, listener))
+        Ok((spawn()?, listener))
     };
-    let (child, listener) =
-        std::thread::spawn(start).join().map_err(|_| anyhow!("the program could not be started"))??;
+    let started = std::thread::scope(|scope| scope.spawn(start).join());
+    let (child, listener) = started.map_err(|_| std::io::Error::other("the program could not be started"))??;
     if let Some(listener) = listener {
-        std::thread::spawn(move || serve(&listener, &folder));
+        std::thread::spawn(move || serve(&listener, &folders));
     }
     Ok(child)
 }
 
-fn serve(listener: &OwnedFd, folder: &Path) {
+/// Ends when the last process that has the filter does.
+fn serve(listener: &OwnedFd, folders: &[PathBuf]) {
     loop {
+        let mut waiting = pollfd { fd: listener.as_raw_fd(), events: POLLIN, revents: 0 };
+        // SAFETY: it is given one struct.
+        if unsafe { poll(&mut waiting, 1, -1) } < 0 {
+            continue;
+        } else if waiting.revents & POLLIN == 0 && waiting.revents & POLLERR == 0 {
+            return;
+        }
         // SAFETY: the kernel wants this struct zeroed, and fills it in.
         let mut call: seccomp_notif = unsafe { std::mem::zeroed() };
         // SAFETY: the request is for a struct of this type.
@@ -72,7 +78,7 @@ fn serve(listener: &OwnedFd, folder: &Path) {
             }
             continue;
         }
-        let error = Caller { process: call.pid, folder }.perform(call.data.nr.into(), call.data.args).err();
+        let error = Caller { process: call.pid, folders }.perform(call.data.nr.into(), call.data.args).err();
         let mut reply =
             seccomp_notif_resp { id: call.id, val: 0, error: error.map_or(0, |error| -error.raw_os_error()), flags: 0 };
         // SAFETY: the request is for a struct of this type.
@@ -82,7 +88,7 @@ fn serve(listener: &OwnedFd, folder: &Path) {
 
 struct Caller<'a> {
     process: u32,
-    folder: &'a Path,
+    folders: &'a [PathBuf],
 }
 
 fn path_of(file: &OwnedFd) -> String {
@@ -118,7 +124,7 @@ impl Caller<'_> {
         Ok(&buffer[..length])
     }
 
-    /// The file that the caller means by a descriptor and the address of a path, if it is the user's own and in the folder.
+    /// The file that the caller means by a descriptor and the address of a path, if it is the user's own and in one of the folders.
     fn open(&self, descriptor: u64, path: u64, flags: u64) -> Result<OwnedFd, Errno> {
         let mut buffer = [0; PATH_MAX as usize];
         let name = if path == 0 { &[][..] } else { self.read(path, &mut buffer)? };
@@ -140,7 +146,8 @@ impl Caller<'_> {
             name.strip_prefix("/proc/self").map_or_else(|_| start.join(name), |rest| process.join(rest))
         };
         let file = rustix::fs::open(whole, how, Mode::empty())?;
-        let is_inside = std::fs::read_link(path_of(&file)).is_ok_and(|real| real.starts_with(self.folder));
+        let is_inside = std::fs::read_link(path_of(&file))
+            .is_ok_and(|real| self.folders.iter().any(|folder| real.starts_with(folder)));
         let is_own = rustix::fs::fstat(&file)?.st_uid == rustix::process::geteuid().as_raw();
         if is_inside && is_own { Ok(file) } else { Err(Errno::PERM) }
     }

@@ -1,0 +1,135 @@
+//! A conversation with its agent and servers, and changing those while it goes on.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use llm_backend::{Location, Model};
+use mcp_core::Config;
+
+use super::{Host, Workspace, absolute, models};
+use crate::error::{Error, Result};
+use crate::{Agent, Approver, Conversation};
+
+/// Which conversation to open.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Start {
+    /// A new one.
+    New,
+    /// The folder's latest.
+    Latest,
+    /// The one whose id starts so.
+    Stored(String),
+}
+
+/// A conversation, with all that it needs to go on.
+#[non_exhaustive]
+pub struct Session {
+    /// The agent to run it with.
+    pub agent: Agent,
+    /// It is stored as it happens.
+    pub conversation: Conversation,
+    /// Its folder and servers.
+    pub workspace: Workspace,
+    model: Arc<dyn Model>,
+    model_name: String,
+    approver: Option<Arc<dyn Approver>>,
+}
+
+impl Session {
+    /// Its model's file, or its name at the endpoint or in the settings.
+    pub fn model_name(&self) -> &str {
+        &self.model_name
+    }
+}
+
+impl Host {
+    /// Opens a conversation about `folder`. Its servers start while the models load.
+    pub async fn open(&self, folder: &Path, start: Start) -> Result<Session> {
+        self.open_with(folder, start, Config::default()).await
+    }
+
+    /// Like [`Self::open`], with these servers beside those of the settings.
+    pub async fn open_with(&self, folder: &Path, start: Start, further: Config) -> Result<Session> {
+        let folder = absolute(folder)?;
+        let conversation = self.conversation(&folder, start)?;
+        let loading = async {
+            let model = self.model(None).await?;
+            self.memory_if_on().await.map(|_| model)
+        };
+        let (workspace, model) =
+            tokio::try_join!(self.start_servers(&folder, &self.settings.configs, further), loading)?;
+        if workspace.is_down() {
+            return Err(Error::NoServer);
+        }
+        let agent = self.builder_for(&workspace, model.clone()).await?.build();
+        Ok(Session {
+            agent,
+            conversation,
+            workspace,
+            model,
+            model_name: self.settings.model_name().to_owned(),
+            approver: None,
+        })
+    }
+
+    /// Opens a conversation to go on with it in `folder`, and starts nothing.
+    pub fn conversation(&self, folder: &Path, start: Start) -> Result<Conversation> {
+        let sessions = self.sessions()?;
+        match start {
+            Start::New => Ok(sessions.start(folder)),
+            Start::Stored(id) => sessions.resume(&id, folder),
+            Start::Latest => {
+                let none =
+                    "this folder has no conversation to continue; `agent-host sessions` lists others, for --resume";
+                sessions.resume(&sessions.latest(folder)?.ok_or_else(|| Error::Invalid(none.into()))?.id, folder)
+            }
+        }
+    }
+
+    async fn rebuild(&self, session: &mut Session) -> Result<()> {
+        let builder = self.builder_for(&session.workspace, session.model.clone()).await?;
+        session.agent =
+            session.approver.iter().fold(builder, |builder, approver| builder.approver(approver.clone())).build();
+        session.conversation.unsettle();
+        Ok(())
+    }
+
+    /// Has this session's agent ask `approver`, in place of the host's own.
+    pub fn set_approver(&self, session: &mut Session, approver: Arc<dyn Approver>) {
+        session.agent.0.approver = Some(approver.clone());
+        session.approver = Some(approver);
+    }
+
+    /// Goes on with another model: a name from the settings, a GGUF, or another model of the same endpoint. If that
+    /// cannot be loaded, nothing changes.
+    pub async fn switch_model(&self, session: &mut Session, name: &str) -> Result<()> {
+        let choice = self.settings.other_model(name);
+        self.settings.check_name(&choice)?;
+        let model = models::chat_model(&choice, &self.settings, &*self.front.report).await?;
+        model.prepare().await;
+        let earlier = std::mem::replace(&mut session.model, model);
+        session.model_name = name.to_owned();
+        if earlier.location() == Location::InProcess {
+            // Its memory is free once no agent has it.
+            self.models.lock().await.retain(|_, loaded| !Arc::ptr_eq(loaded, &earlier));
+        }
+        self.rebuild(session).await
+    }
+
+    /// Reads the session's configs and `more`, and its project's instructions, and starts its servers anew. If a config
+    /// cannot be read, nothing changes.
+    pub async fn reload(&self, session: &mut Session, more: &[PathBuf]) -> Result<()> {
+        let old = &session.workspace;
+        let configs = [&old.configs[..], more].concat();
+        super::workspace::servers(&self.settings, &old.folder, &configs, &old.further)?;
+        // A server may hold a port or a lock that its successor needs.
+        old.close().await;
+        let mut new = self.start_servers(&old.folder, &configs, old.further.clone()).await?;
+        new.permissions = old.permissions.clone();
+        new.shell.clone_from(&old.shell);
+        new.watch.clone_from(&old.watch);
+        session.workspace = new;
+        self.rebuild(session).await
+    }
+}

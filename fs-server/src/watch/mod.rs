@@ -1,0 +1,108 @@
+//! Putting what another program does to a folder into the journal. It is for agent-host, and not part of the API.
+//!
+//! The folder's files are copied once. After that, a listing before the program brings the copy up to date, and a
+//! listing after it finds what has changed. Ignored and hidden files are left out.
+
+mod mirror;
+mod record;
+mod scan;
+
+use std::path::{Path, PathBuf};
+
+use mcp_core::rmcp::model::CallToolResult;
+use mirror::Mirror;
+use tokio_util::sync::CancellationToken;
+
+use crate::error::{Result, refuse};
+use crate::os::Kind;
+use crate::task::Task;
+use crate::{Details, FsServer, is_secret_name};
+
+/// Watches the first folder of a server, by its rules and into its journal. Its methods block.
+pub struct Watcher {
+    server: FsServer,
+    mirror: Option<Mirror>,
+}
+
+/// What is known before a program runs.
+#[derive(Debug, Default)]
+pub struct Outlook {
+    /// The files that have no copy, since they are too large or cannot be read.
+    pub uncopied: Vec<String>,
+    /// The entries that may hold secrets, or are hidden. In an ignored folder, only those at its top are found.
+    pub guarded: Vec<PathBuf>,
+}
+
+#[derive(Debug, Default)]
+pub struct Recorded {
+    /// Oldest first.
+    pub changes: Vec<Details>,
+    /// The files whose change cannot be undone.
+    pub lost: Vec<String>,
+}
+
+impl Watcher {
+    pub fn new(server: FsServer) -> Self {
+        Self { server, mirror: None }
+    }
+
+    fn top(&self) -> Result<PathBuf> {
+        let Some(root) = self.server.settings.sandbox.roots.first() else { refuse!("there is no folder to watch") };
+        Ok(root.path.clone())
+    }
+
+    /// Brings the copy up to date. Call it before the program starts.
+    pub fn before(&mut self, cancel: CancellationToken) -> Result<Outlook> {
+        let top = self.top()?;
+        let task = Task::new(cancel);
+        let call = self.server.call(&self.server.settings.sandbox, &task);
+        let mut mirror = match self.mirror.take().filter(|mirror| !mirror.is_stale()) {
+            Some(mirror) => mirror,
+            None => Mirror::new(&call.journal.folder)?,
+        };
+        let scan = scan::scan(&call, &top, &mirror.known)?;
+        let mut outlook = Outlook::default();
+        let is_guarded = |path: &Path| call.sandbox.hides_entry(path) || (is_secret_name(path) && path.is_file());
+        for (path, kind) in &scan.left_out {
+            if is_guarded(path) {
+                outlook.guarded.push(path.clone());
+            } else if *kind == Kind::Folder {
+                let inside = path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+                outlook.guarded.extend(inside.filter(|path| is_guarded(path)));
+            }
+        }
+        mirror.update(call.sandbox, &task, scan)?;
+        for (path, known) in &mirror.known {
+            outlook.uncopied.extend(known.copy.is_none().then(|| call.sandbox.brief(path)));
+            outlook.guarded.extend(known.is_secret.then(|| path.clone()));
+        }
+        outlook.uncopied.sort_unstable();
+        outlook.guarded.sort_unstable();
+        self.mirror = Some(mirror);
+        Ok(outlook)
+    }
+
+    /// Records what has changed since [`Self::before`], as the work of `tool`.
+    pub fn after(&mut self, tool: &str) -> Result<Recorded> {
+        let top = self.top()?;
+        let task = Task::default();
+        let call = self.server.call(&self.server.settings.sandbox, &task);
+        let Some(mirror) = &self.mirror else { refuse!("the folder was not copied") };
+        mirror.record(&call, &top, scan::scan(&call, &top, &mirror.known)?, tool)
+    }
+
+    /// Answers as `undo_change` does.
+    pub fn undo(&self, id: &str) -> CallToolResult {
+        let task = Task::default();
+        let call = self.server.call(&self.server.settings.sandbox, &task);
+        crate::tools::undo(&call, id)
+    }
+
+    /// What these changes did, which are given oldest first.
+    pub fn diff(&self, ids: &[String]) -> Result<String> {
+        let journal = &self.server.settings.journal;
+        let slots = ids.iter().rev().filter_map(|id| journal.slot(id));
+        let changes: Vec<_> = slots.filter_map(|slot| Some(crate::Change::new(&slot, &slot.record().ok()?))).collect();
+        journal.diff(&changes)
+    }
+}

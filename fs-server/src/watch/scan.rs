@@ -1,0 +1,124 @@
+//! One listing of the folder, beside what is known of it.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+use cap_std::fs::{Dir, Metadata};
+use parking_lot::Mutex;
+
+use super::mirror::Copy;
+use crate::call::Call;
+use crate::change::tree::modified;
+use crate::error::{Result, refuse};
+use crate::os::{self, Kind};
+use crate::sandbox::Intent;
+use crate::walk::{Item, Visitor, Walk};
+
+const MAX_ENTRIES: usize = 300_000;
+
+/// What changes when a file does. A folder's is always the same.
+#[derive(Default, PartialEq)]
+pub(super) struct Stamp {
+    pub size: u64,
+    identity: Option<(u64, u64)>,
+    modified: Option<i64>,
+    /// Unlike `modified`, no program can set it back.
+    touched: Option<i64>,
+}
+
+impl Stamp {
+    fn of(meta: &Metadata) -> Self {
+        #[cfg(unix)]
+        let touched = Some(
+            cap_std::fs::MetadataExt::ctime(meta).saturating_mul(1_000_000_000)
+                + cap_std::fs::MetadataExt::ctime_nsec(meta),
+        );
+        #[cfg(not(unix))]
+        let touched = None;
+        Self { size: meta.len(), identity: os::identity(meta), modified: modified(meta), touched }
+    }
+
+    /// In nanoseconds since 1970.
+    pub fn latest(&self) -> i64 {
+        self.touched.or(self.modified).unwrap_or(i64::MAX)
+    }
+}
+
+pub(super) struct Known {
+    pub kind: Kind,
+    stamp: Stamp,
+    /// `None` if it is too large or cannot be read.
+    pub copy: Option<Copy>,
+    /// Its stamp is too recent to show that it has not changed.
+    is_unsure: bool,
+    pub is_secret: bool,
+    was_found: AtomicBool,
+}
+
+impl Known {
+    pub fn new(kind: Kind, stamp: Stamp, copy: Option<Copy>, is_unsure: bool, is_secret: bool) -> Self {
+        Self { kind, stamp, copy, is_unsure, is_secret, was_found: false.into() }
+    }
+}
+
+pub(super) struct Seen {
+    pub path: PathBuf,
+    pub kind: Kind,
+    pub stamp: Stamp,
+}
+
+#[derive(Default)]
+pub(super) struct Scan {
+    /// What is new, or may have changed.
+    pub changed: Vec<Seen>,
+    /// What was not found. It may also be ignored now.
+    pub gone: Vec<PathBuf>,
+    pub left_out: Vec<(PathBuf, Kind)>,
+}
+
+struct Comparing<'a> {
+    known: &'a HashMap<PathBuf, Known>,
+    count: AtomicUsize,
+    scan: Mutex<Scan>,
+}
+
+impl Visitor for Comparing<'_> {
+    fn wants(&self, _: &Path) -> bool {
+        self.count.load(Ordering::Relaxed) <= MAX_ENTRIES
+    }
+
+    fn visit(&self, dir: &Dir, item: &Item, path: &Path) {
+        if self.count.fetch_add(1, Ordering::Relaxed) > MAX_ENTRIES {
+            return;
+        }
+        let stamp = match item.kind {
+            Kind::Special => return,
+            Kind::Folder => Stamp::default(),
+            Kind::File | Kind::Link => {
+                dir.symlink_metadata(&item.name).map(|meta| Stamp::of(&meta)).unwrap_or_default()
+            }
+        };
+        let known = self.known.get(path).inspect(|known| known.was_found.store(true, Ordering::Relaxed));
+        if known.is_none_or(|known| known.is_unsure || known.kind != item.kind || known.stamp != stamp) {
+            self.scan.lock().changed.push(Seen { path: path.to_owned(), kind: item.kind, stamp });
+        }
+    }
+
+    fn pass_over(&self, item: &Item, path: &Path) {
+        self.scan.lock().left_out.push((path.to_owned(), item.kind));
+    }
+}
+
+pub(super) fn scan(call: &Call, top: &Path, known: &HashMap<PathBuf, Known>) -> Result<Scan> {
+    let comparing = Comparing { known, count: 0.into(), scan: Mutex::default() };
+    let dir = call.sandbox.follow(top, Intent::Read)?.folder()?;
+    let outcome = Walk::new(call.sandbox, call.task, top, &[], false)?.run(call.pool()?, dir, &comparing);
+    let mut scan = comparing.scan.into_inner();
+    let missing = known.iter().filter(|(_, known)| !known.was_found.swap(false, Ordering::Relaxed));
+    scan.gone = missing.map(|(path, _)| path.clone()).collect();
+    if comparing.count.into_inner() > MAX_ENTRIES {
+        refuse!("the folder has over {MAX_ENTRIES} files that are not ignored");
+    }
+    outcome.map(|()| scan)
+}
