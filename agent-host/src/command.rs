@@ -12,7 +12,8 @@ use crate::output::Output;
 use crate::own_tools::RUN_COMMAND;
 use crate::shell::{Ending, Order, Shell};
 use crate::turn::Turn;
-use crate::watch::{Watching, some_of};
+use crate::watch::Watching;
+use crate::watching::some_of;
 use crate::{Event, Failure};
 
 const DEFAULT_SECONDS: u64 = 120;

@@ -54,6 +54,7 @@ mod toolbox;
 mod turn;
 mod undo;
 mod watch;
+mod watching;
 
 pub use agent::{Agent, AgentBuilder};
 pub use approval::{Approval, ApprovalRequest, Approver, Rules};

@@ -1,6 +1,6 @@
 """Benchmarks, each beside a peer in the same run. Each prints one JSON object.
 
-usage: bench.py files|tree|documents|changes|calls|model|agent|jobs|vectors|search|gateway
+usage: bench.py files|tree|documents|changes|calls|model|agent|commands|jobs|vectors|search|gateway
 
 Run it through scripts/bench, which builds and sets up what it needs.
 """
@@ -12,6 +12,7 @@ import tempfile
 
 import engine
 import gateway
+import host
 import jobs
 import models
 import servers
@@ -25,7 +26,8 @@ BENCHMARKS = {
     "changes": jobs.changes,
     "calls": servers.calls,
     "model": engine.model,
-    "agent": models.agent,
+    "agent": host.agent,
+    "commands": host.commands,
     "jobs": jobs.jobs,
     "vectors": models.vectors,
     "search": models.search,

@@ -163,7 +163,7 @@ def test_the_image_boots_into_the_gateway_with_every_service(image, spawn):
 
     call("write_file", path="quince.txt", content="Quinces ripen in October.")
     assert "quince.txt" in json.dumps(ask(address, key, "mcp.fs.list", ["/srv/mcp"]))
-    assert "391" in call("run_python", code="print(17 * 23)")
+    assert "391" in call("python_execute", code="print(17 * 23)")
     assert "there" in call("run_workflow", workflow="a", wait=60)
     assert "work" in call("list_accounts")
     call("list_remotes")

@@ -45,7 +45,7 @@ class Editor:
 
 
 async def say(agent, session, text, *more):
-    reply = await agent.prompt(session_id=session, prompt=[acp.text_block(text), *more])
+    reply = await agent.prompt(session_id=session, prompt=[schema.TextContentBlock(type="text", text=text), *more])
     # The client hands each update to a task of its own.
     await asyncio.sleep(0.1)
     return reply.stop_reason
@@ -64,13 +64,17 @@ def test_an_edit_a_command_and_their_undo_in_a_session_that_is_loaded_again(endp
     )
     picture = io.BytesIO()
     Image.new("RGB", (40, 40)).save(picture, "PNG")
-    notes = acp.resource_block(acp.embedded_text_resource("file:///elsewhere/n.md", "quince"))
+    notes = schema.EmbeddedResourceContentBlock(
+        type="resource", resource={"uri": "file:///elsewhere/n.md", "text": "quince"}
+    )
 
     async def work():
         editor = Editor("no", "once", "always")
         async with editor.agent(*model.flags, "--without", "recovery") as agent:
             session = await new(agent)
-            image = acp.image_block(base64.b64encode(picture.getvalue()).decode(), "image/png")
+            image = schema.ImageContentBlock(
+                type="image", data=base64.b64encode(picture.getvalue()).decode(), mime_type="image/png"
+            )
             assert await say(agent, session, "Change it", image, notes) == "end_turn"
         assert all(part in json.dumps(model.requests[0]) for part in ("data:image/", "quince", "Be brief."))
         diff = {"type": "diff", "path": str(file), "oldText": "one", "newText": "two"}

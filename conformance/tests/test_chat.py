@@ -148,7 +148,7 @@ def test_run_asks_at_the_terminal_though_its_input_is_piped(terminal, endpoint):
 
 def test_chat_from_a_pipe(endpoint):
     done = run("agent-host", *endpoint("One.", "Two.").flags, input="a\n/help\nb\nexit\n")
-    assert done.stdout.startswith("One.\n/tools") and done.stdout.endswith("Two.\n")
+    assert done.stdout.startswith("One.\n/undo") and done.stdout.endswith("Two.\n")
 
 
 def test_a_servers_page_is_opened_only_when_the_user_agrees(terminal, endpoint, config):
@@ -169,12 +169,12 @@ def test_a_servers_page_is_opened_only_when_the_user_agrees(terminal, endpoint, 
     assert results == ["decline", "accept"] and Path("../opened").read_text() == "https://pay.example/1\n"
 
 
-def test_undo_stops_at_another_servers_change_and_a_deleted_conversation_leaves_the_history(
+def test_undo_stops_at_a_change_outside_the_folder_and_a_deleted_conversation_leaves_the_history(
     terminal, endpoint, config, home
 ):
     write = lambda server, path: calls((f"{server}__write_file", {"path": str(Path(path).resolve()), "content": "x"}))
-    model = endpoint(write("ours", "a.txt"), "Wrote a.", write("theirs", "b.txt"), "Wrote b.")
-    path = config(ours=["fs-server", "."], theirs=["mcp-server-filesystem", "."])
+    model = endpoint(write("ours", "a.txt"), "Wrote a.", write("theirs", home / "b.txt"), "Wrote b.")
+    path = config(ours=["fs-server", "."], theirs=["mcp-server-filesystem", home])
     terminal.start("agent-host", "--yes", "--config", path, *model.flags)
     terminal.type("Write my password")
     terminal.sees("Wrote a.")

@@ -74,11 +74,11 @@ def test_skills_are_listed_and_read_when_needed(endpoint, home):
 def test_rules_and_hidden_files_are_flags(endpoint):
     put("private/plan.txt", "quince")
     model = endpoint(
-        calls(("read_text_file", {"path": "private/plan.txt"}), ("create_directory", {"path": "a"})), "Done."
+        calls(("create_directory", {"path": "a"}), ("read_text_file", {"path": "private/plan.txt"})), "Done."
     )
     done = events(
         "run", "Find the plan", *model.flags, "--hide", "private", "--allow", "create_*", "--deny", "delete_*"
     )
-    assert [result["is_error"] for result in done["tool_result"]] == [True, False]
+    assert [result["is_error"] for result in done["tool_result"]] == [False, True]
     assert "quince" not in json.dumps(model.requests) and "delete" not in json.dumps(model.requests[0]["tools"])
     assert "not valid" in run("agent-host", "tools", "--allow", "[", code=2).stderr

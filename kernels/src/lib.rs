@@ -11,6 +11,7 @@
 
 mod attention;
 mod lanes;
+mod operands;
 mod product;
 mod single;
 mod team;
@@ -18,7 +19,8 @@ mod tokens;
 mod weights;
 
 pub use attention::{Attention, Strided};
-pub use product::{Kernel, Product};
+pub use operands::Product;
+pub use product::Kernel;
 pub use team::Team;
 pub use weights::Format;
 

@@ -6,25 +6,10 @@ use std::arch::x86_64::{__m256i, __m512i, _MM_HINT_T1, _mm_prefetch};
 use crate::lanes::Lanes;
 use crate::tokens::Rounded;
 use crate::weights::{Unpacked, block_bytes, groups};
-use crate::{BLOCK, Format, Team};
+use crate::{BLOCK, Format, Product, Team};
 
 /// The most tokens in one task. Their values and sums then stay in the second-level cache.
 const RUN: usize = 256;
-
-/// `outputs[token][row]` becomes the dot product of `weights[row]` and `inputs[token]`. All three are contiguous.
-#[derive(Debug, Clone, Copy)]
-#[expect(missing_docs, reason = "the formula names them")]
-pub struct Product {
-    pub format: Format,
-    pub weights: *const u8,
-    pub inputs: *const f32,
-    pub outputs: *mut f32,
-    /// A multiple of [`PANEL`](crate::PANEL).
-    pub rows: usize,
-    /// The length of a row, which is a multiple of [`BLOCK`].
-    pub depth: usize,
-    pub tokens: usize,
-}
 
 #[derive(Debug, Clone, Copy)]
 enum Instructions {

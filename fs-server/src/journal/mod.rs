@@ -2,6 +2,8 @@
 //!
 //! No change lists the others, so each costs the same however many there are.
 
+#[cfg(windows)]
+mod app_data;
 mod change;
 mod claim;
 mod migrate;
@@ -54,7 +56,7 @@ impl Journal {
         let state = etcetera::base_strategy::Xdg::new().ok().and_then(|base| base.state_dir());
         let usual = state.map(|state| state.join("fs-server").join("journal"));
         #[cfg(windows)]
-        let usual = usual.map(migrate::out_of_app_data);
+        let usual = usual.map(app_data::move_to);
         let stand_in = os::stand_in_for(usual.as_deref()).map(|folder| folder.join("journal"));
         stand_in.iter().for_each(|folder| {
             tracing::warn!("the home folder cannot be written, so the journal is in {}", folder.display())

@@ -6,7 +6,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use super::scan::{Known, Scan, Seen};
+use super::scan::{Copy, Known, Scan, Seen};
 use crate::change::tree::{copy_exactly, modified};
 use crate::error::{At, Result};
 use crate::journal::record::Entry;
@@ -20,12 +20,6 @@ const MAX_FILE_BYTES: u64 = 64 << 20;
 const MAX_BYTES: u64 = 1 << 30;
 /// A file can change again within one tick of its file system's clock, and keep its times. FAT's tick is the longest.
 const TICK: Duration = Duration::from_secs(2);
-
-/// An entry as it was, and where its content is in the pack.
-pub(super) struct Copy {
-    pub entry: Entry,
-    offset: u64,
-}
 
 pub(super) struct Mirror {
     /// The contents, one after another. It has no name, and so goes with the process however that ends.

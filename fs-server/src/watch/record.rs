@@ -6,8 +6,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::Recorded;
-use super::mirror::{Copy, Mirror};
-use super::scan::Scan;
+use super::mirror::Mirror;
+use super::scan::{Copy, Scan};
 use crate::call::Call;
 use crate::change::Changer;
 use crate::error::{At, Result};

@@ -7,10 +7,10 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use cap_std::fs::{Dir, Metadata};
 use parking_lot::Mutex;
 
-use super::mirror::Copy;
 use crate::call::Call;
 use crate::change::tree::modified;
 use crate::error::{Result, refuse};
+use crate::journal::record::Entry;
 use crate::os::{self, Kind};
 use crate::sandbox::Intent;
 use crate::walk::{Item, Visitor, Walk};
@@ -43,6 +43,12 @@ impl Stamp {
     pub fn latest(&self) -> i64 {
         self.touched.or(self.modified).unwrap_or(i64::MAX)
     }
+}
+
+/// An entry as it was, and where its content is in the pack.
+pub(super) struct Copy {
+    pub entry: Entry,
+    pub offset: u64,
 }
 
 pub(super) struct Known {

@@ -72,7 +72,8 @@ fn fast_cores() -> Option<usize> {
     None
 }
 
-#[cfg(all(test, target_os = "linux"))]
+#[cfg(target_os = "linux")]
+#[cfg(test)]
 mod tests {
     #[test]
     fn efficiency_cores_and_hyper_threads_are_not_counted() {

@@ -8,19 +8,18 @@ use std::time::Instant;
 use llama_cpp_2::model::LlamaModel;
 use llama_cpp_2::token::LlamaToken;
 use llguidance::toktrie::SimpleVob;
-use tokio::sync::mpsc::UnboundedSender;
 
 use super::advice::advised;
 use super::decoder::Decoder;
 use super::draft::{self, MAX_DRAFT};
 use super::grammar::Form;
 use super::guide::{Grammars, Guide, OPENER};
+use super::listener::{Listener, send};
 use super::prompt::Prompter;
 use super::sampler::Sampler;
 use super::sequence::Sequence;
 use super::sight::{Projector, is_picture};
-use super::slots::Slots;
-use super::step::Logits;
+use super::slots::{Logits, Slots};
 use crate::loops::Loops;
 use crate::parse::Parser;
 use crate::template::CallStyle;
@@ -28,8 +27,6 @@ use crate::{Error, Event, Finish, Reply, Request, Sampling, Thinking, ToolChoice
 
 /// While nothing of a reply can be shown, progress is reported once in this many tokens.
 const PROGRESS_TOKENS: usize = 32;
-
-pub(super) type Listener = UnboundedSender<Result<Event, Error>>;
 
 pub(super) struct Job {
     pub request: Request,
@@ -51,11 +48,6 @@ pub(super) struct Engine<'a> {
     pub drafts: bool,
     pub threads: usize,
     pub on_gpu: bool,
-}
-
-pub(super) fn send(listener: &Listener, events: impl IntoIterator<Item = Event>) -> Result<(), Error> {
-    let sent = events.into_iter().all(|event| listener.send(Ok(event)).is_ok());
-    if sent && !listener.is_closed() { Ok(()) } else { Err(Error::Inference("cancelled".into())) }
 }
 
 impl Engine<'_> {

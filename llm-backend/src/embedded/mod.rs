@@ -11,6 +11,7 @@ mod grammar;
 mod guide;
 #[cfg(target_arch = "x86_64")]
 mod hook;
+mod listener;
 mod llama;
 mod pace;
 mod placing;
@@ -31,9 +32,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use embeddings::EmbeddedEmbedder;
-use engine::{Engine, Job, Listener};
+use engine::{Engine, Job};
 use futures::StreamExt;
 use futures::future::BoxFuture;
+use listener::Listener;
 pub use llama::quantize;
 use llama_cpp_2::context::params::LlamaContextParams;
 pub use settings::EmbeddedBuilder;

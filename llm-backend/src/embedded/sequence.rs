@@ -6,11 +6,10 @@ use std::time::Instant;
 
 use llama_cpp_2::token::LlamaToken;
 
-use super::engine::{Listener, send};
+use super::listener::{Listener, send};
 use super::prompt::Prompt;
 use super::sight::Projector;
-use super::slots::{Reason, Slots};
-use super::step::{Logits, Step};
+use super::slots::{Logits, Reason, Slots, Step};
 use crate::{Error, Event};
 
 /// A prompt with no more than this to read reports no progress.

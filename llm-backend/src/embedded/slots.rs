@@ -12,7 +12,6 @@ use super::context::Context;
 use super::llama;
 use super::prefix_cache::PrefixCache;
 use super::sight::{Prepared, Projector, UNPLACED};
-use super::step::Step;
 use crate::Error;
 
 /// Why a copy of the recurrent state is kept. There is one for each reason.
@@ -46,6 +45,27 @@ impl Held {
     pub fn position(&self, index: usize) -> usize {
         self.tokens[..index].iter().filter(|token| **token != UNPLACED).count()
     }
+}
+
+/// The scores for the token after each of the tokens that were asked about.
+pub(super) type Logits = Vec<Vec<f32>>;
+
+/// What a slot waits for.
+#[derive(Default)]
+pub(super) enum Step {
+    #[default]
+    None,
+    /// Any number of these may be taken. If that is all, and `scores_last` is set, the last is scored.
+    Read {
+        tokens: Vec<LlamaToken>,
+        scores_last: bool,
+    },
+    /// These are taken together, and the last `scored` are scored.
+    Write {
+        tokens: Vec<LlamaToken>,
+        scored: usize,
+    },
+    Done(Result<Logits, String>),
 }
 
 #[derive(Default)]

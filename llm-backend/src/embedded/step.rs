@@ -4,28 +4,8 @@ use llama_cpp_2::llama_batch::LlamaBatch;
 use llama_cpp_2::token::LlamaToken;
 
 use super::llama;
-use super::slots::Slots;
+use super::slots::{Slots, Step};
 use crate::Error;
-
-/// The scores for the token after each of the tokens that were asked about.
-pub(super) type Logits = Vec<Vec<f32>>;
-
-#[derive(Default)]
-pub(super) enum Step {
-    #[default]
-    None,
-    /// Any number of these may be taken. If that is all, and `scores_last` is set, the last is scored.
-    Read {
-        tokens: Vec<LlamaToken>,
-        scores_last: bool,
-    },
-    /// These are taken together, and the last `scored` are scored.
-    Write {
-        tokens: Vec<LlamaToken>,
-        scored: usize,
-    },
-    Done(Result<Logits, String>),
-}
 
 struct Part {
     id: usize,

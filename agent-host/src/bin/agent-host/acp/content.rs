@@ -4,7 +4,7 @@ use agent_client_protocol::v1::schema::{ContentBlock, EmbeddedResourceResource};
 use agent_host::{Attachment, Prompt, Workspace};
 use llm_backend::Picture;
 
-use super::{Reply, failed, invalid};
+use super::wire::{Reply, failed, invalid};
 
 pub struct Said {
     pub text: String,

@@ -4,6 +4,7 @@ mod approve;
 mod content;
 mod session;
 mod updates;
+mod wire;
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -11,36 +12,21 @@ use std::sync::Arc;
 
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema::*;
-use agent_client_protocol::{Agent, Client, Stdio, on_receive_notification, on_receive_request};
+use agent_client_protocol::{Agent, Stdio, on_receive_notification, on_receive_request};
 use agent_host::{Host, Options, Start};
 use mcp_core::{Config, ServerSpec};
 use parking_lot::Mutex;
 use session::Open;
+use wire::{Connection, Reply, failed, invalid};
 
 use crate::front;
 use crate::terminal::Status;
-
-type Connection = agent_client_protocol::v1::ConnectionTo<Client>;
-type Reply<T> = agent_client_protocol::Result<T>;
 
 const MAX_SESSIONS: usize = 256;
 
 struct State {
     host: Host,
     sessions: Mutex<HashMap<SessionId, Arc<Open>>>,
-}
-
-/// An editor shows the message, and not the data.
-fn failed(error: impl std::fmt::Display) -> agent_client_protocol::Error {
-    let mut failure = agent_client_protocol::Error::internal_error();
-    failure.message = error.to_string();
-    failure
-}
-
-fn invalid(why: &str) -> agent_client_protocol::Error {
-    let mut failure = agent_client_protocol::Error::invalid_params();
-    why.clone_into(&mut failure.message);
-    failure
 }
 
 fn server(given: McpServer) -> Reply<ServerSpec> {

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use super::approve::EditorApprover;
 use super::content::Said;
 use super::updates::Updates;
-use super::{Connection, Reply, failed};
+use super::wire::{Connection, Reply, failed};
 
 const COMMANDS: [(&str, &str); 4] = [
     ("plan", "Work towards a goal in steps"),

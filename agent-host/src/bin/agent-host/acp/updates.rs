@@ -11,7 +11,7 @@ use mcp_core::rmcp::model::JsonObject;
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::Connection;
+use super::wire::Connection;
 use crate::terminal::brief;
 
 const MAX_OLD_BYTES: u64 = 4 << 20;

@@ -1,15 +1,17 @@
 //! `chat`: a conversation at the terminal, or one line at a time from a pipe.
 
+mod choice;
 mod commands;
 mod input;
 mod resume;
 mod server_prompts;
+mod speed;
 mod status;
 
 use agent_host::{Attachment, CancellationToken, Host, Options, Outcome, Prompt, Session, Start, StopReason};
 use anyhow::{Context, Result, bail};
 use input::Source;
-use status::Speed;
+use speed::Speed;
 
 use crate::cli::Flags;
 use crate::exit::{INTERRUPTED, Usage};
@@ -38,7 +40,7 @@ pub async fn chat(options: Options, flags: Flags) -> Result<u8> {
     let attachments = front::attachments(&flags.attach).await?;
     let interrupts = terminal::cancel_on(Signals::Interrupt, starting.clone());
     let start = match flags.start() {
-        Start::Stored(id) if id.is_empty() => resume::pick(&host, asker.as_ref()).await?,
+        Start::Stored(id) if id.is_empty() => choice::pick(&host, asker.as_ref()).await?,
         start => start,
     };
     status.show("starting");

@@ -1,42 +1,9 @@
-//! `/status`, and the speed that it shows.
+//! `/status`.
 
-use std::time::{Duration, Instant};
-
-use agent_host::{Event, Shell};
-use parking_lot::Mutex;
+use agent_host::Shell;
 
 use super::Chat;
 use crate::terminal::{brief, print};
-
-/// Times the model's replies.
-#[derive(Default)]
-pub struct Speed(Mutex<Times>);
-
-#[derive(Default)]
-struct Times {
-    asked: Option<Instant>,
-    first_word: Option<Instant>,
-    /// Of the last reply with any text: the wait for that, and the tokens a second from then on.
-    last: Option<(Duration, f64)>,
-}
-
-impl Speed {
-    pub fn note(&self, event: Event) -> Event {
-        let times = &mut *self.0.lock();
-        match &event {
-            Event::Asking { .. } => *times = Times { asked: Some(Instant::now()), first_word: None, last: times.last },
-            Event::Text(_) | Event::Reasoning(_) => drop(times.first_word.get_or_insert_with(Instant::now)),
-            Event::Used(usage) => {
-                if let (Some(asked), Some(first)) = (times.asked.take(), times.first_word) {
-                    let seconds = first.elapsed().as_secs_f64().max(1e-3);
-                    times.last = Some((first - asked, usage.completion_tokens.saturating_sub(1) as f64 / seconds));
-                }
-            }
-            _ => {}
-        }
-        event
-    }
-}
 
 impl Chat {
     pub(super) fn show_status(&self) {
@@ -47,7 +14,7 @@ impl Chat {
             Some(tokens) => format!("Context:   {tokens}{size} tokens"),
             None => format!("Context:   no count yet{size} tokens"),
         });
-        print(&match self.speed.0.lock().last {
+        print(&match self.speed.last() {
             Some((wait, rate)) => {
                 format!("Speed:     {:.1} s to the first word, then {rate:.1} tokens a second", wait.as_secs_f64())
             }
