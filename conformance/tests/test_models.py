@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -11,7 +12,7 @@ from pathlib import Path
 import huggingface_hub
 import openai
 import pytest
-from support import CHAT_MODEL, EMBEDDING_MODEL, TOOL_MODEL, events, http, put, run
+from support import CHAT_MODEL, EMBEDDING_MODEL, TOOL_MODEL, events, http, put, run, wait_for
 
 GREEDY = ["--temperature", 0, "--max-tokens", 200]
 
@@ -204,3 +205,16 @@ def test_a_large_schema_is_followed_or_refused(serve):
         ask(tools=[{"type": "function", "function": {"name": "f", "parameters": wide(70)}}], tool_choice="required")[0]
         == 200
     )
+
+
+@pytest.mark.parametrize("is_deleted", [False, True])
+def test_a_running_chat_does_not_store_the_state_of_a_deleted_conversation(spawn, home, monkeypatch, is_deleted):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(home / "cache"))
+    flags = ["--model", CHAT_MODEL, "--deny", "*", "--max-tokens", 4]
+    chat = spawn("agent-host", *flags, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    print("Say hello to the quince tree. " * 20, "/status", sep="\n", file=chat.stdin, flush=True)
+    wait_for(lambda: "Model:" in chat.stdout.readline())
+    if is_deleted:
+        run("agent-host", "sessions", "delete", run("agent-host", "sessions").stdout.split()[0])
+    chat.communicate()
+    assert len(list(home.rglob("*.conversation"))) == (0 if is_deleted else 1)

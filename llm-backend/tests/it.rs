@@ -25,9 +25,13 @@ fn real() -> PathBuf {
 }
 
 fn hybrid(folder: &tempfile::TempDir) -> EmbeddedBuilder {
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../conformance/checks/make_hybrid_model.py");
-    let path = folder.path().join("hybrid.gguf");
-    assert!(Command::new(test_tool("venv/bin/python")).arg(script).arg(&path).status().unwrap().success());
+    tiny(folder, "qwen35")
+}
+
+fn tiny(folder: &tempfile::TempDir, family: &str) -> EmbeddedBuilder {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../conformance/checks/make_tiny_model.py");
+    let path = folder.path().join(family).with_extension("gguf");
+    assert!(Command::new(test_tool("venv/bin/python")).arg(script).arg(&path).arg(family).status().unwrap().success());
     builder(path)
 }
 
@@ -273,6 +277,47 @@ async fn a_long_prompt_does_not_hold_up_a_short_one_and_a_common_one_is_read_onc
     let (first, second) = both.await;
     let [first, second] = [first, second].map(|reply| reply.unwrap().usage);
     assert!(first.prompt_tokens > 1300 && first.cached_tokens + second.cached_tokens > 1200, "{first:?} {second:?}");
+}
+
+fn numbers(range: std::ops::Range<usize>) -> String {
+    range.map(|number| format!("{number} ")).collect()
+}
+
+fn about(text: String) -> Request {
+    let mut request = greedy(vec![Message::user(text)], Vec::new(), 30);
+    request.thinking = Thinking::Off;
+    request
+}
+
+#[tokio::test]
+async fn a_recurrent_state_is_copied_before_it_passes_what_two_prompts_share() {
+    let folder = tempfile::tempdir().unwrap();
+    let model = hybrid(&folder).load().await.unwrap();
+    let ask = |question| model.complete(about(format!("{}{}", numbers(1000..1660), numbers(question))));
+    let (first, second) = futures::join!(ask(2000..2100), ask(3000..3100));
+    assert!(first.unwrap().usage.cached_tokens + second.unwrap().usage.cached_tokens > 2500);
+}
+
+#[tokio::test]
+async fn a_window_that_another_conversation_has_overwritten_is_read_again() {
+    let folder = tempfile::tempdir().unwrap();
+    let base = tiny(&folder, "gemma3");
+    let model = base.clone().load().await.unwrap();
+    for text in [numbers(0..60), numbers(1000..1200), numbers(0..200)] {
+        model.complete(about(text)).await.unwrap();
+    }
+    let edited = about(numbers(1000..1060));
+    let alone = base.load().await.unwrap().complete(edited.clone()).await.unwrap();
+    assert_eq!(said(&model.complete(edited).await.unwrap()), said(&alone));
+}
+
+#[tokio::test]
+async fn a_model_with_two_rotations_says_the_same_after_its_context_has_grown() {
+    let folder = tempfile::tempdir().unwrap();
+    let model = tiny(&folder, "phi3").load().await.unwrap();
+    let before = model.complete(about(numbers(0..20))).await.unwrap();
+    model.complete(about(numbers(1000..1900))).await.unwrap();
+    assert_eq!(said(&model.complete(about(numbers(0..20))).await.unwrap()), said(&before));
 }
 
 #[tokio::test]

@@ -167,10 +167,18 @@ fn identify(path: &Path) -> io::Result<String> {
     Ok(hash.finalize().to_hex()[..32].to_owned())
 }
 
-/// Whether some layers attend only to a window of recent tokens.
-pub(super) fn has_window(model: &LlamaModel) -> bool {
+/// The longest context in which llama.cpp rotates by the short factors, for a model that also has long ones (LongRoPE).
+pub(super) fn short_rope_limit(model: &LlamaModel) -> Option<usize> {
+    let family = model.meta_val_str("general.architecture").ok()?;
+    let value = |key: &str| model.meta_val_str(&format!("{family}.rope.scaling.{key}")).ok();
+    let has_both = value("attn_factor").is_some() || value("type").is_some_and(|kind| kind == "longrope");
+    value("original_context_length").filter(|_| has_both)?.parse().ok()
+}
+
+/// How many recent tokens some layers attend to, or 0 if all see everything.
+pub(super) fn window(model: &LlamaModel) -> usize {
     // SAFETY: `LlamaModel` is a transparent wrapper of this pointer, as in `load`.
-    unsafe { sys::llama_model_n_swa(*std::ptr::from_ref(model).cast()) > 0 }
+    unsafe { sys::llama_model_n_swa(*std::ptr::from_ref(model).cast()).max(0) as usize }
 }
 
 #[cfg(test)]

@@ -117,6 +117,8 @@ impl EmbeddedBuilder {
         let threads = cores::thread_count(self.threads);
         let slots = self.slots.unwrap_or(if on_gpu { 1 } else { CPU_SLOTS });
         let most = size as usize * slots;
+        // A state cannot move between contexts that rotate differently, so none may be on the short side of that limit.
+        let least = llama::short_rope_limit(&model).filter(|limit| *limit < most).map_or(0, |limit| limit + 1);
         let contexts = |needed: usize| {
             if needed > most {
                 return Err(format!("{needed} tokens do not fit in the context"));
@@ -128,13 +130,13 @@ impl EmbeddedBuilder {
                 _ if needed > size as usize => needed.next_multiple_of(size as usize / 4),
                 _ => needed.next_power_of_two().clamp(first, size as usize),
             };
-            let parameters = LlamaContextParams::default().with_n_ctx(NonZeroU32::new(tokens as u32));
+            let parameters = LlamaContextParams::default().with_n_ctx(NonZeroU32::new(tokens.max(least) as u32));
             let parameters = parameters.with_n_seq_max(slots as u32).with_kv_unified(true);
             context::Context::new(&model, parameters.with_n_batch(BATCH).with_n_ubatch(BATCH), threads)
         };
         // A file that is replaced in place keeps most of its samples, so its time counts too.
         let scope = format!(
-            "{identity} {:?} {on_gpu} {:?}",
+            "{identity} {:?} {on_gpu} {least} {:?}",
             self.path.metadata().and_then(|meta| meta.modified()).ok(),
             self.gpu_layers
         );
@@ -144,7 +146,9 @@ impl EmbeddedBuilder {
             contexts: Box::new(contexts),
             all: (0..slots).map(|_| slots::Slot::default()).collect(),
             is_recurrent: model.is_recurrent() || model.is_hybrid(),
-            has_window: llama::has_window(&model),
+            window: llama::window(&model),
+            chunk: if on_gpu || model.n_params() < 500_000_000 { BATCH as usize } else { 128 },
+            batches: 0,
             cache: cache.map(|folder| {
                 prefix_cache::PrefixCache::new(folder, self.cache_bytes, scope, self.keeps_conversations)
             }),
@@ -159,8 +163,7 @@ impl EmbeddedBuilder {
             threads,
             on_gpu,
         };
-        let chunk = if on_gpu || model.n_params() < 500_000_000 { BATCH as usize } else { 128 };
-        scheduler::run(&engine, &inbox.open(size as usize), chunk, pace::Pace::new(threads, !on_gpu));
+        scheduler::run(&engine, &inbox.open(size as usize), pace::Pace::new(threads, !on_gpu));
         Ok(())
     }
 }

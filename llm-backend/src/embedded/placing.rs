@@ -1,6 +1,7 @@
 //! Giving a prompt the slot in which least of it must be read, and putting away the conversation that was there.
 
 use std::cmp::Reverse;
+use std::time::Instant;
 
 use super::prefix_cache::Kind;
 use super::prompt::{Prompt, common_prefix};
@@ -13,9 +14,11 @@ const WORTH_KEEPING: usize = 64;
 impl Slots<'_> {
     /// Whether another request is about to read much of this prompt, so that it is better to wait and copy that.
     pub fn is_being_read(&self, prompt: &Prompt) -> bool {
+        // A recurrent state must be copied before a batch takes it past the end of what is shared.
+        let margin = if self.is_recurrent { self.chunk } else { WORTH_KEEPING };
         self.all.iter().any(|slot| {
             let shared = slot.prompt.as_ref().map_or(0, |other| common_prefix(other, &prompt.tokens));
-            shared > slot.held.tokens.len() + WORTH_KEEPING
+            shared > slot.held.tokens.len() + margin
         })
     }
 
@@ -47,6 +50,7 @@ impl Slots<'_> {
             self.restore(id, tokens, &state);
         }
         self.rewind(id, prompt.reusable(&self.all[id].held.tokens));
+        self.all[id].last_used = Some(Instant::now());
         Some(id)
     }
 
@@ -64,8 +68,11 @@ impl Slots<'_> {
         let held = &self.all[id].held;
         let turn = held.turn;
         // Such a state cannot be cut once it has been restored.
-        let end = if self.is_recurrent || self.has_window { turn } else { held.tokens.len() };
-        if self.cache.as_ref().is_none_or(|cache| !cache.keeps_conversations)
+        let end = if self.is_recurrent || self.window > 0 { turn } else { held.tokens.len() };
+        if self
+            .cache
+            .as_ref()
+            .is_none_or(|cache| !cache.keeps_conversations || cache.was_emptied_after(self.all[id].last_used))
             || turn == 0
             || end < held.on_disk + WORTH_KEEPING
             || self.reachable(id, end) != end

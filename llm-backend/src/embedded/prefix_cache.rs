@@ -9,14 +9,16 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::thread::JoinHandle;
-use std::time::SystemTime;
+use std::time::{Instant, SystemTime};
 
 use llama_cpp_2::token::LlamaToken;
 
 /// Part of every key. The state's layout belongs to llama.cpp, so this changes with its version too.
-const FORMAT: &str = "prefix 2, llama-cpp-sys-2 0.1.161";
+const FORMAT: &str = "prefix 3, llama-cpp-sys-2 0.1.161";
 /// Of each kind. A lookup lists them all.
 const MAX_FILES: usize = 256;
+/// This file's time is when conversations were last forgotten.
+const FORGOTTEN: &str = "forgotten";
 
 /// Each kind has its own share of the room, so that conversations never push a tool list out.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,8 +38,11 @@ impl Kind {
     }
 }
 
-/// Deletes the stored states of conversations.
+/// Deletes the stored states of conversations. Those that a running program still holds are not stored later.
 pub(super) fn forget_conversations(folder: &Path) -> io::Result<()> {
+    if folder.exists() {
+        File::create(folder.join(FORGOTTEN))?.set_modified(SystemTime::now())?;
+    }
     Kind::Conversation.files(folder).try_for_each(fs::remove_file)
 }
 
@@ -59,6 +64,12 @@ impl PrefixCache {
     pub fn new(folder: PathBuf, max_bytes: u64, scope: String, keeps_conversations: bool) -> Self {
         let max_bytes = if keeps_conversations { max_bytes / 2 } else { max_bytes };
         Self { folder, max_bytes, scope, keeps_conversations, writer: None }
+    }
+
+    pub fn was_emptied_after(&self, time: Option<Instant>) -> bool {
+        let emptied = self.folder.join(FORGOTTEN).metadata().and_then(|meta| meta.modified());
+        let age = emptied.ok().and_then(|emptied| emptied.elapsed().ok());
+        age.zip(time).is_some_and(|(age, time)| age < time.elapsed())
     }
 
     fn entry(&self, kind: Kind, tokens: &[LlamaToken]) -> (PathBuf, [u8; 32]) {

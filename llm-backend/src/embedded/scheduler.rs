@@ -9,8 +9,8 @@ use std::task::{Context, Waker};
 use super::engine::{Engine, Job};
 use super::pace::Pace;
 
-/// Runs until the jobs end. `chunk` is the most tokens of prompts in a batch, between which they can be stopped.
-pub(super) fn run(engine: &Engine, jobs: &Receiver<Job>, chunk: usize, mut pace: Pace) {
+/// Runs until the jobs end.
+pub(super) fn run(engine: &Engine, jobs: &Receiver<Job>, mut pace: Pace) {
     let slots = engine.slots.borrow().all.len();
     let mut running = Vec::new();
     loop {
@@ -24,7 +24,7 @@ pub(super) fn run(engine: &Engine, jobs: &Receiver<Job>, chunk: usize, mut pace:
             let mut slots = engine.slots.borrow_mut();
             pace.run(|threads| {
                 slots.context.set_threads(threads);
-                slots.step(chunk);
+                slots.step();
             });
         }
     }

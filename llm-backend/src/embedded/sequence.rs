@@ -8,7 +8,7 @@ use llama_cpp_2::token::LlamaToken;
 
 use super::listener::{Listener, send};
 use super::prompt::Prompt;
-use super::sight::Projector;
+use super::sight::{Projector, is_picture};
 use super::slots::{Logits, Reason, Slots, Step};
 use crate::{Error, Event};
 
@@ -105,6 +105,9 @@ impl<'s, 'a> Sequence<'s, 'a> {
     /// Brings the sequence to `all` and then `draft`. Scores the last of `all`, and each guess that is taken.
     pub async fn write(&self, all: &[LlamaToken], draft: &[LlamaToken]) -> Result<Logits, Error> {
         self.slots.borrow_mut().rewind(self.id, all.len() - 1);
+        if all[self.len()..].iter().any(is_picture) {
+            return Err(Error::Inference("another request took the room of this one's picture. Ask again".into()));
+        }
         // After a wrong guess a recurrent state is back at its checkpoint, and catches up before it guesses again.
         let draft = if self.len() + 1 < all.len() { &[] } else { draft };
         if !draft.is_empty() {

@@ -36,8 +36,6 @@ pub(super) struct Held {
     /// How many of the tokens the cache on disk has.
     pub on_disk: usize,
     checkpoints: Vec<(Reason, usize, Rc<Vec<u8>>)>,
-    /// A restored sliding-window state lacks its older positions, so it cannot be cut below this length.
-    floor: usize,
 }
 
 impl Held {
@@ -73,6 +71,7 @@ pub(super) struct Slot {
     pub held: Held,
     /// The prompt of the request that is using the slot.
     pub prompt: Option<Vec<LlamaToken>>,
+    /// When its last request began or ended.
     pub last_used: Option<Instant>,
     pub step: Step,
 }
@@ -86,7 +85,11 @@ pub(super) struct Slots<'a> {
     pub contexts: Contexts<'a>,
     pub all: Vec<Slot>,
     pub is_recurrent: bool,
-    pub has_window: bool,
+    /// How many tokens the layers with a sliding window see, or 0.
+    pub window: usize,
+    /// The most tokens of prompts in a batch, between which they can be stopped.
+    pub chunk: usize,
+    pub batches: usize,
     pub cache: Option<PrefixCache>,
 }
 
@@ -124,14 +127,13 @@ impl Slots<'_> {
             }
         }
         self.context = larger;
-        (0..self.all.len()).for_each(|id| self.find_floor(id));
         Ok(())
     }
 
-    fn find_floor(&mut self, id: usize) {
-        let held = &mut self.all[id].held;
-        let has_gap = self.has_window && self.context.kv_cache_seq_pos_min(id as i32) > 0;
-        held.floor = if has_gap { held.tokens.len() } else { 0 };
+    /// llama.cpp drops what has left the window when it saves a state, and whenever another slot needs the room.
+    fn lacks_window_at(&self, id: usize, length: usize) -> bool {
+        let first = usize::try_from(self.context.kv_cache_seq_pos_min(id as i32)).unwrap_or(0);
+        first > 0 && self.all[id].held.position(length) + 1 < first + self.window
     }
 
     pub fn clear(&mut self, id: usize) {
@@ -177,7 +179,7 @@ impl Slots<'_> {
             _ if self.is_recurrent => {
                 held.checkpoints.iter().map(|(_, at, _)| *at).filter(|at| *at <= length).max().unwrap_or(0)
             }
-            _ if length < held.floor => 0,
+            _ if self.window > 0 && self.lacks_window_at(id, length) => 0,
             _ => length,
         }
     }
@@ -207,7 +209,6 @@ impl Slots<'_> {
         self.clear(id);
         if self.reserve(tokens.len()).is_ok() && self.context.restore(id, state, false) {
             self.all[id].held = Held { on_disk: tokens.len(), tokens, ..Held::default() };
-            self.find_floor(id);
             self.checkpoint(id, Reason::Shared);
         } else {
             self.clear(id);

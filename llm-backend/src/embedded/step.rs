@@ -7,6 +7,9 @@ use super::llama;
 use super::slots::{Slots, Step};
 use crate::Error;
 
+/// In one batch of this many the oldest prompt goes first, so that a stream of short ones cannot keep it waiting.
+const OLDEST_FIRST: usize = 4;
+
 struct Part {
     id: usize,
     tokens: Vec<LlamaToken>,
@@ -15,7 +18,7 @@ struct Part {
 
 impl Slots<'_> {
     /// Replies go first. Prompts get `chunk` tokens between them, the shortest first, and a quarter of that beside a reply.
-    fn parts(&self, chunk: usize) -> Vec<Part> {
+    fn parts(&self) -> Vec<Part> {
         let mut room = self.context.n_batch() as usize;
         let mut parts = Vec::new();
         let mut readers = Vec::new();
@@ -29,8 +32,12 @@ impl Slots<'_> {
                 _ => {}
             }
         }
-        room = room.min(if parts.is_empty() { chunk } else { chunk / 4 });
-        readers.sort_by_key(|(_, tokens, _)| tokens.len());
+        room = room.min(if parts.is_empty() { self.chunk } else { self.chunk / 4 });
+        if self.batches.is_multiple_of(OLDEST_FIRST) {
+            readers.sort_by_key(|(id, ..)| self.all[*id].last_used);
+        } else {
+            readers.sort_by_key(|(_, tokens, _)| tokens.len());
+        }
         for (id, tokens, scores_last) in readers {
             let count = tokens.len().min(room);
             room -= count;
@@ -60,8 +67,9 @@ impl Slots<'_> {
     }
 
     /// Evaluates one batch. Each slot that had a part in it is then [`Step::Done`].
-    pub fn step(&mut self, chunk: usize) {
-        let parts = self.parts(chunk);
+    pub fn step(&mut self) {
+        self.batches += 1;
+        let parts = self.parts();
         if parts.is_empty() {
             return;
         }

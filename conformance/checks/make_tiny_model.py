@@ -1,7 +1,8 @@
-"""Writes a tiny GGUF of the partly recurrent `qwen35` architecture, with random weights.
+"""Writes a tiny GGUF with random weights.
 
-usage: make_hybrid_model.py OUT_FILE
+usage: make_tiny_model.py OUT_FILE [qwen35|gemma3|phi3]
 
+`qwen35`, the default, is partly recurrent. `gemma3` has a sliding window, and `phi3` two sets of rotation factors.
 It has Qwen3.5's real chat template, from the installed `trl` package, and a byte vocabulary in which the
 template's tags are special tokens. Its text is noise, but it depends on the whole history.
 """
@@ -25,7 +26,11 @@ def byte_tokens() -> list[str]:
     return [chr(byte if byte in printable else next(spare)) for byte in range(256)]
 
 
-def layer_shapes(recurrent: bool) -> dict[str, tuple[int, ...]]:
+def layer_shapes(family: str, recurrent: bool) -> dict[str, tuple[int, ...]]:
+    if family == "phi3":
+        norms: dict[str, tuple[int, ...]] = {"attn_norm": (WIDTH,), "ffn_norm": (WIDTH,)}
+        rows = {"attn_qkv": (HEADS + 2) * HEAD, "attn_output": WIDTH, "ffn_up": 2 * WIDTH, "ffn_down": WIDTH}
+        return norms | {name: (count, WIDTH) for name, count in rows.items()}
     inner = STATE * HEADS
     shared = {"attn_norm": (WIDTH,), "post_attention_norm": (WIDTH,)}
     shapes: dict[str, tuple[int, ...]] = {
@@ -43,11 +48,13 @@ def layer_shapes(recurrent: bool) -> dict[str, tuple[int, ...]]:
     else:
         shapes |= {"attn_q": (2 * HEADS * HEAD, WIDTH), "attn_k": (HEAD, WIDTH), "attn_v": (HEAD, WIDTH)}
         shapes |= {"attn_q_norm": (HEAD,), "attn_k_norm": (HEAD,), "attn_output": (WIDTH, HEADS * HEAD)}
+    if family == "gemma3":
+        shapes |= {"attn_q": (HEADS * HEAD, WIDTH), "ffn_norm": (WIDTH,), "post_ffw_norm": (WIDTH,)}
     return shapes
 
 
-def main(out: Path) -> None:
-    writer = gguf.GGUFWriter(out, "qwen35")
+def main(out: Path, family: str = "qwen35") -> None:
+    writer = gguf.GGUFWriter(out, family)
     writer.add_context_length(16384)
     writer.add_embedding_length(WIDTH)
     writer.add_block_count(LAYERS)
@@ -56,12 +63,20 @@ def main(out: Path) -> None:
     writer.add_head_count_kv(1)
     writer.add_layer_norm_rms_eps(1e-6)
     writer.add_rope_dimension_count(HEAD)
-    writer.add_rope_dimension_sections([6, 5, 5, 0])
-    writer.add_ssm_conv_kernel(CONVOLUTION)
-    writer.add_ssm_inner_size(STATE * HEADS)
-    writer.add_ssm_state_size(STATE)
-    writer.add_ssm_time_step_rank(HEADS)
-    writer.add_ssm_group_count(HEADS)
+    if family == "gemma3":
+        writer.add_sliding_window(96)
+    elif family == "phi3":
+        writer.add_rope_scaling_orig_ctx_len(4096)
+        writer.add_rope_scaling_attn_factors(1.0)
+        for length, factor in (("short", 1), ("long", 8)):
+            writer.add_tensor(f"rope_factors_{length}.weight", np.full(HEAD // 2, factor, np.float32))
+    else:
+        writer.add_rope_dimension_sections([6, 5, 5, 0])
+        writer.add_ssm_conv_kernel(CONVOLUTION)
+        writer.add_ssm_inner_size(STATE * HEADS)
+        writer.add_ssm_state_size(STATE)
+        writer.add_ssm_time_step_rank(HEADS)
+        writer.add_ssm_group_count(HEADS)
 
     plain = [*byte_tokens(), "ĊĊ"]
     kinds = gguf.TokenType
@@ -90,8 +105,8 @@ def main(out: Path) -> None:
     writer.add_tensor("output_norm.weight", weights((WIDTH,)))
     writer.add_tensor("output.weight", output)
     for layer in range(LAYERS):
-        recurrent = layer % 4 != 3
-        for name, shape in layer_shapes(recurrent).items():
+        recurrent = family == "qwen35" and layer % 4 != 3
+        for name, shape in layer_shapes(family, recurrent).items():
             writer.add_tensor(f"blk.{layer}.{name}.weight", weights(shape))
         if recurrent:
             # A slow decay, so that a wrong state still shows many tokens later.
@@ -104,4 +119,4 @@ def main(out: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), *sys.argv[2:])
