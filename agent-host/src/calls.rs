@@ -17,6 +17,7 @@ use crate::output::Output;
 use crate::own_tools::{LOAD_SKILL, READ_RESULT, RUN_COMMAND, SEARCH_TOOLS, USE_TOOL};
 use crate::target::{Resolved, Target};
 use crate::turn::Turn;
+use crate::watching::caution;
 use crate::{Event, Failure, Shell};
 
 const MAX_PARALLEL: usize = 8;
@@ -82,7 +83,11 @@ impl Turn<'_> {
         // A call that can change something is alone in its group.
         let mut watching = None;
         if let Some((call, target)) = ready.iter().find(|(_, target)| target.is_untracked()) {
-            watching = self.start_watching().await.ok().map(|watching| (watching, *call, target.tool.name.clone()));
+            let started = self.start_watching().await;
+            if setup.watch.is_some() && !cancel.is_cancelled() {
+                self.warn_before(&target.tool.name, caution(&started));
+            }
+            watching = started.ok().map(|watching| (watching, *call, target.tool.name.clone()));
         }
         if cancel.is_cancelled() {
             return Err(Error::Cancelled);

@@ -10,10 +10,10 @@ use crate::entry::Entry;
 use crate::error::{Error, Result};
 use crate::output::Output;
 use crate::own_tools::RUN_COMMAND;
-use crate::shell::{Ending, Order, Shell};
+use crate::shell::{Ending, Order, Ran, Shell};
 use crate::turn::Turn;
 use crate::watch::Watching;
-use crate::watching::some_of;
+use crate::watching::{caution, some_of};
 use crate::{Event, Failure};
 
 const DEFAULT_SECONDS: u64 = 120;
@@ -36,19 +36,11 @@ pub(crate) struct Prospect {
 }
 
 fn prospect(shell: &Shell, watching: &Result<Watching>) -> Prospect {
-    let mut cautions = Vec::new();
+    let mut cautions = Vec::from_iter(caution(watching));
     let mut guarded: Vec<_> = shell.private_inside().collect();
     match watching {
-        Ok(Watching { outlook, .. }) => {
-            guarded.extend(outlook.guarded.iter().cloned());
-            if !outlook.uncopied.is_empty() {
-                let files = some_of(&outlook.uncopied);
-                cautions.push(format!("A change to {files} cannot be undone: too large to copy, or unreadable."));
-            }
-        }
-        Err(error) => {
-            cautions.push(format!("What it does cannot be undone, and it can read any secret in the folder: {error}."))
-        }
+        Ok(Watching { outlook, .. }) => guarded.extend(outlook.guarded.iter().cloned()),
+        Err(_) => cautions.push("It can read any secret in the folder.".into()),
     }
     let has_sandbox = Shell::has_sandbox();
     let mut exposed = Vec::new();
@@ -59,11 +51,20 @@ fn prospect(shell: &Shell, watching: &Result<Watching>) -> Prospect {
                 .into(),
         );
         guarded.clear();
-    } else if !guarded.is_empty() && !Shell::can_guard_files() {
+    } else if !guarded.is_empty() && !shell.has_own_mounts() {
         let name = |path: PathBuf| path.strip_prefix(shell.folder()).unwrap_or(&path).to_string_lossy().into_owned();
         exposed.extend(guarded.drain(..).map(name));
     }
     Prospect { cautions, is_kept_from_secrets: has_sandbox && watching.is_ok() && exposed.is_empty(), exposed, guarded }
+}
+
+/// A failed command's result, with the reason why it could not read a file that it names.
+fn explained(ran: &Ran, guarded: &[PathBuf]) -> String {
+    let names = guarded.iter().filter_map(|path| Some(path.file_name()?.to_str()?.to_owned()));
+    match &names.filter(|name| ran.output.contains(name)).collect::<Vec<_>>()[..] {
+        [] => ran.to_string(),
+        named => format!("{ran}\nCommands cannot read {}, which may hold secrets.", some_of(named)),
+    }
 }
 
 impl Turn<'_> {
@@ -94,14 +95,7 @@ impl Turn<'_> {
         if self.cancel.is_cancelled() {
             return Err(Error::Cancelled);
         }
-        for caution in now
-            .cautions
-            .iter()
-            .filter(|caution| self.conversation.warned.insert((*caution).clone()))
-            .collect::<Vec<_>>()
-        {
-            self.notice(format!("before {RUN_COMMAND}: {caution}"));
-        }
+        self.warn_before(RUN_COMMAND, now.cautions);
         self.conversation.push(Entry::Started { id: call.id.clone(), untracked: Some(RUN_COMMAND.into()) })?;
         self.save().await?;
 
@@ -122,7 +116,7 @@ impl Turn<'_> {
                 Ending::Exited(0) => Output::text(ran.to_string()),
                 Ending::TimedOut(_) => Output::failed(Failure::Timeout, ran.to_string()),
                 Ending::Cancelled => Output::failed(Failure::Interrupted, ran.to_string()),
-                _ => Output::failed(Failure::Tool { file_error: None }, ran.to_string()),
+                _ => Output::failed(Failure::Tool { file_error: None }, explained(&ran, &now.guarded)),
             },
         })
     }

@@ -5,10 +5,12 @@ import os
 import socket
 import sqlite3
 import stat
+import subprocess
+import time
 from pathlib import Path
 
 import pytest
-from support import calls, events, is_running, put, run
+from support import calls, events, is_running, put, run, wait_for
 
 ALLOWED = ["--allow", "run_command"]
 
@@ -98,6 +100,7 @@ def test_the_sandbox_holds_writes_secrets_and_the_network(ran, home):
         and outside.read_text() == "quince"
         and not (home / "new").exists()
     )
+    assert said(ran("cat .env")).endswith('Commands cannot read ".env", which may hold secrets.')
     assert "status 0" in said(ran("set -e; echo a >new; cat new; chmod +x new; touch ~/.cache/pip/b; mktemp"))
     with socket.create_server(("127.0.0.1", 0)) as server:
         connect = f"exec 3<>/dev/tcp/127.0.0.1/{server.getsockname()[1]}"
@@ -109,7 +112,8 @@ def test_real_toolchains_work_in_it(ran):
     put("src/lib.rs", "#[test] fn adds() { assert_eq!(1 + 1, 2) }")
     put(".gitignore", "target")
     put("package.json", '{"scripts": {"test": "node -p 6*7"}}')
-    put("test_a.py", "def test_a(tmp_path): assert tmp_path")
+    put(".npmrc", "engine-strict=true")
+    put("test_a.py", "import multiprocessing\ndef test_a(tmp_path): assert multiprocessing.Pool(1).apply(abs, [-1])")
     real = Path(f"~{os.environ.get('USER', 'root')}").expanduser()
     homes = {"RUSTUP_HOME": os.environ.get("RUSTUP_HOME", f"{real}/.rustup"), "PYENV_ROOT": f"{real}/.pyenv"}
     line = "set -e; unset CARGO_TARGET_DIR; git init -q; git add -A; cargo test -q; npm test; python -m pytest -q"
@@ -152,6 +156,60 @@ def test_undo_and_redo_take_back_all_that_a_command_did(endpoint):
     for order, state in [("/undo", before), ("/redo", after), ("/undo", before)]:
         chat(order + "\n")
         assert tree() == state, order
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "mv app.db app.db.bak",
+        "mv app.db a.txt",
+        "mkdir -p videos/old && mv film.mp4 videos/old",
+        "mv web site",
+        "rm a.txt && mv web/uploads a.txt",
+        "echo a.txt >>.gitignore && echo new >a.txt",
+        "sed s/a/b/ s.sh >t && mv t s.sh",
+        "chmod 600 s.sh",
+        "sed -i s/a/b/ locked && touch new && chmod 444 new",
+        "echo more >>one",
+        "rm a.txt && mkdir a.txt && touch a.txt/b a.txt/b.db",
+    ],
+)
+def test_undo_restores_moves_modes_and_links_also_of_files_that_have_no_copy(ran, endpoint, line):
+    put(".gitignore", "*.db\n/web/uploads\n")
+    for name in ("app.db", "a.txt", "web/index", "web/x.db", "web/uploads/a.jpg", "s.sh", "locked", "one"):
+        put(name, f"a {name}")
+    with open("film.mp4", "wb") as film:
+        film.truncate((65 << 20) * ("film" in line))
+    os.chmod("s.sh", 0o755)
+    os.chmod("locked", 0o444)
+    os.link("one", "two")
+    before = tree()
+    assert "status 0" in said(ran(line))
+    after = tree()
+    for order, state in [("/undo", before), ("/redo", after), ("/undo", before)]:
+        run("agent-host", "-c", *endpoint("No.").flags, input=order + "\n")
+        assert tree() == state, order
+
+
+def test_undo_leaves_what_came_from_an_ignored_folder_and_what_has_changed_since(ran, endpoint):
+    put(".gitignore", "built\n*.db")
+    for name in ("built/only", "keep", "x.db"):
+        put(name, name)
+    time.sleep(0.1)
+    [notice] = ran("mv built/only .; rm keep x.db; echo a >>log")["notice"]
+    put("log", "later")
+    assert '"only", "x.db" cannot be undone' in notice["text"]
+    assert run("agent-host", "-c", *endpoint("No.").flags, input="/undo\n").stdout.endswith(":\nlog\n")
+    assert [Path(name).read_text() for name in ("only", "keep", "log")] == ["built/only", "keep", "later"]
+
+
+def test_others_changes_and_the_hosts_own_files_are_not_the_commands(endpoint, spawn, home, monkeypatch):
+    monkeypatch.chdir(home)
+    model = endpoint(command("touch began; until [ -e other ]; do sleep .05; done; sleep 1"), "Ran.")
+    first = spawn("agent-host", "run", "Go", *model.flags, *ALLOWED, "--json", stdout=subprocess.PIPE)
+    wait_for(Path("began").exists)
+    run("agent-host", "call", "write_file", json.dumps({"path": "other", "content": "a"}))
+    assert json.loads(first.communicate()[0].splitlines()[-1])["changes"] == [{"path": "began", "action": "created"}]
 
 
 def test_undo_keeps_what_the_user_has_changed_since(ran, endpoint):

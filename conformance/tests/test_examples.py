@@ -11,8 +11,9 @@ import pytest
 from support import BIN, REPOSITORY, calls, put, run
 
 EXAMPLES = REPOSITORY / "examples/src/bin"
+NAMES = sorted(path.stem for path in EXAMPLES.iterdir())
 # Taken before a test gets a home of its own.
-CARGO_ENV = os.environ | {"CARGO_TARGET_DIR": str(BIN.parent / "pasted")}
+CARGO_ENV = dict(os.environ)
 
 
 def dependencies(name):
@@ -21,7 +22,8 @@ def dependencies(name):
     return re.sub(r'^(\S+) = \{ git = "[^"]+"', rf'\1 = {{ path = "{REPOSITORY}/\1"', block, flags=re.MULTILINE)
 
 
-def cargo(*words, cwd, env=CARGO_ENV):
+def cargo(*words, cwd, target=BIN.parent / "pasted"):
+    env = CARGO_ENV | {"CARGO_TARGET_DIR": str(target)}
     done = subprocess.run(["cargo", *words], cwd=cwd, env=env, capture_output=True, text=True)
     assert done.returncode == 0 and "warning" not in done.stderr, done.stderr
     return done.stdout
@@ -36,27 +38,25 @@ def paste(name):
     return crate
 
 
-@pytest.mark.timeout(900)
-@pytest.mark.parametrize("name", sorted({path.stem for path in EXAMPLES.iterdir()} - {"embedded-agent"}))
-def test_an_example_compiles_in_a_new_crate_without_llama_cpp(name):
-    crate = paste(name)
-    cargo("check", cwd=crate)
-    assert "llama-cpp" not in cargo("tree", cwd=crate)
-
-
-@pytest.mark.timeout(900)
-def test_the_embedded_example_compiles_with_its_own_dependencies_alone():
-    # A new crate would build llama.cpp again, so this one is given the workspace's libraries.
-    crate = paste("embedded-agent")
-    assert "llama-cpp" in cargo("tree", cwd=crate)
-    env = CARGO_ENV | {"CARGO_TARGET_DIR": str(BIN.parent)}
-    built = cargo("build", "--workspace", "--all-targets", "--message-format=json", cwd=REPOSITORY, env=env)
+@pytest.fixture(scope="module")
+def libraries():
+    built = cargo("build", "--workspace", "--all-targets", "--message-format=json", cwd=REPOSITORY, target=BIN.parent)
     units = [unit for unit in map(json.loads, built.splitlines()) if unit["reason"] == "compiler-artifact"]
-    libraries = {unit["target"]["name"]: name for unit in units for name in unit["filenames"] if name.endswith(".rlib")}
-    names = [name.replace("-", "_") for name in re.findall(r"^(\S+) = ", dependencies("embedded-agent"), re.MULTILINE)]
-    externs = [f"--extern={name}={libraries[name]}" for name in names]
+    # A crate that macros use too is built twice, and for them with fewer features.
+    units.sort(key=lambda unit: len(unit["features"]))
+    return {unit["target"]["name"]: name for unit in units for name in unit["filenames"] if name.endswith(".rlib")}
+
+
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize("name", NAMES)
+def test_an_example_compiles_with_its_own_dependencies_alone(name, libraries):
+    # A new crate would build them all again, as released_examples.py does. This one is given the workspace's.
+    crate = paste(name)
+    assert ("llama-cpp" in cargo("tree", cwd=crate)) == (name == "embedded-agent")
+    names = [used.replace("-", "_") for used in re.findall(r"^(\S+) = ", dependencies(name), re.MULTILINE)]
+    externs = [f"--extern={used}={libraries[used]}" for used in names]
     rustc = ["rustc", "--edition=2024", "--emit=metadata", "-Dwarnings", f"-Ldependency={BIN}/deps", *externs]
-    subprocess.run([*rustc, "src/main.rs"], cwd=crate, env=env, check=True)
+    subprocess.run([*rustc, "src/main.rs"], cwd=crate, env=CARGO_ENV, check=True)
 
 
 def test_the_client_calls_a_tool():

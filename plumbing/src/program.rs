@@ -39,6 +39,7 @@ pub fn exit<E: std::fmt::Display>(name: &str, program: impl FnOnce() -> Result<(
 }
 
 /// Starts listening for SIGTERM and Ctrl-C at once, and resolves on the first.
+#[cfg_attr(not(unix), expect(clippy::manual_async_fn, reason = "on Unix it acts before it is polled"))]
 pub fn shutdown_signal() -> impl Future<Output = ()> {
     #[cfg(unix)]
     let terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate());

@@ -20,6 +20,7 @@ use rustix::thread::UnshareFlags;
 pub struct Covers {
     /// Each cover, and the path that it lies over.
     mounts: Vec<(CString, CString)>,
+    shared_memory: Option<CString>,
     /// The user and the group stay what they are.
     maps: [(&'static CStr, String); 3],
 }
@@ -33,7 +34,7 @@ impl Covers {
     pub fn new(paths: &[PathBuf], scratch: &Path) -> io::Result<Self> {
         let file = scratch.join("file");
         let folder = scratch.join("folder");
-        std::fs::File::options().write(true).create_new(true).mode(0).open(&file)?;
+        std::fs::File::options().write(true).create_new(true).mode(0o0).open(&file)?;
         // With no right at all, it could not be cleared away.
         std::fs::DirBuilder::new().mode(0o500).create(&folder)?;
         let mount = |path: &PathBuf| Ok((c_path(if path.is_dir() { &folder } else { &file })?, c_path(path)?));
@@ -43,7 +44,12 @@ impl Covers {
             (c"/proc/self/uid_map", same(rustix::process::geteuid().as_raw())),
             (c"/proc/self/gid_map", same(rustix::process::getegid().as_raw())),
         ];
-        Ok(Self { mounts: paths.iter().map(mount).collect::<io::Result<_>>()?, maps })
+        Ok(Self { mounts: paths.iter().map(mount).collect::<io::Result<_>>()?, shared_memory: None, maps })
+    }
+
+    /// Also lays `folder` over /dev/shm, where Python's multiprocessing and others keep their locks.
+    pub fn with_shared_memory(self, folder: &Path) -> io::Result<Self> {
+        Ok(Self { shared_memory: Some(c_path(folder)?), ..self })
     }
 
     /// Whether this system allows them. `scratch` is as for [`Self::new`].
@@ -65,6 +71,10 @@ impl Covers {
             )?;
         }
         mount_change(c"/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?;
+        if let Some(folder) = &self.shared_memory {
+            // Most programs do without it.
+            let _ = mount_bind(folder.as_c_str(), c"/dev/shm");
+        }
         for (cover, path) in &self.mounts {
             match mount_bind(cover.as_c_str(), path.as_c_str()) {
                 // It has gone, or lies under another cover.

@@ -26,6 +26,7 @@ pub use workspace::Workspace;
 
 use crate::error::{Error, Result};
 use crate::setup::DEFAULT_CONTEXT;
+use crate::watch::Watches;
 use crate::{Agent, AgentBuilder, Approver, Memory, Permissions, Project, Sessions};
 
 /// Makes agents from the user's settings. It loads each model once, and has no folder of its own.
@@ -45,6 +46,7 @@ pub struct Host {
     /// By their names in the settings. `None` is the default one.
     models: Mutex<HashMap<Option<String>, Arc<dyn Model>>>,
     memory: OnceCell<Memory>,
+    watches: Watches,
 }
 
 /// What the front end provides.
@@ -96,7 +98,13 @@ impl HostBuilder {
     /// Reads the settings. It starts no server, and loads no model.
     pub fn build(self) -> Result<Host> {
         let models = Mutex::new(self.model.map(|model| (None, model)).into_iter().collect());
-        Ok(Host { settings: Settings::resolve(self.options)?, front: self.front, models, memory: OnceCell::new() })
+        Ok(Host {
+            settings: Settings::resolve(self.options)?,
+            front: self.front,
+            models,
+            memory: OnceCell::new(),
+            watches: Watches::default(),
+        })
     }
 }
 
@@ -142,9 +150,10 @@ impl Host {
             }
         }
         let configs = configs.iter().map(|path| absolute(path)).collect::<Result<_>>()?;
-        let permissions = Permissions::new(&self.settings.data_folder()?, &workspace::base(&self.settings, &folder));
-        let (shell, watch) = workspace::shell_and_watch(&self.settings, &folder)?;
-        Ok(Workspace { folder, hub, files, configs, further, permissions, shell, watch })
+        let base = workspace::base(&self.settings, &folder);
+        let permissions = Permissions::new(&self.settings.data_folder()?, &base);
+        let (shell, watch) = workspace::shell_and_watch(&self.settings, &folder, &self.watches)?;
+        Ok(Workspace { folder, base, hub, files, configs, further, permissions, shell, watch })
     }
 
     /// An agent with the settings, the memory and the approver. `model` is a name in the settings, or the default one.
@@ -153,10 +162,7 @@ impl Host {
     }
 
     async fn builder_for(&self, workspace: &Workspace, model: Arc<dyn Model>) -> Result<AgentBuilder> {
-        let project = Project::read(
-            &workspace::base(&self.settings, &workspace.folder),
-            model.context_size().unwrap_or(DEFAULT_CONTEXT),
-        );
+        let project = Project::read(&workspace.base, model.context_size().unwrap_or(DEFAULT_CONTEXT));
         if !project.files().is_empty() {
             (self.front.report)(Startup::Instructions(project.files().to_vec()));
         }

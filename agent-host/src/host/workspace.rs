@@ -7,7 +7,7 @@ use mcp_core::{Config, Hub, ServerSpec};
 
 use super::settings::Settings;
 use crate::error::Result;
-use crate::watch::Watch;
+use crate::watch::{Watch, Watches};
 use crate::{Permissions, Shell};
 
 /// The host scales a picture down itself, so its own file tools may read a whole photo.
@@ -16,6 +16,7 @@ const MEDIA_BYTES: u64 = 64 << 20;
 /// A folder, and the servers that were started for it. Several conversations can share one.
 pub struct Workspace {
     pub(super) folder: PathBuf,
+    pub(super) base: PathBuf,
     pub(super) hub: Hub,
     pub(super) files: Option<FsServer>,
     /// The config files that its servers came from.
@@ -38,7 +39,11 @@ fn file_server(settings: &Settings) -> fs_server::Builder {
 }
 
 /// What lets other programs work in the folder, and their work be undone.
-pub(super) fn shell_and_watch(settings: &Settings, folder: &Path) -> Result<(Option<Shell>, Option<Watch>)> {
+pub(super) fn shell_and_watch(
+    settings: &Settings,
+    folder: &Path,
+    watches: &Watches,
+) -> Result<(Option<Shell>, Option<Watch>)> {
     let base = base(settings, folder);
     let Ok(mut shell) = Shell::new(&base) else { return Ok((None, None)) };
     shell.set_network(settings.command_network);
@@ -46,7 +51,9 @@ pub(super) fn shell_and_watch(settings: &Settings, folder: &Path) -> Result<(Opt
     let is_inside =
         |path: &Path| dunce::canonicalize(folder.join(path)).is_ok_and(|real| real.starts_with(shell.folder()));
     let is_protected = settings.folders.iter().any(|allowed| allowed.is_read_only && is_inside(&allowed.path));
-    let watch = file_server(settings).folder(&base).build().ok().map(Watch::new);
+    let own = shell.private.iter().filter(|path| path.starts_with(&base) || path.starts_with(shell.folder()));
+    let watcher = own.fold(file_server(settings), |builder, path| builder.deny(path.to_string_lossy())).folder(&base);
+    let watch = watches.of(shell.folder(), || watcher.build().ok());
     Ok(((!is_protected).then_some(shell), watch))
 }
 
@@ -81,6 +88,11 @@ impl Workspace {
     /// The folder at which relative paths start.
     pub fn folder(&self) -> &Path {
         &self.folder
+    }
+
+    /// Where the model's paths and commands start: the first folder of the file tools, or else [`Self::folder`].
+    pub fn base(&self) -> &Path {
+        &self.base
     }
 
     /// Its servers.

@@ -63,14 +63,22 @@ impl Shell {
         let temporary = scratch.join("tmp");
         std::fs::create_dir(&temporary)?;
         command.env("TMPDIR", &temporary);
+        let shared_memory = scratch.join("shm");
+        std::fs::create_dir(&shared_memory)?;
         let cargo = std::env::var_os("CARGO_HOME").map_or_else(|| expand("~/.cargo"), PathBuf::from);
         let mut readable = toolchains();
         readable.extend(["config.toml", "config"].map(|name| cargo.join(name)));
         readable.extend(self.readable.iter().cloned());
         let caches = CACHES.iter().map(expand).chain(CARGO_CACHES.map(|name| cargo.join(name)));
-        let writable: Vec<_> = caches.chain([self.folder.clone(), temporary]).flat_map(std::fs::canonicalize).collect();
+        let writable: Vec<_> = caches
+            .chain([self.folder.clone(), temporary, shared_memory.clone()])
+            .flat_map(std::fs::canonicalize)
+            .collect();
         let policy = Policy { readable, writable, network: self.has_network(), is_metered: false };
-        let covers = (!guarded.is_empty()).then(|| Covers::new(guarded, scratch)).transpose()?;
+        let covers = self
+            .has_own_mounts()
+            .then(|| Covers::new(guarded, scratch)?.with_shared_memory(&shared_memory))
+            .transpose()?;
         sandbox::confine(command.as_std_mut(), policy.prepare()?, covers);
         let runtime = tokio::runtime::Handle::current();
         sandbox::start(policy.writable, move || {

@@ -6,8 +6,8 @@ mod process;
 pub(crate) mod words;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use plumbing::family::Family;
@@ -24,6 +24,7 @@ const OWN_OUTPUT_BYTES: usize = 8000;
 pub struct Shell {
     folder: PathBuf,
     network: Arc<AtomicBool>,
+    has_own_mounts: OnceLock<bool>,
     /// What a command may read outside the folder, besides programs.
     pub(crate) readable: Vec<PathBuf>,
     /// The host's own files, which a command may not reach even inside the folder.
@@ -48,7 +49,13 @@ impl Shell {
     pub fn new(folder: &Path) -> Result<Self> {
         let real =
             dunce::canonicalize(folder).map_err(|error| Error::Invalid(format!("{}: {error}", folder.display())))?;
-        Ok(Self { folder: real, network: Arc::default(), readable: Vec::new(), private: Vec::new() })
+        Ok(Self {
+            folder: real,
+            network: Arc::default(),
+            has_own_mounts: OnceLock::new(),
+            readable: Vec::new(),
+            private: Vec::new(),
+        })
     }
 
     /// Whether this machine can confine a command. If not, a command has all of the user's rights.
@@ -59,12 +66,14 @@ impl Shell {
         false
     }
 
-    /// Whether the sandbox can keep a command from single files in the folder.
-    pub(crate) fn can_guard_files() -> bool {
-        #[cfg(target_os = "linux")]
-        return tempfile::tempdir().is_ok_and(|scratch| sandbox::Covers::are_possible(scratch.path()));
-        #[cfg(not(target_os = "linux"))]
-        false
+    /// Whether a command in the sandbox gets mounts of its own, which keep it from single files in the folder.
+    pub(crate) fn has_own_mounts(&self) -> bool {
+        *self.has_own_mounts.get_or_init(|| {
+            #[cfg(target_os = "linux")]
+            return tempfile::tempdir().is_ok_and(|scratch| sandbox::Covers::are_possible(scratch.path()));
+            #[cfg(not(target_os = "linux"))]
+            false
+        })
     }
 
     /// Whether commands in the sandbox may use the network.

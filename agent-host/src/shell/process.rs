@@ -65,8 +65,8 @@ pub(super) fn command(line: &str, folder: &Path) -> Command {
     #[cfg(unix)]
     let mut command = {
         let mut shell = Command::new(if Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" });
-        // One pipe keeps output and errors in their order.
-        shell.args(["-c", &format!("exec 2>&1; {line}")]);
+        // One pipe keeps output and errors in their order. With the trap, a read of the terminal fails and does not hang.
+        shell.args(["-c", &format!("exec 2>&1; trap '' TTIN TTOU; {line}")]);
         shell
     };
     #[cfg(windows)]

@@ -1,9 +1,15 @@
 //! Which commands one approval covers.
 
-/// Programs that run whatever follows them, so that their first words say nothing.
+/// Programs whose next word names a kind of work. That of another, such as `rm` or `sudo`, says nothing of the rest.
 #[rustfmt::skip]
-const RUNNERS: [&str; 16] = [
-    "bash", "cmd", "command", "doas", "env", "eval", "exec", "find", "nice", "nohup", "sh", "ssh", "sudo", "time", "timeout", "xargs",
+const TOOLS: [&str; 32] = [
+    "bun", "bundle", "cargo", "cmake", "composer", "deno", "dotnet", "git", "go", "gradle", "gradlew", "just", "make", "mix", "mvn", "mypy",
+    "node", "npm", "npx", "php", "pip", "pnpm", "poetry", "pytest", "python", "rake", "ruby", "ruff", "swift", "uv", "yarn", "zig",
+];
+/// Programs that run, or act on, whatever follows them.
+#[rustfmt::skip]
+const OPEN_ENDED: [&str; 17] = [
+    "bash", "cmd", "cp", "env", "find", "mv", "node", "perl", "php", "python", "rm", "ruby", "sh", "ssh", "sudo", "xargs", "zsh",
 ];
 /// A word after which the next one names what is run.
 const LEADS_ON: [&str; 4] = ["-m", "exec", "run", "x"];
@@ -18,14 +24,22 @@ fn plain(line: &str) -> Option<Vec<&str>> {
 pub(crate) fn first_words(line: &str) -> Option<String> {
     let words = plain(line)?;
     let count = 2 + words.iter().skip(1).take_while(|word| LEADS_ON.contains(word)).count();
-    let first = words.get(..count)?;
+    let (program, rest) = words.get(..count)?.split_first()?;
     let is_telling = |word: &&str| {
-        let name = word.rsplit('/').next().unwrap_or_default();
         !word.contains(['=', '"', '\''])
-            && !RUNNERS.contains(&name)
+            && !OPEN_ENDED.contains(&name(word))
             && (!word.starts_with('-') || LEADS_ON.contains(word))
     };
-    first.iter().all(is_telling).then(|| first.join(" "))
+    (!program.contains('=') && TOOLS.contains(&name(program)) && rest.iter().all(is_telling))
+        .then(|| words[..count].join(" "))
+}
+
+/// A program's name, without its folder or version.
+fn name(word: &str) -> &str {
+    word.rsplit('/')
+        .next()
+        .unwrap_or_default()
+        .trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.')
 }
 
 #[cfg(test)]
@@ -47,6 +61,9 @@ mod tests {
         for line in [
             "make",
             "rm -rf x",
+            "rm tmp.txt",
+            "uv run python3",
+            "A=/make rm x",
             "python -c 'x'",
             "A=1 make test",
             "/usr/bin/env rm x",

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::Path;
 
 use super::in_place::hash_from;
-use super::tree::{CREATED_BYTES, Tree};
+use super::tree::{CREATED_BYTES, MOVED_BYTES, Tree};
 use super::{Changer, Landed, STEP_BYTES};
 use crate::error::{At, Result};
 use crate::journal::record::{Action, Entry, Step};
@@ -25,16 +25,24 @@ impl Changer<'_> {
         Ok(Action::Write { offset: 0, existed, after, patch: None })
     }
 
-    /// A file, a link or an empty folder is new, as are `new_parents` of the folders above it.
+    /// A file, a link or a folder is new, as are `new_parents` of the folders above it.
     pub fn adopt_creation(&mut self, place: &Place, new_parents: usize) -> Result<()> {
         let action = match place.kind() {
-            Some(Kind::File) => Self::written(place, false)?,
+            // Undoing a write is refused for a read-only file.
+            Some(Kind::File) if !place.existing()?.permissions().readonly() => Self::written(place, false)?,
             _ => Action::Create {
                 fingerprint: Tree::at(place, self.scope.task).current_fingerprint(CREATED_BYTES)?,
                 kept: None,
             },
         };
         self.adopt(&place.path, new_parents, action);
+        Ok(())
+    }
+
+    /// What was at `from` is now at `place`.
+    pub fn adopt_move(&mut self, from: &Path, place: &Place, new_parents: usize) -> Result<()> {
+        let fingerprint = Tree::at(place, self.scope.task).current_fingerprint(MOVED_BYTES)?;
+        self.adopt(&place.path, new_parents, Action::Move { from: from.to_owned(), fingerprint });
         Ok(())
     }
 

@@ -22,7 +22,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
-pub(crate) use undo::{Wanted, undo};
+pub(crate) use undo::{Wanted, undo, undo_what_stands};
 pub(crate) use write::{Content, MAX_EDIT_BYTES, Opened};
 
 use crate::error::{At, Result};
@@ -79,6 +79,8 @@ pub(crate) struct Changer<'a> {
     record: Record,
     /// For each step, what applying it needs besides its record.
     staged: Vec<staged::Staged>,
+    /// How many steps staging has begun on.
+    opened: usize,
     /// How many steps have been started on.
     reached: usize,
     checked_bytes: u64,
@@ -115,6 +117,7 @@ impl<'a> Changer<'a> {
                 ..journal.new_record(tool)
             },
             staged: Vec::new(),
+            opened: 0,
             reached: 0,
             checked_bytes: 0,
             flush: Flush::default(),
@@ -125,6 +128,7 @@ impl<'a> Changer<'a> {
     /// Starts a step at `place`, and makes the folders above it.
     fn open_step(&mut self, place: &mut Place, action: Action) -> Result<Step> {
         self.scope.task.check()?;
+        self.opened += 1;
         let step =
             Step { number: self.staged.len(), path: place.path.clone(), new_parents: place.missing.len(), action };
         if let Some(claim) = &self.claim {

@@ -1,6 +1,6 @@
 //! Undoing a change. The undo is a change too, so it is as safe, and can be undone by its id.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::in_place::hash_from;
 use super::settle::{read_all, unpatched};
@@ -74,8 +74,7 @@ fn choose(scope: Scope, wanted: Wanted) -> Result<(Slot, Record)> {
     Ok((slot, record))
 }
 
-/// Returns the change that was undone, and the undo.
-pub(crate) fn undo(scope: Scope, wanted: Wanted) -> Result<(Change, Landed)> {
+fn begin<'a>(scope: Scope<'a>, wanted: Wanted) -> Result<(Slot, Record, Changer<'a>)> {
     // A change that a kill interrupted may be the newest, or may have marked the newest as undone.
     super::repair(scope.sandbox, scope.journal)?;
     let (slot, record) = choose(scope, wanted)?;
@@ -89,6 +88,29 @@ pub(crate) fn undo(scope: Scope, wanted: Wanted) -> Result<(Change, Landed)> {
     }
     changer.record.reverts = Some(slot.id());
     changer.record.is_undo = !record.is_undo;
+    Ok((slot, record, changer))
+}
+
+/// Like [`undo`], but passes over the steps that cannot be taken back, unless that is all. It also returns their paths.
+///
+/// What another program did is not one whole: a log that it goes on writing must not keep a deleted file from coming back.
+pub(crate) fn undo_what_stands(scope: Scope, id: &str) -> Result<(Change, Landed, Vec<PathBuf>)> {
+    let (slot, record, mut changer) = begin(scope, Wanted::Id(id))?;
+    let mut left = Vec::new();
+    for step in record.steps.iter().rev() {
+        if let Err(error) = changer.revert(&slot, step) {
+            left.push(step.path.clone());
+            if changer.opened > changer.staged.len() || left.len() == record.steps.len() {
+                return Err(error);
+            }
+        }
+    }
+    Ok((Change::new(&slot, &record), changer.commit()?, left))
+}
+
+/// Returns the change that was undone, and the undo.
+pub(crate) fn undo(scope: Scope, wanted: Wanted) -> Result<(Change, Landed)> {
+    let (slot, record, mut changer) = begin(scope, wanted)?;
     let staged = record.steps.iter().rev().try_for_each(|step| changer.revert(&slot, step));
     match (staged.and_then(|()| changer.commit()), wanted) {
         (Ok(landed), _) => Ok((Change::new(&slot, &record), landed)),

@@ -43,6 +43,7 @@ pub(crate) fn list(dir: &Dir, mut visit: impl FnMut(&OsStr, Kind) -> bool) -> io
     let mut entries = fs::RawDir::new(dir, &mut buffer);
     #[cfg(not(target_os = "linux"))]
     let mut entries = fs::Dir::read_from(dir)?;
+    #[cfg_attr(not(target_os = "linux"), expect(clippy::while_let_on_iterator, reason = "on Linux it is no iterator"))]
     while let Some(entry) = entries.next() {
         let entry = entry?;
         let name = OsStr::from_bytes(entry.file_name().to_bytes());

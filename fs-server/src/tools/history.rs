@@ -25,6 +25,16 @@ pub(super) fn undo(call: &Call, Undo { id }: Undo) -> Result<Reply> {
     Ok(call.changed(landed, Reply::new(format!("Successfully undid change {}: {}", undone.id, undone.summary))))
 }
 
+pub(super) fn undo_what_stands(call: &Call, id: &str) -> Result<Reply> {
+    let (undone, landed, left) = change::undo_what_stands(call.scope(), id)?;
+    let mut text = format!("Successfully undid change {}: {}", undone.id, undone.summary);
+    if !left.is_empty() {
+        let heading = format!("{text}\nThese stay as they are, since they have changed or cannot be written:");
+        text = call.listed(heading, left.iter().map(|path| call.sandbox.brief(path)));
+    }
+    Ok(call.changed(landed, Reply::new(text)))
+}
+
 pub(super) fn list(call: &Call, Nothing {}: Nothing) -> Result<Reply> {
     let changes = call.journal.changes()?.filter(|change| change.paths.iter().all(|path| call.sandbox.may_read(path)));
     let changes = changes.filter(|change| call.task.may_touch(change.caller.as_deref()));

@@ -60,7 +60,7 @@ fn spec<A: DeserializeOwned + JsonSchema + 'static, R: Into<CallToolResult> + 's
 
 /// What `undo_change` does with this id.
 pub(crate) fn undo(call: &Call, id: &str) -> CallToolResult {
-    let reply = history::undo(call, history::Undo { id: Some(id.to_owned()) });
+    let reply = history::undo_what_stands(call, id);
     reply.map_or_else(|error| crate::reply::failure(&error, call.reply_bytes), Into::into)
 }
 

@@ -40,7 +40,7 @@ pub(crate) trait Visitor: Sync {
     /// `path` is the entry's full path, and `dir` the folder that holds it.
     fn visit(&self, dir: &Dir, item: &Item, path: &Path);
     /// An entry that is hidden, excluded or ignored.
-    fn pass_over(&self, _item: &Item, _path: &Path) {}
+    fn pass_over(&self, _dir: &Dir, _item: &Item, _path: &Path) {}
 }
 
 pub(crate) struct Walk<'a> {
@@ -203,7 +203,8 @@ impl<'a> Walk<'a> {
         depth: usize,
         visitor: &'s impl Visitor,
     ) -> Result<()> {
-        let (mut items, ignores) = self.sift(&dir, &path, inherited, |item, path| visitor.pass_over(item, path))?;
+        let (mut items, ignores) =
+            self.sift(&dir, &path, inherited, |item, path| visitor.pass_over(&dir, item, path))?;
         let folder = Arc::new((dir, path, ignores));
         let mut subfolders: Vec<_> =
             items.iter().filter(|item| item.kind == Kind::Folder).map(|item| item.name.clone()).collect();

@@ -1,12 +1,12 @@
 //! A copy of a folder's files as they were, which is kept up to date by their sizes and times.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use super::scan::{Copy, Known, Scan, Seen};
+use super::scan::{Copy, Known, Origin, Scan, Seen};
 use crate::change::tree::{copy_exactly, modified};
 use crate::error::{At, Result};
 use crate::journal::record::Entry;
@@ -27,14 +27,22 @@ pub(super) struct Mirror {
     room: u64,
     pub known: HashMap<PathBuf, Known>,
     /// The ignored and hidden entries.
-    pub left_out: HashSet<PathBuf>,
+    pub left_out: HashMap<PathBuf, (Kind, Option<Origin>)>,
+    /// When it was last brought up to date.
+    pub time: SystemTime,
+}
+
+/// Many projects commit one with no password, and git fails on a file that it cannot read.
+fn is_plain_npmrc(content: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(content).to_lowercase();
+    !["\0", "//", "auth", "key", "password", "token"].iter().any(|sign| text.contains(sign))
 }
 
 impl Mirror {
     pub fn new(folder: &Path) -> Result<Self> {
         let pack = os::make_private_folders(folder).and_then(|()| tempfile::tempfile_in(folder)).at(folder)?;
         let room = os::free_bytes(folder).map_or(MAX_BYTES, |free| MAX_BYTES.min(free / 4));
-        Ok(Self { pack, room, known: HashMap::new(), left_out: HashSet::new() })
+        Ok(Self { pack, room, known: HashMap::new(), left_out: HashMap::new(), time: UNIX_EPOCH })
     }
 
     /// Whether it is so full of outdated contents that it should be made anew.
@@ -46,7 +54,7 @@ impl Mirror {
         for path in scan.gone.iter().chain(scan.changed.iter().map(|seen| &seen.path)) {
             self.known.remove(path);
         }
-        self.left_out = scan.left_out.into_iter().map(|(path, _)| path).collect();
+        self.left_out = scan.left_out;
         let mut used: u64 = self.known.values().filter_map(|known| Some(known.copy.as_ref()?.entry.size)).sum();
         let recent = (SystemTime::now() - TICK).duration_since(UNIX_EPOCH).map_or(0, |time| time.as_nanos() as i64);
         scan.changed.sort_unstable_by_key(|seen| seen.stamp.size);
@@ -60,6 +68,7 @@ impl Mirror {
             let is_unsure = kind == Kind::File && copy.is_some() && stamp.latest() > recent;
             self.known.insert(path, Known::new(kind, stamp, copy, is_unsure, is_secret));
         }
+        self.time = SystemTime::now();
         Ok(())
     }
 
@@ -83,6 +92,8 @@ impl Mirror {
                 entry.size = meta.len();
                 let mut start = Vec::with_capacity(KEY_SAMPLE_BYTES);
                 copy_exactly(&mut file, &mut start, entry.size.min(KEY_SAMPLE_BYTES as u64), path, task)?;
+                let is_whole = start.len() as u64 == entry.size;
+                *is_secret &= !(is_whole && name == ".npmrc" && is_plain_npmrc(&start));
                 *is_secret |= is_private_key(&start);
                 self.pack.write_all(&start).at(path)?;
                 copy_exactly(&mut file, &mut self.pack, entry.size - start.len() as u64, path, task)?;

@@ -3,12 +3,15 @@
 //! The folder's files are copied once. After that, a listing before the program brings the copy up to date, and a
 //! listing after it finds what has changed. Ignored and hidden files are left out.
 
+mod difference;
 mod mirror;
 mod record;
 mod scan;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use difference::Difference;
 use mcp_core::rmcp::model::CallToolResult;
 use mirror::Mirror;
 use tokio_util::sync::CancellationToken;
@@ -22,6 +25,8 @@ use crate::{Details, FsServer, is_secret_name};
 pub struct Watcher {
     server: FsServer,
     mirror: Option<Mirror>,
+    /// The numbers of the changes that the journal had before the program started.
+    journaled: HashSet<u64>,
 }
 
 /// What is known before a program runs.
@@ -39,11 +44,13 @@ pub struct Recorded {
     pub changes: Vec<Details>,
     /// The files whose change cannot be undone.
     pub lost: Vec<String>,
+    /// How many more files the changes have than they list.
+    pub unlisted: usize,
 }
 
 impl Watcher {
     pub fn new(server: FsServer) -> Self {
-        Self { server, mirror: None }
+        Self { server, mirror: None, journaled: HashSet::new() }
     }
 
     fn top(&self) -> Result<PathBuf> {
@@ -60,10 +67,11 @@ impl Watcher {
             Some(mirror) => mirror,
             None => Mirror::new(&call.journal.folder)?,
         };
+        self.journaled = call.journal.slots()?.iter().map(|slot| slot.number).collect();
         let scan = scan::scan(&call, &top, &mirror.known)?;
         let mut outlook = Outlook::default();
         let is_guarded = |path: &Path| call.sandbox.hides_entry(path) || (is_secret_name(path) && path.is_file());
-        for (path, kind) in &scan.left_out {
+        for (path, (kind, _)) in &scan.left_out {
             if is_guarded(path) {
                 outlook.guarded.push(path.clone());
             } else if *kind == Kind::Folder {
@@ -88,10 +96,15 @@ impl Watcher {
         let task = Task::default();
         let call = self.server.call(&self.server.settings.sandbox, &task);
         let Some(mirror) = &self.mirror else { refuse!("the folder was not copied") };
-        mirror.record(&call, &top, scan::scan(&call, &top, &mirror.known)?, tool)
+        let mut difference = Difference::new(mirror, call.sandbox, scan::scan(&call, &top, &mirror.known)?);
+        // What an fs-server has done meanwhile is somebody else's work, and has its own undo.
+        let others = call.journal.slots()?.into_iter().filter(|slot| !self.journaled.contains(&slot.number));
+        let others: Vec<_> = others.filter_map(|slot| slot.record().ok()).collect();
+        difference.forget(&others.iter().flat_map(|record| record.paths()).map(Path::to_owned).collect());
+        mirror.record(&call, &top, &difference, tool)
     }
 
-    /// Answers as `undo_change` does.
+    /// Answers as `undo_change` does, but undoes what it can of a change in which some files have changed since.
     pub fn undo(&self, id: &str) -> CallToolResult {
         let task = Task::default();
         let call = self.server.call(&self.server.settings.sandbox, &task);

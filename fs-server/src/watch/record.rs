@@ -6,56 +6,15 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::Recorded;
+use super::difference::{Difference, subtree};
 use super::mirror::Mirror;
-use super::scan::{Copy, Scan};
+use super::scan::Copy;
 use crate::call::Call;
 use crate::change::Changer;
 use crate::error::{At, Result};
 use crate::journal::record::Entry;
-use crate::os::Kind;
-
-#[derive(Default)]
-struct Difference {
-    /// With all that was below them. One that is in `made` too has become something else.
-    removed: BTreeSet<PathBuf>,
-    made: BTreeSet<PathBuf>,
-    rewritten: BTreeSet<PathBuf>,
-}
-
-/// `top` and the paths below it, parents first.
-fn subtree<'a>(paths: &'a BTreeSet<PathBuf>, top: &'a PathBuf) -> impl Iterator<Item = &'a PathBuf> {
-    paths.range::<PathBuf, _>(top..).take_while(move |path| path.starts_with(top))
-}
 
 impl Mirror {
-    fn difference(&self, call: &Call, scan: Scan) -> Difference {
-        let mut difference = Difference::default();
-        for seen in scan.changed {
-            let Some(known) = self.known.get(&seen.path) else {
-                if !seen.path.ancestors().any(|path| self.left_out.contains(path)) {
-                    difference.made.insert(seen.path);
-                }
-                continue;
-            };
-            let is_same = |copy: &Copy| call.sandbox.exact(&seen.path).is_ok_and(|place| self.is_same(copy, &place));
-            if known.kind == seen.kind && known.copy.as_ref().is_some_and(is_same) {
-                continue;
-            } else if known.kind == Kind::File && seen.kind == Kind::File {
-                difference.rewritten.insert(seen.path);
-            } else {
-                difference.removed.insert(seen.path.clone());
-                difference.made.insert(seen.path);
-            }
-        }
-        for path in scan.gone.into_iter().collect::<BTreeSet<_>>() {
-            let went_with_parent = path.parent().is_some_and(|parent| difference.removed.contains(parent));
-            if went_with_parent || call.sandbox.exact(&path).is_ok_and(|place| place.meta.is_none()) {
-                difference.removed.insert(path);
-            }
-        }
-        difference
-    }
-
     fn copy_of(&self, path: &Path) -> Option<&Copy> {
         self.known.get(path)?.copy.as_ref()
     }
@@ -96,7 +55,7 @@ impl Mirror {
         difference: &Difference,
         lost: &mut Vec<PathBuf>,
     ) -> Result<()> {
-        let Difference { removed, made, rewritten } = difference;
+        let Difference { removed, made, rewritten, .. } = difference;
         for path in rewritten {
             match (self.copy_of(path), call.sandbox.exact(path)) {
                 (Some(copy), Ok(place)) if place.file(crate::os::Access::Read).is_ok() => {
@@ -105,37 +64,66 @@ impl Mirror {
                 _ => lost.push(path.clone()),
             }
         }
-        // A new folder goes when the last of its entries has.
-        for path in made.iter().filter(|path| subtree(made, path).nth(1).is_none()) {
-            let new_parents = path.ancestors().skip(1).take_while(|parent| made.contains(*parent)).count();
+        let mut whole: Option<&Path> = None;
+        for path in made {
+            // A new folder goes when the last of its entries has. One in another entry's place must go with its ignored files.
+            let goes_whole = removed.contains(path) && !difference.has_older_below(path);
+            if whole.is_some_and(|top| path.starts_with(top)) || (!goes_whole && subtree(made, path).nth(1).is_some()) {
+                continue;
+            }
             let Ok(place) = call.sandbox.exact(path) else { continue };
             let holds_ignored = place.folder().is_ok_and(|dir| dir.entries().is_ok_and(|mut all| all.next().is_some()));
-            if (!holds_ignored || removed.contains(path)) && changer.adopt_creation(&place, new_parents).is_err() {
-                lost.push(path.clone());
+            if goes_whole || !holds_ignored {
+                whole = Some(path);
+                lost.extend(changer.adopt_creation(&place, difference.new_parents(path)).err().map(|_| path.clone()));
             }
         }
         Ok(())
     }
 
-    /// No two steps of a change may have one path, so where something has been replaced, the removals are a change by themselves.
-    pub fn record(&self, call: &Call, top: &Path, scan: Scan, tool: &str) -> Result<Recorded> {
-        let difference = self.difference(call, scan);
+    /// No two steps of a change may overlap. So it can take several changes, in an order in which they could have been made.
+    pub fn record(&self, call: &Call, top: &Path, difference: &Difference, tool: &str) -> Result<Recorded> {
         let mut recorded = Recorded::default();
-        if [&difference.removed, &difference.made, &difference.rewritten].iter().all(|paths| paths.is_empty()) {
-            return Ok(recorded);
-        }
-        let mut lost = Vec::new();
-        let mut commit = |changer: Changer| {
-            changer.commit_adopted().map(|landed| recorded.changes.extend(landed.map(|landed| call.details(landed))))
-        };
-        let mut changer = call.begin(tool, &[top])?;
-        self.adopt_removals(&mut changer, &difference.removed, &mut lost)?;
-        if !difference.removed.is_disjoint(&difference.made) {
+        let mut lost: Vec<_> = difference.arrived.iter().chain(&difference.vanished).cloned().collect();
+        if difference.has_steps() {
+            let mut commit = |changer: Changer| {
+                changer.commit_adopted().map(|landed| {
+                    let Some(landed) = landed else { return };
+                    let count = landed.steps.len();
+                    let details = call.details(landed);
+                    recorded.unlisted += count - details.changes.len();
+                    recorded.changes.push(details);
+                })
+            };
+            let removed = &difference.removed - &difference.moved.values().cloned().collect();
+            let leaves_removed = |from: &Path| from.ancestors().any(|above| removed.contains(above));
+            let adopt_moves = |is_early: bool, lost: &mut Vec<PathBuf>| {
+                let mut changer = call.begin(tool, &[top])?;
+                for (path, from) in difference.moved.iter().filter(|(_, from)| leaves_removed(from) == is_early) {
+                    let place = call.sandbox.exact(path);
+                    let adopted =
+                        place.and_then(|place| changer.adopt_move(from, &place, difference.new_parents(path)));
+                    lost.extend(adopted.err().map(|_| from.clone()));
+                }
+                Result::Ok(changer)
+            };
+            let has_moves = !difference.moved.is_empty();
+            if has_moves {
+                commit(adopt_moves(true, &mut lost)?)?;
+            }
+            let mut changer = call.begin(tool, &[top])?;
+            self.adopt_removals(&mut changer, &removed, &mut lost)?;
+            if has_moves || !removed.is_disjoint(&difference.made) {
+                commit(changer)?;
+                if has_moves {
+                    commit(adopt_moves(false, &mut lost)?)?;
+                }
+                changer = call.begin(tool, &[top])?;
+            }
+            self.adopt_the_rest(call, &mut changer, difference, &mut lost)?;
             commit(changer)?;
-            changer = call.begin(tool, &[top])?;
         }
-        self.adopt_the_rest(call, &mut changer, &difference, &mut lost)?;
-        commit(changer)?;
+        lost.sort_unstable();
         recorded.lost = lost.iter().map(|path| call.sandbox.brief(path)).collect();
         Ok(recorded)
     }

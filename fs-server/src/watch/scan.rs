@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::SystemTime;
 
 use cap_std::fs::{Dir, Metadata};
 use parking_lot::Mutex;
@@ -17,18 +18,31 @@ use crate::walk::{Item, Visitor, Walk};
 
 const MAX_ENTRIES: usize = 300_000;
 
+/// What an entry keeps when it is renamed. Its number alone may soon be another's.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Origin {
+    identity: (u64, u64),
+    pub born: Option<SystemTime>,
+}
+
+impl Origin {
+    pub fn of(meta: &Metadata) -> Option<Self> {
+        Some(Self { identity: os::identity(meta)?, born: meta.created().ok().map(|time| time.into_std()) })
+    }
+}
+
 /// What changes when a file does. A folder's is always the same.
 #[derive(Default, PartialEq)]
 pub(super) struct Stamp {
     pub size: u64,
-    identity: Option<(u64, u64)>,
+    pub origin: Option<Origin>,
     modified: Option<i64>,
     /// Unlike `modified`, no program can set it back.
     touched: Option<i64>,
 }
 
 impl Stamp {
-    fn of(meta: &Metadata) -> Self {
+    pub fn of(meta: &Metadata) -> Self {
         #[cfg(unix)]
         let touched = Some(
             cap_std::fs::MetadataExt::ctime(meta).saturating_mul(1_000_000_000)
@@ -36,7 +50,7 @@ impl Stamp {
         );
         #[cfg(not(unix))]
         let touched = None;
-        Self { size: meta.len(), identity: os::identity(meta), modified: modified(meta), touched }
+        Self { size: meta.len(), origin: Origin::of(meta), modified: modified(meta), touched }
     }
 
     /// In nanoseconds since 1970.
@@ -53,7 +67,7 @@ pub(super) struct Copy {
 
 pub(super) struct Known {
     pub kind: Kind,
-    stamp: Stamp,
+    pub stamp: Stamp,
     /// `None` if it is too large or cannot be read.
     pub copy: Option<Copy>,
     /// Its stamp is too recent to show that it has not changed.
@@ -65,6 +79,10 @@ pub(super) struct Known {
 impl Known {
     pub fn new(kind: Kind, stamp: Stamp, copy: Option<Copy>, is_unsure: bool, is_secret: bool) -> Self {
         Self { kind, stamp, copy, is_unsure, is_secret, was_found: false.into() }
+    }
+
+    pub fn may_differ(&self, kind: Kind, stamp: &Stamp) -> bool {
+        self.is_unsure || self.kind != kind || self.stamp != *stamp
     }
 }
 
@@ -80,7 +98,8 @@ pub(super) struct Scan {
     pub changed: Vec<Seen>,
     /// What was not found. It may also be ignored now.
     pub gone: Vec<PathBuf>,
-    pub left_out: Vec<(PathBuf, Kind)>,
+    /// The ignored and hidden entries.
+    pub left_out: HashMap<PathBuf, (Kind, Option<Origin>)>,
 }
 
 struct Comparing<'a> {
@@ -106,13 +125,14 @@ impl Visitor for Comparing<'_> {
             }
         };
         let known = self.known.get(path).inspect(|known| known.was_found.store(true, Ordering::Relaxed));
-        if known.is_none_or(|known| known.is_unsure || known.kind != item.kind || known.stamp != stamp) {
+        if known.is_none_or(|known| known.may_differ(item.kind, &stamp)) {
             self.scan.lock().changed.push(Seen { path: path.to_owned(), kind: item.kind, stamp });
         }
     }
 
-    fn pass_over(&self, item: &Item, path: &Path) {
-        self.scan.lock().left_out.push((path.to_owned(), item.kind));
+    fn pass_over(&self, dir: &Dir, item: &Item, path: &Path) {
+        let origin = dir.symlink_metadata(&item.name).ok().and_then(|meta| Origin::of(&meta));
+        self.scan.lock().left_out.insert(path.to_owned(), (item.kind, origin));
     }
 }
 

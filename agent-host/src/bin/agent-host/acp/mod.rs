@@ -66,6 +66,11 @@ impl State {
     }
 
     async fn load(&self, request: LoadSessionRequest, connection: Connection) -> Reply<Arc<Open>> {
+        if let Ok(open) = self.find(&request.session_id)
+            && open.is_blank().await
+        {
+            return Ok(open);
+        }
         let earlier = self.sessions.lock().remove(&request.session_id);
         if let Some(earlier) = earlier {
             earlier.close().await;

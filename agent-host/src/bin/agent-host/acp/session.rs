@@ -32,7 +32,7 @@ pub struct Open {
 impl Open {
     pub fn new(host: &Host, mut session: Session, connection: Connection) -> Self {
         let id = SessionId::new(session.conversation.future_id().unwrap_or_default());
-        let updates = Arc::new(Updates::new(connection, id, session.workspace.folder().to_owned()));
+        let updates = Arc::new(Updates::new(connection, id, session.workspace.base().to_owned()));
         host.set_approver(&mut session, Arc::new(EditorApprover(updates.clone())));
         let project = session.agent.project();
         let read = project.files().iter().map(|file| format!("Instructions: {}", file.display()));
@@ -66,6 +66,13 @@ impl Open {
         if session.conversation.id().is_none() {
             self.idle.run_until_cancelled(session.agent.read_ahead()).await;
         }
+    }
+
+    /// Stops its work, and tells whether nothing has been said in it, so that it is not stored.
+    pub async fn is_blank(&self) -> bool {
+        self.idle.cancel();
+        self.cancel();
+        self.session.lock().await.conversation.id().is_none()
     }
 
     pub async fn replay(&self) {

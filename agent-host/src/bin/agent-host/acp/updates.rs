@@ -18,6 +18,8 @@ const MAX_OLD_BYTES: u64 = 4 << 20;
 /// Each update carries all of a command's output that is shown, so that is its end, and they come no oftener than this.
 const OUTPUT_BYTES: usize = 16_000;
 const OUTPUT_EVERY: Duration = Duration::from_millis(100);
+/// So many updates may come sooner than that, so that the last lines before a pause are shown.
+const OUTPUT_BURST: u32 = 30;
 
 pub struct Updates {
     pub connection: Connection,
@@ -33,7 +35,8 @@ struct State {
     /// What each open call would do to a file.
     diffs: HashMap<String, Vec<ToolCallContent>>,
     output: String,
-    output_sent: Option<Instant>,
+    /// When the updates so far would have been sent at the steady rate.
+    output_due: Option<Instant>,
 }
 
 /// An editor reads text as Markdown, which a tool's or a file's is not.
@@ -164,8 +167,10 @@ impl Updates {
             Event::CommandOutput { id, text, .. } => {
                 state.output.push_str(&text);
                 state.output.drain(..state.output.ceil_char_boundary(state.output.len().saturating_sub(OUTPUT_BYTES)));
-                if state.output_sent.is_none_or(|sent| sent.elapsed() >= OUTPUT_EVERY) {
-                    state.output_sent = Some(Instant::now());
+                let now = Instant::now();
+                let due = state.output_due.map_or(now, |due| due.max(now));
+                if due < now + OUTPUT_EVERY * OUTPUT_BURST {
+                    state.output_due = Some(due + OUTPUT_EVERY);
                     self.update(
                         &id,
                         ToolCallUpdateFields::new()
