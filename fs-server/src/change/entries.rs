@@ -44,10 +44,13 @@ fn check_pair(source: &Place, destination: &Place) -> Result<()> {
 }
 
 impl Changer<'_> {
-    /// Refuses a tree that has, or would have at `top`, an entry that the server may not touch.
+    /// Refuses a tree that has, or would have at `top`, an entry that the server may not touch. An unreadable folder might.
     fn check_all_visible(&self, top: &Path, entries: &[Entry]) -> Result<()> {
-        let unknown = |entry: &Entry| entry.kind == Kind::Folder && entry.attributes.is_none();
-        let hidden = |entry: &Entry| unknown(entry) || !self.scope.sandbox.may_write(&below(top, &entry.path));
+        self.check_paths(top, entries, |entry| entry.kind == Kind::Folder && entry.attributes.is_none())
+    }
+
+    fn check_paths(&self, top: &Path, entries: &[Entry], is_unknown: fn(&Entry) -> bool) -> Result<()> {
+        let hidden = |entry: &Entry| is_unknown(entry) || !self.scope.sandbox.may_write(&below(top, &entry.path));
         if self.scope.sandbox.hides_anything() && entries.iter().any(hidden) {
             return Err(Error::Denied(format!(
                 "this would touch files in {} that the server's settings hide.",
@@ -78,7 +81,7 @@ impl Changer<'_> {
         content: impl FnMut(&Entry, &mut File) -> Result<()>,
     ) -> Result<()> {
         check_vacant(&place)?;
-        self.check_all_visible(&place.path, entries)?;
+        self.check_paths(&place.path, entries, |_| false)?;
         let mut step = self.open_step(&mut place, Action::Create { fingerprint: String::new(), kept: None })?;
         let name = self.slot.draft_name(&step);
         let mut draft = Tree::beside(&place, &name, self.scope.task);

@@ -153,4 +153,6 @@ fn a_deny_rule_holds_however_it_was_meant() {
     let mut client = world.serve_with(&["root", "--deny=/secrets", "--deny=[id]/page", through_link, &up]);
     hidden.iter().for_each(|path| client.refused("read_text_file", json!({"path": path}), "hidden"));
     client.ok("read_text_file", json!({"path": "open/secrets"}));
+    client.ok("create_directory", json!({"path": "open/new/deep"}));
+    client.refused("create_directory", json!({"path": "secrets/new"}), "hidden");
 }
