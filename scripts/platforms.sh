@@ -52,6 +52,6 @@ SOURCE
   chmod +x "$stand_in"
   bindings=$(ls -t "$BIN"/build/llama-cpp-sys-2-*/out/bindings.rs | sed -n 1p)
   env "CC_${target//-/_}=$stand_in" "CXX_${target//-/_}=$stand_in" "AR_${target//-/_}=ar" \
-    cargo clippy --workspace --locked --target "$target" \
+    nice -n 19 cargo clippy --workspace --locked --target "$target" --target-dir "$TARGET/cross" \
     --config "target.$target.llama.rustc-env.OUT_DIR='${bindings%/*}'" -- -D warnings
 }
