@@ -2,7 +2,7 @@
 PEERS=$TEST_TOOLS/peers
 
 build_llama_server() {
-  cmake -S "$PEERS/$1" -B "$PEERS/$1/build" -DCMAKE_BUILD_TYPE=Release -DGGML_NATIVE=ON \
+  cmake -S "$PEERS/$1" -B "$PEERS/$1/build" -DCMAKE_BUILD_TYPE=Release -DGGML_NATIVE=ON -DGGML_IQK_FA_ALL_QUANTS=OFF \
     -DLLAMA_CURL=OFF -DLLAMA_OPENSSL=OFF -DLLAMA_BUILD_TESTS=OFF -DLLAMA_BUILD_UI=OFF -DLLAMA_USE_PREBUILT_UI=OFF -DLLAMA_BUILD_WEBUI=OFF >/dev/null
   cmake --build "$PEERS/$1/build" --target llama-server -j "$(nproc)" >"$PEERS/$1.log" 2>&1 || fail "$1 did not build. See $PEERS/$1.log"
 }

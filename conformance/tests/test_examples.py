@@ -56,7 +56,7 @@ def test_an_example_compiles_with_its_own_dependencies_alone(name, libraries):
     names = [used.replace("-", "_") for used in re.findall(r"^(\S+) = ", dependencies(name), re.MULTILINE)]
     externs = [f"--extern={used}={libraries[used]}" for used in names]
     rustc = ["rustc", "--edition=2024", "--emit=metadata", "-Dwarnings", f"-Ldependency={BIN}/deps", *externs]
-    subprocess.run([*rustc, "src/main.rs"], cwd=crate, env=CARGO_ENV, check=True)
+    subprocess.run([*rustc, "src/main.rs"], cwd=crate, env=CARGO_ENV | {"CARGO_PKG_VERSION": "0.1.0"}, check=True)
 
 
 def test_the_client_calls_a_tool():

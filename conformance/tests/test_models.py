@@ -212,7 +212,7 @@ def test_a_running_chat_does_not_store_the_state_of_a_deleted_conversation(spawn
     monkeypatch.setenv("XDG_CACHE_HOME", str(home / "cache"))
     flags = ["--model", CHAT_MODEL, "--deny", "*", "--max-tokens", 4]
     chat = spawn("agent-host", *flags, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-    print("Say hello to the quince tree. " * 20, "/status", sep="\n", file=chat.stdin, flush=True)
+    print("Say hello to the quince tree. " * 20, "/clear", "/status", sep="\n", file=chat.stdin, flush=True)
     wait_for(lambda: "Model:" in chat.stdout.readline())
     if is_deleted:
         run("agent-host", "sessions", "delete", run("agent-host", "sessions").stdout.split()[0])

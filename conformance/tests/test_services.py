@@ -106,7 +106,6 @@ def dovecot(foreign):
     """Starts a real IMAP server with TLS, whose inbox has `count` plain messages and four awkward ones."""
     with tempfile.TemporaryDirectory() as name, socket.create_server(("127.0.0.1", 0)) as probe:
         top, plain_port = Path(name), probe.getsockname()[1]
-        probe.close()
         top.chmod(0o755)
         user = pwd.getpwuid(os.geteuid() or 65534)
         key = [
@@ -165,6 +164,8 @@ def dovecot(foreign):
             own = f"default_internal_user = {user.pw_name}\ndefault_login_user = {user.pw_name}\ndefault_internal_group = {grp.getgrgid(user.pw_gid).gr_name}"
 
             def command(port):
+                # Until now it kept the other port from being the same.
+                probe.close()
                 template = (HERE / "fixtures/dovecot.conf").read_text()
                 values = {
                     "TOP": top,
