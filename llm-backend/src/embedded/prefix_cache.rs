@@ -40,7 +40,8 @@ impl Kind {
 
 /// Deletes the stored states of conversations. Those that a running program still holds are not stored later.
 pub(super) fn forget_conversations(folder: &Path) -> io::Result<()> {
-    if folder.exists() {
+    // Where the folder cannot be made, nothing can be stored either.
+    if fs::create_dir_all(folder).is_ok() {
         File::create(folder.join(FORGOTTEN))?.set_modified(SystemTime::now())?;
     }
     Kind::Conversation.files(folder).try_for_each(fs::remove_file)

@@ -18,8 +18,11 @@ use super::handler::Handler;
 use super::listening::Listening;
 use super::remote::{self, Auth};
 use super::session::{Era, Session};
-use super::tap::{PROBE_WAIT, Signals, Tap};
+use super::tap::{Signals, Tap};
 use crate::config::{Endpoint, Remote, RemoteKind, ServerSpec};
+
+/// Nearly every HTTP server answers a POST, so silence more likely means a cold start or a slow link than an older server.
+const HTTP_PROBE_WAIT: Duration = Duration::from_secs(8);
 
 pub(super) struct Connector<'a> {
     pub spec: &'a ServerSpec,
@@ -116,7 +119,7 @@ impl Connector<'_> {
         }
         // A POST cannot be taken back, so a slow probe races a second connection in place of being cut short.
         let mut modern = Box::pin(attempt(Era::Modern));
-        match tokio::time::timeout(PROBE_WAIT, &mut modern).await {
+        match tokio::time::timeout(HTTP_PROBE_WAIT, &mut modern).await {
             Ok(Err(Failure::Handshake(_))) => attempt(Era::Legacy).await,
             Ok(outcome) => outcome,
             Err(_) => futures::future::select_ok([modern, Box::pin(attempt(Era::Legacy))]).await.map(|(won, _)| won),

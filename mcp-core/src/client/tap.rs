@@ -15,7 +15,7 @@ use tokio::sync::{Notify, mpsc, watch};
 use tokio::time::Instant;
 
 /// How long a server may stay silent on `server/discover` before it is taken for an older one.
-pub(super) const PROBE_WAIT: Duration = Duration::from_millis(1500);
+const PROBE_WAIT: Duration = Duration::from_millis(1500);
 
 /// Put in a request's extensions, this receives its progress.
 #[derive(Clone)]
