@@ -79,8 +79,9 @@ fn a_glob_moves_copies_and_deletes_as_one_change() {
         client.ok("undo_change", json!({}));
         assert_eq!(snapshot(&world.root), before);
     }
-    world.put("*.txt", "");
-    client.ok("delete_path", json!({"path": "*.txt"}));
+    let like_a_glob = if cfg!(windows) { "[c].txt" } else { "*.txt" };
+    world.put(like_a_glob, "");
+    client.ok("delete_path", json!({"path": like_a_glob}));
     assert_eq!(snapshot(&world.root), before);
 }
 

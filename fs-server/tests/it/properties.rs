@@ -8,6 +8,8 @@ use serde_json::json;
 use crate::harness::{World, edit, snapshot, transfer};
 
 fn runner(cases: u32) -> TestRunner {
+    // Under wine each case takes many times as long.
+    let cases = if cfg!(windows) { cases.div_ceil(5) } else { cases };
     TestRunner::new(Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })
 }
 
