@@ -68,7 +68,7 @@ pub async fn doctor(host: &Host, format: Format) -> Result<u8> {
     }
     let model = host.check_model().await.map_err(|error| error.to_string());
     reports.push(json!({
-        "server": "", "ok": model.is_ok(), "transport": null, "protocol": null, "tools": 0,
+        "server": "", "ok": model.is_ok(), "transport": "", "protocol": "", "tools": 0,
         "error": model.as_ref().err(), "advice": null, "warnings": [], "model": model.as_ref().ok(),
     }));
     let failed = reports.iter().any(|report| report["ok"] == false);
