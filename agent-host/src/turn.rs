@@ -96,6 +96,7 @@ pub(crate) struct Recovery {
     /// The last call named a missing path, and others were suggested.
     pub has_lead: bool,
     pub has_objected: bool,
+    pub has_asked_for_run: bool,
     /// The ledger's activity when work on the request began.
     pub activity: usize,
 }

@@ -57,6 +57,13 @@ def test_only_its_own_name_turns_it_on(endpoint, flags, is_offered):
     assert ("run_command" in json.dumps(model.requests[0]["tools"])) == Path("made").exists() == is_offered
 
 
+def test_a_result_of_a_command_that_never_ran_is_questioned_once(endpoint):
+    model = endpoint("It prints 28.", command("echo 129"), "It prints 129.")
+    assert events("run", "Run the report", *model.flags, *ALLOWED)["answer"] == "It prints 129."
+    model = endpoint("It prints 28.", "Still 28.")
+    assert events("run", "Run the report", *model.flags, *ALLOWED)["answer"] == "Still 28."
+
+
 def test_output_is_streamed_in_order_and_bounded(endpoint):
     model = endpoint(command("echo one; echo two >&2; seq 2000000; echo last; exit 3"), "Ran.")
     lines = [

@@ -31,11 +31,29 @@ fn has_any(list: &str, text: &str) -> bool {
     list.split(' ').any(|listed| text.contains(listed))
 }
 
-/// The first word of each clause that is more than politeness.
-fn verbs(text: &str) -> impl Iterator<Item = &str> {
+/// The words of each clause, from the first that is more than politeness.
+fn clauses(text: &str) -> impl Iterator<Item = impl Iterator<Item = &str>> {
     let clauses = text.split(['\n', ',', ';', ':', '!', '?']).flat_map(|part| part.split(". "));
     let clauses = clauses.flat_map(|part| part.split(" and "));
-    clauses.filter_map(|clause| words(clause).find(|word| !is_among(LEAD_INS, word)))
+    clauses.map(|clause| words(clause).skip_while(|word| is_among(LEAD_INS, word)))
+}
+
+fn verbs(text: &str) -> impl Iterator<Item = &str> {
+    clauses(text).filter_map(|mut words| words.next())
+}
+
+/// Whether it clearly asks for a program to be run.
+pub(crate) fn asks_for_run(request: &str) -> bool {
+    let is_english = clauses(request).any(|mut words| match words.next() {
+        Some(verb) if is_among("execute rerun run", verb) => {
+            words.next().is_some_and(|word| !is_among("by over through", word))
+        }
+        Some(verb) if is_among("check confirm test verify", verb) => {
+            words.take(2).any(|word| is_among("running using with", word))
+        }
+        _ => false,
+    });
+    is_english || (has_any("运行 执行", request) && !has_any("怎么 如何 不要 别", request))
 }
 
 pub(crate) fn names_a_file(text: &str) -> bool {
@@ -117,6 +135,20 @@ mod tests {
         }
         for unclear in ["Write a poem", "Can you bin a.tmp?", "Benenne die Datei um", "I ate the figs. Strike them."] {
             assert!(!asks_for_change(unclear) && !only_asks(unclear), "{unclear}");
+        }
+    }
+
+    #[test]
+    fn a_request_to_run_is_told_from_talk_of_running() {
+        for run in
+            ["Please run make", "Fix it and rerun the tests.", "Edit a.c, then verify it by running make", "运行测试"]
+        {
+            assert!(asks_for_run(run), "{run}");
+        }
+        for other in
+            ["How do I run it?", "Fix it. Don't run anything", "Run through my notes", "Check the spelling in a.md"]
+        {
+            assert!(!asks_for_run(other), "{other}");
         }
     }
 

@@ -6,7 +6,7 @@ use plumbing::text::clip;
 use super::{Help, Kit, intent};
 use crate::entry::Entry;
 use crate::files::Files;
-use crate::own_tools::DECLINE;
+use crate::own_tools::{DECLINE, RUN_COMMAND};
 use crate::turn::Turn;
 
 const NO_CHANGE: &str = "Nothing has changed, since no tool was called to do it.";
@@ -25,12 +25,39 @@ enum Fault {
 }
 
 impl Turn<'_> {
-    /// What to tell a model whose `answer` to `request` has come too soon. It is told once.
+    /// What to tell a model whose `answer` to `request` has come too soon. It is told once of files, and once of a command.
     pub fn objection(&mut self, request: &str, answer: &str) -> Option<String> {
-        if self.recovery.has_objected || self.recovery.was_forbidden || !self.setup.gives(Help::Recovery) {
+        if self.recovery.was_forbidden || !self.setup.gives(Help::Recovery) {
             return None;
         }
-        let fault = self.fault(request, answer)?;
+        self.objection_on_files(request, answer).or_else(|| self.objection_on_command(request, answer))
+    }
+
+    /// A small model reports what a command would print, and never runs it.
+    fn objection_on_command(&mut self, request: &str, answer: &str) -> Option<String> {
+        let latest_first = self.conversation.entries[self.conversation.turn_start()..].iter().rev();
+        let has_run = latest_first
+            .take_while(|entry| !matches!(entry, Entry::Result { change: Some(_), .. }))
+            .any(|entry| matches!(entry, Entry::Started { untracked: Some(tool), .. } if tool == RUN_COMMAND));
+        let is_due = self.is_guided() && self.setup.shell().is_some() && intent::asks_for_run(request);
+        if !is_due || has_run || self.recovery.has_asked_for_run || intent::declines(answer) {
+            return None;
+        }
+        self.recovery.has_asked_for_run = true;
+        let way_out = if self.setup.is_embedded() {
+            self.recovery.next_choice = ToolChoice::Required;
+            format!("call {DECLINE} with the reason")
+        } else {
+            "just answer".to_owned()
+        };
+        let request = clip(request, QUOTED_BYTES);
+        Some(format!(
+            "You have not run it, so you do not know the result. Call {RUN_COMMAND} now. If nothing is to be run, {way_out}.\n\n{request}"
+        ))
+    }
+
+    fn objection_on_files(&mut self, request: &str, answer: &str) -> Option<String> {
+        let fault = self.fault(request, answer).filter(|_| !self.recovery.has_objected)?;
         self.recovery.has_objected = true;
         let request = clip(request, QUOTED_BYTES);
         let uses = Kit::of(self.setup).map(|kit| kit.uses()).unwrap_or_default();
