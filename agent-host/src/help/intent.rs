@@ -48,9 +48,9 @@ pub(crate) fn asks_for_run(request: &str) -> bool {
         Some(verb) if is_among("execute rerun run", verb) => {
             words.next().is_some_and(|word| !is_among("by over through", word))
         }
-        Some(verb) if is_among("check confirm test verify", verb) => {
-            words.take(2).any(|word| is_among("running using with", word))
-        }
+        Some(verb) if is_among("check confirm test verify", verb) => words
+            .find(|word| !is_among("by it that this", word))
+            .is_some_and(|word| is_among("running using with", word)),
         _ => false,
     });
     is_english || (has_any("运行 执行", request) && !has_any("怎么 如何 不要 别", request))
