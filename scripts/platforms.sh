@@ -19,7 +19,7 @@ need_windows_compiler() {
 need_macos_linker() {
   need_target $MACOS
   need_python
-  "$TEST_TOOLS/venv/bin/pip" install -q 'cargo-zigbuild>=0.20,<1' ziglang==0.13.0
+  "$TEST_TOOLS/venv/bin/pip" install -q 'cargo-zigbuild>=0.20,<1' ziglang==0.15.2
 }
 
 # Lets cargo build for Windows, and run what it builds under wine.
