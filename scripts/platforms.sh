@@ -36,6 +36,13 @@ __declspec(dllexport) int ProcessPrng(void *bytes, unsigned long long count) { r
 SOURCE
 }
 
+# Python and Node.js for Windows, in $TEST_TOOLS/windows. A newer Python calls a function that wine 8 lacks.
+need_windows_runtimes() {
+  [ -d "$TEST_TOOLS/windows" ] || conda_create windows --platform win-64 python=3.11 nodejs=22
+  # Node.js refuses the Windows 7 that wine 8 claims to be.
+  wine winecfg -v win10
+}
+
 # Runs clippy on the whole workspace for another system. Nothing is linked, so no C or C++ is compiled: a stand-in
 # compiler writes empty objects, and llama.cpp's bindings are those of this machine's build.
 check_for() {

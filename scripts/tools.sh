@@ -124,13 +124,17 @@ need_package_tools() {
   "$TEST_TOOLS/venv/bin/pip" install -q 'wheel>=0.45,<1'
 }
 
-# Installs a program from conda-forge unless it is on PATH: need_from_conda PROGRAM FOLDER PACKAGE
-need_from_conda() {
-  command -v "$1" >/dev/null && return
+# Installs from conda-forge: conda_create FOLDER ARGUMENT...
+conda_create() {
   local conda
   conda=$(command -v micromamba || command -v mamba || command -v conda) ||
-    fail "This needs $1 on PATH, or micromamba to install it from conda-forge."
-  "$conda" create -q -y -p "$TEST_TOOLS/$2" -c conda-forge "$3" >&2
+    fail "This needs micromamba, to install from conda-forge: ${*:2}"
+  "$conda" create -q -y -p "$TEST_TOOLS/$1" -c conda-forge "${@:2}" >&2
+}
+
+# Installs a program unless it is on PATH: need_from_conda PROGRAM FOLDER PACKAGE
+need_from_conda() {
+  command -v "$1" >/dev/null || conda_create "$2" "$3"
 }
 
 need_conda_programs() {

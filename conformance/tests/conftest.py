@@ -1,8 +1,11 @@
+import hashlib
 import json
 import os
 import re
 import socket
 import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from support import BIN, CHAT_MODEL, Endpoint, wait_for
@@ -128,3 +131,43 @@ def endpoint():
     yield lambda *replies: made.append(Endpoint(replies)) or made[-1]
     for each in made:
         each.close()
+
+
+@pytest.fixture
+def hub():
+    """A model hub with one file under every name. Its first five downloads break off."""
+    content, ranges = os.urandom(300_000), []
+
+    class Hub(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_response(403 if "gated" in self.path else 302)
+            digest = hashlib.sha256(content + b"!" * ("damaged" in self.path)).hexdigest()
+            for header in {
+                "X-Repo-Commit": "a" * 40,
+                "X-Linked-Etag": f'"{digest}"',
+                "X-Linked-Size": len(content),
+                "Location": "/blob",
+            }.items():
+                self.send_header(*header)
+            self.end_headers()
+
+        def do_GET(self):
+            if "/api/models/" in self.path:
+                self.send_response(200)
+                self.end_headers()
+                return self.wfile.write(json.dumps([{"path": "m-Q8_0.gguf"}, {"path": "m-Q4_K_M.gguf"}]).encode())
+            ranges.append(start := int((self.headers["Range"] or "bytes=0-")[6:-1]))
+            self.send_response(206 if start else 200)
+            self.send_header("Content-Length", len(content) - start)
+            self.end_headers()
+            self.wfile.write(content[start : start + 50_000 if len(ranges) < 6 else None])
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        server.content, server.ranges = content, ranges
+        server.env = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HUB_OFFLINE": "0"}
+        yield server
+        server.shutdown()

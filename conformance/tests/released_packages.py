@@ -1,4 +1,4 @@
-"""The finished packages under wine, on other CPUs and in qemu. `conformance/packages` runs this."""
+"""The finished Linux packages on other CPUs and in qemu. `conformance/packages` runs this."""
 
 import json
 import os
@@ -9,19 +9,10 @@ import time
 from pathlib import Path
 
 import pytest
-from support import CHAT_MODEL, EMBEDDING_MODEL, REPOSITORY, http, put, request, run, sdk, wait_for
+from support import CHAT_MODEL, EMBEDDING_MODEL, REPOSITORY, http, put, request, run, wait_for
 from websockets.sync.client import connect
 
 DIST = Path(os.environ["DIST"])
-
-
-@pytest.fixture(scope="module")
-def exe(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("windows") / "Prögram [Files]"
-    for _ in range(2):
-        run("pwsh", "-File", DIST / "install.ps1", "-Folder", folder, "-NoPath")
-    assert list(folder.parent.iterdir()) == [folder]
-    return folder
 
 
 @pytest.fixture(scope="module")
@@ -29,53 +20,6 @@ def linux(tmp_path_factory):
     prefix = tmp_path_factory.mktemp("linux")
     run("sh", DIST / "install.sh", env={"PREFIX": str(prefix)})
     return prefix / "lib/mcp-hearth"
-
-
-def windows(path):
-    return "Z:" + str(Path(path).resolve()).replace("/", "\\")
-
-
-def test_a_real_model_lists_a_folder_through_fs_server(exe, config):
-    put("src/quince.rs")
-    path = config(fs=[windows(exe / "fs-server.exe"), "."])
-    flags = [
-        "--model",
-        windows(CHAT_MODEL),
-        "--config",
-        windows(path),
-        "--yes",
-        "--temperature",
-        0,
-        "--max-tokens",
-        200,
-    ]
-    done = run("wine", exe / "agent-host.exe", "run", *flags, "--json", "List the directory src")
-    lines = [json.loads(line) for line in done.stdout.splitlines()]
-    assert any("[FILE] quince.rs" in line["text"] for line in lines if line["type"] == "tool_result")
-    assert lines[-1]["stop_reason"] == "answered"
-
-
-def test_llm_server_answers(exe, serve):
-    url = serve(
-        "wine", exe / "llm-server.exe", "--model", windows(CHAT_MODEL), "--listen", env={"LLM_SERVER_API_KEY": "k"}
-    ).url
-    body = {"messages": "What is the capital of France?", "temperature": 0, "max_tokens": 20}
-    assert "Paris" in str(http(url + "/v1/chat/completions", body, Authorization="Bearer k")[2])
-
-
-def test_a_server_with_no_token_knows_its_own_users_program(exe, serve, config):
-    url = serve("wine", exe / "fs-server.exe", ".", "--http").url + "/mcp"
-    assert (
-        "grep_files" in run("wine", exe / "agent-host.exe", "tools", "--config", windows(config(f={"url": url}))).stdout
-    )
-
-
-def test_a_workflow_finds_a_batch_file_and_python_refuses_limits_that_it_cannot_hold(exe):
-    put("flows/hello.cmd", "@echo %SystemRoot% %1\r\n")
-    put("flows/a.yaml", "id: a\nsteps: [{id: a, command: ['./hello', there]}]")
-    with sdk("wine", exe / "workflow-server.exe", "flows") as call:
-        assert call("run_workflow", workflow="a", wait=60)["output"]["text"].lower() == r"c:\windows there"
-    assert "only on Linux" in run("wine", exe / "python-server.exe", "--no-sandbox", "--memory-mb", 9, code=1).stderr
 
 
 @pytest.mark.parametrize(("cpu", "kernels"), [("qemu64", "x64"), ("Nehalem", "sse42"), ("Haswell", "haswell")])

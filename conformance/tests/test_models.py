@@ -1,12 +1,8 @@
 """Real models: the whole path, llm-server under the official openai client, and downloads."""
 
-import hashlib
 import json
-import os
 import subprocess
-import threading
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import huggingface_hub
@@ -137,52 +133,16 @@ def test_embeddings_agree_with_llama_cpp(serve, llama_server):
         )
 
 
-def test_a_download_resumes_is_verified_and_then_works_offline(tmp_path):
-    content, ranges = os.urandom(300_000), []
-
-    class Hub(BaseHTTPRequestHandler):
-        def do_HEAD(self):
-            self.send_response(403 if "gated" in self.path else 302)
-            digest = hashlib.sha256(content + b"!" * ("damaged" in self.path)).hexdigest()
-            for header in {
-                "X-Repo-Commit": "a" * 40,
-                "X-Linked-Etag": f'"{digest}"',
-                "X-Linked-Size": len(content),
-                "Location": "/blob",
-            }.items():
-                self.send_header(*header)
-            self.end_headers()
-
-        def do_GET(self):
-            if "/api/models/" in self.path:
-                self.send_response(200)
-                self.end_headers()
-                return self.wfile.write(json.dumps([{"path": "m-Q8_0.gguf"}, {"path": "m-Q4_K_M.gguf"}]).encode())
-            ranges.append(start := int((self.headers["Range"] or "bytes=0-")[6:-1]))
-            self.send_response(206 if start else 200)
-            self.send_header("Content-Length", len(content) - start)
-            self.end_headers()
-            self.wfile.write(content[start : start + 50_000 if len(ranges) < 6 else None])
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
-        threading.Thread(target=hub.serve_forever, args=(0.01,), daemon=True).start()
-        env = {
-            "HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}",
-            "HF_HUB_CACHE": str(tmp_path / "hub"),
-            "HF_HUB_OFFLINE": "0",
-        }
-        download = lambda name, code=0: run("agent-host", "download", "--model", name, env=env, code=code)
-        path = download("own/repo:q4/m.gguf").stdout.strip()
-        assert Path(path).read_bytes() == content and ranges == list(range(0, 300_000, 50_000))
-        assert download("own/other:q4_k_m").stdout.strip().endswith("m-Q4_K_M.gguf")
-        assert "m-Q8_0.gguf" in download("own/other:IQ1_S", 1).stderr
-        assert (
-            "checksum" in download("own/damaged:m.gguf", 1).stderr and "403" in download("own/gated:m.gguf", 1).stderr
-        )
-        hub.shutdown()
+def test_a_download_resumes_is_verified_and_then_works_offline(tmp_path, hub):
+    env = hub.env | {"HF_HUB_CACHE": str(tmp_path / "hub")}
+    download = lambda name, code=0: run("agent-host", "download", "--model", name, env=env, code=code)
+    path = download("own/repo:q4/m.gguf").stdout.strip()
+    assert Path(path).read_bytes() == hub.content and hub.ranges == list(range(0, 300_000, 50_000))
+    assert download("own/other:q4_k_m").stdout.strip().endswith("m-Q4_K_M.gguf")
+    assert "m-Q8_0.gguf" in download("own/other:IQ1_S", 1).stderr
+    assert "checksum" in download("own/damaged:m.gguf", 1).stderr and "403" in download("own/gated:m.gguf", 1).stderr
+    hub.shutdown()
+    hub.server_close()
     assert download("own/repo:q4/m.gguf").stdout.strip() == path
     assert (
         huggingface_hub.hf_hub_download("own/repo", "q4/m.gguf", cache_dir=tmp_path / "hub", local_files_only=True)

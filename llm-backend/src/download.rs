@@ -258,7 +258,10 @@ impl<'a> Repository<'a> {
         if !path.is_file() {
             let _ = fs::remove_file(&path);
             let up: PathBuf = std::iter::repeat_n("..", file.split('/').count() + 1).collect();
-            link(up.join("blobs").join(&hash), &path).or_else(|_| fs::rename(&blob, &path))?;
+            // Windows lets few users make links.
+            if link(up.join("blobs").join(&hash), &path).is_err() || !path.is_file() {
+                fs::rename(&blob, &path)?;
+            }
         }
         if self.revision.is_none() {
             fs::write(reference, commit)?;
