@@ -57,7 +57,10 @@ impl Turn<'_> {
     }
 
     fn objection_on_files(&mut self, request: &str, answer: &str) -> Option<String> {
-        let fault = self.fault(request, answer).filter(|_| !self.recovery.has_objected)?;
+        if self.recovery.has_objected {
+            return None;
+        }
+        let fault = self.fault(request, answer)?;
         self.recovery.has_objected = true;
         let request = clip(request, QUOTED_BYTES);
         let uses = Kit::of(self.setup).map(|kit| kit.uses()).unwrap_or_default();

@@ -29,7 +29,7 @@ impl Changer<'_> {
     pub fn adopt_creation(&mut self, place: &Place, new_parents: usize) -> Result<()> {
         let action = match place.kind() {
             // Undoing a write is refused for a read-only file.
-            Some(Kind::File) if !place.existing()?.permissions().readonly() => Self::written(place, false)?,
+            Some(Kind::File) if !place.is_read_only_file() => Self::written(place, false)?,
             _ => Action::Create {
                 fingerprint: Tree::at(place, self.scope.task).current_fingerprint(CREATED_BYTES)?,
                 kept: None,

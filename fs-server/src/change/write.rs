@@ -30,7 +30,7 @@ impl Opened {
         if place.missing.is_empty() {
             place.meta = place.dir.symlink_metadata(&place.name).ok();
         }
-        if place.meta.as_ref().is_some_and(|meta| meta.is_file() && meta.permissions().readonly()) {
+        if place.is_read_only_file() {
             refuse!("{} is read-only. Nothing was changed. Ask the user to make it writable.", place.path.display());
         }
         let existing = place.meta.is_some().then(|| place.file(Access::Update)).transpose()?;

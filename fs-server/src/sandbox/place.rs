@@ -70,6 +70,10 @@ impl Place {
         self.meta.as_ref().map(|meta| meta.file_type().into())
     }
 
+    pub fn is_read_only_file(&self) -> bool {
+        self.meta.as_ref().is_some_and(|meta| meta.is_file() && meta.permissions().readonly())
+    }
+
     pub fn existing(&self) -> Result<&Metadata> {
         self.meta.as_ref().ok_or_else(|| Error::NotFound(self.path.clone()))
     }

@@ -176,7 +176,7 @@ pub(super) fn copy(call: &Call, given: Transfer) -> Result<Reply> {
 fn check_deletable(call: &Call, place: &Place, recursive: bool) -> Result<()> {
     call.sandbox.check_removable(&place.path)?;
     let meta = place.existing()?;
-    if meta.is_file() && meta.permissions().readonly() {
+    if place.is_read_only_file() {
         refuse!("{} is read-only. Nothing was deleted. Ask the user to make it writable.", place.path.display());
     } else if meta.is_dir() && !recursive {
         let mut empty = true;

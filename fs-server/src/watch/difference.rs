@@ -1,5 +1,6 @@
 //! How the folder differs from its mirror.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -39,6 +40,46 @@ fn takes_old_content(known: &Known, place: &Place) -> bool {
         .is_some_and(|(now, old)| now.mode == old.mode && now.read_only == old.read_only)
 }
 
+/// What has happened at a path where there is now an entry.
+enum Fate {
+    Unchanged,
+    Moved,
+    Arrived,
+    Rewritten,
+    /// It is new, or too different for an undo to write the old content into it.
+    Made,
+}
+
+impl Fate {
+    /// For an entry that has not been moved.
+    fn of(seen: &Seen, mirror: &Mirror, sandbox: &Sandbox, is_from_outside: impl Fn(Origin) -> bool) -> Self {
+        let Seen { path, kind, stamp } = seen;
+        let known = mirror.known.get(path);
+        if known.is_none() && path.ancestors().any(|above| mirror.left_out.contains_key(above)) {
+            return Self::Unchanged;
+        }
+        let Ok(place) = sandbox.exact(path) else { return Self::Made };
+        let is_file = *kind == Kind::File;
+        let alike = known.filter(|known| known.kind == *kind && (!is_file || takes_old_content(known, &place)));
+        let is_same = alike.is_some_and(|known| {
+            *kind == Kind::Folder
+                || !known.may_differ(*kind, stamp)
+                || known.copy.as_ref().is_some_and(|copy| mirror.is_same(copy, &place))
+        });
+        let has_one_name = place.meta.as_ref().is_some_and(|meta| os::link_count(meta) == 1);
+        let is_other_file = is_file && has_one_name && known.is_none_or(|known| known.stamp.origin != stamp.origin);
+        if is_same {
+            Self::Unchanged
+        } else if is_other_file && stamp.origin.is_some_and(is_from_outside) {
+            Self::Arrived
+        } else if is_file && alike.is_some() && !place.is_read_only_file() {
+            Self::Rewritten
+        } else {
+            Self::Made
+        }
+    }
+}
+
 impl Difference {
     /// Moves come first, since all that lies in a moved folder goes with it.
     fn find_moves(&mut self, mirror: &Mirror, sandbox: &Sandbox, scan: &Scan) {
@@ -72,44 +113,34 @@ impl Difference {
             }
         }
         this.find_moves(mirror, sandbox, &scan);
-        let copied = mirror.known.values().filter(|known| known.copy.is_some());
-        let copied: HashSet<_> =
-            copied.take_while(|_| !scan.changed.is_empty()).filter_map(|known| known.stamp.origin).collect();
-        let is_older = |origin: Origin| origin.born.is_some_and(|born| born + CLOCK_LAG < mirror.time);
+        let copied = LazyCell::new(|| {
+            let copied = mirror.known.values().filter(|known| known.copy.is_some());
+            copied.filter_map(|known| known.stamp.origin).collect::<HashSet<_>>()
+        });
+        let is_from_outside = |origin: Origin| {
+            origin.born.is_some_and(|born| born + CLOCK_LAG < mirror.time) && !copied.contains(&origin)
+        };
         let mut written = HashSet::new();
-        for Seen { path, kind, stamp } in scan.changed {
-            let known = mirror.known.get(&path);
-            if path.ancestors().any(|above| this.moved.contains_key(above)) {
-                this.removed.extend(known.map(|_| path));
-                continue;
-            } else if known.is_none() && path.ancestors().any(|above| mirror.left_out.contains_key(above)) {
-                continue;
-            }
-            let place = sandbox.exact(&path);
-            let fits = known
-                .zip(place.as_ref().ok())
-                .filter(|(known, place)| known.kind == kind && (kind != Kind::File || takes_old_content(known, place)));
-            let is_same = fits.is_some_and(|(known, place)| {
-                kind == Kind::Folder
-                    || !known.may_differ(kind, &stamp)
-                    || known.copy.as_ref().is_some_and(|copy| mirror.is_same(copy, place))
-            });
-            let has_one_name =
-                place.as_ref().is_ok_and(|place| place.meta.as_ref().is_some_and(|meta| os::link_count(meta) == 1));
-            let is_other_file =
-                kind == Kind::File && has_one_name && known.is_none_or(|known| known.stamp.origin != stamp.origin);
-            if is_same {
-                continue;
-            } else if is_other_file && stamp.origin.is_some_and(|origin| is_older(origin) && !copied.contains(&origin))
-            {
-                this.removed.extend(known.map(|_| path.clone()));
-                this.arrived.insert(path);
-            } else if kind == Kind::File && fits.is_some() && !place.as_ref().is_ok_and(is_read_only) {
-                // A file with two names is written back once.
-                this.rewritten.extend(stamp.origin.is_none_or(|origin| written.insert(origin)).then_some(path));
+        for seen in scan.changed {
+            let was_there = mirror.known.contains_key(&seen.path);
+            let fate = if seen.path.ancestors().any(|above| this.moved.contains_key(above)) {
+                Fate::Moved
             } else {
-                this.removed.extend(known.map(|_| path.clone()));
-                this.made.insert(path);
+                Fate::of(&seen, mirror, sandbox, is_from_outside)
+            };
+            if was_there && matches!(fate, Fate::Moved | Fate::Arrived | Fate::Made) {
+                this.removed.insert(seen.path.clone());
+            }
+            match fate {
+                Fate::Unchanged | Fate::Moved => {}
+                Fate::Arrived => _ = this.arrived.insert(seen.path),
+                Fate::Made => _ = this.made.insert(seen.path),
+                Fate::Rewritten => {
+                    // A file with two names is written back once.
+                    if seen.stamp.origin.is_none_or(|origin| written.insert(origin)) {
+                        this.rewritten.insert(seen.path);
+                    }
+                }
             }
         }
         gone.sort_unstable();
@@ -145,8 +176,4 @@ impl Difference {
         let moved = self.moved.range::<PathBuf, _>(folder..).next();
         moved.is_some_and(|(path, _)| path.starts_with(folder)) || subtree(&self.arrived, folder).next().is_some()
     }
-}
-
-fn is_read_only(place: &Place) -> bool {
-    place.meta.as_ref().is_some_and(|meta| meta.permissions().readonly())
 }
