@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from support import CHAT_MODEL, EMBEDDING_MODEL, REPOSITORY, TOOLS, calls, http, put, run, sdk, tool_call, wait_for
+from test_chat import terminal  # noqa: F401
 from test_services import PASSWORD, accounts, dovecot  # noqa: F401
 
 DIST = Path(os.environ["DIST"])
@@ -74,8 +75,9 @@ def new_profile(home, monkeypatch):
 @pytest.fixture(scope="module")
 def exe(tmp_path_factory):
     folder = tmp_path_factory.mktemp("windows") / "Prögram [Files]"
-    for _ in range(2):
-        run("pwsh", "-File", DIST / "install.ps1", "-Folder", folder, "-NoPath")
+    folder.mkdir()
+    for spelling in (folder, f"{folder}/"):
+        run("pwsh", "-File", DIST / "install.ps1", "-Folder", spelling, "-NoPath")
     assert list(folder.parent.iterdir()) == [folder]
     return folder
 
@@ -163,6 +165,35 @@ def test_a_command_runs_in_cmd_and_is_undone(exe, endpoint):
     assert '"a b"' in text and kept.read_text().startswith("new") and not gone.exists()
     wine(exe / "agent-host.exe", *model.flags, "--continue", input="/undo\n")
     assert (kept.read_text(), gone.read_text(), Path("made").exists()) == ("old", "quince", False)
+
+
+def test_a_console_takes_the_next_line_after_ctrl_c_at_a_question(exe, terminal, endpoint, config):  # noqa: F811
+    write = calls(("write_file", {"path": "a.txt", "content": "quince"}))
+    model = endpoint(write, write, "Written.")
+    put("logged.cmd", '@echo started>>starts.log\r\n@"%~1" .\r\n')
+    servers = config(files=["./logged", windows(exe / "fs-server.exe")])
+    terminal.start("wine", exe / "agent-host.exe", *model.flags, "--config", windows(servers))
+    terminal.type("First")
+    terminal.sees("Allow?")
+    terminal.press("C-c")
+    terminal.sees("interrupted")
+    terminal.type("Second")
+    terminal.sees("Allow?", 2)
+    terminal.type("y", "x", "BSpace", "Enter")
+    terminal.sees("Written.")
+    assert Path("a.txt").read_text() == "quince" and Path("starts.log").read_text().count("started") == 1
+    put("names/é.txt")
+    terminal.type("!dir /b names")
+    terminal.sees("é.txt")
+
+
+def test_a_console_asks_although_input_is_piped(exe, terminal, endpoint):  # noqa: F811
+    model = endpoint(calls(("write_file", {"path": "a.txt", "content": "quince"})), "Written.")
+    put("piped.cmd", f"@echo data | agent-host run Go {' '.join(model.flags)}\r\n")
+    terminal.start("env", f"WINEPATH={windows(exe)}", "wine", "cmd", "/c", "piped.cmd", until="Allow?")
+    terminal.type("y")
+    terminal.sees("Written.")
+    assert Path("a.txt").read_text() == "quince"
 
 
 def test_a_download_is_found_again(exe, hub):

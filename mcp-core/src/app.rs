@@ -79,7 +79,7 @@ impl App {
         } else {
             xdg.clone()
         };
-        Some(match self {
+        let path = match self {
             Self::ClaudeDesktop => {
                 let local = folder("LOCALAPPDATA").filter(|_| cfg!(windows));
                 let packaged = local.and_then(|local| packaged_claude(&local.join("Packages")));
@@ -103,6 +103,8 @@ impl App {
                 let with_comments = xdg.join("opencode/opencode.jsonc");
                 if with_comments.exists() { with_comments } else { xdg.join("opencode/opencode.json") }
             }
-        })
+        };
+        // This gives it the system's separators throughout.
+        Some(path.components().collect())
     }
 }

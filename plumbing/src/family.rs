@@ -113,14 +113,17 @@ mod system {
     use std::io;
     use std::process::ExitStatus;
 
-    use process_wrap::tokio::{ChildWrapper, CommandWrap, JobObject, KillOnDrop};
+    use process_wrap::tokio::{ChildWrapper, CommandWrap, CreationFlags, JobObject, KillOnDrop};
     use tokio::process::Command;
+    use windows_sys::Win32::System::Threading::CREATE_NEW_PROCESS_GROUP;
 
     pub struct Head(Box<dyn ChildWrapper>);
 
     impl Head {
         pub fn spawn(command: Command) -> io::Result<Self> {
-            CommandWrap::from(command).wrap(KillOnDrop).wrap(JobObject).spawn().map(Self)
+            // In a group of its own, it does not get the Ctrl-C that is meant for this program.
+            let apart = CreationFlags(CREATE_NEW_PROCESS_GROUP);
+            CommandWrap::from(command).wrap(apart).wrap(KillOnDrop).wrap(JobObject).spawn().map(Self)
         }
 
         pub fn take_pipes(&mut self) -> super::Pipes {

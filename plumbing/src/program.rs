@@ -26,16 +26,32 @@ pub fn log_to_stderr() {
     let _ = tracing_subscriber::registry().with(format).with(filter).try_init();
 }
 
-/// Runs a program with logging set up, and reports its failure on one line.
-pub fn exit<E: std::fmt::Display>(name: &str, program: impl FnOnce() -> Result<(), E>) -> ExitCode {
-    log_to_stderr();
-    program().map_or_else(
-        |error| {
-            let _ = std::io::Write::write_all(&mut std::io::stderr(), format!("{name}: {error:#}\n").as_bytes());
+/// Runs a program with as much stack as on Linux. Windows gives the first thread 1 or 2 MB.
+pub fn with_full_stack(program: impl FnOnce() -> ExitCode + Send) -> ExitCode {
+    if !cfg!(windows) {
+        return program();
+    }
+    std::thread::scope(|scope| match std::thread::Builder::new().stack_size(8 << 20).spawn_scoped(scope, program) {
+        Ok(thread) => thread.join().unwrap_or(ExitCode::FAILURE),
+        Err(error) => {
+            tracing::error!("cannot start a thread: {error}");
             ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+        }
+    })
+}
+
+/// Runs a program with logging set up, and reports its failure on one line.
+pub fn exit<E: std::fmt::Display>(name: &str, program: impl FnOnce() -> Result<(), E> + Send) -> ExitCode {
+    log_to_stderr();
+    with_full_stack(|| {
+        program().map_or_else(
+            |error| {
+                let _ = std::io::Write::write_all(&mut std::io::stderr(), format!("{name}: {error:#}\n").as_bytes());
+                ExitCode::FAILURE
+            },
+            |()| ExitCode::SUCCESS,
+        )
+    })
 }
 
 /// Starts listening for SIGTERM and Ctrl-C at once, and resolves on the first.

@@ -73,6 +73,8 @@ pub(super) fn command(line: &str, folder: &Path) -> Command {
     let mut command = {
         let mut shell = Command::new(std::env::var_os("COMSPEC").unwrap_or_else(|| "cmd.exe".into()));
         shell.args(["/d", "/s", "/c"]).raw_arg(format!("\"{line}\""));
+        // Python does not go by the console's code page.
+        shell.env("PYTHONIOENCODING", "utf-8");
         shell
     };
     command.current_dir(folder).env("NO_COLOR", "1").stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());

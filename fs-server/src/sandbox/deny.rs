@@ -23,8 +23,8 @@ pub(super) fn compile(rules: &[String], roots: &[Root]) -> Result<GlobSet> {
 
 /// Globs on real, absolute paths.
 fn readings(given: &str, roots: &[Root]) -> Result<Vec<String>> {
-    let rule = given.trim_start_matches("./").trim_end_matches("/**").trim_end_matches('/');
-    let mut rule = plumbing::home::expand(Path::new(rule));
+    let rule = slashed(&spelling::of_setting(Path::new(given))?);
+    let mut rule = PathBuf::from(rule.trim_start_matches("./").trim_end_matches("/**").trim_end_matches('/'));
     if rule.as_os_str().is_empty() {
         refuse!("Cannot deny `{given}`: the pattern is empty.");
     } else if rule.starts_with("..") {

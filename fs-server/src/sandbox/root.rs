@@ -16,7 +16,7 @@ pub(crate) struct Root {
 
 impl Root {
     pub fn new(given: &Path, writable: bool) -> Result<Self> {
-        let given = plumbing::home::expand(given);
+        let given = spelling::of_setting(given)?;
         let absolute = std::path::absolute(&given).at(&given)?;
         let path = spelling::real(Path::new(""), &absolute, true, |_| Ok(()))?;
         let meta = Metadata::from_just_metadata(path.metadata().at(&given)?);

@@ -11,6 +11,24 @@ use crate::os;
 const MAX_PATH_BYTES: usize = 4096;
 const MAX_LINKS: usize = 40;
 
+/// A folder or rule from a command line or a config, with `~` expanded and without `\\?\`.
+pub(super) fn of_setting(given: &Path) -> Result<PathBuf> {
+    // Windows reads the end of "C:\My Folder\" as a quote that belongs to the argument.
+    if cfg!(windows) && given.as_os_str().as_encoded_bytes().contains(&b'"') {
+        refuse!("{} has a quote in it. Leave out the backslash at the end of the path.", given.display());
+    }
+    Ok(plumbing::home::expand(dunce::simplified(given)))
+}
+
+/// Whether Windows keeps this name for a device, with any extension.
+fn is_device(name: &OsStr) -> bool {
+    let name = name.to_string_lossy().to_ascii_uppercase();
+    let stem = name.split('.').next().unwrap_or_default().trim_end();
+    let port = stem.strip_prefix("COM").or(stem.strip_prefix("LPT"));
+    matches!(stem, "CON" | "PRN" | "AUX" | "NUL" | "CONIN$" | "CONOUT$")
+        || port.is_some_and(|number| number.parse().is_ok_and(|digit| matches!(digit, '0'..='9' | '¹' | '²' | '³')))
+}
+
 /// Expands `~` and `file://`, and removes `.` and `..`. A relative path starts at `base`.
 pub(crate) fn absolute(typed: &str, base: &Path) -> Result<PathBuf> {
     if typed.len() > MAX_PATH_BYTES {
@@ -32,6 +50,9 @@ pub(crate) fn absolute(typed: &str, base: &Path) -> Result<PathBuf> {
             }
             Component::Normal(name) if cfg!(windows) && name.as_encoded_bytes().contains(&b':') => {
                 refuse!("A name cannot contain a colon, which on Windows means a stream of a file.")
+            }
+            Component::Normal(name) if cfg!(windows) && is_device(name) => {
+                refuse!("Windows keeps the name {} for a device. Use another name.", name.display())
             }
             Component::ParentDir => drop(clean.pop()),
             Component::CurDir => {}
@@ -97,6 +118,8 @@ fn meant(folder: &Path, name: OsString) -> Result<OsString> {
     let Some(name) = name.to_str().map(|name| name.trim_end_matches(['\n', '\r'])) else { return Ok(name) };
     if matches!(name, "" | "." | "..") {
         refuse!("A part of the path is only a line break or dots.");
+    } else if cfg!(windows) && name.ends_with(['.', ' ']) {
+        refuse!("On Windows a name cannot end in a dot or a space, as \"{name}\" does.");
     }
     let may_differ = !name.is_ascii() || name.contains([' ', '\'', '"', '\\']);
     let entries = folder.read_dir().ok().filter(|_| may_differ && folder.join(name).symlink_metadata().is_err());

@@ -66,6 +66,7 @@ impl Patterns {
         if pattern.starts_with('!') && pattern.contains('*') {
             refuse!("A pattern cannot be negated. Search for *, and put what to leave out in excludePatterns.");
         }
+        let pattern = &slashed(Path::new(pattern));
         let is_glob = pattern.contains(['*', '?', '{', '[', '/']) || pattern.contains("@(");
         let globs = if is_glob { vec![pattern.to_owned()] } else { Vec::new() };
         // Brackets are common in names too, as in `[id].tsx`.
@@ -87,8 +88,9 @@ impl Patterns {
         let mut by_name = GlobSetBuilder::new();
         let mut by_path = GlobSetBuilder::new();
         for pattern in patterns {
+            let pattern = Path::new(pattern);
             let pattern =
-                Path::new(pattern).strip_prefix(top).map_or(pattern.clone(), |rest| format!("/{}", slashed(rest)));
+                pattern.strip_prefix(top).map_or_else(|_| slashed(pattern), |rest| format!("/{}", slashed(rest)));
             let pattern = with_braces(reading(pattern.trim_end_matches('/')));
             let bare = pattern.trim_start_matches("**/");
             let (set, glob) = match pattern.strip_prefix("./").or(pattern.strip_prefix('/')) {

@@ -24,6 +24,51 @@ fn a_path_is_judged_by_its_file_in_any_spelling() {
 }
 
 #[test]
+fn a_rule_or_a_folder_works_as_windows_spells_it() {
+    let world = World::new();
+    world.put("src/deep/a.txt", "SECRET");
+    let verbatim = format!(r"\\?\{}", world.root.display());
+    for rule in [r".\src\", r"src\", r"src\**", r"\src", r".\src\deep", &format!(r"{verbatim}\src")] {
+        let mut client = world.serve_with(&["root", "--deny", rule]);
+        client.refused("read_text_file", json!({"path": "src/deep/a.txt"}), "hidden");
+    }
+    assert_eq!(world.serve_with(&[&verbatim]).ok("read_text_file", json!({"path": "src/deep/a.txt"})).text, "SECRET");
+    assert!(world.cli(&["root", "--deny", "my folder\""]).unwrap_err().contains("backslash"));
+}
+
+#[test]
+fn a_pattern_may_have_backslashes() {
+    let world = World::new();
+    world.put("src/a.txt", "quince");
+    world.put("b.txt", "quince");
+    let mut client = world.serve();
+    for (tool, arguments) in [
+        ("search_files", json!({"path": ".", "pattern": r"src\*.txt"})),
+        ("search_files", json!({"path": ".", "pattern": r"src\a.txt"})),
+        ("grep_files", json!({"path": ".", "pattern": "quince", "glob": r".\src\*.txt"})),
+        ("search_files", json!({"path": ".", "pattern": "*.txt", "excludePatterns": [r".\b*"]})),
+    ] {
+        let text = client.ok(tool, arguments).text;
+        assert!(text.contains("a.txt") && !text.contains("b.txt") && !text.contains("No match"), "{text}");
+    }
+}
+
+#[test]
+fn a_name_that_windows_cannot_open_is_not_made() {
+    let world = World::new();
+    let mut client = world.serve();
+    for (path, reason) in
+        [("NUL", "device"), ("con.txt", "device"), ("Com1/a", "device"), ("a.", "dot"), ("b /a", "dot")]
+    {
+        client.refused("write_file", json!({"path": path, "content": "a"}), reason);
+    }
+    assert!(snapshot(&world.root).is_empty());
+    for path in ["console.txt", "com10", "a.nul"] {
+        client.ok("write_file", json!({"path": path, "content": "a"}));
+    }
+}
+
+#[test]
 fn a_short_name_does_not_get_past_a_rule() {
     let world = World::new();
     world.put("secret-notes.text", "SECRET");

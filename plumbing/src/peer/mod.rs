@@ -46,6 +46,8 @@ mod tests {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = listener.local_addr().unwrap();
         let stream = TcpStream::connect(server).unwrap();
+        // Wine knows a socket's program only once that has used it.
+        std::io::Write::write_all(&mut &stream, b"a").unwrap();
         let (_accepted, client) = listener.accept().unwrap();
         #[cfg(target_os = "linux")]
         let ways = [super::system::is_own, super::system::is_own_by_table, super::lsof::is_own];

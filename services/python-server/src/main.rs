@@ -101,8 +101,7 @@ async fn serve(cli: Cli) -> Result<()> {
     );
     let scratch = cli.dir.is_none().then(tempfile::tempdir).transpose()?;
     let folder = cli.dir.as_deref().or(scratch.as_ref().map(tempfile::TempDir::path)).context("no work folder")?;
-    let folder = folder
-        .canonicalize()
+    let folder = dunce::canonicalize(folder)
         .ok()
         .filter(|path| path.is_dir())
         .with_context(|| format!("{} is not a folder", folder.display()))?;

@@ -234,7 +234,7 @@ async fn serve(cli: Cli) -> Result<()> {
         (None, _) => None,
     };
     let means = Arc::new(Means {
-        folder: cli.folder.canonicalize()?,
+        folder: dunce::canonicalize(&cli.folder)?,
         config,
         hub: Default::default(),
         model,

@@ -63,9 +63,9 @@ async fn dispatch(Cli { command, options, flags }: Cli) -> anyhow::Result<u8> {
     outcome
 }
 
-fn main() -> ExitCode {
-    mcp_core::log_to_stderr();
+fn program() -> ExitCode {
     let cli: Cli = plumbing::arguments::parse("agent-host", std::env::args_os());
+    let _console = terminal::Console::set_up();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let outcome = runtime.map_err(anyhow::Error::from).and_then(|runtime| {
         let outcome = runtime.block_on(dispatch(cli));
@@ -77,4 +77,9 @@ fn main() -> ExitCode {
         terminal::complain(&format!("agent-host: {error:#}"));
         exit::code(&error)
     }))
+}
+
+fn main() -> ExitCode {
+    mcp_core::log_to_stderr();
+    plumbing::program::with_full_stack(program)
 }

@@ -95,8 +95,7 @@ fn without_npx_words(mut words: Vec<OsString>) -> Vec<OsString> {
     words
 }
 
-fn main() -> ExitCode {
-    mcp_core::log_to_stderr();
+fn program() -> ExitCode {
     match run(plumbing::arguments::parse("fs-server", without_npx_words(std::env::args_os().collect()))) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
@@ -104,4 +103,9 @@ fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+fn main() -> ExitCode {
+    mcp_core::log_to_stderr();
+    plumbing::program::with_full_stack(program)
 }

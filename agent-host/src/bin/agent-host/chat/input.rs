@@ -29,13 +29,18 @@ impl Source {
                 Typed::End => return Ok(None),
                 Typed::Interrupt if message.is_empty() => complain("Type exit or press Ctrl-D to leave."),
                 Typed::Interrupt => message.clear(),
-                Typed::Line(line) => match line.strip_suffix('\\') {
+                Typed::Line(line) => match continued(&line) {
                     Some(start) => message.extend([start, "\n"]),
                     None => return Ok(Some(message + &line)),
                 },
             }
         }
     }
+}
+
+/// The line without the backslash that continues it. On Windows, one straight after a word ends a folder's name.
+fn continued(line: &str) -> Option<&str> {
+    line.strip_suffix('\\').filter(|start| !cfg!(windows) || start.chars().last().is_none_or(char::is_whitespace))
 }
 
 /// A path as it was meant. A terminal quotes one that is dropped on it, or escapes its spaces.
@@ -60,6 +65,12 @@ pub fn mentions(message: &str) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_folder_on_windows_does_not_continue_the_message() {
+        assert_eq!(super::continued(r"and then \"), Some("and then "));
+        assert_eq!(super::continued(r"list C:\Other\").is_none(), cfg!(windows));
+    }
+
     #[test]
     fn a_mention_begins_a_word() {
         let found = super::mentions(r#"@a.txt, ann@example.org (@"b c.md") and @d\ e/f.rs @"#);

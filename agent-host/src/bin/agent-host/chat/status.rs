@@ -12,7 +12,7 @@ impl Chat {
         let size = session.agent.context_size().map(|tokens| format!(" of {tokens}")).unwrap_or_default();
         print(&match session.conversation.tokens() {
             Some(tokens) => format!("Context:   {tokens}{size} tokens"),
-            None => format!("Context:   no count yet{size} tokens"),
+            None => "Context:   no count yet".to_owned(),
         });
         print(&match self.speed.last() {
             Some((wait, rate)) => {

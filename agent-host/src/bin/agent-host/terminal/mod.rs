@@ -16,6 +16,7 @@ use agent_host::CancellationToken;
 pub use asker::Asker;
 pub use browser::open_in_browser;
 pub use editor::{Editor, Typed};
+pub use os::Console;
 pub use status::Status;
 use text::{BOLD, CYAN, DIM, GREEN, RED, clean, has_colour, styled, write};
 pub use text::{Format, brief, complain, print, print_json, print_part};

@@ -24,8 +24,7 @@ pub fn update(
 ) -> Result<Option<String>, Failure> {
     let failed = |cause: &dyn std::fmt::Display| format!("{}: {cause}. It was not changed.", path.display());
     // A config that is a link into a dotfiles repository stays one.
-    let path = &path
-        .canonicalize()
+    let path = &dunce::canonicalize(path)
         .or_else(|_| path.read_link().map(|target| path.with_file_name("").join(target)))
         .unwrap_or_else(|_| path.to_owned());
     let meta = match fs::metadata(path) {

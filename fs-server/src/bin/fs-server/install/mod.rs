@@ -67,7 +67,7 @@ pub fn install(client: Client, folders: &[PathBuf], guards: &Guards, keeping: &K
     for (folder, read_only) in folders.iter().map(|given| split_folder(given)) {
         let folder = std::path::absolute(plumbing::home::expand(folder))?;
         if !folder.is_dir() {
-            return Err(format!("{} is not a folder", folder.display()).into());
+            return Err(format!("{} is not a folder. Name one that exists", folder.display()).into());
         }
         trial = trial.folder(&folder);
         arguments.push(text_of(&folder.components().collect::<PathBuf>())? + if read_only { ":ro" } else { "" });
