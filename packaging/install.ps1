@@ -4,9 +4,9 @@ param([string] $Folder = (Join-Path $env:LOCALAPPDATA 'Programs/@NAME@'), [switc
 $ErrorActionPreference = 'Stop'
 $ProgressPreference = 'SilentlyContinue'
 
-$Folder = $ExecutionContext.SessionState.Path.GetUnresolvedProviderPathFromPSPath($Folder)
+$Folder = $ExecutionContext.SessionState.Path.GetUnresolvedProviderPathFromPSPath($Folder).TrimEnd('\', '/')
 $isThere = Test-Path -LiteralPath $Folder
-if ($isThere -and -not (Test-Path -LiteralPath (Join-Path $Folder 'THIRD-PARTY.txt'))) {
+if ($isThere -and (Get-ChildItem -LiteralPath $Folder -Force) -and -not (Test-Path -LiteralPath (Join-Path $Folder 'THIRD-PARTY.txt'))) {
     throw "$Folder exists, and is not an installation of @NAME@. Give a new folder."
 }
 $stem = '@NAME@-@VERSION@-windows-x86_64'
@@ -26,7 +26,11 @@ try {
         try { [IO.Directory]::Move($Folder, (Join-Path $work 'old')) }
         catch { throw "$Folder is in use. Quit the programs that run fs-server or agent-host, and try again." }
     }
-    [IO.Directory]::Move((Join-Path $work $stem), $Folder)
+    try { [IO.Directory]::Move((Join-Path $work $stem), $Folder) }
+    catch {
+        if ($isThere) { [IO.Directory]::Move((Join-Path $work 'old'), $Folder) }
+        throw
+    }
 } finally {
     Remove-Item -LiteralPath $work -Recurse -Force -ErrorAction SilentlyContinue
 }
@@ -41,4 +45,4 @@ if (-not $NoPath) {
         [Environment]::SetEnvironmentVariable('MCP_HEARTH_INSTALLING', [NullString]::Value, 'User')
     }
 }
-"Installed in $Folder. In a new terminal, try: fs-server install claude-desktop `$HOME\Documents"
+"Installed in $Folder. In a new terminal, try: fs-server install claude-desktop FOLDER"

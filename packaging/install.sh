@@ -41,5 +41,5 @@ for program in "$prefix/lib/@NAME@"/*-server "$prefix/lib/@NAME@/agent-host" "$p
     echo "$link is another program, and was left alone. Ours is $program."
   fi
 done
-echo "Installed in $prefix/bin. Try: fs-server install cursor ~/work"
+echo "Installed in $prefix/bin. Try: fs-server install cursor FOLDER"
 case :$PATH: in *":$prefix/bin:"*) ;; *) echo "That folder is not on your PATH. Add it in your shell's profile." ;; esac

@@ -25,7 +25,8 @@ need_macos_linker() {
 # Lets cargo build for Windows, and run what it builds under wine.
 need_windows() {
   need_windows_compiler
-  need_packages wine wine64
+  # Without the preloader, a rare start fails because the heap lies where wine must map a page.
+  need_packages wine wine64 wine64-preloader
   export WINEPREFIX=$TEST_TOOLS/wine WINEDEBUG=-all LC_ALL=C.UTF-8 CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=wine
   local system=$WINEPREFIX/drive_c/windows/system32
   [ -d "$system" ] || wineboot --init >/dev/null 2>&1
@@ -34,6 +35,13 @@ need_windows() {
 unsigned char __stdcall SystemFunction036(void *, unsigned long);
 __declspec(dllexport) int ProcessPrng(void *bytes, unsigned long long count) { return SystemFunction036(bytes, count); }
 SOURCE
+}
+
+# Keeps wine's server up between programs. A file case has too little time to start it, and one that is leaving drops a new program.
+start_wine() {
+  wineserver --wait
+  wineserver --persistent=30
+  wineboot
 }
 
 # Python and Node.js for Windows, in $TEST_TOOLS/windows. A newer Python calls a function that wine 8 lacks.

@@ -28,9 +28,11 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        os: [windows-2022, macos-14]
+        os: [windows-2022, macos-15]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 90
+    env:
+      TEST_TOOLS: ${{ github.workspace }}/target/test-tools
     defaults:
       run:
         shell: bash
@@ -40,15 +42,16 @@ jobs:
         with:
           python-version: "3.12"
       - run: rustup default 1.95
-      - run: python -m pip install -r scripts/requirements-models.txt
-      - run: python scripts/make_test_models.py target/test-tools/models
+      - run: python -m pip install -r scripts/requirements-models.txt -c conformance/requirements.txt jinja2
+      - run: python -m pip install --no-deps trl==1.20.0
+      - run: python scripts/make_test_models.py "$TEST_TOOLS/models"
       - run: cargo test --workspace --locked --no-fail-fast
       - if: runner.os == 'macOS'
         run: python conformance/checks/fs_cases.py conformance/cases/fs.json -- "$PWD/target/debug/fs-server"
 
   build-macos:
     if: github.ref_type == 'tag'
-    runs-on: macos-14
+    runs-on: macos-15
     steps:
       - uses: actions/checkout@v4
       - run: rustup default 1.95
@@ -68,6 +71,9 @@ jobs:
       options: --privileged --init
     steps:
       - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          micromamba-binary-path: /usr/local/bin/micromamba
       - uses: actions/download-artifact@v4
         with:
           name: macos
@@ -83,7 +89,7 @@ jobs:
     needs: package
     strategy:
       matrix:
-        os: [windows-2022, macos-14]
+        os: [windows-2022, macos-15]
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/download-artifact@v4

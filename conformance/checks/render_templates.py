@@ -18,7 +18,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 Json = dict[str, Any]
 
-TOOLS = json.loads((Path(__file__).parent.parent / "cases" / "tools.json").read_text())
+TOOLS = json.loads((Path(__file__).parent.parent / "cases" / "tools.json").read_text(encoding="utf-8"))
 RESULT = 'It said "<ok>" & 茶\nsecond line'
 
 

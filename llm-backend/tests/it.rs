@@ -31,7 +31,7 @@ fn hybrid(folder: &tempfile::TempDir) -> EmbeddedBuilder {
 fn tiny(folder: &tempfile::TempDir, family: &str) -> EmbeddedBuilder {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../conformance/checks/make_tiny_model.py");
     let path = folder.path().join(family).with_extension("gguf");
-    assert!(Command::new(test_tool("venv/bin/python")).arg(script).arg(&path).arg(family).status().unwrap().success());
+    assert!(Command::new("python").arg(script).arg(&path).arg(family).status().unwrap().success());
     builder(path)
 }
 

@@ -10,8 +10,7 @@ use crate::{AssistantTurn, Message, Thinking, Tool, ToolCall};
 const OTHER_SYNTAX: [&str; 3] = ["deepseekv4", "inkling", "muse"];
 
 fn reference() -> Vec<Value> {
-    let tools = std::env::var_os("TEST_TOOLS").expect("run this through scripts/test, which sets TEST_TOOLS");
-    let output = std::process::Command::new(std::path::Path::new(&tools).join("venv/bin/python"))
+    let output = std::process::Command::new("python")
         .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../conformance/checks/render_templates.py"))
         .output()
         .unwrap();
