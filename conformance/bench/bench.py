@@ -1,6 +1,6 @@
 """Benchmarks, each beside a peer in the same run. Each prints one JSON object.
 
-usage: bench.py files|tree|documents|changes|calls|model|agent|commands|jobs|vectors|search|gateway
+usage: bench.py files|tree|documents|changes|calls|model|package|agent|commands|jobs|vectors|search|gateway
 
 Run it through scripts/bench, which builds and sets up what it needs.
 """
@@ -15,6 +15,7 @@ import gateway
 import host
 import jobs
 import models
+import package
 import servers
 
 import documents
@@ -26,6 +27,7 @@ BENCHMARKS = {
     "changes": jobs.changes,
     "calls": servers.calls,
     "model": engine.model,
+    "package": package.package,
     "agent": host.agent,
     "commands": host.commands,
     "jobs": jobs.jobs,

@@ -30,13 +30,13 @@ QUOTED = (
 
 
 @contextlib.contextmanager
-def serving(name: str, home: str, threads: int = THREADS) -> Iterator[tuple[str, int]]:
+def serving(name: str, home: str, threads: int = THREADS, programs: Path = BIN) -> Iterator[tuple[str, int]]:
     """The server's address and process id."""
     port = free_port()
     url = f"http://127.0.0.1:{port}"
     llama = ["-m", MODEL, "-t", threads, "-fa", "on", "-c", 16384, "--jinja", "--port", port]
     commands: dict[str, list[object]] = {
-        "ours": [BIN / "llm-server", "--model", MODEL, "--threads", threads, "--listen", f"127.0.0.1:{port}"],
+        "ours": [programs / "llm-server", "--model", MODEL, "--threads", threads, "--listen", f"127.0.0.1:{port}"],
         "llama.cpp": [TOOLS / "peers/llama.cpp/build/bin/llama-server", *llama],
         "ik_llama.cpp": [TOOLS / "peers/ik_llama.cpp/build/bin/llama-server", *llama],
         "ollama": ["ollama", "serve"],
