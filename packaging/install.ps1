@@ -6,11 +6,13 @@ $ProgressPreference = 'SilentlyContinue'
 
 $Folder = $ExecutionContext.SessionState.Path.GetUnresolvedProviderPathFromPSPath($Folder).TrimEnd('\', '/')
 $isThere = Test-Path -LiteralPath $Folder
-if ($isThere -and (Get-ChildItem -LiteralPath $Folder -Force) -and -not (Test-Path -LiteralPath (Join-Path $Folder 'THIRD-PARTY.txt'))) {
+$isOurs = (Test-Path -LiteralPath (Join-Path $Folder 'fs-server.exe')) -and (Test-Path -LiteralPath (Join-Path $Folder 'THIRD-PARTY.txt'))
+if ($isThere -and (Get-ChildItem -LiteralPath $Folder -Force) -and -not $isOurs) {
     throw "$Folder exists, and is not an installation of @NAME@. Give a new folder."
 }
 $stem = '@NAME@-@VERSION@-windows-x86_64'
 $work = [IO.Directory]::CreateDirectory("$Folder.$([guid]::NewGuid())").FullName
+$old = "$work.old"
 try {
     $archive = Join-Path $(if ($PSScriptRoot) { $PSScriptRoot } else { $work }) "$stem.zip"
     if (-not (Test-Path -LiteralPath $archive)) {
@@ -23,16 +25,25 @@ try {
     Add-Type -AssemblyName System.IO.Compression.FileSystem
     [IO.Compression.ZipFile]::ExtractToDirectory($archive, $work)
     if ($isThere) {
-        try { [IO.Directory]::Move($Folder, (Join-Path $work 'old')) }
+        try { [IO.Directory]::Move($Folder, $old) }
         catch { throw "$Folder is in use. Quit the programs that run fs-server or agent-host, and try again." }
     }
     try { [IO.Directory]::Move((Join-Path $work $stem), $Folder) }
     catch {
-        if ($isThere) { [IO.Directory]::Move((Join-Path $work 'old'), $Folder) }
+        if ($isThere) { [IO.Directory]::Move($old, $Folder) }
         throw
     }
 } finally {
     Remove-Item -LiteralPath $work -Recurse -Force -ErrorAction SilentlyContinue
+}
+
+if ($isThere) {
+    # What the user has put there, such as a model, stays. An earlier version's kernels must not.
+    foreach ($entry in Get-ChildItem -LiteralPath $old -Force) {
+        $place = Join-Path $Folder $entry.Name
+        if ($entry.Name -notlike 'ggml*.dll' -and -not (Test-Path -LiteralPath $place)) { $entry.MoveTo($place) }
+    }
+    Remove-Item -LiteralPath $old -Recurse -Force -ErrorAction SilentlyContinue
 }
 
 if (-not $NoPath) {

@@ -29,8 +29,15 @@ if command -v sha256sum >/dev/null; then actual=$(sha256sum <"$archive"); else a
 tar -xzf "$archive" -C "$work"
 "$work/$stem/fs-server" --version >/dev/null || fail "this build does not run here. Nothing was changed."
 
-[ ! -e "$prefix/lib/@NAME@" ] || mv "$prefix/lib/@NAME@" "$work/old"
+old=$work.old
+[ ! -e "$prefix/lib/@NAME@" ] || mv "$prefix/lib/@NAME@" "$old"
 mv "$work/$stem" "$prefix/lib/@NAME@"
+# What the user has put there, such as a model, stays. An earlier version's kernels must not.
+for entry in "$old"/* "$old"/.[!.]*; do
+  case ${entry##*/} in libggml*) continue ;; esac
+  [ ! -e "$entry" ] || [ -e "$prefix/lib/@NAME@/${entry##*/}" ] || mv "$entry" "$prefix/lib/@NAME@/"
+done
+rm -rf "$old"
 for program in "$prefix/lib/@NAME@"/*-server "$prefix/lib/@NAME@/agent-host" "$prefix/lib/@NAME@/gateway"; do
   [ -f "$program" ] || continue
   name=${program##*/}

@@ -76,8 +76,11 @@ def new_profile(home, monkeypatch):
 def exe(tmp_path_factory):
     folder = tmp_path_factory.mktemp("windows") / "Prögram [Files]"
     folder.mkdir()
-    for spelling in (folder, f"{folder}/"):
-        run("pwsh", "-File", DIST / "install.ps1", "-Folder", spelling, "-NoPath")
+    install = lambda place: run("pwsh", "-File", DIST / "install.ps1", "-Folder", place, "-NoPath")
+    install(folder)
+    *own, kernels = (put(folder / name, "kept") for name in ("a [1].gguf", "my models/b.gguf", "ggml-cpu-old.dll"))
+    install(f"{folder}/")
+    assert [file.read_text() for file in own] == ["kept"] * 2 and not kernels.exists()
     assert list(folder.parent.iterdir()) == [folder]
     return folder
 

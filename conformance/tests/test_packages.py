@@ -71,9 +71,11 @@ def test_every_file_has_its_checksum(dist):
 def test_the_install_script(dist, home):
     prefix = home / "a b"
     foreign = put(prefix / "bin/llm-server", "someone else's")
-    for _ in range(2):
-        assert "left alone" in run("sh", dist / "install.sh", env={"PREFIX": str(prefix)}).stdout
-    assert foreign.read_text() == "someone else's"
+    install = lambda: run("sh", dist / "install.sh", env={"PREFIX": str(prefix)}).stdout
+    assert "left alone" in install()
+    model, kernels = (put(prefix / "lib/mcp-hearth" / name, "kept") for name in ("my models/a", "libggml-cpu-old.so"))
+    assert "left alone" in install()
+    assert (foreign.read_text(), model.read_text(), kernels.exists()) == ("someone else's", "kept", False)
     passes_the_file_cases(prefix / "bin/fs-server")
 
     put(one(dist, "*linux*.tar.gz").name, "cut short")
