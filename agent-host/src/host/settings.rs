@@ -64,6 +64,7 @@ pub(super) enum Source {
         #[cfg_attr(not(feature = "embedded"), expect(dead_code))]
         projector: Option<String>,
         /// Whether the user has named no model, so that this one was picked for the machine.
+        #[cfg_attr(not(feature = "embedded"), expect(dead_code))]
         is_picked: bool,
     },
     Endpoint {
