@@ -11,12 +11,13 @@ from pathlib import Path
 import pytest
 from support import CHAT_MODEL, EMBEDDING_MODEL, REPOSITORY, TOOLS, calls, http, put, run, sdk, tool_call, wait_for
 from test_chat import terminal  # noqa: F401
+from test_models import GREEDY
+from test_packages import passes_the_file_cases
 from test_services import PASSWORD, accounts, dovecot  # noqa: F401
 
 DIST = Path(os.environ["DIST"])
 RUNTIMES = TOOLS / "windows"
 PROFILE = Path(os.environ["WINEPREFIX"], "drive_c/users", run("id", "-un").stdout.strip())
-GREEDY = ["--temperature", 0, "--max-tokens", 200]
 
 
 def windows(path):
@@ -44,11 +45,6 @@ def is_running(marker):
     return run("pgrep", "-f", marker, code=None).returncode == 0
 
 
-def passes_the_file_cases(*command):
-    cases = [REPOSITORY / "conformance/checks/fs_cases.py", REPOSITORY / "conformance/cases/fs.json"]
-    assert " 0 failed" in run("python", *cases, "--", "wine", *command).stdout
-
-
 def lists_a_folder(agent):
     put("src/quince.rs")
     lines = events(agent, "run", "--model", CHAT_MODEL, *GREEDY, "List the directory src")
@@ -57,9 +53,7 @@ def lists_a_folder(agent):
 
 @pytest.fixture(scope="module", autouse=True)
 def wine_stays_up():
-    """A file case has five seconds, which is too few for wine itself to start."""
-    for command in (["wineserver", "--wait"], ["wineserver", "--persistent=60"], ["wineboot"]):
-        subprocess.run(command, check=True)
+    subprocess.run(["bash", "-ec", "source scripts/platforms.sh; start_wine"], cwd=REPOSITORY, check=True)
 
 
 @pytest.fixture(autouse=True)
@@ -86,7 +80,7 @@ def exe(tmp_path_factory):
 
 
 def test_the_archive(exe):
-    passes_the_file_cases(exe / "fs-server.exe")
+    passes_the_file_cases("wine", exe / "fs-server.exe")
     lists_a_folder(exe / "agent-host.exe")
 
 
@@ -94,7 +88,7 @@ def test_the_wheel(home):
     wine(RUNTIMES / "python.exe", "-m", "venv", home / "a b")
     scripts = home / "a b/Scripts"
     wine(scripts / "python.exe", "-m", "pip", "install", "--no-index", *DIST.glob("*win_amd64.whl"))
-    passes_the_file_cases(scripts / "fs-server.exe")
+    passes_the_file_cases("wine", scripts / "fs-server.exe")
     lists_a_folder(scripts / "agent-host.exe")
 
 
@@ -108,7 +102,7 @@ def test_npm(home):
     # Wine's cmd cannot run npm's batch files, so the script that this one names is started.
     script = r"node_modules\mcp-hearth-fs\fs-server.js"
     assert script in (home / "npm/fs-server.cmd").read_text()
-    passes_the_file_cases(RUNTIMES / "node.exe", windows(home / "npm" / script))
+    passes_the_file_cases("wine", RUNTIMES / "node.exe", windows(home / "npm" / script))
 
 
 def test_the_bundle(home):
@@ -116,7 +110,7 @@ def test_the_bundle(home):
     zipfile.ZipFile(bundle).extractall(home / "a b")
     start = json.loads((home / "a b/manifest.json").read_text())["server"]["mcp_config"]["platform_overrides"]["win32"]
     assert start["args"] == ["${user_config.folders}"]
-    passes_the_file_cases(start["command"].replace("${__dirname}", str(home / "a b")))
+    passes_the_file_cases("wine", start["command"].replace("${__dirname}", str(home / "a b")))
 
 
 @pytest.mark.parametrize(
@@ -149,7 +143,7 @@ def test_claude_codes_project_is_found_under_forward_slashes(exe):
 
 
 @pytest.mark.parametrize("is_killed", [False, True])
-def test_node_behind_a_batch_file_ends_with_the_host(exe, spawn, config, endpoint, is_killed):
+def test_node_behind_a_batch_file_ends_with_the_host(exe, spawn, config, is_killed):
     script = put("lingering.js", "require('fs').writeFileSync('started', ''); setInterval(() => {}, 1000)")
     put("server.cmd", f'@node "{windows(script)}"\r\n')
     servers = config(lingering={"command": "./server", "startup_timeout_sec": 600 if is_killed else 8})
