@@ -66,23 +66,23 @@ need_test_models() {
   "$TEST_TOOLS/venv/bin/python" scripts/make_test_models.py "$TEST_TOOLS/models" "$@" >/dev/null
 }
 
-# Makes SmolLM3-3B from its publisher's weights. It needs a release build of agent-host.
+# Makes SmolLM3-3B from its publisher's weights. It takes the path of an agent-host.
 need_reference_model() {
   [ -f "$REFERENCE_MODEL" ] && return
   local whole=$TEST_TOOLS/models/smollm3-3b-bf16.gguf
   say "Making the reference model. This downloads 6 GB, needs 14 GB of disk, and takes some minutes."
   need_test_models "${whole##*/}"
-  "$TARGET/release/agent-host" quantize "$whole" "$REFERENCE_MODEL.part"
+  "$1" quantize "$whole" "$REFERENCE_MODEL.part"
   mv "$REFERENCE_MODEL.part" "$REFERENCE_MODEL"
   rm "$whole"
 }
 
-# Builds for release, for this machine's own CPU: llama.cpp takes its vector instructions from Rust's flag.
+# Builds with a profile, for this machine's own CPU: llama.cpp takes its vector instructions from Rust's flag.
 build_for_this_cpu() {
   if [ "$(uname -sm)" = "Darwin arm64" ]; then
-    cargo build --release --locked --features agent-host/metal "$@" >&2
+    cargo build --profile "$@" --locked --features agent-host/metal >&2
   else
-    RUSTFLAGS="${RUSTFLAGS:-} -C target-cpu=native" cargo build --release --locked "$@" >&2
+    RUSTFLAGS="${RUSTFLAGS:-} -C target-cpu=native" cargo build --profile "$@" --locked >&2
   fi
 }
 

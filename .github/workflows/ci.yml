@@ -22,7 +22,17 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
         with:
           micromamba-binary-path: /usr/local/bin/micromamba
-      - run: scripts/test
+      - uses: Swatinem/rust-cache@v2
+        with:
+          cache-on-failure: true
+      # Outside `target`, which the cache above prunes.
+      - uses: actions/cache@v4
+        with:
+          path: /opt/test-tools
+          key: test-tools-${{ hashFiles('scripts/*.sh', 'scripts/*models*', 'conformance/requirements.txt', 'conformance/package.json') }}
+      - run: scripts/test --all
+        env:
+          TEST_TOOLS: /opt/test-tools
 
   desktop:
     strategy:
@@ -42,6 +52,7 @@ jobs:
         with:
           python-version: "3.12"
       - run: rustup default 1.95
+      - uses: Swatinem/rust-cache@v2
       - run: python -m pip install -r scripts/requirements-models.txt -c conformance/requirements.txt jinja2
       - run: python -m pip install --no-deps trl==1.20.0
       - run: python scripts/make_test_models.py "$TEST_TOOLS/models"

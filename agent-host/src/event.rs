@@ -1,12 +1,59 @@
 //! What an agent reports while it works.
 
+use futures::FutureExt;
 use llm_backend::{InvalidCall, Picture, Usage};
 use mcp_core::rmcp::model::JsonObject;
 
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use crate::error::{Error, Result};
 use crate::{Failure, FileChange, Step};
 
-/// Receives events. It is called from the loop, so it must not wait.
-pub(crate) type Sink<'a> = &'a (dyn Fn(Event) + Sync);
+/// A run's line to its front end: events go out, and an interrupt comes in.
+pub(crate) struct Reporter<'a> {
+    /// It is called from the loop, so it must not wait.
+    events: &'a (dyn Fn(Event) + Sync),
+    pub cancel: &'a CancellationToken,
+    usage: Mutex<Usage>,
+}
+
+impl<'a> Reporter<'a> {
+    pub fn new(events: &'a (dyn Fn(Event) + Sync), cancel: &'a CancellationToken) -> Self {
+        Self { events, cancel, usage: Mutex::default() }
+    }
+
+    pub fn emit(&self, event: Event) {
+        (self.events)(event);
+    }
+
+    pub fn notice(&self, text: impl Into<String>) {
+        self.emit(Event::Notice { text: text.into() });
+    }
+
+    pub fn progress(&self, text: impl Into<String>) {
+        self.emit(Event::Progress { text: text.into() });
+    }
+
+    /// Adds a request's tokens to those of the run.
+    pub fn count(&self, usage: Usage) {
+        *self.usage.lock() += usage;
+    }
+
+    pub fn usage(&self) -> Usage {
+        *self.usage.lock()
+    }
+
+    /// Fails once the run has been interrupted.
+    pub fn check(&self) -> Result<()> {
+        if self.cancel.is_cancelled() { Err(Error::Cancelled) } else { Ok(()) }
+    }
+
+    /// An interrupt drops `work`.
+    pub fn unless_cancelled<T>(&self, work: impl Future<Output = T> + Send) -> impl Future<Output = Result<T>> {
+        self.cancel.run_until_cancelled(Box::pin(work)).map(|outcome| outcome.ok_or(Error::Cancelled))
+    }
+}
 
 /// A step of a run.
 #[derive(Debug, Clone, PartialEq)]
@@ -61,7 +108,7 @@ pub enum Event {
         text: String,
         /// The pictures in it.
         pictures: Vec<Picture>,
-        /// What an edit through fs-server did, as a unified diff.
+        /// What an edit did, as a unified diff, if its server says.
         diff: Option<String>,
     },
     /// The model's attempt at a call was not valid. It is asked again.
@@ -102,6 +149,8 @@ pub struct Outcome {
     pub changes: Vec<FileChange>,
     /// Whether it changed nothing, although a change may have been asked for, or the model tried or claimed one.
     pub lacks_change: bool,
+    /// Whether the host knows that a change was meant: the model tried one, or said that the request wants one.
+    pub expects_change: bool,
 }
 
 /// Why a run ended.
@@ -132,13 +181,11 @@ impl Outcome {
         self.error = Some(error.into());
     }
 
-    pub(crate) fn settle(mut self, result: crate::error::Result<()>) -> Self {
+    pub(crate) fn settle(mut self, result: Result<()>) -> Self {
         match result {
             Ok(()) => {}
-            Err(crate::Error::Cancelled) => self.stop_reason = StopReason::Interrupted,
-            Err(error @ crate::Error::Model(llm_backend::Error::Looping)) => {
-                self.stop(StopReason::Length, error.to_string())
-            }
+            Err(Error::Cancelled) => self.stop_reason = StopReason::Interrupted,
+            Err(error @ Error::Model(llm_backend::Error::Looping)) => self.stop(StopReason::Length, error.to_string()),
             Err(error) => self.stop(StopReason::Error, error.to_string()),
         }
         self

@@ -14,7 +14,7 @@ from typing import Any
 Json = dict[str, Any]
 
 HERE = Path(__file__).resolve().parent
-BIN = Path(os.environ.get("CARGO_TARGET_DIR", HERE.parent.parent / "target")) / "release"
+BIN = Path(os.environ.get("CARGO_TARGET_DIR", HERE.parent.parent / "target")) / "dist"
 TOOLS = Path(os.environ["TEST_TOOLS"])
 CHAT_MODEL = TOOLS / "models/smollm2-135m-instruct-q8_0.gguf"
 EMBEDDING_MODEL = TOOLS / "models/all-minilm-l6-v2-f16.gguf"

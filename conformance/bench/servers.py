@@ -24,8 +24,9 @@ def files() -> Json:
     rows: Json = {"rg": fs_speed.measure_ripgrep(root), "ours": fs_speed.measure([str(installed), str(root)], root)}
     rows["official"] = fs_speed.measure(["mcp-server-filesystem", str(root)], root)
     server = fs_speed.Server([f"{BIN}/fs-server", str(root)])
-    wanted = {"query": f"Which file has {fs_speed.NEEDLE} near the harbour?", "name_bytes": 500, "passage_bytes": 800}
-    rows["ours"]["picture_ms"] = fs_speed.median_ms(5, lambda: server.call("host_survey", **wanted), ".rare")
+    query = f"Which file has {fs_speed.NEEDLE} near the harbour?"
+    wanted = {"tools": ["list_directory", "read_text_file"], "query": query, "nameBytes": 500, "passageBytes": 800}
+    rows["ours"]["context_ms"] = fs_speed.median_ms(5, lambda: server.request("mcp-hearth/context", wanted), ".rare")
     server.close()
     with tempfile.TemporaryDirectory() as large:
         for copy in range(10):

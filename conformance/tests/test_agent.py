@@ -225,7 +225,7 @@ def test_hundreds_of_tools_are_searched(endpoint, config):
         *model.flags,
     )
     first = [tool["function"]["name"] for tool in model.requests[0]["tools"]]
-    assert "get_planet_17" in first and "get_recipe_42" not in first and len(first) < 20
+    assert "get_planet_17" in first and "get_recipe_42" not in first and len(first) <= 20
     assert "get_recipe_42" in seen["tool_result"][0]["text"] and not seen["tool_result"][1]["is_error"]
     assert model.requests[-1]["tools"] == model.requests[0]["tools"]
 
@@ -289,7 +289,9 @@ def test_memory(endpoint, tmp_path):
         "Noted.",
         found,
         '{"action": "delete", "id": 1}',  # A new value takes the old one's place, although the model says this.
+        '{"says": "now"}',
         '{"action": "delete", "id": 3}',
+        '{"says": "ended"}',
         '{"action": "add"}',
     )
     events("run", "I moved from Lyon to Oslo.", *model.flags, input="PIPED")

@@ -57,11 +57,11 @@ def test_only_its_own_name_turns_it_on(endpoint, flags, is_offered):
     assert ("run_command" in json.dumps(model.requests[0]["tools"])) == Path("made").exists() == is_offered
 
 
-def test_a_result_of_a_command_that_never_ran_is_questioned_once(endpoint):
-    model = endpoint("It prints 28.", command("echo 129"), "It prints 129.")
-    assert events("run", "Run the report", *model.flags, *ALLOWED)["answer"] == "It prints 129."
-    model = endpoint("It prints 28.", "Still 28.")
-    assert events("run", "Run the report", *model.flags, *ALLOWED)["answer"] == "Still 28."
+def test_a_small_models_result_of_a_command_that_never_ran_is_questioned_once(endpoint):
+    unrun = ["It prints 28.", '{"wants": "run"}', '{"kind": "fact"}']
+    for replies in ([command("echo 129"), "It prints 129."], ["Still 28."]):
+        model = endpoint(*unrun, *replies)
+        assert events("run", "Lance le rapport", *model.flags, *ALLOWED, "--profile", "small")["answer"] == replies[-1]
 
 
 def test_output_is_streamed_in_order_and_bounded(endpoint):
@@ -77,7 +77,7 @@ def test_output_is_streamed_in_order_and_bounded(endpoint):
         result["is_error"]
         and "status 3" in result["text"]
         and result["text"].endswith("last")
-        and len(result["text"]) < 2200
+        and len(result["text"]) < 8200
     )
 
 

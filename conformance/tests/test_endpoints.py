@@ -23,6 +23,7 @@ def ollama(foreign):
     return server
 
 
+@pytest.mark.conda
 def test_ollama_reads_all_of_a_prompt_that_is_longer_than_its_default_context(ollama):
     seen = events(
         "run",

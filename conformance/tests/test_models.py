@@ -10,6 +10,8 @@ import openai
 import pytest
 from support import CHAT_MODEL, EMBEDDING_MODEL, TOOL_MODEL, events, http, put, run, wait_for
 
+# A model takes every core, so the tests that run one take turns.
+pytestmark = pytest.mark.xdist_group("model")
 GREEDY = ["--temperature", 0, "--max-tokens", 200]
 
 
@@ -27,19 +29,44 @@ def test_a_real_model_lists_a_folder_through_fs_server(transport, config, serve)
     assert seen["stop_reason"] == "answered" and seen["cached_tokens"] > 1000
 
 
-def test_a_plain_question_is_answered_directly(llama_server):
-    for model in (["--model", CHAT_MODEL], ["--base-url", llama_server().url + "/v1", "--model", "any"]):
-        seen = events("run", *model, *GREEDY, "What is the capital of France?")
-        assert "Paris" in seen["answer"] and not seen["tool_call"]
+ENGINES = ["embedded", pytest.param("llama-server", marks=pytest.mark.conda)]
 
 
-def test_a_model_that_knows_tools_calls_them_in_its_own_syntax(llama_server):
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_plain_question_is_answered_directly(engine, llama_server):
+    model = ["--model", CHAT_MODEL] if engine == "embedded" else ["--base-url", llama_server().url + "/v1"]
+    seen = events("run", *model, *GREEDY, "What is the capital of France?")
+    assert "Paris" in seen["answer"] and not seen["tool_call"]
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_model_that_knows_tools_calls_them_in_its_own_syntax(engine, llama_server):
     put("quince.txt", "The jam needs four quinces.\n")
-    remote = ["--base-url", llama_server("--jinja", "-c", 4096, model=TOOL_MODEL).url + "/v1", "--model", "any"]
-    for model in (["--model", TOOL_MODEL], remote):
-        seen = events("run", *model, "--tool-mode", "native", "--passages=false", *GREEDY, "What does quince.txt say?")
-        assert "four quinces" in seen["tool_result"][0]["text"] and "four" in seen["answer"]
-        assert "tool_call" not in "".join(piece["text"] for piece in seen["text"])
+    model = ["--model", TOOL_MODEL]
+    if engine == "llama-server":
+        model = ["--base-url", llama_server("--jinja", "-c", 4096, model=TOOL_MODEL).url + "/v1"]
+    seen = events("run", *model, "--tool-mode", "native", "--passages=false", *GREEDY, "What does quince.txt say?")
+    assert "four quinces" in seen["tool_result"][0]["text"] and "four" in seen["answer"]
+    assert "tool_call" not in "".join(piece["text"] for piece in seen["text"])
+
+
+@pytest.mark.parametrize("kind", ["llm-server", pytest.param("llama-server", marks=pytest.mark.conda)])
+def test_a_local_server_tells_how_small_its_model_is(kind, serve, llama_server):
+    server = llama_server() if kind == "llama-server" else serve(kind, "--model", CHAT_MODEL, "--listen")
+    chat = run(
+        "agent-host",
+        "--base-url",
+        server.url + "/v1",
+        "--max-tokens",
+        1,
+        "--without",
+        "few-tools",
+        "--deny",
+        "*",
+        input="Hi\n/status\n",
+        code=None,
+    )
+    assert "Profile:   small" in chat.stdout
 
 
 def test_the_embedding_example():
@@ -113,6 +140,7 @@ def test_llm_server_chats_with_the_openai_client(serve):
     assert "API key" in run("llm-server", "--model", CHAT_MODEL, "--listen", "0.0.0.0:0", code=1).stderr
 
 
+@pytest.mark.conda
 def test_embeddings_agree_with_llama_cpp(serve, llama_server):
     texts = ["The kiln reaches cone six by noon.", "一杯绿茶", "word " * 300]
     ours, theirs = (

@@ -10,6 +10,9 @@ from pathlib import Path
 import pytest
 from support import BIN, CHAT_MODEL, REPOSITORY, TOOLS, put, run, sdk
 
+# They share the packages, which take a while to make.
+pytestmark = pytest.mark.xdist_group("packages")
+
 
 @pytest.fixture(scope="module")
 def dist(tmp_path_factory):
@@ -136,5 +139,6 @@ def test_the_bundle_starts_without_its_execute_bit(dist, home):
     assert f"{listed['fileSha256']}  {bundle.name}" in (dist / "SHA256SUMS").read_text()
 
 
+@pytest.mark.conda
 def test_the_workflow():
     run(TOOLS / "actionlint/bin/actionlint", REPOSITORY / ".github/workflows/ci.yml")

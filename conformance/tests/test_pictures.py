@@ -77,7 +77,7 @@ def test_a_projector_on_the_hub_is_needed_only_for_the_first_picture(config, hom
     assert "green" in ask("--attach", "a.png")["answer"].lower()
 
 
-@pytest.mark.parametrize("kind", ["embedded", "llm-server", "llama-server"])
+@pytest.mark.parametrize("kind", ["embedded", "llm-server", pytest.param("llama-server", marks=pytest.mark.conda)])
 def test_a_model_that_cannot_see_is_told_and_so_is_the_user(kind, config, serve, llama_server):
     if kind == "embedded":
         model = ["--model", CHAT_MODEL]

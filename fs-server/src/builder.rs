@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
+use crate::confinement::{Confinement, Root};
 use crate::error::{Result, refuse};
-use crate::sandbox::{Root, Sandbox};
 use crate::settings::Settings;
 use crate::tools::read::MEDIA_BYTES_PER_REPLY_BYTE;
-use crate::tools::{self, Effect};
+use crate::tools::{ToolSet, Tools};
 use crate::{FsServer, Journal};
 
 const REPLY_BYTES: std::ops::RangeInclusive<usize> = 1000..=1_000_000_000;
@@ -20,6 +20,7 @@ pub struct Builder {
     deny: Vec<String>,
     read_only: bool,
     trust_roots: bool,
+    tools: ToolSet,
     journal: Option<Journal>,
     reply_bytes: Option<usize>,
     media_bytes: Option<u64>,
@@ -56,6 +57,11 @@ impl Builder {
         Self { read_only, ..self }
     }
 
+    /// Sets which tools are listed: the standard ones by default.
+    pub fn tools(self, tools: ToolSet) -> Self {
+        Self { tools, ..self }
+    }
+
     /// Adds the client's roots to the folders. Without this they count only when there is no folder.
     pub fn trust_roots(self, trust_roots: bool) -> Self {
         Self { trust_roots, ..self }
@@ -78,7 +84,7 @@ impl Builder {
 
     /// Checks the settings, and repairs any change in these folders that a kill interrupted.
     pub fn build(self) -> Result<FsServer> {
-        let Self { folders, deny, read_only, trust_roots, journal, reply_bytes, media_bytes } = self;
+        let Self { folders, deny, read_only, trust_roots, tools, journal, reply_bytes, media_bytes } = self;
         let reply_bytes = reply_bytes.unwrap_or(100_000);
         if !REPLY_BYTES.contains(&reply_bytes) {
             refuse!("The reply size must be between 1 KB and 1 GB.");
@@ -104,14 +110,12 @@ impl Builder {
             return Err(error);
         }
         let journal = journal.map_or_else(Journal::for_user, Ok)?;
-        let mut sandbox = Sandbox::new(roots, &deny, &journal.folder)?;
-        sandbox.missing_base = missing_base;
-        let sandbox = Arc::new(sandbox);
-        let mut tools = tools::all();
-        tools.retain(|spec| !read_only || spec.effect == Effect::Reads);
+        let mut confinement = Confinement::new(roots, &deny, &journal.folder)?;
+        confinement.missing_base = missing_base;
+        let confinement = Arc::new(confinement);
         let uses_client_roots = trust_roots || folders.is_empty();
         let settings = Settings {
-            sandbox,
+            confinement,
             deny,
             read_only,
             uses_client_roots,
@@ -120,10 +124,11 @@ impl Builder {
             reply_bytes,
             media_bytes: media_bytes.unwrap_or(reply_bytes as u64 * MEDIA_BYTES_PER_REPLY_BYTE),
             documents: documents::Reader::for_user(),
-            tools,
+            tools: Tools::new(read_only),
+            listed: tools,
             pool: OnceLock::new(),
         };
-        settings.repair(&settings.sandbox);
+        settings.repair(&settings.confinement);
         Ok(FsServer::new(Arc::new(settings)))
     }
 }

@@ -1,11 +1,11 @@
 //! What a tool works with.
 
 use crate::change::{Author, Changer, Landed, Scope};
+use crate::confinement::Confinement;
 use crate::error::{Error, Result};
 use crate::journal::Journal;
 use crate::journal::record::{self, Step};
 use crate::reply::Reply;
-use crate::sandbox::Sandbox;
 use crate::task::Task;
 use crate::{Action, Details, FileChange};
 use parking_lot::Mutex;
@@ -18,7 +18,7 @@ const NOTE_BYTES: usize = 2500;
 const MAX_LISTED_CHANGES: usize = 5000;
 
 pub(crate) struct Call<'a> {
-    pub sandbox: &'a Sandbox,
+    pub confinement: &'a Confinement,
     pub journal: &'a Journal,
     pub task: &'a Task,
     pub author: &'a Author,
@@ -32,7 +32,7 @@ pub(crate) struct Call<'a> {
 
 impl<'a> Call<'a> {
     pub fn scope(&self) -> Scope<'a> {
-        Scope { sandbox: self.sandbox, journal: self.journal, author: self.author, task: self.task }
+        Scope { confinement: self.confinement, journal: self.journal, author: self.author, task: self.task }
     }
 
     pub fn begin(&self, tool: &str, paths: &[&Path]) -> Result<Changer<'a>> {
@@ -40,12 +40,12 @@ impl<'a> Call<'a> {
     }
 
     fn file_change(&self, step: &Step) -> FileChange {
-        let path = self.sandbox.brief(&step.path);
+        let path = self.confinement.brief(&step.path);
         match &step.action {
             record::Action::Write { existed: true, .. } => FileChange::new(path, Action::Modified),
             record::Action::Write { .. } | record::Action::Create { .. } => FileChange::new(path, Action::Created),
             record::Action::Delete => FileChange::new(path, Action::Deleted),
-            record::Action::Move { from, .. } => FileChange::moved(self.sandbox.brief(from), path),
+            record::Action::Move { from, .. } => FileChange::moved(self.confinement.brief(from), path),
         }
     }
 
@@ -58,7 +58,8 @@ impl<'a> Call<'a> {
 
     /// The reply to a call that has made a change.
     pub fn changed(&self, landed: Landed, mut reply: Reply) -> Reply {
-        reply.details = Details { diff: reply.details.diff, next: reply.details.next, ..self.details(landed) };
+        let Details { change_id, changes, .. } = self.details(landed);
+        reply.details = Details { change_id, changes, ..reply.details };
         reply
     }
 

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use documents::{KeepWaiting, Kind, Text};
 
 use crate::call::Call;
+use crate::confinement::{Place, read_at};
 use crate::error::{At, Error, Result};
 use crate::os::Access;
-use crate::sandbox::{Place, read_at};
 use crate::text::Charset;
 
 /// The plain text in a whole file's bytes, in whichever encoding they are. `None` if they are binary.

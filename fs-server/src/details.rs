@@ -23,6 +23,9 @@ pub struct Details {
     /// Where to go on, if the reply was cut.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next: Option<Cursor>,
+    /// The URIs of the files whose whole text is in the reply, or was in the call.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub whole_files: Vec<String>,
     /// Why the call failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error_kind: Option<ErrorKind>,

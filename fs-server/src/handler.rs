@@ -4,6 +4,7 @@ use parking_lot::Mutex;
 use std::sync::Arc;
 use std::time::Duration;
 
+use mcp_core::extension;
 use mcp_core::rmcp::model::*;
 use mcp_core::rmcp::service::{NotificationContext, RequestContext};
 use mcp_core::rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -11,12 +12,12 @@ use mcp_core::rmcp::{ErrorData, RoleServer, ServerHandler};
 use plumbing::text::clip;
 
 use crate::call::Call;
+use crate::confinement::Confinement;
 use crate::error::{Error, Result};
 use crate::roots::ClientRoots;
-use crate::sandbox::Sandbox;
 use crate::settings::Settings;
 use crate::task::Task;
-use crate::tools::{self, Effect};
+use crate::tools::{self, Effect, ToolSet};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(100);
 
@@ -52,8 +53,8 @@ impl FsServer {
         self.settings.author.wait();
     }
 
-    pub(crate) fn call<'a>(&'a self, sandbox: &'a Sandbox, task: &'a Task) -> Call<'a> {
-        self.settings.call(sandbox, task, &self.own_changes)
+    pub(crate) fn call<'a>(&'a self, confinement: &'a Confinement, task: &'a Task) -> Call<'a> {
+        self.settings.call(confinement, task, &self.own_changes)
     }
 
     /// A server for any transport. HTTP is stateless unless client roots count, which need sessions.
@@ -62,10 +63,29 @@ impl FsServer {
         mcp_core::Server::per_connection(move || self.clone()).sessions(sessions)
     }
 
+    fn tool_index(&self, name: &str) -> Result<usize, ErrorData> {
+        let hint = if self.settings.read_only { " (this server is read-only)" } else { "" };
+        let unknown = || ErrorData::invalid_params(format!("Unknown tool: {name}{hint}"), None);
+        self.settings.tools.position(name).ok_or_else(unknown)
+    }
+
+    /// Answers a request of the extension, or first asks for the client's roots.
+    async fn answer<T: serde::Serialize + Send + 'static>(
+        &self,
+        context: &Context,
+        answers: Option<InputResponses>,
+        work: impl FnOnce(&Call) -> Result<T> + Send + 'static,
+    ) -> Result<CustomResult, ErrorData> {
+        match self.roots.confinement(&self.settings, context, answers.as_ref()).await {
+            Ok(confinement) => extension::answer(self.run(confinement, context, work).await?.map_err(protocol_error)?),
+            Err(question) => extension::answer(question),
+        }
+    }
+
     /// Runs `work` off the async threads, and reports its progress. Dropping the future cancels it.
     async fn run<T: Send + 'static>(
         &self,
-        sandbox: Arc<Sandbox>,
+        confinement: Arc<Confinement>,
         context: &Context,
         work: impl FnOnce(&Call) -> Result<T> + Send + 'static,
     ) -> Result<Result<T>, ErrorData> {
@@ -76,7 +96,8 @@ impl FsServer {
         let settings = self.settings.clone();
         let own_changes = self.own_changes.clone();
         let worker = task.clone();
-        let mut running = tokio::task::spawn_blocking(move || work(&settings.call(&sandbox, &worker, &own_changes)));
+        let mut running =
+            tokio::task::spawn_blocking(move || work(&settings.call(&confinement, &worker, &own_changes)));
         let mut reported = 0;
         let outcome = loop {
             let Some(token) = context.meta.get_progress_token() else { break running.await };
@@ -106,42 +127,62 @@ impl ServerHandler for FsServer {
     fn get_info(&self) -> ServerConfig {
         // It has no prompts and sends no log messages, but some clients ask for both regardless.
         let offers = ServerCapabilities::builder().enable_logging().enable_completions().enable_prompts();
-        ServerConfig::new(offers.enable_resources().enable_tools().build())
-            .with_server_info(Implementation::new(crate::host::SERVER_NAME, env!("CARGO_PKG_VERSION")))
+        let mut offers = offers.enable_resources().enable_tools().build();
+        extension::declare(&mut offers);
+        ServerConfig::new(offers)
+            .with_server_info(Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION")))
     }
 
     fn get_tool(&self, name: &str) -> Option<Tool> {
-        self.settings.tools.iter().find(|spec| spec.tool.name == name).map(|spec| spec.tool.clone())
+        self.settings.tools.get(name).map(|spec| spec.tool.clone())
     }
 
     async fn list_tools(&self, _: Option<PaginatedRequestParams>, _: Context) -> Result<ListToolsResult, ErrorData> {
-        let listed = self.settings.tools.iter().filter(|spec| spec.listed);
-        Ok(ListToolsResult::with_all_items(listed.map(|spec| spec.tool.clone()).collect()))
+        Ok(ListToolsResult::with_all_items(self.settings.tools.listed(self.settings.listed)))
     }
 
     async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Result<CallToolResponse, ErrorData> {
-        let Some(index) = self.settings.tools.iter().position(|spec| spec.tool.name == request.name) else {
-            let hint = if self.settings.read_only { " (this server is read-only)" } else { "" };
-            return Err(ErrorData::invalid_params(format!("Unknown tool: {}{hint}", request.name), None));
-        };
-        let sandbox = match self.roots.sandbox(&self.settings, &context, request.input_responses.as_ref()).await {
-            Ok(sandbox) => sandbox,
+        let index = self.tool_index(&request.name)?;
+        let confinement = match self.roots.confinement(&self.settings, &context, request.input_responses.as_ref()).await
+        {
+            Ok(confinement) => confinement,
             Err(question) => return Ok((*question).into()),
         };
-        let _turn = Some(self.turn.lock().await).filter(|_| self.settings.tools[index].effect != Effect::Reads);
+        let _turn = Some(self.turn.lock().await).filter(|_| self.settings.tools.specs[index].effect != Effect::Reads);
         let settings = self.settings.clone();
         let arguments = request.arguments.unwrap_or_default();
         // One bounded read from a local disk takes less time than handing it to another thread.
         let is_brief = request.name == "read_text_file"
             && !arguments.contains_key("startLine")
             && settings.reply_bytes <= MAX_BRIEF_BYTES
-            && sandbox.roots.iter().all(|root| root.is_local);
-        let work = move |call: &Call| (settings.tools[index].run)(call, arguments);
+            && confinement.roots.iter().all(|root| root.is_local);
+        let work = move |call: &Call| (settings.tools.specs[index].run)(call, arguments);
         let result = match is_brief {
-            true => work(&self.call(&sandbox, &Task::default())),
-            false => self.run(sandbox, &context, work).await?,
+            true => work(&self.call(&confinement, &Task::default())),
+            false => self.run(confinement, &context, work).await?,
         };
         Ok(result.unwrap_or_else(|error| crate::reply::failure(&error, self.settings.reply_bytes)).into())
+    }
+
+    async fn on_custom_request(&self, request: CustomRequest, context: Context) -> Result<CustomResult, ErrorData> {
+        let answers = request.params.as_ref().and_then(|params| params.get("inputResponses"));
+        let answers = answers.and_then(|answers| serde_json::from_value(answers.clone()).ok());
+        let settings = self.settings.clone();
+        match extension::Request::try_from(&request)? {
+            extension::Request::Tools => {
+                extension::answer(ListToolsResult::with_all_items(settings.tools.listed(ToolSet::Plain)))
+            }
+            extension::Request::Context(wanted) => {
+                let reveals = move |tool: &str| settings.tools.get(tool)?.hints.reveals;
+                self.answer(&context, answers, move |call| crate::context::answer(call, &wanted, reveals)).await
+            }
+            extension::Request::Preview(wanted) => {
+                let index = self.tool_index(&wanted.name)?;
+                let preview = move |call: &Call| Ok(tools::preview::of(call, &settings.tools.specs[index], wanted));
+                self.answer(&context, answers, preview).await
+            }
+            _ => Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, request.method, None)),
+        }
     }
 
     async fn list_resources(
@@ -150,10 +191,13 @@ impl ServerHandler for FsServer {
         context: Context,
     ) -> Result<ListResourcesResult, ErrorData> {
         // A listing cannot ask a question, so in the stateless era it covers the server's own folders.
-        let sandbox =
-            self.roots.sandbox(&self.settings, &context, None).await.unwrap_or_else(|_| self.settings.sandbox.clone());
+        let confinement = self
+            .roots
+            .confinement(&self.settings, &context, None)
+            .await
+            .unwrap_or_else(|_| self.settings.confinement.clone());
         let cursor = page.and_then(|page| page.cursor);
-        self.run(sandbox, &context, move |call| crate::resources::list(call, cursor.as_deref()))
+        self.run(confinement, &context, move |call| crate::resources::list(call, cursor.as_deref()))
             .await?
             .map_err(protocol_error)
     }
@@ -173,12 +217,13 @@ impl ServerHandler for FsServer {
         request: ReadResourceRequestParams,
         context: Context,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        let sandbox = match self.roots.sandbox(&self.settings, &context, request.input_responses.as_ref()).await {
-            Ok(sandbox) => sandbox,
+        let confinement = match self.roots.confinement(&self.settings, &context, request.input_responses.as_ref()).await
+        {
+            Ok(confinement) => confinement,
             Err(question) => return Ok((*question).into()),
         };
         let uri = request.uri.clone();
-        match self.run(sandbox, &context, move |call| tools::read::resource(call, &uri)).await? {
+        match self.run(confinement, &context, move |call| tools::read::resource(call, &uri)).await? {
             Ok(contents) => Ok(ReadResourceResult::new(contents).into()),
             Err(error) => {
                 Err(ErrorData { data: Some(serde_json::json!({"uri": request.uri})), ..protocol_error(error) })
@@ -187,9 +232,10 @@ impl ServerHandler for FsServer {
     }
 
     async fn complete(&self, request: CompleteRequestParams, context: Context) -> Result<CompleteResult, ErrorData> {
-        let sandbox = self.roots.sandbox(&self.settings, &context, None).await;
-        let sandbox = sandbox.unwrap_or_else(|_| self.settings.sandbox.clone());
-        let paths = self.run(sandbox, &context, move |call| crate::resources::complete(call, &request.argument.value));
+        let confinement = self.roots.confinement(&self.settings, &context, None).await;
+        let confinement = confinement.unwrap_or_else(|_| self.settings.confinement.clone());
+        let paths =
+            self.run(confinement, &context, move |call| crate::resources::complete(call, &request.argument.value));
         let completion = CompletionInfo::new(paths.await?.unwrap_or_default());
         Ok(CompleteResult::new(completion.unwrap_or_default()))
     }

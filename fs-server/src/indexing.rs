@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use cap_std::fs::{Dir, Metadata};
 use tokio_util::sync::CancellationToken;
 
+use crate::confinement::Intent;
 use crate::error::{Result, refuse};
 use crate::os::{Access, Kind};
-use crate::sandbox::Intent;
 use crate::secrets::{is_private_key, is_secret_name};
 use crate::task::Task;
 use crate::walk::{Item, Passed, Visitor, Walk};
@@ -59,22 +59,22 @@ impl Visitor for Collector<'_> {
 
 /// The real path of something that exists and may be seen.
 pub fn resolve(server: &FsServer, typed: &str) -> Result<PathBuf> {
-    let place = server.settings.sandbox.resolve(typed, Intent::Read)?;
+    let place = server.settings.confinement.resolve(typed, Intent::Read)?;
     place.existing()?;
     Ok(place.path)
 }
 
 /// The files at or below `path` that are not ignored, denied or secret.
 pub fn files(server: &FsServer, path: &Path, cancelled: CancellationToken) -> Result<Listing> {
-    let sandbox = &server.settings.sandbox;
+    let confinement = &server.settings.confinement;
     let task = Task::new(cancelled);
-    let place = sandbox.follow(path, Intent::Read)?;
+    let place = confinement.follow(path, Intent::Read)?;
     if !place.existing()?.is_dir() {
         return Ok(Listing { files: vec![found(&place.path, &place.file(Access::Read)?.1)], ..Listing::default() });
     }
-    let walk = Walk::new(sandbox, &task, &place.path, &[], false)?;
+    let walk = Walk::new(confinement, &task, &place.path, &[], false)?;
     let collector = Collector(Mutex::default(), &walk);
-    walk.run(server.call(sandbox, &task).pool()?, place.folder()?, &collector)?;
+    walk.run(server.call(confinement, &task).pool()?, place.folder()?, &collector)?;
     let (ignored, passed) = walk.counts();
     let mut notes = walk.problems();
     notes.extend((ignored > 0).then(|| format!("Skipped {ignored} ignored entries (.gitignore or .git)")));
@@ -83,9 +83,9 @@ pub fn files(server: &FsServer, path: &Path, cancelled: CancellationToken) -> Re
 
 /// A file's text, or `None` if it is binary or holds secrets. One with more than `limit` bytes of it is refused.
 pub fn read_text(server: &FsServer, path: &Path, limit: u64) -> Result<Option<String>> {
-    let sandbox = &server.settings.sandbox;
-    let place = sandbox.follow(path, Intent::Read)?;
-    match content::start(&server.call(sandbox, &Task::default()), &place, limit)? {
+    let confinement = &server.settings.confinement;
+    let place = confinement.follow(path, Intent::Read)?;
+    match content::start(&server.call(confinement, &Task::default()), &place, limit)? {
         Some((text, _)) if is_secret_name(&place.path) || is_private_key(text.as_bytes()) => Ok(None),
         Some((_, false)) => refuse!("{} has more than {} MiB of text.", path.display(), limit >> 20),
         text => Ok(text.map(|(text, _)| text)),
@@ -94,9 +94,9 @@ pub fn read_text(server: &FsServer, path: &Path, limit: u64) -> Result<Option<St
 
 /// The page, sheet or slide that has a document's line, counted from 1.
 pub fn place_of(server: &FsServer, path: &Path, line: usize) -> Option<String> {
-    let sandbox = &server.settings.sandbox;
-    let place = sandbox.follow(path, Intent::Read).ok()?;
-    let text = content::document_at(&server.call(sandbox, &Task::default()), &place).ok()??;
+    let confinement = &server.settings.confinement;
+    let place = confinement.follow(path, Intent::Read).ok()?;
+    let text = content::document_at(&server.call(confinement, &Task::default()), &place).ok()??;
     let offset = text.markdown.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
     text.place_at(offset).map(str::to_owned)
 }

@@ -10,13 +10,13 @@
 mod builder;
 mod call;
 mod change;
+mod confinement;
 mod content;
+mod context;
 mod details;
 mod error;
 mod file_change;
 mod handler;
-#[doc(hidden)]
-pub mod host;
 #[doc(hidden)]
 pub mod indexing;
 mod journal;
@@ -24,10 +24,8 @@ mod os;
 mod reply;
 mod resources;
 mod roots;
-mod sandbox;
 mod secrets;
 mod settings;
-mod survey;
 mod task;
 mod text;
 mod tools;
@@ -44,3 +42,4 @@ pub use handler::FsServer;
 pub use journal::{Change, Journal};
 pub use os::copy_attributes;
 pub use secrets::is_secret_name;
+pub use tools::ToolSet;

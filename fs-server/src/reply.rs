@@ -2,7 +2,7 @@
 
 use mcp_core::rmcp::model::{CallToolResult, ContentBlock};
 
-use crate::{Cursor, Details};
+use crate::{Cursor, Details, ErrorKind};
 
 #[derive(Default)]
 pub(crate) struct Reply {
@@ -48,7 +48,10 @@ impl From<Reply> for CallToolResult {
 
 /// The result of a call that has failed, in at most `bytes`.
 pub(crate) fn failure(error: &crate::Error, bytes: usize) -> CallToolResult {
-    let details = Details { error_kind: Some(error.kind()), ..Details::default() };
-    CallToolResult::error(vec![ContentBlock::text(plumbing::text::clip(&error.to_string(), bytes))])
-        .with_meta(details.into_meta())
+    failure_of_kind(error.kind(), &error.to_string(), bytes)
+}
+
+pub(crate) fn failure_of_kind(kind: ErrorKind, text: &str, bytes: usize) -> CallToolResult {
+    let details = Details { error_kind: Some(kind), ..Details::default() };
+    CallToolResult::error(vec![ContentBlock::text(plumbing::text::clip(text, bytes))]).with_meta(details.into_meta())
 }

@@ -6,10 +6,10 @@ use cap_std::fs::Dir;
 use mcp_core::rmcp::model::{ListResourcesResult, Resource};
 
 use crate::call::Call;
+use crate::confinement::Intent;
+use crate::confinement::spelling::uri;
 use crate::error::Result;
 use crate::os::Kind;
-use crate::sandbox::Intent;
-use crate::tools::read::uri;
 use crate::walk::{Item, Page, Visitor, Walk};
 
 struct Lister(Page);
@@ -33,14 +33,14 @@ pub(crate) fn list(call: &Call, cursor: Option<&str>) -> Result<ListResourcesRes
         crate::error::refuse!("The cursor is not one that this server gave.");
     }
     let lister = Lister(Page::after_path(after.flatten(), call.budget() / 2));
-    for root in &call.sandbox.roots {
-        if let Ok(dir) = call.sandbox.follow(&root.path, Intent::Read).and_then(|place| place.folder()) {
-            Walk::new(call.sandbox, call.task, &root.path, &[], false)?.run(call.pool()?, dir, &lister)?;
+    for root in &call.confinement.roots {
+        if let Ok(dir) = call.confinement.follow(&root.path, Intent::Read).and_then(|place| place.folder()) {
+            Walk::new(call.confinement, call.task, &root.path, &[], false)?.run(call.pool()?, dir, &lister)?;
         }
     }
     let (files, more) = lister.0.into_results();
     let resource = |(path, uri): &(std::path::PathBuf, String)| {
-        let top = call.sandbox.root_of(path).map_or(Path::new(""), |root| &root.path);
+        let top = call.confinement.root_of(path).map_or(Path::new(""), |root| &root.path);
         Resource::new(uri, path.strip_prefix(top).unwrap_or(path).to_string_lossy())
     };
     let mut list = ListResourcesResult::with_all_items(files.iter().map(resource).collect());
@@ -51,8 +51,8 @@ pub(crate) fn list(call: &Call, cursor: Option<&str>) -> Result<ListResourcesRes
 /// The paths that start with `typed` in its folder, for the resource template. MCP allows 100.
 pub(crate) fn complete(call: &Call, typed: &str) -> Result<Vec<String>> {
     let (folder, start) = typed.split_at(typed.rfind('/').map_or(0, |slash| slash + 1));
-    let place = call.sandbox.resolve(folder, Intent::Read)?;
-    let walk = Walk::new(call.sandbox, call.task, &place.path, &[], true)?;
+    let place = call.confinement.resolve(folder, Intent::Read)?;
+    let walk = Walk::new(call.confinement, call.task, &place.path, &[], true)?;
     let (items, _) = walk.read(&place.folder()?, &place.path, &Default::default())?;
     let matching = items.iter().filter(|item| item.name.to_string_lossy().starts_with(start));
     let mut paths: Vec<_> = matching.map(|item| place.path.join(&item.name).to_string_lossy().into_owned()).collect();

@@ -13,7 +13,7 @@ use mcp_core::rmcp::model::{
 use mcp_core::rmcp::service::RequestContext;
 use tokio::sync::Mutex;
 
-use crate::sandbox::{Root, Sandbox, spelling};
+use crate::confinement::{Confinement, Root, spelling};
 use crate::settings::Settings;
 
 const WAIT: Duration = Duration::from_secs(10);
@@ -23,7 +23,7 @@ const KEY: &str = "roots";
 /// One connection's roots.
 #[derive(Default)]
 pub(crate) struct ClientRoots {
-    known: Mutex<Option<Arc<Sandbox>>>,
+    known: Mutex<Option<Arc<Confinement>>>,
     stale: AtomicBool,
 }
 
@@ -33,14 +33,14 @@ impl ClientRoots {
     }
 
     /// The folders for this request, or the question that the client must answer first.
-    pub async fn sandbox(
+    pub async fn confinement(
         &self,
         settings: &Settings,
         context: &RequestContext<RoleServer>,
         answers: Option<&InputResponses>,
-    ) -> Result<Arc<Sandbox>, Box<InputRequiredResult>> {
+    ) -> Result<Arc<Confinement>, Box<InputRequiredResult>> {
         if !settings.uses_client_roots || context.client_capabilities().is_none_or(|offers| offers.roots.is_none()) {
-            return Ok(settings.sandbox.clone());
+            return Ok(settings.confinement.clone());
         }
         if context.protocol_version().is_some_and(|version| version.as_str() >= ProtocolVersion::V_2026_07_28.as_str())
         {
@@ -48,9 +48,8 @@ impl ClientRoots {
                 let question = [(KEY.to_owned(), InputRequest::ListRoots(ListRootsRequest::default()))];
                 return Err(Box::new(InputRequiredResult::new(Some(question.into()), None)));
             };
-            return Ok(
-                serde_json::from_value(answer.clone()).map_or(settings.sandbox.clone(), |list| widen(settings, list))
-            );
+            return Ok(serde_json::from_value(answer.clone())
+                .map_or(settings.confinement.clone(), |list| widen(settings, list)));
         }
         let mut known = self.known.lock().await;
         if self.stale.swap(false, Ordering::SeqCst) {
@@ -61,27 +60,27 @@ impl ClientRoots {
             if list.is_none() {
                 tracing::warn!("the client did not list its roots");
             }
-            *known = Some(list.map_or(settings.sandbox.clone(), |list| widen(settings, list)));
+            *known = Some(list.map_or(settings.confinement.clone(), |list| widen(settings, list)));
         }
-        Ok(known.as_ref().unwrap_or(&settings.sandbox).clone())
+        Ok(known.as_ref().unwrap_or(&settings.confinement).clone())
     }
 }
 
 /// The server's own folders and the client's. A root inside one of the former adds nothing, so `:ro` stands.
-fn widen(settings: &Settings, list: ListRootsResult) -> Arc<Sandbox> {
-    let mut roots = settings.sandbox.roots.clone();
+fn widen(settings: &Settings, list: ListRootsResult) -> Arc<Confinement> {
+    let mut roots = settings.confinement.roots.clone();
     for offered in list.roots.iter().take(MAX_ROOTS) {
         let path = spelling::absolute(&offered.uri, Path::new("")).ok().filter(|path| path.is_absolute());
         match path.map(|path| Root::new(&path, !settings.read_only)) {
-            Some(Ok(root)) if settings.sandbox.root_of(&root.path).is_none() => roots.push(root),
+            Some(Ok(root)) if settings.confinement.root_of(&root.path).is_none() => roots.push(root),
             Some(Ok(_)) => {}
             _ => tracing::warn!("the client's root {:?} is not a folder on this machine", offered.uri),
         }
     }
-    let Ok(mut sandbox) = Sandbox::new(roots, &settings.deny, &settings.journal.folder) else {
-        return settings.sandbox.clone();
+    let Ok(mut confinement) = Confinement::new(roots, &settings.deny, &settings.journal.folder) else {
+        return settings.confinement.clone();
     };
-    sandbox.missing_base.clone_from(&settings.sandbox.missing_base);
-    settings.repair(&sandbox);
-    Arc::new(sandbox)
+    confinement.missing_base.clone_from(&settings.confinement.missing_base);
+    settings.repair(&confinement);
+    Arc::new(confinement)
 }

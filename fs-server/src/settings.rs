@@ -1,13 +1,13 @@
 //! What all connections to one server share.
 
-use crate::sandbox::Sandbox;
-use crate::tools::Spec;
+use crate::confinement::Confinement;
+use crate::tools::{ToolSet, Tools};
 use crate::{Journal, call::Call, task::Task};
 use parking_lot::Mutex;
 use std::sync::{Arc, OnceLock};
 
 pub(crate) struct Settings {
-    pub sandbox: Arc<Sandbox>,
+    pub confinement: Arc<Confinement>,
     pub deny: Vec<String>,
     pub read_only: bool,
     pub uses_client_roots: bool,
@@ -16,23 +16,29 @@ pub(crate) struct Settings {
     pub reply_bytes: usize,
     pub media_bytes: u64,
     pub documents: documents::Reader,
-    pub tools: Vec<Spec>,
+    pub tools: Tools,
+    pub listed: ToolSet,
     pub pool: OnceLock<Option<rayon::ThreadPool>>,
 }
 
 impl Settings {
     /// A journal that cannot be used stops changes, with its reason, but not reading.
-    pub fn repair(&self, sandbox: &Sandbox) {
+    pub fn repair(&self, confinement: &Confinement) {
         if !self.read_only
-            && let Err(error) = crate::change::repair(sandbox, &self.journal)
+            && let Err(error) = crate::change::repair(confinement, &self.journal)
         {
             tracing::warn!("{error}");
         }
     }
 
-    pub fn call<'a>(&'a self, sandbox: &'a Sandbox, task: &'a Task, own_changes: &'a Mutex<Vec<String>>) -> Call<'a> {
+    pub fn call<'a>(
+        &'a self,
+        confinement: &'a Confinement,
+        task: &'a Task,
+        own_changes: &'a Mutex<Vec<String>>,
+    ) -> Call<'a> {
         Call {
-            sandbox,
+            confinement,
             task,
             own_changes,
             author: &self.author,

@@ -14,7 +14,7 @@ pub trait Model: Send + Sync {
     /// Starts a reply. Poll the stream inside a Tokio runtime.
     fn generate(&self, request: Request) -> EventStream;
 
-    /// Finds out what [`Self::context_size`] and [`Self::location`] cannot tell until an endpoint has been asked.
+    /// Finds out its context size, parameters and location, which are not known until an endpoint has been asked.
     fn prepare(&self) -> BoxFuture<'_, ()> {
         Box::pin(async {})
     }
@@ -27,6 +27,11 @@ pub trait Model: Send + Sync {
 
     /// How many tokens fit in a prompt and its reply together, if that is known.
     fn context_size(&self) -> Option<usize> {
+        None
+    }
+
+    /// How many parameters it has, if that is known.
+    fn parameters(&self) -> Option<u64> {
         None
     }
 

@@ -150,7 +150,10 @@ pub struct Request {
     pub states_date: bool,
     /// Whether a reply that keeps repeating itself ends in [`Error::Looping`].
     pub stop_loops: bool,
-    /// Ends an embedded model's reply after this many calls, or before one that it has made already.
+    /// Whether a call that is the same as the one before it stays in the reply. By default it is taken for a stutter,
+    /// and dropped.
+    pub keeps_repeats: bool,
+    /// Ends an embedded model's reply after this many calls, or at one that it has made already.
     pub max_calls: Option<usize>,
 }
 

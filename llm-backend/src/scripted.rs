@@ -43,7 +43,7 @@ impl Scripted {
 
     fn events(&self, request: Request) -> Result<Vec<Event>, Error> {
         let request = request.checked()?;
-        let mut parser = Parser::new(&request.callable());
+        let mut parser = Parser::new(&request.callable()).keeping_repeats(request.keeps_repeats);
         self.requests.lock().push(request);
         let text =
             self.replies.lock().pop_front().ok_or_else(|| Error::Inference("the script has no more replies".into()))?;

@@ -1,16 +1,18 @@
 //! Serve and connect to [MCP](https://modelcontextprotocol.io) servers, with safe defaults.
 //!
-//! This crate adds to [`rmcp`], which it re-exports, and has no protocol types of its own.
+//! This crate adds to [`rmcp`], which it re-exports, and repeats none of its types.
 //!
 //! - [`Server`] serves an rmcp handler over stdio, streamable HTTP, legacy HTTP+SSE and WebSocket.
 //! - `Config` reads any client's MCP config file, and `Hub` turns it into supervised connections. Both need
 //!   the default feature `client`.
+//! - [`extension`] has the types with which a server helps a host to run a small model.
 
 mod app;
 #[cfg(feature = "client")]
 mod client;
 #[cfg(feature = "client")]
 mod config;
+pub mod extension;
 mod frame;
 mod json_result;
 mod server;

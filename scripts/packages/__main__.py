@@ -17,7 +17,7 @@ def main() -> None:
     target = Path(os.environ.get("CARGO_TARGET_DIR", REPOSITORY / "target"))
     parser = argparse.ArgumentParser("scripts/package", description=__doc__)
     parser.add_argument("--build", nargs="*", choices=possible, default=list(possible), help="the platforms to compile")
-    parser.add_argument("--profile", default="release", help="cargo's profile")
+    parser.add_argument("--profile", default="dist", help="cargo's profile")
     parser.add_argument("--builds", type=Path, default=target / "package", help="each platform in here is packed")
     parser.add_argument("--dist", type=Path, default=REPOSITORY / "dist")
     github = os.environ.get("GITHUB_REPOSITORY", NO_REPOSITORY)

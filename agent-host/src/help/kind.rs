@@ -6,13 +6,13 @@ use crate::Error;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Help {
-    /// Each request comes with the date, the folder's names, and the passages that match it.
+    /// Each request comes with an overview: the date, the folder's names, and the passages that match it.
     Picture,
-    /// A model on this machine gets a few plain file tools, with the rest a search away.
+    /// A model that is not large gets the servers' plain tools, with the rest a search away.
     FewTools,
-    /// An embedded model is shown a few exchanges with those tools.
+    /// A small model is shown a few exchanges with those tools.
     Examples,
-    /// A failed call gets advice and is not run again, and an answer that comes too soon is questioned once.
+    /// A failed call gets advice and is not run again, and a small model's answer is checked against what it did.
     Recovery,
 }
 

@@ -7,8 +7,8 @@ use llm_backend::Picture;
 use mcp_core::rmcp::model::{JsonObject, ResourceContents};
 
 use super::Workspace;
-use crate::blocks::Blocks;
 use crate::error::{Error, Result};
+use crate::tools::blocks::Blocks;
 use crate::{Attachment, Prompt};
 
 const MAX_FILE_BYTES: u64 = 64 << 20;

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use crate::ModelSize;
+
 const MAX_FILE_BYTES: u64 = 4 << 20;
 
 /// `docs/agent-host.md` describes this file.
@@ -39,6 +41,7 @@ pub(super) struct File {
     pub deny: Vec<String>,
     pub hide: Vec<String>,
     pub command_network: bool,
+    pub profile: Option<ModelSize>,
     pub passages: Option<bool>,
     pub without: Vec<String>,
     pub memory: bool,
@@ -56,6 +59,10 @@ pub(super) struct Named {
     pub api_key_env: Option<String>,
     pub tool_mode: Option<String>,
     pub context: Option<u32>,
+    pub profile: Option<ModelSize>,
+    pub passages: Option<bool>,
+    #[serde(default)]
+    pub without: Vec<String>,
 }
 
 impl File {

@@ -5,6 +5,7 @@ mod defaults;
 mod file;
 mod models;
 mod options;
+pub(crate) mod profile;
 mod session;
 mod settings;
 mod workspace;
@@ -20,13 +21,13 @@ pub use models::Startup;
 pub use options::Options;
 pub use session::{Session, Start};
 pub use settings::Settings;
-use settings::Source;
+use settings::{Choice, Source};
 use tokio::sync::{Mutex, OnceCell};
 pub use workspace::Workspace;
 
+use crate::agent::setup::DEFAULT_CONTEXT;
 use crate::error::{Error, Result};
-use crate::setup::DEFAULT_CONTEXT;
-use crate::watch::Watches;
+use crate::tools::watch::Watches;
 use crate::{Agent, AgentBuilder, Approver, Memory, Permissions, Project, Sessions};
 
 /// Makes agents from the user's settings. It loads each model once, and has no folder of its own.
@@ -158,10 +159,10 @@ impl Host {
 
     /// An agent with the settings, the memory and the approver. `model` is a name in the settings, or the default one.
     pub async fn agent(&self, workspace: &Workspace, model: Option<&str>) -> Result<AgentBuilder> {
-        self.builder_for(workspace, self.model(model).await?).await
+        self.builder_for(workspace, self.model(model).await?, self.settings.named(model)?).await
     }
 
-    async fn builder_for(&self, workspace: &Workspace, model: Arc<dyn Model>) -> Result<AgentBuilder> {
+    async fn builder_for(&self, workspace: &Workspace, model: Arc<dyn Model>, choice: &Choice) -> Result<AgentBuilder> {
         let project = Project::read(&workspace.base, model.context_size().unwrap_or(DEFAULT_CONTEXT));
         if !project.files().is_empty() {
             (self.front.report)(Startup::Instructions(project.files().to_vec()));
@@ -175,6 +176,7 @@ impl Host {
             builder = builder.commands(shell);
         }
         builder = builder.project(project);
+        builder.0.overrides = choice.overrides.clone().or(&builder.0.overrides);
         builder.0.watch.clone_from(&workspace.watch);
         builder.0.configs.clone_from(&workspace.configs);
         builder.0.permissions = workspace.permissions.clone();
@@ -189,14 +191,7 @@ impl Host {
 
     /// The model that the settings call `name`, or the default one.
     pub async fn model(&self, name: Option<&str>) -> Result<Arc<dyn Model>> {
-        let unknown = || {
-            let names: Vec<_> = self.settings.models.keys().collect();
-            Error::Invalid(format!("There is no model of that name. Leave it out, or use one of: {names:?}"))
-        };
-        let choice = match name {
-            Some(name) => self.settings.models.get(name).ok_or_else(unknown)?,
-            None => &self.settings.model,
-        };
+        let choice = self.settings.named(name)?;
         let key = name.map(str::to_owned);
         let mut loaded = self.models.lock().await;
         if let Some(model) = loaded.get(&key) {

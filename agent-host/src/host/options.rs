@@ -7,7 +7,7 @@ use clap::{Args, FromArgMatches};
 use llm_backend::{Thinking, ToolMode};
 use mcp_core::App;
 
-use crate::{Error, Help};
+use crate::{Error, Help, ModelSize};
 
 /// What is asked of a [`Host`](crate::Host), before the settings file is read. Each field is a flag of the command.
 ///
@@ -54,6 +54,9 @@ pub struct Options {
     /// How tools reach the model: auto, native or prompt
     #[arg(long, global = true, value_name = "MODE", env = "AGENT_HOST_TOOL_MODE", help_heading = "Model")]
     pub tool_mode: Option<ToolMode>,
+    /// What help the model gets [default: by its parameters]
+    #[arg(long, global = true, value_name = "SIZE", env = "AGENT_HOST_PROFILE", help_heading = "Model")]
+    pub profile: Option<ModelSize>,
     /// auto, on, off or a number of tokens
     #[arg(long, global = true, env = "AGENT_HOST_THINKING", help_heading = "Model")]
     pub thinking: Option<Thinking>,

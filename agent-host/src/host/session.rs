@@ -6,6 +6,7 @@ use std::sync::Arc;
 use llm_backend::{Location, Model};
 use mcp_core::Config;
 
+use super::settings::Choice;
 use super::{Host, Workspace, absolute, models};
 use crate::error::{Error, Result};
 use crate::{Agent, Approver, Conversation};
@@ -32,6 +33,7 @@ pub struct Session {
     /// Its folder and servers.
     pub workspace: Workspace,
     model: Arc<dyn Model>,
+    choice: Choice,
     model_name: String,
     approver: Option<Arc<dyn Approver>>,
 }
@@ -62,12 +64,13 @@ impl Host {
         if workspace.is_down() {
             return Err(Error::NoServer);
         }
-        let agent = self.builder_for(&workspace, model.clone()).await?.build();
+        let agent = self.builder_for(&workspace, model.clone(), &self.settings.model).await?.build();
         Ok(Session {
             agent,
             conversation,
             workspace,
             model,
+            choice: self.settings.model.clone(),
             model_name: self.settings.model_name().to_owned(),
             approver: None,
         })
@@ -88,7 +91,7 @@ impl Host {
     }
 
     async fn rebuild(&self, session: &mut Session) -> Result<()> {
-        let builder = self.builder_for(&session.workspace, session.model.clone()).await?;
+        let builder = self.builder_for(&session.workspace, session.model.clone(), &session.choice).await?;
         session.agent =
             session.approver.iter().fold(builder, |builder, approver| builder.approver(approver.clone())).build();
         session.conversation.unsettle();
@@ -109,6 +112,7 @@ impl Host {
         let model = models::chat_model(&choice, &self.settings, &*self.front.report).await?;
         model.prepare().await;
         let earlier = std::mem::replace(&mut session.model, model);
+        session.choice = choice;
         session.model_name = name.to_owned();
         if earlier.location() == Location::InProcess {
             // Its memory is free once no agent has it.

@@ -8,10 +8,11 @@ use etcetera::BaseStrategy;
 use llm_backend::{Sampling, Thinking, ToolMode};
 
 use super::file::{File, Named};
+use super::profile::Overrides;
 use super::{Options, defaults};
-use crate::agent::DEFAULT_MAX_STEPS;
+use crate::agent::setup::DEFAULT_MAX_STEPS;
 use crate::error::{Error, Result, stored};
-use crate::{AgentBuilder, Help, Rules};
+use crate::{AgentBuilder, Rules};
 
 /// All that a [`Host`](crate::Host) goes by. Nothing else reads an option or the file.
 pub struct Settings {
@@ -38,8 +39,8 @@ pub struct Settings {
     pub(super) hidden: Vec<String>,
     pub(super) command_network: bool,
     pub(super) rules: Rules,
-    passages: Option<bool>,
-    without: Vec<Help>,
+    /// The flags, and the top of the file.
+    overrides: Overrides,
 }
 
 /// A relative path starts at the conversation's folder.
@@ -54,6 +55,8 @@ pub(super) struct Choice {
     pub source: Source,
     pub tool_mode: ToolMode,
     pub context: Option<u32>,
+    /// The flags, and its own table.
+    pub overrides: Overrides,
 }
 
 #[derive(Clone)]
@@ -128,10 +131,7 @@ impl Settings {
             named.base_url.take_if(|_| named.model.ends_with(".gguf"));
             choice(named, &options)
         });
-        let mut without = options.without.clone();
-        for help in &file.without {
-            without.push(help.parse()?);
-        }
+        let overrides = flags(&options).or(&Overrides::new(file.profile, file.passages, &file.without)?);
         Ok(Self {
             path,
             configs,
@@ -149,8 +149,7 @@ impl Settings {
             max_tokens: options.max_tokens.or(file.max_tokens),
             max_steps: options.max_steps.or(file.max_steps).map(|steps| steps.max(1) as usize),
             rules: rules(&options, &file)?,
-            passages: options.passages.or(file.passages),
-            without,
+            overrides,
             hidden: [&options.hide[..], &file.hide].concat(),
             command_network: options.command_network || file.command_network,
             system_prompt: options.system_prompt.or(file.system_prompt),
@@ -173,7 +172,16 @@ impl Settings {
             },
             _ => Source::Gguf { file: name.to_owned(), projector: defaults::projector(name), is_picked: false },
         };
-        Choice { source, tool_mode: self.model.tool_mode, context: self.model.context }
+        Choice { source, tool_mode: self.model.tool_mode, context: self.model.context, overrides: Overrides::default() }
+    }
+
+    /// The model that the file calls `name`, or the default one.
+    pub(super) fn named(&self, name: Option<&str>) -> Result<&Choice> {
+        let Some(name) = name else { return Ok(&self.model) };
+        self.models.get(name).ok_or_else(|| {
+            let names: Vec<_> = self.models.keys().collect();
+            Error::Invalid(format!("There is no model of that name. Leave it out, or use one of: {names:?}"))
+        })
     }
 
     /// The default model's file, or its name at the endpoint.
@@ -232,12 +240,7 @@ impl Settings {
         if let Some(text) = &self.system_prompt {
             builder = builder.system_prompt(text);
         }
-        if let Some(passages) = self.passages {
-            builder = builder.passages(passages);
-        }
-        for help in &self.without {
-            builder = builder.without(*help);
-        }
+        builder.0.overrides = self.overrides.clone().or(&builder.0.overrides);
         builder
     }
 }
@@ -267,6 +270,8 @@ fn default_model(options: &Options, file: &File) -> Named {
     if options.base_url.is_some() && options.base_url != named.base_url {
         named.base_url.clone_from(&options.base_url);
         named.api_key_env = None;
+        // Nor does its leave to send passages.
+        named.passages = named.passages.filter(|sends| !sends);
     }
     named.api_key_env = options.api_key_env.clone().or(named.api_key_env);
     named.projector = options.projector.clone().or(named.projector);
@@ -285,11 +290,16 @@ fn unlisted(name: &str, options: &Options, file: &File) -> Named {
         api_key_env: options.api_key_env.clone().or(file.api_key_env.clone().filter(|_| is_own_endpoint)),
         tool_mode: file.tool_mode.clone(),
         context: file.context,
+        ..Named::default()
     }
 }
 
+fn flags(options: &Options) -> Overrides {
+    Overrides { size: options.profile, passages: options.passages, without: options.without.clone() }
+}
+
 fn choice(named: Named, options: &Options) -> Result<Choice> {
-    let Named { model, projector, base_url, api_key_env, tool_mode, context } = named;
+    let Named { model, projector, base_url, api_key_env, tool_mode, context, profile, passages, without } = named;
     let source = match base_url {
         // A server that has one model takes any name.
         Some(base_url) if model.is_empty() => Source::Endpoint { base_url, model: "default".into(), api_key_env },
@@ -301,7 +311,8 @@ fn choice(named: Named, options: &Options) -> Result<Choice> {
         }
     };
     let tool_mode = options.tool_mode.or(tool_mode.as_deref().map(str::parse).transpose()?).unwrap_or_default();
-    Ok(Choice { source, tool_mode, context: options.context.or(context) })
+    let overrides = flags(options).or(&Overrides::new(profile, passages, &without)?);
+    Ok(Choice { source, tool_mode, context: options.context.or(context), overrides })
 }
 
 fn sampling(options: &Options, file: &File) -> Sampling {

@@ -7,7 +7,7 @@ use mcp_core::{Config, Hub, ServerSpec};
 
 use super::settings::Settings;
 use crate::error::Result;
-use crate::watch::{Watch, Watches};
+use crate::tools::watch::{Watch, Watches};
 use crate::{Permissions, Shell};
 
 /// The host scales a picture down itself, so its own file tools may read a whole photo.

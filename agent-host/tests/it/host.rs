@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::rig::call;
 
 /// Options that read and write nothing outside `scratch`. The folder is read-only, so no journal is written either.
-fn options(scratch: &Path, settings: &str) -> Options {
+pub fn options(scratch: &Path, settings: &str) -> Options {
     std::fs::write(scratch.join("config.toml"), settings).unwrap();
     let mut options = Options::default();
     options.settings = Some(scratch.join("config.toml"));

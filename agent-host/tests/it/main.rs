@@ -3,10 +3,14 @@
 
 mod honesty;
 mod host;
-mod kit;
 mod limits;
-mod picture;
+mod no_guessing;
+mod overview;
+mod plain_tools;
+mod profile;
 mod results;
+mod review;
 mod rig;
 mod rules;
 mod secrets;
+mod undo;

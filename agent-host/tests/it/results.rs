@@ -1,8 +1,8 @@
 use agent_host::llm_backend::Location;
+use agent_host::mcp_core::ServerSpec;
 use agent_host::mcp_core::rmcp::model::*;
 use agent_host::mcp_core::rmcp::service::RequestContext;
 use agent_host::mcp_core::rmcp::{ErrorData, RoleServer, ServerHandler};
-use agent_host::mcp_core::{Config, Hub, ServerSpec};
 use agent_host::{Event, Failure};
 use base64::prelude::*;
 use fs_server::ErrorKind;
@@ -37,7 +37,7 @@ impl ServerHandler for Canned {
 
 async fn get(reply: Value) -> Run {
     let mut rig = Rig::new(Location::Elsewhere, &[]).await;
-    rig.hub = Hub::connect(&Config::from_iter([ServerSpec::embedded("canned", Canned(reply))])).await;
+    rig.connect([ServerSpec::embedded("canned", Canned(reply))]).await;
     rig.run("Go", &[&call("get", json!({})), "Got."]).await
 }
 
@@ -95,6 +95,6 @@ async fn a_front_end_gets_the_diff_and_the_kind_of_a_failure() {
 async fn a_small_model_that_reads_a_picture_is_shown_it() {
     let mut rig = Rig::new(Location::InProcess, &[]).await;
     std::fs::write(rig.root.join("Map.PNG"), png(9)).unwrap();
-    let run = rig.run("Look", &[&call("read_file", json!({"path": "Map.PNG"})), "Grey."]).await;
+    let run = rig.run("Look", &[&call("read_media_file", json!({"path": "Map.PNG"})), "Grey."]).await;
     assert_eq!(run.requests[1].messages.last().unwrap().pictures().count(), 1);
 }

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 pub struct Rig {
     pub root: PathBuf,
+    pub server: FsServer,
     pub hub: Hub,
     pub location: Location,
     pub context_size: usize,
@@ -44,8 +45,19 @@ impl Rig {
             std::fs::write(root.join(name), text).unwrap();
         }
         let server = FsServer::builder().folder(&root).journal(Journal::new(scratch.path().join("journal")));
-        let hub = Hub::connect(&Config::from_iter([ServerSpec::embedded("files", server.build().unwrap())])).await;
-        Self { root, hub, location, context_size: 32_768, conversation: Conversation::new(), _scratch: scratch }
+        let server = server.build().unwrap();
+        let hub = Hub::connect(&Config::from_iter([ServerSpec::embedded("files", server.clone())])).await;
+        Self { root, server, hub, location, context_size: 32_768, conversation: Conversation::new(), _scratch: scratch }
+    }
+
+    /// Its fs-server, under this name.
+    pub fn spec(&self, name: &str) -> ServerSpec {
+        ServerSpec::embedded(name, self.server.clone())
+    }
+
+    /// Goes on with these servers in place of its own.
+    pub async fn connect(&mut self, servers: impl IntoIterator<Item = ServerSpec>) {
+        self.hub = Hub::connect(&Config::from_iter(servers)).await;
     }
 
     /// Runs with every tool allowed.
@@ -78,6 +90,10 @@ impl Run {
     /// The last message of a request.
     pub fn last(&self, request: usize) -> String {
         self.requests[request].messages.last().unwrap().text().into_owned()
+    }
+
+    pub fn offers(&self, tool: &str) -> bool {
+        self.requests[0].tools.iter().any(|offered| offered.name == tool)
     }
 
     pub fn sent(&self, text: &str) -> bool {

@@ -60,16 +60,3 @@ async fn an_interrupt_closes_each_call_and_a_resume_runs_none_of_them() {
     assert!(outcome.answer == "Stopped." && !rig.root.join("b").exists());
     assert!(model.requests()[1].messages.last().unwrap().text().contains("was not run"));
 }
-
-#[tokio::test]
-async fn undo_takes_a_turn_back_and_counts_what_is_undone_already() {
-    let mut rig = Rig::new(Location::Elsewhere, &[]).await;
-    rig.run("First", &[&write("kept"), "Done."]).await;
-    rig.run("Second", &[&write("a"), &write("b"), &write("c"), "Done."]).await;
-    rig.hub.call("undo_change", Default::default()).await.unwrap();
-    std::fs::write(rig.root.join("a"), "mine").unwrap();
-    let agent = Agent::builder(Arc::new(Scripted::default()), rig.hub.clone()).build();
-    let reports = agent.undo(&mut rig.conversation, &Default::default()).await.unwrap();
-    assert_eq!(reports.iter().map(|report| report.undone).collect::<Vec<_>>(), [true, true, false]);
-    assert!(rig.text("a") == "mine" && rig.text("kept") == "x" && !rig.root.join("b").exists());
-}

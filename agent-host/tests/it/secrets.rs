@@ -27,6 +27,8 @@ async fn no_way_of_naming_or_searching_gives_a_secret_out() {
         call("search_text", json!({"query": "the TOKEN value"})),
         call("remove_line", json!({"path": ".env", "line": "TOKEN"})),
         call("copy_file", json!({"source": ".e?v", "destination": "plain"})),
+        call("duplicate_file", json!({"path": "notes.txt", "newName": "plain.txt"})),
+        call("copy_into_folder", json!({"path": ".e?v", "folder": "plain"})),
         call("copy_file", json!({"source": ".env", "destination": "plain.txt"})),
     ] {
         let rules = ["read_*", "copy_file", "edit_file"].into_iter().try_fold(Rules::default(), Rules::allow).unwrap();

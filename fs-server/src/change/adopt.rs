@@ -6,11 +6,11 @@ use std::path::Path;
 use super::in_place::hash_from;
 use super::tree::{CREATED_BYTES, MOVED_BYTES, Tree};
 use super::{Changer, Landed, STEP_BYTES};
+use crate::confinement::Place;
 use crate::error::{At, Result};
 use crate::journal::record::{Action, Entry, Step};
 use crate::journal::{Mark, Part};
 use crate::os::{Access, Kind};
-use crate::sandbox::Place;
 
 impl Changer<'_> {
     fn adopt(&mut self, path: &Path, new_parents: usize, action: Action) -> Step {

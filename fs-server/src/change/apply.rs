@@ -8,11 +8,11 @@ use super::in_place::overwrite;
 use super::staged::rename;
 use super::staged::{Staged, Stamp};
 use super::tree::{MOVED_BYTES, Tree};
+use crate::confinement::Place;
 use crate::error::{At, Error, Result};
 use crate::journal::Part;
 use crate::journal::record::{Action, Entry, Step};
 use crate::os::{self, Access};
-use crate::sandbox::Place;
 use crate::task::Task;
 
 fn crosses_disks(outcome: &io::Result<()>) -> bool {
@@ -22,7 +22,7 @@ fn crosses_disks(outcome: &io::Result<()>) -> bool {
 impl Changer<'_> {
     pub(super) fn apply(&mut self, index: usize, staged: Staged) -> Result<()> {
         let step = self.record.steps[index].clone();
-        let place = self.scope.sandbox.exact(&step.path)?;
+        let place = self.scope.confinement.exact(&step.path)?;
         let Place { dir, name, path, .. } = &place;
         let draft = self.slot.draft_name(&step);
         match staged {
@@ -105,7 +105,7 @@ impl Changer<'_> {
     }
 
     fn shift(&mut self, step: &Step, from: &Path, place: &Place, entries: &[Entry]) -> Result<()> {
-        let source = self.scope.sandbox.exact(from)?;
+        let source = self.scope.confinement.exact(from)?;
         let renamed = rename(&source, place);
         if !crosses_disks(&renamed) {
             self.flush.add_folder(&source.dir);

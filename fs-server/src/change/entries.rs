@@ -7,10 +7,10 @@ use super::Changer;
 use super::staged::Staged;
 use super::staged::is_recased;
 use super::tree::{CREATED_BYTES, MOVED_BYTES, Tree, below};
+use crate::confinement::Place;
 use crate::error::{Error, Result, refuse};
 use crate::journal::record::{Action, Entry};
 use crate::os::{self, Kind};
-use crate::sandbox::Place;
 
 fn size(entries: &[Entry]) -> u64 {
     entries.iter().map(|entry| entry.size).sum()
@@ -19,7 +19,7 @@ fn size(entries: &[Entry]) -> u64 {
 fn check_vacant(place: &Place) -> Result<()> {
     if place.meta.is_some() {
         return Err(Error::Exists(format!(
-            "{} already exists, and is never overwritten. Give a new name, or delete it first.",
+            "{} already exists, and is never overwritten. Give another name.",
             place.path.display()
         )));
     }
@@ -28,6 +28,9 @@ fn check_vacant(place: &Place) -> Result<()> {
 
 fn check_pair(source: &Place, destination: &Place) -> Result<()> {
     source.existing()?;
+    if source.path == destination.path {
+        refuse!("{} is both the source and the destination, so nothing was changed.", source.path.display());
+    }
     // Models write this as they would for `cp`, and must not be told to delete the folder.
     if destination.kind() == Some(Kind::Folder) && destination.name != source.name {
         let folder = destination.path.display();
@@ -50,8 +53,8 @@ impl Changer<'_> {
     }
 
     fn check_paths(&self, top: &Path, entries: &[Entry], is_unknown: fn(&Entry) -> bool) -> Result<()> {
-        let hidden = |entry: &Entry| is_unknown(entry) || !self.scope.sandbox.may_write(&below(top, &entry.path));
-        if self.scope.sandbox.hides_anything() && entries.iter().any(hidden) {
+        let hidden = |entry: &Entry| is_unknown(entry) || !self.scope.confinement.may_write(&below(top, &entry.path));
+        if self.scope.confinement.hides_anything() && entries.iter().any(hidden) {
             return Err(Error::Denied(format!(
                 "this would touch files in {} that the server's settings hide.",
                 top.display()
@@ -107,11 +110,13 @@ impl Changer<'_> {
 
     pub fn copy(&mut self, source: &Place, destination: Place) -> Result<()> {
         check_pair(source, &destination)?;
-        let sandbox = self.scope.sandbox;
+        let confinement = self.scope.confinement;
         let mut tree = Tree::at(source, self.scope.task);
         let mut entries = tree.scan()?;
-        if sandbox.hides_anything() {
-            entries.retain(|entry| !below(&source.path, &entry.path).ancestors().any(|path| sandbox.hides_entry(path)));
+        if confinement.hides_anything() {
+            entries.retain(|entry| {
+                !below(&source.path, &entry.path).ancestors().any(|path| confinement.hides_entry(path))
+            });
         }
         tree.check_copyable(&entries)?;
         for attributes in entries.iter_mut().filter_map(|entry| entry.attributes.as_mut()) {
@@ -123,7 +128,7 @@ impl Changer<'_> {
     }
 
     pub fn delete(&mut self, mut place: Place) -> Result<()> {
-        self.scope.sandbox.check_removable(&place.path)?;
+        self.scope.confinement.check_removable(&place.path)?;
         let mut tree = Tree::at(&place, self.scope.task);
         let entries = tree.scan()?;
         self.check_all_visible(&place.path, &entries)?;
@@ -137,7 +142,7 @@ impl Changer<'_> {
     }
 
     pub fn rename(&mut self, source: &Place, mut destination: Place) -> Result<()> {
-        self.scope.sandbox.check_removable(&source.path)?;
+        self.scope.confinement.check_removable(&source.path)?;
         if !is_recased(source, &destination) {
             check_pair(source, &destination)?;
         }

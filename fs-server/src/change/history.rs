@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::{Author, Scope, Wanted};
+use crate::confinement::{Confinement, Root};
 use crate::error::Result;
 use crate::journal::Change;
 use crate::journal::Journal;
-use crate::sandbox::{Root, Sandbox};
 use crate::task::Task;
 
 impl Journal {
@@ -40,8 +40,9 @@ impl Journal {
             tops.dedup();
         }
         let roots = tops.iter().filter_map(|top| Root::new(top, true).ok()).collect();
-        let sandbox = Sandbox::new(roots, &[], &self.folder)?;
-        let scope = Scope { sandbox: &sandbox, journal: self, author: &Author::default(), task: &Task::default() };
+        let confinement = Confinement::new(roots, &[], &self.folder)?;
+        let scope =
+            Scope { confinement: &confinement, journal: self, author: &Author::default(), task: &Task::default() };
         Ok(super::undo(scope, wanted)?.0)
     }
 }

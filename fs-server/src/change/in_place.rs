@@ -1,10 +1,10 @@
 //! Writing a file's bytes: into a draft beside it, or where they lie.
 
+use crate::confinement::Place;
 use crate::error::{At, Result};
 use crate::journal::Slot;
 use crate::journal::record::Step;
 use crate::os::{self, Access};
-use crate::sandbox::Place;
 use cap_std::fs::Metadata;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};

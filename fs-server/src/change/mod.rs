@@ -25,11 +25,11 @@ use std::time::Duration;
 pub(crate) use undo::{Wanted, undo, undo_what_stands};
 pub(crate) use write::{Content, MAX_EDIT_BYTES, Opened};
 
+use crate::confinement::{Confinement, Place};
 use crate::error::{At, Result};
 use crate::journal::record::{Action, Record, Step};
 use crate::journal::{Claim, Journal, LOCK_WAIT, Maker, Mark, Obstacle, Slot, patiently};
 use crate::os::Flush;
-use crate::sandbox::{Place, Sandbox};
 use crate::task::Task;
 
 /// What a step is taken to cost besides its data.
@@ -59,7 +59,7 @@ impl Author {
 /// Where and for whom changes are made.
 #[derive(Clone, Copy)]
 pub(crate) struct Scope<'a> {
-    pub sandbox: &'a Sandbox,
+    pub confinement: &'a Confinement,
     pub journal: &'a Journal,
     pub author: &'a Author,
     pub task: &'a Task,
@@ -91,17 +91,18 @@ pub(crate) struct Changer<'a> {
 impl<'a> Changer<'a> {
     /// Claims `paths`. What is at them must be looked at only after this.
     pub fn begin(scope: Scope<'a>, tool: &str, paths: &[&Path]) -> Result<Self> {
-        let Scope { sandbox, journal, author, task } = scope;
+        let Scope { confinement, journal, author, task } = scope;
         let working = author.working.read();
         let mut unsettled = Vec::<PathBuf>::new();
         let claim = patiently(paths.first().unwrap_or(&Path::new("")), LOCK_WAIT, task, || {
-            let is_ours = |claim: &Claim| !unsettled.contains(&claim.slot.folder) && settle::is_within(sandbox, claim);
+            let is_ours =
+                |claim: &Claim| !unsettled.contains(&claim.slot.folder) && settle::is_within(confinement, claim);
             match journal.try_claim(paths, task, is_ours)? {
                 Ok(claim) => return Ok(Some(claim)),
                 Err(Obstacle::Busy) => {}
                 Err(Obstacle::Abandoned(claims)) => {
                     unsettled.extend(claims.iter().map(|claim| claim.slot.folder.clone()));
-                    settle::abandoned(sandbox, journal, claims);
+                    settle::abandoned(confinement, journal, claims);
                 }
             }
             Ok(None)
@@ -172,10 +173,10 @@ impl<'a> Changer<'a> {
         self.flush.finish().at(&self.slot.folder)?;
         self.slot.mark(Mark::Landed)?;
         self.slot.sync();
-        let Scope { sandbox, journal, .. } = self.scope;
+        let Scope { confinement, journal, .. } = self.scope;
         if let Some(claim) = self.claim.take()
             && let Err(error) =
-                settle::finish(sandbox, journal, claim, &self.record).and_then(|()| journal.sweep_if_due(LOCK_WAIT))
+                settle::finish(confinement, journal, claim, &self.record).and_then(|()| journal.sweep_if_due(LOCK_WAIT))
         {
             tracing::warn!("change {} has landed, but is not cleared up: {error}", self.slot.id());
         }
@@ -186,7 +187,7 @@ impl<'a> Changer<'a> {
 impl Drop for Changer<'_> {
     fn drop(&mut self) {
         if let Some(claim) = self.claim.take()
-            && let Err(error) = settle::roll_back(self.scope.sandbox, self.scope.journal, claim, self.reached)
+            && let Err(error) = settle::roll_back(self.scope.confinement, self.scope.journal, claim, self.reached)
         {
             tracing::warn!("change {} is left for the next start to settle: {error}", self.slot.id());
         }
@@ -194,13 +195,13 @@ impl Drop for Changer<'_> {
 }
 
 /// Settles what a killed server left unfinished in these folders, and drops the changes that have expired.
-pub(crate) fn repair(sandbox: &Sandbox, journal: &Journal) -> Result<()> {
+pub(crate) fn repair(confinement: &Confinement, journal: &Journal) -> Result<()> {
     // Only a stopped process holds the journal for long, and starting must not wait for that.
     const WAIT: Duration = Duration::from_secs(5);
     if journal.exists(WAIT)? {
         let mut claims = journal.abandoned(WAIT)?;
-        claims.retain(|claim| settle::is_within(sandbox, claim));
-        settle::abandoned(sandbox, journal, claims);
+        claims.retain(|claim| settle::is_within(confinement, claim));
+        settle::abandoned(confinement, journal, claims);
         journal.sweep_if_due(WAIT)?;
     }
     Ok(())

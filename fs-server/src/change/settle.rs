@@ -8,25 +8,25 @@ use super::in_place::{draft_for, hash_from, overwrite};
 use super::patch;
 use super::staged::{is_recased, rename};
 use super::tree::{Tree, hashed_bytes};
+use crate::confinement::{Confinement, Place};
 use crate::error::{At, Error, Result, refuse};
 use crate::journal::record::{Action, Record, Step};
 use crate::journal::{Claim, Journal, Mark, Part, Slot};
 use crate::os::{self, Access};
-use crate::sandbox::{Place, Sandbox};
 use crate::task::Task;
 
-pub(super) fn is_within(sandbox: &Sandbox, claim: &Claim) -> bool {
-    claim.steps().is_ok_and(|steps| steps.iter().flat_map(Step::paths).all(|path| sandbox.may_write(path)))
+pub(super) fn is_within(confinement: &Confinement, claim: &Claim) -> bool {
+    claim.steps().is_ok_and(|steps| steps.iter().flat_map(Step::paths).all(|path| confinement.may_write(path)))
 }
 
 /// Settles changes whose makers have died.
-pub(super) fn abandoned(sandbox: &Sandbox, journal: &Journal, claims: Vec<Claim>) {
+pub(super) fn abandoned(confinement: &Confinement, journal: &Journal, claims: Vec<Claim>) {
     for claim in claims.into_iter().rev() {
         let id = claim.slot.id();
         let settled = match claim.slot.record() {
-            Ok(record) if claim.slot.is(Mark::Landed) => finish(sandbox, journal, claim, &record),
-            Ok(record) => roll_back(sandbox, journal, claim, record.steps.len()),
-            Err(_) => roll_back(sandbox, journal, claim, 0),
+            Ok(record) if claim.slot.is(Mark::Landed) => finish(confinement, journal, claim, &record),
+            Ok(record) => roll_back(confinement, journal, claim, record.steps.len()),
+            Err(_) => roll_back(confinement, journal, claim, 0),
         };
         match settled {
             Ok(()) => tracing::info!("settled the interrupted change {id}"),
@@ -49,7 +49,7 @@ fn clear(place: &Place, name: &OsStr) -> bool {
 }
 
 /// Clears away what a change needed only in order to be taken back, and keeps it.
-pub(super) fn finish(sandbox: &Sandbox, journal: &Journal, claim: Claim, record: &Record) -> Result<()> {
+pub(super) fn finish(confinement: &Confinement, journal: &Journal, claim: Claim, record: &Record) -> Result<()> {
     let slot = &claim.slot;
     for step in &record.steps {
         if let Action::Write { .. } = step.action {
@@ -57,14 +57,14 @@ pub(super) fn finish(sandbox: &Sandbox, journal: &Journal, claim: Claim, record:
                 let _ = std::fs::remove_file(slot.part(step, part));
             }
         } else if slot.has(step, Part::Entries) || slot.has(step, Part::Copied) || record.maker.is_none() {
-            for place in step.paths().filter_map(|path| sandbox.exact(path).ok()) {
+            for place in step.paths().filter_map(|path| confinement.exact(path).ok()) {
                 clear(&place, &slot.aside_name(step));
                 clear(&place, &slot.draft_name(step));
             }
         }
     }
     if let Some(reverted) = record.reverts.as_deref().and_then(|id| journal.slot(id)) {
-        reverted.record()?.steps.iter().rev().for_each(|step| remove_new_parents(sandbox, step));
+        reverted.record()?.steps.iter().rev().for_each(|step| remove_new_parents(confinement, step));
         reverted.mark(Mark::Undone)?;
     }
     journal.keep(claim, record)
@@ -72,26 +72,26 @@ pub(super) fn finish(sandbox: &Sandbox, journal: &Journal, claim: Claim, record:
 
 /// Takes back a change of which at most the first `reached` steps were applied. A step that someone has built on
 /// since stays, and so does the journal's copy of what it replaced.
-pub(super) fn roll_back(sandbox: &Sandbox, journal: &Journal, claim: Claim, reached: usize) -> Result<()> {
+pub(super) fn roll_back(confinement: &Confinement, journal: &Journal, claim: Claim, reached: usize) -> Result<()> {
     let slot = &claim.slot;
     let mut standing = Vec::new();
     for step in claim.steps()?.into_iter().rev() {
         let draft = slot.draft_name(&step);
-        match sandbox.exact(&step.path) {
+        match confinement.exact(&step.path) {
             // Nothing can have landed under a name that the file system does not take, but its draft may be there.
             Err(Error::Io { source, .. }) if source.kind() == io::ErrorKind::InvalidFilename => {
-                let _ = sandbox.exact(&step.path.with_file_name(&draft)).map(|place| clear(&place, &draft));
+                let _ = confinement.exact(&step.path.with_file_name(&draft)).map(|place| clear(&place, &draft));
             }
             place => {
                 let place = place?;
                 let was_waiting = clear(&place, &draft);
-                if step.number < reached && !take_back(sandbox, journal, slot, &step, &place, was_waiting)? {
+                if step.number < reached && !take_back(confinement, journal, slot, &step, &place, was_waiting)? {
                     standing.insert(0, step);
                     continue;
                 }
             }
         }
-        remove_new_parents(sandbox, &step);
+        remove_new_parents(confinement, &step);
     }
     if standing.is_empty() {
         return claim.discard();
@@ -107,12 +107,12 @@ pub(super) fn roll_back(sandbox: &Sandbox, journal: &Journal, claim: Claim, reac
     let record = Record { steps: standing, reverts: None, ..slot.record()? };
     slot.save(&record)?;
     slot.mark(Mark::Landed)?;
-    finish(sandbox, journal, claim, &record)
+    finish(confinement, journal, claim, &record)
 }
 
 /// Returns false if the step must stand. `was_waiting` says that its draft had not been put in place.
 fn take_back(
-    sandbox: &Sandbox,
+    confinement: &Confinement,
     journal: &Journal,
     slot: &Slot,
     step: &Step,
@@ -154,7 +154,7 @@ fn take_back(
         }
         Action::Delete => put_back(slot, step, place)?,
         Action::Move { from, fingerprint } => {
-            let source = sandbox.exact(from)?;
+            let source = confinement.exact(from)?;
             if slot.has(step, Part::Copied) {
                 put_back(slot, step, &source)?;
                 if is_there(&source, &source.name) && is_as_left(fingerprint) {
@@ -258,9 +258,9 @@ fn is_torn(mut file: &File, offset: u64, old: File, new: File) -> io::Result<boo
 }
 
 /// Removes the folders that were made for a change, as far as they are empty.
-fn remove_new_parents(sandbox: &Sandbox, step: &Step) {
+fn remove_new_parents(confinement: &Confinement, step: &Step) {
     for path in step.path.ancestors().skip(1).take(step.new_parents) {
-        if let Ok(place) = sandbox.exact(path)
+        if let Ok(place) = confinement.exact(path)
             && place.meta.is_some()
             && place.dir.remove_dir(&place.name).is_err()
         {

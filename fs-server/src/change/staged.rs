@@ -3,10 +3,10 @@
 use cap_std::fs::Metadata;
 
 use super::tree::modified;
+use crate::confinement::Place;
 use crate::error::{Error, Result};
 use crate::journal::record::Entry;
 use crate::os;
-use crate::sandbox::Place;
 use std::io;
 
 /// What tells that another program has written to a file.

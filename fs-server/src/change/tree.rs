@@ -9,10 +9,10 @@ use std::time::{Duration, UNIX_EPOCH};
 use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, Metadata};
 
+use crate::confinement::{Place, descend};
 use crate::error::{At, Result, refuse};
 use crate::journal::record::{Action, Entry};
 use crate::os::{self, Access, Flush, Kind};
-use crate::sandbox::{Place, descend};
 use crate::task::Task;
 
 const MAX_ENTRIES: usize = 1_000_000;

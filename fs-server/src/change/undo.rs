@@ -26,7 +26,7 @@ pub(crate) enum Wanted<'a> {
 }
 
 fn is_writable(scope: Scope, record: &Record) -> bool {
-    record.paths().all(|path| scope.sandbox.may_write(path))
+    record.paths().all(|path| scope.confinement.may_write(path))
 }
 
 /// The newest change before the one numbered `limit` that still stands.
@@ -76,7 +76,7 @@ fn choose(scope: Scope, wanted: Wanted) -> Result<(Slot, Record)> {
 
 fn begin<'a>(scope: Scope<'a>, wanted: Wanted) -> Result<(Slot, Record, Changer<'a>)> {
     // A change that a kill interrupted may be the newest, or may have marked the newest as undone.
-    super::repair(scope.sandbox, scope.journal)?;
+    super::repair(scope.confinement, scope.journal)?;
     let (slot, record) = choose(scope, wanted)?;
     let mut paths: Vec<_> = record.paths().collect();
     if paths.len() > MAX_CLAIMED {
@@ -129,9 +129,9 @@ pub(crate) fn undo(scope: Scope, wanted: Wanted) -> Result<(Change, Landed)> {
 impl Changer<'_> {
     /// Stages the opposite of `step`.
     fn revert(&mut self, slot: &Slot, step: &Step) -> Result<()> {
-        let Scope { sandbox, task, .. } = self.scope;
+        let Scope { confinement, task, .. } = self.scope;
         let path = &step.path;
-        let place = sandbox.exact(path)?;
+        let place = confinement.exact(path)?;
         let changed = || {
             let id = slot.id();
             Error::Refused(format!(
@@ -166,7 +166,7 @@ impl Changer<'_> {
                 let mut contents = slot.open(step, Part::Before)?;
                 self.create(place, &entries, |entry, file| copy_exactly(&mut contents, file, entry.size, path, task))
             }
-            Action::Move { from, .. } => self.rename(&place, sandbox.exact(from)?),
+            Action::Move { from, .. } => self.rename(&place, confinement.exact(from)?),
         }
     }
 }

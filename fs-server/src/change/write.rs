@@ -9,11 +9,11 @@ use super::in_place::draft_for;
 use super::staged::{Staged, Stamp};
 use super::tree::copy_exactly;
 use super::{Changer, patch};
+use crate::confinement::Place;
 use crate::error::{At, Error, Result, refuse};
 use crate::journal::record::{Action, Step};
 use crate::journal::{LOCK_WAIT, Part, lock_file};
 use crate::os::{self, Access};
-use crate::sandbox::Place;
 use crate::task::Task;
 
 /// The largest file that is held in memory for an edit or an append.

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::confinement::spelling::stored;
 use crate::os::{Attributes, Kind};
-use crate::sandbox::spelling::stored;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Record {

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::indent::reindent;
+use crate::confinement::spelling::fold;
 use crate::error::{Error, Result};
-use crate::sandbox::spelling::fold;
 use plumbing::text::clip;
 
 pub(super) const COUNTED_MATCHES: usize = 10_000;
@@ -58,8 +58,12 @@ pub(super) fn find(text: &str, old: &str, new: &str) -> Result<Option<(Range<usi
     Ok(Some((start..end, new)))
 }
 
-/// Shows the lines that most resemble `old`, judged by the letter pairs that they share.
 pub(super) fn miss(text: &str, old: &str) -> Error {
+    Error::NoMatch(format!("oldText was not found. Copy it exactly from the file.{}", nearest_lines(text, old)))
+}
+
+/// A sentence with the lines that most resemble `old`, judged by the letter pairs that they share.
+pub(super) fn nearest_lines(text: &str, old: &str) -> String {
     let lines: Vec<_> = text.split_terminator('\n').collect();
     fn pairs(line: &str) -> HashSet<&[u8]> {
         clip(line.trim(), 200).as_bytes().windows(2).collect()
@@ -76,12 +80,12 @@ pub(super) fn miss(text: &str, old: &str) -> Error {
             }
         }
     }
-    let mut message = "oldText was not found. Copy it exactly from the file.".to_owned();
+    let mut message = String::new();
     if let Some((&best, _)) = scores.iter().max_by(|a, b| a.1.total_cmp(b.1).then(b.0.cmp(a.0))) {
         message.push_str(" The nearest lines are:");
         for (number, line) in lines.iter().enumerate().skip(best.saturating_sub(1)).take(probes.len() + 2) {
             message.push_str(&format!("\n{}: {}", number + 1, clip(line, 300)));
         }
     }
-    Error::NoMatch(message)
+    message
 }

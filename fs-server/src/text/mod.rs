@@ -4,14 +4,18 @@ mod align;
 mod batch;
 mod edit;
 mod encoding;
+mod headings;
 mod indent;
+pub(crate) mod locate;
 mod loose;
 mod replace;
 mod splice;
 mod tolerant;
+mod words;
 
 pub(crate) use edit::{apply_edits, with_endings_of};
 pub(crate) use encoding::Charset;
+pub(crate) use locate::Scope;
 pub(crate) use replace::Replacement;
 pub(crate) use splice::Edit;
 

@@ -3,7 +3,7 @@
 use regex::{Regex, RegexBuilder};
 
 use super::splice::{Splice, ending_near, spliced};
-use super::{Charset, ends_lines_in_cr};
+use super::{Charset, ends_lines_in_cr, words};
 use crate::error::{Error, Result, refuse};
 use plumbing::text::clip;
 
@@ -13,6 +13,8 @@ pub(crate) struct Replacement {
     cr_pattern: Option<Regex>,
     /// With `$1` for a group, and `$$` for a dollar.
     template: String,
+    /// Whether a match that cuts a word in two is passed over.
+    takes_whole_words: bool,
 }
 
 impl Replacement {
@@ -22,6 +24,10 @@ impl Replacement {
         let cr_pattern = (lines.len() > 1).then(|| Self::compile(&lines.join(r"\r"), String::new())).transpose()?;
         let this = Self::compile(&lines.join(r"\r?\n"), new.replace('$', "$$"))?;
         Ok(Self { cr_pattern: cr_pattern.map(|other| other.pattern), ..this })
+    }
+
+    pub fn whole_words(old: &str, new: &str) -> Result<Self> {
+        Ok(Self { takes_whole_words: true, ..Self::literal(old, new)? })
     }
 
     /// A group that `pattern` does not have is refused, since it would stand for nothing.
@@ -67,15 +73,19 @@ impl Replacement {
             .crlf(true)
             .build()
             .map_err(|error| Error::Refused(format!("Invalid pattern: {}", clip(&error.to_string(), 1000))))?;
-        Ok(Self { pattern, cr_pattern: None, template })
+        Ok(Self { pattern, cr_pattern: None, template, takes_whole_words: false })
     }
 
     fn pattern_for(&self, text: &str) -> &Regex {
         self.cr_pattern.as_ref().filter(|_| ends_lines_in_cr(text.as_bytes())).unwrap_or(&self.pattern)
     }
 
+    fn takes(&self, text: &str, found: regex::Match) -> bool {
+        !self.takes_whole_words || words::stands_alone(text, found.range())
+    }
+
     pub fn count(&self, text: &str) -> usize {
-        self.pattern_for(text).find_iter(text).count()
+        self.pattern_for(text).find_iter(text).filter(|found| self.takes(text, *found)).count()
     }
 
     /// New lines end as the line that they are put in.
@@ -85,7 +95,7 @@ impl Replacement {
         let mut splices = Vec::<Splice>::new();
         // Where the line of the last match ends, and how. A file may be one long line.
         let mut line = None;
-        for found in self.pattern_for(text).captures_iter(text) {
+        for found in self.pattern_for(text).captures_iter(text).filter(|found| self.takes(text, found.get_match())) {
             let mut range = found.get_match().range();
             let mut new = String::new();
             found.expand(&self.template, &mut new);

@@ -6,8 +6,8 @@ use similar::DiffTag;
 
 use super::align::align;
 use super::loose::{COUNTED_MATCHES, ambiguous};
+use crate::confinement::spelling::straight;
 use crate::error::Result;
-use crate::sandbox::spelling::straight;
 
 const MAX_OLD_BYTES: usize = 64 << 10;
 

@@ -7,11 +7,11 @@ use super::edit_document;
 use crate::Diff;
 use crate::call::Call;
 use crate::change::{Content, MAX_EDIT_BYTES, Opened};
+use crate::confinement::read_at;
+use crate::confinement::{Intent, Place};
 use crate::error::{At, Error, Result, refuse};
 use crate::os::Access;
 use crate::reply::Reply;
-use crate::sandbox::read_at;
-use crate::sandbox::{Intent, Place};
 use crate::text::{Charset, Edit, apply_edits, unified_diff};
 use plumbing::text::clip;
 
@@ -26,6 +26,17 @@ pub(super) struct Arguments {
     /// Only show the diff
     dry_run: Option<bool>,
     encoding: Option<String>,
+}
+
+impl Arguments {
+    pub fn one(path: String, edit: Edit) -> Self {
+        Self { path, edits: vec![edit], dry_run: None, encoding: None }
+    }
+}
+
+pub(super) fn too_large(place: &Place) -> Error {
+    let most = MAX_EDIT_BYTES >> 20;
+    Error::Refused(format!("{} is larger than {most} MiB, the most that can be edited.", place.path.display()))
 }
 
 pub(super) fn binary(place: &Place) -> Error {
@@ -47,7 +58,7 @@ pub(super) struct Revision {
 fn whole(place: &Place) -> Result<Vec<u8>> {
     let (file, meta) = place.file(Access::Read)?;
     if meta.len() > MAX_EDIT_BYTES {
-        refuse!("{} is larger than {} MiB, the most that can be edited.", place.path.display(), MAX_EDIT_BYTES >> 20);
+        return Err(too_large(place));
     }
     read_at(&file, 0, meta.len()).at(&place.path)
 }
@@ -126,8 +137,8 @@ fn report(call: &Call, revision: &Revision, name: &str) -> Reply {
     reply
 }
 
-pub(super) fn rehearse(call: &Call, arguments: Arguments) -> Result<String> {
-    let place = call.sandbox.resolve(&arguments.path, Intent::Write)?;
+pub(super) fn describe(call: &Call, arguments: Arguments) -> Result<String> {
+    let place = call.confinement.resolve(&arguments.path, Intent::Write)?;
     let diff = revise(call, &place, &arguments)?.diff(&place.path.to_string_lossy());
     Ok(call
         .listed(String::new(), diff.lines().map(str::to_owned).collect::<Vec<_>>().into_iter())
@@ -136,14 +147,14 @@ pub(super) fn rehearse(call: &Call, arguments: Arguments) -> Result<String> {
 }
 
 pub(super) fn run(call: &Call, arguments: Arguments) -> Result<Reply> {
-    let place = call.sandbox.resolve(&arguments.path, Intent::Write)?;
+    let place = call.confinement.resolve(&arguments.path, Intent::Write)?;
     let name = place.path.to_string_lossy().into_owned();
     if arguments.dry_run == Some(true) {
         let revision = revise(call, &place, &arguments)?;
         return Ok(report(call, &revision, &name));
     }
     let mut changer = call.begin("edit_file", &[&place.path])?;
-    let place = call.sandbox.exact(&place.path)?;
+    let place = call.confinement.exact(&place.path)?;
     let _folder_lock = Opened::lock_folder(&place, call.task)?;
     let target = Opened::new(place)?;
     let revision = revise(call, &target.place, &arguments)?;

@@ -9,34 +9,34 @@ use serde::Deserialize;
 use super::arguments::PathOnly;
 use crate::call::Call;
 use crate::change::tree::Tree;
+use crate::confinement::spelling::{extension, one_line};
+use crate::confinement::{Intent, Place};
 use crate::error::{At, Error, Result, refuse};
 use crate::os::{self, Kind};
 use crate::reply::Reply;
-use crate::sandbox::spelling::one_line;
-use crate::sandbox::{Intent, Place};
 use crate::walk::{Expansion, base_of, is_glob};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Transfer {
-    source: String,
+    pub source: String,
     /// The new path, including the name. For a glob, a folder
-    destination: String,
+    pub destination: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Delete {
     /// A path, or a glob such as *.tmp or **/*.tmp
-    path: String,
+    pub path: String,
     /// Needed for a folder that is not empty
-    recursive: Option<bool>,
+    pub recursive: Option<bool>,
 }
 
 pub(super) fn create_directory(call: &Call, PathOnly { path }: PathOnly) -> Result<Reply> {
-    let real = call.sandbox.resolve(&path, Intent::Write)?.path;
+    let real = call.confinement.resolve(&path, Intent::Write)?.path;
     let mut changer = call.begin("create_directory", &[&real])?;
-    let place = call.sandbox.exact(&real)?;
+    let place = call.confinement.exact(&real)?;
     let text = format!("Successfully created directory {path}");
     match place.kind() {
         None => changer.make_folder(place)?,
@@ -58,22 +58,22 @@ fn matches(call: &Call, place: &Place, typed: &str) -> Result<(Vec<PathBuf>, Vec
     if !is_glob(place) {
         return Ok((vec![place.path.clone()], Vec::new()));
     }
-    let mut found = Expansion::of(call.sandbox, call.task, place)?;
+    let mut found = Expansion::of(call.confinement, call.task, place)?;
     // As in a shell, a final slash means folders.
     let is_wanted = |path: &PathBuf| !typed.ends_with(['/', std::path::MAIN_SEPARATOR]) || path.is_dir();
     found.paths.retain(is_wanted);
-    let mut notes = Vec::from_iter(found.note(call.sandbox));
+    let mut notes = Vec::from_iter(found.note(call.confinement));
     if place.missing.is_empty()
-        && let Ok(deeper) = Expansion::at_any_depth(call.sandbox, call.task, place)
+        && let Ok(deeper) = Expansion::at_any_depth(call.confinement, call.task, place)
         && let more @ 1.. = deeper.paths.iter().filter(|path| is_wanted(path)).count().saturating_sub(found.paths.len())
     {
-        let glob = call.sandbox.brief(&base_of(place).join("**").join(&place.name));
+        let glob = call.confinement.brief(&base_of(place).join("**").join(&place.name));
         notes.push(format!(
             "{more} more match in subfolders, and were left. If those are meant too, call again with {glob}"
         ));
     }
     if found.paths.is_empty() {
-        refuse!("Nothing matches {}, so nothing was changed. {}", call.sandbox.brief(&place.path), notes.join(" "));
+        refuse!("Nothing matches {}, so nothing was changed. {}", call.confinement.brief(&place.path), notes.join(" "));
     }
     Ok((found.paths, notes))
 }
@@ -92,9 +92,9 @@ type Pairs = Vec<(PathBuf, PathBuf)>;
 impl Route {
     fn new(call: &Call, Transfer { source, destination }: &Transfer, intent: Intent) -> Result<Self> {
         let typed = source.clone();
-        let source = call.sandbox.resolve(source, intent)?;
+        let source = call.confinement.resolve(source, intent)?;
         if is_glob(&source) {
-            let folder = call.sandbox.resolve(destination, Intent::Write)?;
+            let folder = call.confinement.resolve(destination, Intent::Write)?;
             if is_glob(&folder) || folder.kind().is_some_and(|kind| kind != Kind::Folder) {
                 refuse!("The destination of a glob is a folder, which {destination} is not. Nothing was changed.");
             }
@@ -102,12 +102,25 @@ impl Route {
         } else if destination.ends_with('/') && !source.existing()?.is_dir() {
             refuse!("{destination} names a directory. Add the file's name.");
         }
-        let mut place = call.sandbox.resolve(destination, Intent::WriteEntry)?;
+        let mut place = call.confinement.resolve(destination, Intent::WriteEntry)?;
         // Another spelling of the same name finds the file itself, and asks for it to be spelt so.
         if let Some(name) = Path::new(destination).file_name().filter(|_| place.path == source.path) {
-            place = call.sandbox.exact(&place.path.with_file_name(name))?;
+            place = call.confinement.exact(&place.path.with_file_name(name))?;
         }
         Ok(Self { typed, source, destination: place })
+    }
+
+    /// A model that moves `a.pdf` to a missing `Receipts` has made a file, and takes it for a folder.
+    fn lost_extension(&self, call: &Call) -> Option<String> {
+        let own = extension(&self.source.name).filter(|_| self.source.kind() == Some(Kind::File))?;
+        let name = one_line(call.confinement.brief(&self.destination.path));
+        extension(&self.destination.name).is_none().then(|| {
+            format!(
+                "{name} is a file, not a folder, and has lost the extension .{own}. \
+                 To put a file into a folder, the destination needs the file's name too, as in {name}/{}",
+                one_line(&self.source.name)
+            )
+        })
     }
 
     /// The pairs, and notes on the search for them.
@@ -139,9 +152,9 @@ impl Route {
 }
 
 fn rows<'a>(call: &'a Call, pairs: &'a [(PathBuf, PathBuf)]) -> impl ExactSizeIterator<Item = String> + 'a {
-    pairs
-        .iter()
-        .map(|(from, to)| format!("{} -> {}", one_line(call.sandbox.brief(from)), one_line(call.sandbox.brief(to))))
+    pairs.iter().map(|(from, to)| {
+        format!("{} -> {}", one_line(call.confinement.brief(from)), one_line(call.confinement.brief(to)))
+    })
 }
 
 fn transfer_report(call: &Call, verb: &str, given: &Transfer, route: &Route, pairs: &[(PathBuf, PathBuf)]) -> String {
@@ -156,10 +169,14 @@ pub(super) fn rename(call: &Call, given: Transfer) -> Result<Reply> {
     let mut changer = call.begin("move_file", &[reach(&route.source), &route.destination.path])?;
     let (pairs, notes) = route.pairs(call)?;
     for (from, to) in &pairs {
-        changer.rename(&call.sandbox.exact(from)?, call.sandbox.exact(to)?)?;
+        changer.rename(&call.confinement.exact(from)?, call.confinement.exact(to)?)?;
     }
-    Ok(call
-        .changed(changer.commit()?, Reply::new(transfer_report(call, "moved", &given, &route, &pairs)).noting(notes)))
+    Ok(call.changed(
+        changer.commit()?,
+        Reply::new(transfer_report(call, "moved", &given, &route, &pairs))
+            .noting(notes)
+            .noting(route.lost_extension(call)),
+    ))
 }
 
 pub(super) fn copy(call: &Call, given: Transfer) -> Result<Reply> {
@@ -167,14 +184,18 @@ pub(super) fn copy(call: &Call, given: Transfer) -> Result<Reply> {
     let mut changer = call.begin("copy_file", &[reach(&route.source), &route.destination.path])?;
     let (pairs, notes) = route.pairs(call)?;
     for (from, to) in &pairs {
-        changer.copy(&call.sandbox.follow(from, Intent::ReadEntry)?, call.sandbox.exact(to)?)?;
+        changer.copy(&call.confinement.follow(from, Intent::ReadEntry)?, call.confinement.exact(to)?)?;
     }
-    Ok(call
-        .changed(changer.commit()?, Reply::new(transfer_report(call, "copied", &given, &route, &pairs)).noting(notes)))
+    Ok(call.changed(
+        changer.commit()?,
+        Reply::new(transfer_report(call, "copied", &given, &route, &pairs))
+            .noting(notes)
+            .noting(route.lost_extension(call)),
+    ))
 }
 
 fn check_deletable(call: &Call, place: &Place, recursive: bool) -> Result<()> {
-    call.sandbox.check_removable(&place.path)?;
+    call.confinement.check_removable(&place.path)?;
     let meta = place.existing()?;
     if place.is_read_only_file() {
         refuse!("{} is read-only. Nothing was deleted. Ask the user to make it writable.", place.path.display());
@@ -186,22 +207,26 @@ fn check_deletable(call: &Call, place: &Place, recursive: bool) -> Result<()> {
         })
         .at(&place.path)?;
         if !empty {
-            refuse!("{} is not empty. Set recursive to true to delete everything in it.", place.path.display());
+            refuse!(
+                "{} is not empty, so nothing was deleted. Name the files that are to go. \
+                 recursive is only for a folder that the user wants gone with all that it holds.",
+                call.confinement.brief(&place.path)
+            );
         }
     }
     Ok(())
 }
 
 pub(super) fn delete(call: &Call, Delete { path, recursive }: Delete) -> Result<Reply> {
-    let given = call.sandbox.resolve(&path, Intent::WriteEntry)?;
+    let given = call.confinement.resolve(&path, Intent::WriteEntry)?;
     let mut changer = call.begin("delete_path", &[reach(&given)])?;
     let (paths, notes) = matches(call, &given, &path)?;
     for path in &paths {
-        let place = call.sandbox.exact(path)?;
+        let place = call.confinement.exact(path)?;
         check_deletable(call, &place, recursive == Some(true))?;
         changer.delete(place)?;
     }
-    let rows = paths.iter().map(|path| one_line(call.sandbox.brief(path)));
+    let rows = paths.iter().map(|path| one_line(call.confinement.brief(path)));
     let text = match is_glob(&given) {
         true => call.listed(format!("Successfully deleted {} entries:", paths.len()), rows),
         false => format!("Successfully deleted {path}"),
@@ -210,16 +235,26 @@ pub(super) fn delete(call: &Call, Delete { path, recursive }: Delete) -> Result<
 }
 
 /// The user vouches for every file, so none is left out.
-pub(super) fn rehearse_transfer(call: &Call, verb: &str, given: Transfer) -> Result<String> {
-    let (pairs, _) = Route::new(call, &given, Intent::ReadEntry)?.pairs(call)?;
-    Ok(rows(call, &pairs).map(|row| format!("{verb} {row}\n")).collect())
+fn describe_transfer(call: &Call, verb: &str, given: Transfer) -> Result<String> {
+    let route = Route::new(call, &given, Intent::ReadEntry)?;
+    let (pairs, _) = route.pairs(call)?;
+    let rows = rows(call, &pairs).map(|row| format!("{verb} {row}"));
+    Ok(rows.chain(route.lost_extension(call)).map(|row| row + "\n").collect())
 }
 
-pub(super) fn rehearse_delete(call: &Call, Delete { path, .. }: Delete) -> Result<String> {
-    let (paths, _) = matches(call, &call.sandbox.resolve(&path, Intent::WriteEntry)?, &path)?;
+pub(super) fn describe_move(call: &Call, given: Transfer) -> Result<String> {
+    describe_transfer(call, "move", given)
+}
+
+pub(super) fn describe_copy(call: &Call, given: Transfer) -> Result<String> {
+    describe_transfer(call, "copy", given)
+}
+
+pub(super) fn describe_delete(call: &Call, Delete { path, .. }: Delete) -> Result<String> {
+    let (paths, _) = matches(call, &call.confinement.resolve(&path, Intent::WriteEntry)?, &path)?;
     let row = |path: &PathBuf| {
-        let place = call.sandbox.exact(path)?;
-        let name = one_line(call.sandbox.brief(path));
+        let place = call.confinement.exact(path)?;
+        let name = one_line(call.confinement.brief(path));
         if !place.existing()?.is_dir() {
             return Ok(format!("delete {name}\n"));
         }

@@ -14,12 +14,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::call::Call;
+use crate::confinement::spelling::one_line;
+use crate::confinement::{Intent, Place};
 use crate::content;
 use crate::error::{At, Error, Result, refuse};
 use crate::os::{self, Access, Kind};
 use crate::reply::Reply;
-use crate::sandbox::Intent;
-use crate::sandbox::spelling::one_line;
 use crate::secrets::{is_private_key, is_secret_name};
 use crate::task::Task;
 use crate::text::{Charset, ends_lines_in_cr};
@@ -33,7 +33,7 @@ const SHOWN_LINE_BYTES: usize = 500;
 const MAX_CONTEXT: usize = 100;
 const MAX_PATTERN_BYTES: usize = 16 << 10;
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Arguments {
     /// Directory or file to search
@@ -323,7 +323,31 @@ fn matcher(arguments: &Arguments) -> Result<RegexMatcher> {
 }
 
 pub(super) fn run(call: &Call, arguments: Arguments) -> Result<Reply> {
-    let place = call.sandbox.resolve(&arguments.path, Intent::Read)?;
+    let place = call.confinement.resolve(&arguments.path, Intent::Read)?;
+    let Found { page, notes, totals: (lines, files) } = find(call, &place, arguments, call.budget())?;
+    let mut reply = page.finish(notes);
+    if files > 0 {
+        reply.text += &format!("\nTotal: {lines} lines in {files} files");
+    }
+    Ok(reply)
+}
+
+/// The lines in `folder` that have `text` in any case, and notes on what was left out.
+pub(super) fn literal(call: &Call, folder: &Path, text: &str, budget: usize) -> Result<(Page, Vec<String>)> {
+    let arguments =
+        Arguments { pattern: text.to_owned(), literal: Some(true), ignore_case: Some(true), ..Arguments::default() };
+    let found = find(call, &call.confinement.follow(folder, Intent::Read)?, arguments, budget)?;
+    Ok((found.page, found.notes))
+}
+
+struct Found {
+    page: Page,
+    notes: Vec<String>,
+    /// The matching lines and the files with any, if they were counted.
+    totals: (u64, u64),
+}
+
+fn find(call: &Call, place: &Place, arguments: Arguments, budget: usize) -> Result<Found> {
     let pool = call.pool()?;
     let matcher = matcher(&arguments)?;
     let output = arguments.output.unwrap_or_default();
@@ -345,11 +369,11 @@ pub(super) fn run(call: &Call, arguments: Arguments) -> Result<Reply> {
         }))
     };
     let exclude = [arguments.exclude_patterns.unwrap_or_default(), unwanted].concat();
-    let walk = Walk::new(call.sandbox, call.task, &place.path, &exclude, arguments.include_ignored == Some(true))?;
+    let walk = Walk::new(call.confinement, call.task, &place.path, &exclude, arguments.include_ignored == Some(true))?;
     let page = if output == Output::Lines { Page::of_lines } else { Page::of_paths };
     let grep = Grep {
         workers: (0..pool.current_num_threads()).map(worker).collect::<Result<_>>()?,
-        page: page(&place.path, arguments.after.as_deref(), call.budget()),
+        page: page(&place.path, arguments.after.as_deref(), budget),
         output,
         totals: Mutex::default(),
         guessed: Mutex::default(),
@@ -363,13 +387,9 @@ pub(super) fn run(call: &Call, arguments: Arguments) -> Result<Reply> {
         let mut worker = grep.workers[0].lock();
         let file = place.file(Access::Read)?.0;
         if grep.search(&mut worker, file, &place.path, |_| false)?.is_some() {
-            return Err(super::read::binary(&place));
+            return Err(super::read::binary(place));
         }
     }
-    let mut reply = grep.page.finish(grep.guessed.into_inner().into_iter().chain(walk.notes()));
-    let (lines, files) = grep.totals.into_inner();
-    if output == Output::Count && files > 0 {
-        reply.text += &format!("\nTotal: {lines} lines in {files} files");
-    }
-    Ok(reply)
+    let notes = grep.guessed.into_inner().into_iter().chain(walk.notes()).collect();
+    Ok(Found { page: grep.page, notes, totals: grep.totals.into_inner() })
 }

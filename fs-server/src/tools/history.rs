@@ -30,13 +30,14 @@ pub(super) fn undo_what_stands(call: &Call, id: &str) -> Result<Reply> {
     let mut text = format!("Successfully undid change {}: {}", undone.id, undone.summary);
     if !left.is_empty() {
         let heading = format!("{text}\nThese stay as they are, since they have changed or cannot be written:");
-        text = call.listed(heading, left.iter().map(|path| call.sandbox.brief(path)));
+        text = call.listed(heading, left.iter().map(|path| call.confinement.brief(path)));
     }
     Ok(call.changed(landed, Reply::new(text)))
 }
 
 pub(super) fn list(call: &Call, Nothing {}: Nothing) -> Result<Reply> {
-    let changes = call.journal.changes()?.filter(|change| change.paths.iter().all(|path| call.sandbox.may_read(path)));
+    let changes =
+        call.journal.changes()?.filter(|change| change.paths.iter().all(|path| call.confinement.may_read(path)));
     let changes = changes.filter(|change| call.task.may_touch(change.caller.as_deref()));
     let mut rows: Vec<_> = changes.take(LISTED + 1).map(|change| change.to_string()).collect();
     let note = (rows.len() > LISTED).then(|| "There are older changes. `fs-server history` lists all.".to_owned());

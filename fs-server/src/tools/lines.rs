@@ -3,8 +3,8 @@
 use std::fs::File;
 use std::path::Path;
 
+use crate::confinement::read_at;
 use crate::error::{At, Result};
-use crate::sandbox::read_at;
 use crate::task::Task;
 use crate::text::Charset;
 

@@ -10,15 +10,15 @@ use serde::Deserialize;
 use super::arguments::{Nothing, PathOnly};
 use crate::Cursor;
 use crate::call::Call;
+use crate::confinement::spelling::one_line;
+use crate::confinement::{Intent, Place};
 use crate::error::Result;
 use crate::os::{self, Kind};
 use crate::reply::Reply;
-use crate::sandbox::spelling::one_line;
-use crate::sandbox::{Intent, Place};
 use crate::walk::{Ignores, Item, Walk};
 
 #[derive(Deserialize, JsonSchema)]
-pub(super) struct Plain {
+pub(super) struct Entries {
     path: String,
     /// Entries to skip, when a cut reply says so
     offset: Option<usize>,
@@ -42,7 +42,7 @@ enum Order {
 
 /// What a link leads to, if that may be seen.
 pub(super) fn behind_link(call: &Call, path: &Path) -> Option<Place> {
-    call.sandbox.follow(path, Intent::Read).ok().filter(|place| place.meta.is_some())
+    call.confinement.follow(path, Intent::Read).ok().filter(|place| place.meta.is_some())
 }
 
 pub(super) fn local_time(time: std::io::Result<cap_std::time::SystemTime>) -> String {
@@ -54,7 +54,7 @@ pub(super) fn local_time(time: std::io::Result<cap_std::time::SystemTime>) -> St
 fn items(call: &Call, place: &Place) -> Result<(Dir, Vec<Item>)> {
     let dir = place.folder()?;
     let (mut items, _) =
-        Walk::new(call.sandbox, call.task, &place.path, &[], true)?.read(&dir, &place.path, &Ignores::default())?;
+        Walk::new(call.confinement, call.task, &place.path, &[], true)?.read(&dir, &place.path, &Ignores::default())?;
     items.sort_unstable_by(|a, b| a.name.cmp(&b.name));
     for item in items.iter_mut().filter(|item| item.kind == Kind::Link) {
         item.kind =
@@ -100,8 +100,8 @@ pub(super) fn names(call: &Call, place: &Place, offset: usize) -> Result<Reply> 
     Ok(page(call, items.iter().map(|item| format!("{} {}", marker(item.kind), one_line(&item.name))), offset))
 }
 
-pub(super) fn plain(call: &Call, Plain { path, offset }: Plain) -> Result<Reply> {
-    names(call, &call.sandbox.resolve(&path, Intent::Read)?, offset.unwrap_or(0))
+pub(super) fn entries(call: &Call, Entries { path, offset }: Entries) -> Result<Reply> {
+    names(call, &call.confinement.resolve(&path, Intent::Read)?, offset.unwrap_or(0))
 }
 
 fn readable(bytes: u64) -> String {
@@ -112,7 +112,7 @@ fn readable(bytes: u64) -> String {
 }
 
 pub(super) fn with_sizes(call: &Call, WithSizes { path, sort_by, offset }: WithSizes) -> Result<Reply> {
-    let place = call.sandbox.resolve(&path, Intent::Read)?;
+    let place = call.confinement.resolve(&path, Intent::Read)?;
     let (dir, items) = items(call, &place)?;
     let metadata = |item: &Item| {
         let meta = dir.symlink_metadata(&item.name).ok()?;
@@ -145,7 +145,7 @@ pub(super) fn with_sizes(call: &Call, WithSizes { path, sort_by, offset }: WithS
 }
 
 pub(super) fn info(call: &Call, PathOnly { path }: PathOnly) -> Result<Reply> {
-    let place = call.sandbox.resolve(&path, Intent::Read)?;
+    let place = call.confinement.resolve(&path, Intent::Read)?;
     let meta = place.existing()?;
     let [created, modified, accessed] = [meta.created(), meta.modified(), meta.accessed()].map(local_time);
     let size = meta.len();
@@ -160,7 +160,7 @@ pub(super) fn info(call: &Call, PathOnly { path }: PathOnly) -> Result<Reply> {
 }
 
 pub(super) fn allowed(call: &Call, Nothing {}: Nothing) -> Result<Reply> {
-    let roots = &call.sandbox.roots;
+    let roots = &call.confinement.roots;
     let paths = |read_only: bool| {
         roots.iter().filter(move |root| !read_only || !root.writable).map(|root| one_line(root.path.as_os_str()))
     };

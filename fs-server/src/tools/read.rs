@@ -10,11 +10,12 @@ use serde::Deserialize;
 use super::arguments::PathOnly;
 use super::lines::{Lines, Source};
 use crate::call::Call;
+use crate::confinement::read_at;
+use crate::confinement::spelling::uri;
+use crate::confinement::{Intent, Place};
 use crate::error::{At, Error, Result, refuse};
 use crate::os::Access;
 use crate::reply::Reply;
-use crate::sandbox::read_at;
-use crate::sandbox::{Intent, Place};
 use crate::text::{Charset, ends_lines_in_cr};
 use crate::{Cursor, content};
 use plumbing::text::clip;
@@ -40,6 +41,9 @@ pub(super) struct Text {
     offset: Option<u64>,
     /// Such as GBK, if the guess is wrong
     encoding: Option<String>,
+    /// Whether the caller may know of no other argument to go on with.
+    #[serde(skip)]
+    goes_on_by_offset: bool,
 }
 
 impl Text {
@@ -61,7 +65,11 @@ pub(super) fn binary(place: &Place) -> Error {
 }
 
 pub(super) fn text(call: &Call, arguments: Text) -> Result<Reply> {
-    excerpt(call, &call.sandbox.resolve(&arguments.path, Intent::Read)?, &arguments, call.budget())
+    excerpt(call, &call.confinement.resolve(&arguments.path, Intent::Read)?, &arguments, call.budget())
+}
+
+pub(super) fn by_offset(call: &Call, arguments: Text) -> Result<Reply> {
+    text(call, Text { goes_on_by_offset: true, ..arguments })
 }
 
 /// The encoding of a log with holes, as rotation and sparse writes leave them: long runs of NUL amid text.
@@ -173,7 +181,9 @@ fn part(call: &Call, place: &Place, stored: &Stored, wanted: &Text, budget: usiz
     if text.len() <= budget {
         let by_lines = count.or(tail).is_some();
         let bare = text.strip_suffix(newline).filter(|_| by_lines).map(|text| text.strip_suffix('\r').unwrap_or(text));
-        return Ok(reply(bare.unwrap_or(&text)).noting(lost));
+        let mut reply = reply(bare.unwrap_or(&text)).noting(lost);
+        reply.details.whole_files.extend((start == bom && end == size).then(|| uri(path)));
+        return Ok(reply);
     } else if tail.is_some() {
         let from = text.ceil_char_boundary(text.len() - budget);
         let from = text[from..].trim_end().find('\n').map_or(from, |newline| from + newline + 1);
@@ -184,11 +194,12 @@ fn part(call: &Call, place: &Place, stored: &Stored, wanted: &Text, budget: usiz
     let shown = clip(&text, budget);
     let shown = shown.rfind('\n').filter(|newline| *newline >= budget / 2).map_or(shown, |newline| &shown[..=newline]);
     let next = position(shown.len());
-    let resume = match shown.ends_with('\n') && offset.is_none() {
+    let resume = match shown.ends_with('\n') && offset.is_none() && !wanted.goes_on_by_offset {
         true => Cursor::StartLine(first.unwrap_or(1) + shown.matches('\n').count() as u64),
         false => Cursor::Offset(next),
     };
-    Ok(reply(shown).cut(&format!("Cut at byte {next} of {size}. For the rest, call read_text_file with"), resume))
+    let tool = if wanted.goes_on_by_offset { "read_file" } else { "read_text_file" };
+    Ok(reply(shown).cut(&format!("Cut at byte {next} of {size}. For the rest, call {tool} with"), resume))
 }
 
 pub(super) fn several(call: &Call, Several { paths }: Several) -> Result<Reply> {
@@ -198,21 +209,25 @@ pub(super) fn several(call: &Call, Several { paths }: Several) -> Result<Reply> 
         refuse!("Too many paths for one reply. Ask for fewer (at most {MAX_FILES}).");
     }
     let size = |path: &String| {
-        call.sandbox.resolve(path, Intent::Read).ok().and_then(|place| place.meta).map_or(0, |meta| meta.len())
+        call.confinement.resolve(path, Intent::Read).ok().and_then(|place| place.meta).map_or(0, |meta| meta.len())
     };
     // Small files go first, so that what they leave is shared among the large ones.
     let mut order: Vec<_> = (0..paths.len()).collect();
     order.sort_by_cached_key(|index| size(&paths[*index]));
     let mut room = call.budget() - labels;
     let mut parts = vec![String::new(); paths.len()];
+    let mut whole_files = Vec::new();
     for (done, index) in order.into_iter().enumerate() {
         call.task.advance(1)?;
         let path = &paths[index];
         let share = room / (paths.len() - done);
-        let read =
-            call.sandbox.resolve(path, Intent::Read).and_then(|place| excerpt(call, &place, &Text::default(), share));
+        let read = call
+            .confinement
+            .resolve(path, Intent::Read)
+            .and_then(|place| excerpt(call, &place, &Text::default(), share));
         parts[index] = match read {
-            Ok(reply) => {
+            Ok(mut reply) => {
+                whole_files.append(&mut reply.details.whole_files);
                 format!(
                     "{path}:\n{}\n{}",
                     reply.text,
@@ -223,7 +238,9 @@ pub(super) fn several(call: &Call, Several { paths }: Several) -> Result<Reply> 
         };
         room = room.saturating_sub(parts[index].len().saturating_sub(path.len() + OVERHEAD));
     }
-    Ok(Reply::new(parts.join("\n---\n")))
+    let mut reply = Reply::new(parts.join("\n---\n"));
+    reply.details.whole_files = whole_files;
+    Ok(reply)
 }
 
 /// A whole file, and the media type that its content shows.
@@ -257,12 +274,8 @@ fn blob(call: &Call, place: &Place) -> Result<(Vec<u8>, &'static str)> {
     Ok((bytes, kind))
 }
 
-pub(crate) fn uri(path: &std::path::Path) -> String {
-    url::Url::from_file_path(path).map_or_else(|()| path.display().to_string(), String::from)
-}
-
 pub(super) fn media(call: &Call, PathOnly { path }: PathOnly) -> Result<CallToolResult> {
-    let place = call.sandbox.resolve(&path, Intent::Read)?;
+    let place = call.confinement.resolve(&path, Intent::Read)?;
     let (bytes, kind) = blob(call, &place)?;
     let data = BASE64_STANDARD.encode(bytes);
     Ok(CallToolResult::success(vec![match kind {
@@ -275,7 +288,7 @@ pub(super) fn media(call: &Call, PathOnly { path }: PathOnly) -> Result<CallTool
 
 /// A file as an MCP resource. A folder reads as its listing.
 pub(crate) fn resource(call: &Call, uri: &str) -> Result<Vec<ResourceContents>> {
-    let place = call.sandbox.resolve(uri, Intent::Read)?;
+    let place = call.confinement.resolve(uri, Intent::Read)?;
     let read = match place.existing()?.is_dir() {
         true => super::list::names(call, &place, 0),
         false => excerpt(call, &place, &Text::default(), call.budget()),

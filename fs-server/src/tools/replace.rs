@@ -13,18 +13,18 @@ use serde::Deserialize;
 use super::edit::{Revision, is_document};
 use crate::call::Call;
 use crate::change::{MAX_EDIT_BYTES, Opened};
-use crate::error::{At, Result};
+use crate::confinement::spelling::one_line;
+use crate::confinement::{Intent, Place};
+use crate::error::{At, Error, Result};
 use crate::os::{self, Access, Kind};
 use crate::reply::Reply;
-use crate::sandbox::spelling::one_line;
-use crate::sandbox::{Intent, Place};
 use crate::secrets::{is_private_key, is_secret_name};
 use crate::text::{Charset, Replacement};
 use crate::walk::{Item, Passed, Patterns, Visitor, Walk};
 
 const SAMPLE_BYTES: u64 = 64 << 10;
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub(super) struct Arguments {
     /// Directory or file
@@ -39,6 +39,15 @@ pub(super) struct Arguments {
     /// Only count
     dry_run: Option<bool>,
     include_ignored: Option<bool>,
+    #[serde(skip)]
+    takes_whole_words: bool,
+}
+
+impl Arguments {
+    /// For every file in the first folder.
+    pub fn whole_words(pattern: String, replacement: String) -> Self {
+        Self { path: ".".to_owned(), pattern, replacement, takes_whole_words: true, ..Self::default() }
+    }
 }
 
 /// How often the pattern occurs in each file that has it.
@@ -119,7 +128,11 @@ struct Job {
 
 impl Job {
     fn find(call: &Call, top: &Place, arguments: &Arguments) -> Result<Self> {
-        let make = if arguments.regex == Some(true) { Replacement::regex } else { Replacement::literal };
+        let make = match arguments.regex {
+            Some(true) => Replacement::regex,
+            _ if arguments.takes_whole_words => Replacement::whole_words,
+            _ => Replacement::literal,
+        };
         let replacement = make(&arguments.pattern, &arguments.replacement)?;
         if !top.existing()?.is_dir() {
             let mut counts = Counts::new();
@@ -133,7 +146,8 @@ impl Job {
         let (wanted, unwanted) = Patterns::split(arguments.glob.as_deref().unwrap_or_default());
         // Git's own files are never text to replace in.
         let unwanted = [unwanted, vec![".git".to_owned()]].concat();
-        let walk = Walk::new(call.sandbox, call.task, &top.path, &unwanted, arguments.include_ignored == Some(true))?;
+        let walk =
+            Walk::new(call.confinement, call.task, &top.path, &unwanted, arguments.include_ignored == Some(true))?;
         let filter = Patterns::globs(&wanted, &top.path)?;
         let counter = Counter { replacement: &replacement, filter, walk: &walk, counts: Mutex::default() };
         walk.run(call.pool()?, top.folder()?, &counter)?;
@@ -160,17 +174,17 @@ impl Job {
             format!("{verb} {} occurrences in {} files:", self.counts.values().sum::<usize>(), self.counts.len());
         call.listed(
             heading,
-            self.counts.iter().map(|(path, count)| format!("{}: {count}", one_line(call.sandbox.brief(path)))),
+            self.counts.iter().map(|(path, count)| format!("{}: {count}", one_line(call.confinement.brief(path)))),
         )
     }
 }
 
 /// Every file with its count, and the diffs as far as they fit.
-pub(super) fn rehearse(call: &Call, arguments: Arguments) -> Result<String> {
-    let job = Job::find(call, &call.sandbox.resolve(&arguments.path, Intent::Write)?, &arguments)?;
+pub(super) fn describe(call: &Call, arguments: Arguments) -> Result<String> {
+    let job = Job::find(call, &call.confinement.resolve(&arguments.path, Intent::Write)?, &arguments)?;
     let mut text = job.report(call, "It replaces") + "\n";
     for path in job.counts.keys() {
-        let diff = job.revise(&call.sandbox.exact(path)?)?.diff(&call.sandbox.brief(path));
+        let diff = job.revise(&call.confinement.exact(path)?)?.diff(&call.confinement.brief(path));
         if text.len() + diff.len() > call.budget() {
             return Ok(text + "The other diffs are too long to show.");
         }
@@ -179,18 +193,29 @@ pub(super) fn rehearse(call: &Call, arguments: Arguments) -> Result<String> {
     Ok(text)
 }
 
+/// Like [`run`], for a caller who takes any reply that is no error to mean that the job is done.
+pub(super) fn run_or_refuse(call: &Call, arguments: Arguments) -> Result<Reply> {
+    let others = call.confinement.tops().len() > 1;
+    let reply = run(call, arguments)?.noting(others.then(|| "Only the first folder was searched.".to_owned()));
+    if reply.details.change_id.is_none() {
+        let notes: String = reply.bracketed_notes().map(|note| format!("\n{note}")).collect();
+        return Err(Error::NoMatch(format!("Nothing was changed: no file has that as a whole word.{notes}")));
+    }
+    Ok(reply)
+}
+
 pub(super) fn run(call: &Call, arguments: Arguments) -> Result<Reply> {
-    let top = call.sandbox.resolve(&arguments.path, Intent::Write)?;
+    let top = call.confinement.resolve(&arguments.path, Intent::Write)?;
     let changer =
         (arguments.dry_run != Some(true)).then(|| call.begin("replace_in_files", &[&top.path])).transpose()?;
-    let job = Job::find(call, &call.sandbox.exact(&top.path)?, &arguments)?;
+    let job = Job::find(call, &call.confinement.exact(&top.path)?, &arguments)?;
     let Some(mut changer) = changer.filter(|_| !job.counts.is_empty()) else {
         return Ok(Reply::new(job.report(call, "Would replace")).noting(job.notes));
     };
     // Two names of one file get one step, which changes both.
     let mut linked = std::collections::HashSet::new();
     for path in job.counts.keys() {
-        let target = Opened::new(call.sandbox.exact(path)?)?;
+        let target = Opened::new(call.confinement.exact(path)?)?;
         if os::identity(target.place.existing()?).is_none_or(|identity| linked.insert(identity)) {
             let revision = job.revise(&target.place)?;
             changer.write(target, revision.content())?;

@@ -8,11 +8,11 @@ use serde::Deserialize;
 
 use super::list::{behind_link, local_time};
 use crate::call::Call;
+use crate::confinement::Intent;
+use crate::confinement::spelling::one_line;
 use crate::error::Result;
 use crate::os::Kind;
 use crate::reply::Reply;
-use crate::sandbox::Intent;
-use crate::sandbox::spelling::one_line;
 use crate::walk::{Item, Page, Passed, Patterns, Visitor, Walk};
 
 #[derive(Deserialize, JsonSchema)]
@@ -66,17 +66,17 @@ impl Visitor for Finder<'_> {
         } else if let Ok(meta) = dir.symlink_metadata(&item.name) {
             // A page is in the order of its paths, so the age goes first in one.
             let age = i64::MAX.abs_diff(crate::change::tree::modified(&meta).unwrap_or(0));
-            let key = Path::new(&format!("{age:020}")).join(self.call.sandbox.brief(path).trim_start_matches('/'));
+            let key = Path::new(&format!("{age:020}")).join(self.call.confinement.brief(path).trim_start_matches('/'));
             self.page.add(&key, 0, format!("{}  {}", one_line(path), local_time(meta.modified())));
         }
     }
 }
 
 pub(super) fn run(call: &Call, arguments: Arguments) -> Result<Reply> {
-    let place = call.sandbox.resolve(&arguments.path, Intent::Read)?;
+    let place = call.confinement.resolve(&arguments.path, Intent::Read)?;
     let pool = call.pool()?;
     let exclude = arguments.exclude_patterns.unwrap_or_default();
-    let walk = Walk::new(call.sandbox, call.task, &place.path, &exclude, arguments.include_ignored == Some(true))?;
+    let walk = Walk::new(call.confinement, call.task, &place.path, &exclude, arguments.include_ignored == Some(true))?;
     let patterns = (0..pool.current_num_threads()).map(|_| Patterns::search(&arguments.pattern, &place.path));
     let newest_first = arguments.sort_by == Some(Order::Modified);
     let page = Page::of_paths(

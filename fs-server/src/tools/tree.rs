@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 
 use super::list::behind_link;
 use crate::call::Call;
+use crate::confinement::{Intent, descend};
 use crate::error::{At, Result};
 use crate::os::{self, Kind};
 use crate::reply::Reply;
-use crate::sandbox::{Intent, descend};
 use crate::walk::Walk;
 
 /// Deeper JSON than this passes what common parsers take.
@@ -49,10 +49,10 @@ fn render(nodes: &[Node], range: std::ops::Range<usize>) -> Value {
 }
 
 pub(super) fn run(call: &Call, arguments: Arguments) -> Result<Reply> {
-    let place = call.sandbox.resolve(&arguments.path, Intent::Read)?;
+    let place = call.confinement.resolve(&arguments.path, Intent::Read)?;
     let top = place.folder()?;
     let exclude = arguments.exclude_patterns.unwrap_or_default();
-    let walk = Walk::new(call.sandbox, call.task, &place.path, &exclude, arguments.include_ignored == Some(true))?;
+    let walk = Walk::new(call.confinement, call.task, &place.path, &exclude, arguments.include_ignored == Some(true))?;
     let wanted = arguments.depth.filter(|depth| *depth > 0).unwrap_or(usize::MAX);
     let mut nodes = vec![Node { name: String::new(), is_folder: true, children: None }];
     let mut pending = VecDeque::from([(0, PathBuf::new(), walk.inherited_ignores())]);
@@ -75,7 +75,7 @@ pub(super) fn run(call: &Call, arguments: Arguments) -> Result<Reply> {
         items.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         let first = nodes.len();
         for item in items {
-            let name = crate::sandbox::spelling::shown(&item.name);
+            let name = crate::confinement::spelling::shown(&item.name);
             let is_folder = item.kind == Kind::Folder
                 || (item.kind == Kind::Link
                     && behind_link(call, &path.join(&item.name)).and_then(|place| place.kind()) == Some(Kind::Folder));

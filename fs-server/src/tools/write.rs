@@ -11,18 +11,20 @@ use serde_json::Value;
 use super::edit::binary;
 use crate::call::Call;
 use crate::change::{Content, MAX_EDIT_BYTES, Opened};
+use crate::confinement::read_at;
+use crate::confinement::spelling::uri;
+use crate::confinement::{Intent, Place};
 use crate::error::{At, Error, Result, refuse};
 use crate::reply::Reply;
-use crate::sandbox::read_at;
-use crate::sandbox::{Intent, Place};
-use crate::text::{Charset, line_ending, with_endings_of};
+use crate::text::{Charset, line_ending, unified_diff, with_endings_of};
 
 const SAMPLE_BYTES: u64 = 256 << 10;
+const MAX_SHOWN_BYTES: u64 = 4 << 20;
 const DOCUMENT_ENDINGS: [&str; 7] = ["pdf", "docx", "xlsx", "pptx", "odt", "ods", "epub"];
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Write {
+pub(super) struct Arguments {
     path: String,
     // Clients are shown the first type alone.
     #[schemars(extend("type" = ["string", "object", "array"]))]
@@ -31,6 +33,25 @@ pub(super) struct Write {
     append: Option<bool>,
     /// The file's, for an append
     encoding: Option<String>,
+    #[serde(skip)]
+    mode: Mode,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Mode {
+    /// As `append` says.
+    #[default]
+    Any,
+    /// A file with any content is refused.
+    Create,
+    /// The content starts a line of its own.
+    AppendLine,
+}
+
+impl Arguments {
+    pub fn new(path: String, content: String, mode: Mode) -> Self {
+        Self { path, content: content.into(), append: Some(mode == Mode::AppendLine), encoding: None, mode }
+    }
 }
 
 /// Clients and models send a JSON file's content as the value itself.
@@ -66,7 +87,7 @@ fn side_effects(old: &File, content: &str) -> Option<Vec<String>> {
 }
 
 /// `content` in the file's own encoding and line endings. A huge file is judged by its two ends.
-fn addition(place: &Place, file: &File, content: &str, encoding: Option<&str>) -> Result<Vec<u8>> {
+fn addition(place: &Place, file: &File, content: &str, encoding: Option<&str>, mode: Mode) -> Result<Vec<u8>> {
     let size = place.existing()?.len();
     let whole = size <= MAX_EDIT_BYTES / 4;
     let mut bytes = read_at(file, 0, if whole { size } else { SAMPLE_BYTES }).at(&place.path)?;
@@ -75,7 +96,10 @@ fn addition(place: &Place, file: &File, content: &str, encoding: Option<&str>) -
         bytes.extend(&end[memchr::memchr(b'\n', &end).unwrap_or(0)..]);
     }
     let charset = Charset::of(&bytes, whole, encoding)?.ok_or_else(|| binary(place))?;
-    charset.encode(&with_endings_of(&charset.decode(&end), content), &bytes)
+    let end = charset.decode(&end);
+    let is_in_a_line = size > charset.bom as u64 && !end.ends_with(['\n', '\r']);
+    let lead = if mode == Mode::AppendLine && is_in_a_line { "\n" } else { "" };
+    charset.encode(&with_endings_of(&end, &format!("{lead}{content}")), &bytes)
 }
 
 /// Refuses to change a document, unless it is RTF or a notebook and `replacement` is the source of another.
@@ -107,33 +131,65 @@ fn misnamed(path: &str, content: &str) -> Option<String> {
     is_misnamed.then(|| format!("The file is plain text, so programs that open .{ending} files will refuse it."))
 }
 
-pub(super) fn write(call: &Call, Write { path, content, append, encoding }: Write) -> Result<Reply> {
+fn check_new(call: &Call, place: &Place) -> Result<()> {
+    if place.meta.as_ref().is_none_or(|meta| !meta.is_file() || meta.len() == 0) {
+        return Ok(());
+    }
+    Err(Error::Exists(format!(
+        "Nothing was changed: {} already exists. To add to it, call append_line. To change a part, call replace_text.",
+        call.confinement.brief(&place.path)
+    )))
+}
+
+/// What an overwrite would lose. Any other write does no more than its arguments say.
+pub(super) fn describe(call: &Call, Arguments { path, content, append, mode, .. }: Arguments) -> Result<String> {
+    let place = call.confinement.resolve(&path, Intent::Write)?;
+    let size = place.existing()?.len();
+    if append == Some(true) || mode == Mode::Create {
+        refuse!("It overwrites nothing.");
+    }
+    let (heading, old) = match crate::content::start(call, &place, MAX_SHOWN_BYTES) {
+        Ok(Some((old, true))) => ("The file exists, and is replaced.".to_owned(), old),
+        _ => (
+            format!("The file exists, with {size} bytes that are binary or too many to show, and is replaced."),
+            String::new(),
+        ),
+    };
+    let diff = unified_diff(&call.confinement.brief(&place.path), &old, &text_of(content, &path)?);
+    Ok(format!("{heading}\n{diff}"))
+}
+
+pub(super) fn run(call: &Call, Arguments { path, content, append, encoding, mode }: Arguments) -> Result<Reply> {
     if path.ends_with('/') {
         refuse!("{path} names a directory. Add the file's name.");
     }
     let content = text_of(content, &path)?;
-    let real = call.sandbox.resolve(&path, Intent::Write)?.path;
+    let real = call.confinement.resolve(&path, Intent::Write)?.path;
     let mut changer = call.begin("write_file", &[&real])?;
-    let place = call.sandbox.exact(&real)?;
+    let place = call.confinement.exact(&real)?;
     let _folder_lock = Opened::lock_folder(&place, call.task)?;
     let target = Opened::new(place)?;
+    if mode == Mode::Create {
+        check_new(call, &target.place)?;
+    }
     if let Some((file, _)) = &target.existing {
         spare_a_document(&target.place, file, (append != Some(true)).then_some(&content))?;
     }
-    let mut notes = Vec::new();
+    let mut reply = Reply::new(format!("Successfully wrote to {}", path.trim_end()));
     match &target.existing {
         Some((file, _)) if append == Some(true) => {
-            let bytes = addition(&target.place, file, &content, encoding.as_deref())?;
+            let bytes = addition(&target.place, file, &content, encoding.as_deref(), mode)?;
             changer.append(target.place, &bytes)?;
         }
         existing => {
             if Charset::of(b"", true, encoding.as_deref())? != Some(Charset::UTF_8) {
                 refuse!("A whole file is written as UTF-8. Leave encoding out, or change the file with edit_file.");
             }
-            notes = existing.as_ref().and_then(|(file, _)| side_effects(file, &content)).unwrap_or_default();
-            notes.extend(misnamed(&path, &content));
+            reply.notes = existing.as_ref().and_then(|(file, _)| side_effects(file, &content)).unwrap_or_default();
+            reply.notes.extend(misnamed(&path, &content));
+            reply.details.whole_files = vec![uri(&real)];
             changer.write(target, Content::Whole(content.as_bytes()))?;
         }
     }
-    Ok(call.changed(changer.commit()?, Reply::new(format!("Successfully wrote to {}", path.trim_end())).noting(notes)))
+    Ok(call.changed(changer.commit()?, reply))
 }

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use globset::GlobBuilder;
 
 use super::{Ignores, MAX_DEPTH, Walk, pattern::with_braces};
+use crate::confinement::spelling::{fold, shown};
+use crate::confinement::{Confinement, Intent, Place};
 use crate::error::{Error, Result, refuse};
 use crate::os::Kind;
-use crate::sandbox::spelling::{fold, shown};
-use crate::sandbox::{Intent, Place, Sandbox};
 use crate::task::Task;
 
 const MAX_MATCHES: usize = 100_000;
@@ -49,7 +49,7 @@ pub(crate) struct Expansion {
 }
 
 struct Expander<'a> {
-    sandbox: &'a Sandbox,
+    confinement: &'a Confinement,
     /// Shows ignored files too, since a glob such as `*.log` is often meant for them.
     all: Walk<'a>,
     found: Expansion,
@@ -60,7 +60,7 @@ impl Expander<'_> {
         if depth > MAX_DEPTH || self.found.paths.len() > MAX_MATCHES {
             refuse!("The glob matches over {MAX_MATCHES} entries, or goes over {MAX_DEPTH} levels deep. Narrow it.");
         }
-        let dir = self.sandbox.follow(folder, Intent::Read)?.folder()?;
+        let dir = self.confinement.follow(folder, Intent::Read)?.folder()?;
         let (items, _) = self.all.read(&dir, folder, inherited)?;
         let ignores = inherited.with_rules_of(&dir, folder);
         drop(dir);
@@ -99,16 +99,16 @@ impl Expander<'_> {
 
 impl Expansion {
     /// Case is ignored, and a wildcard does not match a leading dot.
-    pub fn of(sandbox: &Sandbox, task: &Task, glob: &Place) -> Result<Self> {
-        Self::below(sandbox, task, glob, Vec::new())
+    pub fn of(confinement: &Confinement, task: &Task, glob: &Place) -> Result<Self> {
+        Self::below(confinement, task, glob, Vec::new())
     }
 
     /// What a glob for one folder would match in that folder and all below it.
-    pub fn at_any_depth(sandbox: &Sandbox, task: &Task, glob: &Place) -> Result<Self> {
-        Self::below(sandbox, task, glob, vec![Part::AnyDepth])
+    pub fn at_any_depth(confinement: &Confinement, task: &Task, glob: &Place) -> Result<Self> {
+        Self::below(confinement, task, glob, vec![Part::AnyDepth])
     }
 
-    fn below(sandbox: &Sandbox, task: &Task, glob: &Place, mut parts: Vec<Part>) -> Result<Self> {
+    fn below(confinement: &Confinement, task: &Task, glob: &Place, mut parts: Vec<Part>) -> Result<Self> {
         let mut names: Vec<_> = glob.missing.iter().chain([&glob.name]).map(shown).collect();
         if names.len() > MAX_PARTS || names.iter().filter(|name| *name == "**").count() > 2 {
             refuse!("A glob can have at most {MAX_PARTS} parts, and ** twice.");
@@ -128,9 +128,9 @@ impl Expansion {
             parts.push(Part::Name { text, matcher: compiled.compile_matcher() });
         }
         let base = base_of(glob);
-        let inherited = Walk::new(sandbox, task, base, &[], false)?.inherited_ignores();
+        let inherited = Walk::new(confinement, task, base, &[], false)?.inherited_ignores();
         let mut expander =
-            Expander { sandbox, all: Walk::new(sandbox, task, base, &[], true)?, found: Self::default() };
+            Expander { confinement, all: Walk::new(confinement, task, base, &[], true)?, found: Self::default() };
         expander.descend(base, &parts, &inherited, 0)?;
         let mut found = expander.found;
         found.paths.sort();
@@ -139,8 +139,9 @@ impl Expansion {
     }
 
     /// What the caller should know was left out.
-    pub fn note(&self, sandbox: &Sandbox) -> Option<String> {
-        let names: Vec<_> = self.passed.iter().take(super::SHOWN_PROBLEMS).map(|path| sandbox.brief(path)).collect();
+    pub fn note(&self, confinement: &Confinement) -> Option<String> {
+        let names: Vec<_> =
+            self.passed.iter().take(super::SHOWN_PROBLEMS).map(|path| confinement.brief(path)).collect();
         let count = self.passed.len();
         (count > 0).then(|| {
             format!("** did not enter {count} hidden, ignored or linked folders, such as: {}", names.join(", "))

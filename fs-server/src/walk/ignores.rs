@@ -7,8 +7,8 @@ use std::sync::Arc;
 use cap_std::fs::Dir;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
+use crate::confinement::descend;
 use crate::os::{self, Access};
-use crate::sandbox::descend;
 use crate::text::Charset;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;

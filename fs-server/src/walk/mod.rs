@@ -18,9 +18,9 @@ pub(crate) use ignores::Ignores;
 pub(crate) use page::Page;
 pub(crate) use pattern::Patterns;
 
+use crate::confinement::Confinement;
 use crate::error::{At, Error, Result};
 use crate::os::{self, Kind};
-use crate::sandbox::Sandbox;
 use crate::task::Task;
 
 const MAX_DEPTH: usize = 200;
@@ -44,7 +44,7 @@ pub(crate) trait Visitor: Sync {
 }
 
 pub(crate) struct Walk<'a> {
-    sandbox: &'a Sandbox,
+    confinement: &'a Confinement,
     task: &'a Task,
     top: &'a Path,
     excluded: Patterns,
@@ -68,7 +68,7 @@ pub(crate) enum Passed {
 
 impl<'a> Walk<'a> {
     pub fn new(
-        sandbox: &'a Sandbox,
+        confinement: &'a Confinement,
         task: &'a Task,
         top: &'a Path,
         exclude: &[String],
@@ -76,7 +76,7 @@ impl<'a> Walk<'a> {
     ) -> Result<Self> {
         let excluded = Patterns::globs(exclude, top)?;
         Ok(Self {
-            sandbox,
+            confinement,
             task,
             top,
             excluded,
@@ -89,9 +89,9 @@ impl<'a> Walk<'a> {
     /// The ignore rules that the folders above the top, inside the allowed one, put on it.
     pub fn inherited_ignores(&self) -> Ignores {
         let parents: Vec<_> =
-            self.top.ancestors().skip(1).take_while(|path| self.sandbox.root_of(path).is_some()).collect();
+            self.top.ancestors().skip(1).take_while(|path| self.confinement.root_of(path).is_some()).collect();
         parents.into_iter().rev().filter(|_| self.use_ignores).fold(Ignores::default(), |ignores, path| {
-            match self.sandbox.follow(path, crate::sandbox::Intent::Read).and_then(|place| place.folder()) {
+            match self.confinement.follow(path, crate::confinement::Intent::Read).and_then(|place| place.folder()) {
                 Ok(dir) => ignores.with_rules_of(&dir, path),
                 Err(_) => ignores,
             }
@@ -121,10 +121,10 @@ impl<'a> Walk<'a> {
         self.task.advance(items.len())?;
         let ignores =
             if has_rules && self.use_ignores { inherited.with_rules_of(dir, path) } else { inherited.clone() };
-        if has_rules || !ignores.is_empty() || !self.excluded.is_empty() || self.sandbox.hides_anything() {
+        if has_rules || !ignores.is_empty() || !self.excluded.is_empty() || self.confinement.hides_anything() {
             items.retain(|item| {
                 let path = path.join(&item.name);
-                let is_barred = self.sandbox.hides_entry(&path) || self.excluded.matches(&path);
+                let is_barred = self.confinement.hides_entry(&path) || self.excluded.matches(&path);
                 let is_ignored = !is_barred
                     && self.use_ignores
                     && (item.name == ".git" || ignores.hide(&path, item.kind == Kind::Folder));
@@ -145,7 +145,7 @@ impl<'a> Walk<'a> {
 
     /// Notes an entry that was not searched.
     pub fn pass(&self, why: Passed, path: &Path) {
-        self.note(why, || self.sandbox.brief(path).replace(char::is_control, "?"));
+        self.note(why, || self.confinement.brief(path).replace(char::is_control, "?"));
     }
 
     fn note(&self, why: Passed, name: impl FnOnce() -> String) {

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::Cursor;
+use crate::confinement::spelling::{one_line, stored};
 use crate::reply::Reply;
-use crate::sandbox::spelling::{one_line, stored};
 
 /// A path, and a line in it or 0.
 type Key = (PathBuf, u64);

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
+use crate::confinement::slashed;
+use crate::confinement::spelling::{as_typed, fold, shown};
 use crate::error::{Error, Result, refuse};
-use crate::sandbox::slashed;
-use crate::sandbox::spelling::{as_typed, fold, shown};
 
 const MAX_PATTERNS: usize = 1000;
 const MAX_PATTERN_BYTES: usize = 4096;

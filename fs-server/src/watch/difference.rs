@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use super::mirror::Mirror;
 use super::scan::{Known, Origin, Scan, Seen, Stamp};
+use crate::confinement::{Confinement, Place};
 use crate::os::{self, Access, Kind};
-use crate::sandbox::{Place, Sandbox};
 
 /// A file's times come from a coarser clock than ours.
 const CLOCK_LAG: Duration = Duration::from_millis(50);
@@ -52,13 +52,13 @@ enum Fate {
 
 impl Fate {
     /// For an entry that has not been moved.
-    fn of(seen: &Seen, mirror: &Mirror, sandbox: &Sandbox, is_from_outside: impl Fn(Origin) -> bool) -> Self {
+    fn of(seen: &Seen, mirror: &Mirror, confinement: &Confinement, is_from_outside: impl Fn(Origin) -> bool) -> Self {
         let Seen { path, kind, stamp } = seen;
         let known = mirror.known.get(path);
         if known.is_none() && path.ancestors().any(|above| mirror.left_out.contains_key(above)) {
             return Self::Unchanged;
         }
-        let Ok(place) = sandbox.exact(path) else { return Self::Made };
+        let Ok(place) = confinement.exact(path) else { return Self::Made };
         let is_file = *kind == Kind::File;
         let alike = known.filter(|known| known.kind == *kind && (!is_file || takes_old_content(known, &place)));
         let is_same = alike.is_some_and(|known| {
@@ -82,8 +82,9 @@ impl Fate {
 
 impl Difference {
     /// Moves come first, since all that lies in a moved folder goes with it.
-    fn find_moves(&mut self, mirror: &Mirror, sandbox: &Sandbox, scan: &Scan) {
-        let origin_at = |path: &Path| sandbox.exact(path).ok().map(|place| place.meta.as_ref().and_then(Origin::of));
+    fn find_moves(&mut self, mirror: &Mirror, confinement: &Confinement, scan: &Scan) {
+        let origin_at =
+            |path: &Path| confinement.exact(path).ok().map(|place| place.meta.as_ref().and_then(Origin::of));
         let uncopied = mirror.known.iter().filter(|(_, known)| known.copy.is_none());
         let before = uncopied.map(|(path, known)| (path, known.stamp.origin));
         let before = before.chain(mirror.left_out.iter().map(|(path, (_, origin))| (path, *origin)));
@@ -102,17 +103,17 @@ impl Difference {
         self.vanished = departed.into_values().filter(has_gone).cloned().collect();
     }
 
-    pub fn new(mirror: &Mirror, sandbox: &Sandbox, mut scan: Scan) -> Self {
+    pub fn new(mirror: &Mirror, confinement: &Confinement, mut scan: Scan) -> Self {
         let mut this = Self::default();
         let mut gone = Vec::new();
         for path in std::mem::take(&mut scan.gone) {
             // What is still there has become ignored.
-            match sandbox.exact(&path).map(|place| place.kind().zip(place.meta)) {
+            match confinement.exact(&path).map(|place| place.kind().zip(place.meta)) {
                 Ok(Some((kind, meta))) => scan.changed.push(Seen { path, kind, stamp: Stamp::of(&meta) }),
                 outcome => gone.push((path, outcome.is_ok())),
             }
         }
-        this.find_moves(mirror, sandbox, &scan);
+        this.find_moves(mirror, confinement, &scan);
         let copied = LazyCell::new(|| {
             let copied = mirror.known.values().filter(|known| known.copy.is_some());
             copied.filter_map(|known| known.stamp.origin).collect::<HashSet<_>>()
@@ -126,7 +127,7 @@ impl Difference {
             let fate = if seen.path.ancestors().any(|above| this.moved.contains_key(above)) {
                 Fate::Moved
             } else {
-                Fate::of(&seen, mirror, sandbox, is_from_outside)
+                Fate::of(&seen, mirror, confinement, is_from_outside)
             };
             if was_there && matches!(fate, Fate::Moved | Fate::Arrived | Fate::Made) {
                 this.removed.insert(seen.path.clone());

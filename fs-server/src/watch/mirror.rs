@@ -8,10 +8,10 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::scan::{Copy, Known, Origin, Scan, Seen};
 use crate::change::tree::{copy_exactly, modified};
+use crate::confinement::{Confinement, Place};
 use crate::error::{At, Result};
 use crate::journal::record::Entry;
 use crate::os::{self, Access, Kind};
-use crate::sandbox::{Place, Sandbox};
 use crate::secrets::{KEY_SAMPLE_BYTES, is_private_key, is_secret_name};
 use crate::task::Task;
 
@@ -50,7 +50,7 @@ impl Mirror {
         self.pack.metadata().is_ok_and(|meta| meta.len() > 2 * self.room)
     }
 
-    pub fn update(&mut self, sandbox: &Sandbox, task: &Task, mut scan: Scan) -> Result<()> {
+    pub fn update(&mut self, confinement: &Confinement, task: &Task, mut scan: Scan) -> Result<()> {
         for path in scan.gone.iter().chain(scan.changed.iter().map(|seen| &seen.path)) {
             self.known.remove(path);
         }
@@ -61,7 +61,7 @@ impl Mirror {
         for Seen { path, kind, stamp } in scan.changed {
             task.check()?;
             let fits = stamp.size <= MAX_FILE_BYTES && used + stamp.size <= self.room;
-            let place = sandbox.exact(&path).ok().filter(|_| fits);
+            let place = confinement.exact(&path).ok().filter(|_| fits);
             let mut is_secret = kind == Kind::File && is_secret_name(&path);
             let copy = place.and_then(|place| self.copy(&place, task, &mut is_secret).ok());
             used += copy.as_ref().map_or(0, |copy| copy.entry.size);

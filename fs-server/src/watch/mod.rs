@@ -31,7 +31,7 @@ pub struct Watcher {
 
 /// What is known before a program runs.
 #[derive(Debug, Default)]
-pub struct Outlook {
+pub struct Baseline {
     /// The files that have no copy, since they are too large or cannot be read.
     pub uncopied: Vec<String>,
     /// The entries that may hold secrets, or are hidden. In an ignored folder, only those at its top are found.
@@ -54,49 +54,49 @@ impl Watcher {
     }
 
     fn top(&self) -> Result<PathBuf> {
-        let Some(root) = self.server.settings.sandbox.roots.first() else { refuse!("there is no folder to watch") };
+        let Some(root) = self.server.settings.confinement.roots.first() else { refuse!("there is no folder to watch") };
         Ok(root.path.clone())
     }
 
     /// Brings the copy up to date. Call it before the program starts.
-    pub fn before(&mut self, cancel: CancellationToken) -> Result<Outlook> {
+    pub fn before(&mut self, cancel: CancellationToken) -> Result<Baseline> {
         let top = self.top()?;
         let task = Task::new(cancel);
-        let call = self.server.call(&self.server.settings.sandbox, &task);
+        let call = self.server.call(&self.server.settings.confinement, &task);
         let mut mirror = match self.mirror.take().filter(|mirror| !mirror.is_stale()) {
             Some(mirror) => mirror,
             None => Mirror::new(&call.journal.folder)?,
         };
         self.journaled = call.journal.slots()?.iter().map(|slot| slot.number).collect();
         let scan = scan::scan(&call, &top, &mirror.known)?;
-        let mut outlook = Outlook::default();
-        let is_guarded = |path: &Path| call.sandbox.hides_entry(path) || (is_secret_name(path) && path.is_file());
+        let mut baseline = Baseline::default();
+        let is_guarded = |path: &Path| call.confinement.hides_entry(path) || (is_secret_name(path) && path.is_file());
         for (path, (kind, _)) in &scan.left_out {
             if is_guarded(path) {
-                outlook.guarded.push(path.clone());
+                baseline.guarded.push(path.clone());
             } else if *kind == Kind::Folder {
                 let inside = path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-                outlook.guarded.extend(inside.filter(|path| is_guarded(path)));
+                baseline.guarded.extend(inside.filter(|path| is_guarded(path)));
             }
         }
-        mirror.update(call.sandbox, &task, scan)?;
+        mirror.update(call.confinement, &task, scan)?;
         for (path, known) in &mirror.known {
-            outlook.uncopied.extend(known.copy.is_none().then(|| call.sandbox.brief(path)));
-            outlook.guarded.extend(known.is_secret.then(|| path.clone()));
+            baseline.uncopied.extend(known.copy.is_none().then(|| call.confinement.brief(path)));
+            baseline.guarded.extend(known.is_secret.then(|| path.clone()));
         }
-        outlook.uncopied.sort_unstable();
-        outlook.guarded.sort_unstable();
+        baseline.uncopied.sort_unstable();
+        baseline.guarded.sort_unstable();
         self.mirror = Some(mirror);
-        Ok(outlook)
+        Ok(baseline)
     }
 
     /// Records what has changed since [`Self::before`], as the work of `tool`.
     pub fn after(&mut self, tool: &str) -> Result<Recorded> {
         let top = self.top()?;
         let task = Task::default();
-        let call = self.server.call(&self.server.settings.sandbox, &task);
+        let call = self.server.call(&self.server.settings.confinement, &task);
         let Some(mirror) = &self.mirror else { refuse!("the folder was not copied") };
-        let mut difference = Difference::new(mirror, call.sandbox, scan::scan(&call, &top, &mirror.known)?);
+        let mut difference = Difference::new(mirror, call.confinement, scan::scan(&call, &top, &mirror.known)?);
         // What an fs-server has done meanwhile is somebody else's work, and has its own undo.
         let others = call.journal.slots()?.into_iter().filter(|slot| !self.journaled.contains(&slot.number));
         let others: Vec<_> = others.filter_map(|slot| slot.record().ok()).collect();
@@ -107,7 +107,7 @@ impl Watcher {
     /// Answers as `undo_change` does, but undoes what it can of a change in which some files have changed since.
     pub fn undo(&self, id: &str) -> CallToolResult {
         let task = Task::default();
-        let call = self.server.call(&self.server.settings.sandbox, &task);
+        let call = self.server.call(&self.server.settings.confinement, &task);
         crate::tools::undo(&call, id)
     }
 

@@ -57,7 +57,7 @@ impl Mirror {
     ) -> Result<()> {
         let Difference { removed, made, rewritten, .. } = difference;
         for path in rewritten {
-            match (self.copy_of(path), call.sandbox.exact(path)) {
+            match (self.copy_of(path), call.confinement.exact(path)) {
                 (Some(copy), Ok(place)) if place.file(crate::os::Access::Read).is_ok() => {
                     changer.adopt_write(&place, copy.entry.size, |file| self.write_out(&[copy], file, path))?;
                 }
@@ -71,7 +71,7 @@ impl Mirror {
             if whole.is_some_and(|top| path.starts_with(top)) || (!goes_whole && subtree(made, path).nth(1).is_some()) {
                 continue;
             }
-            let Ok(place) = call.sandbox.exact(path) else { continue };
+            let Ok(place) = call.confinement.exact(path) else { continue };
             let holds_ignored = place.folder().is_ok_and(|dir| dir.entries().is_ok_and(|mut all| all.next().is_some()));
             if goes_whole || !holds_ignored {
                 whole = Some(path);
@@ -100,7 +100,7 @@ impl Mirror {
             let adopt_moves = |is_early: bool, lost: &mut Vec<PathBuf>| {
                 let mut changer = call.begin(tool, &[top])?;
                 for (path, from) in difference.moved.iter().filter(|(_, from)| leaves_removed(from) == is_early) {
-                    let place = call.sandbox.exact(path);
+                    let place = call.confinement.exact(path);
                     let adopted =
                         place.and_then(|place| changer.adopt_move(from, &place, difference.new_parents(path)));
                     lost.extend(adopted.err().map(|_| from.clone()));
@@ -124,7 +124,7 @@ impl Mirror {
             commit(changer)?;
         }
         lost.sort_unstable();
-        recorded.lost = lost.iter().map(|path| call.sandbox.brief(path)).collect();
+        recorded.lost = lost.iter().map(|path| call.confinement.brief(path)).collect();
         Ok(recorded)
     }
 }

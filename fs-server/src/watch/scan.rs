@@ -10,10 +10,10 @@ use parking_lot::Mutex;
 
 use crate::call::Call;
 use crate::change::tree::modified;
+use crate::confinement::Intent;
 use crate::error::{Result, refuse};
 use crate::journal::record::Entry;
 use crate::os::{self, Kind};
-use crate::sandbox::Intent;
 use crate::walk::{Item, Visitor, Walk};
 
 const MAX_ENTRIES: usize = 300_000;
@@ -138,8 +138,8 @@ impl Visitor for Comparing<'_> {
 
 pub(super) fn scan(call: &Call, top: &Path, known: &HashMap<PathBuf, Known>) -> Result<Scan> {
     let comparing = Comparing { known, count: 0.into(), scan: Mutex::default() };
-    let dir = call.sandbox.follow(top, Intent::Read)?.folder()?;
-    let outcome = Walk::new(call.sandbox, call.task, top, &[], false)?.run(call.pool()?, dir, &comparing);
+    let dir = call.confinement.follow(top, Intent::Read)?.folder()?;
+    let outcome = Walk::new(call.confinement, call.task, top, &[], false)?.run(call.pool()?, dir, &comparing);
     let mut scan = comparing.scan.into_inner();
     let missing = known.iter().filter(|(_, known)| !known.was_found.swap(false, Ordering::Relaxed));
     scan.gone = missing.map(|(path, _)| path.clone()).collect();

@@ -144,3 +144,58 @@ fn no_path_leaves_the_folders() {
     };
     runner(if cfg!(unix) { 300 } else { 40 }).run(&(path.clone(), path), check).unwrap();
 }
+
+/// Lines that repeat, hold each other and stand under headings.
+fn outline() -> impl Strategy<Value = Vec<&'static str>> {
+    let lines = select(vec!["[a]", "[b]", "x = 1", "x = 11", "  x = 1", "y, x = 1", "- x", "x", "", "# a", "b:"]);
+    prop::collection::vec(lines, 1..12)
+}
+
+#[test]
+fn a_plain_edit_without_all_changes_one_place_in_its_scope_or_nothing() {
+    let world = World::new();
+    let client = RefCell::new(world.serve());
+    let check = |(lines, old, heading, number, ending): (Vec<&str>, &str, &str, usize, &str)| {
+        let before: String = lines.iter().map(|line| format!("{line}{ending}")).collect();
+        world.put("f", &before);
+        let arguments = json!({"path": "f", "old": old, "new": "NEW", "heading": heading, "lineNumber": number});
+        if client.borrow_mut().call("replace_text", arguments).failed {
+            prop_assert_eq!(world.text("f"), before);
+            return Ok(());
+        }
+        let after = world.text("f");
+        prop_assert_eq!(after.matches("NEW").count(), 1);
+        prop_assert_eq!(after.replace("NEW", old), before);
+        let index = after[..after.find("NEW").unwrap()].matches(ending).count();
+        prop_assert!(number == 0 || number == index + 1);
+        let is_named = |line: &&str| line.trim_matches(|letter: char| !letter.is_alphabetic()) == heading;
+        prop_assert!(heading.is_empty() || lines[..=index].iter().any(is_named));
+        Ok(())
+    };
+    let old = select(vec!["x = 1", "x", "1", "= 11"]);
+    let scope = (select(vec!["", "a", "b"]), select(vec![0, 0, 0, 1, 2, 5]));
+    runner(600).run(&(outline(), old, scope.0, scope.1, select(vec!["\n", "\r\n", "\r"])), check).unwrap();
+}
+
+#[test]
+fn remove_line_takes_one_whole_line_with_those_words_or_nothing() {
+    let world = World::new();
+    let client = RefCell::new(world.serve());
+    let check = |(lines, wanted, number, ending): (Vec<&str>, &str, usize, &str)| {
+        let text = |lines: &[&str]| lines.iter().map(|line| format!("{line}{ending}")).collect::<String>();
+        world.put("f", text(&lines));
+        let failed =
+            client.borrow_mut().call("remove_line", json!({"path": "f", "line": wanted, "lineNumber": number})).failed;
+        let fits = |index: &usize| {
+            lines[*index].trim().trim_start_matches("- ") == wanted && (number == 0 || number == index + 1)
+        };
+        let without = |index: usize| text(&[&lines[..index], &lines[index + 1..]].concat());
+        let allowed: Vec<_> =
+            if failed { vec![text(&lines)] } else { (0..lines.len()).filter(fits).map(without).collect() };
+        prop_assert!(allowed.contains(&world.text("f")), "{:?}", world.text("f"));
+        Ok(())
+    };
+    let cases =
+        (outline(), select(vec!["x = 1", "x", "y"]), select(vec![0, 0, 1, 2, 3]), select(vec!["\n", "\r\n", "\r"]));
+    runner(600).run(&cases, check).unwrap();
+}

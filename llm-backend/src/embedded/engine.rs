@@ -69,7 +69,7 @@ impl Engine<'_> {
             Some(CallStyle::Xml) => Form::Xml,
             _ => Form::BareJson,
         };
-        let mut parser = Parser::new(&request.callable());
+        let mut parser = Parser::new(&request.callable()).keeping_repeats(request.keeps_repeats);
         if !self.prompter.native_tools && !request.tools.is_empty() {
             parser.strip_answer_label();
         }

@@ -54,8 +54,15 @@ const CPU_SLOTS: usize = 4;
 #[derive(Clone)]
 pub struct Embedded {
     worker: Arc<Worker<Job>>,
-    context_size: usize,
+    size: Size,
     projector: Option<ModelFile>,
+}
+
+/// What is known once a model is loaded.
+#[derive(Clone, Copy)]
+struct Size {
+    context: usize,
+    parameters: u64,
 }
 
 impl Embedded {
@@ -79,9 +86,8 @@ impl EmbeddedBuilder {
             let path = file.fetch(|_, _| {}).await?;
             llama::check(&path).map_err(|reason| Error::Load { model: path.display().to_string(), reason })?;
         }
-        let (worker, context_size) =
-            Worker::start(&self.path.clone(), self.queue, move |inbox| self.serve(inbox)).await?;
-        Ok(Embedded { worker: Arc::new(worker), context_size, projector })
+        let (worker, size) = Worker::start(&self.path.clone(), self.queue, move |inbox| self.serve(inbox)).await?;
+        Ok(Embedded { worker: Arc::new(worker), size, projector })
     }
 
     /// Loads the file as an embedding model.
@@ -89,7 +95,7 @@ impl EmbeddedBuilder {
         EmbeddedEmbedder::load(self).await
     }
 
-    fn serve(self, inbox: Inbox<Job, usize>) -> Result<(), String> {
+    fn serve(self, inbox: Inbox<Job, Size>) -> Result<(), String> {
         let (model, identity) = llama::load(&self.path, self.gpu_layers)?;
         let tokenizer = tokenizer::Tokenizer::new(&model)?;
         let own = |name| model.chat_template(name).ok()?.to_string().ok();
@@ -163,7 +169,11 @@ impl EmbeddedBuilder {
             threads,
             on_gpu,
         };
-        scheduler::run(&engine, &inbox.open(size as usize), pace::Pace::new(threads, !on_gpu));
+        scheduler::run(
+            &engine,
+            &inbox.open(Size { context: size as usize, parameters: model.n_params() }),
+            pace::Pace::new(threads, !on_gpu),
+        );
         Ok(())
     }
 }
@@ -224,6 +234,10 @@ impl Model for Embedded {
     }
 
     fn context_size(&self) -> Option<usize> {
-        Some(self.context_size)
+        Some(self.size.context)
+    }
+
+    fn parameters(&self) -> Option<u64> {
+        Some(self.size.parameters)
     }
 }

@@ -39,6 +39,7 @@ pub(crate) struct Parser {
     after_call: bool,
     /// Whether an endpoint has split the reasoning off itself.
     has_separate_reasoning: bool,
+    keeps_repeats: bool,
     out: Output,
 }
 
@@ -56,8 +57,14 @@ impl Parser {
             fence: None,
             after_call: false,
             has_separate_reasoning: false,
+            keeps_repeats: false,
             out: Output::default(),
         }
+    }
+
+    /// As [`Request::keeps_repeats`](crate::Request::keeps_repeats).
+    pub fn keeping_repeats(self, keeps_repeats: bool) -> Self {
+        Self { keeps_repeats, ..self }
     }
 
     /// Drops the word with which [`crate::described`] has answers begin.
@@ -90,11 +97,11 @@ impl Parser {
         self.thinking.is_none() && self.out.text.is_empty()
     }
 
-    /// Whether the reply has made `most` calls, or has just made one again, which is then dropped.
+    /// Whether the reply has made `most` calls, or has just made one again. Unless repeats are kept, that is dropped.
     #[cfg(feature = "embedded")]
     pub fn has_called_enough(&mut self, most: usize) -> bool {
         if self.out.calls.split_last().is_some_and(|(last, earlier)| earlier.contains(last)) {
-            self.out.calls.pop();
+            self.out.calls.pop_if(|_| !self.keeps_repeats);
             return true;
         }
         self.out.calls.len() >= most && self.text.trim_end().ends_with('>')
@@ -296,7 +303,8 @@ impl Parser {
     pub fn finish(mut self, finish: Finish, native: Vec<NativeCall>) -> (Vec<Event>, Reply) {
         self.advance(true);
         if self.has_separate_reasoning && self.text.trim().is_empty() && native.is_empty() {
-            return (self.out.events, ending_of_reasoning(&self.tools.0, self.out.reasoning, finish));
+            let parser = Self::new(&self.tools.0).keeping_repeats(self.keeps_repeats);
+            return (self.out.events, ending_of_reasoning(parser, self.out.reasoning, finish));
         }
         self.out.finish(self.thinking.is_some(), finish);
         let Output { events, text, reasoning, calls, failure, saw_draft, released, .. } = self.out;
@@ -325,15 +333,15 @@ impl Parser {
             Ok(calls) if calls.len() > MAX_CALLS => Err(InvalidCall::TooMany(MAX_CALLS)),
             attempts => attempts.and_then(|calls| self.tools.check(calls)),
         };
-        let (calls, failure) = checked.map_or_else(|why| (Vec::new(), Some(why)), |calls| (calls, None));
+        let (mut calls, failure) = checked.map_or_else(|why| (Vec::new(), Some(why)), |calls| (calls, None));
+        calls.dedup_by(|call, last| !self.keeps_repeats && call.name == last.name && call.arguments == last.arguments);
         let reasoning = reasoning.trim().to_owned();
         (events, Reply { text, reasoning, calls, failure, finish, ..Reply::default() })
     }
 }
 
 /// A server that misses the end of the reasoning leaves the call in it, so that is read like reasoning that is still open.
-fn ending_of_reasoning(tools: &[Tool], reasoning: String, finish: Finish) -> Reply {
-    let mut parser = Parser::new(tools);
+fn ending_of_reasoning(mut parser: Parser, reasoning: String, finish: Finish) -> Reply {
     parser.thinking = Some(markers::REASONING[0].1);
     parser.push(&reasoning);
     let Reply { calls, failure, .. } = parser.finish(finish, Vec::new()).1;

@@ -80,10 +80,6 @@ impl Tools {
             let arguments = checker
                 .check(arguments)
                 .map_err(|error| InvalidCall::Arguments { tool: tool.name.clone(), reason: error.to_string() })?;
-            // A call that is repeated at once is a stutter, and running it twice would double its effect.
-            if checked.last().is_some_and(|last| last.name == tool.name && last.arguments == arguments) {
-                continue;
-            }
             let usable = !id.is_empty() && checked.iter().all(|other| other.id != id);
             // Mistral's templates insist on nine letters and digits.
             let id = if usable { id } else { uuid::Uuid::new_v4().simple().to_string()[..9].to_owned() };

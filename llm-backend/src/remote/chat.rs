@@ -38,6 +38,7 @@ pub(super) struct Endpoint {
     found_context: Mutex<Option<usize>>,
     last_reading: Mutex<Option<Reading>>,
     server: OnceCell<Server>,
+    pub parameters: OnceCell<Option<u64>>,
     dialect: Mutex<Dialect>,
     has_called: AtomicBool,
     has_seen: AtomicBool,
@@ -65,6 +66,7 @@ impl Endpoint {
             found_context: Mutex::default(),
             last_reading: Mutex::default(),
             server: OnceCell::new(),
+            parameters: OnceCell::new(),
             dialect: Mutex::new(dialect),
             has_called: false.into(),
             has_seen: false.into(),
@@ -86,7 +88,9 @@ impl Endpoint {
             dialect.repairs.single_calls |= server.takes_single_calls();
             Ok::<_, ()>(server)
         };
-        let _ = self.server.get_or_try_init(ask).await;
+        if let Ok(server) = self.server.get_or_try_init(ask).await {
+            self.parameters.get_or_init(|| server.parameters(&self.transport, &self.model)).await;
+        }
     }
 
     /// Whether an Ollama passes the model's requests on to its own servers.
@@ -259,7 +263,8 @@ impl Endpoint {
         dialect: &mut Dialect,
         sender: &mut Sender,
     ) -> Result<Reply, Error> {
-        let mut parser = Parser::new(&names::with_stand_ins(&request.callable()));
+        let mut parser =
+            Parser::new(&names::with_stand_ins(&request.callable())).keeping_repeats(request.keeps_repeats);
         if dialect.describes_tools && !request.tools.is_empty() {
             parser.strip_answer_label();
         }

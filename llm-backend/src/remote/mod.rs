@@ -117,6 +117,10 @@ impl Model for Remote {
     fn context_size(&self) -> Option<usize> {
         self.0.context_size()
     }
+
+    fn parameters(&self) -> Option<u64> {
+        self.0.parameters.get().copied().flatten()
+    }
 }
 
 impl Embedder for Remote {

@@ -31,6 +31,22 @@ impl Server {
         Some(Self::Ollama(Ollama { shown, running_context: ollama::running_context(&running, model) }))
     }
 
+    /// How many parameters `model` has. A hosted service is not asked, since none tells.
+    pub async fn parameters(&self, transport: &Transport, model: &str) -> Option<u64> {
+        match self {
+            Self::Ollama(model) => return model.shown["model_info"]["general.parameter_count"].as_u64(),
+            Self::Unknown if !plumbing::loopback::is_url(&transport.base) => return None,
+            Self::Llama(_) | Self::Unknown => {}
+        }
+        let listed = transport.inquire("v1/models", None).await?;
+        // A server with one model answers to any name.
+        let entry = match &listed["data"].as_array()?[..] {
+            [only] => only,
+            several => several.iter().find(|entry| entry["id"] == model)?,
+        };
+        entry["meta"]["n_params"].as_u64()
+    }
+
     pub fn lacks_tools(&self) -> bool {
         match self {
             Self::Llama(properties) => properties["chat_template_caps"]["supports_tools"] == false,

@@ -1,16 +1,17 @@
 //! Many servers behind one list of tools.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::FutureExt;
 use futures::future::join_all;
 use rmcp::model::{
     CallToolRequestParams, CallToolResult, ClientConfig, ClientRequest, CompleteRequestParams, CompleteResult,
-    GetPromptRequestParams, GetPromptResult, Implementation, JsonObject, PaginatedRequestParams,
+    CustomRequest, GetPromptRequestParams, GetPromptResult, Implementation, JsonObject, PaginatedRequestParams,
     ProgressNotificationParam, Prompt, ReadResourceRequestParams, ReadResourceResult, Request, Resource,
-    ResourceTemplate, ServerPeerInfo, Tool,
+    ResourceTemplate, ServerPeerInfo,
 };
 use rmcp::service::DynService;
 use rmcp::{ClientHandler, RoleClient};
@@ -22,42 +23,10 @@ use super::handler::Handler;
 use super::link::{Link, paged};
 use super::oauth::{Authorizer, Login};
 use super::subscription::Subscription;
+use super::tool::{HubTool, qualify_shared_names};
 use super::{ClientError, repair};
-use crate::{Config, ToolGlob};
-
-/// The longest tool name that model endpoints accept.
-const MAX_NAME: usize = 64;
-
-/// A tool, and the name that calls it through a [`Hub`].
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct HubTool {
-    /// The tool's own name, or `server__name` if two servers share it.
-    pub name: String,
-    /// The server that offers it.
-    pub server: String,
-    /// The tool as its server lists it.
-    pub tool: Tool,
-    /// Whether its annotations can be believed: its entry's `trust`, or else whether the server is on this machine.
-    pub trusted: bool,
-}
-
-impl HubTool {
-    /// Whether `glob` grants this tool.
-    pub fn is_granted_by(&self, glob: &ToolGlob) -> bool {
-        glob.grants(&self.server, &self.tool.name)
-    }
-
-    /// Whether `glob` forbids this tool, under any of its names.
-    pub fn is_banned_by(&self, glob: &ToolGlob) -> bool {
-        glob.bans(&self.server, &self.tool.name) || glob.is_match(&self.name)
-    }
-
-    /// Whether a trusted server says that it changes nothing.
-    pub fn reads_only(&self) -> bool {
-        self.trusted && self.tool.annotations.as_ref().is_some_and(|hints| hints.read_only_hint == Some(true))
-    }
-}
+use crate::Config;
+use crate::extension::{self, Context, ContextRequest, Preview, PreviewRequest};
 
 /// How one server is doing.
 #[derive(Debug, Clone)]
@@ -216,16 +185,28 @@ impl Hub {
 
     /// The tools of all servers, kept current as their lists change.
     pub fn tools(&self) -> Vec<HubTool> {
-        let mut tools = Vec::new();
-        for link in self.links.iter() {
-            tools.extend(link.known().tools.iter().map(|tool| HubTool {
-                name: tool.name.to_string(),
-                server: link.spec.name.clone(),
-                tool: tool.clone(),
-                trusted: link.spec.is_trusted(),
-            }));
+        let mut tools: Vec<_> = self.links.iter().flat_map(|link| link.known().tools.clone()).collect();
+        qualify_shared_names(&mut Vec::from_iter(&mut tools), &[]);
+        tools
+    }
+
+    /// The tools to offer a small model: the plain ones of each server that has such a set, and the others' usual ones.
+    pub fn plain_tools(&self) -> Vec<HubTool> {
+        let usual = self.tools();
+        let of_link = |link: &Arc<Link>| {
+            let known = link.known();
+            known.plain_tools.as_ref().unwrap_or(&known.tools).clone()
+        };
+        let mut tools: Vec<_> = self.links.iter().flat_map(of_link).collect();
+        let names: HashMap<_, _> = usual.iter().map(|tool| ((&*tool.server, &*tool.tool.name), &tool.name)).collect();
+        let mut unnamed = Vec::new();
+        for tool in &mut tools {
+            match names.get(&(&*tool.server, &*tool.tool.name)).map(|name| (*name).clone()) {
+                Some(name) => tool.name = name,
+                None => unnamed.push(tool),
+            }
         }
-        qualify_shared_names(&mut tools);
+        qualify_shared_names(&mut unnamed, &usual);
         tools
     }
 
@@ -253,16 +234,16 @@ impl Hub {
         self.call_tool(&found, arguments, on_progress).await
     }
 
-    /// The tool with this name in the hub. `server__name` also works for a tool whose name is not shared.
+    /// The usual or plain tool with this name in the hub. `server__name` also works for one whose name is not shared.
     pub fn tool(&self, name: &str) -> Option<HubTool> {
-        let mut tools = self.tools();
-        let qualified = || {
-            tools.iter().position(|tool| {
+        let find = |mut tools: Vec<HubTool>| {
+            let is_qualified = |tool: &HubTool| {
                 name.strip_prefix(&tool.server).and_then(|rest| rest.strip_prefix("__")) == Some(&tool.tool.name)
-            })
+            };
+            let named = tools.iter().position(|tool| tool.name == name);
+            Some(tools.swap_remove(named.or_else(|| tools.iter().position(is_qualified))?))
         };
-        let index = tools.iter().position(|tool| tool.name == name).or_else(qualified)?;
-        Some(tools.swap_remove(index))
+        find(self.tools()).or_else(|| find(self.plain_tools()))
     }
 
     /// Calls exactly this tool of this server, even if the hub's names have changed since it was listed.
@@ -272,15 +253,38 @@ impl Hub {
         arguments: JsonObject,
         on_progress: impl Fn(ProgressNotificationParam) + Send + Sync,
     ) -> Result<CallToolResult, ClientError> {
-        let link = self.link(&found.server)?;
+        self.call_on(&found.server, &found.tool.name, arguments, on_progress).await
+    }
+
+    /// Calls the tool that `server` itself calls `name`, even if its entry's filter leaves that out. It is for what the
+    /// user asks for directly, such as an undo, and never for a model's call.
+    pub async fn call_on(
+        &self,
+        server: &str,
+        name: &str,
+        arguments: JsonObject,
+        on_progress: impl Fn(ProgressNotificationParam) + Send + Sync,
+    ) -> Result<CallToolResult, ClientError> {
+        let link = self.link(server)?;
         let build = |answers, state| {
-            let mut params = CallToolRequestParams::new(found.tool.name.clone()).with_arguments(arguments.clone());
+            let mut params = CallToolRequestParams::new(name.to_owned()).with_arguments(arguments.clone());
             params.input_responses = answers;
             params.request_state = state;
             ClientRequest::CallToolRequest(Request::new(params))
         };
         let exchange = Exchange { link, errand: &self.errand, on_progress: &on_progress };
-        repair::call_result(exchange.run(build).await?).map_err(|error| link.unreadable(error))
+        repair::call_result(exchange.run(build).boxed().await?).map_err(|error| link.unreadable(error))
+    }
+
+    /// What a server with the [extension] has for a request. The tools in both go by the server's own names.
+    pub async fn context(&self, server: &str, request: &ContextRequest) -> Result<Context, ClientError> {
+        self.fetch_custom(server, extension::CONTEXT, serde_json::json!(request)).await
+    }
+
+    /// What a call would touch, for a tool whose hints offer that. With `effect`, also what it would do.
+    pub async fn preview(&self, tool: &HubTool, arguments: JsonObject, effect: bool) -> Result<Preview, ClientError> {
+        let request = PreviewRequest { name: tool.tool.name.to_string(), arguments, effect };
+        self.fetch_custom(&tool.server, extension::PREVIEW, serde_json::json!(request)).await
     }
 
     /// All of a server's resources. One that declares none has an empty list.
@@ -364,32 +368,33 @@ impl Hub {
         Ok(items)
     }
 
+    async fn fetch_custom<T: DeserializeOwned>(
+        &self,
+        server: &str,
+        method: &str,
+        params: serde_json::Value,
+    ) -> Result<T, ClientError> {
+        self.fetch(server, |answers, state| {
+            let mut params = params.clone();
+            if let Some(answers) = answers {
+                params["inputResponses"] = serde_json::json!(answers);
+            }
+            if let Some(state) = state {
+                params["requestState"] = state.into();
+            }
+            ClientRequest::CustomRequest(CustomRequest::new(method, Some(params)))
+        })
+        .await
+    }
+
     async fn fetch<T: DeserializeOwned>(
         &self,
         server: &str,
-        build: impl Fn(Option<rmcp::model::InputResponses>, Option<String>) -> ClientRequest,
+        build: impl Fn(Option<rmcp::model::InputResponses>, Option<String>) -> ClientRequest + Send + Sync,
     ) -> Result<T, ClientError> {
         let link = self.link(server)?;
         let exchange = Exchange { link, errand: &self.errand, on_progress: &|_| {} };
-        let result = repair::as_json(exchange.run(build).await?);
+        let result = repair::as_json(exchange.run(build).boxed().await?);
         serde_json::from_value(result).map_err(|error| link.unreadable(error))
-    }
-}
-
-fn qualify_shared_names(tools: &mut [HubTool]) {
-    let mut counts = HashMap::<String, usize>::new();
-    tools.iter().for_each(|tool| *counts.entry(tool.name.clone()).or_default() += 1);
-    let mut taken: HashSet<String> = counts.keys().cloned().collect();
-    for tool in tools.iter_mut().filter(|tool| counts[&*tool.tool.name] > 1) {
-        let mut server = crate::config::as_prefix(&tool.server);
-        server.truncate(MAX_NAME.saturating_sub(tool.name.len() + 4).max(1));
-        let mut name = format!("{server}__{}", tool.name);
-        for number in 2.. {
-            if taken.insert(name.clone()) {
-                break;
-            }
-            name = format!("{server}{number}__{}", tool.name);
-        }
-        tool.name = name;
     }
 }

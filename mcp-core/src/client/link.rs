@@ -5,8 +5,8 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use rmcp::model::{
-    ClientRequest, PaginatedRequestParams, RequestOptionalParam, ServerCapabilities, ServerResult, SubscriptionFilter,
-    Tool,
+    ClientRequest, CustomRequest, PaginatedRequestParams, RequestOptionalParam, ServerCapabilities, ServerResult,
+    SubscriptionFilter, Tool,
 };
 use rmcp::{ErrorData, ServiceError};
 use serde::de::DeserializeOwned;
@@ -20,7 +20,9 @@ use super::handler::Handler;
 use super::oauth::{Authorizer, MAX_LOGINS};
 use super::repair;
 use super::session::{Era, OnProgress, Session};
+use super::tool::HubTool;
 use crate::config::{Endpoint, ServerSpec};
+use crate::extension;
 
 const FIRST_BACK_OFF: Duration = Duration::from_millis(250);
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(30);
@@ -31,7 +33,9 @@ const MAX_PAGES: usize = 1000;
 /// What is known of a server, without waiting for it.
 #[derive(Default)]
 pub(super) struct Known {
-    pub tools: Vec<Tool>,
+    pub tools: Vec<HubTool>,
+    /// Its set for small models, if it has one.
+    pub plain_tools: Option<Vec<HubTool>>,
     pub notes: Vec<String>,
     pub session: Option<Arc<Session>>,
     pub error: Option<ClientError>,
@@ -136,16 +140,32 @@ impl Link {
     async fn refresh_tools(self: &Arc<Self>, session: &Session) -> Result<(), ClientError> {
         let mut notes = Vec::new();
         let request = |params| ClientRequest::ListToolsRequest(paged(params));
-        let declared = session.peer.peer_info().is_some_and(|info| info.capabilities.tools.is_some());
-        let mut tools: Vec<Tool> = match self.list("tools", request, &mut notes).await {
-            // Some servers have tools without declaring them, so all are asked.
-            Err(ClientError::Rpc { .. }) if !declared => Vec::new(),
-            listed => listed?,
+        let capabilities = session.peer.peer_info().map(|info| info.capabilities.clone()).unwrap_or_default();
+        let has_extension = extension::is_declared(&capabilities);
+        let admitted = |tools: Vec<Tool>| {
+            let mut seen = std::collections::HashSet::new();
+            let tools = tools.into_iter().map(|tool| HubTool::new(tool, &self.spec, has_extension));
+            tools.filter(|tool| self.spec.filter.passes(tool.own_names()) && seen.insert(tool.name.clone())).collect()
         };
-        let mut seen = std::collections::HashSet::new();
-        tools.retain(|tool| self.spec.filter.passes(&tool.name) && seen.insert(tool.name.clone()));
+        let tools = match self.list("tools", request, &mut notes).await {
+            // Some servers have tools without declaring them, so all are asked.
+            Err(ClientError::Rpc { .. }) if capabilities.tools.is_none() => Vec::new(),
+            listed => admitted(listed?),
+        };
+        let mut plain_tools = None;
+        if has_extension && self.spec.is_trusted() {
+            let request = |params| {
+                ClientRequest::CustomRequest(CustomRequest::new(extension::TOOLS, Some(serde_json::json!(params))))
+            };
+            plain_tools = match self.list("tools", request, &mut notes).await {
+                // A server may offer the rest of the extension without this.
+                Err(ClientError::Rpc { .. }) => None,
+                listed => Some(admitted(listed?)),
+            };
+        }
         let mut known = self.known();
         known.tools = tools;
+        known.plain_tools = plain_tools;
         known.notes = notes;
         self.changes.send_replace(());
         Ok(())

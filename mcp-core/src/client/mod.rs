@@ -18,12 +18,14 @@ mod session;
 mod subscription;
 mod tap;
 mod tokens;
+mod tool;
 
 pub use self::error::ClientError;
 pub use self::handler::Origin;
-pub use self::hub::{Hub, HubBuilder, HubTool, ServerStatus};
+pub use self::hub::{Hub, HubBuilder, ServerStatus};
 pub use self::oauth::Login;
 pub use self::subscription::Subscription;
+pub use self::tool::HubTool;
 
 /// The largest message read from a server.
 const MAX_MESSAGE_BYTES: usize = 128 << 20;

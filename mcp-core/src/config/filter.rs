@@ -58,8 +58,11 @@ impl Filter {
         Ok(filter)
     }
 
-    pub fn passes(&self, tool: &str) -> bool {
-        let names_it = |name: &String| name == tool || name.parse().is_ok_and(|glob: ToolGlob| glob.is_match(tool));
+    /// For a tool that goes by any of these names.
+    pub fn passes<'a>(&self, tool: impl Iterator<Item = &'a str> + Clone) -> bool {
+        let names_it = |name: &String| {
+            tool.clone().any(|own| name == own || name.parse().is_ok_and(|glob: ToolGlob| glob.is_match(own)))
+        };
         let named = |names: &Vec<String>| names.iter().any(names_it);
         self.include.iter().all(named) && !named(&self.exclude)
     }

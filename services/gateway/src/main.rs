@@ -3,6 +3,7 @@
 mod audit;
 mod caller;
 mod counters;
+mod extension;
 mod gate;
 mod http;
 mod keys;

@@ -13,6 +13,7 @@ use mcp_core::{ClientError, Limits, Server};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::caller::Caller;
+use crate::extension;
 use crate::gate::{Errand, Gateway, Rights, upstream_error};
 use crate::policy::Tier;
 use crate::relay::Passage;
@@ -165,8 +166,10 @@ impl ServerHandler for Proxy {
         let changing = serde_json::json!({"listChanged": true});
         let capabilities =
             serde_json::from_value(serde_json::json!({"tools": changing, "resources": changing, "prompts": changing}));
-        let mut info = ServerConfig::new(capabilities.unwrap_or_default())
-            .with_server_info(Implementation::new("gateway", env!("CARGO_PKG_VERSION")));
+        let mut capabilities = capabilities.unwrap_or_default();
+        mcp_core::extension::declare(&mut capabilities);
+        let mut info =
+            ServerConfig::new(capabilities).with_server_info(Implementation::new("gateway", env!("CARGO_PKG_VERSION")));
         info.instructions = self.instructions();
         info
     }
@@ -178,15 +181,21 @@ impl ServerHandler for Proxy {
 
     async fn list_tools(&self, _: Page, _: Context) -> Reply<ListToolsResult> {
         let rights = self.gateway.rights(&self.caller)?;
-        let listed = |mut tool: mcp_core::HubTool| {
-            tool.tool.name = tool.name.into();
-            // Clients trust a local gateway, so it must not repeat the claims of a server that it does not trust.
-            tool.tool.annotations.take_if(|_| !tool.trusted);
-            tool.tool
-        };
-        Ok(ListToolsResult::with_all_items(
-            self.gateway.hub.tools().into_iter().filter(|tool| rights.tier().allows_tool(tool)).map(listed).collect(),
-        ))
+        Ok(ListToolsResult::with_all_items(extension::listed(&self.gateway, &rights, self.gateway.hub.tools())))
+    }
+
+    async fn on_custom_request(&self, request: CustomRequest, _: Context) -> Reply<CustomResult> {
+        use mcp_core::extension::{Request, answer};
+        let Self { gateway, caller, .. } = self;
+        match Request::try_from(&request)? {
+            Request::Tools => {
+                let tools = extension::listed(gateway, &gateway.rights(caller)?, gateway.hub.plain_tools());
+                answer(ListToolsResult::with_all_items(tools))
+            }
+            Request::Context(wanted) => answer(extension::context(gateway, caller, wanted).await?),
+            Request::Preview(wanted) => answer(extension::preview(gateway, caller, wanted).await?),
+            _ => Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, request.method, None)),
+        }
     }
 
     async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Reply<CallToolResponse> {

@@ -23,10 +23,14 @@ fn serve(cli: Cli, journal: Journal) -> Result<(), Failure> {
     for (folder, read_only) in cli.folders.iter().map(|given| split_folder(given)) {
         builder = if read_only { builder.read_only_folder(folder) } else { builder.folder(folder) };
     }
-    for glob in cli.guards.deny {
+    for glob in cli.offer.deny {
         builder = builder.deny(glob);
     }
-    let files = builder.read_only(cli.guards.read_only).trust_roots(cli.trust_roots).build()?;
+    let files = builder
+        .tools(cli.offer.tools.unwrap_or_default())
+        .read_only(cli.offer.read_only)
+        .trust_roots(cli.trust_roots)
+        .build()?;
     let server = files.clone().into_server();
     // One client needs one thread, and is answered sooner without hand-overs.
     let mut runtime = if cli.http.is_some() {
@@ -53,7 +57,11 @@ fn serve(cli: Cli, journal: Journal) -> Result<(), Failure> {
 }
 
 fn run(mut cli: Cli) -> Result<(), Failure> {
-    let is_serving = cli.guards.read_only || !cli.guards.deny.is_empty() || cli.trust_roots || cli.http.is_some();
+    let is_serving = cli.offer.read_only
+        || !cli.offer.deny.is_empty()
+        || cli.offer.tools.is_some()
+        || cli.trust_roots
+        || cli.http.is_some();
     if cli.command.is_some() && is_serving {
         Cli::command()
             .error(clap::error::ErrorKind::ArgumentConflict, "put the subcommand first, and its flags after it")
@@ -69,9 +77,7 @@ fn run(mut cli: Cli) -> Result<(), Failure> {
     }
     let report = match cli.command.take() {
         None => return serve(cli, journal),
-        Some(Command::Install { client, folders, guards }) => {
-            install::install(client, &folders, &guards, &cli.keeping)?
-        }
+        Some(Command::Install { client, folders, offer }) => install::install(client, &folders, &offer, &cli.keeping)?,
         Some(Command::Uninstall { client }) => install::uninstall(client)?,
         Some(Command::Undo { since: Some(since), yes, .. }) => changes::undo_since(&journal, since, yes)?,
         Some(Command::Undo { id, .. }) => changes::undo(&journal, id.as_deref())?,

@@ -21,13 +21,16 @@ pub struct Keeping {
 }
 
 #[derive(Args)]
-pub struct Guards {
+pub struct Offer {
     /// Offer no tool that writes
     #[arg(long)]
     pub read_only: bool,
     /// Hide matching files from every tool; repeatable
     #[arg(long, value_name = "GLOB")]
     pub deny: Vec<String>,
+    /// Which tools to list [default: standard]
+    #[arg(long, value_name = "SET")]
+    pub tools: Option<fs_server::ToolSet>,
 }
 
 /// Splits `DIR:ro` into the folder and whether it is read-only.
@@ -48,7 +51,7 @@ pub struct Cli {
     #[arg(value_name = "DIR[:ro]")]
     pub folders: Vec<PathBuf>,
     #[command(flatten)]
-    pub guards: Guards,
+    pub offer: Offer,
     /// Add the client's roots to the folders given here
     #[arg(long)]
     pub trust_roots: bool,
@@ -71,7 +74,7 @@ pub enum Command {
         #[arg(value_name = "DIR[:ro]", required = true)]
         folders: Vec<PathBuf>,
         #[command(flatten)]
-        guards: Guards,
+        offer: Offer,
     },
     /// Remove this server from a client's config
     Uninstall { client: Client },

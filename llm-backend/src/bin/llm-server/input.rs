@@ -122,6 +122,8 @@ impl ChatRequest {
             Value::Array(messages) => messages.iter().map(message).collect::<Result<_, _>>()?,
             _ => return invalid("messages must be a list or a string"),
         });
+        // Only the client can tell its model that a call was not run.
+        request.keeps_repeats = true;
         request.tools = self.tools.iter().flatten().map(tool).collect::<Result<_, _>>()?;
         request.tool_choice = match (self.tool_choice.as_str(), self.tool_choice["function"]["name"].as_str()) {
             (Some("none"), _) => ToolChoice::None,

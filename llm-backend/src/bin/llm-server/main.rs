@@ -140,9 +140,16 @@ impl Cli {
 }
 
 async fn models(State(app): State<Arc<App>>) -> Json<Value> {
-    let names = app.chat.iter().map(|(name, _)| name).chain(app.embedder.iter().map(|(name, _)| name));
-    let model = |name| json!({"id": name, "object": "model", "created": now(), "owned_by": "llm-server"});
-    Json(json!({"object": "list", "data": names.map(model).collect::<Value>()}))
+    let entry = |name: &str| json!({"id": name, "object": "model", "created": now(), "owned_by": "llm-server"});
+    let chat = app.chat.iter().map(|(name, model)| {
+        let mut entry = entry(name);
+        // This is where llama-server has it.
+        entry["meta"] = json!({"n_params": llm_backend::Model::parameters(model)});
+        entry
+    });
+    Json(
+        json!({"object": "list", "data": chat.chain(app.embedder.iter().map(|(name, _)| entry(name))).collect::<Value>()}),
+    )
 }
 
 #[tokio::main(flavor = "current_thread")]

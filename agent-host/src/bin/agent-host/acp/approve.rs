@@ -40,7 +40,7 @@ impl EditorApprover {
             PermissionOption::new("no", "Reject", PermissionOptionKind::RejectOnce),
         ];
         let fields = ToolCallUpdateFields::new()
-            .title(super::updates::title(&request.name, &request.arguments))
+            .title(super::updates::title(&request.called_as, &request.arguments))
             .content(content);
         RequestPermissionRequest::new(self.0.id.clone(), ToolCallUpdate::new(request.id.clone(), fields), options)
     }

@@ -67,9 +67,11 @@ fn kind(name: &str) -> ToolKind {
     match name.rsplit("__").next().unwrap_or(name) {
         "run_command" => ToolKind::Execute,
         "edit_file" | "write_file" | "replace_in_files" | "create_directory" | "copy_file" => ToolKind::Edit,
-        "move_file" => ToolKind::Move,
-        "delete_path" => ToolKind::Delete,
-        "grep_files" | "search_files" | "search_tools" => ToolKind::Search,
+        "replace_text" | "replace_in_all_files" | "append_line" | "remove_line" | "create_file" => ToolKind::Edit,
+        "copy_into_folder" | "duplicate_file" => ToolKind::Edit,
+        "move_file" | "move_into_folder" | "rename_file" => ToolKind::Move,
+        "delete_path" | "delete_file" => ToolKind::Delete,
+        "grep_files" | "search_files" | "search_text" | "search_tools" => ToolKind::Search,
         name if name.starts_with("read_") || name.starts_with("list_") => ToolKind::Read,
         _ => ToolKind::Other,
     }
@@ -201,7 +203,7 @@ impl Updates {
     pub fn finish(&self, outcome: &Outcome) {
         let streamed = std::mem::take(&mut *self.state.lock()).text;
         (outcome.answer.trim() != streamed.trim() && !outcome.answer.is_empty()).then(|| self.say(&outcome.answer));
-        outcome.lacks_change.then(|| self.note("No files were changed."));
+        (outcome.lacks_change && outcome.expects_change).then(|| self.note("No files were changed."));
         self.list_changes(&outcome.changes);
     }
 

@@ -9,10 +9,12 @@ impl Chat {
     pub(super) fn show_status(&self) {
         let session = &self.session;
         print(&format!("Model:     {}", session.model_name()));
-        let size = session.agent.context_size().map(|tokens| format!(" of {tokens}")).unwrap_or_default();
-        print(&match session.conversation.tokens() {
-            Some(tokens) => format!("Context:   {tokens}{size} tokens"),
-            None => "Context:   no count yet".to_owned(),
+        print(&format!("Profile:   {}", session.agent.profile()));
+        print(&match (session.conversation.tokens(), session.agent.context_size()) {
+            (Some(tokens), Some(size)) => format!("Context:   {tokens} of {size} tokens"),
+            (Some(tokens), None) => format!("Context:   {tokens} tokens"),
+            (None, Some(size)) => format!("Context:   no count yet, of {size} tokens"),
+            (None, None) => "Context:   no count yet".to_owned(),
         });
         print(&match self.speed.last() {
             Some((wait, rate)) => {

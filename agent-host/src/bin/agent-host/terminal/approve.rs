@@ -8,7 +8,7 @@ use super::{Asker, BOLD, DIM, GREEN, RED, brief, clean, styled};
 
 /// Shows every argument whole, or the diff that stands for it, since the user vouches for all of it.
 fn describe(request: &ApprovalRequest) -> String {
-    let mut text = styled(BOLD, &format!("{} (from {}) wants to run with:", request.name, request.server)) + "\n";
+    let mut text = styled(BOLD, &format!("{} (from {}) wants to run with:", request.called_as, request.server)) + "\n";
     for (key, value) in request
         .arguments
         .iter()
@@ -60,7 +60,7 @@ impl Approver for Asker {
                     _ if line.chars().count() > 3 => Approval::Deny(line.clone()),
                     _ => continue,
                 };
-                self.status().show(&request.name);
+                self.status().show(&request.called_as);
                 return approval;
             }
             Approval::Deny(String::new())

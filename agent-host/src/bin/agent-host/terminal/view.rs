@@ -199,7 +199,7 @@ impl View {
             _ => {}
         }
         if outcome.lacks_change {
-            self.note(BOLD, "No files were changed.");
+            self.note(if outcome.expects_change { BOLD } else { DIM }, "No files were changed.");
         } else if !outcome.changes.is_empty() {
             let lines = outcome.changes.iter().map(|change| format!("\n  {}", brief(&change.to_string(), 500)));
             self.note(GREEN, &format!("Changed files:{}", lines.collect::<String>()));

@@ -7,13 +7,13 @@ mod trial;
 
 use std::path::{Path, PathBuf};
 
-use clap::CommandFactory;
+use clap::{CommandFactory, ValueEnum};
 use fs_server::FsServer;
 use mcp_core::App;
 
 use self::entry::{Format, NAME};
 use self::file::{Saving, update};
-use crate::options::{Cli, Client, Failure, Guards, Keeping, split_folder};
+use crate::options::{Cli, Client, Failure, Keeping, Offer, split_folder};
 
 impl Client {
     fn config(self) -> Result<PathBuf, Failure> {
@@ -61,7 +61,7 @@ fn text_of(path: &Path) -> Result<String, Failure> {
         .to_owned())
 }
 
-pub fn install(client: Client, folders: &[PathBuf], guards: &Guards, keeping: &Keeping) -> Result<String, Failure> {
+pub fn install(client: Client, folders: &[PathBuf], offer: &Offer, keeping: &Keeping) -> Result<String, Failure> {
     let mut arguments = Vec::new();
     let mut trial = FsServer::builder().read_only(true);
     for (folder, read_only) in folders.iter().map(|given| split_folder(given)) {
@@ -72,12 +72,13 @@ pub fn install(client: Client, folders: &[PathBuf], guards: &Guards, keeping: &K
         trial = trial.folder(&folder);
         arguments.push(text_of(&folder.components().collect::<PathBuf>())? + if read_only { ":ro" } else { "" });
     }
-    for glob in &guards.deny {
+    for glob in &offer.deny {
         trial = trial.deny(glob);
     }
     trial.build()?;
-    let mut flags: Vec<_> = guards.read_only.then(|| "--read-only".to_owned()).into_iter().collect();
-    flags.extend(guards.deny.iter().map(|glob| format!("--deny={glob}")));
+    let mut flags: Vec<_> = offer.read_only.then(|| "--read-only".to_owned()).into_iter().collect();
+    flags.extend(offer.deny.iter().map(|glob| format!("--deny={glob}")));
+    flags.extend(offer.tools.and_then(|set| set.to_possible_value()).map(|set| format!("--tools={}", set.get_name())));
     flags.extend(
         keeping
             .journal

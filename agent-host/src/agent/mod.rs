@@ -1,0 +1,287 @@
+//! An agent: its settings, and what can be asked of it. `run.rs` does the work.
+
+mod plan;
+pub(crate) mod prompt;
+mod run;
+pub(crate) mod setup;
+pub(crate) mod step;
+
+use std::sync::Arc;
+
+use llm_backend::{Model, Request, Sampling, Thinking, ToolChoice};
+use mcp_core::Hub;
+use run::Run;
+use setup::{DEFAULT_MAX_STEPS, RunContext, Setup};
+use tokio_util::sync::CancellationToken;
+
+use crate::context::{request, summary};
+use crate::conversation::entry::Entry;
+use crate::conversation::undo;
+use crate::event::Reporter;
+use crate::tools::catalog::Catalog;
+use crate::tools::results::close_open_calls;
+use crate::{
+    Approver, Conversation, Error, Event, Help, Memory, ModelSize, Outcome, Project, Prompt, Rules, Shell, Undo,
+};
+
+const SYSTEM_PROMPT: &str =
+    "You are a helpful assistant. Use a tool when the request needs one, and otherwise answer directly.";
+
+/// A model, its tools and its rules. One agent can serve many conversations.
+pub struct Agent(pub(crate) Setup);
+
+/// Sets up an [`Agent`].
+#[must_use]
+pub struct AgentBuilder(pub(crate) Setup);
+
+impl AgentBuilder {
+    /// Sets the most replies in one run: 25 by default.
+    pub fn max_steps(self, max_steps: usize) -> Self {
+        Self(Setup { max_steps, ..self.0 })
+    }
+
+    /// Replaces the system prompt.
+    pub fn system_prompt(self, text: impl Into<String>) -> Self {
+        Self(Setup { system_prompt: text.into(), ..self.0 })
+    }
+
+    /// Sets which tools run unasked, and which never run.
+    pub fn rules(self, rules: Rules) -> Self {
+        Self(Setup { rules, ..self.0 })
+    }
+
+    /// Sets whom to ask. With nobody, a call that needs approval is refused.
+    pub fn approver(self, approver: Arc<dyn Approver>) -> Self {
+        Self(Setup { approver: Some(approver), ..self.0 })
+    }
+
+    /// Offers `run_command`, if there is an approver or the rules allow it by that name.
+    pub fn commands(self, shell: Shell) -> Self {
+        Self(Setup { shell: Some(shell), ..self.0 })
+    }
+
+    /// Gives the model a project's instructions and skills.
+    pub fn project(self, project: Project) -> Self {
+        Self(Setup { project, ..self.0 })
+    }
+
+    /// Recalls facts for each prompt, and learns from it afterwards.
+    pub fn memory(self, memory: Memory) -> Self {
+        Self(Setup { memory: Some(memory), ..self.0 })
+    }
+
+    /// Uses only these of the hub's servers.
+    pub fn servers(self, names: Vec<String>) -> Self {
+        Self(Setup { servers: Some(names), ..self.0 })
+    }
+
+    /// Does without one way of helping the model.
+    pub fn without(mut self, help: Help) -> Self {
+        self.0.overrides.without.push(help);
+        self
+    }
+
+    /// Sets whether passages of the folder's files go with each request. By default they go only to a model on
+    /// this machine.
+    pub fn passages(mut self, passages: bool) -> Self {
+        self.0.overrides.passages = Some(passages);
+        self
+    }
+
+    /// Sets how capable the model is taken to be. By default its parameters say, or else where it runs.
+    pub fn profile(mut self, size: ModelSize) -> Self {
+        self.0.overrides.size = Some(size);
+        self
+    }
+
+    /// Sets how tokens are chosen.
+    pub fn sampling(mut self, sampling: Sampling) -> Self {
+        self.0.request.sampling = sampling;
+        self
+    }
+
+    /// Sets how much the model may think.
+    pub fn thinking(mut self, thinking: Thinking) -> Self {
+        self.0.request.thinking = thinking;
+        self
+    }
+
+    /// Sets the longest reply, in tokens: 4,096 by default for an embedded model.
+    pub fn max_tokens(mut self, tokens: u32) -> Self {
+        self.0.request.max_tokens = Some(tokens);
+        self
+    }
+
+    /// The agent.
+    pub fn build(self) -> Agent {
+        Agent(self.0)
+    }
+}
+
+impl Agent {
+    /// An agent in which `model` uses the tools of `hub`.
+    pub fn builder(model: Arc<dyn Model>, hub: Hub) -> AgentBuilder {
+        AgentBuilder(Setup {
+            model,
+            hub,
+            max_steps: DEFAULT_MAX_STEPS,
+            rules: Rules::default(),
+            approver: None,
+            memory: None,
+            permissions: Default::default(),
+            shell: None,
+            watch: None,
+            project: Project::default(),
+            configs: Vec::new(),
+            overrides: Default::default(),
+            request: Request::default(),
+            system_prompt: SYSTEM_PROMPT.to_owned(),
+            servers: None,
+        })
+    }
+
+    /// Works on `prompt` until the model answers, a limit is reached or `cancel` fires.
+    pub async fn run(
+        &self,
+        conversation: &mut Conversation,
+        prompt: impl Into<Prompt>,
+        events: &(dyn Fn(Event) + Sync),
+        cancel: &CancellationToken,
+    ) -> Outcome {
+        let mut run = Run::new(self.context(events, cancel).await, conversation);
+        let ending = run.respond(prompt.into()).await;
+        run.finish(ending).await
+    }
+
+    /// Has an embedded model read the tools and the folder's names, so that the first answer comes sooner. Run it while
+    /// the user types, and drop it at any time.
+    pub async fn read_ahead(&self) {
+        if !self.0.profile().has_grammar {
+            return;
+        }
+        let cancel = CancellationToken::new();
+        let cx = self.context(&|_| {}, &cancel).await;
+        let catalog = Catalog::new(&self.0, &cx.profile);
+        let entries = vec![Entry::User { text: "?".into(), context: String::new(), pictures: Vec::new() }];
+        let mut conversation = Conversation { entries, ..Conversation::new() };
+        // Tools that are picked depend on the request.
+        if request::brief(&cx, &catalog, &mut conversation, "", None).await.is_ok() && conversation.picked.is_none() {
+            self.0.model.read_ahead(request::next(&cx, &catalog, &conversation, ToolChoice::Auto)).await;
+        }
+    }
+
+    /// Goes on with the latest run or plan, if it was interrupted. No call that had started runs again.
+    pub async fn resume(
+        &self,
+        conversation: &mut Conversation,
+        events: &(dyn Fn(Event) + Sync),
+        cancel: &CancellationToken,
+    ) -> Outcome {
+        let mut run = Run::new(self.context(events, cancel).await, conversation);
+        let ending = if run.conversation.is_planning() { plan::follow(&mut run).await } else { run.resume().await };
+        run.finish(ending).await
+    }
+
+    /// Has the model write steps towards `goal`, and runs them.
+    pub async fn plan(
+        &self,
+        conversation: &mut Conversation,
+        goal: impl Into<Prompt>,
+        events: &(dyn Fn(Event) + Sync),
+        cancel: &CancellationToken,
+    ) -> Outcome {
+        let mut run = Run::new(self.context(events, cancel).await, conversation);
+        let ending = plan::start(&mut run, goal.into()).await;
+        run.finish(ending).await
+    }
+
+    /// Goes on with the conversation's latest plan, whatever has been said since.
+    pub async fn resume_plan(
+        &self,
+        conversation: &mut Conversation,
+        events: &(dyn Fn(Event) + Sync),
+        cancel: &CancellationToken,
+    ) -> Outcome {
+        let mut run = Run::new(self.context(events, cancel).await, conversation);
+        let ending = plan::follow(&mut run).await;
+        run.finish(ending).await
+    }
+
+    /// Replaces the conversation so far with a summary. Returns false if there was nothing to summarise.
+    pub async fn compact(
+        &self,
+        conversation: &mut Conversation,
+        events: &(dyn Fn(Event) + Sync),
+        cancel: &CancellationToken,
+    ) -> Result<bool, Error> {
+        let cx = self.context(events, cancel).await;
+        close_open_calls(conversation, &cx.reporter)?;
+        let compacted = summary::compact(&cx, conversation, 0).await;
+        conversation.save(&cx.reporter).await.and(compacted)
+    }
+
+    /// Undoes the file changes of the latest turn that made any, newest first.
+    ///
+    /// A change that cannot be undone, such as a call of another server's tool that left the folder alone, is reported.
+    /// It does not stop the others, and the next undo goes on before it.
+    pub async fn undo(&self, conversation: &mut Conversation, cancel: &CancellationToken) -> Result<Vec<Undo>, Error> {
+        let reporter = Reporter::new(&|_| {}, cancel);
+        let reports = undo::undo(&self.0, conversation, &reporter).await;
+        conversation.save(&reporter).await.and(reports)
+    }
+
+    /// Makes the changes again that the latest undo took back. There are none once the conversation has gone on.
+    pub async fn redo(&self, conversation: &mut Conversation, cancel: &CancellationToken) -> Result<Vec<Undo>, Error> {
+        let reporter = Reporter::new(&|_| {}, cancel);
+        let reports = undo::redo(&self.0, conversation).await;
+        conversation.save(&reporter).await.and(reports)
+    }
+
+    /// Undoes the latest turn's file changes, and takes the turn out of what the model sees. Returns its prompt, to run
+    /// again, and the undos.
+    pub async fn take_back(
+        &self,
+        conversation: &mut Conversation,
+        cancel: &CancellationToken,
+    ) -> Result<(Prompt, Vec<Undo>), Error> {
+        let reporter = Reporter::new(&|_| {}, cancel);
+        let taken = undo::take_back(&self.0, conversation, &reporter).await;
+        conversation.save(&reporter).await.and(taken)
+    }
+
+    /// What the conversation has done to files and not undone, with unified diffs.
+    pub async fn diff(&self, conversation: &Conversation) -> Result<String, Error> {
+        let watch =
+            self.0.watch.as_ref().ok_or_else(|| Error::Invalid("this agent has no folder with a journal".into()))?;
+        let ids = undo::standing(&conversation.entries).into_iter().map(|change| change.id).collect::<Vec<_>>();
+        watch.with(move |watcher| watcher.diff(&ids)).await
+    }
+
+    /// Its project's instructions and skills.
+    pub fn project(&self) -> &Project {
+        &self.0.project
+    }
+
+    /// How many tokens its model holds, if that is known.
+    pub fn context_size(&self) -> Option<usize> {
+        self.0.model.context_size()
+    }
+
+    /// Whether its model is offered `run_command`.
+    pub fn runs_commands(&self) -> bool {
+        Catalog::new(&self.0, &self.0.profile()).has_commands()
+    }
+
+    /// How capable its model is taken to be. An endpoint's may turn out otherwise at the first run.
+    pub fn profile(&self) -> ModelSize {
+        self.0.profile().size
+    }
+
+    async fn context<'a>(
+        &'a self,
+        events: &'a (dyn Fn(Event) + Sync),
+        cancel: &'a CancellationToken,
+    ) -> RunContext<'a> {
+        RunContext::new(&self.0, Reporter::new(events, cancel)).await
+    }
+}

@@ -1,0 +1,233 @@
+//! One run of an agent. It carries out the steps that a [`Turn`] decides on.
+
+use futures::FutureExt;
+use llm_backend::{Picture, Reply, ToolCall, ToolChoice};
+
+use super::setup::RunContext;
+use crate::context::{request, summary};
+use crate::conversation::Measure;
+use crate::conversation::entry::Entry;
+use crate::conversation::ledger::Ledger;
+use crate::error::{Error, Result};
+use crate::help::review;
+use crate::model::{Audience, generate};
+use crate::tools::blocks::MAX_PICTURES;
+use crate::tools::call::Caller;
+use crate::tools::catalog::Catalog;
+use crate::tools::own::unwrap_decline;
+use crate::tools::{offer, results};
+use crate::turn::{Call, Effect, Ending, Input, Policy, Situation, Step, Turn};
+use crate::{Conversation, Event, Outcome, Prompt};
+
+pub(super) struct Run<'a> {
+    pub cx: RunContext<'a>,
+    pub conversation: &'a mut Conversation,
+    ledger: Ledger,
+    replies: usize,
+    /// Whether any of its turns tried, was asked for or claimed a change. `None` if nobody knows.
+    expects_change: Option<bool>,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(cx: RunContext<'a>, conversation: &'a mut Conversation) -> Self {
+        Self { cx, conversation, ledger: Ledger::default(), replies: 0, expects_change: None }
+    }
+
+    /// The servers' tools may change between two replies.
+    pub fn catalog(&self) -> Catalog {
+        Catalog::new(self.cx.setup, &self.cx.profile)
+    }
+
+    pub async fn respond(&mut self, prompt: Prompt) -> Result<Ending> {
+        let memory = self.cx.setup.memory.as_ref();
+        let mut recalled = None;
+        if let Some(memory) = memory {
+            match self.cx.reporter.unless_cancelled(memory.recall(&prompt.text)).await? {
+                Ok(facts) => recalled = facts,
+                Err(error) => self.cx.reporter.notice(format!("memory could not be searched: {error}")),
+            }
+        }
+        self.begin(&prompt)?;
+        let ending = self.work(Vec::new(), recalled).await?;
+        if let Some(memory) = memory.filter(|_| prompt.own_words) {
+            crate::context::memory::learn::from_prompt(&self.cx, memory, &prompt.text).await;
+        }
+        Ok(ending)
+    }
+
+    /// Enters the prompt. One that can never fit must stay out of the history, where it would fail every later one.
+    pub fn begin(&mut self, prompt: &Prompt) -> Result<()> {
+        let setup = self.cx.setup;
+        let context = prompt.attachments.join("\n\n");
+        let bytes = prompt.text.len() + context.len();
+        let picture_tokens: usize = prompt.pictures.iter().map(Picture::tokens).sum();
+        let room = setup.model.context_size().unwrap_or(usize::MAX);
+        self.cx.reporter.check()?;
+        // Models differ in what they make of a text or a picture, so this takes the least that any does.
+        if bytes / 8 + picture_tokens / 4 > room {
+            let pictures =
+                if picture_tokens > 0 { format!(" and {} pictures", prompt.pictures.len()) } else { String::new() };
+            let why = format!("it has {bytes} bytes{pictures}, and the context holds {room} tokens");
+            return Err(llm_backend::Error::ContextOverflow(why).into());
+        } else if prompt.pictures.len() > MAX_PICTURES {
+            return Err(Error::Invalid(format!("a prompt takes at most {MAX_PICTURES} pictures")));
+        }
+        results::close_open_calls(self.conversation, &self.cx.reporter)?;
+        self.conversation.push(Entry::User {
+            text: prompt.text.clone(),
+            context,
+            pictures: prompt.pictures.clone(),
+        })?;
+        if self.conversation.configs() != setup.configs {
+            let configs = setup.configs.iter().map(|path| path.to_string_lossy().into_owned()).collect();
+            self.conversation.push(Entry::Servers { configs })?;
+        }
+        Ok(())
+    }
+
+    pub async fn resume(&mut self) -> Result<Ending> {
+        self.cx.reporter.check()?;
+        match self.conversation.entries.iter().rfind(|entry| entry.message().is_some()) {
+            None => return Err(Error::Invalid("the conversation is empty, so it needs a prompt".into())),
+            Some(Entry::Assistant { text, calls, .. }) if calls.is_empty() => {
+                return Ok(Ending { answer: text.clone(), ..Ending::default() });
+            }
+            Some(_) => {}
+        }
+        // In another folder, the paths in a waiting call would mean other files.
+        let moved_from = self.conversation.moved_from.take();
+        let (dropped, waiting): (Vec<_>, Vec<_>) =
+            self.conversation.open_calls().into_iter().partition(|open| open.has_started || moved_from.is_some());
+        results::close(self.conversation, &self.cx.reporter, dropped)?;
+        if let Some(folder) = moved_from {
+            let text = format!("This conversation began in {}, and goes on in another folder.", folder.display());
+            self.cx.reporter.notice(&text);
+            self.conversation.push(Entry::Note { text })?;
+        }
+        self.work(waiting.into_iter().map(|open| open.call).collect(), None).await
+    }
+
+    /// Works on the current request until its turn ends. `waiting` are calls that an interrupt left.
+    pub async fn work(&mut self, waiting: Vec<ToolCall>, recalled: Option<String>) -> Result<Ending> {
+        let RunContext { setup, profile, .. } = &self.cx;
+        let request = self.conversation.request().to_owned();
+        let catalog = self.catalog();
+        let knows_of_absence = request::brief(&self.cx, &catalog, self.conversation, &request, recalled).await?;
+        let policy = Policy {
+            max_steps: setup.max_steps,
+            is_strict_on_repeats: profile.is_strict_on_repeats,
+            is_checked: profile.is_checked,
+        };
+        let situation = Situation {
+            request: request.clone(),
+            can_read: catalog.usable().iter().any(|tool| tool.reads_only()),
+            can_change: catalog.usable().iter().any(|tool| !tool.reads_only()),
+            can_run: catalog.has_commands(),
+            can_be_forced: profile.has_grammar,
+            is_undoable: catalog.usable().iter().all(|tool| tool.reads_only() || tool.hints.undo.is_some()),
+            purposes: catalog.purposes(),
+            knows_of_absence,
+        };
+        let waiting = waiting.into_iter().map(|call| Call { kind: catalog.kind(&call), call }).collect();
+        let (mut turn, first) = Turn::start(policy, situation, waiting);
+        let ending = self.drive(&mut turn, first, &request, catalog).boxed().await;
+        self.expects_change = self.expects_change.max(turn.ending().expects_change);
+        ending
+    }
+
+    /// The loop. Its large futures are boxed, since without optimisation each level keeps a copy of them on the stack.
+    async fn drive(&mut self, turn: &mut Turn, mut step: Step, request: &str, mut catalog: Catalog) -> Result<Ending> {
+        loop {
+            let input = match step {
+                Step::Ask(choice) => {
+                    catalog = self.catalog();
+                    let reply = self.ask(&catalog, choice).boxed().await?;
+                    let kinds = reply.calls.iter().map(|call| catalog.kind(call)).collect();
+                    Input::Reply(Box::new(reply), kinds)
+                }
+                Step::Call { calls, of } => {
+                    let caller = Caller::new(&self.cx, &catalog, self.conversation, &mut self.ledger, of);
+                    Input::Reports(caller.run(calls).boxed().await?)
+                }
+                Step::ReviewRequest => Input::Asked(review::request(&self.cx, request).await),
+                Step::ReviewAnswer(answer) => Input::Answered(review::answer(&self.cx, &answer).await),
+                Step::End(ending) => return Ok(ending),
+            };
+            let effects;
+            (effects, step) = turn.advance(input);
+            for effect in effects {
+                match effect {
+                    Effect::Record(entry) => self.conversation.push(entry)?,
+                    Effect::Emit(event) => self.cx.reporter.emit(event),
+                }
+            }
+        }
+    }
+
+    /// The model's next reply, after making room for it if need be.
+    async fn ask(&mut self, catalog: &Catalog, choice: ToolChoice) -> Result<Reply> {
+        let Self { cx, conversation, .. } = self;
+        let next = |conversation: &Conversation| request::next(cx, catalog, conversation, choice.clone());
+        conversation.seen.send();
+        let mut request = next(conversation);
+        if summary::is_nearly_full(cx, conversation, &request) {
+            match summary::compact(cx, conversation, cx.context_size() / 2).await {
+                // The request may well still fit.
+                Err(error @ (Error::Model(_) | Error::Invalid(_))) => {
+                    cx.reporter.notice(format!("older turns could not be summarised: {error}"))
+                }
+                compacted => request = if compacted? { next(conversation) } else { request },
+            }
+        }
+        cx.reporter.emit(Event::Asking { step: self.replies + 1 });
+        let mut bytes = summary::size(&request);
+        let mut reply = generate(cx, conversation, request, Audience::User).await;
+        // The estimate was wrong, so this time as little as possible is kept.
+        if is_overflow(&reply) && summary::compact(cx, conversation, 0).await? {
+            // The endpoint may have turned out to hold less than the tools were chosen for.
+            if conversation.picked.is_none() {
+                offer::choose(cx, catalog, conversation);
+            }
+            let request = next(conversation);
+            bytes = summary::size(&request);
+            reply = generate(cx, conversation, request, Audience::User).await;
+        }
+        if is_overflow(&reply) {
+            summary::set_prompt_aside(conversation)?;
+        }
+        let mut reply = reply?;
+        if choice == ToolChoice::Required {
+            unwrap_decline(&mut reply);
+        }
+        // Some endpoints give every reply's call the same id.
+        for call in reply.calls.iter_mut().filter(|call| conversation.result(&call.id).is_some()) {
+            call.id = uuid::Uuid::new_v4().simple().to_string()[..9].to_owned();
+        }
+        conversation.measured = Some(Measure { bytes, tokens: reply.usage.prompt_tokens }).filter(|it| it.tokens > 0);
+        self.replies += 1;
+        Ok(reply)
+    }
+
+    /// How the run ended.
+    pub async fn finish(self, ending: Result<Ending>) -> Outcome {
+        let saved = self.conversation.save(&self.cx.reporter).await;
+        let is_unchanged = self.replies > 0 && self.ledger.is_blank() && self.catalog().has_files();
+        let mut outcome = Outcome {
+            steps: self.replies,
+            usage: self.cx.reporter.usage(),
+            changes: self.ledger.into_changes(),
+            lacks_change: is_unchanged && self.expects_change != Some(false),
+            expects_change: self.expects_change == Some(true),
+            ..Outcome::default()
+        };
+        let result = ending.map(|Ending { answer, stop, .. }| {
+            outcome.answer = answer;
+            stop.into_iter().for_each(|(reason, why)| outcome.stop(reason, why));
+        });
+        outcome.settle(result.and(saved))
+    }
+}
+
+fn is_overflow(reply: &Result<Reply>) -> bool {
+    matches!(reply, Err(Error::Model(llm_backend::Error::ContextOverflow(_))))
+}

@@ -1,0 +1,68 @@
+//! What an agent is made of, and what the parts of one run share.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use llm_backend::{Model, Request};
+use mcp_core::Hub;
+
+use crate::event::Reporter;
+use crate::host::profile::{Overrides, Profile};
+use crate::tools::watch::Watch;
+use crate::{Approver, Permissions, Project, Rules, Shell};
+
+/// Assumed where an endpoint does not tell its context size.
+pub(crate) const DEFAULT_CONTEXT: usize = 32_768;
+pub(crate) const DEFAULT_MAX_STEPS: usize = 25;
+
+pub(crate) struct Setup {
+    pub model: Arc<dyn Model>,
+    pub overrides: Overrides,
+    /// The settings of each request.
+    pub request: Request,
+    pub system_prompt: String,
+    pub max_steps: usize,
+    pub hub: Hub,
+    /// Those of the hub's servers that it uses, if not all.
+    pub servers: Option<Vec<String>>,
+    /// The files that its servers came from.
+    pub configs: Vec<PathBuf>,
+    pub rules: Rules,
+    pub permissions: Permissions,
+    pub approver: Option<Arc<dyn Approver>>,
+    pub shell: Option<Shell>,
+    pub watch: Option<Watch>,
+    pub project: Project,
+    pub memory: Option<crate::Memory>,
+}
+
+impl Setup {
+    pub fn profile(&self) -> Profile {
+        Profile::resolve(&*self.model, &self.overrides)
+    }
+}
+
+/// What stays the same throughout one run.
+pub(crate) struct RunContext<'a> {
+    pub setup: &'a Setup,
+    pub profile: Profile,
+    pub reporter: Reporter<'a>,
+}
+
+impl<'a> RunContext<'a> {
+    /// First learns what the model is, unless the run is cancelled.
+    pub async fn new(setup: &'a Setup, reporter: Reporter<'a>) -> Self {
+        let _ = reporter.unless_cancelled(setup.model.prepare()).await;
+        Self { setup, profile: setup.profile(), reporter }
+    }
+
+    /// An endpoint may turn out to hold less in the middle of a run.
+    pub fn context_size(&self) -> usize {
+        self.setup.model.context_size().unwrap_or(DEFAULT_CONTEXT)
+    }
+
+    /// A request with the agent's settings, and no messages yet.
+    pub fn blank_request(&self) -> Request {
+        self.profile.bounded(&self.setup.request)
+    }
+}

@@ -1,0 +1,80 @@
+//! Whether a call may run unasked, and asking the user where it may not.
+
+use llm_backend::ToolCall;
+
+use crate::agent::setup::RunContext;
+use crate::tools::output::Output;
+use crate::{Approval, ApprovalRequest, Failure, Permission};
+
+/// A call of a server's tool or a command, as the rules see it.
+pub(crate) struct Proposal {
+    pub server: String,
+    pub name: String,
+    /// Whether a rule lets it run unasked.
+    pub is_allowed: bool,
+    /// What else would.
+    pub permission: Permission,
+    /// The files with secrets that it could read.
+    pub secrets: Vec<String>,
+    pub cautions: Vec<String>,
+}
+
+pub(crate) fn forbidden(why: impl Into<String>) -> Output {
+    Output::failed(Failure::Forbidden, why)
+}
+
+/// The question for the user, unless the rules and the permissions let the call run.
+pub(crate) fn question(cx: &RunContext, call: &ToolCall, proposal: Proposal) -> Option<ApprovalRequest> {
+    let Proposal { server, name, is_allowed, permission, mut secrets, cautions } = proposal;
+    let permissions = &cx.setup.permissions;
+    let for_secret = |path: &String| Permission::Secret { server: server.clone(), path: path.clone() };
+    secrets.sort_unstable();
+    secrets.dedup();
+    secrets.retain(|path| !cx.setup.rules.allows_everything() && !permissions.has(&for_secret(path)));
+    if secrets.is_empty() && (is_allowed || permissions.has(&permission)) {
+        return None;
+    }
+    // Someone who is asked about a secret has not been asked about all that its tool can do.
+    let is_asked_for = secrets.is_empty() || !matches!(permission, Permission::Tool { .. });
+    let grants = is_asked_for.then_some(permission).into_iter().chain(secrets.iter().map(for_secret)).collect();
+    Some(ApprovalRequest {
+        id: call.id.clone(),
+        server,
+        name,
+        called_as: call.name.clone(),
+        arguments: call.arguments.clone(),
+        diff: None,
+        secrets,
+        cautions,
+        grants,
+    })
+}
+
+/// The error is what the model is told. `effect` is worked out only if there is someone to ask.
+pub(crate) async fn ask(
+    cx: &RunContext<'_>,
+    mut request: ApprovalRequest,
+    effect: impl Future<Output = Option<String>>,
+) -> Result<(), Output> {
+    let Some(approver) = &cx.setup.approver else {
+        let cause = request.secrets.first().map(|path| format!("{path} may hold secrets, so ")).unwrap_or_default();
+        return Err(forbidden(format!(
+            "This call was refused: {cause}it needs the user's approval, and nobody can be asked. Say so in your answer."
+        )));
+    };
+    request.diff = effect.await;
+    let permissions = &cx.setup.permissions;
+    let grants = request.grants.clone().into_iter();
+    match approver.approve(request).await {
+        Approval::Once => {}
+        Approval::Always => grants.for_each(|grant| permissions.grant(grant)),
+        Approval::Keep => {
+            for error in grants.filter_map(|grant| permissions.keep(grant).err()) {
+                cx.reporter.notice(format!("the permission lasts only until agent-host exits: {error}"));
+            }
+        }
+        Approval::Deny(why) if why.is_empty() => return Err(forbidden("The user refused this call.")),
+        Approval::Deny(why) => return Err(forbidden(format!("The user refused this call, and said: {why}"))),
+    }
+    Ok(())
+}

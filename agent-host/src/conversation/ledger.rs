@@ -1,0 +1,51 @@
+//! The host's own record of what a run did to files.
+
+use std::collections::HashMap;
+
+use fs_server::{Action, FileChange};
+
+/// The changes in order. A file that was made and then edited is just created.
+#[derive(Default)]
+pub(crate) struct Ledger {
+    changes: Vec<Option<FileChange>>,
+    /// Where the latest change to each path is.
+    latest: HashMap<String, usize>,
+    /// Whether a call may have changed something that is not listed.
+    is_incomplete: bool,
+}
+
+impl Ledger {
+    /// Adds what a call has changed. `None` means that it is not known.
+    pub fn take_in(&mut self, changes: Option<Vec<FileChange>>) {
+        self.is_incomplete |= changes.is_none();
+        changes.into_iter().flatten().for_each(|change| self.add(change));
+    }
+
+    fn add(&mut self, mut change: FileChange) {
+        let index = self.latest.remove(change.from.as_ref().unwrap_or(&change.path));
+        if let Some(earlier) = index.map(|index| &mut self.changes[index]) {
+            let net = match (earlier.as_ref().map(|earlier| earlier.action), change.action) {
+                (Some(Action::Created), Action::Deleted) => return *earlier = None,
+                (Some(Action::Created), _) => Some(Action::Created),
+                (Some(Action::Deleted), Action::Created) => Some(Action::Modified),
+                (Some(Action::Modified), Action::Modified | Action::Deleted) => Some(change.action),
+                _ => None,
+            };
+            if let Some(action) = net {
+                *earlier = None;
+                change = FileChange::new(change.path, action);
+            }
+        }
+        self.latest.insert(change.path.clone(), self.changes.len());
+        self.changes.push(Some(change));
+    }
+
+    /// Whether it is certain that nothing was changed.
+    pub fn is_blank(&self) -> bool {
+        self.changes.iter().all(Option::is_none) && !self.is_incomplete
+    }
+
+    pub fn into_changes(self) -> Vec<FileChange> {
+        self.changes.into_iter().flatten().collect()
+    }
+}

@@ -1,0 +1,140 @@
+//! Conversations in SQLite, written as they happen.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use store::Database;
+
+use super::recorder::{Recorder, lock};
+use crate::Conversation;
+use crate::error::{Error, Result, stored};
+
+const MIGRATIONS: &[&str] = &[
+    "
+    CREATE TABLE sessions (id TEXT PRIMARY KEY, title TEXT NOT NULL, folder TEXT NOT NULL, updated INTEGER NOT NULL);
+    CREATE TABLE entries (
+        session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE, position INTEGER NOT NULL, entry TEXT NOT NULL,
+        PRIMARY KEY (session, position)
+    );
+",
+    "
+    UPDATE entries
+    SET entry = json_remove(
+        json_set(entry, '$.failure', CASE WHEN entry ->> 'is_error' THEN json_object('kind', 'tool') END),
+        '$.is_error'
+    )
+    WHERE CASE WHEN json_valid(entry) THEN entry ->> 'entry' = 'result' END;
+",
+];
+
+/// Stored conversations. Several processes can share them; one at a time holds each.
+#[derive(Clone)]
+pub struct Sessions {
+    database: Database,
+    locks: PathBuf,
+}
+
+/// A stored conversation, in brief.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct SessionInfo {
+    /// What [`Sessions::resume`] takes.
+    pub id: String,
+    /// The start of its first request.
+    pub title: String,
+    /// The working folder in which it began.
+    pub folder: PathBuf,
+    /// The time of its last entry.
+    pub updated: SystemTime,
+}
+
+impl SessionInfo {
+    fn began_in(&self, folder: &Path) -> bool {
+        // A path is stored as text.
+        self.folder == Path::new(&*folder.to_string_lossy())
+    }
+}
+
+impl Sessions {
+    /// Opens or creates the store in `folder`.
+    pub fn open(folder: &Path) -> Result<Self> {
+        let database = stored(Database::open(&folder.join("sessions.sqlite"), MIGRATIONS))?;
+        Ok(Self { database, locks: folder.join("locks") })
+    }
+
+    /// A new conversation about `folder`, which is stored from its first entry on.
+    pub fn start(&self, folder: &Path) -> Conversation {
+        let id = uuid::Uuid::new_v4().simple().to_string()[..12].to_owned();
+        Conversation { recorder: Some(self.recorder(id, folder)), ..Conversation::new() }
+    }
+
+    fn recorder(&self, id: String, folder: &Path) -> Recorder {
+        Recorder {
+            id,
+            folder: folder.to_owned(),
+            database: self.database.clone(),
+            locks: self.locks.clone(),
+            lock: None,
+            waiting: Vec::new(),
+        }
+    }
+
+    /// The latest conversation that began in `folder`.
+    pub fn latest(&self, folder: &Path) -> Result<Option<SessionInfo>> {
+        Ok(self.list()?.into_iter().find(|info| info.began_in(folder)))
+    }
+
+    /// All of them, the latest first.
+    pub fn list(&self) -> Result<Vec<SessionInfo>> {
+        let connection = self.database.connection();
+        let mut query = stored(
+            connection.prepare("SELECT id, title, folder, updated FROM sessions ORDER BY updated DESC, rowid DESC"),
+        )?;
+        let rows = query.query_map([], |row| {
+            let updated = UNIX_EPOCH + Duration::from_millis(row.get::<_, i64>(3)?.unsigned_abs());
+            Ok(SessionInfo { id: row.get(0)?, title: row.get(1)?, folder: row.get::<_, String>(2)?.into(), updated })
+        });
+        stored(rows.and_then(Iterator::collect))
+    }
+
+    /// The one id that starts with `prefix`.
+    fn find(&self, prefix: &str) -> Result<String> {
+        let mut ids =
+            self.list()?.into_iter().map(|info| info.id).filter(|id| !prefix.is_empty() && id.starts_with(prefix));
+        match (ids.next(), ids.next()) {
+            (Some(id), None) => Ok(id),
+            (None, _) => Err(Error::Invalid(format!("there is no conversation with the id `{prefix}`"))),
+            _ => Err(Error::Invalid(format!("several conversations have an id that starts with `{prefix}`"))),
+        }
+    }
+
+    /// A copy to read. What is added to it is not stored.
+    pub fn read(&self, id: &str) -> Result<Conversation> {
+        let id = self.find(id)?;
+        let connection = self.database.connection();
+        let mut query = stored(connection.prepare("SELECT entry FROM entries WHERE session = ? ORDER BY position"))?;
+        let rows: Vec<String> = stored(query.query_map([&id], |row| row.get(0)).and_then(Iterator::collect))?;
+        let entries = rows.iter().map(|row| serde_json::from_str(row)).collect::<Result<_, _>>();
+        let entries = entries.map_err(|error| Error::Storage(format!("the conversation {id} is damaged: {error}")))?;
+        Ok(Conversation { entries, ..Conversation::new() })
+    }
+
+    /// Opens a conversation to go on with it in `folder`. The start of its id is enough.
+    pub fn resume(&self, id: &str, folder: &Path) -> Result<Conversation> {
+        let id = self.find(id)?;
+        let lock = Some(lock(&self.locks, &id)?);
+        let conversation = self.read(&id)?;
+        let moved_from =
+            self.list()?.into_iter().find(|info| info.id == id && !info.began_in(folder)).map(|info| info.folder);
+        Ok(Conversation { moved_from, recorder: Some(Recorder { lock, ..self.recorder(id, folder) }), ..conversation })
+    }
+
+    /// Deletes a conversation for good.
+    pub fn delete(&self, id: &str) -> Result<()> {
+        let id = self.find(id)?;
+        let _lock = lock(&self.locks, &id)?;
+        stored(self.database.connection().execute("DELETE FROM sessions WHERE id = ?", [&id]))?;
+        let _ = std::fs::remove_file(self.locks.join(&id));
+        stored(self.database.scrub())
+    }
+}

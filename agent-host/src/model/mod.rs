@@ -1,0 +1,6 @@
+//! Asking the model: for a reply that the user sees, or for one typed answer that the host needs.
+
+mod generate;
+pub(crate) mod question;
+
+pub(crate) use generate::{Audience, generate};

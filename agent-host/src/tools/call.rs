@@ -1,0 +1,305 @@
+//! The one path of every call, of a server's tool or a command: resolve, preview, approve, watch, run, bound, record.
+//!
+//! A call is sent as the model wrote it. Nothing here reads the user's words.
+
+use fs_server::FileChange;
+use futures::StreamExt;
+use llm_backend::ToolCall;
+use mcp_core::extension::{Access, Preview};
+use mcp_core::rmcp::model::ProgressNotificationParam;
+use plumbing::text::clip;
+
+use super::catalog::Catalog;
+use super::output::Output;
+use super::target::{self, Target};
+use super::watch::{self, Watching};
+use super::{conventions, preview, results};
+use crate::agent::setup::RunContext;
+use crate::approval::gate;
+use crate::conversation::entry::{Change, Entry};
+use crate::conversation::ledger::Ledger;
+use crate::conversation::seen::File;
+use crate::error::Result;
+use crate::help::missing;
+use crate::turn::{Planned, Report, Verdict};
+use crate::{Conversation, Event, Failure};
+
+const MAX_PARALLEL: usize = 8;
+const RESULT_BYTES: std::ops::RangeInclusive<usize> = 200..=100_000;
+const BYTES_PER_TOKEN: usize = 3;
+const REPORTED_BYTES: usize = 250;
+const REPEATED: &str =
+    "\n[You made this same call before, with the same result. Do not repeat it: answer, or try something else.]";
+
+/// Takes calls that may run together through the path.
+pub(crate) struct Caller<'a> {
+    cx: &'a RunContext<'a>,
+    catalog: &'a Catalog,
+    conversation: &'a mut Conversation,
+    ledger: &'a mut Ledger,
+    /// The most of one result that the model is shown at first.
+    room: usize,
+}
+
+/// A call on its way.
+struct Pending<'a> {
+    /// Under the name of the tool that it goes to.
+    call: ToolCall,
+    target: Target<'a>,
+    preview: Preview,
+    /// For a call that has no journal of its own, the folder before it.
+    watching: Option<Result<Watching>>,
+    /// The digest of the result that it may repeat.
+    previous: Option<u64>,
+}
+
+impl<'a> Caller<'a> {
+    /// The results of one reply, which has `count` calls, share a quarter of the context.
+    pub fn new(
+        cx: &'a RunContext<'a>,
+        catalog: &'a Catalog,
+        conversation: &'a mut Conversation,
+        ledger: &'a mut Ledger,
+        count: usize,
+    ) -> Self {
+        let share = cx.context_size() * BYTES_PER_TOKEN / 4 / count.max(1);
+        Self { cx, catalog, conversation, ledger, room: share.clamp(*RESULT_BYTES.start(), *RESULT_BYTES.end()) }
+    }
+
+    /// Each call gets a result, also after an error or an interrupt.
+    pub async fn run(mut self, calls: Vec<Planned>) -> Result<Vec<Report>> {
+        let reports = self.run_all(calls).await;
+        if reports.is_err() {
+            results::close_open_calls(self.conversation, &self.cx.reporter)?;
+        }
+        reports
+    }
+
+    async fn run_all(&mut self, calls: Vec<Planned>) -> Result<Vec<Report>> {
+        let cx = self.cx;
+        let mut reports = Vec::new();
+        let mut ready = Vec::new();
+        for planned in calls {
+            cx.reporter.check()?;
+            match self.resolve(&planned) {
+                Err(answer) => reports.push(self.answer(&planned.call, &Preview::default(), answer)?),
+                Ok(mut pending) => match cx.reporter.unless_cancelled(self.approve(&mut pending)).await? {
+                    Err(refusal) => reports.push(self.answer(&pending.call, &pending.preview, refusal)?),
+                    Ok(()) => ready.push(pending),
+                },
+            }
+        }
+        self.prepare(&mut ready).await?;
+        let runs: Vec<_> = ready.into_iter().map(|pending| execute(cx, pending)).collect();
+        let mut runs = futures::stream::iter(runs).buffer_unordered(MAX_PARALLEL);
+        while let Some((mut pending, output)) = runs.next().await {
+            let changes = self.changes(&mut pending, output.as_ref()).await?;
+            let has_changed = changes.as_ref().is_none_or(|changes| !changes.is_empty());
+            self.ledger.take_in(changes);
+            if let Some(output) = output {
+                reports.push(Report { has_changed, ..self.conclude(&pending, output).await? });
+            }
+        }
+        cx.reporter.check().map(|()| reports)
+    }
+
+    /// Announces the call, and finds where it goes. The error is the host's own answer to it.
+    fn resolve(&mut self, Planned { call, verdict, .. }: &Planned) -> Result<Pending<'a>, Output> {
+        let resolved = match verdict {
+            Verdict::Hold(why) => Err(Output::failed(Failure::Barred, *why)),
+            Verdict::Run { previous } => target::resolve(self.cx, self.catalog, self.conversation, call, self.room)
+                .map(|found| (found, *previous)),
+        };
+        let mut call = call.clone();
+        if let Ok((Target::Server { tool, arguments }, _)) = &resolved {
+            call.name.clone_from(&tool.name);
+            call.arguments.clone_from(arguments);
+        }
+        let ToolCall { id, name, arguments, .. } = call.clone();
+        self.cx.reporter.emit(Event::ToolCall { id, name, arguments });
+        resolved.map(|(target, previous)| Pending {
+            call,
+            target,
+            preview: Preview::default(),
+            watching: None,
+            previous,
+        })
+    }
+
+    /// The error is the refusal.
+    async fn approve(&mut self, pending: &mut Pending<'a>) -> Result<(), Output> {
+        let Self { cx, catalog, .. } = *self;
+        let Pending { call, target, preview, watching, .. } = pending;
+        let hub = &cx.setup.hub;
+        match target {
+            Target::Server { tool, .. } if cx.setup.rules.denies(tool) => {
+                return Err(gate::forbidden("This call was refused: the user's settings deny this tool."));
+            }
+            Target::Server { .. } => {}
+            // What a command could read depends on what is in the folder.
+            Target::Command(_) => *watching = Some(watch::start(cx.setup.watch.as_ref(), &cx.reporter).await),
+        }
+        *preview = preview::files(hub, target).await?;
+        let proposal = preview::proposal(&cx.setup.rules, catalog, target, preview, watching.as_ref());
+        let Some(question) = gate::question(cx, call, proposal) else {
+            return self.check_overwrites(target, preview);
+        };
+        // Others may work while the user decides, and the user may edit.
+        *watching = None;
+        let cautions = question.cautions.clone();
+        gate::ask(cx, question, preview::effect(hub, target, preview)).await?;
+        self.conversation.warned.extend(cautions);
+        Ok(())
+    }
+
+    /// A file is replaced only after the model, or the user who approves, has seen it.
+    fn check_overwrites(&self, target: &Target, preview: &Preview) -> Result<(), Output> {
+        let Target::Server { tool, .. } = target else { return Ok(()) };
+        let mut replaced = preview.files.iter().filter(|file| file.access == Access::Overwrite);
+        let Some(file) = replaced.find(|file| !self.conversation.seen.has(&File::new(&tool.server, &file.uri))) else {
+            return Ok(());
+        };
+        let advice = "Read it first, change only a part of it, or choose another name.";
+        let why = format!("{} already exists, and you have not read it, so it was not replaced. {advice}", file.path);
+        Err(Output::failed(Failure::Unseen, why))
+    }
+
+    /// Notes the folder where that is needed, and stores that the calls have started, so that none runs twice after a kill.
+    async fn prepare(&mut self, ready: &mut [Pending<'a>]) -> Result<()> {
+        let RunContext { setup, reporter, .. } = self.cx;
+        for Pending { target, watching, .. } in ready.iter_mut().filter(|pending| pending.target.is_untracked()) {
+            if watching.is_none() && (setup.watch.is_some() || matches!(target, Target::Command(_))) {
+                *watching = Some(watch::start(setup.watch.as_ref(), reporter).await);
+            }
+            reporter.check()?;
+            for caution in preview::cautions(target, watching.as_ref()) {
+                if self.conversation.warned.insert(caution.clone()) {
+                    reporter.notice(format!("before {}: {caution}", target.name()));
+                }
+            }
+        }
+        self.conversation.save(reporter).await?;
+        reporter.check()?;
+        for Pending { call, target, .. } in ready {
+            let untracked = target.is_untracked().then(|| target.name().to_owned());
+            self.conversation.push(Entry::Started { id: call.id.clone(), untracked })?;
+        }
+        self.conversation.save(reporter).await
+    }
+
+    /// What a call did to files, or `None` if that is not known. It has no `output` if it was interrupted.
+    async fn changes(&mut self, pending: &mut Pending<'a>, output: Option<&Output>) -> Result<Option<Vec<FileChange>>> {
+        let has_ended = |output: &&Output| !matches!(output.failure, Some(Failure::Lost | Failure::Timeout));
+        let (tool, arguments) = match &pending.target {
+            Target::Command(_) => return self.stop_watching(pending, true).await,
+            Target::Server { tool, .. } if tool.reads_only() => return Ok(Some(Vec::new())),
+            Target::Server { tool, arguments } => (*tool, arguments),
+        };
+        // A server that is not trusted may have a journal all the same.
+        let is_journaled = |output: &&Output| tool.hints.undo.is_some() || output.details.change_id.is_some();
+        if let Some(output) = output.filter(has_ended).filter(is_journaled) {
+            return Ok(Some(output.details.changes.clone()));
+        }
+        let implied = output.filter(|output| !output.is_error()).and_then(|_| conventions::change(tool, arguments));
+        // A tool that has left the folder alone may have acted elsewhere.
+        let watched = self.stop_watching(pending, false).await?.filter(|changes| !changes.is_empty());
+        Ok(watched.or(implied.map(|change| vec![change])))
+    }
+
+    /// It is awaited even after an interrupt. With `is_confined`, the call could change nothing but the folder.
+    async fn stop_watching(&mut self, pending: &mut Pending<'a>, is_confined: bool) -> Result<Option<Vec<FileChange>>> {
+        let Some(Ok(watching)) = pending.watching.take() else { return Ok(None) };
+        let Some(recorded) = watching.stop(pending.target.name(), &self.cx.reporter).await else { return Ok(None) };
+        let ids = recorded.changes.iter().filter_map(|details| details.change_id.clone());
+        let changes: Vec<_> = ids.map(Change::of_host).collect();
+        let is_accounted_for = recorded.lost.is_empty() || !recorded.changes.is_empty();
+        if !changes.is_empty() || (is_confined && recorded.lost.is_empty()) {
+            self.conversation.push(Entry::Changed { id: pending.call.id.clone(), changes })?;
+        }
+        Ok(is_accounted_for.then(|| recorded.changes.into_iter().flat_map(|details| details.changes).collect()))
+    }
+
+    /// Bounds and records the result of a call that has run.
+    async fn conclude(&mut self, pending: &Pending<'a>, mut output: Output) -> Result<Report> {
+        let Self { cx, catalog, mut room, .. } = *self;
+        let Pending { call, target, preview, previous, .. } = pending;
+        output.limit_pictures(room / BYTES_PER_TOKEN);
+        let mut report = report(call, preview, &output);
+        if *previous == Some(report.digest) {
+            output.advice = REPEATED.to_owned();
+            cx.reporter.notice(format!("the model repeated a call of {}", call.name));
+        }
+        let mut change = None;
+        if let Target::Server { tool, arguments } = target {
+            if tool.hints.plain {
+                room = room.min(cx.profile.page_bytes);
+            }
+            change = output.details.change_id.take().map(|id| Change::of_server(tool, id));
+            if !output.is_error() {
+                let whole = match tool.hints.preview {
+                    true => output.details.whole_files.clone(),
+                    false => conventions::whole_files(tool, arguments, &output),
+                };
+                let files = whole.iter().map(|uri| File::new(&tool.server, uri));
+                self.conversation.seen.start_reading(&call.id, files.collect(), output.text.len() <= room);
+            } else if cx.profile.gets_advice
+                && output.advice.is_empty()
+                // The result stands even if the user will not wait for advice on it.
+                && let Ok(Some(advice)) =
+                    cx.reporter.unless_cancelled(missing::advice(&cx.setup.hub, catalog, tool, preview)).await
+            {
+                output.advice = advice.text;
+                report.has_lead = advice.has_same_name;
+            }
+        }
+        self.record(call, output, room, change).map(|()| report)
+    }
+
+    /// Records the host's own answer to a call that has not run.
+    fn answer(&mut self, call: &ToolCall, preview: &Preview, output: Output) -> Result<Report> {
+        let report = report(call, preview, &output);
+        self.record(call, output, self.room, None).map(|()| report)
+    }
+
+    fn record(&mut self, call: &ToolCall, output: Output, room: usize, change: Option<Change>) -> Result<()> {
+        let shown = if output.is_paged { room } else { usize::MAX };
+        results::record(self.conversation, &self.cx.reporter, &call.id, output, shown, change)
+    }
+}
+
+/// There is no output if an interrupt has cancelled a server's call.
+async fn execute<'a>(cx: &RunContext<'_>, pending: Pending<'a>) -> (Pending<'a>, Option<Output>) {
+    let Pending { call, target, watching, .. } = &pending;
+    let output = match target {
+        Target::Command(command) => {
+            let watching = watching.as_ref().and_then(|started| started.as_ref().ok());
+            Some(command.run(&call.id, watching, &cx.reporter).await)
+        }
+        Target::Server { tool, arguments } => {
+            let progress = |ProgressNotificationParam { progress, total, message, .. }| {
+                let done = total.map_or(progress.to_string(), |total| format!("{progress} of {total}"));
+                cx.reporter.progress(format!("{}: {}", call.name, message.unwrap_or(done)));
+            };
+            let run =
+                async { Output::of(&tool.name, cx.setup.hub.call_tool(tool, arguments.clone(), progress).await).await };
+            cx.reporter.unless_cancelled(run).await.ok()
+        }
+    };
+    (pending, output)
+}
+
+fn report(call: &ToolCall, preview: &Preview, output: &Output) -> Report {
+    let mut subject: Vec<_> = preview.files.iter().map(|file| file.uri.clone()).collect();
+    if subject.is_empty() {
+        subject = vec![call.name.clone(), serde_json::Value::from(call.arguments.clone()).to_string()];
+    }
+    Report {
+        id: call.id.clone(),
+        failure: output.failure,
+        text: clip(&output.text, REPORTED_BYTES).to_owned(),
+        digest: output.digest(),
+        has_changed: false,
+        subject,
+        has_lead: false,
+    }
+}

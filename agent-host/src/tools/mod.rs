@@ -1,0 +1,17 @@
+//! The tools on offer, and the one path that every call takes. Start at `call.rs`.
+
+pub(crate) mod blocks;
+pub(crate) mod call;
+pub(crate) mod catalog;
+mod command;
+mod conventions;
+pub(crate) mod failure;
+pub(crate) mod offer;
+pub(crate) mod output;
+pub(crate) mod own;
+mod preview;
+pub(crate) mod results;
+mod search;
+pub(crate) mod shell;
+mod target;
+pub(crate) mod watch;

@@ -1,0 +1,99 @@
+//! What is known of a call before it runs, in the form that the rules and the user decide on.
+
+use mcp_core::extension::Preview;
+use mcp_core::rmcp::model::JsonObject;
+use mcp_core::{Hub, HubTool};
+
+use super::catalog::Catalog;
+use super::command::Command;
+use super::conventions;
+use super::output::Output;
+use super::own::{HOST, RUN_COMMAND};
+use super::target::Target;
+use super::watch::{Watching, caution};
+use crate::approval::gate::Proposal;
+use crate::approval::{first_words::first_words, secrets};
+use crate::error::Result;
+use crate::{Failure, Permission, Rules};
+
+/// The files that a call names. Without them the rules on secrets cannot be kept, so an error is the call's result.
+pub(super) async fn files(hub: &Hub, target: &Target<'_>) -> Result<Preview, Output> {
+    match target {
+        Target::Command(_) => Ok(Preview::default()),
+        Target::Server { tool, arguments } if !tool.hints.preview => {
+            Ok(conventions::preview(hub, tool, arguments).await)
+        }
+        Target::Server { tool, arguments } => hub
+            .preview(tool, arguments.clone(), false)
+            .await
+            .map_err(|error| Output::failed(Failure::Server, format!("This call was not run: {error}"))),
+    }
+}
+
+/// What the call would do, for the user to read.
+pub(super) async fn effect(hub: &Hub, target: &Target<'_>, known: &Preview) -> Option<String> {
+    match target {
+        Target::Server { tool, arguments } if tool.hints.preview => {
+            let effect = hub.preview(tool, arguments.clone(), true).await.ok().and_then(|preview| preview.effect);
+            effect.or_else(|| conventions::of_edits(arguments))
+        }
+        _ => known.effect.clone(),
+    }
+}
+
+/// What the user must know before a call runs. `watching` is there for a call that is watched.
+pub(super) fn cautions(target: &Target, watching: Option<&Result<Watching>>) -> Vec<String> {
+    let mut cautions = match target {
+        Target::Command(command) => command.confinement(watching.and_then(|started| started.as_ref().ok())).cautions,
+        Target::Server { .. } => Vec::new(),
+    };
+    cautions.extend(watching.and_then(caution));
+    cautions
+}
+
+pub(super) fn proposal(
+    rules: &Rules,
+    catalog: &Catalog,
+    target: &Target,
+    preview: &Preview,
+    watching: Option<&Result<Watching>>,
+) -> Proposal {
+    let proposal = match target {
+        Target::Server { tool, arguments } => for_tool(rules, catalog, tool, arguments, preview),
+        Target::Command(command) => for_command(rules, command, watching.and_then(|started| started.as_ref().ok())),
+    };
+    Proposal { cautions: cautions(target, watching), ..proposal }
+}
+
+fn for_tool(rules: &Rules, catalog: &Catalog, tool: &HubTool, arguments: &JsonObject, preview: &Preview) -> Proposal {
+    let name = tool.own_names().last().unwrap_or_default().to_owned();
+    // A server that previews says where its paths lead. Any text for another may name a file, as in a command or a URI.
+    let secrets = match tool.hints.preview {
+        true => preview.files.iter().filter(|file| file.is_secret).map(|file| file.path.clone()).collect(),
+        false => secrets::in_arguments(arguments),
+    };
+    Proposal {
+        server: tool.server.clone(),
+        name: catalog.standard_name(tool).to_owned(),
+        is_allowed: rules.allows(tool),
+        permission: Permission::Tool { server: tool.server.clone(), name },
+        secrets,
+        cautions: Vec::new(),
+    }
+}
+
+fn for_command(rules: &Rules, command: &Command, watching: Option<&Watching>) -> Proposal {
+    let line = &command.line;
+    let confinement = command.confinement(watching);
+    let mut secrets = if confinement.is_kept_from_secrets { Vec::new() } else { secrets::in_text(line) };
+    secrets.extend(confinement.exposed);
+    Proposal {
+        server: HOST.to_owned(),
+        name: RUN_COMMAND.to_owned(),
+        is_allowed: rules.allows_commands,
+        permission: first_words(line)
+            .map_or_else(|| Permission::Command { line: line.clone() }, |words| Permission::FirstWords { words }),
+        secrets,
+        cautions: Vec::new(),
+    }
+}

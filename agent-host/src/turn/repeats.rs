@@ -1,0 +1,161 @@
+//! Which calls are held back: repeats, and changes that may rest on a call that failed.
+//!
+//! Each gets a result that says so, and the model can insist with `repeat_call`.
+
+use llm_backend::ToolCall;
+
+use super::calls::{Call, CallKind, Planned, Policy, Report, Verdict};
+
+const TWIN: &str = "This same call is in your reply twice, and ran once. \
+    Only if the user wants it done twice, call repeat_call.";
+const DONE: &str = "This same call is done already, so it was not run again. Go on, or answer. \
+    Only if the user wants it done once more, call repeat_call.";
+const FAILED: &str = "This same call has just failed, so it was not run again. Answer, or try something else.";
+const AFTER_A_FAILURE: &str =
+    "This call was not run, because the one before it failed. Make it again if it still fits.";
+const NOTHING_HELD: &str = "No call has just been held back, so there is none to repeat.";
+
+/// One call, and what came of it in the replies in a row that made the very same calls.
+struct Streak {
+    call: ToolCall,
+    /// The digest of its last result, and whether that was a failure.
+    last: Option<(u64, bool)>,
+    /// It has given the same result twice in a row.
+    is_stalled: bool,
+    is_insisted_on: bool,
+}
+
+pub(super) struct Repeats {
+    policy: Policy,
+    /// How many replies in a row have brought nothing new, and whether this one has been counted.
+    idle_replies: usize,
+    is_counted: bool,
+    streaks: Vec<Streak>,
+    /// The calls of this reply so far, and the tools of those that failed.
+    made: Vec<ToolCall>,
+    failed_tools: Vec<String>,
+    /// The last call that was held back in this reply, and in the one before.
+    held: Option<Call>,
+    held_before: Option<Call>,
+}
+
+fn is_same(a: &ToolCall, b: &ToolCall) -> bool {
+    a.name == b.name && a.arguments == b.arguments
+}
+
+impl Repeats {
+    pub fn new(policy: Policy) -> Self {
+        Self {
+            policy,
+            idle_replies: 0,
+            is_counted: false,
+            streaks: Vec::new(),
+            made: Vec::new(),
+            failed_tools: Vec::new(),
+            held: None,
+            held_before: None,
+        }
+    }
+
+    /// Any other call in between may have changed what a call does, so only the very same calls go on with a streak.
+    pub fn begin_reply(&mut self, calls: &[Call]) {
+        self.is_counted = false;
+        self.made.clear();
+        self.failed_tools.clear();
+        self.held_before = self.held.take();
+        let mut distinct = Vec::<&ToolCall>::new();
+        for Call { call, .. } in calls.iter().filter(|call| call.kind != CallKind::Repeat) {
+            if distinct.iter().all(|other| !is_same(other, call)) {
+                distinct.push(call);
+            }
+        }
+        let goes_on = distinct.len() == self.streaks.len()
+            && distinct.iter().zip(&self.streaks).all(|(call, streak)| is_same(call, &streak.call));
+        if !goes_on && !distinct.is_empty() {
+            let new =
+                |call: &ToolCall| Streak { call: call.clone(), last: None, is_stalled: false, is_insisted_on: false };
+            self.idle_replies = 0;
+            self.streaks = distinct.into_iter().map(new).collect();
+        }
+    }
+
+    fn streak(&mut self, call: &ToolCall) -> Option<&mut Streak> {
+        self.streaks.iter_mut().find(|streak| is_same(&streak.call, call))
+    }
+
+    pub fn plan(&mut self, Call { call, kind }: Call) -> Planned {
+        if kind == CallKind::Repeat {
+            return self.insist(call);
+        }
+        let verdict = self.verdict(&call, kind);
+        self.made.push(call.clone());
+        if matches!(verdict, Verdict::Hold(_)) {
+            self.held = Some(Call { call: call.clone(), kind });
+            self.count_as_idle();
+        }
+        Planned { call, kind, verdict }
+    }
+
+    /// The held call runs as it was written, under the id of the one that insists.
+    fn insist(&mut self, insisting: ToolCall) -> Planned {
+        let Some(Call { mut call, kind }) = self.held_before.take() else {
+            self.count_as_idle();
+            return Planned { call: insisting, kind: CallKind::Repeat, verdict: Verdict::Hold(NOTHING_HELD) };
+        };
+        // A small model may call whatever a result names, so it is taken at its word for this one call alone.
+        if !self.policy.is_checked
+            && let Some(streak) = self.streak(&call)
+        {
+            streak.is_insisted_on = true;
+            self.idle_replies = 0;
+        }
+        call.id = insisting.id;
+        Planned { call, kind, verdict: Verdict::Run { previous: None } }
+    }
+
+    fn verdict(&mut self, call: &ToolCall, kind: CallKind) -> Verdict {
+        let is_strict = self.policy.is_strict_on_repeats;
+        let runs_once = is_strict && kind.is_plain() && !kind.reads_only();
+        let is_made = self.made.iter().any(|other| is_same(other, call));
+        if self.made.last().is_some_and(|last| is_same(last, call)) || (runs_once && is_made) {
+            return Verdict::Hold(TWIN);
+        } else if runs_once && self.failed_tools.iter().any(|tool| *tool != call.name) {
+            // The same work on another file does not rest on the first.
+            return Verdict::Hold(AFTER_A_FAILURE);
+        }
+        let streak = self.streak(call).filter(|streak| !is_made && !streak.is_insisted_on);
+        let Some((streak, (digest, has_failed))) = streak.and_then(|streak| streak.last.map(|last| (streak, last)))
+        else {
+            return Verdict::Run { previous: None };
+        };
+        let is_spent = runs_once || (streak.is_stalled && !kind.reads_only());
+        if is_spent || (is_strict && has_failed) {
+            return Verdict::Hold(if has_failed { FAILED } else { DONE });
+        }
+        Verdict::Run { previous: Some(digest) }
+    }
+
+    /// Takes in a call that has run.
+    pub fn note(&mut self, planned: &Planned, report: &Report) {
+        if report.failure.is_some() {
+            self.failed_tools.push(planned.call.name.clone());
+        }
+        if let Some(streak) = self.streak(&planned.call) {
+            streak.is_stalled = streak.last.is_some_and(|(digest, _)| digest == report.digest);
+            streak.last = Some((report.digest, report.failure.is_some()));
+        }
+        // Another server's tool may be asked again and again until its job ends.
+        if planned.verdict == (Verdict::Run { previous: Some(report.digest) }) && planned.kind.is_plain() {
+            self.count_as_idle();
+        }
+    }
+
+    fn count_as_idle(&mut self) {
+        self.idle_replies += usize::from(!std::mem::replace(&mut self.is_counted, true));
+    }
+
+    /// Whether the next reply must be an answer.
+    pub fn is_going_in_circles(&self) -> bool {
+        self.policy.is_strict_on_repeats && self.idle_replies > 1
+    }
+}

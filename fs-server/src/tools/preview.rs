@@ -1,0 +1,59 @@
+//! What a call would touch and do, for a host that must decide whether it may run.
+
+use mcp_core::extension::{Access, Preview, PreviewRequest, PreviewedFile};
+use serde_json::Value;
+
+use super::spec::{PathUse, Spec};
+use crate::call::Call;
+use crate::confinement::spelling::uri;
+use crate::confinement::{Intent, Place, read_at};
+use crate::os;
+use crate::secrets::{KEY_SAMPLE_BYTES, is_private_key, is_secret_name};
+use crate::walk::{Expansion, is_glob};
+
+pub(crate) fn of(call: &Call, spec: &Spec, request: PreviewRequest) -> Preview {
+    // The call itself will have its arguments checked and converted in this way.
+    let checked = tool_schema::Checker::new(&spec.tool.input_schema).check(request.arguments.clone());
+    let arguments = checked.unwrap_or(request.arguments);
+    let appends = arguments.get("append") == Some(&Value::Bool(true));
+    let mut preview = Preview::default();
+    for (key, usage) in spec.paths {
+        let usage = if *usage == PathUse::Writes && appends { PathUse::Makes } else { *usage };
+        let paths = match arguments.get(*key) {
+            Some(Value::Array(paths)) => &paths[..],
+            one => one.map(std::slice::from_ref).unwrap_or_default(),
+        };
+        preview.files.extend(paths.iter().filter_map(|path| file(call, path.as_str()?, usage)));
+    }
+    let describe = spec.describe.as_ref().filter(|_| request.effect);
+    preview.effect = describe.and_then(|describe| describe(call, arguments).ok());
+    preview
+}
+
+/// `None` if the path may not be used.
+fn file(call: &Call, typed: &str, usage: PathUse) -> Option<PreviewedFile> {
+    let entry = call.confinement.resolve(typed, Intent::ReadEntry).ok()?;
+    // A link that leads outside can still be moved or deleted.
+    let target = call.confinement.resolve(typed, Intent::Read).ok();
+    let target = target.as_ref().unwrap_or(&entry);
+    let has_content = target.meta.as_ref().is_some_and(|meta| meta.is_file() && meta.len() > 0);
+    let access = match usage {
+        PathUse::Reads => Access::Read,
+        PathUse::Writes if has_content => Access::Overwrite,
+        PathUse::Changes | PathUse::Makes | PathUse::Writes => Access::Change,
+    };
+    let mut file = PreviewedFile::new(call.confinement.brief(&entry.path), uri(&target.path), access);
+    file.is_missing = matches!(usage, PathUse::Reads | PathUse::Changes) && entry.meta.is_none() && !is_glob(&entry);
+    file.is_secret = is_secret_name(&entry.path) || holds_secrets(target) || matches_a_secret(call, &entry);
+    Some(file)
+}
+
+fn holds_secrets(place: &Place) -> bool {
+    let start = || read_at(&place.file(os::Access::Read).ok()?.0, 0, KEY_SAMPLE_BYTES as u64).ok();
+    is_secret_name(&place.path) || start().is_some_and(|start| is_private_key(&start))
+}
+
+fn matches_a_secret(call: &Call, glob: &Place) -> bool {
+    let found = is_glob(glob).then(|| Expansion::of(call.confinement, call.task, glob).ok()).flatten();
+    found.is_some_and(|found| found.paths.iter().any(|path| is_secret_name(path)))
+}
