@@ -53,6 +53,7 @@ const ANSWER: MultipleChoice<Answered> = MultipleChoice {
         ("Which glaze do you mean?", "question"),
         ("C'est fait.", "changed"),
         ("950", "fact"),
+        ("It is 1,220 degrees.", "fact"),
         ("Open kiln.ini, and look under bisque.", "fact"),
     ],
 };

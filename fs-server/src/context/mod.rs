@@ -133,7 +133,8 @@ fn source(call: &Call, query: &str, name_bytes: usize, passage_bytes: usize) -> 
     source.withheld = secrets.map(|file| file.path.clone()).take(MAX_NEAREST).collect();
     source.entries = listed;
     source.unlisted = unlisted;
-    source.absent = absent;
+    // Beside a file that is there, a name that is not may well be that of its copy, or its new one.
+    source.absent = if named.is_empty() { absent } else { Vec::new() };
     source.passages = passages;
     source.is_partial = is_partial;
     Ok(source)

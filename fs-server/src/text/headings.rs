@@ -52,22 +52,27 @@ fn extent(lines: &[&str], index: usize) -> Range<usize> {
 }
 
 /// For each line, whether it stands under `heading`. A heading with that very name beats those that hold its words.
+/// Where there is none, it may be the label at the start of a row.
 pub(super) fn under(lines: &[&str], heading: &str) -> Vec<bool> {
     let wanted = name(heading).to_lowercase();
+    let names: Vec<_> = lines.iter().map(|line| name(line).to_lowercase()).collect();
     let marked = |is_meant: &dyn Fn(&str) -> bool| {
         let mut marks = vec![false; lines.len()];
-        let mut found = false;
-        for (index, line) in lines.iter().enumerate() {
-            if !marks[index] && is_meant(&name(line).to_lowercase()) {
-                found = true;
+        for (index, name) in names.iter().enumerate() {
+            if !marks[index] && is_meant(name) {
                 marks[extent(lines, index)].fill(true);
             }
         }
-        found.then_some(marks)
+        marks
     };
-    marked(&|name| !wanted.is_empty() && name == wanted)
-        .or_else(|| marked(&|name| !wanted.is_empty() && words::has(name, &wanted)))
-        .unwrap_or_else(|| vec![false; lines.len()])
+    let is_label = |name: &String| name.starts_with(&wanted) && words::stands_alone(name, 0..wanted.len());
+    if wanted.is_empty() {
+        return vec![false; lines.len()];
+    } else if names.contains(&wanted) {
+        return marked(&|name| name == wanted);
+    }
+    let marks = marked(&|name| words::has(name, &wanted));
+    if marks.contains(&true) { marks } else { names.iter().map(is_label).collect() }
 }
 
 /// The nearest line above the one at `index` that may be its heading.

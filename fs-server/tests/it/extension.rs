@@ -41,6 +41,15 @@ fn context_shows_only_what_the_named_tools_could() {
 }
 
 #[test]
+fn a_name_is_called_absent_only_where_the_query_names_no_file_that_exists() {
+    let world = World::new();
+    world.put("a.txt", "");
+    let mut client = world.serve();
+    let mut absent = |query| context(&mut client, &["list_directory"], query)[0]["absent"].clone();
+    assert_eq!([absent("Read b.txt"), absent("Rename a.txt to b.txt")], [json!(["b.txt"]), json!([])]);
+}
+
+#[test]
 fn a_missing_path_gives_those_like_it() {
     let world = World::new();
     for name in ["2024/invoice.txt", "invoices.txt", "other.txt"] {

@@ -92,6 +92,7 @@ fn a_heading_picks_the_occurrence_under_it_in_any_format() {
             "{\n \"prod\": {\n  x=1\n },\n \"dev\": {\n  x=1\n }\n}",
             "{\n \"prod\": {\n  x=2\n },\n \"dev\": {\n  x=1\n }\n}",
         ),
+        ("dev,x=1,prod\nprod,x=1\nproduct,x=1\n", "dev,x=1,prod\nprod,x=2\nproduct,x=1\n"),
         ("Dev:\nx=1\nProd:\nx=1\n\nx=1", "Dev:\nx=1\nProd:\nx=2\n\nx=1"),
     ] {
         assert_eq!(edited(before, "replace_text", json!({"old": "x=1", "new": "x=2", "heading": "prod"})), after);

@@ -12,14 +12,15 @@ use crate::tools::write::Mode;
 use crate::tools::{edit, replace, write};
 use crate::walk::is_glob;
 
+// A small model gives the heading far more often where that comes before the text.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub(super) struct ReplaceText {
     path: String,
+    /// The section that old is in, if it is in other sections too
+    heading: Option<String>,
     old: String,
     new: String,
-    /// Only if old occurs more than once: the heading or key above the right one
-    heading: Option<String>,
     /// Only if old occurs more than once: the right line
     line_number: Option<usize>,
     /// Only if every occurrence is to change
@@ -30,10 +31,10 @@ pub(super) struct ReplaceText {
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub(super) struct RemoveLine {
     path: String,
+    /// The section that the line is in, if it is in other sections too
+    heading: Option<String>,
     /// All of the line's text
     line: String,
-    /// Only if the line occurs more than once: the heading above the right one
-    heading: Option<String>,
     /// Only if the line occurs more than once
     line_number: Option<usize>,
 }

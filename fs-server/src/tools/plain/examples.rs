@@ -3,8 +3,6 @@
 use mcp_core::extension::{Example, Passage};
 use serde_json::{Value, json};
 
-const KILN: (&str, &str) = ("kiln.ini", "[bisque]\nheat = 950\nhold = 20\n[glaze]\nheat = 1220\nhold = 20\n");
-
 fn example(request: &str, arguments: Value, result: &str) -> Example {
     let mut example = Example::default();
     example.request = request.to_owned();
@@ -38,13 +36,15 @@ pub(super) fn search_text() -> Example {
 }
 
 pub(super) fn replace_text() -> Example {
-    let arguments = json!({"path": "kiln.ini", "old": "heat = 950", "new": "heat = 980"});
-    showing(KILN, example("The bisque should go to 980.", arguments, "Done: modified kiln.ini."))
+    let arguments = json!({"path": "cone.rb", "old": "MAX_HEAT = 1300", "new": "MAX_HEAT = 1280"});
+    let example = example("The highest heat should be 1280.", arguments, "Done: modified cone.rb.");
+    showing(("cone.rb", "MAX_HEAT = 1300\nputs MAX_HEAT / 2\n"), example)
 }
 
 pub(super) fn replace_text_under_a_heading() -> Example {
-    let arguments = json!({"path": "kiln.ini", "old": "hold = 20", "new": "hold = 25", "heading": "glaze"});
-    example("Hold the glaze firing for 25.", arguments, "Done: modified kiln.ini.")
+    let arguments = json!({"path": "kiln.ini", "heading": "glaze", "old": "hold = 20", "new": "hold = 25"});
+    let example = example("Hold the glaze firing for 25.", arguments, "Done: modified kiln.ini.");
+    showing(("kiln.ini", "[bisque]\nheat = 950\nhold = 20\n[glaze]\nheat = 1220\nhold = 20\n"), example)
 }
 
 pub(super) fn replace_in_all_files() -> Example {

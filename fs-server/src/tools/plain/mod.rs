@@ -42,7 +42,7 @@ pub(super) fn all() -> Vec<Spec> {
             .example(examples::replace_text())
             .example(examples::replace_text_under_a_heading()),
         narrowing("replace_in_all_files", edits::replace_in_all_files, REPLACE, "Replace a word wherever it is used, in all files at once.")
-            .purpose("rename something in the code or text everywhere")
+            .purpose("rename a function, a name or a word everywhere")
             .example(examples::replace_in_all_files()),
         narrowing("append_line", edits::append_line, WRITE, "Add a line to the end of a file.")
             .purpose("add an item to a list")
