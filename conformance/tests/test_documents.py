@@ -296,3 +296,14 @@ def test_an_edit_lands_where_it_was_meant_or_is_refused():
         edit("Date 2020", "Date 2020 signed")
     convert("txt:Text", "a.docx")
     assert "signed" in Path("a.txt").read_text()
+
+
+def test_a_heading_picks_one_of_two_equal_paragraphs():
+    lease = docx.Document()
+    for flat in "AB":
+        lease.add_heading(f"Flat {flat}")
+        lease.add_paragraph("Rent is 900")
+    lease.save("lease.docx")
+    with sdk("fs-server", ".", "--tools", "plain") as call:
+        call("replace_text", path="lease.docx", heading="Flat B", old="900", new="950")
+    assert [each.text for each in docx.Document("lease.docx").paragraphs][1::2] == ["Rent is 900", "Rent is 950"]

@@ -141,3 +141,12 @@ def test_a_tier_without_undo_change_is_told_so_and_how_else_to_undo(endpoint, be
     done = run("agent-host", *endpoint(ADD, "Done.").flags, "--config", servers, "--yes", code=1, input="Add jam\n/undo\n")
     run("fs-server", "undo", re.search(r"`fs-server undo (\w+)`", done.stderr)[1])
     assert Path("list.txt").read_text() == "tea\n"
+
+
+def test_a_rule_holds_for_a_plain_tool_whose_standard_one_the_gateway_does_not_list(endpoint, behind_gateway):
+    put("list.txt", "tea\n")
+    model = endpoint(calls(("delete_file", {"path": "list.txt"})), "Done.")
+    servers = behind_gateway(files=["fs-server", Path.cwd(), "--tools", "plain"])
+    run("agent-host", "run", *model.flags, "--config", servers, "--yes", "--deny", "delete_path", "Go")
+    assert "delete_file" not in offered(model)
+    assert Path("list.txt").exists()

@@ -11,7 +11,7 @@ pub enum Error {
     #[error("Access denied: {0}")]
     Denied(String),
     /// Nothing exists at this path.
-    #[error("Not found: {}. Use list_directory or search_files to find the right path.", .0.display())]
+    #[error("Not found: {}. List or search the folder to find the right path.", .0.display())]
     NotFound(PathBuf),
     /// The request cannot be carried out as it stands. Nothing was changed.
     #[error("{0}")]

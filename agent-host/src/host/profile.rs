@@ -1,4 +1,4 @@
-//! What help a model gets, and how much it is given to read. No other file asks what kind of model it is.
+//! What help a model gets, and how much it is given to read. No other file decides that.
 
 use llm_backend::{Location, Model, Request, Thinking};
 

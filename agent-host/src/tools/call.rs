@@ -106,7 +106,7 @@ impl<'a> Caller<'a> {
     /// Announces the call, and finds where it goes. The error is the host's own answer to it.
     fn resolve(&mut self, Planned { call, verdict, .. }: &Planned) -> Result<Pending<'a>, Output> {
         let resolved = match verdict {
-            Verdict::Hold(why) => Err(Output::failed(Failure::Barred, *why)),
+            Verdict::Hold(why) => Err(Output::failed(Failure::Barred, why.text())),
             Verdict::Run { previous } => target::resolve(self.cx, self.catalog, self.conversation, call, self.room)
                 .map(|found| (found, *previous)),
         };

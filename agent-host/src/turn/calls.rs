@@ -57,8 +57,44 @@ pub(crate) struct Planned {
 pub(crate) enum Verdict {
     /// `previous` is the digest of its last result, if it repeats the reply before.
     Run { previous: Option<u64> },
-    /// It is not run, and this is its result.
-    Hold(&'static str),
+    /// It is not run.
+    Hold(Hold),
+}
+
+/// Why a call is held back.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Hold {
+    Twin,
+    Done,
+    Failed,
+    AfterAFailure,
+    NothingHeld,
+}
+
+impl Hold {
+    /// Whether `repeat_call` runs it. A change that may rest on a failed one must be written out again.
+    pub fn is_open_to_insisting(self) -> bool {
+        matches!(self, Self::Twin | Self::Done | Self::Failed)
+    }
+
+    /// The call's result.
+    pub fn text(self) -> &'static str {
+        match self {
+            Self::Twin => {
+                "This same call is in your reply twice, and ran once. \
+                 Only if the user wants it done twice, call repeat_call."
+            }
+            Self::Done => {
+                "This same call is done already, so it was not run again. Go on, or answer. \
+                 Only if the user wants it done once more, call repeat_call."
+            }
+            Self::Failed => "This same call has just failed, so it was not run again. Answer, or try something else.",
+            Self::AfterAFailure => {
+                "This call was not run, because the one before it failed. Make it again if it still fits."
+            }
+            Self::NothingHeld => "No call has just been held back, so there is none to repeat.",
+        }
+    }
 }
 
 /// How a call ended.

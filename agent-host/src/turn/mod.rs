@@ -11,6 +11,7 @@ mod tests;
 
 use std::collections::VecDeque;
 
+use calls::Hold;
 pub(crate) use calls::{Call, CallKind, Planned, Policy, Report, Verdict};
 use llm_backend::{Finish, InvalidCall, Reply, ToolChoice};
 use objection::Objections;
@@ -197,9 +198,13 @@ impl Turn {
     fn on_reports(&mut self, reports: &[Report]) -> Step {
         for planned in std::mem::take(&mut self.running) {
             let report = reports.iter().find(|report| report.id == planned.call.id);
-            if let Some(report) = report.filter(|_| matches!(planned.verdict, Verdict::Run { .. })) {
-                self.repeats.note(&planned, report);
-                self.record.note(&planned, report);
+            match (&planned.verdict, report) {
+                (Verdict::Run { .. }, Some(report)) => {
+                    self.repeats.note(&planned, report);
+                    self.record.note(&planned, report);
+                }
+                (Verdict::Hold(Hold::AfterAFailure), _) => self.record.note_held_change(&planned),
+                _ => {}
             }
         }
         self.next_calls()
@@ -246,7 +251,7 @@ impl Turn {
     /// How the turn stands. It is also how one ends that fails or is interrupted.
     pub fn ending(&self) -> Ending {
         let has_changed = self.record.has_changed();
-        let is_only_claimed = self.objections.has_met_a_false_claim() && !has_changed;
+        let lacks_change = self.objections.asked() == Some(Asked::Change) && !has_changed;
         Ending {
             answer: self.answer.clone(),
             stop: None,
@@ -256,7 +261,7 @@ impl Turn {
                 self.objections.asked().map(|asked| asked == Asked::Change)
             },
             has_changed,
-            obstacle: self.record.obstacle().or_else(|| is_only_claimed.then(|| "it changed nothing".to_owned())),
+            obstacle: self.record.obstacle().or_else(|| lacks_change.then(|| "it changed nothing".to_owned())),
         }
     }
 }

@@ -141,9 +141,4 @@ impl Objections {
         };
         Some((note, if is_forced { ToolChoice::Required } else { ToolChoice::Auto }))
     }
-
-    /// Whether a change was asked for, and an answer claimed it before there was one.
-    pub fn has_met_a_false_claim(&self) -> bool {
-        self.raised.contains(&Fault::ClaimsChange)
-    }
 }

@@ -47,6 +47,12 @@ impl Record {
         }
     }
 
+    /// Takes in a change that was not run, since the call before it failed.
+    pub fn note_held_change(&mut self, Planned { call, .. }: &Planned) {
+        self.has_tried_a_change = true;
+        self.last_failure.get_or_insert_with(|| format!("its call of {} was not run, since another failed", call.name));
+    }
+
     pub fn has_called(&self) -> bool {
         self.has_called
     }

@@ -1,19 +1,12 @@
 //! Which calls are held back: repeats, and changes that may rest on a call that failed.
 //!
-//! Each gets a result that says so, and the model can insist with `repeat_call`.
+//! Each gets a result that says so, and how the model can insist.
+
+use std::collections::VecDeque;
 
 use llm_backend::ToolCall;
 
-use super::calls::{Call, CallKind, Planned, Policy, Report, Verdict};
-
-const TWIN: &str = "This same call is in your reply twice, and ran once. \
-    Only if the user wants it done twice, call repeat_call.";
-const DONE: &str = "This same call is done already, so it was not run again. Go on, or answer. \
-    Only if the user wants it done once more, call repeat_call.";
-const FAILED: &str = "This same call has just failed, so it was not run again. Answer, or try something else.";
-const AFTER_A_FAILURE: &str =
-    "This call was not run, because the one before it failed. Make it again if it still fits.";
-const NOTHING_HELD: &str = "No call has just been held back, so there is none to repeat.";
+use super::calls::{Call, CallKind, Hold, Planned, Policy, Report, Verdict};
 
 /// One call, and what came of it in the replies in a row that made the very same calls.
 struct Streak {
@@ -34,9 +27,11 @@ pub(super) struct Repeats {
     /// The calls of this reply so far, and the tools of those that failed.
     made: Vec<ToolCall>,
     failed_tools: Vec<String>,
-    /// The last call that was held back in this reply, and in the one before.
-    held: Option<Call>,
-    held_before: Option<Call>,
+    /// The repeats that were held back in this reply, and those from before it that the model may still insist on.
+    held: Vec<Call>,
+    held_before: VecDeque<Call>,
+    /// Whether the last reply did nothing else.
+    only_insisted: bool,
 }
 
 fn is_same(a: &ToolCall, b: &ToolCall) -> bool {
@@ -52,8 +47,9 @@ impl Repeats {
             streaks: Vec::new(),
             made: Vec::new(),
             failed_tools: Vec::new(),
-            held: None,
-            held_before: None,
+            held: Vec::new(),
+            held_before: VecDeque::new(),
+            only_insisted: false,
         }
     }
 
@@ -62,7 +58,10 @@ impl Repeats {
         self.is_counted = false;
         self.made.clear();
         self.failed_tools.clear();
-        self.held_before = self.held.take();
+        if !std::mem::replace(&mut self.only_insisted, calls.iter().all(|call| call.kind == CallKind::Repeat)) {
+            self.held_before.clear();
+        }
+        self.held_before.extend(self.held.drain(..));
         let mut distinct = Vec::<&ToolCall>::new();
         for Call { call, .. } in calls.iter().filter(|call| call.kind != CallKind::Repeat) {
             if distinct.iter().all(|other| !is_same(other, call)) {
@@ -89,8 +88,10 @@ impl Repeats {
         }
         let verdict = self.verdict(&call, kind);
         self.made.push(call.clone());
-        if matches!(verdict, Verdict::Hold(_)) {
-            self.held = Some(Call { call: call.clone(), kind });
+        if let Verdict::Hold(why) = verdict {
+            if why.is_open_to_insisting() {
+                self.held.push(Call { call: call.clone(), kind });
+            }
             self.count_as_idle();
         }
         Planned { call, kind, verdict }
@@ -98,9 +99,9 @@ impl Repeats {
 
     /// The held call runs as it was written, under the id of the one that insists.
     fn insist(&mut self, insisting: ToolCall) -> Planned {
-        let Some(Call { mut call, kind }) = self.held_before.take() else {
+        let Some(Call { mut call, kind }) = self.held_before.pop_front() else {
             self.count_as_idle();
-            return Planned { call: insisting, kind: CallKind::Repeat, verdict: Verdict::Hold(NOTHING_HELD) };
+            return Planned { call: insisting, kind: CallKind::Repeat, verdict: Verdict::Hold(Hold::NothingHeld) };
         };
         // A small model may call whatever a result names, so it is taken at its word for this one call alone.
         if !self.policy.is_checked
@@ -118,10 +119,10 @@ impl Repeats {
         let runs_once = is_strict && kind.is_plain() && !kind.reads_only();
         let is_made = self.made.iter().any(|other| is_same(other, call));
         if self.made.last().is_some_and(|last| is_same(last, call)) || (runs_once && is_made) {
-            return Verdict::Hold(TWIN);
+            return Verdict::Hold(Hold::Twin);
         } else if runs_once && self.failed_tools.iter().any(|tool| *tool != call.name) {
             // The same work on another file does not rest on the first.
-            return Verdict::Hold(AFTER_A_FAILURE);
+            return Verdict::Hold(Hold::AfterAFailure);
         }
         let streak = self.streak(call).filter(|streak| !is_made && !streak.is_insisted_on);
         let Some((streak, (digest, has_failed))) = streak.and_then(|streak| streak.last.map(|last| (streak, last)))
@@ -130,7 +131,7 @@ impl Repeats {
         };
         let is_spent = runs_once || (streak.is_stalled && !kind.reads_only());
         if is_spent || (is_strict && has_failed) {
-            return Verdict::Hold(if has_failed { FAILED } else { DONE });
+            return Verdict::Hold(if has_failed { Hold::Failed } else { Hold::Done });
         }
         Verdict::Run { previous: Some(digest) }
     }

@@ -122,6 +122,31 @@ fn neighbouring_reads_run_together_and_each_change_alone() {
 }
 
 #[test]
+fn each_held_repeat_can_be_insisted_on_in_its_order() {
+    let mut driven = Driven::new(SMALL);
+    let (coffee, tea) = (("coffee", PLAIN_CHANGE), ("tea", PLAIN_CHANGE));
+    driven.calls(&[coffee, coffee, coffee, tea, tea]);
+    assert_eq!(driven.calls(&[REPEAT, REPEAT]), ["coffee", "coffee"]);
+    assert_eq!(driven.calls(&[REPEAT]), ["tea"]);
+}
+
+#[test]
+fn a_change_that_follows_a_failure_is_not_run_by_insisting_and_is_an_obstacle() {
+    let mut driven = Driven::new(Policy { is_checked: false, ..SMALL });
+    let failed = |_: &str| Report { failure: Some(FAILED), ..Report::default() };
+    assert_eq!(driven.calls_ending(&[("read", READ), ("delete", PLAIN_CHANGE)], failed), ["read", "-delete"]);
+    assert!(driven.turn.ending().obstacle.unwrap().contains("delete was not run"));
+    assert_eq!(driven.calls(&[REPEAT]), ["-repeat_call"]);
+}
+
+#[test]
+fn giving_up_on_a_change_is_an_obstacle() {
+    let mut driven = Driven::new(SMALL);
+    driven.reviewed(Asked::Change, Answered::GivesUp);
+    assert_eq!(driven.ending().obstacle.as_deref(), Some("it changed nothing"));
+}
+
+#[test]
 fn the_step_limit_ends_the_turn_after_the_last_calls_have_run() {
     let mut driven = Driven::new(Policy { max_steps: 1, ..LARGE });
     assert_eq!(driven.calls(&[("a", CHANGE)]), ["a"]);

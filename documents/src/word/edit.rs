@@ -27,6 +27,8 @@ pub struct Edit {
     pub new: String,
     /// Whether `old` may occur more than once.
     pub everywhere: bool,
+    /// Of several occurrences, the index of the one to change.
+    pub occurrence: Option<usize>,
 }
 
 /// A letter as it is compared, and the letters that it stands for.
@@ -189,7 +191,11 @@ fn apply(parts: &mut [Part], edit: &Edit, number: usize) -> Result<()> {
     let (old_words, old_structure) = without_marks(&edit.old)?;
     let (new_words, new_structure) = without_marks(&edit.new)?;
     for ([old, new], is_possible) in [(as_given, true), ([old_words, new_words], old_structure == new_structure)] {
-        let found: Vec<_> = parts.iter().map(|part| part.find(&old)).collect();
+        let mut found: Vec<_> = parts.iter().map(|part| part.find(&old)).collect();
+        let mut indices = 0..;
+        for starts in &mut found {
+            starts.retain(|_| indices.next() == edit.occurrence || edit.occurrence.is_none());
+        }
         match found.iter().map(Vec::len).sum() {
             0 => continue,
             count if count > 1 && !edit.everywhere => return Err(Error::Ambiguous(number, count)),
@@ -243,7 +249,7 @@ mod tests {
             new in "[ab<&é茶 \t]{0,12}",
         ) {
             let mut parts = [part(&[&["X".to_owned()][..], &runs, &["Y".to_owned()]].concat())];
-            let edit = Edit { old: format!("X{}", runs.concat()), new: format!("X{new}"), everywhere: false };
+            let edit = Edit { old: format!("X{}", runs.concat()), new: format!("X{new}"), everywhere: false, occurrence: None };
             apply(&mut parts, &edit, 1).unwrap();
             let text: String = parts[0].letters.iter().map(|letter| letter.value).collect();
             prop_assert_eq!(text, format!("X{new}Y\n"));

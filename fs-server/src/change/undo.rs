@@ -58,7 +58,9 @@ fn choose(scope: Scope, wanted: Wanted) -> Result<(Slot, Record)> {
             (None, Wanted::Under(folder)) => {
                 refuse!("There is no change to undo under {}. `fs-server history` lists all.", folder.display())
             }
-            (None, _) => refuse!("There is no change of yours to undo. list_changes shows all, with their ids."),
+            (None, _) => {
+                refuse!("There is no change of yours to undo. Another's needs its id, which list_changes gives.")
+            }
         };
     };
     scope.journal.exists(LOCK_WAIT)?;

@@ -80,7 +80,7 @@ impl Charset {
         } else if self.is_guess && !is_sure(existing) {
             refuse!(
                 "The file is not UTF-8, and has too little text to tell its encoding, so only ASCII can be written. \
-                 Nothing was changed. If the guess is right, call again with encoding set to {:?}.",
+                 Nothing was changed. If the guess is right, call edit_file or write_file with encoding set to {:?}.",
                 self.encoding.name()
             );
         } else if self.unit() == 2 {

@@ -29,20 +29,29 @@ pub(super) fn edited(path: &Path, old: &[u8], edits: &[Edit], task: &Task) -> Re
 }
 
 fn word(path: &Path, old: &[u8], edits: &[Edit], task: &Task) -> Result<Edited> {
-    if edits.iter().any(|edit| edit.line.is_some_and(|line| line > 0)) {
-        refuse!("A document has no fixed lines. Leave line out, and add the words around oldText.");
-    }
     let keep_waiting = || task.check().is_ok();
     let failed = |error| content::failure(path, &error);
+    // A result that cannot be read back is never written.
+    let text = |bytes: &[u8]| documents::read(bytes, &keep_waiting).map(|text| text.markdown).map_err(failed);
+    let before = text(old)?;
+    let line_of = |edit: &Edit| edit.line.filter(|line| *line > 0);
     let converted = |edit: &Edit| documents::Edit {
         old: edit.old_text.clone(),
         new: edit.new_text.clone(),
         everywhere: edit.replace_all == Some(true),
+        occurrence: line_of(edit).map(|line| {
+            let above: String = before.split_inclusive('\n').take(line - 1).collect();
+            above.matches(edit.old_text.trim()).count()
+        }),
     };
     let bytes = documents::edit_word(old, edits.iter().map(converted).collect(), &keep_waiting).map_err(failed)?;
-    // A result that cannot be read back is never written.
-    let text = |bytes: &[u8]| documents::read(bytes, &keep_waiting).map(|text| text.markdown).map_err(failed);
-    Ok(Edited { texts: [text(old)?, text(&bytes)?], bytes })
+    let after = text(&bytes)?;
+    if edits.iter().any(|edit| line_of(edit).is_some())
+        && apply_edits(before.as_bytes(), Charset::UTF_8, edits, task)? != after.as_bytes()
+    {
+        refuse!("That line cannot be told from another in this document. Give more of the words around the text.");
+    }
+    Ok(Edited { texts: [before, after], bytes })
 }
 
 /// Text that is not in the cells is looked for in the JSON, which must stay a notebook.

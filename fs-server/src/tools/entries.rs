@@ -22,6 +22,9 @@ pub(super) struct Transfer {
     pub source: String,
     /// The new path, including the name. For a glob, a folder
     pub destination: String,
+    /// The caller has said that the destination is a file's name, so it gets no note on a lost extension.
+    #[serde(skip)]
+    pub is_named: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -90,7 +93,7 @@ struct Route {
 type Pairs = Vec<(PathBuf, PathBuf)>;
 
 impl Route {
-    fn new(call: &Call, Transfer { source, destination }: &Transfer, intent: Intent) -> Result<Self> {
+    fn new(call: &Call, Transfer { source, destination, .. }: &Transfer, intent: Intent) -> Result<Self> {
         let typed = source.clone();
         let source = call.confinement.resolve(source, intent)?;
         if is_glob(&source) {
@@ -111,8 +114,8 @@ impl Route {
     }
 
     /// A model that moves `a.pdf` to a missing `Receipts` has made a file, and takes it for a folder.
-    fn lost_extension(&self, call: &Call) -> Option<String> {
-        let own = extension(&self.source.name).filter(|_| self.source.kind() == Some(Kind::File))?;
+    fn lost_extension(&self, call: &Call, given: &Transfer) -> Option<String> {
+        let own = extension(&self.source.name).filter(|_| self.source.kind() == Some(Kind::File) && !given.is_named)?;
         let name = one_line(call.confinement.brief(&self.destination.path));
         extension(&self.destination.name).is_none().then(|| {
             format!(
@@ -175,7 +178,7 @@ pub(super) fn rename(call: &Call, given: Transfer) -> Result<Reply> {
         changer.commit()?,
         Reply::new(transfer_report(call, "moved", &given, &route, &pairs))
             .noting(notes)
-            .noting(route.lost_extension(call)),
+            .noting(route.lost_extension(call, &given)),
     ))
 }
 
@@ -190,7 +193,7 @@ pub(super) fn copy(call: &Call, given: Transfer) -> Result<Reply> {
         changer.commit()?,
         Reply::new(transfer_report(call, "copied", &given, &route, &pairs))
             .noting(notes)
-            .noting(route.lost_extension(call)),
+            .noting(route.lost_extension(call, &given)),
     ))
 }
 
@@ -239,7 +242,7 @@ fn describe_transfer(call: &Call, verb: &str, given: Transfer) -> Result<String>
     let route = Route::new(call, &given, Intent::ReadEntry)?;
     let (pairs, _) = route.pairs(call)?;
     let rows = rows(call, &pairs).map(|row| format!("{verb} {row}"));
-    Ok(rows.chain(route.lost_extension(call)).map(|row| row + "\n").collect())
+    Ok(rows.chain(route.lost_extension(call, &given)).map(|row| row + "\n").collect())
 }
 
 pub(super) fn describe_move(call: &Call, given: Transfer) -> Result<String> {

@@ -324,7 +324,7 @@ fn matcher(arguments: &Arguments) -> Result<RegexMatcher> {
 
 pub(super) fn run(call: &Call, arguments: Arguments) -> Result<Reply> {
     let place = call.confinement.resolve(&arguments.path, Intent::Read)?;
-    let Found { page, notes, totals: (lines, files) } = find(call, &place, arguments, call.budget())?;
+    let Found { page, notes, totals: (lines, files) } = find(call, &place, arguments, call.budget(), Walk::notes)?;
     let mut reply = page.finish(notes);
     if files > 0 {
         reply.text += &format!("\nTotal: {lines} lines in {files} files");
@@ -336,7 +336,7 @@ pub(super) fn run(call: &Call, arguments: Arguments) -> Result<Reply> {
 pub(super) fn literal(call: &Call, folder: &Path, text: &str, budget: usize) -> Result<(Page, Vec<String>)> {
     let arguments =
         Arguments { pattern: text.to_owned(), literal: Some(true), ignore_case: Some(true), ..Arguments::default() };
-    let found = find(call, &call.confinement.follow(folder, Intent::Read)?, arguments, budget)?;
+    let found = find(call, &call.confinement.follow(folder, Intent::Read)?, arguments, budget, Walk::plain_notes)?;
     Ok((found.page, found.notes))
 }
 
@@ -347,7 +347,13 @@ struct Found {
     totals: (u64, u64),
 }
 
-fn find(call: &Call, place: &Place, arguments: Arguments, budget: usize) -> Result<Found> {
+fn find<'a>(
+    call: &'a Call,
+    place: &'a Place,
+    arguments: Arguments,
+    budget: usize,
+    notes: fn(&Walk<'a>) -> Vec<String>,
+) -> Result<Found> {
     let pool = call.pool()?;
     let matcher = matcher(&arguments)?;
     let output = arguments.output.unwrap_or_default();
@@ -390,6 +396,6 @@ fn find(call: &Call, place: &Place, arguments: Arguments, budget: usize) -> Resu
             return Err(super::read::binary(place));
         }
     }
-    let notes = grep.guessed.into_inner().into_iter().chain(walk.notes()).collect();
+    let notes = grep.guessed.into_inner().into_iter().chain(notes(&walk)).collect();
     Ok(Found { page: grep.page, notes, totals: grep.totals.into_inner() })
 }

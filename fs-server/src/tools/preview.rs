@@ -1,5 +1,7 @@
 //! What a call would touch and do, for a host that must decide whether it may run.
 
+use std::path::Path;
+
 use mcp_core::extension::{Access, Preview, PreviewRequest, PreviewedFile};
 use serde_json::Value;
 
@@ -23,7 +25,14 @@ pub(crate) fn of(call: &Call, spec: &Spec, request: PreviewRequest) -> Preview {
             Some(Value::Array(paths)) => &paths[..],
             one => one.map(std::slice::from_ref).unwrap_or_default(),
         };
-        preview.files.extend(paths.iter().filter_map(|path| file(call, path.as_str()?, usage)));
+        let whole = |typed: &str| match usage {
+            PathUse::Names => {
+                let sibling = Path::new(arguments.get("path")?.as_str()?);
+                Some(sibling.with_file_name(Path::new(typed.trim()).file_name()?).to_string_lossy().into_owned())
+            }
+            _ => Some(typed.to_owned()),
+        };
+        preview.files.extend(paths.iter().filter_map(|path| file(call, &whole(path.as_str()?)?, usage)));
     }
     let describe = spec.describe.as_ref().filter(|_| request.effect);
     preview.effect = describe.and_then(|describe| describe(call, arguments).ok());
@@ -40,7 +49,7 @@ fn file(call: &Call, typed: &str, usage: PathUse) -> Option<PreviewedFile> {
     let access = match usage {
         PathUse::Reads => Access::Read,
         PathUse::Writes if has_content => Access::Overwrite,
-        PathUse::Changes | PathUse::Makes | PathUse::Writes => Access::Change,
+        PathUse::Changes | PathUse::Makes | PathUse::Names | PathUse::Writes => Access::Change,
     };
     let mut file = PreviewedFile::new(call.confinement.brief(&entry.path), uri(&target.path), access);
     file.is_missing = matches!(usage, PathUse::Reads | PathUse::Changes) && entry.meta.is_none() && !is_glob(&entry);

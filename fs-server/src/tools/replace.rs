@@ -152,16 +152,18 @@ impl Job {
         let counter = Counter { replacement: &replacement, filter, walk: &walk, counts: Mutex::default() };
         walk.run(call.pool()?, top.folder()?, &counter)?;
         let counts = counter.counts.into_inner();
-        Ok(Self { replacement, counts, notes: walk.notes() })
+        Ok(Self {
+            replacement,
+            counts,
+            notes: if arguments.takes_whole_words { walk.plain_notes() } else { walk.notes() },
+        })
     }
 
     fn revise(&self, place: &Place) -> Result<Revision> {
         Revision::of(place, None, |body, charset| replaced(&self.replacement, body, charset)).map_err(|error| {
             let path = place.path.display();
             error.reworded(|why| {
-                format!(
-                    "No file was changed, because of {path}. Leave it out with glob, and use edit_file on it. {why}"
-                )
+                format!("No file was changed, because of {path}. Change the files one by one, or leave it out. {why}")
             })
         })
     }

@@ -40,6 +40,8 @@ pub(crate) enum PathUse {
     Changes,
     /// It puts something there, and overwrites nothing.
     Makes,
+    /// Like `Makes`, for a name in the folder of `path`.
+    Names,
     /// It replaces what is there, unless `append` is set.
     Writes,
 }

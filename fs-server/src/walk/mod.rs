@@ -167,8 +167,8 @@ impl<'a> Walk<'a> {
                 Passed::Link => "links, which are followed only when given as path",
                 Passed::Binary => "binary files",
                 Passed::Large => "files that are too large",
-                Passed::Document => "documents, which only edit_file can change",
-                Passed::Gaps => "documents' unreadable parts, such as scanned pages, which read_text_file names",
+                Passed::Document => "documents, which can only be edited one by one",
+                Passed::Gaps => "documents' unreadable parts, such as scanned pages, which a read of the file names",
             };
             format!("Skipped {count} {what}: {}{}", names.join("; "), if *count > names.len() { "; …" } else { "" })
         };
@@ -182,9 +182,17 @@ impl<'a> Walk<'a> {
 
     /// All that the caller should know was left out.
     pub fn notes(&self) -> Vec<String> {
+        self.notes_with(" Set includeIgnored to true to see them.")
+    }
+
+    /// The same, for a tool that cannot be made to include what is ignored.
+    pub fn plain_notes(&self) -> Vec<String> {
+        self.notes_with("")
+    }
+
+    fn notes_with(&self, advice: &str) -> Vec<String> {
         let ignored = self.ignored.load(Ordering::Relaxed);
-        let note =
-            format!("Skipped {ignored} ignored entries (.gitignore or .git). Set includeIgnored to true to see them.");
+        let note = format!("Skipped {ignored} ignored entries (.gitignore or .git).{advice}");
         (ignored > 0).then_some(note).into_iter().chain(self.problems()).collect()
     }
 

@@ -124,6 +124,59 @@ fn an_edit_never_lands_outside_its_scope() {
 }
 
 #[test]
+fn nothing_but_a_heading_of_that_very_name_is_a_scope() {
+    for (name, text, heading) in [
+        ("f", "[prod]\nhost=a\n[dev]\n# prod\nx=1\n", "[prod]"),
+        ("f.yaml", "# prod\ndev:\n  x=1\n", "prod"),
+        ("f", "[non-prod]\nx=1\n[production]\n", "prod"),
+        ("f", "[prod]\nhost=a\n  [dev]\n  x=1\n", "prod"),
+        ("f.md", "## C#\nx=1\n## C++\nnone\n", "## C++"),
+        ("f.md", "Prod\n====\nnone\n\nDev\n===\nx=1\n", "Prod"),
+        ("f", "# Team Bob\nBob,none\nAl,x=1\n", "Bob"),
+        ("f", "Ann-Marie,x=1\n", "Ann"),
+    ] {
+        let arguments = json!({"path": name, "heading": heading, "old": "x=1", "new": "x=2"});
+        changes_nothing(&[(name, text)], "replace_text", arguments, "It is only here");
+    }
+}
+
+#[test]
+fn a_comment_in_a_code_block_ends_no_section() {
+    let text = "# Prod\n```sh\n# install\nx=1\n```\n# Dev\nx=1\n";
+    let arguments = json!({"heading": "prod", "old": "x=1", "new": "x=2"});
+    assert_eq!(edited(text, "replace_text", arguments), text.replacen("x=1", "x=2", 1));
+}
+
+#[test]
+fn a_text_that_runs_on_into_the_next_section_is_outside_its_heading() {
+    let file = [("f", "[prod]\nhost=a\n[dev]\nport=1\n")];
+    let both = "host=a\n[dev]\nport=1";
+    changes_nothing(&file, "remove_line", json!({"path": "f", "heading": "prod", "line": both}), "not at that");
+    let arguments = json!({"path": "f", "heading": "prod", "old": both, "new": ""});
+    changes_nothing(&file, "replace_text", arguments, "not at that");
+}
+
+#[test]
+fn a_part_of_a_number_is_not_replaced() {
+    let arguments = json!({"path": "f", "old": "port=1", "new": "port=2"});
+    changes_nothing(&[("f", "port=10\n")], "replace_text", arguments.clone(), "1: port=10");
+    assert_eq!(edited("port=10\nport=1\n", "replace_text", arguments), "port=10\nport=2\n");
+}
+
+#[test]
+fn miscounted_blanks_are_forgiven_within_the_scope() {
+    let arguments = json!({"old": "a b", "new": "a c", "lineNumber": 2});
+    assert_eq!(edited("a  b\na  b\n", "replace_text", arguments), "a  b\na  c\n");
+}
+
+#[test]
+fn a_marker_that_is_given_must_be_the_lines_own() {
+    for (text, line) in [("+ 50 rent\n", "- 50 rent"), ("1. Mai\n", "15. Mai"), ("- [ ] pay\n", "- [x] pay")] {
+        changes_nothing(&[("f", text)], "remove_line", json!({"path": "f", "line": line}), "does not have");
+    }
+}
+
+#[test]
 fn unused_arguments_that_a_model_fills_in_set_no_scope() {
     let arguments = json!({"old": "a", "new": "b", "heading": "", "lineNumber": 0, "all": false});
     assert_eq!(edited("x\na\n", "replace_text", arguments), "x\nb\n");
@@ -135,6 +188,7 @@ fn a_line_is_removed_by_all_of_its_words() {
         ("oat milk\r\nMilk\r\ntea", "milk", "oat milk\r\ntea"),
         ("- [ ] pay rent\n- [ ] sweep\n", "pay rent", "- [ ] sweep\n"),
         ("1. tea\n2. jam", "jam", "1. tea\n"),
+        ("b\r\na \r\n  A", "  A", "b\r\na \r\n"),
         ("a\nb\nc\n", "a\nb\n", "c\n"),
         ("- Tea\ntea\n", "tea", "- Tea\n"),
     ] {
@@ -231,6 +285,7 @@ fn a_rename_that_could_mean_something_else_is_refused() {
         ("Receipts", "newName \"Receipts.pdf\""),
         ("scan v1.2", "newName \"scan v1.2.pdf\""),
         ("other/b.pdf", "no folder before it"),
+        ("Receipts/", "call move_into_folder"),
         ("a.pdf", "its name already"),
         ("b.pdf", "already exists"),
         ("", "must be a name"),
@@ -247,8 +302,17 @@ fn a_rename_that_could_mean_something_else_is_refused() {
 #[test]
 fn an_extension_is_dropped_when_the_call_says_so() {
     let (world, mut client) = with(&[("Dockerfile.txt", "x")]);
-    client.ok("rename_file", json!({"path": "Dockerfile.txt", "newName": "Dockerfile", "noExtension": true}));
+    let arguments = json!({"path": "Dockerfile.txt", "newName": "Dockerfile", "noExtension": true});
+    assert_eq!(client.ok("rename_file", arguments).notes, "");
     assert_eq!(world.text("Dockerfile"), "x");
+}
+
+#[test]
+fn a_preview_names_the_new_name_too() {
+    let (_world, mut client) = with(&[("app/n.txt", "x")]);
+    let call = json!({"name": "duplicate_file", "arguments": {"path": "app/n.txt", "newName": ".env"}});
+    let file = client.request("mcp-hearth/preview", call)["result"]["files"][1].take();
+    assert_eq!((&file["path"], &file["isSecret"]), (&json!("app/.env"), &json!(true)));
 }
 
 #[test]

@@ -58,9 +58,13 @@ impl ToolGlob {
         self.for_tools_of(server).any(|glob| glob.is_match(name))
     }
 
-    /// Whether it forbids that tool. A ban holds under every reading of the name.
+    /// Whether it forbids that tool. A ban holds under every reading of the name, such as a proxy's `files__delete`.
     pub fn bans(&self, server: &str, name: &str) -> bool {
-        self.grants(server, name) || self.is_match(name) || self.is_match(&format!("{server}__{name}"))
+        let own = name.rsplit_once("__").map_or(name, |(_, own)| own);
+        self.grants(server, name)
+            || self.is_match(name)
+            || self.is_match(own)
+            || self.is_match(&format!("{server}__{name}"))
     }
 
     /// Whether it can match any tool of `server`.

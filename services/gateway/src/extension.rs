@@ -21,8 +21,12 @@ pub fn listed(gateway: &Gateway, rights: &Rights, tools: Vec<HubTool>) -> Vec<To
         let mut hints = Hints::clone(&hints);
         for other in [&mut hints.narrows, &mut hints.undo].into_iter().flatten() {
             let found = usual.iter().find(|tool| tool.server == server && tool.tool.name == **other);
-            // Without its server's name, a tool that is not listed could be taken for another server's.
-            *other = found.map_or_else(|| format!("{server}__{other}"), |tool| tool.name.clone());
+            if let Some(tool) = found {
+                other.clone_from(&tool.name);
+            } else if usual.iter().any(|tool| tool.tool.name == **other) {
+                // Without its server's name, a tool that is not listed would be taken for another server's.
+                *other = format!("{server}__{other}");
+            }
         }
         hints.attach(&mut tool);
         tool.name = String::into(name);

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use crate::call::Call;
 use crate::change::MAX_EDIT_BYTES;
 use crate::confinement::Intent;
+use crate::confinement::spelling::extension;
 use crate::error::{Result, refuse};
 use crate::text::{Edit, Scope, locate};
 use crate::tools::write::Mode;
@@ -60,14 +61,18 @@ pub(super) struct CreateFile {
     content: String,
 }
 
-/// One edit of the file at `path`, which `find` works out from its text.
-fn edit_of(call: &Call, path: String, find: impl FnOnce(&str) -> Result<Edit>) -> Result<edit::Arguments> {
+/// One edit of the file at `path`, which `find` works out from its text and its extension.
+fn edit_of(
+    call: &Call,
+    path: String,
+    find: impl FnOnce(&str, Option<&str>) -> Result<Edit>,
+) -> Result<edit::Arguments> {
     let place = call.confinement.resolve(&path, Intent::Write)?;
     if is_glob(&place) {
         refuse!("Nothing was changed: path must be one file, not a pattern.");
     }
     match crate::content::start(call, &place, MAX_EDIT_BYTES)? {
-        Some((text, true)) => Ok(edit::Arguments::one(path, find(&text)?)),
+        Some((text, true)) => Ok(edit::Arguments::one(path, find(&text, extension(&place.name))?)),
         Some(_) => Err(edit::too_large(&place)),
         None => Err(edit::binary(&place)),
     }
@@ -80,8 +85,9 @@ pub(super) fn replace_text(call: &Call, given: ReplaceText) -> Result<edit::Argu
     } else if old == new {
         refuse!("Nothing was changed: old and new are the same.");
     }
-    let scope = Scope::new(heading.as_deref(), line_number);
-    edit_of(call, path, |text| locate::replacement(text, &old, &new, scope, all == Some(true)))
+    edit_of(call, path, |text, extension| {
+        locate::replacement(text, &old, &new, Scope::new(heading.as_deref(), line_number, extension), all == Some(true))
+    })
 }
 
 pub(super) fn remove_line(call: &Call, given: RemoveLine) -> Result<edit::Arguments> {
@@ -89,7 +95,9 @@ pub(super) fn remove_line(call: &Call, given: RemoveLine) -> Result<edit::Argume
     if line.trim().is_empty() {
         refuse!("Nothing was changed: line is empty. Give the text of the line.");
     }
-    edit_of(call, path, |text| locate::removal(text, &line, Scope::new(heading.as_deref(), line_number)))
+    edit_of(call, path, |text, extension| {
+        locate::removal(text, &line, Scope::new(heading.as_deref(), line_number, extension))
+    })
 }
 
 pub(super) fn replace_in_all_files(_: &Call, given: ReplaceEverywhere) -> Result<replace::Arguments> {

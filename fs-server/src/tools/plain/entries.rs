@@ -8,7 +8,7 @@ use serde::Deserialize;
 use crate::call::Call;
 use crate::confinement::Intent;
 use crate::confinement::spelling::extension;
-use crate::error::{Result, refuse};
+use crate::error::{Error, Result, refuse};
 use crate::os::Kind;
 use crate::tools::entries::{Delete, Transfer};
 use crate::walk::is_glob;
@@ -50,13 +50,19 @@ pub(super) fn into_folder(call: &Call, IntoFolder { path, folder }: IntoFolder) 
     if target.kind().map_or(is_named_like_the_file || is_glob(&target), |kind| kind != Kind::Folder) {
         refuse!("Nothing was changed: {folder} is not the name of a folder. Give the folder alone.");
     } else if is_glob(&source) {
-        return Ok(Transfer { source: path, destination: folder });
+        return Ok(Transfer { source: path, destination: folder, is_named: false });
     }
     source.existing()?;
     if source.path.parent() == Some(&target.path) {
         refuse!("Nothing was changed: {} is in that folder already.", call.confinement.brief(&source.path));
     }
-    Ok(Transfer { source: path, destination: call.confinement.brief(&target.path.join(&source.name)) })
+    let destination = call.confinement.brief(&target.path.join(&source.name));
+    if call.confinement.resolve(&destination, Intent::WriteEntry)?.meta.is_some() {
+        return Err(Error::Exists(format!(
+            "Nothing was changed: {destination} already exists, and is never overwritten."
+        )));
+    }
+    Ok(Transfer { source: path, destination, is_named: true })
 }
 
 pub(super) fn beside_itself(call: &Call, NewName { path, new_name, no_extension }: NewName) -> Result<Transfer> {
@@ -78,16 +84,22 @@ pub(super) fn beside_itself(call: &Call, NewName { path, new_name, no_extension 
     let destination = folder.join(name);
     if destination == source.path {
         refuse!("Nothing was changed: that is its name already.");
+    } else if is_file && (new_name.trim().ends_with('/') || destination.is_dir()) {
+        refuse!(
+            "Nothing was changed: newName is a folder. To put the file there, call move_into_folder or copy_into_folder."
+        );
     } else if let (Some(own), None) = (extension(&source.name), extension(name))
         && is_file
         && no_extension != Some(true)
+        && !name.as_encoded_bytes().starts_with(b".")
     {
         refuse!(
-            "Nothing was changed: the name lacks its extension. Call again with newName \"{}.{own}\".",
+            "Nothing was changed: the name lacks its extension. Call again with newName \"{}.{own}\". \
+             Only if the user wants it to have none, set noExtension.",
             name.display()
         );
     }
-    Ok(Transfer { source: path, destination: call.confinement.brief(&destination) })
+    Ok(Transfer { source: path, destination: call.confinement.brief(&destination), is_named: true })
 }
 
 pub(super) fn delete_file(_: &Call, DeleteFile { path, recursive }: DeleteFile) -> Result<Delete> {

@@ -61,13 +61,14 @@ pub(super) fn all() -> Vec<Spec> {
             .purpose("move files to another folder")
             .example(examples::move_into_folder()),
         narrowing("rename_file", entries::beside_itself, MOVE, "Give a file or a folder a new name.")
+            .paths(&[("path", PathUse::Changes), ("newName", PathUse::Names)])
             .purpose("give a file a new name")
             .example(examples::rename_file()),
         narrowing("copy_into_folder", entries::into_folder, COPY, "Copy a file into a folder. To copy several, give a pattern.")
             .paths(&[("path", PathUse::Reads), ("folder", PathUse::Makes)])
             .purpose("copy files to another folder"),
         narrowing("duplicate_file", entries::beside_itself, COPY, "Make a copy of a file, under a new name.")
-            .paths(&[("path", PathUse::Reads)])
+            .paths(&[("path", PathUse::Reads), ("newName", PathUse::Names)])
             .purpose("copy a file under a new name"),
         narrowing("delete_file", entries::delete_file, DELETE, "Delete a file or folder. To delete several, give a pattern such as **/*.tmp.")
             .purpose("delete whole files")

@@ -17,7 +17,7 @@ impl EditorApprover {
             request.secrets.iter().map(|path| format!("{path:?} may hold secrets, which the model would see."));
         let warnings = request.cautions.iter().cloned().chain(secrets);
         let mut content: Vec<_> = warnings.map(|warning| fenced("", &warning)).collect();
-        let diffs = self.0.diffs(&request.name, &request.arguments);
+        let diffs = self.0.diffs(&request.called_as, &request.arguments);
         match &request.diff {
             _ if !diffs.is_empty() => content.extend(diffs),
             Some(effect) => content.push(fenced("diff", effect)),

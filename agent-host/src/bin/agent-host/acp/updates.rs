@@ -117,7 +117,7 @@ impl Updates {
         Some(self.folder.join(plumbing::home::expand(text_of(arguments, &["path"])?)))
     }
 
-    /// What a call of `edit_file` or `write_file` is about to do.
+    /// What a call that edits or writes a file is about to do, where its arguments show that.
     pub fn diffs(&self, name: &str, arguments: &JsonObject) -> Vec<ToolCallContent> {
         let Some(path) = self.path(arguments).filter(|_| kind(name) == ToolKind::Edit) else { return Vec::new() };
         if let Some(content) = text_of(arguments, &["content"]) {
@@ -130,6 +130,14 @@ impl Updates {
             let kept =
                 old.as_deref().filter(|_| arguments.get("append") == Some(&Value::Bool(true))).unwrap_or_default();
             return vec![Diff::new(path, format!("{kept}{content}")).old_text(old).into()];
+        }
+        let piece = match (text_of(arguments, &["old"]), text_of(arguments, &["new"]), text_of(arguments, &["line"])) {
+            (Some(old), Some(new), _) if arguments.get("all") != Some(&Value::Bool(true)) => Some((old, new)),
+            (_, _, Some(line)) if name.ends_with("append_line") => Some(("", line)),
+            _ => None,
+        };
+        if let Some((old, new)) = piece {
+            return vec![Diff::new(path, new).old_text(old.to_owned()).into()];
         }
         let edits = arguments.get("edits").and_then(Value::as_array).into_iter().flatten();
         let diff = |edit: &Value| {
