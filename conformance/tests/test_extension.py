@@ -138,7 +138,9 @@ def test_a_filter_without_undo_change_does_not_jam_undo(endpoint, config):
 def test_a_tier_without_undo_change_is_told_so_and_how_else_to_undo(endpoint, behind_gateway):
     put("list.txt", "tea\n")
     servers = behind_gateway("tools = ['write_file']")
-    done = run("agent-host", *endpoint(ADD, "Done.").flags, "--config", servers, "--yes", code=1, input="Add jam\n/undo\n")
+    done = run(
+        "agent-host", *endpoint(ADD, "Done.").flags, "--config", servers, "--yes", code=1, input="Add jam\n/undo\n"
+    )
     run("fs-server", "undo", re.search(r"`fs-server undo (\w+)`", done.stderr)[1])
     assert Path("list.txt").read_text() == "tea\n"
 
