@@ -45,7 +45,9 @@ def test_a_model_that_knows_tools_calls_them_in_its_own_syntax(engine, llama_ser
     model = ["--model", TOOL_MODEL]
     if engine == "llama-server":
         model = ["--base-url", llama_server("--jinja", "-c", 4096, model=TOOL_MODEL).url + "/v1"]
-    seen = events("run", *model, "--tool-mode", "native", "--passages=false", *GREEDY, "What does quince.txt say?")
+    # A model of this size answers with the examples' own words.
+    unhelped = ["--passages=false", "--without", "examples"]
+    seen = events("run", *model, "--tool-mode", "native", *unhelped, *GREEDY, "What does quince.txt say?")
     assert "four quinces" in seen["tool_result"][0]["text"] and "four" in seen["answer"]
     assert "tool_call" not in "".join(piece["text"] for piece in seen["text"])
 

@@ -117,6 +117,7 @@ impl<'a> Run<'a> {
             max_steps: setup.max_steps,
             is_strict_on_repeats: profile.is_strict_on_repeats,
             is_checked: profile.is_checked,
+            is_suggestible: profile.is_suggestible,
         };
         let situation = Situation {
             request: request.clone(),

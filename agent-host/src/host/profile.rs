@@ -4,6 +4,8 @@ use llm_backend::{Location, Model, Request, Thinking};
 
 use crate::{Error, Help};
 
+/// A model with fewer is so often wrong about what a request wants that a check of its answers would spoil good ones.
+const REVIEWED_PARAMETERS: u64 = 500_000_000;
 const SMALL_PARAMETERS: u64 = 10_000_000_000;
 const MEDIUM_PARAMETERS: u64 = 20_000_000_000;
 /// A model that has not seen a result yet goes on making calls for every file that it knows of.
@@ -87,6 +89,8 @@ pub(crate) struct Profile {
     pub is_strict_on_repeats: bool,
     /// What it says is checked with short questions of the host's.
     pub is_checked: bool,
+    /// It may call whatever a result names, so its insisting counts for one call alone.
+    pub is_suggestible: bool,
     /// It is asked again before memory forgets a fact on its word.
     pub confirms_forgetting: bool,
     /// The host writes its grammar, so it can call a tool that is not listed, and be made to call one.
@@ -106,6 +110,7 @@ impl Profile {
         let gets = |help| !overrides.without.contains(&help);
         let is_embedded = model.location() == Location::InProcess;
         let gets_plain_tools = size < ModelSize::Large && gets(Help::FewTools);
+        let can_review = model.parameters().is_none_or(|count| count >= REVIEWED_PARAMETERS);
         let has_room = model.context_size().is_some_and(|tokens| tokens >= MIN_CONTEXT_FOR_EXAMPLES);
         // A CPU reads about 100 bytes a second, so for a small model these are what a user waits for.
         let (name_bytes, page_bytes, command_output_bytes) = match size {
@@ -122,7 +127,8 @@ impl Profile {
             gets_examples: size == ModelSize::Small && gets_plain_tools && gets(Help::Examples) && has_room,
             gets_advice: gets(Help::Recovery),
             is_strict_on_repeats: size < ModelSize::Large && gets(Help::Recovery),
-            is_checked: size == ModelSize::Small && gets(Help::Recovery),
+            is_checked: size == ModelSize::Small && gets(Help::Recovery) && can_review,
+            is_suggestible: size == ModelSize::Small && gets(Help::Recovery),
             confirms_forgetting: size < ModelSize::Large,
             has_grammar: is_embedded,
             name_bytes,

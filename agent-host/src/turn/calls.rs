@@ -4,12 +4,13 @@ use llm_backend::ToolCall;
 
 use crate::Failure;
 
-/// The rules of a turn. `host/profile.rs` explains the last two.
+/// The rules of a turn. `host/profile.rs` explains the flags.
 #[derive(Clone, Copy)]
 pub(crate) struct Policy {
     pub max_steps: usize,
     pub is_strict_on_repeats: bool,
     pub is_checked: bool,
+    pub is_suggestible: bool,
 }
 
 /// What a call would do, as far as its tool says.

@@ -40,7 +40,8 @@ impl Record {
         }
         if kind.reads_only() {
             return;
-        } else if is_refused || file_error == Some(ErrorKind::Denied) {
+        }
+        if is_refused || file_error == Some(ErrorKind::Denied) {
             self.refused.push((report.subject.clone(), call.name.clone()));
         } else if report.failure.is_none() || *kind == CallKind::Command {
             self.refused.retain(|(subject, _)| *subject != report.subject);

@@ -103,8 +103,7 @@ impl Repeats {
             self.count_as_idle();
             return Planned { call: insisting, kind: CallKind::Repeat, verdict: Verdict::Hold(Hold::NothingHeld) };
         };
-        // A small model may call whatever a result names, so it is taken at its word for this one call alone.
-        if !self.policy.is_checked
+        if !self.policy.is_suggestible
             && let Some(streak) = self.streak(&call)
         {
             streak.is_insisted_on = true;

@@ -9,8 +9,8 @@ use crate::Failure;
 const READ: CallKind = CallKind::Reads { is_plain: false };
 const CHANGE: CallKind = CallKind::Changes { is_plain: false, is_undoable: true };
 const PLAIN_CHANGE: CallKind = CallKind::Changes { is_plain: true, is_undoable: true };
-const LARGE: Policy = Policy { max_steps: 25, is_strict_on_repeats: false, is_checked: false };
-const SMALL: Policy = Policy { is_strict_on_repeats: true, is_checked: true, ..LARGE };
+const LARGE: Policy = Policy { max_steps: 25, is_strict_on_repeats: false, is_checked: false, is_suggestible: false };
+const SMALL: Policy = Policy { is_strict_on_repeats: true, is_checked: true, is_suggestible: true, ..LARGE };
 
 /// A turn, and its latest step.
 struct Driven {
