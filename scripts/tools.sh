@@ -38,7 +38,7 @@ need_build_packages() {
     say "Missing system package: cmake. Installing it."
     brew install cmake >&2
   elif command -v apt-get >/dev/null || ! command -v cmake >/dev/null || ! command -v clang >/dev/null; then
-    need_packages build-essential cmake clang libclang-dev
+    need_packages bubblewrap build-essential cmake clang libclang-dev
   fi
 }
 

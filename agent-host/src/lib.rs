@@ -40,7 +40,7 @@ pub use conversation::sessions::{SessionInfo, Sessions};
 pub use conversation::undo::Undo;
 pub use error::Error;
 pub use event::{Event, Outcome, StopReason};
-pub use fs_server::{Action, FileChange};
+pub use fs_server::{Action, FileChange, Left, LeftReason};
 pub use futures::future::BoxFuture;
 pub use help::Help;
 pub use host::profile::ModelSize;

@@ -20,6 +20,7 @@ pub struct Builder {
     deny: Vec<String>,
     read_only: bool,
     trust_roots: bool,
+    allow_git_hooks: bool,
     tools: ToolSet,
     journal: Option<Journal>,
     reply_bytes: Option<usize>,
@@ -67,6 +68,11 @@ impl Builder {
         Self { trust_roots, ..self }
     }
 
+    /// Lets tools write git's hooks and settings, which git later runs with all of the user's rights.
+    pub fn allow_git_hooks(self, allow_git_hooks: bool) -> Self {
+        Self { allow_git_hooks, ..self }
+    }
+
     /// Records changes here instead of in [`Journal::for_user`].
     pub fn journal(self, journal: Journal) -> Self {
         Self { journal: Some(journal), ..self }
@@ -84,7 +90,8 @@ impl Builder {
 
     /// Checks the settings, and repairs any change in these folders that a kill interrupted.
     pub fn build(self) -> Result<FsServer> {
-        let Self { folders, deny, read_only, trust_roots, tools, journal, reply_bytes, media_bytes } = self;
+        let Self { folders, deny, read_only, trust_roots, allow_git_hooks, tools, journal, reply_bytes, media_bytes } =
+            self;
         let reply_bytes = reply_bytes.unwrap_or(100_000);
         if !REPLY_BYTES.contains(&reply_bytes) {
             refuse!("The reply size must be between 1 KB and 1 GB.");
@@ -112,6 +119,7 @@ impl Builder {
         let journal = journal.map_or_else(Journal::for_user, Ok)?;
         let mut confinement = Confinement::new(roots, &deny, &journal.folder)?;
         confinement.missing_base = missing_base;
+        confinement.allows_git_hooks = allow_git_hooks;
         let confinement = Arc::new(confinement);
         let uses_client_roots = trust_roots || folders.is_empty();
         let settings = Settings {

@@ -1,21 +1,18 @@
 //! What a tool works with.
 
+use crate::Details;
 use crate::change::{Author, Changer, Landed, Scope};
 use crate::confinement::Confinement;
 use crate::error::{Error, Result};
 use crate::journal::Journal;
-use crate::journal::record::{self, Step};
 use crate::reply::Reply;
 use crate::task::Task;
-use crate::{Action, Details, FileChange};
 use parking_lot::Mutex;
 use std::path::Path;
 use std::sync::OnceLock;
 
 /// The part of a reply's size that is kept for its notes.
 const NOTE_BYTES: usize = 2500;
-
-const MAX_LISTED_CHANGES: usize = 5000;
 
 pub(crate) struct Call<'a> {
     pub confinement: &'a Confinement,
@@ -39,26 +36,10 @@ impl<'a> Call<'a> {
         Changer::begin(self.scope(), tool, paths)
     }
 
-    fn file_change(&self, step: &Step) -> FileChange {
-        let path = self.confinement.brief(&step.path);
-        match &step.action {
-            record::Action::Write { existed: true, .. } => FileChange::new(path, Action::Modified),
-            record::Action::Write { .. } | record::Action::Create { .. } => FileChange::new(path, Action::Created),
-            record::Action::Delete => FileChange::new(path, Action::Deleted),
-            record::Action::Move { from, .. } => FileChange::moved(self.confinement.brief(from), path),
-        }
-    }
-
-    /// A change of this client's, as data.
-    pub fn details(&self, landed: Landed) -> Details {
-        let changes = landed.steps.iter().take(MAX_LISTED_CHANGES).map(|step| self.file_change(step)).collect();
-        self.own_changes.lock().push(landed.id.clone());
-        Details { changes, change_id: Some(landed.id), ..Details::default() }
-    }
-
     /// The reply to a call that has made a change.
     pub fn changed(&self, landed: Landed, mut reply: Reply) -> Reply {
-        let Details { change_id, changes, .. } = self.details(landed);
+        self.own_changes.lock().push(landed.id.clone());
+        let Details { change_id, changes, .. } = landed.details(self.confinement);
         reply.details = Details { change_id, changes, ..reply.details };
         reply
     }

@@ -4,7 +4,7 @@ use mcp_core::rmcp::model::{CallToolResult, MetaObject};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{ErrorKind, FileChange};
+use crate::{ErrorKind, FileChange, Left};
 
 /// The data in a result's `_meta`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -17,6 +17,9 @@ pub struct Details {
     /// What that change did, to its first 5,000 files.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<FileChange>,
+    /// What an undo has left as it is, up to 5,000 paths.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub left: Vec<Left>,
     /// What an edit did, or with `dryRun` would do.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<Diff>,

@@ -38,7 +38,7 @@ pub struct Listing {
 struct Collector<'a>(Mutex<Vec<Found>>, &'a Walk<'a>);
 
 fn found(path: &Path, meta: &Metadata) -> Found {
-    Found { path: path.to_owned(), size: meta.len(), modified: crate::change::tree::modified(meta).unwrap_or(0) }
+    Found { path: path.to_owned(), size: meta.len(), modified: crate::os::modified(meta).unwrap_or(0) }
 }
 
 impl Visitor for Collector<'_> {

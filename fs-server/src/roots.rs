@@ -80,6 +80,7 @@ fn widen(settings: &Settings, list: ListRootsResult) -> Arc<Confinement> {
     let Ok(mut confinement) = Confinement::new(roots, &settings.deny, &settings.journal.folder) else {
         return settings.confinement.clone();
     };
+    confinement.allows_git_hooks = settings.confinement.allows_git_hooks;
     confinement.missing_base.clone_from(&settings.confinement.missing_base);
     settings.repair(&confinement);
     Arc::new(confinement)

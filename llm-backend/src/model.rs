@@ -40,6 +40,11 @@ pub trait Model: Send + Sync {
         Location::Elsewhere
     }
 
+    /// Whether it is known to run on this machine. An endpoint on loopback may be a proxy for a hosted service.
+    fn is_known_to_be_local(&self) -> bool {
+        self.location() != Location::Elsewhere
+    }
+
     /// Waits for the whole reply.
     fn complete(&self, request: Request) -> BoxFuture<'static, Result<Reply, Error>> {
         let mut events = self.generate(request);

@@ -12,5 +12,6 @@ pub mod listen;
 pub mod loopback;
 pub mod peer;
 pub mod program;
-pub mod secrets;
+pub mod scratch;
 pub mod text;
+pub mod variables;

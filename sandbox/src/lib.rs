@@ -1,32 +1,146 @@
-//! Confining a program's files, sockets and signals. python-server and agent-host's commands share it.
+//! Confining a program's files, network and processes. python-server and agent-host's commands share it.
 //!
-//! This crate is internal to the workspace: its API may change in any release. On other systems than Linux it is empty.
-#![cfg(target_os = "linux")]
+//! On Linux it uses bubblewrap, or where that does not work, Landlock. On macOS it uses `sandbox-exec`.
+//! This crate is internal to the workspace: its API may change in any release.
 
-mod attributes;
-mod child;
-mod confine;
-mod cover;
+#[cfg(target_os = "linux")]
+mod linux;
+mod policy;
+#[cfg(any(target_os = "macos", all(unix, test)))]
+mod seatbelt;
+mod stand_ins;
 
-pub use attributes::start;
-pub use child::confine;
-pub use confine::{Policy, Prepared, check};
-pub use cover::Covers;
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub use plumbing::scratch::Scratch;
+pub use policy::Policy;
+pub use stand_ins::StandIns;
 
 /// Why a program cannot be confined.
 #[derive(Debug, thiserror::Error)]
 #[expect(missing_docs, reason = "each has its message")]
 pub enum Error {
-    #[error("it needs Landlock, from Linux 6.2 on")]
-    NoLandlock,
+    #[error("it needs bubblewrap and user namespaces, or else Landlock, from Linux 6.2 on")]
+    NoneOnLinux,
+    #[error("sandbox-exec does not work here")]
+    NoneOnMac,
+    #[error("there is none for this system")]
+    Unsupported,
+    #[cfg(target_os = "linux")]
     #[error("Landlock failed: {0}")]
     Landlock(#[from] landlock::RulesetError),
+    #[cfg(target_os = "linux")]
     #[error("seccomp failed: {0}")]
     Seccomp(#[from] seccompiler::Error),
+    #[cfg(target_os = "linux")]
     #[error("seccomp cannot take the filter: {0}")]
     Filter(#[from] seccompiler::BackendError),
     #[error(transparent)]
-    Io(#[from] std::io::Error),
+    Io(#[from] io::Error),
 }
 
 type Result<T> = std::result::Result<T, Error>;
+
+/// A way of confining programs that works on this machine.
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
+pub enum Sandbox {
+    /// The program has its own processes, `/proc`, `/tmp` and loopback.
+    Bubblewrap {
+        /// Where `bwrap` is.
+        program: PathBuf,
+        /// Whether it can keep the program from making user namespaces, from version 0.8 on.
+        bars_nesting: bool,
+        /// Whether it can lay a private folder over a shared one, from version 0.10 on.
+        has_overlays: bool,
+    },
+    /// The program has no sockets, and sees no process.
+    Landlock {
+        /// Whether it gets mounts of its own, which need a user namespace.
+        has_mounts: bool,
+    },
+    /// The program shares the Mac's loopback, but reaches no port that was open when it started.
+    Seatbelt,
+}
+
+/// A program to run.
+pub struct Launch {
+    /// The program and its arguments.
+    pub words: Vec<OsString>,
+    /// All of its environment. The sandbox adds its temporary folder.
+    pub variables: Vec<(OsString, OsString)>,
+}
+
+/// The program `name` on the PATH. One in `folder` does not count, since a confined program may have put it there.
+pub fn find_program(name: &str, folder: &Path) -> Option<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let is_trusted = |path: &Path| path.is_absolute() && (!path.starts_with(folder) || folder.parent().is_none());
+    let programs = std::env::split_paths(&path).filter(|dir| is_trusted(dir)).map(|dir| dir.join(name));
+    programs.filter_map(|program| program.canonicalize().ok()).find(|real| real.is_file() && is_trusted(real))
+}
+
+/// Whether a program that does nothing runs in `sandbox`.
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+fn works(sandbox: &Sandbox, scratch: &Scratch) -> bool {
+    use std::process::Stdio;
+    let [folder, cache] = ["trial", "trial-cache"].map(|name| scratch.path().join(name));
+    let is_made = [&folder, &cache].iter().all(|path| std::fs::create_dir_all(path).is_ok());
+    let policy = Policy { folder, caches: vec![cache], is_metered: true, ..Policy::default() };
+    let launch = Launch { words: ["/bin/sh", "-c", ":"].map(OsString::from).into(), variables: Vec::new() };
+    let run = |mut command: Command| command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status();
+    is_made && sandbox.spawn(&policy, scratch, launch, run).is_ok_and(|status| status.success())
+}
+
+impl Sandbox {
+    /// Tries each way, the best first. `folder` is where its programs will write.
+    #[cfg_attr(not(target_os = "linux"), expect(unused_variables, reason = "only Linux looks for a program"))]
+    pub fn find(folder: &Path) -> Result<Self> {
+        #[cfg(target_os = "linux")]
+        return linux::find(folder, &Scratch::new()?);
+        #[cfg(target_os = "macos")]
+        return if works(&Self::Seatbelt, &Scratch::new()?) { Ok(Self::Seatbelt) } else { Err(Error::NoneOnMac) };
+        #[cfg(not(any(target_os = "linux", target_os = "macos")))]
+        Err(Error::Unsupported)
+    }
+
+    /// Whether it keeps to [`Policy::closed`], [`Policy::stand_ins`] and [`Policy::read_only`].
+    pub fn guards_single_paths(&self) -> bool {
+        !matches!(self, Self::Landlock { has_mounts: false })
+    }
+
+    /// Whether a program reads a stand-in in place of its file. Otherwise it can read neither.
+    pub fn has_stand_ins(&self) -> bool {
+        matches!(self, Self::Bubblewrap { .. } | Self::Landlock { has_mounts: true })
+    }
+
+    /// Whether what a program writes to [`Policy::caches`] stays in the scratch folder.
+    pub fn has_private_caches(&self) -> bool {
+        matches!(self, Self::Bubblewrap { has_overlays: true, .. })
+    }
+
+    /// Has `spawn` start the confined program. What that writes to its temporary folder lasts as long as `scratch`.
+    #[cfg_attr(not(any(target_os = "linux", target_os = "macos")), expect(unused_variables, reason = "there is none"))]
+    pub fn spawn<T: Send>(
+        &self,
+        policy: &Policy,
+        scratch: &Scratch,
+        launch: Launch,
+        spawn: impl FnOnce(Command) -> io::Result<T> + Send,
+    ) -> Result<T> {
+        match self {
+            #[cfg(target_os = "linux")]
+            Self::Bubblewrap { program, bars_nesting, has_overlays } => {
+                let bubblewrap =
+                    linux::Bubblewrap { program, bars_nesting: *bars_nesting, has_overlays: *has_overlays };
+                Ok(spawn(bubblewrap.command(policy, scratch, launch)?)?)
+            }
+            #[cfg(target_os = "linux")]
+            Self::Landlock { has_mounts } => linux::spawn_with_landlock(policy, scratch, *has_mounts, launch, spawn),
+            #[cfg(target_os = "macos")]
+            Self::Seatbelt => Ok(spawn(seatbelt::command(policy, scratch, launch)?)?),
+            _ => Err(Error::Unsupported),
+        }
+    }
+}

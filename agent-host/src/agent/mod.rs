@@ -20,6 +20,7 @@ use crate::conversation::undo;
 use crate::event::Reporter;
 use crate::tools::catalog::Catalog;
 use crate::tools::results::close_open_calls;
+use crate::tools::watch;
 use crate::{
     Approver, Conversation, Error, Event, Help, Memory, ModelSize, Outcome, Project, Prompt, Rules, Shell, Undo,
 };
@@ -81,8 +82,8 @@ impl AgentBuilder {
         self
     }
 
-    /// Sets whether passages of the folder's files go with each request. By default they go only to a model on
-    /// this machine.
+    /// Sets whether passages of the folder's files go with each request. By default they go only to a model
+    /// that is known to run on this machine.
     pub fn passages(mut self, passages: bool) -> Self {
         self.0.overrides.passages = Some(passages);
         self
@@ -223,7 +224,8 @@ impl Agent {
     /// Undoes the file changes of the latest turn that made any, newest first.
     ///
     /// A change that cannot be undone, such as a call of another server's tool that left the folder alone, is reported.
-    /// It does not stop the others, and the next undo goes on before it.
+    /// It does not stop the others, and the next undo goes on before it, unless that can now take back
+    /// what this one has left of a command.
     pub async fn undo(&self, conversation: &mut Conversation, cancel: &CancellationToken) -> Result<Vec<Undo>, Error> {
         let reporter = Reporter::new(&|_| {}, cancel);
         let reports = undo::undo(&self.0, conversation, &reporter).await;
@@ -251,10 +253,9 @@ impl Agent {
 
     /// What the conversation has done to files and not undone, with unified diffs.
     pub async fn diff(&self, conversation: &Conversation) -> Result<String, Error> {
-        let watch =
-            self.0.watch.as_ref().ok_or_else(|| Error::Invalid("this agent has no folder with a journal".into()))?;
+        let watcher = watch::watcher(self.0.watch.as_ref())?;
         let ids = undo::standing(&conversation.entries).into_iter().map(|change| change.id).collect::<Vec<_>>();
-        watch.with(move |watcher| watcher.diff(&ids)).await
+        watch::blocking(move || watcher.diff(&ids)).await
     }
 
     /// Its project's instructions and skills.
@@ -265,6 +266,12 @@ impl Agent {
     /// How many tokens its model holds, if that is known.
     pub fn context_size(&self) -> Option<usize> {
         self.0.model.context_size()
+    }
+
+    /// Whether its model is known to run on this machine, so that what it reads stays here.
+    pub async fn is_known_to_be_local(&self) -> bool {
+        self.0.model.prepare().await;
+        self.0.model.is_known_to_be_local()
     }
 
     /// Whether its model is offered `run_command`.

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use fs_server::watch::Watcher;
 use llm_backend::{Model, Request};
 use mcp_core::Hub;
 
 use crate::event::Reporter;
 use crate::host::profile::{Overrides, Profile};
-use crate::tools::watch::Watch;
 use crate::{Approver, Permissions, Project, Rules, Shell};
 
 /// Assumed where an endpoint does not tell its context size.
@@ -31,7 +31,7 @@ pub(crate) struct Setup {
     pub permissions: Permissions,
     pub approver: Option<Arc<dyn Approver>>,
     pub shell: Option<Shell>,
-    pub watch: Option<Watch>,
+    pub watch: Option<Watcher>,
     pub project: Project,
     pub memory: Option<crate::Memory>,
 }

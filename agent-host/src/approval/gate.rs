@@ -12,11 +12,12 @@ pub(crate) struct Proposal {
     pub name: String,
     /// Whether a rule lets it run unasked.
     pub is_allowed: bool,
-    /// What else would.
-    pub permission: Permission,
+    /// What else would. Without one, an approval counts for this call alone.
+    pub permission: Option<Permission>,
     /// The files with secrets that it could read.
     pub secrets: Vec<String>,
     pub cautions: Vec<String>,
+    pub is_unconfined: bool,
 }
 
 pub(crate) fn forbidden(why: impl Into<String>) -> Output {
@@ -25,18 +26,23 @@ pub(crate) fn forbidden(why: impl Into<String>) -> Output {
 
 /// The question for the user, unless the rules and the permissions let the call run.
 pub(crate) fn question(cx: &RunContext, call: &ToolCall, proposal: Proposal) -> Option<ApprovalRequest> {
-    let Proposal { server, name, is_allowed, permission, mut secrets, cautions } = proposal;
+    let Proposal { server, name, is_allowed, permission, mut secrets, cautions, is_unconfined } = proposal;
     let permissions = &cx.setup.permissions;
     let for_secret = |path: &String| Permission::Secret { server: server.clone(), path: path.clone() };
     secrets.sort_unstable();
     secrets.dedup();
-    secrets.retain(|path| !cx.setup.rules.allows_everything() && !permissions.has(&for_secret(path)));
-    if secrets.is_empty() && (is_allowed || permissions.has(&permission)) {
+    // Someone who is asked about this one call is told of all that it could read.
+    if is_allowed || permission.is_some() {
+        secrets.retain(|path| !cx.setup.rules.allows_everything() && !permissions.has(&for_secret(path)));
+    }
+    if secrets.is_empty() && (is_allowed || permission.as_ref().is_some_and(|it| permissions.has(it))) {
         return None;
     }
-    // Someone who is asked about a secret has not been asked about all that its tool can do.
-    let is_asked_for = secrets.is_empty() || !matches!(permission, Permission::Tool { .. });
-    let grants = is_asked_for.then_some(permission).into_iter().chain(secrets.iter().map(for_secret)).collect();
+    let grants = permission.map(|permission| {
+        // Someone who is asked about a secret has not been asked about all that its tool can do.
+        let is_asked_for = secrets.is_empty() || !matches!(permission, Permission::Tool { .. });
+        is_asked_for.then_some(permission).into_iter().chain(secrets.iter().map(for_secret)).collect()
+    });
     Some(ApprovalRequest {
         id: call.id.clone(),
         server,
@@ -46,7 +52,8 @@ pub(crate) fn question(cx: &RunContext, call: &ToolCall, proposal: Proposal) -> 
         diff: None,
         secrets,
         cautions,
-        grants,
+        is_unconfined,
+        grants: grants.unwrap_or_default(),
     })
 }
 

@@ -37,7 +37,9 @@ pub struct ApprovalRequest {
     pub secrets: Vec<String>,
     /// What else the user must know, such as that a command has no sandbox or cannot be undone.
     pub cautions: Vec<String>,
-    /// What [`Approval::Always`] and [`Approval::Keep`] would grant.
+    /// Whether it is a command that would run with all of the user's rights. The first caution then says so.
+    pub is_unconfined: bool,
+    /// What [`Approval::Always`] and [`Approval::Keep`] would grant. If it is empty, do not offer them.
     pub grants: Vec<Permission>,
 }
 

@@ -30,6 +30,9 @@ pub(crate) enum Entry {
         /// The tool, if it can change something and has no journal of its own.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         untracked: Option<String>,
+        /// By this, what it did to the folder is found in the journal, if that was recorded only later.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        token: Option<String>,
     },
     /// The model sees the first `shown` bytes, and can ask for the rest. `advice` is what the host adds.
     Result {
@@ -59,6 +62,9 @@ pub(crate) enum Entry {
         /// The undo, which is a change too.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         by: Option<Change>,
+        /// What was left of it may yet go back, so the next undo tries it first.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_open: bool,
     },
     /// The `undos` were taken back, by the `changes`. It counts as a turn of its own.
     Redone { undos: Vec<Change>, changes: Vec<Change> },

@@ -1,6 +1,6 @@
 //! Taking back a turn's file changes, through the journals that have them, and making them again.
 
-use fs_server::ErrorKind;
+use fs_server::{ErrorKind, Left};
 use mcp_core::ClientError;
 use mcp_core::rmcp::model::{ErrorCode, JsonObject};
 
@@ -11,6 +11,7 @@ use crate::event::Reporter;
 use crate::tools::output::Output;
 use crate::tools::own::RUN_COMMAND;
 use crate::tools::results::close_open_calls;
+use crate::tools::watch::{blocking, watcher};
 use crate::{Conversation, Failure, Prompt};
 
 /// What came of undoing one change.
@@ -19,21 +20,35 @@ use crate::{Conversation, Failure, Prompt};
 pub struct Undo {
     /// The change's id in its journal. It is empty for a call that no journal has.
     pub id: String,
-    /// False if the server refused, as it does when the file has changed since.
+    /// False if nothing of it was undone, as when its file has changed since.
     pub undone: bool,
     /// What the server said.
     pub text: String,
     /// What it did to files.
     pub changes: Vec<crate::FileChange>,
+    /// What it has left as it is. Only a command's change is ever undone in part, and the text says the same.
+    pub left: Vec<Left>,
+}
+
+impl Undo {
+    /// Whether all of the change was undone, but for what can be made again.
+    pub fn is_whole(&self) -> bool {
+        self.undone && Left::are_harmless(&self.left)
+    }
+
+    fn refused(id: &str, text: String) -> Self {
+        Self { id: id.to_owned(), undone: false, text, changes: Vec::new(), left: Vec::new() }
+    }
 }
 
 /// Something that a call did.
 enum Work {
     Change(Change),
-    /// A call of another server's tool, which no journal has.
+    /// A call whose change the conversation does not have.
     Untracked {
         id: String,
         tool: String,
+        token: Option<String>,
     },
 }
 
@@ -51,7 +66,7 @@ pub(crate) fn standing(entries: &[Entry]) -> Vec<Change> {
     let mut standing = Vec::new();
     for entry in entries {
         standing.extend(changes_of(entry).iter().cloned());
-        if let Entry::Undone { change, by: Some(_) } = entry {
+        if let Entry::Undone { change, by: Some(_), .. } = entry {
             standing.retain(|other| other != change);
         }
     }
@@ -77,8 +92,8 @@ fn latest_work(entries: &[Entry]) -> Vec<Work> {
             | Entry::Changed { id, .. }
             | Entry::Result { id, failure: Some(Failure::Server), .. }
             | Entry::Result { id, change: Some(_), .. } => settled.push(id),
-            Entry::Started { id, untracked: Some(tool) } if !settled.contains(&id) => {
-                found.push(Work::Untracked { id: id.clone(), tool: tool.clone() });
+            Entry::Started { id, untracked: Some(tool), token } if !settled.contains(&id) => {
+                found.push(Work::Untracked { id: id.clone(), tool: tool.clone(), token: token.clone() });
             }
             _ if is_turn && !found.is_empty() => break,
             _ => {}
@@ -104,46 +119,75 @@ fn undos(entries: &[Entry]) -> Vec<Change> {
     found
 }
 
-pub(crate) async fn undo(setup: &Setup, conversation: &mut Conversation, reporter: &Reporter<'_>) -> Result<Vec<Undo>> {
-    undo_from(setup, conversation, reporter, 0).await
+/// The changes of which the last undo has left something that may yet go back, newest first.
+fn still_open(entries: &[Entry]) -> Vec<Change> {
+    let start = entries.iter().rposition(|entry| matches!(entry, Entry::User { .. } | Entry::Redone { .. }));
+    let mut open = Vec::new();
+    for entry in &entries[start.unwrap_or(0)..] {
+        if let Entry::Undone { change, is_open, .. } = entry {
+            open.retain(|other| other != change);
+            open.extend(is_open.then(|| change.clone()));
+        }
+    }
+    open
 }
 
-/// Looks no further back than the entry at `start`.
-async fn undo_from(
+/// Finishes the last undo if that can now get further, and otherwise takes back the latest turn that has anything left.
+pub(crate) async fn undo(setup: &Setup, conversation: &mut Conversation, reporter: &Reporter<'_>) -> Result<Vec<Undo>> {
+    close_open_calls(conversation, reporter)?;
+    let open = still_open(&conversation.entries);
+    let again = undo_all(setup, conversation, reporter, open.iter().cloned().map(Work::Change).collect()).await?;
+    let work = latest_work(&conversation.entries);
+    if work.is_empty() || again.iter().any(|report| report.undone) {
+        return Ok(again);
+    }
+    // Once an earlier turn has gone, they would come in the wrong order.
+    open.into_iter().try_for_each(|change| conversation.push(Entry::Undone { change, by: None, is_open: false }))?;
+    undo_all(setup, conversation, reporter, work).await
+}
+
+/// The change of a call that was cut short, which the journal may have by now. The error is the report that it has none.
+async fn recovered(setup: &Setup, tool: &str, token: Option<String>) -> Result<Result<Change, Undo>> {
+    let found = match token.zip(setup.watch.clone()) {
+        Some((token, watcher)) => blocking(move || watcher.find(&token)).await?,
+        None => None,
+    };
+    let why = if tool == RUN_COMMAND { "no change of it is on record" } else { "it is another server's tool" };
+    Ok(found
+        .map(Change::of_host)
+        .ok_or_else(|| Undo::refused("", format!("What {tool} did in that turn cannot be undone, since {why}."))))
+}
+
+async fn undo_all(
     setup: &Setup,
     conversation: &mut Conversation,
     reporter: &Reporter<'_>,
-    start: usize,
+    work: Vec<Work>,
 ) -> Result<Vec<Undo>> {
-    close_open_calls(conversation, reporter)?;
     let mut reports = Vec::new();
-    let mut outcome = Ok(());
-    // A change in flight is awaited, or nobody would know what came of it.
-    for work in latest_work(&conversation.entries[start..]).into_iter().take_while(|_| reporter.check().is_ok()) {
-        let change = match work {
-            Work::Change(change) => change,
-            Work::Untracked { id, tool } => {
-                let why = if tool == RUN_COMMAND { "it was not recorded" } else { "it is another server's tool" };
-                let text = format!("What {tool} did in that turn cannot be undone, since {why}.");
-                let report = Undo { id: String::new(), undone: false, text, changes: Vec::new() };
-                if !reports.contains(&report) {
+    let undo_each = async {
+        // A change in flight is awaited, or nobody would know what came of it.
+        for work in work.into_iter().take_while(|_| reporter.check().is_ok()) {
+            let (found, call) = match work {
+                Work::Change(change) => (Ok(change), None),
+                Work::Untracked { id, tool, token } => (recovered(setup, &tool, token).await?, Some(id)),
+            };
+            match found {
+                Ok(change) => {
+                    let (report, by) = undo_one(setup, &change).await?;
+                    let may_pass = !report.undone || report.left.iter().any(|left| left.reason.may_pass());
+                    let is_open = may_pass && change.journal == Journal::Host;
                     reports.push(report);
+                    conversation.push(Entry::Undone { change, by, is_open })?;
                 }
-                conversation.push(Entry::PassedOver { id })?;
-                continue;
+                Err(report) if reports.contains(&report) => {}
+                Err(report) => reports.push(report),
             }
-        };
-        match undo_one(setup, &change).await {
-            Ok((report, by)) => {
-                reports.push(report);
-                conversation.push(Entry::Undone { change, by })?;
-            }
-            Err(error) => {
-                outcome = Err(error);
-                break;
-            }
+            call.map_or(Ok(()), |id| conversation.push(Entry::PassedOver { id }))?;
         }
-    }
+        Ok(())
+    };
+    let outcome: Result<()> = undo_each.await;
     let undone: Vec<_> = reports.iter().filter(|report| report.undone).map(|report| report.text.as_str()).collect();
     if !undone.is_empty() {
         conversation.push(Entry::Note { text: format!("I undid these changes of yours:\n{}", undone.join("\n")) })?;
@@ -156,9 +200,7 @@ pub(crate) async fn redo(setup: &Setup, conversation: &mut Conversation) -> Resu
     let mut reports = Vec::new();
     let mut changes = Vec::new();
     for undo in &undos {
-        let failed = |error: Error| {
-            (Undo { id: undo.id.clone(), undone: false, text: error.to_string(), changes: Vec::new() }, None)
-        };
+        let failed = |error: Error| (Undo::refused(&undo.id, error.to_string()), None);
         let (report, by) = undo_one(setup, undo).await.unwrap_or_else(failed);
         reports.push(report);
         changes.extend(by);
@@ -184,7 +226,9 @@ pub(crate) async fn take_back(
         _ => None,
     });
     let (from, prompt) = last.ok_or_else(|| Error::Invalid("there is no turn to try again".into()))?;
-    let reports = undo_from(setup, conversation, reporter, from).await?;
+    close_open_calls(conversation, reporter)?;
+    let work = latest_work(&conversation.entries[from..]);
+    let reports = undo_all(setup, conversation, reporter, work).await?;
     conversation.push(Entry::Dropped { from })?;
     // The model has no longer seen what that turn read.
     conversation.seen = Default::default();
@@ -200,14 +244,13 @@ fn may_pass(error: &ClientError) -> bool {
 
 /// Also gives the undo itself, if there was one. A refusal is a report. After an error, the change can be tried again.
 async fn undo_one(setup: &Setup, Change { journal, id }: &Change) -> Result<(Undo, Option<Change>)> {
-    let reply = match (journal, &setup.watch) {
-        (Journal::Host, None) => return Err(Error::Invalid("this agent has no folder with a journal".into())),
-        (Journal::Host, Some(watch)) => {
-            let id = id.clone();
-            Ok(watch.with(move |watcher| Ok(watcher.undo(&id))).await?)
+    let reply = match journal {
+        Journal::Host => {
+            let (watcher, id) = (watcher(setup.watch.as_ref())?, id.clone());
+            Ok(blocking(move || Ok(watcher.undo(&id))).await?)
         }
         // A filter of tools says what the model may call, and this is the user's own wish.
-        (Journal::Server { name, undo_tool }, _) => {
+        Journal::Server { name, undo_tool } => {
             let arguments = JsonObject::from_iter([("id".to_owned(), id.as_str().into())]);
             match setup.hub.call_on(name, undo_tool, arguments, |_| {}).await {
                 Err(ClientError::UnknownServer(_)) => {
@@ -226,5 +269,8 @@ async fn undo_one(setup: &Setup, Change { journal, id }: &Change) -> Result<(Und
     }
     let undone = !output.is_error() || output.details.error_kind == Some(ErrorKind::AlreadyUndone);
     let by = output.details.change_id.map(|id| Change { journal: journal.clone(), id });
-    Ok((Undo { id: id.clone(), undone, text: output.text, changes: output.details.changes }, by))
+    Ok((
+        Undo { id: id.clone(), undone, text: output.text, changes: output.details.changes, left: output.details.left },
+        by,
+    ))
 }

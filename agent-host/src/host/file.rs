@@ -41,6 +41,8 @@ pub(super) struct File {
     pub deny: Vec<String>,
     pub hide: Vec<String>,
     pub command_network: bool,
+    pub command_variables: Vec<String>,
+    pub command_read: Vec<PathBuf>,
     pub profile: Option<ModelSize>,
     pub passages: Option<bool>,
     pub without: Vec<String>,
@@ -88,8 +90,8 @@ impl File {
     /// Those in `dir` start at the conversation's folder instead, so that `.` never grants the settings themselves.
     fn place_paths(&mut self, folder: &Path) {
         let placed = |given: &Path| folder.join(plumbing::home::expand(given));
-        for config in &mut self.config {
-            *config = placed(config);
+        for path in self.config.iter_mut().chain(&mut self.command_read) {
+            *path = placed(path);
         }
         let own = [&mut self.model, &mut self.projector, &mut self.embedding_model].into_iter().flatten();
         let named = self.models.values_mut().flat_map(|named| named.projector.iter_mut().chain([&mut named.model]));

@@ -27,7 +27,6 @@ pub use workspace::Workspace;
 
 use crate::agent::setup::DEFAULT_CONTEXT;
 use crate::error::{Error, Result};
-use crate::tools::watch::Watches;
 use crate::{Agent, AgentBuilder, Approver, Memory, Permissions, Project, Sessions};
 
 /// Makes agents from the user's settings. It loads each model once, and has no folder of its own.
@@ -47,7 +46,6 @@ pub struct Host {
     /// By their names in the settings. `None` is the default one.
     models: Mutex<HashMap<Option<String>, Arc<dyn Model>>>,
     memory: OnceCell<Memory>,
-    watches: Watches,
 }
 
 /// What the front end provides.
@@ -99,13 +97,7 @@ impl HostBuilder {
     /// Reads the settings. It starts no server, and loads no model.
     pub fn build(self) -> Result<Host> {
         let models = Mutex::new(self.model.map(|model| (None, model)).into_iter().collect());
-        Ok(Host {
-            settings: Settings::resolve(self.options)?,
-            front: self.front,
-            models,
-            memory: OnceCell::new(),
-            watches: Watches::default(),
-        })
+        Ok(Host { settings: Settings::resolve(self.options)?, front: self.front, models, memory: OnceCell::new() })
     }
 }
 
@@ -153,7 +145,7 @@ impl Host {
         let configs = configs.iter().map(|path| absolute(path)).collect::<Result<_>>()?;
         let base = workspace::base(&self.settings, &folder);
         let permissions = Permissions::new(&self.settings.data_folder()?, &base);
-        let (shell, watch) = workspace::shell_and_watch(&self.settings, &folder, &self.watches)?;
+        let (shell, watch) = workspace::shell_and_watch(&self.settings, &folder)?;
         Ok(Workspace { folder, base, hub, files, configs, further, permissions, shell, watch })
     }
 
@@ -172,7 +164,7 @@ impl Host {
         if let Some(mut shell) =
             workspace.shell.clone().filter(|_| self.front.offers_commands || self.settings.rules.allows_commands)
         {
-            shell.readable = project.skills().iter().map(|skill| skill.folder.clone()).collect();
+            shell.readable.extend(project.skills().iter().map(|skill| skill.folder.clone()));
             builder = builder.commands(shell);
         }
         builder = builder.project(project);

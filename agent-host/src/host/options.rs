@@ -76,7 +76,7 @@ pub struct Options {
     #[arg(long, global = true, value_name = "N", env = "AGENT_HOST_THREADS", help_heading = "Model")]
     pub threads: Option<u32>,
 
-    /// Run every tool but run_command without asking, unless a deny rule forbids it
+    /// Run every tool but run_command without asking, unless a deny rule forbids it. A tool with the network can then send out what was read
     #[arg(long, short, global = true, help_heading = "Run")]
     pub yes: bool,
     /// Run these tools without asking; repeatable. Commands need the very name run_command
@@ -88,10 +88,16 @@ pub struct Options {
     /// Let commands in the sandbox use the network
     #[arg(long, global = true, help_heading = "Run")]
     pub command_network: bool,
+    /// Pass these variables on to commands, where the model can see them; repeatable
+    #[arg(long, global = true, value_name = "GLOB", help_heading = "Run")]
+    pub command_variable: Vec<String>,
+    /// Let commands in the sandbox read this too, secrets and all; repeatable
+    #[arg(long, global = true, value_name = "PATH", help_heading = "Run")]
+    pub command_read: Vec<PathBuf>,
     /// In place of the first words of the system prompt
     #[arg(long, global = true, value_name = "TEXT", help_heading = "Run")]
     pub system_prompt: Option<String>,
-    /// Send passages of the folder's files with each prompt [default: only to a model on this machine]
+    /// Send passages of the folder's files with each prompt [default: only to a model that is known to run on this machine]
     #[arg(long, global = true, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = BoolishValueParser::new(), help_heading = "Run")]
     pub passages: Option<bool>,
     /// Do without a way of helping the model: picture, few-tools, examples or recovery; repeatable

@@ -121,7 +121,7 @@ impl Profile {
         Self {
             size,
             gets_overview: gets(Help::Picture),
-            gets_passages: overrides.passages.unwrap_or(model.location() != Location::Elsewhere),
+            gets_passages: overrides.passages.unwrap_or(model.is_known_to_be_local()),
             gets_folder_path: size > ModelSize::Small,
             gets_plain_tools,
             gets_examples: size == ModelSize::Small && gets_plain_tools && gets(Help::Examples) && has_room,

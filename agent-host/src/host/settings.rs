@@ -38,6 +38,8 @@ pub struct Settings {
     system_prompt: Option<String>,
     pub(super) hidden: Vec<String>,
     pub(super) command_network: bool,
+    pub(super) command_variables: Vec<mcp_core::ToolGlob>,
+    pub(super) command_folders: Vec<PathBuf>,
     pub(super) rules: Rules,
     /// The flags, and the top of the file.
     overrides: Overrides,
@@ -151,6 +153,10 @@ impl Settings {
             rules: rules(&options, &file)?,
             overrides,
             hidden: [&options.hide[..], &file.hide].concat(),
+            command_variables: (options.command_variable.iter().chain(&file.command_variables))
+                .map(|glob| glob.parse().map_err(|error: mcp_core::BadGlob| Error::Usage(error.to_string())))
+                .collect::<Result<_>>()?,
+            command_folders: [&options.command_read[..], &file.command_read].concat(),
             command_network: options.command_network || file.command_network,
             system_prompt: options.system_prompt.or(file.system_prompt),
             data_folder: options.data_folder,

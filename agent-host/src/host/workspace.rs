@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use fs_server::FsServer;
+use fs_server::watch::Watcher;
 use mcp_core::{Config, Hub, ServerSpec};
 
 use super::settings::Settings;
 use crate::error::Result;
-use crate::tools::watch::{Watch, Watches};
 use crate::{Permissions, Shell};
 
 /// The host scales a picture down itself, so its own file tools may read a whole photo.
@@ -26,7 +26,7 @@ pub struct Workspace {
     pub(super) permissions: Permissions,
     /// There is none where a part of the folder is read-only.
     pub(super) shell: Option<Shell>,
-    pub(super) watch: Option<Watch>,
+    pub(super) watch: Option<Watcher>,
 }
 
 /// Where the model's paths start: the first folder of the file tools, or else the conversation's.
@@ -34,26 +34,21 @@ pub(super) fn base(settings: &Settings, folder: &Path) -> PathBuf {
     settings.folders.first().map_or(folder.to_owned(), |first| folder.join(&first.path).components().collect())
 }
 
-fn file_server(settings: &Settings) -> fs_server::Builder {
-    settings.hidden.iter().fold(FsServer::builder().media_bytes(MEDIA_BYTES), |builder, glob| builder.deny(glob))
-}
-
 /// What lets other programs work in the folder, and their work be undone.
-pub(super) fn shell_and_watch(
-    settings: &Settings,
-    folder: &Path,
-    watches: &Watches,
-) -> Result<(Option<Shell>, Option<Watch>)> {
+pub(super) fn shell_and_watch(settings: &Settings, folder: &Path) -> Result<(Option<Shell>, Option<Watcher>)> {
     let base = base(settings, folder);
     let Ok(mut shell) = Shell::new(&base) else { return Ok((None, None)) };
     shell.set_network(settings.command_network);
+    shell.variables.clone_from(&settings.command_variables);
+    shell.readable = settings.command_folders.iter().map(|path| folder.join(plumbing::home::expand(path))).collect();
     shell.private = vec![settings.data_folder()?, settings.path.clone()];
     let is_inside =
         |path: &Path| dunce::canonicalize(folder.join(path)).is_ok_and(|real| real.starts_with(shell.folder()));
     let is_protected = settings.folders.iter().any(|allowed| allowed.is_read_only && is_inside(&allowed.path));
-    let own = shell.private.iter().filter(|path| path.starts_with(&base) || path.starts_with(shell.folder()));
-    let watcher = own.fold(file_server(settings), |builder, path| builder.deny(path.to_string_lossy())).folder(&base);
-    let watch = watches.of(shell.folder(), || watcher.build().ok());
+    let watch = Watcher::new(shell.folder(), shell.private.clone(), &settings.hidden).ok();
+    if let Some(Err(error)) = watch.as_ref().map(Watcher::repair) {
+        tracing::warn!("{error}");
+    }
     Ok(((!is_protected).then_some(shell), watch))
 }
 
@@ -72,7 +67,9 @@ pub(super) fn servers(
     if settings.folders.is_empty() {
         return Ok((config, None));
     }
-    let mut builder = file_server(settings);
+    // The host asks before each write to git's hooks.
+    let builder = FsServer::builder().media_bytes(MEDIA_BYTES).allow_git_hooks(true);
+    let mut builder = settings.hidden.iter().fold(builder, |builder, glob| builder.deny(glob));
     for allowed in &settings.folders {
         let path: PathBuf = folder.join(&allowed.path).components().collect();
         builder = if allowed.is_read_only { builder.read_only_folder(path) } else { builder.folder(path) };

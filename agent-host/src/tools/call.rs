@@ -3,6 +3,7 @@
 //! A call is sent as the model wrote it. Nothing here reads the user's words.
 
 use fs_server::FileChange;
+use fs_server::watch::Watching;
 use futures::StreamExt;
 use llm_backend::ToolCall;
 use mcp_core::extension::{Access, Preview};
@@ -12,8 +13,7 @@ use plumbing::text::clip;
 use super::catalog::Catalog;
 use super::output::Output;
 use super::target::{self, Target};
-use super::watch::{self, Watching};
-use super::{conventions, preview, results};
+use super::{conventions, preview, results, watch};
 use crate::agent::setup::RunContext;
 use crate::approval::gate;
 use crate::conversation::entry::{Change, Entry};
@@ -167,22 +167,26 @@ impl<'a> Caller<'a> {
     /// Notes the folder where that is needed, and stores that the calls have started, so that none runs twice after a kill.
     async fn prepare(&mut self, ready: &mut [Pending<'a>]) -> Result<()> {
         let RunContext { setup, reporter, .. } = self.cx;
-        for Pending { target, watching, .. } in ready.iter_mut().filter(|pending| pending.target.is_untracked()) {
-            if watching.is_none() && (setup.watch.is_some() || matches!(target, Target::Command(_))) {
-                *watching = Some(watch::start(setup.watch.as_ref(), reporter).await);
-            }
-            reporter.check()?;
-            for caution in preview::cautions(target, watching.as_ref()) {
-                if self.conversation.warned.insert(caution.clone()) {
-                    reporter.notice(format!("before {}: {caution}", target.name()));
-                }
-            }
-        }
         self.conversation.save(reporter).await?;
-        reporter.check()?;
-        for Pending { call, target, .. } in ready {
+        for Pending { call, target, watching, .. } in ready {
+            reporter.check()?;
             let untracked = target.is_untracked().then(|| target.name().to_owned());
-            self.conversation.push(Entry::Started { id: call.id.clone(), untracked })?;
+            let is_command = matches!(target, Target::Command(_));
+            if untracked.is_some() && watching.is_none() && (setup.watch.is_some() || is_command) {
+                *watching = Some(watch::start(setup.watch.as_ref(), reporter).await);
+                reporter.check()?;
+            }
+            let mut cautions = preview::cautions(target, watching.as_ref());
+            let is_confined = matches!(target, Target::Command(command) if command.is_confined());
+            let begun = watching.iter_mut().flatten().next().map(|watching| watching.begin(target.name(), is_confined));
+            let token = begun.transpose().unwrap_or_else(|error| {
+                cautions.push(format!("What it does cannot be undone if agent-host is killed: {error}."));
+                None
+            });
+            for caution in cautions.into_iter().filter(|caution| self.conversation.warned.insert(caution.clone())) {
+                reporter.notice(format!("before {}: {caution}", target.name()));
+            }
+            self.conversation.push(Entry::Started { id: call.id.clone(), untracked, token })?;
         }
         self.conversation.save(reporter).await
     }
@@ -198,7 +202,12 @@ impl<'a> Caller<'a> {
         // A server that is not trusted may have a journal all the same.
         let is_journaled = |output: &&Output| tool.hints.undo.is_some() || output.details.change_id.is_some();
         if let Some(output) = output.filter(has_ended).filter(is_journaled) {
-            return Ok(Some(output.details.changes.clone()));
+            let changes = output.details.changes.clone();
+            // The folder has been watched in vain.
+            if let Some(Ok(watching)) = pending.watching.take() {
+                watching.abandon();
+            }
+            return Ok(Some(changes));
         }
         let implied = output.filter(|output| !output.is_error()).and_then(|_| conventions::change(tool, arguments));
         // A tool that has left the folder alone may have acted elsewhere.
@@ -209,14 +218,14 @@ impl<'a> Caller<'a> {
     /// It is awaited even after an interrupt. With `is_confined`, the call could change nothing but the folder.
     async fn stop_watching(&mut self, pending: &mut Pending<'a>, is_confined: bool) -> Result<Option<Vec<FileChange>>> {
         let Some(Ok(watching)) = pending.watching.take() else { return Ok(None) };
-        let Some(recorded) = watching.stop(pending.target.name(), &self.cx.reporter).await else { return Ok(None) };
-        let ids = recorded.changes.iter().filter_map(|details| details.change_id.clone());
-        let changes: Vec<_> = ids.map(Change::of_host).collect();
-        let is_accounted_for = recorded.lost.is_empty() || !recorded.changes.is_empty();
-        if !changes.is_empty() || (is_confined && recorded.lost.is_empty()) {
+        let Some(recorded) = watch::stop(watching, pending.target.name(), &self.cx.reporter).await else {
+            return Ok(None);
+        };
+        if recorded.id.is_some() || is_confined {
+            let changes = Vec::from_iter(recorded.id.map(Change::of_host));
             self.conversation.push(Entry::Changed { id: pending.call.id.clone(), changes })?;
         }
-        Ok(is_accounted_for.then(|| recorded.changes.into_iter().flat_map(|details| details.changes).collect()))
+        Ok(Some(recorded.changes))
     }
 
     /// Bounds and records the result of a call that has run.
@@ -272,8 +281,8 @@ async fn execute<'a>(cx: &RunContext<'_>, pending: Pending<'a>) -> (Pending<'a>,
     let Pending { call, target, watching, .. } = &pending;
     let output = match target {
         Target::Command(command) => {
-            let watching = watching.as_ref().and_then(|started| started.as_ref().ok());
-            Some(command.run(&call.id, watching, &cx.reporter).await)
+            let can_ask = cx.setup.approver.is_some();
+            Some(command.run(&call.id, preview::baseline(watching.as_ref()), can_ask, &cx.reporter).await)
         }
         Target::Server { tool, arguments } => {
             let progress = |ProgressNotificationParam { progress, total, message, .. }| {

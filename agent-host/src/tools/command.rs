@@ -3,13 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use fs_server::watch::Baseline;
 use mcp_core::rmcp::model::JsonObject;
 use serde_json::Value;
 
 use super::output::Output;
-use super::shell::{Ending, Order, Ran, Shell};
-use super::watch::{Watching, some_of};
-use crate::error::Result;
+use super::shell::{Access, Ending, Hindrance, Order, Shell};
 use crate::event::Reporter;
 use crate::{Event, Failure};
 
@@ -17,23 +16,26 @@ const DEFAULT_SECONDS: u64 = 120;
 const MAX_SECONDS: u64 = 3600;
 /// Linux takes no longer argument, and Windows far less.
 const MAX_LINE_BYTES: usize = 100_000;
+const ALL_RIGHTS: &str = "It has all of your rights, and only its changes in the folder can be undone.";
 
 pub(super) struct Command<'a> {
     shell: &'a Shell,
     pub line: String,
+    /// Where there is no sandbox, it is always the usual one.
+    pub access: Access,
     timeout: Duration,
     output_bytes: usize,
 }
 
-/// How far a command would be confined now.
-pub(super) struct Confinement {
-    /// What the user must know first.
+/// What a command could do, as the user must know it.
+#[derive(Default)]
+pub(super) struct Exposure {
+    /// If it has no sandbox, the first says so.
     pub cautions: Vec<String>,
     /// Whether the sandbox keeps it from every secret that is known.
     pub is_kept_from_secrets: bool,
-    /// The secrets in the folder that the sandbox cannot cover.
-    pub exposed: Vec<String>,
-    guarded: Vec<PathBuf>,
+    /// The secrets in the folder that it could read although it has a sandbox.
+    pub secrets: Vec<String>,
 }
 
 impl<'a> Command<'a> {
@@ -44,59 +46,88 @@ impl<'a> Command<'a> {
         if line.is_empty() || line.len() > MAX_LINE_BYTES || line.contains('\0') {
             return Err(Output::impossible(format!("command must have 1 to {MAX_LINE_BYTES} bytes, and no NUL.")));
         }
-        Ok(Self { shell, line: line.to_owned(), timeout: Duration::from_secs(seconds), output_bytes })
+        let access = match arguments.get("access").and_then(Value::as_str).filter(|_| shell.sandbox().is_ok()) {
+            Some("secrets") => Access::Secrets,
+            Some("outside") => Access::Outside,
+            _ => Access::Sandbox,
+        };
+        Ok(Self { shell, line: line.to_owned(), access, timeout: Duration::from_secs(seconds), output_bytes })
     }
 
-    /// `watching` is `None` where the folder could not be looked at.
-    pub fn confinement(&self, watching: Option<&Watching>) -> Confinement {
+    pub fn is_confined(&self) -> bool {
+        self.shell.sandbox().is_ok() && self.access != Access::Outside
+    }
+
+    /// `baseline` is `None` where the folder could not be looked at.
+    pub fn exposure(&self, baseline: Option<&Baseline>) -> Exposure {
         let shell = self.shell;
+        let only = |caution: String| Exposure { cautions: vec![caution], ..Exposure::default() };
+        let sandbox = match shell.sandbox() {
+            Err(_) => return only(format!("There is no sandbox here. {ALL_RIGHTS}")),
+            Ok(_) if self.access == Access::Outside => {
+                return only(format!("It is to run outside the sandbox. {ALL_RIGHTS}"));
+            }
+            Ok(sandbox) => sandbox,
+        };
+        let mut exposed = Vec::<&PathBuf>::new();
         let mut cautions = Vec::new();
-        let mut guarded: Vec<_> = shell.private_inside().collect();
-        let has_sandbox = Shell::has_sandbox();
-        if !has_sandbox {
-            let rights = "It has all of your rights, and only its changes in the folder can be undone.";
-            cautions.push(format!("There is no sandbox here. {rights}"));
+        let private: Vec<_> = shell.private_inside().collect();
+        if self.access == Access::Secrets || !sandbox.guards_single_paths() {
+            exposed.extend(baseline.iter().flat_map(|baseline| &baseline.secrets));
         }
-        match watching {
-            Some(Watching { baseline, .. }) => guarded.extend(baseline.guarded.iter().cloned()),
-            None => cautions.push("It can read any secret in the folder.".into()),
+        if !sandbox.guards_single_paths() {
+            let hidden = baseline.iter().flat_map(|baseline| &baseline.hidden).chain(&private);
+            exposed.extend(hidden.filter(|path| path.is_file() || path.is_dir()));
+            if baseline.is_none_or(|baseline| !baseline.git.is_empty()) {
+                cautions.push("It can change git's hooks and settings, which later run with all of your rights.");
+            }
         }
-        let mut exposed = Vec::new();
-        if !has_sandbox {
-            guarded.clear();
-        } else if !guarded.is_empty() && !shell.has_own_mounts() {
-            let name =
-                |path: PathBuf| path.strip_prefix(shell.folder()).unwrap_or(&path).to_string_lossy().into_owned();
-            exposed.extend(guarded.drain(..).map(name));
+        cautions.extend(baseline.is_none().then_some("It can read any secret in the folder."));
+        cautions
+            .extend(shell.shares_caches().then_some("It can change your package caches, which your own builds use."));
+        cautions.extend(shell.has_network().then_some("It can send what it reads over the network."));
+        let name = |path: &&PathBuf| path.strip_prefix(shell.folder()).unwrap_or(path).to_string_lossy().into_owned();
+        Exposure {
+            cautions: cautions.into_iter().map(str::to_owned).collect(),
+            is_kept_from_secrets: baseline.is_some() && exposed.is_empty(),
+            secrets: exposed.iter().map(name).collect(),
         }
-        let is_kept_from_secrets = has_sandbox && watching.is_some() && exposed.is_empty();
-        Confinement { cautions, is_kept_from_secrets, exposed, guarded }
     }
 
-    /// An interrupt ends the command, and its result says so.
-    pub async fn run(&self, id: &str, watching: Option<&Watching>, reporter: &Reporter<'_>) -> Output {
-        let Confinement { guarded, .. } = self.confinement(watching);
+    /// An interrupt ends the command, and its result says so. With `can_ask`, someone could approve more access.
+    pub async fn run(&self, id: &str, baseline: Option<&Baseline>, can_ask: bool, reporter: &Reporter<'_>) -> Output {
         let show = |text: &str| reporter.emit(Event::CommandOutput { id: id.to_owned(), text: text.to_owned() });
-        let order =
-            Order { line: &self.line, timeout: self.timeout, output_bytes: self.output_bytes, guarded: &guarded };
+        let Self { timeout, output_bytes, access, .. } = *self;
+        let order = Order { line: &self.line, timeout, output_bytes, access, baseline };
         reporter.progress(super::own::RUN_COMMAND);
-        match self.shell.run(order, &show, reporter.cancel).await {
-            Err(error) => Output::failed(Failure::Server, error.to_string()),
-            Ok(ran) => match ran.ending {
-                Ending::Exited(0) => Output::text(ran.to_string()),
-                Ending::TimedOut(_) => Output::failed(Failure::Timeout, ran.to_string()),
-                Ending::Cancelled => Output::failed(Failure::Interrupted, ran.to_string()),
-                _ => Output::failed(Failure::Tool { file_error: None }, explained(&ran, &guarded)),
-            },
+        let (ran, hindrances) = match self.shell.run(order, &show, reporter.cancel).await {
+            Ok(outcome) => outcome,
+            Err(error) => return Output::failed(Failure::Server, error.to_string()),
+        };
+        let mut text = ran.to_string();
+        for hindrance in &hindrances {
+            text += &format!("\n{hindrance}");
+            reporter.notice(hindrance.to_string());
         }
+        let failure = match ran.ending {
+            Ending::Exited(0) => return Output::text(text),
+            Ending::TimedOut(_) => Failure::Timeout,
+            Ending::Cancelled => return Output::failed(Failure::Interrupted, text),
+            _ => Failure::Tool { file_error: None },
+        };
+        Output::failed(failure, text + &way_on(&hindrances, can_ask))
     }
 }
 
-/// A failed command's result, with the reason why it could not read a file that it names.
-fn explained(ran: &Ran, guarded: &[PathBuf]) -> String {
-    let names = guarded.iter().filter_map(|path| Some(path.file_name()?.to_str()?.to_owned()));
-    match &names.filter(|name| ran.output.contains(name)).collect::<Vec<_>>()[..] {
-        [] => ran.to_string(),
-        named => format!("{ran}\nCommands cannot read {}, which may hold secrets.", some_of(named)),
-    }
+/// What the model can do about a failure that may be the sandbox's.
+fn way_on(hindrances: &[Hindrance], can_ask: bool) -> String {
+    let access = match hindrances {
+        [] => return String::new(),
+        _ if !can_ask => return "\nIf that is why it failed, do not change the code for it. Tell the user.".to_owned(),
+        [Hindrance::Secrets(_)] => "secrets",
+        _ => "outside",
+    };
+    format!(
+        "\nIf that is why it failed, do not change the code for it. Call again with access \"{access}\", and the user is asked."
+    )
 }

@@ -43,8 +43,13 @@ pub(crate) fn repeat_call_tool() -> Tool {
 
 pub(crate) fn run_command_tool() -> Tool {
     let shell = if cfg!(windows) { "cmd.exe" } else { "shell" };
-    let properties =
+    let mut properties =
         json!({"command": {"type": "string"}, "timeout": {"type": "number", "description": "Seconds; 120 by default"}});
+    if !cfg!(windows) {
+        let description = "Only after the sandbox has got in its way. The user is asked";
+        properties["access"] =
+            json!({"type": "string", "enum": ["sandbox", "secrets", "outside"], "description": description});
+    }
     let schema = json!({"type": "object", "properties": properties, "required": ["command"]});
     builtin(RUN_COMMAND, &format!("Run a {shell} command in the folder, such as the tests. It gets no input."), schema)
 }

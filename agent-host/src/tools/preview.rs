@@ -1,6 +1,9 @@
 //! What is known of a call before it runs, in the form that the rules and the user decide on.
 
-use mcp_core::extension::Preview;
+use std::path::Path;
+
+use fs_server::watch::{Baseline, Watching, is_git_code, is_git_dir};
+use mcp_core::extension::{self, Preview};
 use mcp_core::rmcp::model::JsonObject;
 use mcp_core::{Hub, HubTool};
 
@@ -9,8 +12,9 @@ use super::command::Command;
 use super::conventions;
 use super::output::Output;
 use super::own::{HOST, RUN_COMMAND};
+use super::shell::Access;
 use super::target::Target;
-use super::watch::{Watching, caution};
+use super::watch::caution;
 use crate::approval::gate::Proposal;
 use crate::approval::{first_words::first_words, secrets};
 use crate::error::Result;
@@ -41,10 +45,14 @@ pub(super) async fn effect(hub: &Hub, target: &Target<'_>, known: &Preview) -> O
     }
 }
 
+pub(super) fn baseline(watching: Option<&Result<Watching>>) -> Option<&Baseline> {
+    Some(&watching?.as_ref().ok()?.baseline)
+}
+
 /// What the user must know before a call runs. `watching` is there for a call that is watched.
 pub(super) fn cautions(target: &Target, watching: Option<&Result<Watching>>) -> Vec<String> {
     let mut cautions = match target {
-        Target::Command(command) => command.confinement(watching.and_then(|started| started.as_ref().ok())).cautions,
+        Target::Command(command) => command.exposure(baseline(watching)).cautions,
         Target::Server { .. } => Vec::new(),
     };
     cautions.extend(watching.and_then(caution));
@@ -58,11 +66,12 @@ pub(super) fn proposal(
     preview: &Preview,
     watching: Option<&Result<Watching>>,
 ) -> Proposal {
-    let proposal = match target {
+    let mut proposal = match target {
         Target::Server { tool, arguments } => for_tool(rules, catalog, tool, arguments, preview),
-        Target::Command(command) => for_command(rules, command, watching.and_then(|started| started.as_ref().ok())),
+        Target::Command(command) => for_command(rules, command, baseline(watching)),
     };
-    Proposal { cautions: cautions(target, watching), ..proposal }
+    proposal.cautions.extend(cautions(target, watching));
+    proposal
 }
 
 fn for_tool(rules: &Rules, catalog: &Catalog, tool: &HubTool, arguments: &JsonObject, preview: &Preview) -> Proposal {
@@ -72,28 +81,37 @@ fn for_tool(rules: &Rules, catalog: &Catalog, tool: &HubTool, arguments: &JsonOb
         true => preview.files.iter().filter(|file| file.is_secret).map(|file| file.path.clone()).collect(),
         false => secrets::in_arguments(arguments),
     };
+    let is_gits = |path: &Path| is_git_code(path) || is_git_dir(path);
+    let written = preview.files.iter().filter(|file| file.access != extension::Access::Read);
+    let for_git = written.filter(|file| is_gits(file.uri.as_ref()) || is_gits(file.path.as_ref()));
+    let cautions: Vec<_> =
+        for_git.map(|file| format!("git runs what {:?} says with all of your rights.", file.path)).collect();
     Proposal {
         server: tool.server.clone(),
         name: catalog.standard_name(tool).to_owned(),
-        is_allowed: rules.allows(tool),
-        permission: Permission::Tool { server: tool.server.clone(), name },
+        is_allowed: rules.allows(tool) && cautions.is_empty(),
+        permission: cautions.is_empty().then(|| Permission::Tool { server: tool.server.clone(), name }),
         secrets,
-        cautions: Vec::new(),
+        cautions,
+        is_unconfined: false,
     }
 }
 
-fn for_command(rules: &Rules, command: &Command, watching: Option<&Watching>) -> Proposal {
+fn for_command(rules: &Rules, command: &Command, baseline: Option<&Baseline>) -> Proposal {
     let line = &command.line;
-    let confinement = command.confinement(watching);
-    let mut secrets = if confinement.is_kept_from_secrets { Vec::new() } else { secrets::in_text(line) };
-    secrets.extend(confinement.exposed);
+    let exposure = command.exposure(baseline);
+    let mut secrets = if exposure.is_kept_from_secrets { Vec::new() } else { secrets::in_text(line) };
+    secrets.extend(exposure.secrets);
+    let is_usual = command.access == Access::Sandbox;
+    let permission = first_words(line)
+        .map_or_else(|| Permission::Command { line: line.clone() }, |words| Permission::FirstWords { words });
     Proposal {
         server: HOST.to_owned(),
         name: RUN_COMMAND.to_owned(),
-        is_allowed: rules.allows_commands,
-        permission: first_words(line)
-            .map_or_else(|| Permission::Command { line: line.clone() }, |words| Permission::FirstWords { words }),
+        is_allowed: rules.allows_commands && is_usual,
+        permission: (is_usual && command.is_confined()).then_some(permission),
         secrets,
         cautions: Vec::new(),
+        is_unconfined: !command.is_confined(),
     }
 }

@@ -4,13 +4,18 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::MAX_EDIT_BYTES;
+use super::observed::observation;
 use super::settle::unpatched;
 use super::tree::below;
+use crate::FileChange;
 use crate::error::Result;
 use crate::journal::Change;
-use crate::journal::record::{Action, Entry, Step};
+use crate::journal::record::{Action, Entry, Observed, Step};
 use crate::journal::{Journal, Part, Slot, load_json};
 use crate::os::Kind;
+use crate::snapshot::listing::{self, Listed};
+use crate::snapshot::node::{Node, Observation};
+use crate::snapshot::store::Store;
 use crate::text::{Charset, unified_diff};
 
 /// The files as they were just after the change that is being looked at.
@@ -49,6 +54,33 @@ impl Past {
         self.contents.get(&place).cloned().or_else(|| read_small(&place))
     }
 
+    /// Describes what another program did, and goes back to before it.
+    fn rewind_observed(&mut self, observation: &Observation, store: &Store) -> String {
+        let mut text = String::new();
+        for Listed { path, action, transition } in listing::list(&observation.transitions) {
+            let name = path.to_string_lossy();
+            if action == crate::Action::Moved {
+                text += &format!("{}\n", FileChange::moved(transition.path.to_string_lossy(), name));
+                self.moves.push((transition.path.clone(), path.to_owned()));
+                continue;
+            }
+            text += &format!("{}\n", FileChange::new(name, action));
+            let bytes_of = |node: &Option<Node>| {
+                let Some(node) = node else { return Some(Vec::new()) };
+                let hash =
+                    node.content.as_deref().filter(|_| node.size <= MAX_EDIT_BYTES && path == transition.path)?;
+                let mut kept = Vec::new();
+                let present = || self.content(path).filter(|bytes| blake3::hash(bytes).to_hex().as_str() == hash);
+                store.read(hash, &mut kept).ok().map(|()| kept).or_else(present)
+            };
+            if let (Some(old), new) = (bytes_of(&transition.before), bytes_of(&transition.after)) {
+                text += &new.map(|new| compared(path, &old, &new)).unwrap_or_default();
+                self.contents.insert(self.present_place(path), old);
+            }
+        }
+        text
+    }
+
     /// Describes `step`, and goes back to before it.
     fn rewind(&mut self, slot: &Slot, step: &Step) -> String {
         let path = &step.path;
@@ -59,6 +91,7 @@ impl Past {
                 format!("moved {} to {name}\n", from.display())
             }
             Action::Create { .. } => format!("created {name}\n"),
+            Action::Observe => format!("modified {name}\n"),
             Action::Delete => {
                 self.moves.push((path.clone(), slot.part(step, Part::Kept)));
                 let packed: Vec<Entry> = load_json(&slot.part(step, Part::Entries)).unwrap_or_default();
@@ -100,7 +133,11 @@ impl Journal {
         let mut past = Past::default();
         let mut parts = Vec::new();
         for (change, slot) in changes.iter().filter_map(|change| Some((change, self.slot(&change.id)?))) {
-            let steps: String = slot.record()?.steps.iter().map(|step| past.rewind(&slot, step)).collect();
+            let record = slot.record()?;
+            let steps: String = match &record.observed {
+                Some(Observed { top, .. }) => past.rewind_observed(&observation(&slot)?, &Store::unlocked(self, top)?),
+                None => record.steps.iter().map(|step| past.rewind(&slot, step)).collect(),
+            };
             parts.push(format!("{change}\n{steps}"));
         }
         parts.reverse();

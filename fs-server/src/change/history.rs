@@ -1,6 +1,7 @@
 //! The journal as its user sees it: listing changes, and undoing them without a server.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::{Author, Scope, Wanted};
 use crate::confinement::{Confinement, Root};
@@ -30,11 +31,18 @@ impl Journal {
         self.undo_anywhere(Wanted::Under(&Root::new(folder, true)?.path))
     }
 
+    /// Drops every change that is at least `age` old, for good, and the copies of folders that no other needs. Returns how
+    /// many changes, and the bytes freed.
+    pub fn prune(&self, age: Duration) -> Result<(usize, u64)> {
+        let (count, bytes) = self.drop_older(age)?;
+        Ok((count, bytes + super::observed::tidy(self, if count > 0 { Duration::ZERO } else { age })?))
+    }
+
     fn undo_anywhere(&self, wanted: Wanted) -> Result<Change> {
         // Only Windows has more than one top.
         let mut tops = vec![PathBuf::from("/")];
         if cfg!(windows) {
-            let paths = self.changes()?.flat_map(|change| change.paths);
+            let paths = self.changes()?.flat_map(|change| change.paths).chain(std::env::current_dir());
             tops = paths.filter_map(|path| path.ancestors().last().map(Path::to_owned)).collect();
             tops.sort_unstable();
             tops.dedup();
@@ -43,6 +51,6 @@ impl Journal {
         let confinement = Confinement::new(roots, &[], &self.folder)?;
         let scope =
             Scope { confinement: &confinement, journal: self, author: &Author::default(), task: &Task::default() };
-        Ok(super::undo(scope, wanted)?.0)
+        Ok(super::undo(scope, wanted)?.change)
     }
 }

@@ -4,12 +4,12 @@
 //! Then the record is saved, and the steps are applied, mostly by a rename each. Until the last has been, a failure
 //! or a kill takes all of them back; the same code runs after both, and learns from the disk how far each had got.
 
-mod adopt;
 mod apply;
 mod diff;
 mod entries;
 mod history;
 mod in_place;
+pub(crate) mod observed;
 mod patch;
 mod settle;
 mod staged;
@@ -22,7 +22,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
-pub(crate) use undo::{Wanted, undo, undo_what_stands};
+pub(crate) use undo::{Wanted, undo};
 pub(crate) use write::{Content, MAX_EDIT_BYTES, Opened};
 
 use crate::confinement::{Confinement, Place};
@@ -31,11 +31,15 @@ use crate::journal::record::{Action, Record, Step};
 use crate::journal::{Claim, Journal, LOCK_WAIT, Maker, Mark, Obstacle, Slot, patiently};
 use crate::os::Flush;
 use crate::task::Task;
+use crate::{Details, FileChange};
 
 /// What a step is taken to cost besides its data.
 const STEP_BYTES: u64 = 300;
 /// A change this small is checked for room once, when it is complete.
 const UNCHECKED_BYTES: u64 = 1 << 20;
+
+/// The most paths in a result's data.
+const MAX_LISTED: usize = 5000;
 
 /// One server as the maker of changes.
 #[derive(Default)]
@@ -68,7 +72,26 @@ pub(crate) struct Scope<'a> {
 /// A change that has landed.
 pub(crate) struct Landed {
     pub id: String,
-    pub steps: Vec<Step>,
+    steps: Vec<Step>,
+    /// What it did, if its steps do not say.
+    pub listed: Option<Vec<FileChange>>,
+}
+
+impl Landed {
+    pub fn details(self, confinement: &Confinement) -> Details {
+        let of_step = |step: &Step| {
+            let path = confinement.brief(&step.path);
+            match &step.action {
+                Action::Write { existed: true, .. } | Action::Observe => FileChange::new(path, crate::Action::Modified),
+                Action::Write { .. } | Action::Create { .. } => FileChange::new(path, crate::Action::Created),
+                Action::Delete => FileChange::new(path, crate::Action::Deleted),
+                Action::Move { from, .. } => FileChange::moved(confinement.brief(from), path),
+            }
+        };
+        let mut changes = self.listed.unwrap_or_else(|| self.steps.iter().take(MAX_LISTED).map(of_step).collect());
+        changes.truncate(MAX_LISTED);
+        Details { changes, change_id: Some(self.id), ..Details::default() }
+    }
 }
 
 /// One change in the making. Dropping it takes back all that it has done.
@@ -172,6 +195,11 @@ impl<'a> Changer<'a> {
         }
         self.flush.finish().at(&self.slot.folder)?;
         self.slot.mark(Mark::Landed)?;
+        Ok(self.land())
+    }
+
+    /// Keeps a change that is marked as landed.
+    fn land(mut self) -> Landed {
         self.slot.sync();
         let Scope { confinement, journal, .. } = self.scope;
         if let Some(claim) = self.claim.take()
@@ -180,7 +208,7 @@ impl<'a> Changer<'a> {
         {
             tracing::warn!("change {} has landed, but is not cleared up: {error}", self.slot.id());
         }
-        Ok(Landed { id: self.slot.id(), steps: std::mem::take(&mut self.record.steps) })
+        Landed { id: self.slot.id(), steps: std::mem::take(&mut self.record.steps), listed: None }
     }
 }
 
@@ -194,7 +222,7 @@ impl Drop for Changer<'_> {
     }
 }
 
-/// Settles what a killed server left unfinished in these folders, and drops the changes that have expired.
+/// Settles what a killed server or host left unfinished in these folders, and drops the changes that have expired.
 pub(crate) fn repair(confinement: &Confinement, journal: &Journal) -> Result<()> {
     // Only a stopped process holds the journal for long, and starting must not wait for that.
     const WAIT: Duration = Duration::from_secs(5);
@@ -202,7 +230,9 @@ pub(crate) fn repair(confinement: &Confinement, journal: &Journal) -> Result<()>
         let mut claims = journal.abandoned(WAIT)?;
         claims.retain(|claim| settle::is_within(confinement, claim));
         settle::abandoned(confinement, journal, claims);
+        observed::finish_runs(confinement, journal);
         journal.sweep_if_due(WAIT)?;
+        observed::tidy(journal, journal.max_age)?;
     }
     Ok(())
 }

@@ -24,7 +24,10 @@ pub(super) fn abandoned(confinement: &Confinement, journal: &Journal, claims: Ve
     for claim in claims.into_iter().rev() {
         let id = claim.slot.id();
         let settled = match claim.slot.record() {
-            Ok(record) if claim.slot.is(Mark::Landed) => finish(confinement, journal, claim, &record),
+            Ok(record) if claim.slot.is(Mark::Landed) => {
+                super::observed::clear_drafts(confinement, &claim.slot, &record);
+                finish(confinement, journal, claim, &record)
+            }
             Ok(record) => roll_back(confinement, journal, claim, record.steps.len()),
             Err(_) => roll_back(confinement, journal, claim, 0),
         };
@@ -56,7 +59,10 @@ pub(super) fn finish(confinement: &Confinement, journal: &Journal, claim: Claim,
             for part in [Part::After, Part::Whole] {
                 let _ = std::fs::remove_file(slot.part(step, part));
             }
-        } else if slot.has(step, Part::Entries) || slot.has(step, Part::Copied) || record.maker.is_none() {
+        } else if slot.has(step, Part::Entries)
+            || slot.has(step, Part::Copied)
+            || (record.maker.is_none() && record.observed.is_none())
+        {
             for place in step.paths().filter_map(|path| confinement.exact(path).ok()) {
                 clear(&place, &slot.aside_name(step));
                 clear(&place, &slot.draft_name(step));
@@ -147,7 +153,7 @@ fn take_back(
                 None => withdraw()?,
             }
         }
-        Action::Create { .. } => {}
+        Action::Create { .. } | Action::Observe => {}
         Action::Delete if slot.has(step, Part::Kept) => {
             let kept = Place::ambient(&slot.part(step, Part::Kept))?;
             return Ok(place.missing.is_empty() && rename(&kept, place).is_ok());

@@ -2,7 +2,6 @@
 
 use cap_std::fs::Metadata;
 
-use super::tree::modified;
 use crate::confinement::Place;
 use crate::error::{Error, Result};
 use crate::journal::record::Entry;
@@ -15,7 +14,7 @@ pub(super) struct Stamp(Option<(u64, u64)>, u64, Option<i64>);
 
 impl Stamp {
     pub fn of(meta: &Metadata) -> Self {
-        Self(os::identity(meta), meta.len(), modified(meta))
+        Self(os::identity(meta), meta.len(), os::modified(meta))
     }
 
     pub(super) fn check(&self, place: &Place) -> Result<()> {

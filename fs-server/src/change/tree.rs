@@ -4,10 +4,9 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, UNIX_EPOCH};
 
 use cap_fs_ext::DirExt;
-use cap_std::fs::{Dir, Metadata};
+use cap_std::fs::Dir;
 
 use crate::confinement::{Place, descend};
 use crate::error::{At, Result, refuse};
@@ -69,13 +68,6 @@ pub(crate) fn below(top: &Path, relative: &Path) -> PathBuf {
     if relative.as_os_str().is_empty() { top.to_owned() } else { top.join(relative) }
 }
 
-pub(crate) fn modified(meta: &Metadata) -> Option<i64> {
-    match meta.modified().ok()?.into_std().duration_since(UNIX_EPOCH) {
-        Ok(after) => after.as_nanos().try_into().ok(),
-        Err(before) => Some(-i64::try_from(before.duration().as_nanos()).ok()?),
-    }
-}
-
 impl<'a> Tree<'a> {
     pub fn at(place: &'a Place, task: &'a Task) -> Self {
         Self::beside(place, &place.name, task)
@@ -133,7 +125,7 @@ impl<'a> Tree<'a> {
                 };
                 let size = if kind == Kind::File { meta.len() } else { 0 };
                 let target = if kind == Kind::Link { dir.read_link_contents(name)? } else { PathBuf::new() };
-                Ok(Entry { path: path.clone(), kind, size, modified: modified(&meta), target, attributes })
+                Ok(Entry { path: path.clone(), kind, size, modified: os::modified(&meta), target, attributes })
             })?;
             names.sort_unstable();
             pending.extend(names.iter().rev().map(|name| path.join(name)));
@@ -246,15 +238,8 @@ impl<'a> Tree<'a> {
     }
 }
 
-/// Gives a new file what it can of the original's attributes: the owner needs privilege, and file systems differ.
 fn dress(file: &File, entry: &Entry) {
-    if let Some(nanoseconds) = entry.modified {
-        let span = Duration::from_nanos(nanoseconds.unsigned_abs());
-        let _ = file.set_modified(if nanoseconds < 0 { UNIX_EPOCH - span } else { UNIX_EPOCH + span });
-    }
-    if let Some(Err(error)) = entry.attributes.as_ref().map(|attributes| os::set_attributes(file, attributes)) {
-        tracing::warn!("not every attribute of {:?} could be kept: {error}", entry.path);
-    }
+    os::dress(file, entry.modified, entry.attributes.as_ref(), &entry.path);
 }
 
 pub(crate) fn copy_exactly(

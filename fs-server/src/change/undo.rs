@@ -1,15 +1,19 @@
 //! Undoing a change. The undo is a change too, so it is as safe, and can be undone by its id.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::in_place::hash_from;
 use super::settle::{read_all, unpatched};
 use super::tree::{Tree, copy_exactly, hashed_bytes};
-use super::{Changer, Content, Landed, Opened, Scope};
+use super::{Changer, Content, Landed, MAX_LISTED, Opened, Scope};
+use crate::confinement::Confinement;
 use crate::error::{At, Error, Result, refuse};
 use crate::journal::Change;
-use crate::journal::record::{Action, Entry, Record, Step, common_ancestor};
+use crate::journal::record::{Action, Entry, Observed, Record, Step, common_ancestor};
 use crate::journal::{LOCK_WAIT, Mark, Part, Slot, load_json};
+use crate::reply::Reply;
+use crate::snapshot::store::Store;
+use crate::{Details, Left};
 
 /// Beyond this many, a change's paths are claimed by the folder that holds them all.
 const MAX_CLAIMED: usize = 16;
@@ -76,10 +80,30 @@ fn choose(scope: Scope, wanted: Wanted) -> Result<(Slot, Record)> {
     Ok((slot, record))
 }
 
-fn begin<'a>(scope: Scope<'a>, wanted: Wanted) -> Result<(Slot, Record, Changer<'a>)> {
-    // A change that a kill interrupted may be the newest, or may have marked the newest as undone.
-    super::repair(scope.confinement, scope.journal)?;
-    let (slot, record) = choose(scope, wanted)?;
+/// What has come of an undo.
+pub(crate) struct Undone {
+    /// The change, with what is left of it.
+    pub change: Change,
+    /// The undo. There is none if only what can be made again had changed.
+    landed: Option<Landed>,
+}
+
+impl Undone {
+    pub fn reply(self, confinement: &Confinement) -> Reply {
+        let Change { id, summary, mut left, .. } = self.change;
+        let lead = if Left::are_harmless(&left) { "Successfully undid" } else { "Undid a part of" };
+        let mut reply = Reply::new(format!("{lead} change {id}: {summary}{}", Left::report(&left)));
+        left.truncate(MAX_LISTED);
+        reply.details = Details { left, ..self.landed.map(|landed| landed.details(confinement)).unwrap_or_default() };
+        reply
+    }
+}
+
+/// A change of our own is undone whole or not at all. What another program did is not one whole: a log that it goes on
+/// writing must not keep a deleted file from coming back.
+fn take_back(scope: Scope, slot: &Slot, record: &Record) -> Result<Undone> {
+    let store_of = |observed: &Observed| Store::lock(scope.journal, &observed.top, LOCK_WAIT, scope.task);
+    let store = record.observed.as_ref().map(store_of).transpose()?;
     let mut paths: Vec<_> = record.paths().collect();
     if paths.len() > MAX_CLAIMED {
         paths = vec![common_ancestor(record.paths())];
@@ -90,41 +114,34 @@ fn begin<'a>(scope: Scope<'a>, wanted: Wanted) -> Result<(Slot, Record, Changer<
     }
     changer.record.reverts = Some(slot.id());
     changer.record.is_undo = !record.is_undo;
-    Ok((slot, record, changer))
+    let (landed, left) = match store.as_ref().zip(record.observed.as_ref()) {
+        Some((store, observed)) => super::observed::undo(changer, store, slot, observed)?,
+        None => {
+            record.steps.iter().rev().try_for_each(|step| changer.revert(slot, step))?;
+            (Some(changer.commit()?), Vec::new())
+        }
+    };
+    Ok(Undone { change: Change { left, ..Change::new(slot, record) }, landed })
 }
 
-/// Like [`undo`], but passes over the steps that cannot be taken back, unless that is all. It also returns their paths.
-///
-/// What another program did is not one whole: a log that it goes on writing must not keep a deleted file from coming back.
-pub(crate) fn undo_what_stands(scope: Scope, id: &str) -> Result<(Change, Landed, Vec<PathBuf>)> {
-    let (slot, record, mut changer) = begin(scope, Wanted::Id(id))?;
-    let mut left = Vec::new();
-    for step in record.steps.iter().rev() {
-        if let Err(error) = changer.revert(&slot, step) {
-            left.push(step.path.clone());
-            if changer.opened > changer.staged.len() || left.len() == record.steps.len() {
-                return Err(error);
+pub(crate) fn undo(scope: Scope, wanted: Wanted) -> Result<Undone> {
+    // A change that a kill interrupted may be the newest, or may have marked the newest as undone.
+    super::repair(scope.confinement, scope.journal)?;
+    let (slot, record) = choose(scope, wanted)?;
+    match (take_back(scope, &slot, &record), wanted) {
+        (Ok(undone), _) => Ok(undone),
+        (Err(error), Wanted::Id(_)) | (Err(error @ (Error::Cancelled | Error::AlreadyUndone(_))), _) => Err(error),
+        (Err(error), _) => {
+            let gap = if record.observed.is_some() { '\n' } else { ' ' };
+            match newest(scope, wanted, slot.number)? {
+                Some((earlier, record)) => refuse!(
+                    "{error}{gap}To go past it, undo the change before it by its id: {} ({}).",
+                    earlier.id(),
+                    record.summary()
+                ),
+                None => refuse!("{error}{gap}There is no earlier change to go on with."),
             }
         }
-    }
-    Ok((Change::new(&slot, &record), changer.commit()?, left))
-}
-
-/// Returns the change that was undone, and the undo.
-pub(crate) fn undo(scope: Scope, wanted: Wanted) -> Result<(Change, Landed)> {
-    let (slot, record, mut changer) = begin(scope, wanted)?;
-    let staged = record.steps.iter().rev().try_for_each(|step| changer.revert(&slot, step));
-    match (staged.and_then(|()| changer.commit()), wanted) {
-        (Ok(landed), _) => Ok((Change::new(&slot, &record), landed)),
-        (Err(error), Wanted::Id(_)) | (Err(error @ Error::Cancelled), _) => Err(error),
-        (Err(error), _) => match newest(scope, wanted, slot.number)? {
-            Some((earlier, record)) => refuse!(
-                "{error} To go past it, undo the change before it by its id: {} ({}).",
-                earlier.id(),
-                record.summary()
-            ),
-            None => refuse!("{error} There is no earlier change to go on with."),
-        },
     }
 }
 
@@ -169,6 +186,7 @@ impl Changer<'_> {
                 self.create(place, &entries, |entry, file| copy_exactly(&mut contents, file, entry.size, path, task))
             }
             Action::Move { from, .. } => self.rename(&place, confinement.exact(from)?),
+            Action::Observe => Err(changed()),
         }
     }
 }

@@ -14,6 +14,7 @@ use globset::GlobSet;
 pub(crate) use place::{Place, descend, read_at};
 
 use crate::error::{Error, Result, refuse};
+use crate::git_paths::{is_git_code, is_git_dir};
 pub(crate) use root::Root;
 pub(crate) use spelling::slashed;
 
@@ -31,6 +32,8 @@ pub(crate) struct Confinement {
     pub roots: Vec<Root>,
     /// Where relative paths start, if the first folder that was named is missing.
     pub missing_base: Option<PathBuf>,
+    /// Whether a call may write git's hooks and settings.
+    pub allows_git_hooks: bool,
     denied: GlobSet,
     /// Those of the journal's and the documents' folders that the allowed folders reach, in lower case.
     private: Vec<PathBuf>,
@@ -46,7 +49,7 @@ impl Confinement {
             cache.iter().chain([&real(journal)?]).map(|folder| PathBuf::from(caseless(folder))).collect();
         let tops: Vec<_> = roots.iter().map(|root| PathBuf::from(caseless(&root.path))).collect();
         private.retain(|folder| tops.iter().any(|top| folder.starts_with(top) || top.starts_with(folder)));
-        Ok(Self { roots, missing_base: None, denied, private })
+        Ok(Self { roots, missing_base: None, allows_git_hooks: false, denied, private })
     }
 
     /// Whether this entry is hidden, given that its parents are not.
@@ -118,7 +121,19 @@ impl Confinement {
         let follow_last = matches!(intent, Intent::Read | Intent::Write);
         let real = spelling::real(start, rest, follow_last, |link| self.check_visible(link, path))?;
         let root = self.admit(&real, path, matches!(intent, Intent::Write | Intent::WriteEntry))?;
-        Self::open(root, &real)
+        let place = Self::open(root, &real)?;
+        let plants = match intent {
+            Intent::Read | Intent::ReadEntry => false,
+            Intent::Write => is_git_code(&real) || is_git_dir(&real),
+            Intent::WriteEntry => is_git_code(&real) || (is_git_dir(&real) && place.meta.is_none()),
+        };
+        if plants && !self.allows_git_hooks {
+            return Err(Error::Denied(format!(
+                "git runs what {} says with all of the user's rights. The user can allow such writes with --allow-git-hooks.",
+                path.display()
+            )));
+        }
+        Ok(place)
     }
 
     /// Opens a real path from the journal for writing. No link is followed.

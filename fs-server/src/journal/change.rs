@@ -22,6 +22,8 @@ pub struct Change {
     pub is_undo: bool,
     /// The files and folders that it touched.
     pub paths: Vec<PathBuf>,
+    /// If it has just been undone, what that has left as it is. Only a command's change is ever undone in part.
+    pub left: Vec<crate::Left>,
     pub(crate) caller: Option<String>,
 }
 
@@ -34,6 +36,7 @@ impl Change {
             undone: slot.is(Mark::Undone),
             is_undo: record.is_undo,
             paths: record.paths().map(Path::to_owned).collect(),
+            left: Vec::new(),
             caller: record.caller.clone(),
         }
     }

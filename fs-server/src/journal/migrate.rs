@@ -1,4 +1,6 @@
-//! Setting a journal up, and bringing one of format 1 into format 2. A kill at any point leaves it to be done again.
+//! Setting a journal up, and bringing an older one into the current format. A kill at any point leaves it to be done again.
+//!
+//! Format 2 needs only the new number.
 
 use std::fs;
 use std::io::Write;
@@ -66,6 +68,7 @@ fn convert(folder: &Path, flush: &mut Flush) -> Result<Option<(Slot, bool)>> {
         bytes,
         max_bytes,
         max_seconds,
+        observed: None,
         steps: vec![step],
     };
     slot.replace_record(&record, |file| flush.add(file))?;

@@ -26,7 +26,7 @@ use crate::os::{self, Access};
 use crate::task::Task;
 pub use change::Change;
 
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 const CHANGES: &str = "changes";
 const PENDING: &str = "pending";
 const MAKERS: &str = "makers";
@@ -37,7 +37,7 @@ pub(crate) const LOCK_WAIT: Duration = Duration::from_secs(120);
 pub struct Journal {
     pub(crate) folder: PathBuf,
     max_bytes: Option<u64>,
-    max_age: Duration,
+    pub(crate) max_age: Duration,
 }
 
 impl Journal {
@@ -104,6 +104,11 @@ impl Journal {
         Ok(format.is_some())
     }
 
+    /// Sets it up, if there is none yet.
+    pub(crate) fn prepare(&self, task: &Task) -> Result<()> {
+        self.lock(LOCK_WAIT, task).map(drop)
+    }
+
     /// The folder of makers is the last thing that setting up and migrating make.
     fn is_current(&self, format: Option<u32>) -> bool {
         format == Some(FORMAT) && self.folder.join(MAKERS).exists()
@@ -153,7 +158,8 @@ impl Journal {
     }
 }
 
-fn now() -> u64 {
+/// Milliseconds since 1970.
+pub(crate) fn now() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_millis() as u64)
 }
 
@@ -163,7 +169,7 @@ fn create_private(path: &Path) -> io::Result<File> {
 }
 
 /// Opens a file for reading and writing, and makes it if need be.
-fn open_private(path: &Path) -> io::Result<File> {
+pub(crate) fn open_private(path: &Path) -> io::Result<File> {
     let open = || File::options().read(true).write(true).open(path);
     open().or_else(|_| create_private(path)).or_else(|error| open().or(Err(error)))
 }

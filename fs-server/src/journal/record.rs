@@ -27,8 +27,22 @@ pub(crate) struct Record {
     /// The limits of the server that made it. Without `max_bytes`, the room follows the free disk.
     pub max_bytes: Option<u64>,
     pub max_seconds: u64,
+    /// Set if another program made the change, or it undoes such a one. Its steps then only name its paths.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub observed: Option<Observed>,
     /// No two touch the same path, or one below the other's.
     pub steps: Vec<Step>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Observed {
+    /// The folder whose store has the contents.
+    #[serde(with = "stored")]
+    pub top: PathBuf,
+    /// That of the run which made it.
+    pub token: Option<String>,
+    /// Whether data without a copy has gone by it.
+    pub has_losses: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -70,6 +84,8 @@ pub(crate) enum Action {
         from: PathBuf,
         fingerprint: String,
     },
+    /// Something at or below the path is in the change's observation.
+    Observe,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -113,8 +113,8 @@ impl Journal {
         Ok(())
     }
 
-    /// Drops every change that is at least `age` old, for good. Returns how many, and the bytes that they took.
-    pub fn prune(&self, age: Duration) -> Result<(usize, u64)> {
+    /// Drops every change that is at least `age` old. Returns how many, and the bytes that they took.
+    pub(crate) fn drop_older(&self, age: Duration) -> Result<(usize, u64)> {
         if !self.exists(LOCK_WAIT)? {
             return Ok((0, 0));
         }

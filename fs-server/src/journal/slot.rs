@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use super::record::{Record, Step};
 use super::{create_private, now};
 use crate::error::{At, Error, Result};
-use crate::os;
 
 const RECORD: &str = "record.json";
 
@@ -75,6 +74,11 @@ impl Slot {
         format!(".fs-server-{}{}.tmp", self.id(), suffix(step)).into()
     }
 
+    /// The same for the undo of an observed change, which has one draft at a time.
+    pub fn observed_draft_name(&self) -> OsString {
+        format!(".fs-server-{}.tmp", self.id()).into()
+    }
+
     /// The name under which a step sets the user's file aside, until the change has landed.
     pub fn aside_name(&self, step: &Step) -> OsString {
         format!(".fs-server-{}{}.old", self.id(), suffix(step)).into()
@@ -120,6 +124,16 @@ impl Slot {
         fs::rename(&draft, self.folder.join(RECORD)).at(&draft)
     }
 
+    /// Puts a file in place durably, whole or not at all. Returns its size.
+    pub fn replace_json(&self, name: &str, value: &impl serde::Serialize) -> Result<u64> {
+        let draft = self.folder.join("draft");
+        let _ = fs::remove_file(&draft);
+        let file = self.store_json(&draft, value)?;
+        let size = file.sync_all().and_then(|()| file.metadata()).at(&draft)?.len();
+        drop(file);
+        fs::rename(&draft, self.folder.join(name)).at(&draft).map(|()| size)
+    }
+
     /// Stores the record durably. The user's files may be touched only after this.
     pub fn save(&self, record: &Record) -> Result<()> {
         self.replace_record(record, File::sync_all)?;
@@ -146,6 +160,10 @@ impl Slot {
         self.mark_path(mark).exists()
     }
 
+    pub fn landed_at(&self) -> Option<std::time::SystemTime> {
+        self.mark_path(Mark::Landed).metadata().ok()?.modified().ok()
+    }
+
     pub fn mark(&self, mark: Mark) -> Result<()> {
         if !self.is(mark) {
             self.store(&self.mark_path(mark), |_| Ok(()))?;
@@ -160,7 +178,7 @@ impl Slot {
     pub fn discard(&self) -> Result<()> {
         // The record goes first, so that a half-removed change is never taken for a whole one.
         let _ = fs::remove_file(self.folder.join(RECORD));
-        os::remove_all(&self.folder).at(&self.folder)
+        plumbing::scratch::remove_all(&self.folder).at(&self.folder)
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
 use std::path::Path;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
@@ -92,6 +93,29 @@ impl Flush {
 
     pub fn finish(&mut self) -> io::Result<()> {
         std::mem::take(self).disks.values().try_for_each(sync_disk)
+    }
+}
+
+/// Nanoseconds since 1970.
+pub(crate) fn nanoseconds(time: SystemTime) -> Option<i64> {
+    match time.duration_since(UNIX_EPOCH) {
+        Ok(after) => after.as_nanos().try_into().ok(),
+        Err(before) => Some(-i64::try_from(before.duration().as_nanos()).ok()?),
+    }
+}
+
+pub(crate) fn modified(meta: &cap_std::fs::Metadata) -> Option<i64> {
+    nanoseconds(meta.modified().ok()?.into_std())
+}
+
+/// Gives a new file what it can of the original's attributes: the owner needs privilege, and file systems differ.
+pub(crate) fn dress(file: &File, modified: Option<i64>, attributes: Option<&Attributes>, path: &Path) {
+    if let Some(nanoseconds) = modified {
+        let span = Duration::from_nanos(nanoseconds.unsigned_abs());
+        let _ = file.set_modified(if nanoseconds < 0 { UNIX_EPOCH - span } else { UNIX_EPOCH + span });
+    }
+    if let Some(Err(error)) = attributes.map(|attributes| set_attributes(file, attributes)) {
+        tracing::warn!("not every attribute of {path:?} could be kept: {error}");
     }
 }
 

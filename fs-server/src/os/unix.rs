@@ -138,6 +138,29 @@ pub(crate) fn permission_bits(meta: &Metadata) -> u32 {
     cap_std::fs::MetadataExt::mode(meta) & 0o777
 }
 
+/// When anything about the entry last changed, in nanoseconds since 1970.
+pub(crate) fn touched(meta: &Metadata) -> i64 {
+    use cap_std::fs::MetadataExt;
+    meta.ctime().saturating_mul(1_000_000_000).saturating_add(meta.ctime_nsec())
+}
+
+/// The entry is no link.
+pub(crate) fn set_mode(dir: &Dir, name: &OsStr, mode: u32) -> io::Result<()> {
+    dir.set_permissions(name, cap_std::fs::PermissionsExt::from_mode(mode))
+}
+
+/// Makes a new, private file that shares the blocks of `file`, and opens it for reading.
+pub(crate) fn clone_file(file: &File, to: &Path) -> io::Result<File> {
+    #[cfg(target_os = "linux")]
+    let cloned = File::create_new(to).and_then(|clone| Ok(fs::ioctl_ficlone(&clone, file)?));
+    #[cfg(target_os = "macos")]
+    let cloned = fs::fclonefileat(file, fs::CWD, to, fs::CloneFlags::NOOWNERCOPY).map_err(io::Error::from);
+    #[cfg(not(any(target_os = "linux", target_os = "macos")))]
+    let cloned = Err::<(), _>(io::Error::from(io::ErrorKind::Unsupported));
+    let private = cloned.and_then(|()| std::fs::set_permissions(to, std::fs::Permissions::from_mode(0o600)));
+    private.and_then(|()| File::open(to)).inspect_err(|_| drop(std::fs::remove_file(to)))
+}
+
 pub(crate) fn name_from_bytes(bytes: Vec<u8>) -> OsString {
     OsString::from_vec(bytes)
 }
@@ -252,21 +275,6 @@ pub(crate) fn share_a_disk(a: &Path, b: &Path) -> bool {
 
 pub(crate) fn free_bytes(path: &Path) -> Option<u64> {
     fs::statvfs(path).ok().filter(|disk| disk.f_blocks > 0).map(|disk| disk.f_bavail.saturating_mul(disk.f_frsize))
-}
-
-/// Removes a folder of the journal's, with the read-only folders in it.
-pub(crate) fn remove_all(top: &Path) -> io::Result<()> {
-    std::fs::remove_dir_all(top).or_else(|_| {
-        let mut pending = vec![top.to_owned()];
-        while let Some(folder) = pending.pop() {
-            let _ = std::fs::set_permissions(&folder, std::fs::Permissions::from_mode(0o700));
-            let entries = folder.read_dir()?.flatten();
-            pending.extend(
-                entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path()),
-            );
-        }
-        std::fs::remove_dir_all(top)
-    })
 }
 
 /// The name under which its folder lists the entry at `path`, where a disk that ignores case also finds it by others.

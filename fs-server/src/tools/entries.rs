@@ -65,6 +65,8 @@ fn matches(call: &Call, place: &Place, typed: &str) -> Result<(Vec<PathBuf>, Vec
     // As in a shell, a final slash means folders.
     let is_wanted = |path: &PathBuf| !typed.ends_with(['/', std::path::MAIN_SEPARATOR]) || path.is_dir();
     found.paths.retain(is_wanted);
+    // git's hooks and settings are touched only by their own names.
+    found.paths.retain(|path| !crate::git_paths::is_git_code(path));
     let mut notes = Vec::from_iter(found.note(call.confinement));
     if place.missing.is_empty()
         && let Ok(deeper) = Expansion::at_any_depth(call.confinement, call.task, place)

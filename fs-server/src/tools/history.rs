@@ -21,18 +21,9 @@ pub(super) struct Undo {
 pub(super) fn undo(call: &Call, Undo { id }: Undo) -> Result<Reply> {
     let own = call.own_changes.lock().clone();
     let wanted = id.as_deref().map(str::trim).filter(|id| !id.is_empty()).map_or(Wanted::Own(&own), Wanted::Id);
-    let (undone, landed) = change::undo(call.scope(), wanted)?;
-    Ok(call.changed(landed, Reply::new(format!("Successfully undid change {}: {}", undone.id, undone.summary))))
-}
-
-pub(super) fn undo_what_stands(call: &Call, id: &str) -> Result<Reply> {
-    let (undone, landed, left) = change::undo_what_stands(call.scope(), id)?;
-    let mut text = format!("Successfully undid change {}: {}", undone.id, undone.summary);
-    if !left.is_empty() {
-        let heading = format!("{text}\nThese stay as they are, since they have changed or cannot be written:");
-        text = call.listed(heading, left.iter().map(|path| call.confinement.brief(path)));
-    }
-    Ok(call.changed(landed, Reply::new(text)))
+    let reply = change::undo(call.scope(), wanted)?.reply(call.confinement);
+    call.own_changes.lock().extend(reply.details.change_id.clone());
+    Ok(reply)
 }
 
 pub(super) fn list(call: &Call, Nothing {}: Nothing) -> Result<Reply> {

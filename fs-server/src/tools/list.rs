@@ -123,9 +123,7 @@ pub(super) fn with_sizes(call: &Call, WithSizes { path, sort_by, offset }: WithS
     rows.sort_by_cached_key(|(item, _)| item.name.to_string_lossy().to_lowercase());
     match sort_by {
         Some(Order::Size) => rows.sort_by_key(|(_, meta)| Reverse(size(meta))),
-        Some(Order::Modified) => {
-            rows.sort_by_key(|(_, meta)| Reverse(meta.as_ref().and_then(crate::change::tree::modified)))
-        }
+        Some(Order::Modified) => rows.sort_by_key(|(_, meta)| Reverse(meta.as_ref().and_then(crate::os::modified))),
         Some(Order::Name) | None => {}
     }
     let folders = items.iter().filter(|item| item.kind == Kind::Folder).count();

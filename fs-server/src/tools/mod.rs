@@ -18,11 +18,9 @@ mod standard;
 mod tree;
 mod write;
 
-use mcp_core::rmcp::model::{CallToolResult, Tool};
+use mcp_core::rmcp::model::Tool;
 pub use spec::ToolSet;
 pub(crate) use spec::{Effect, Spec};
-
-use crate::call::Call;
 
 /// Every tool that can be called, and the two lists of them.
 pub(crate) struct Tools {
@@ -69,10 +67,4 @@ impl Tools {
     pub fn get(&self, name: &str) -> Option<&Spec> {
         self.position(name).map(|index| &self.specs[index])
     }
-}
-
-/// What `undo_change` does with this id.
-pub(crate) fn undo(call: &Call, id: &str) -> CallToolResult {
-    let reply = history::undo_what_stands(call, id);
-    reply.map_or_else(|error| crate::reply::failure(&error, call.reply_bytes), Into::into)
 }

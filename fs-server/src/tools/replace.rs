@@ -102,11 +102,14 @@ impl Counter<'_> {
 }
 
 impl Visitor for Counter<'_> {
-    fn wants(&self, _: &Path) -> bool {
-        true
+    fn wants(&self, folder: &Path) -> bool {
+        !crate::git_paths::is_git_dir(folder)
     }
 
     fn visit(&self, dir: &Dir, item: &Item, path: &Path) {
+        if crate::git_paths::is_git_dir(path) || crate::git_paths::is_git_code(path) {
+            return;
+        }
         if self.filter.is_empty() || self.filter.matches(path) || item.kind == Kind::Link {
             match self.count(dir, item, path).at(path) {
                 Ok(Ok(0)) => {}

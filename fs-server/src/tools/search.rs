@@ -65,7 +65,7 @@ impl Visitor for Finder<'_> {
             self.page.add(path, 0, one_line(path));
         } else if let Ok(meta) = dir.symlink_metadata(&item.name) {
             // A page is in the order of its paths, so the age goes first in one.
-            let age = i64::MAX.abs_diff(crate::change::tree::modified(&meta).unwrap_or(0));
+            let age = i64::MAX.abs_diff(crate::os::modified(&meta).unwrap_or(0));
             let key = Path::new(&format!("{age:020}")).join(self.call.confinement.brief(path).trim_start_matches('/'));
             self.page.add(&key, 0, format!("{}  {}", one_line(path), local_time(meta.modified())));
         }

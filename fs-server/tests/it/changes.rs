@@ -239,7 +239,7 @@ fn a_format_1_journal_is_undone_and_a_newer_one_refused() {
     #[cfg(unix)]
     assert_eq!((&*world.text("gone/link"), snapshot(&world.root).len()), ("inner\n", 4));
 
-    fs::write(world.journal().join("format"), "3\n").unwrap();
+    fs::write(world.journal().join("format"), "4\n").unwrap();
     client.refused("write_file", json!({"path": "a.txt", "content": ""}), "newer fs-server");
     client.ok("read_text_file", json!({"path": "a.txt"}));
 }

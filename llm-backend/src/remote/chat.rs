@@ -93,6 +93,11 @@ impl Endpoint {
         }
     }
 
+    /// Whether the endpoint is one of the servers that run models themselves.
+    pub fn runs_the_model(&self) -> bool {
+        self.server.get().is_some_and(|server| !matches!(server, Server::Unknown))
+    }
+
     /// Whether an Ollama passes the model's requests on to its own servers.
     pub fn is_forwarded(&self) -> bool {
         self.model.ends_with(":cloud")
@@ -115,7 +120,7 @@ impl Endpoint {
                 model.running_context.or(self.stated_context.is_none().then_some(OLLAMA_CONTEXT))
             }
             Some(Server::Llama(properties)) => properties["default_generation_settings"]["n_ctx"].as_u64(),
-            Some(Server::Unknown) | None => None,
+            Some(Server::Local | Server::Unknown) | None => None,
         };
         let told = told.filter(|tokens| *tokens > 0).and_then(|tokens| tokens.try_into().ok());
         [self.stated_context, told, *self.found_context.lock()].into_iter().flatten().min()

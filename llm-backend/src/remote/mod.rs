@@ -110,6 +110,10 @@ impl Model for Remote {
         if is_loopback && !self.0.is_forwarded() { Location::ThisMachine } else { Location::Elsewhere }
     }
 
+    fn is_known_to_be_local(&self) -> bool {
+        self.location() == Location::ThisMachine && self.0.runs_the_model()
+    }
+
     fn prepare(&self) -> BoxFuture<'_, ()> {
         self.0.prepare().boxed()
     }

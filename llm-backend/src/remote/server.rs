@@ -7,9 +7,20 @@ use super::ollama::{self, Ollama};
 
 pub(super) enum Server {
     Unknown,
+    /// llm-server or LM Studio, on this machine.
+    Local,
     /// llama.cpp's, with its `/props`.
     Llama(Value),
     Ollama(Ollama),
+}
+
+/// Its own list of models says how it runs each.
+async fn is_lm_studio(transport: &Transport) -> bool {
+    plumbing::loopback::is_url(&transport.base)
+        && transport
+            .inquire("api/v0/models", None)
+            .await
+            .is_some_and(|list| list["data"][0]["compatibility_type"].is_string())
 }
 
 impl Server {
@@ -24,8 +35,10 @@ impl Server {
         let running = running?;
         if properties["default_generation_settings"].is_object() || properties["chat_template_caps"].is_object() {
             return Some(Self::Llama(properties));
+        } else if properties["server"] == "llm-server" {
+            return Some(Self::Local);
         } else if running.get("models").is_none() {
-            return Some(Self::Unknown);
+            return Some(if is_lm_studio(transport).await { Self::Local } else { Self::Unknown });
         }
         let shown = transport.inquire("api/show", Some(json!({"model": model}))).await?;
         Some(Self::Ollama(Ollama { shown, running_context: ollama::running_context(&running, model) }))
@@ -36,7 +49,7 @@ impl Server {
         match self {
             Self::Ollama(model) => return model.shown["model_info"]["general.parameter_count"].as_u64(),
             Self::Unknown if !plumbing::loopback::is_url(&transport.base) => return None,
-            Self::Llama(_) | Self::Unknown => {}
+            Self::Llama(_) | Self::Local | Self::Unknown => {}
         }
         let listed = transport.inquire("v1/models", None).await?;
         // A server with one model answers to any name.
@@ -51,7 +64,7 @@ impl Server {
         match self {
             Self::Llama(properties) => properties["chat_template_caps"]["supports_tools"] == false,
             Self::Ollama(model) => model.can("tools") == Some(false),
-            Self::Unknown => false,
+            Self::Local | Self::Unknown => false,
         }
     }
 
@@ -59,7 +72,7 @@ impl Server {
         match self {
             Self::Llama(properties) => properties["modalities"]["vision"] == false,
             Self::Ollama(model) => model.can("vision") == Some(false),
-            Self::Unknown => false,
+            Self::Local | Self::Unknown => false,
         }
     }
 

@@ -22,18 +22,6 @@ use plumbing::family::Family;
 const EXIT_GRACE: Duration = Duration::from_secs(1);
 const STDERR_TAIL_BYTES: usize = 4000;
 
-/// What a child inherits: paths, locale, proxy and certificate settings. Keys and tokens stay behind.
-const INHERITED: &str = "PATH HOME USER LOGNAME SHELL TERM TMPDIR TEMP TMP TZ LANG LANGUAGE DISPLAY WAYLAND_DISPLAY \
-    HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE \
-    CURL_CA_BUNDLE PIP_CERT NIX_SSL_CERT_FILE APPDATA LOCALAPPDATA HOMEDRIVE HOMEPATH USERNAME USERPROFILE \
-    SYSTEMDRIVE SYSTEMROOT WINDIR COMSPEC PATHEXT PROGRAMFILES PROGRAMFILES(X86) PROGRAMDATA PROCESSOR_ARCHITECTURE";
-
-fn is_inherited(name: &str) -> bool {
-    name.starts_with("LC_")
-        || name.starts_with("XDG_")
-        || INHERITED.split_whitespace().any(|allowed| allowed.eq_ignore_ascii_case(name))
-}
-
 /// Dropping this ends the process and all that it started.
 pub(super) struct Child {
     stop: CancellationToken,
@@ -126,7 +114,9 @@ fn command(program: &Program) -> Result<Command, String> {
     })?;
     let mut command = Command::new(executable);
     command.args(&program.args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    command.env_clear().envs(std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_inherited)));
+    command
+        .env_clear()
+        .envs(std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(plumbing::variables::is_inherited)));
     for (name, value) in &program.env {
         match value {
             Some(value) => command.env(name, value),

@@ -10,7 +10,7 @@ use crate::settings::{Cli, Confinement};
 
 const PROBE: &str = "import json, sys; print(json.dumps([sys.executable, sys.prefix, sys.base_prefix, *sys.path]))";
 
-pub async fn find(cli: &Cli, folder: &Path) -> Result<Confinement> {
+pub async fn find(cli: &Cli, folder: &Path, sandbox: Option<sandbox::Sandbox>) -> Result<Confinement> {
     let named = cli.python();
     let failed = || format!("cannot run {}. Install Python 3, or give --python", named.display());
     // Isolated, because this run is outside the sandbox and must import nothing that earlier code wrote.
@@ -27,17 +27,17 @@ pub async fn find(cli: &Cli, folder: &Path) -> Result<Confinement> {
     );
     let home = std::env::home_dir().and_then(|home| home.canonicalize().ok()).unwrap_or_default();
     // A prefix such as ~/.local holds much besides Python, so only its programs and libraries count.
-    let is_shared = |path: &Path| home.starts_with(path) || path == home.join(".local");
+    let is_shared =
+        |path: &Path| path.canonicalize().is_ok_and(|real| home.starts_with(&real) || real == home.join(".local"));
     let parts = |path: PathBuf| if is_shared(&path) { vec![path.join("bin"), path.join("lib")] } else { vec![path] };
-    readable = readable.iter().filter_map(|path| path.canonicalize().ok()).flat_map(parts).collect();
-    let sandboxed = !cli.no_sandbox;
+    readable = readable.into_iter().flat_map(parts).collect();
     let network = cli.allow_network;
     let memory_bytes = cli.memory_mb.unwrap_or(2048).saturating_mul(1 << 20);
     Ok(Confinement {
         python,
         readable,
         folder: folder.to_owned(),
-        sandboxed,
+        sandbox,
         network,
         memory_bytes,
         processes: cli.processes.unwrap_or(128),

@@ -1,7 +1,6 @@
 //! An MCP server that runs Python in a sandbox.
 //!
-//! Each call starts this program again as a supervisor, which starts it a third time to confine itself
-//! and become Python.
+//! Each call starts this program again as a supervisor, which starts Python in the sandbox and watches it.
 
 mod interpreter;
 mod os;
@@ -15,6 +14,7 @@ use anyhow::{Context, Result, ensure};
 use mcp_core::rmcp::handler::server::{router::tool::ToolRouter, wrapper::Parameters};
 use mcp_core::rmcp::model::CallToolResult;
 use mcp_core::rmcp::{self, ServerHandler, tool, tool_handler, tool_router};
+use sandbox::Sandbox;
 use serde::Deserialize;
 use settings::{Cli, Confinement, SUPERVISE};
 use supervisor::{Order, Report};
@@ -35,6 +35,7 @@ struct Execute {
 struct Python {
     cli: Cli,
     folder: PathBuf,
+    sandbox: Option<Sandbox>,
     found: tokio::sync::OnceCell<Confinement>,
     slots: tokio::sync::Semaphore,
     tools: ToolRouter<Self>,
@@ -43,7 +44,6 @@ struct Python {
 #[tool_router]
 impl Python {
     /// Run a Python program in the work folder. Returns stdout, stderr and the exit status. Files last between calls; variables do not.
-    /// multiprocessing does not work.
     #[tool(annotations(read_only_hint = false, destructive_hint = true, open_world_hint = false))]
     async fn python_execute(
         &self,
@@ -64,7 +64,11 @@ impl Python {
     async fn execute(&self, code: String, seconds: f64) -> Result<Report> {
         ensure!(seconds > 0.0 && seconds <= MAX_SECONDS, "timeout must be between 0 and {MAX_SECONDS} seconds");
         ensure!(code.len() <= MAX_CODE_BYTES, "the code is longer than {MAX_CODE_BYTES} bytes");
-        let confinement = self.found.get_or_try_init(|| interpreter::find(&self.cli, &self.folder)).await?.clone();
+        let confinement = self
+            .found
+            .get_or_try_init(|| interpreter::find(&self.cli, &self.folder, self.sandbox.clone()))
+            .await?
+            .clone();
         let _slot = self.slots.acquire().await?;
         let mut command = tokio::process::Command::new(os::this_program()?);
         os::lead_group(command.as_std_mut());
@@ -91,10 +95,6 @@ impl ServerHandler for Python {}
 
 #[tokio::main(flavor = "current_thread")]
 async fn serve(cli: Cli) -> Result<()> {
-    if !cli.no_sandbox {
-        os::check_sandbox()
-            .context("there is no sandbox here. To run code with all of your rights, give --no-sandbox")?;
-    }
     ensure!(
         cfg!(target_os = "linux") || cli.memory_mb.or(cli.processes).is_none(),
         "--memory-mb and --processes can be held only on Linux"
@@ -105,23 +105,28 @@ async fn serve(cli: Cli) -> Result<()> {
         .ok()
         .filter(|path| path.is_dir())
         .with_context(|| format!("{} is not a folder", folder.display()))?;
+    let sandbox = (!cli.no_sandbox).then(|| Sandbox::find(&folder)).transpose();
+    let sandbox =
+        sandbox.context("there is no sandbox here. To run code with all of your rights, give --no-sandbox")?;
     let mut tools = Python::tool_router();
     let address = cli.http.clone();
     for hints in tools.map.values_mut().filter_map(|route| route.attr.annotations.as_mut()) {
         hints.open_world_hint = Some(cli.allow_network || cli.no_sandbox);
     }
-    let python =
-        Python { cli, folder, found: Default::default(), slots: tokio::sync::Semaphore::new(MAX_AT_ONCE), tools };
+    let python = Python {
+        cli,
+        folder,
+        sandbox,
+        found: Default::default(),
+        slots: tokio::sync::Semaphore::new(MAX_AT_ONCE),
+        tools,
+    };
     Ok(mcp_core::Server::new(python).run(address.as_deref()).await?)
 }
 
 fn main() -> std::process::ExitCode {
     plumbing::program::exit("python-server", || match std::env::args().nth(1).as_deref() {
         Some(SUPERVISE) => supervisor::main(),
-        #[cfg(target_os = "linux")]
-        Some(settings::CONFINE) => {
-            os::become_python(&serde_json::from_str(&std::env::args().nth(2).unwrap_or_default())?)
-        }
         _ => serve(plumbing::arguments::parse("python-server", std::env::args_os())),
     })
 }

@@ -6,8 +6,6 @@ use std::path::PathBuf;
 
 pub const SUPERVISE: &str = "--internal-supervise";
 
-pub const CONFINE: &str = "--internal-confine";
-
 /// An MCP server that runs Python in a sandbox.
 #[derive(Parser)]
 #[command(version)]
@@ -18,7 +16,7 @@ pub struct Cli {
     /// The interpreter [default: python3, or on Windows py or python]
     #[arg(long, value_name = "PROGRAM")]
     python: Option<PathBuf>,
-    /// Let code use the network
+    /// Let code use the network, and so also the servers on this machine
     #[arg(long)]
     pub allow_network: bool,
     /// Run code with all of your rights, where there is no sandbox
@@ -50,7 +48,7 @@ pub struct Confinement {
     pub python: PathBuf,
     pub readable: Vec<PathBuf>,
     pub folder: PathBuf,
-    pub sandboxed: bool,
+    pub sandbox: Option<sandbox::Sandbox>,
     pub network: bool,
     pub memory_bytes: u64,
     pub processes: u64,

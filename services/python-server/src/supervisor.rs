@@ -1,12 +1,13 @@
 //! Watching one run: its time, memory, processes and output.
 
 use std::io::{BufRead, Read, Write};
-use std::process::Stdio;
+use std::process::{Child, Command, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use plumbing::ends::Ends;
+use sandbox::{Launch, Policy, Sandbox, Scratch};
 use serde::{Deserialize, Serialize};
 
 use crate::os;
@@ -26,7 +27,7 @@ pub struct Order {
 pub struct Report {
     pub stdout: String,
     pub stderr: String,
-    /// Negative for a signal.
+    /// Negative for a signal, or under bubblewrap 128 more than one that the supervisor did not send.
     pub exit_status: i32,
     /// The limit that ended the run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -43,45 +44,57 @@ fn capture(mut stream: impl Read + Send + 'static) -> mpsc::Receiver<String> {
     text
 }
 
+fn start(confinement: &Confinement, scratch: &Scratch) -> Result<Child> {
+    let Confinement { folder, readable, network, sandbox, .. } = confinement.clone();
+    // Numerical libraries would start a thread for each core, and a large machine has more than the limit.
+    let fixed = [
+        ("PATH", "/usr/local/bin:/usr/bin:/bin"),
+        ("LANG", "C.UTF-8"),
+        ("OMP_NUM_THREADS", "4"),
+        ("OPENBLAS_NUM_THREADS", "4"),
+    ];
+    let mut variables: Vec<_> = fixed.iter().map(|(name, value)| (name.into(), value.into())).collect();
+    variables.push(("HOME".into(), folder.clone().into()));
+    variables.extend(std::env::var_os("SYSTEMROOT").map(|root| ("SYSTEMROOT".into(), root)));
+    let words = os::python(confinement);
+    let spawn = |mut command: Command| {
+        os::lead_group(&mut command);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
+    };
+    if let Some(sandbox) = sandbox {
+        let policy = Policy { folder, readable, network, is_metered: true, ..Policy::default() };
+        return Ok(sandbox.spawn(&policy, scratch, Launch { words, variables }, spawn)?);
+    }
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]).current_dir(folder).env_clear().envs(variables).env("TMPDIR", scratch.path());
+    Ok(spawn(command)?)
+}
+
 fn supervise() -> Result<Report> {
     let mut line = String::new();
     std::io::stdin().lock().read_line(&mut line)?;
     let Order { confinement, code, seconds } = serde_json::from_str(&line)?;
     let orphaned = std::thread::spawn(|| std::io::stdin().read(&mut [0]));
 
-    let folder = &confinement.folder;
-    let temporary =
-        tempfile::Builder::new().prefix(".tmp").tempdir_in(folder).context("cannot write in the work folder")?;
-    let mut command = os::command(&confinement)?;
-    command.current_dir(folder).env_clear();
-    command
-        .env("HOME", folder)
-        .env("TMPDIR", temporary.path())
-        .env("PATH", "/usr/local/bin:/usr/bin:/bin")
-        .env("LANG", "C.UTF-8");
-    // Numerical libraries would start a thread for each core, and a large machine has more than the limit.
-    command
-        .env("OMP_NUM_THREADS", "4")
-        .env("OPENBLAS_NUM_THREADS", "4")
-        .envs(std::env::var_os("SYSTEMROOT").map(|root| ("SYSTEMROOT", root)));
-    os::lead_group(&mut command);
+    let scratch = Scratch::new().context("cannot make a temporary folder")?;
     os::adopt_orphans();
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = os::spawn(command, &confinement)?;
+    let mut child = start(&confinement, &scratch)?;
+    // Two of bubblewrap's own stay with it.
+    let helpers = if matches!(confinement.sandbox, Some(Sandbox::Bubblewrap { .. })) { 2 } else { 0 };
     let mut input = child.stdin.take().context("no pipe")?;
     std::thread::spawn(move || input.write_all(code.as_bytes()));
     let outputs = [capture(child.stdout.take().context("no pipe")?), capture(child.stderr.take().context("no pipe")?)];
 
-    let start = Instant::now();
+    let started = Instant::now();
     let stopped = loop {
-        let (tasks, bytes) = os::group_usage(child.id());
+        let (tasks, bytes) = os::usage();
         if child.try_wait()?.is_some() {
             break None;
         } else if orphaned.is_finished() {
             break Some("the call was cancelled".to_owned());
-        } else if start.elapsed().as_secs_f64() > seconds {
+        } else if started.elapsed().as_secs_f64() > seconds {
             break Some(format!("it passed its timeout of {seconds} s"));
-        } else if tasks > confinement.processes {
+        } else if tasks.saturating_sub(helpers) > confinement.processes {
             break Some(format!("it had more than {} processes and threads", confinement.processes));
         } else if bytes > confinement.memory_bytes {
             break Some(format!("it used more than {} MB of memory", confinement.memory_bytes >> 20));

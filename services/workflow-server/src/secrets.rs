@@ -7,16 +7,15 @@ use crate::steps::in_url;
 pub const MASK: &str = "[hidden]";
 /// A shorter value, such as `1` or `dev`, is no secret.
 const MIN_BYTES: usize = 4;
-/// A shorter value, such as `test`, counts in results only if its variable's name has one of the words.
+/// A shorter value, such as `test`, counts in results only if its variable's name is that of a secret.
 const SURE_BYTES: usize = 12;
-const SECRET_WORDS: [&str; 8] = ["KEY", "TOK", "SECRET", "PASS", "PW", "PIN", "AUTH", "CRED"];
 
 /// Each value in the forms in which a program may quote it, the longest first.
 pub struct Secrets(Vec<String>);
 
 fn is_likely_secret(name: &str, value: &str) -> bool {
     let is_place = std::path::Path::new(value).is_absolute() && std::path::Path::new(value).exists();
-    !is_place && (value.len() >= SURE_BYTES || SECRET_WORDS.iter().any(|word| name.to_uppercase().contains(word)))
+    !is_place && (value.len() >= SURE_BYTES || plumbing::variables::is_secret_name(name))
 }
 
 /// `json` with what is not ASCII escaped, as Python and PHP write it.

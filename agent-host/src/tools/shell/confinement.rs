@@ -1,89 +1,143 @@
-//! What a command may reach in the sandbox: the folder, the programs that the user has, and their caches.
+//! What one command may reach in the sandbox.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io;
 use std::path::{Path, PathBuf};
 
-use plumbing::family::Family;
-use plumbing::home::expand;
-use sandbox::{Covers, Policy};
-use tokio::process::Command;
+use fs_server::watch::{Baseline, Repository};
+use sandbox::{Policy, Sandbox, Scratch, StandIns};
 
-use super::Shell;
+use super::{Access, Shell, credentials, git, toolchains};
 
-/// Toolchains, and settings that hold no password.
-#[rustfmt::skip]
-const READABLE: &[&str] = &[
-    "/sbin", "/lib32", "/nix/store", "/snap", "/dev/zero", "/proc/stat", "/proc/loadavg", "/proc/version", "/sys/fs/cgroup",
-    "/etc/group", "/etc/gitconfig", "/etc/timezone", "/etc/ld.so.conf", "/etc/ld.so.conf.d", "/etc/protocols", "/etc/services",
-    "/etc/debian_version", "/etc/lsb-release", "/etc/perl", "/etc/php", "/etc/crypto-policies", "/etc/ca-certificates",
-    "~/.gitconfig", "~/.config/git/config", "~/.config/git/ignore", "~/.config/git/attributes", "~/.config/go/env",
-    "~/.rustup", "~/.nvm", "~/.volta", "~/.pyenv", "~/.rbenv", "~/.asdf", "~/.sdkman/candidates", "~/.dotnet",
-    "~/.local/lib", "~/.local/pipx", "~/.local/share/pipx", "~/.local/share/uv/python", "~/.local/share/uv/tools",
-    "~/.local/share/mise", "~/.local/share/virtualenvs", "~/.cache/pypoetry/virtualenvs",
-];
-/// Folders in /etc with a version in their name.
-const VERSIONED: [&str; 2] = ["java", "python"];
-#[rustfmt::skip]
-const CACHES: &[&str] = &[
-    "~/.npm/_cacache", "~/.npm/_logs", "~/.local/share/pnpm/store", "~/.bun/install/cache", "~/go/pkg/mod", "~/.m2/repository",
-    "~/.gradle/caches", "~/.nuget/packages", "~/.ccache", "~/.cache/ccache", "~/.cache/sccache", "~/.cache/go-build", "~/.cache/pip",
-    "~/.cache/uv", "~/.cache/yarn", "~/.cache/pnpm", "~/.cache/deno", "~/.cache/zig",
-];
-const CARGO_CACHES: [&str; 5] = ["registry", "git", ".package-cache", ".package-cache-mutate", ".global-cache"];
-const TOOLCHAIN_VARIABLES: [&str; 6] =
-    ["CONDA_PREFIX", "GOROOT", "JAVA_HOME", "PYENV_ROOT", "RUSTUP_HOME", "VIRTUAL_ENV"];
-/// Beside a folder of programs, these hold what the programs need.
-const BESIDE_PROGRAMS: [&str; 6] = ["include", "lib", "lib64", "libexec", "pyvenv.cfg", "x86_64-conda-linux-gnu"];
+/// Tools such as Vite open `.env` as they start, and fail if they cannot. This is a comment in most such files.
+const BLANK: &[u8] = b"# This file may hold secrets, so the sandbox shows this line in its place.\n";
 
-fn toolchains() -> Vec<PathBuf> {
-    let mut paths: Vec<_> = READABLE.iter().map(expand).collect();
-    paths.extend(TOOLCHAIN_VARIABLES.iter().filter_map(std::env::var_os).map(PathBuf::from));
-    let settings = Path::new("/etc").read_dir().into_iter().flatten().flatten();
-    let is_versioned = |name: &str| VERSIONED.iter().any(|start| name.starts_with(start));
-    paths.extend(settings.filter(|entry| is_versioned(&entry.file_name().to_string_lossy())).map(|entry| entry.path()));
-    for programs in std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()) {
-        paths.extend(
-            BESIDE_PROGRAMS.iter().filter(|_| programs.ends_with("bin")).map(|name| programs.with_file_name(name)),
-        );
-        paths.push(programs);
-    }
-    // Whatever a variable says, the home folder as a whole is no toolchain.
-    let home = expand("~");
-    paths.retain(|path| path.is_absolute() && !home.starts_with(path));
-    paths
+pub(super) struct Confinement {
+    pub policy: Policy,
+    pub stand_ins: StandIns,
 }
 
-impl Shell {
-    /// `scratch` must last as long as the command.
-    pub(super) fn spawn_confined(
-        &self,
-        mut command: Command,
-        guarded: &[PathBuf],
-        scratch: &Path,
-    ) -> Result<Family, sandbox::Error> {
-        let temporary = scratch.join("tmp");
-        std::fs::create_dir(&temporary)?;
-        command.env("TMPDIR", &temporary);
-        let shared_memory = scratch.join("shm");
-        std::fs::create_dir(&shared_memory)?;
-        let cargo = std::env::var_os("CARGO_HOME").map_or_else(|| expand("~/.cargo"), PathBuf::from);
-        let mut readable = toolchains();
-        readable.extend(["config.toml", "config"].map(|name| cargo.join(name)));
-        readable.extend(self.readable.iter().cloned());
-        let caches = CACHES.iter().map(expand).chain(CARGO_CACHES.map(|name| cargo.join(name)));
-        let writable: Vec<_> = caches
-            .chain([self.folder.clone(), temporary, shared_memory.clone()])
-            .flat_map(std::fs::canonicalize)
-            .collect();
-        let policy = Policy { readable, writable, network: self.has_network(), is_metered: false };
-        let covers = self
-            .has_own_mounts()
-            .then(|| Covers::new(guarded, scratch)?.with_shared_memory(&shared_memory))
-            .transpose()?;
-        sandbox::confine(command.as_std_mut(), policy.prepare()?, covers);
-        let runtime = tokio::runtime::Handle::current();
-        sandbox::start(policy.writable, move || {
-            let _entered = runtime.enter();
-            Family::spawn(command)
-        })
+/// What a confinement is worked out from.
+pub(super) struct Situation<'a> {
+    pub shell: &'a Shell,
+    pub sandbox: &'a Sandbox,
+    pub scratch: &'a Scratch,
+    pub baseline: Option<&'a Baseline>,
+    pub access: Access,
+    pub variables: &'a [(OsString, OsString)],
+}
+
+impl Confinement {
+    pub async fn new(situation: &Situation<'_>) -> io::Result<Self> {
+        let Situation { shell, scratch, baseline, access, .. } = *situation;
+        let policy = Policy {
+            folder: shell.folder.clone(),
+            readable: toolchains::programs().into_iter().chain(shell.readable.iter().cloned()).collect(),
+            caches: toolchains::caches(),
+            replaced: toolchains::replaced(),
+            closed: shell.private_inside().chain(baseline.iter().flat_map(|it| it.hidden.clone())).collect(),
+            network: shell.has_network(),
+            ..Policy::default()
+        };
+        let mut this = Self { policy, stand_ins: StandIns::new(scratch)? };
+        let repository = Repository::of(&shell.folder);
+        this.add_repositories(repository.as_ref(), situation)?;
+        let git = git::settings(&shell.folder, repository.is_some()).await;
+        this.policy.readable.extend(git.named);
+        for file in git.files.iter().cloned().chain(toolchains::settings()) {
+            // git stops at settings that it cannot read.
+            let is_readable = this.redact(&file, situation.sandbox)? || git.files.contains(&file);
+            this.policy.readable.extend(is_readable.then_some(file));
+        }
+        if let Some(baseline) = baseline.filter(|_| access == Access::Sandbox) {
+            this.cover_secrets(&baseline.secrets, situation).await?;
+        }
+        Ok(this)
+    }
+
+    /// Has a command read the settings at `path` without their passwords. Returns false if it would see one.
+    fn redact(&mut self, path: &Path, sandbox: &Sandbox) -> io::Result<bool> {
+        let Some(clean) = credentials::stand_in(path) else { return Ok(true) };
+        if sandbox.has_stand_ins() {
+            let (_, file) = self.stand_ins.add(path, &clean)?;
+            self.policy.read_only.retain(|other| other != path);
+            self.policy.stand_ins.push((path.to_owned(), file));
+        }
+        Ok(sandbox.has_stand_ins())
+    }
+
+    /// git can work from a subfolder, but nothing that it later runs with all rights can be changed.
+    fn add_repositories(&mut self, repository: Option<&Repository>, situation: &Situation) -> io::Result<()> {
+        let mut paths: Vec<_> = situation.baseline.iter().flat_map(|baseline| baseline.git.clone()).collect();
+        if let Some(Repository { root, git_dir }) = repository {
+            self.policy.readable.push(root.clone());
+            self.policy.writable.extend(Some(git_dir.clone()).filter(|dir| !dir.starts_with(&self.policy.folder)));
+            // Only what is there can be made read-only.
+            let _ = std::fs::create_dir(git_dir.join("hooks"));
+            let own = [git_dir.clone(), git_dir.join("hooks"), git_dir.join("config")];
+            paths.extend(own.into_iter().filter(|path| !path.is_symlink()));
+        }
+        paths.sort_unstable();
+        paths.dedup();
+        let is_writable = |path: &PathBuf| {
+            [&self.policy.folder].into_iter().chain(&self.policy.writable).any(|top| path.starts_with(top))
+        };
+        let is_git_dir = |path: &PathBuf| path.is_dir() && !fs_server::watch::is_git_code(path);
+        let configs: Vec<_> = paths.iter().filter(|path| path.ends_with("config")).cloned().collect();
+        (self.policy.pinned, self.policy.read_only) = paths.into_iter().filter(is_writable).partition(is_git_dir);
+        for config in configs.iter().filter(|_| situation.access == Access::Sandbox) {
+            self.redact(config, situation.sandbox)?;
+        }
+        Ok(())
+    }
+
+    /// A tracked file reads as git has it, which a command could ask git for anyway. Otherwise git would take its
+    /// stand-in for a change, and commit that.
+    async fn cover_secrets(&mut self, secrets: &[PathBuf], situation: &Situation<'_>) -> io::Result<()> {
+        let Situation { sandbox, scratch, variables, .. } = *situation;
+        let mut by_root = BTreeMap::<_, Vec<_>>::new();
+        for secret in secrets {
+            let root = secret.ancestors().find(|above| above.join(".git").exists());
+            by_root.entry(root).or_default().push(secret);
+        }
+        let closed = self.policy.closed.iter().chain(secrets).cloned().collect();
+        let while_asking = Policy { closed, network: false, ..self.policy.clone() };
+        let git = git::Confined { sandbox, policy: &while_asking, scratch, variables };
+        for (root, files) in by_root {
+            let staged = match root {
+                Some(root) => git.staged(root, &files).await,
+                None => vec![None; files.len()],
+            };
+            let mut untracked = Vec::new();
+            for (file, staged) in files.into_iter().zip(staged) {
+                let has_size = |bytes: &&Vec<u8>| file.metadata().is_ok_and(|meta| meta.len() == bytes.len() as u64);
+                if staged
+                    .as_ref()
+                    .filter(has_size)
+                    .is_some_and(|bytes| std::fs::read(file).is_ok_and(|own| own == *bytes))
+                {
+                    continue;
+                }
+                untracked.extend(staged.is_none().then_some(file));
+                let settings = file.ends_with(".npmrc").then(|| credentials::stand_in(file));
+                let content = match (staged, settings) {
+                    (_, Some(None)) => continue,
+                    (Some(staged), _) => staged,
+                    (None, clean) => clean.flatten().unwrap_or_else(|| BLANK.to_vec()),
+                };
+                let pair = self.stand_ins.add(file, &content)?;
+                self.stand_ins.watch(&pair);
+                self.policy.stand_ins.push(pair);
+            }
+            untracked.retain(|file| self.policy.stand_ins.iter().any(|(path, _)| path == *file));
+            if let Some(repository) = root.and_then(Repository::of).filter(|_| sandbox.has_stand_ins()) {
+                let exclude = repository.git_dir.join("info/exclude");
+                if let Some(list) = git::with_ignored(&exclude, &repository.root, &untracked) {
+                    self.policy.stand_ins.push(self.stand_ins.add(&exclude, &list)?);
+                }
+            }
+        }
+        Ok(())
     }
 }

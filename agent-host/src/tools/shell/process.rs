@@ -1,14 +1,14 @@
 //! One command's process, its output and its end.
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::path::Path;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use plumbing::ends::Ends;
 use plumbing::family::Family;
 use tokio::io::{AsyncRead, AsyncReadExt};
-use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
 
 /// The most output that is shown while a command runs.
@@ -61,24 +61,31 @@ impl std::fmt::Display for Ran {
     }
 }
 
-pub(super) fn command(line: &str, folder: &Path) -> Command {
-    #[cfg(unix)]
-    let mut command = {
-        let mut shell = Command::new(if Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" });
-        // One pipe keeps output and errors in their order. With the trap, a read of the terminal fails and does not hang.
-        shell.args(["-c", &format!("exec 2>&1; trap '' TTIN TTOU; {line}")]);
+/// The words that have a Unix shell run `line`.
+pub(super) fn words(line: &str) -> Vec<OsString> {
+    let shell = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" };
+    // One pipe keeps output and errors in their order. With the trap, a read of the terminal fails and does not hang.
+    [shell, "-c", &format!("exec 2>&1; trap '' TTIN TTOU; {line}")].map(OsString::from).into()
+}
+
+pub(super) fn unconfined(line: &str, folder: &Path) -> Command {
+    let mut command = if cfg!(windows) {
+        plumbing::program::shell(line).into_std()
+    } else {
+        let words = words(line);
+        let mut shell = Command::new(&words[0]);
+        shell.args(&words[1..]);
         shell
     };
-    #[cfg(windows)]
-    let mut command = {
-        let mut shell = Command::new(std::env::var_os("COMSPEC").unwrap_or_else(|| "cmd.exe".into()));
-        shell.args(["/d", "/s", "/c"]).raw_arg(format!("\"{line}\""));
-        // Python does not go by the console's code page.
-        shell.env("PYTHONIOENCODING", "utf-8");
-        shell
-    };
-    command.current_dir(folder).env("NO_COLOR", "1").stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command.current_dir(folder);
     command
+}
+
+pub(super) fn start(mut command: Command) -> std::io::Result<Family> {
+    // On Windows, Python does not go by the console's code page.
+    command.env("NO_COLOR", "1").envs(cfg!(windows).then_some(("PYTHONIOENCODING", "utf-8")));
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    Family::spawn(command.into())
 }
 
 async fn pump(stream: Option<impl AsyncRead + Unpin>, take: &(dyn Fn(&str) + Sync)) {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use fs_server::{Change, Journal};
+use fs_server::{Change, Journal, Left};
 
 use crate::options::Failure;
 
@@ -53,7 +53,15 @@ pub fn diff(journal: &Journal, since: Duration) -> Result<String, Failure> {
 
 pub fn undo(journal: &Journal, id: Option<&str>) -> Result<String, Failure> {
     let change = if id.is_some() { journal.undo(id) } else { journal.undo_under(&std::env::current_dir()?) }?;
-    Ok(format!("Undid {}: {}", change.id, change.summary))
+    report(&change)
+}
+
+/// An undo that is not whole counts as a failure.
+fn report(Change { id, summary, left, .. }: &Change) -> Result<String, Failure> {
+    match Left::are_harmless(left) {
+        true => Ok(format!("Undid {id}: {summary}{}", Left::report(left))),
+        false => Err(format!("Undid a part of {id}: {summary}{}", Left::report(left)).into()),
+    }
 }
 
 /// A change that cannot be undone does not stop the earlier ones, each of which checks its own files.
@@ -65,7 +73,7 @@ pub fn undo_since(journal: &Journal, since: Duration, yes: bool) -> Result<Strin
     confirm(&format!("This undoes {} changes:\n{}", changes.len(), rows(&changes)), yes)?;
     let failures: Vec<_> = changes
         .iter()
-        .filter_map(|change| journal.undo(Some(&change.id)).err())
+        .filter_map(|change| journal.undo(Some(&change.id)).map_err(Failure::from).and_then(|it| report(&it)).err())
         .map(|error| error.to_string())
         .collect();
     let done = format!("Undid {} of {} changes.", changes.len() - failures.len(), changes.len());
@@ -74,12 +82,13 @@ pub fn undo_since(journal: &Journal, since: Duration, yes: bool) -> Result<Strin
 
 pub fn prune(journal: &Journal, older_than: Duration, yes: bool) -> Result<String, Failure> {
     let count = journal.changes()?.filter(|change| age(change) >= older_than).count();
-    if count == 0 {
-        return Ok("There is no change to drop.".to_owned());
+    if count > 0 {
+        confirm(&format!("This drops {count} changes, in all folders. They can then never be undone."), yes)?;
     }
-    confirm(&format!("This drops {count} changes, in all folders. They can then never be undone."), yes)?;
-    let (count, bytes) = journal.prune(older_than)?;
-    Ok(format!("Dropped {count} changes, which took {} MB.", bytes.div_ceil(1 << 20)))
+    Ok(match journal.prune(older_than)? {
+        (0, 0) => "There is no change to drop.".to_owned(),
+        (count, bytes) => format!("Dropped {count} changes, which took {} MB.", bytes.div_ceil(1 << 20)),
+    })
 }
 
 /// File names may hold escape codes, which must not reach the terminal.

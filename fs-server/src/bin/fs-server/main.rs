@@ -30,6 +30,7 @@ fn serve(cli: Cli, journal: Journal) -> Result<(), Failure> {
         .tools(cli.offer.tools.unwrap_or_default())
         .read_only(cli.offer.read_only)
         .trust_roots(cli.trust_roots)
+        .allow_git_hooks(cli.allow_git_hooks)
         .build()?;
     let server = files.clone().into_server();
     // One client needs one thread, and is answered sooner without hand-overs.
@@ -61,6 +62,7 @@ fn run(mut cli: Cli) -> Result<(), Failure> {
         || !cli.offer.deny.is_empty()
         || cli.offer.tools.is_some()
         || cli.trust_roots
+        || cli.allow_git_hooks
         || cli.http.is_some();
     if cli.command.is_some() && is_serving {
         Cli::command()

@@ -55,6 +55,9 @@ pub struct Cli {
     /// Add the client's roots to the folders given here
     #[arg(long)]
     pub trust_roots: bool,
+    /// Let tools write .git/hooks and .git/config, which git later runs with all of your rights
+    #[arg(long)]
+    pub allow_git_hooks: bool,
     /// Serve HTTP at this address, such as 127.0.0.1:8931, instead of stdio
     #[arg(long, value_name = "ADDR")]
     pub http: Option<String>,

@@ -88,6 +88,21 @@ pub(crate) fn permission_bits(meta: &Metadata) -> u32 {
     if meta.permissions().readonly() { 0o444 } else { 0o666 }
 }
 
+pub(crate) fn touched(meta: &Metadata) -> i64 {
+    super::modified(meta).unwrap_or(0)
+}
+
+/// Only a file's read-only flag follows `mode`.
+pub(crate) fn set_mode(dir: &Dir, name: &OsStr, mode: u32) -> io::Result<()> {
+    let mut permissions = dir.symlink_metadata(name)?.permissions();
+    permissions.set_readonly(mode & 0o200 == 0);
+    dir.set_permissions(name, permissions)
+}
+
+pub(crate) fn clone_file(_file: &File, _to: &Path) -> io::Result<File> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
 pub(crate) fn name_from_bytes(bytes: Vec<u8>) -> OsString {
     String::from_utf8_lossy(&bytes).into_owned().into()
 }
@@ -111,10 +126,6 @@ pub(crate) fn share_a_disk(a: &Path, b: &Path) -> bool {
 
 pub(crate) fn free_bytes(path: &Path) -> Option<u64> {
     fs4::available_space(path).ok()
-}
-
-pub(crate) fn remove_all(top: &Path) -> io::Result<()> {
-    std::fs::remove_dir_all(top)
 }
 
 /// The system gives the long name in its true case. A link would be followed, so it is looked for in its folder.

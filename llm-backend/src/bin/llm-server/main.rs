@@ -170,6 +170,8 @@ async fn serve(cli: Cli) -> Result<(), Error> {
         .route("/v1/chat/completions", post(chat::complete))
         .route("/v1/embeddings", post(embeddings::create))
         .route("/v1/models", get(models))
+        // It lies outside /v1, so a proxy does not pass it on.
+        .route("/props", get(async || Json(json!({"server": "llm-server"}))))
         .fallback(async || Failure::new(StatusCode::NOT_FOUND, "unknown_url", "no such route; the API is under /v1"))
         .method_not_allowed_fallback(async || {
             Failure::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", "wrong method")

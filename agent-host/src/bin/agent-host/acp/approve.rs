@@ -25,7 +25,7 @@ impl EditorApprover {
         }
         let grants =
             request.grants.iter().map(|grant| brief(&grant.to_string(), 80)).collect::<Vec<_>>().join(", and ");
-        let options = vec![
+        let mut options = vec![
             PermissionOption::new("once", "Allow", PermissionOptionKind::AllowOnce),
             PermissionOption::new(
                 "always",
@@ -39,9 +39,10 @@ impl EditorApprover {
             ),
             PermissionOption::new("no", "Reject", PermissionOptionKind::RejectOnce),
         ];
-        let fields = ToolCallUpdateFields::new()
-            .title(super::updates::title(&request.called_as, &request.arguments))
-            .content(content);
+        options.retain(|option| option.kind != PermissionOptionKind::AllowAlways || !request.grants.is_empty());
+        let lead = if request.is_unconfined { "No sandbox: " } else { "" };
+        let title = format!("{lead}{}", super::updates::title(&request.called_as, &request.arguments));
+        let fields = ToolCallUpdateFields::new().title(title).content(content);
         RequestPermissionRequest::new(self.0.id.clone(), ToolCallUpdate::new(request.id.clone(), fields), options)
     }
 }

@@ -141,7 +141,10 @@ impl Open {
     fn report(&self, verb: &str, reports: Result<Vec<Undo>, agent_host::Error>) -> Reply<StopReason> {
         let reports = reports.map_err(failed)?;
         reports.is_empty().then(|| self.updates.note(&format!("There is nothing to {verb}.")));
-        reports.iter().filter(|report| !report.undone).for_each(|report| self.updates.note(&report.text));
+        reports
+            .iter()
+            .filter(|report| !report.undone || !report.left.is_empty())
+            .for_each(|report| self.updates.note(&report.text));
         self.updates.list_changes(&reports.into_iter().flat_map(|report| report.changes).collect::<Vec<_>>());
         Ok(StopReason::EndTurn)
     }

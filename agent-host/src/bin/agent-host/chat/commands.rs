@@ -102,7 +102,7 @@ impl Chat {
                 self.attachments.extend(unless_cancelled(cancel, workspace.attachments(&given)).await??);
                 complain(&format!("{given} will go with your next message."));
             }
-            _ if word.starts_with('!') => self.run_own(message[1..].trim(), cancel).await?,
+            _ if word.starts_with('!') && self.takes_commands => self.run_own(message[1..].trim(), cancel).await?,
             // A message may also start with a path.
             _ if word.starts_with('/') && !word[1..].contains('/') => {
                 let prompt =
@@ -133,14 +133,19 @@ impl Chat {
     }
 
     fn report(&mut self, reports: Vec<Undo>) {
-        for Undo { id, undone, text, .. } in reports {
-            self.failed |= !undone;
-            if undone {
-                print(&text);
+        for report in reports {
+            let Undo { id, undone, text, left, .. } = &report;
+            self.failed |= !report.is_whole();
+            if left.iter().any(|left| left.reason.may_pass()) {
+                print(&format!(
+                    "{text}\nOnce they are out of the way, /undo or `fs-server undo {id}` takes back the rest."
+                ));
+            } else if *undone {
+                print(text);
             } else if id.is_empty() {
                 complain(&format!("{text} Another /undo goes on with the turn before."));
             } else {
-                complain(&format!("{text} It is passed over; `fs-server undo {id}` tries it again."));
+                complain(&format!("{text}\nIt is passed over; `fs-server undo {id}` tries it again."));
             }
         }
     }
@@ -148,10 +153,10 @@ impl Chat {
     async fn redo(&mut self, cancel: &CancellationToken) -> Result<()> {
         let reports = self.session.agent.redo(&mut self.session.conversation, cancel).await?;
         reports.is_empty().then(|| print("There is no undo to take back."));
-        for Undo { undone, text, changes, .. } in reports {
-            self.failed |= !undone;
-            (!undone).then(|| complain(&text));
-            changes.iter().for_each(|change| print(&format!("Again: {}", brief(&change.to_string(), 500))));
+        for report in reports {
+            self.failed |= !report.is_whole();
+            (!report.is_whole()).then(|| complain(&report.text));
+            report.changes.iter().for_each(|change| print(&format!("Again: {}", brief(&change.to_string(), 500))));
         }
         Ok(())
     }

@@ -25,6 +25,8 @@ struct Chat {
     asker: Option<Asker>,
     speed: Speed,
     attachments: Vec<Attachment>,
+    /// Whether a line with `!` is a command. From a pipe it may be anybody's text.
+    takes_commands: bool,
     failed: bool,
 }
 
@@ -49,10 +51,17 @@ pub async fn chat(options: Options, flags: Flags) -> Result<u8> {
     let Some(session) = opened.transpose()? else { return Ok(INTERRUPTED) };
     let mut source = Source::new(editor);
     let view = View::new(Mode::for_format(Format::Text), status);
-    let mut chat = Chat { host, session, view, asker, speed: Speed::default(), attachments, failed: false };
+    let takes_commands = matches!(source, Source::Terminal(_)) || host.settings().allows_commands();
+    let mut chat =
+        Chat { host, session, view, asker, speed: Speed::default(), attachments, takes_commands, failed: false };
     if let Source::Terminal(_) = source {
         if let Err(error) = chat.welcome_back(&starting).await {
             complain(&format!("{error:#}"));
+        }
+        if starting.run_until_cancelled(chat.session.agent.is_known_to_be_local()).await == Some(false) {
+            complain(
+                "This model is not known to run on this machine. All that it reads, and the project's instructions, go to its endpoint.",
+            );
         }
         drop(interrupts);
         complain(&format!(

@@ -22,12 +22,8 @@ impl Chat {
             }
             None => "Speed:     no reply yet".to_owned(),
         });
-        let commands = match session.workspace.shell().filter(|_| session.agent.runs_commands()) {
-            None => "off",
-            Some(_) if !Shell::has_sandbox() => "with no sandbox",
-            Some(shell) if shell.has_network() => "in the sandbox, with the network",
-            Some(_) => "in the sandbox, with no network",
-        };
+        let shell = session.workspace.shell().filter(|_| session.agent.runs_commands());
+        let commands = shell.map_or_else(|| "off".to_owned(), Shell::confinement);
         print(&format!("Commands:  {commands}"));
         let hub = session.workspace.hub();
         for server in hub.status() {

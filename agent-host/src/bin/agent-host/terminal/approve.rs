@@ -8,7 +8,9 @@ use super::{Asker, BOLD, DIM, GREEN, RED, brief, clean, styled};
 
 /// Shows every argument whole, or the diff that stands for it, since the user vouches for all of it.
 fn describe(request: &ApprovalRequest) -> String {
-    let mut text = styled(BOLD, &format!("{} (from {}) wants to run with:", request.called_as, request.server)) + "\n";
+    let (first, cautions) = request.cautions.split_at(usize::from(request.is_unconfined).min(request.cautions.len()));
+    let mut text: String = first.iter().map(|caution| styled(RED, caution) + "\n").collect();
+    text += &(styled(BOLD, &format!("{} (from {}) wants to run with:", request.called_as, request.server)) + "\n");
     for (key, value) in request
         .arguments
         .iter()
@@ -27,13 +29,16 @@ fn describe(request: &ApprovalRequest) -> String {
             styled(RED, &format!("{path:?} may hold secrets, which the model would see."))
         ));
     }
-    for caution in &request.cautions {
+    for caution in cautions {
         text.push_str(&format!("  {}\n", styled(RED, caution)));
     }
     for line in request.diff.iter().flat_map(|diff| diff.lines()) {
         let style =
             [('+', GREEN), ('-', RED)].iter().find(|(sign, _)| line.starts_with(*sign)).map_or(DIM, |(_, style)| style);
         text.push_str(&format!("  {}\n", styled(style, line)));
+    }
+    if request.grants.is_empty() {
+        return text;
     }
     let grants: Vec<_> = request.grants.iter().map(|grant| brief(&grant.to_string(), 200)).collect();
     text + &styled(DIM, &format!("Always, or keep, allows {}.", grants.join(", and "))) + "\n"
@@ -43,16 +48,14 @@ impl Approver for Asker {
     fn approve(&self, request: ApprovalRequest) -> BoxFuture<'_, Approval> {
         Box::pin(async move {
             let mut preface = describe(&request);
-            while let Some(line) = self
-                .ask(
-                    std::mem::take(&mut preface),
-                    "Allow? [y] once, [a] always, [k] keep for this folder, [n] no (add a reason if you like): ",
-                )
-                .await
-            {
+            let may_last = !request.grants.is_empty();
+            let lasting = if may_last { "[a] always, [k] keep for this folder, " } else { "" };
+            let question = format!("Allow? [y] once, {lasting}[n] no (add a reason if you like): ");
+            while let Some(line) = self.ask(std::mem::take(&mut preface), &question).await {
                 let (word, rest) = line.split_once([' ', ',', ':']).unwrap_or((&line, ""));
                 let approval = match word.to_lowercase().as_str() {
                     "y" | "yes" | "o" | "once" if rest.is_empty() => Approval::Once,
+                    "a" | "always" | "k" | "keep" if rest.is_empty() && !may_last => continue,
                     "a" | "always" if rest.is_empty() => Approval::Always,
                     "k" | "keep" if rest.is_empty() => Approval::Keep,
                     "n" | "no" => Approval::Deny(rest.trim().to_owned()),

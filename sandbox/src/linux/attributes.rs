@@ -15,7 +15,7 @@ use libc::*;
 use rustix::fs::{AtFlags, CWD, Mode, OFlags, Timespec, Timestamps};
 use rustix::io::Errno;
 
-use crate::confine::filter;
+use super::seccomp::{always, filter};
 
 /// Newer than the libc crate's tables, and numbered alike on every architecture.
 const FCHMODAT2: c_long = 452;
@@ -29,8 +29,11 @@ fn calls() -> Vec<c_long> {
 
 /// Runs `spawn`, so that what it starts can change modes and times only in `folders`, which are real paths.
 /// If another program holds the one listener that a process can have, as in some containers, they cannot be changed at all.
-pub fn start<T: Send>(folders: Vec<PathBuf>, spawn: impl FnOnce() -> std::io::Result<T> + Send) -> crate::Result<T> {
-    let refusing = filter(calls().into_iter().map(|call| (call, Vec::new())).collect(), EPERM)?;
+pub(super) fn start<T: Send>(
+    folders: Vec<PathBuf>,
+    spawn: impl FnOnce() -> std::io::Result<T> + Send,
+) -> crate::Result<T> {
+    let refusing = filter(always(calls()), EPERM)?;
     // A filter binds the thread that installs it, and what that starts.
     let start = move || -> crate::Result<_> {
         let mut handing = refusing.clone();
