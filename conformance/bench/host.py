@@ -112,6 +112,7 @@ def commands() -> Json:
     return {
         "empty_folder_ms": round(statistics.median(empty), 1),
         "first_ms": round(first),
+        "next_session_ms": round(command_times(root)[0]),
         "later_ms": round(statistics.median(later)),
         "find_ms": fs_speed.median_ms(9, lambda: output("find", root, "-printf", "%s %T@ %p\\n")),
     }

@@ -4,11 +4,14 @@ import os
 import re
 import socket
 import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
-from support import BIN, CHAT_MODEL, Endpoint, wait_for
+from commands import ALLOWED, command
+from support import BIN, CHAT_MODEL, Endpoint, events, put, run, wait_for
 
 
 @pytest.fixture(autouse=True)
@@ -131,6 +134,48 @@ def endpoint():
     yield lambda *replies: made.append(Endpoint(replies)) or made[-1]
     for each in made:
         each.close()
+
+
+@pytest.fixture
+def ran(endpoint):
+    """Has a scripted model run a command. Gives the run's events."""
+
+    def start(line, *flags, env=None, **more):
+        return events("run", "Go", *endpoint(command(line, **more), "Ran.").flags, *ALLOWED, *flags, env=env)
+
+    return start
+
+
+@pytest.fixture
+def chat(endpoint):
+    """Types a line into the folder's latest conversation. Gives all that is printed."""
+
+    def type_in(line, *flags, code=0):
+        done = run("agent-host", "--continue", *endpoint("No.").flags, *flags, input=line + "\n", code=code)
+        return done.stdout + done.stderr
+
+    return type_in
+
+
+@pytest.fixture
+def no_bubblewrap(tmp_path, monkeypatch):
+    """As on a system that lets it make no namespaces."""
+    put(tmp_path / "broken/bwrap", "#!/bin/sh\nexit 1\n").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path / 'broken'}:{os.environ['PATH']}")
+
+
+@pytest.fixture(params=["bubblewrap", "landlock"])
+def sandbox(request):
+    """Runs a test under each of Linux's sandboxes."""
+    if request.param == "landlock":
+        request.getfixturevalue("no_bubblewrap")
+    return request.param
+
+
+@pytest.fixture
+def no_sandbox(no_bubblewrap):
+    """The words that start a program as on a kernel without Landlock too."""
+    return [sys.executable, str(Path(__file__).with_name("without_landlock.py"))]
 
 
 @pytest.fixture

@@ -1,10 +1,13 @@
 """The finished Linux packages on other CPUs and in qemu. `conformance/packages` runs this."""
 
+import contextlib
+import hashlib
 import json
 import os
 import re
 import shutil
 import socket
+import ssl
 import time
 from pathlib import Path
 
@@ -64,22 +67,30 @@ def image(tmp_path_factory):
 
 
 def boot(spawn, image, *firmware):
-    """The gateway's address, and the key that the console shows."""
+    """The gateway's address, the key that the console shows, and the certificate whose fingerprint it shows."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     console = put(f"console-{port}")
     machine = ["-m", 2048, "-smp", 2, "-cpu", "max", "-display", "none", "-serial", f"file:{console}", *firmware]
     network = f"user,model=virtio,restrict=on,hostfwd=tcp:127.0.0.1:{port}-:8000"
     spawn("qemu-system-x86_64", *machine, "-nic", network, "-drive", f"file={image},if=virtio,snapshot=on")
-    key = wait_for(lambda: re.search(r"Its key: +(gw_\w+)\s", console.read_text(errors="replace")), 240)[1]
-    return f"127.0.0.1:{port}", key
+    shown = r"(?s)Its key: +(gw_\w+)\s.*fingerprint:\s+([0-9A-F:]{95})"
+    key, fingerprint = wait_for(lambda: re.search(shown, console.read_text(errors="replace")), 240).groups()
+
+    def certificate():
+        with contextlib.suppress(OSError):
+            return ssl.get_server_certificate(("127.0.0.1", port), timeout=10)
+
+    pem = wait_for(certificate, 120)
+    assert hashlib.sha256(ssl.PEM_cert_to_DER_cert(pem)).digest().hex(":").upper() == fingerprint
+    return f"127.0.0.1:{port}", key, pem
 
 
 def ask(address, key, method, params=None):
     deadline = time.monotonic() + 120
     while True:
         try:
-            with connect(f"ws://{address}/ws", additional_headers={"Authorization": f"Bearer {key}"}) as stream:
+            with connect(f"wss://{address}/ws", additional_headers={"Authorization": f"Bearer {key}"}) as stream:
                 stream.send(json.dumps(request(method, params)))
                 while "id" not in (reply := json.loads(stream.recv(120))):
                     pass
@@ -95,8 +106,9 @@ def ask(address, key, method, params=None):
 
 
 @pytest.mark.timeout(1200)
-def test_the_image_boots_into_the_gateway_with_every_service(image, spawn):
-    address, key = boot(spawn, image)
+def test_the_image_boots_into_the_gateway_with_every_service(image, spawn, config, monkeypatch):
+    address, key, certificate = boot(spawn, image)
+    monkeypatch.setenv("SSL_CERT_FILE", str(put("gateway.crt", certificate)))
 
     def call(name, **arguments):
         meta = {
@@ -108,6 +120,7 @@ def test_the_image_boots_into_the_gateway_with_every_service(image, spawn):
     call("write_file", path="quince.txt", content="Quinces ripen in October.")
     assert "quince.txt" in json.dumps(ask(address, key, "mcp.fs.list", ["/srv/mcp"]))
     assert "391" in call("python_execute", code="print(17 * 23)")
+    assert "bwrap" in call("python_execute", code="print(open('/proc/1/comm').read())")
     assert "there" in call("run_workflow", workflow="a", wait=60)
     assert "work" in call("list_accounts")
     call("list_remotes")
@@ -119,7 +132,13 @@ def test_the_image_boots_into_the_gateway_with_every_service(image, spawn):
         "temperature": 0,
         "max_tokens": 8,
     }
-    assert "Paris" in str(http(f"http://{address}/v1/chat/completions", body, Authorization=f"Bearer {key}")[2])
-    assert http(f"http://{address}/mcp", request("ping"))[0] == 401
+    assert "Paris" in str(http(f"https://{address}/v1/chat/completions", body, Authorization=f"Bearer {key}")[2])
+    assert http(f"https://{address}/mcp", request("ping"))[0] == 401
 
-    assert boot(spawn, image, "-bios", "/usr/share/ovmf/OVMF.fd")[1] != key
+    assert http(f"http://{address}/mcp", request("ping"), Authorization=f"Bearer {key}")[0] == 400
+    server = {"url": f"https://{address}/mcp", "headers": {"Authorization": f"Bearer {key}"}}
+    assert "python_execute" in run("agent-host", "tools", "--config", config(image=server)).stdout
+
+    _, other_key, other_certificate = boot(spawn, image, "-bios", "/usr/share/ovmf/OVMF.fd")
+    assert other_key != key
+    assert other_certificate != certificate

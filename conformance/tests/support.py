@@ -134,13 +134,13 @@ class Endpoint(ThreadingHTTPServer):
     """A scripted OpenAI endpoint, for testing what stands around a model.
 
     A reply is the model's text, `(status, headers, body)`, `None` to stall after one word, or a function
-    of the request that gives one of those. The last reply repeats.
+    of the request that gives one of those. The last reply repeats. `pages` has what a GET gives.
     """
 
     def __init__(self, replies):
         super().__init__(("127.0.0.1", 0), Handler)
         self.replies, self.requests, self.headers, self.hung_up = list(replies), [], [], threading.Event()
-        self.url, self.prompt_tokens = f"http://127.0.0.1:{self.server_port}/v1", None
+        self.url, self.prompt_tokens, self.pages = f"http://127.0.0.1:{self.server_port}/v1", None, {}
         self.flags = ["--base-url", self.url, "--model", "scripted"]
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -150,6 +150,11 @@ class Endpoint(ThreadingHTTPServer):
 
 
 class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200 if self.path in self.server.pages else 404)
+        self.end_headers()
+        self.wfile.write(json.dumps(self.server.pages.get(self.path, {})).encode())
+
     def do_POST(self):
         server, raw = self.server, self.rfile.read(int(self.headers["Content-Length"]))
         body = json.loads(raw)

@@ -7,7 +7,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import HERE, calls, is_running, put, run, wait_for
+from commands import command, make_repository, processes_in
+from support import HERE, calls, put, run, wait_for
 
 
 @pytest.fixture
@@ -194,37 +195,52 @@ def test_undo_stops_at_a_change_outside_the_folder_and_a_deleted_conversation_le
     assert "password" not in history.read_text() and "/undo" in history.read_text()
 
 
-def test_a_command_is_approved_by_its_first_words_and_stopped_with_its_children(terminal, endpoint):
-    put("slow.sh", "sleep 500 & echo $! >pid; echo started; wait")
-    lines = ["git init -q", "git init -q b", "git init -q c; touch d", "git init -q e", "bash slow.sh"]
-    model = endpoint(*(reply for line in lines for reply in (calls(("run_command", {"command": line})), "Ran.")))
+def test_a_command_is_approved_by_its_first_words(terminal, endpoint):
+    make_repository(a="one")
+    lines = ["git log", "git log -1 --oneline", "git log --output=b", "git log; touch c", "git log -2"]
+    model = endpoint(*(reply for line in lines for reply in (command(line), "Ran.")))
     terminal.start("agent-host", *model.flags, "--yes")
     terminal.type("first")
-    terminal.sees("commands that begin with `git init`")
+    terminal.sees("commands that begin with `git log`")
     terminal.type("keep")
     terminal.sees("Ran.")
     terminal.type("exit")
     terminal.start("agent-host", *model.flags)
     terminal.type("second")
     terminal.sees("Ran.")
-    terminal.type("third")
-    terminal.type("no thanks")
-    terminal.sees("Ran.", 2)
-    assert Path("b").exists() and not Path("d").exists()
+    for count, request in [(2, "third"), (3, "fourth")]:
+        terminal.type(request)
+        terminal.type(f"no to the {request}")
+        terminal.sees("Ran.", count)
+    assert not Path("b").exists()
+    assert not Path("c").exists()
     terminal.type("/permissions")
-    terminal.sees("1. commands that begin with `git init` (kept for this folder)")
+    terminal.sees("1. commands that begin with `git log` (kept for this folder)")
     terminal.type("/permissions remove 1")
-    terminal.type("fourth")
-    terminal.type("no again")
-    terminal.sees("Ran.", 3)
     terminal.type("fifth")
+    terminal.type("no again")
+    terminal.sees("Ran.", 4)
+
+
+def test_a_command_is_stopped_with_its_children_and_can_be_undone(terminal, endpoint):
+    terminal.start("agent-host", *endpoint(command("sleep 500 & touch made; echo started; wait"), "Ran.").flags)
+    terminal.type("go")
     terminal.type("yes")
     terminal.sees("│ started")
     terminal.press("C-c")
-    terminal.sees("created pid")
-    assert not is_running(int(Path("pid").read_text())) and not Path("e").exists()
+    terminal.sees("created made")
+    wait_for(lambda: "sleep" not in processes_in("."), 10)
     terminal.type("/undo")
-    wait_for(lambda: not Path("pid").exists())
+    wait_for(lambda: not Path("made").exists())
+
+
+def test_without_a_sandbox_the_question_says_so_first_and_offers_no_always(terminal, endpoint, no_sandbox):
+    terminal.start(*no_sandbox, "agent-host", *endpoint(command("cargo test"), "Ran.").flags)
+    terminal.type("go on")
+    terminal.sees("Allow")
+    question = terminal.screen().partition("go on")[2].lower()
+    assert question.index("no sandbox") < question.rindex("cargo test")
+    assert "always" not in question
 
 
 def test_models_servers_and_conversations_change_without_a_restart(terminal, endpoint, config, home):

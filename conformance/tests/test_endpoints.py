@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import sqlite3
 
 import pytest
 from support import CHAT_MODEL, calls, events, http, put, run
@@ -108,3 +109,36 @@ def test_a_prompt_that_did_not_fit_is_not_sent_again(endpoint):
     events("run", "Read this", *model.flags, input=PAGE, code=1)
     count = len(model.requests)
     assert events("run", "--continue", "Hi", *model.flags)["answer"] == "Hello." and len(model.requests) == count + 1
+
+
+def gets_passages(home, *flags):
+    put("list.txt", "quince\n")
+    run("agent-host", "run", "What is on the list?", "--max-tokens", 1, *flags, code=None)
+    with sqlite3.connect(home / ".local/share/agent-host/sessions.sqlite") as database:
+        stored = "".join(database.iterdump())
+    assert "list.txt" in stored
+    return "quince" in stored
+
+
+@pytest.mark.parametrize(
+    ("pages", "flags", "is_sent"),
+    [
+        ({}, [], False),
+        ({}, ["--passages"], True),
+        ({"/props": {"default_generation_settings": {}}}, [], True),
+        ({"/api/v0/models": {"data": [{"id": "scripted", "compatibility_type": "gguf"}]}}, [], True),
+    ],
+    ids=["a proxy", "by the flag", "llama-server", "LM Studio"],
+)
+def test_passages_go_unasked_only_to_a_server_that_runs_the_model(endpoint, home, pages, flags, is_sent):
+    model = endpoint("Hi.")
+    model.pages = pages
+    assert gets_passages(home, *model.flags, *flags) == is_sent
+
+
+def test_passages_go_to_llm_server_but_not_through_the_gateway(serve, config, home):
+    upstream = serve("llm-server", "--model", CHAT_MODEL, "--listen").url
+    policy = put("../policy.toml", f"models.m.base_url = '{upstream}/v1'\ntiers.t.models = ['*']")
+    gateway = serve("gateway", "--config", config(), "--policy", policy, "--anonymous-tier", "t", "--listen").url
+    assert not gets_passages(home, "--base-url", gateway + "/v1", "--model", "m")
+    assert gets_passages(home, "--base-url", upstream + "/v1", "--model", "m")

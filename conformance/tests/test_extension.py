@@ -42,7 +42,15 @@ def test_another_client_gets_the_plain_tools_by_the_flag():
 def test_the_help_and_undo_work_behind_the_gateway(endpoint, behind_gateway):
     put("list.txt", "tea\n")
     model = endpoint(ADD, "Done.")
-    done = run("agent-host", *model.flags, "--config", behind_gateway(), "--yes", input="Add jam to the list\n/undo\n")
+    done = run(
+        "agent-host",
+        *model.flags,
+        "--config",
+        behind_gateway(),
+        "--yes",
+        "--passages",
+        input="Add jam to the list\n/undo\n",
+    )
     assert "<file list.txt>\ntea\n</file>" in first_prompt(model)
     assert "modified list.txt" in done.stderr
     assert Path("list.txt").read_text() == "tea\n"
@@ -53,7 +61,9 @@ def test_the_gateway_keeps_two_file_servers_apart(endpoint, behind_gateway):
     put("b/list.txt", "soap\n")
     servers = behind_gateway(a=["fs-server", Path("a").resolve()], b=["fs-server", Path("b").resolve()])
     model = endpoint(ADD.replace("append_line", "b__append_line"), "Done.")
-    done = run("agent-host", *model.flags, "--config", servers, "--yes", input="Add jam to the list\n/undo\n")
+    done = run(
+        "agent-host", *model.flags, "--config", servers, "--yes", "--passages", input="Add jam to the list\n/undo\n"
+    )
     assert "<file list.txt (for the tools b__*)>\nsoap" in first_prompt(model)
     assert "modified list.txt" in done.stderr
     assert [Path(name, "list.txt").read_text() for name in "ab"] == ["tea\n", "soap\n"]
@@ -71,7 +81,14 @@ def test_a_server_without_plain_tools_keeps_its_own_behind_the_gateway(endpoint,
 def test_a_tier_that_may_not_read_gets_no_passage(endpoint, behind_gateway):
     put("list.txt", "quince\n")
     model = endpoint("Hi.")
-    events("run", *model.flags, "--config", behind_gateway(f"{ALL}\ndeny_tools = ['read_text_file']"), "The list?")
+    events(
+        "run",
+        *model.flags,
+        "--config",
+        behind_gateway(f"{ALL}\ndeny_tools = ['read_text_file']"),
+        "--passages",
+        "The list?",
+    )
     assert "list.txt" in first_prompt(model)
     assert "quince" not in first_prompt(model)
     assert "read_file" not in offered(model)

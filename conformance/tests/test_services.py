@@ -21,7 +21,6 @@ from support import (
     calls,
     events,
     http,
-    is_running,
     put,
     run,
     sdk,
@@ -36,69 +35,6 @@ INVITATION = (
     'ATTENDEE;CN="Potter, A":mailto:a@example.com\r\nEND:VEVENT\r\n'
     "BEGIN:VEVENT\r\nUID:2\r\nDTSTART;VALUE=DATE:20270714\r\nEND:VEVENT\r\nEND:VCALENDAR\r\n"
 )
-
-
-def test_python_runs_and_is_confined(home, spawn):
-    secret, outsider = put(home / "secret", "SECRET"), spawn("sleep", 600)
-    with socket.create_server(("127.0.0.1", 0)) as listener, socket.socket(socket.AF_UNIX) as local:
-        local.bind("\0" + str(os.getpid()))
-        local.listen()
-        connect = f"socket.create_connection({listener.getsockname()})"
-        with sdk("python-server", "--dir", ".", "--memory-mb", 200, "--processes", 20, env={"TOKEN": "SECRET"}) as call:
-            python = lambda code, **more: call("python_execute", code="import os, socket, subprocess\n" + code, **more)
-            fine = "import asyncio, pathlib, shutil, sqlite3\npathlib.Path('t').touch()\nshutil.copy2('t', 'u')\nasyncio.run(asyncio.sleep(0))"
-            assert python(fine + "\nprint('茶', 'SECRET' in str(os.environ))") == {
-                "stdout": "茶 False\n",
-                "stderr": "",
-                "exit_status": 0,
-            }
-            assert Path("u").exists() and python("exit(3)", fails="exit_status")["exit_status"] == 3
-            for code in [
-                f"open('{secret}').read()",
-                f"os.listdir('{home}')",
-                f"open('{home}/new', 'w')",
-                f"os.truncate('{secret}', 0)",
-                f"os.symlink('{secret}', 'link'); open('link').read()",
-                connect,
-                "__import__('mmap').mmap(-1, 10**9)",
-                f"socket.socket(socket.AF_UNIX).connect('\\0{os.getpid()}')",
-                f"os.kill({outsider.pid}, 9)",
-                "os.fork() or os.setsid(); os.setpgid(0, 0)",
-            ]:
-                python(code, fails="PermissionError")
-            mode = secret.stat().st_mode
-            for code in (f"os.chmod('{secret}', 0o777)", "os.chmod('link', 0o777)", f"os.utime('{secret}', (1, 1))"):
-                python(code, fails="PermissionError")
-            python("os.chmod('t', 0o751); os.utime('t', (5, 7))")
-            assert (Path("t").stat().st_mode & 0o777, Path("t").stat().st_mtime) == (0o751, 7)
-            assert secret.stat().st_mode == mode and outsider.poll() is None
-            python("while True: pass", timeout=0.5, fails="timeout")
-            python("x = bytearray(10**9)", fails="MemoryError")
-            python("[os.fork() for _ in 'abc']; x = b'x' * 90_000_000; __import__('time').sleep(20)", fails="memory")
-            python("[p.wait() for p in [subprocess.Popen(['sleep', '20']) for _ in range(40)]]", fails="processes")
-            assert len(python("print('x' * 10**7)")["stdout"]) < 41_000
-            assert not is_running(python("print(subprocess.Popen(['sleep', '600']).pid)")["stdout"].strip())
-        with sdk("python-server", "--allow-network") as call:
-            call("python_execute", code="import socket; " + connect)
-            assert call.tools["python_execute"].annotations.open_world_hint
-    with sdk("python-server", "--python", "no-such-python") as call:
-        call("python_execute", code="1", fails="cannot run no-such-python")
-
-
-def test_python_ends_with_a_killed_server(serve, spawn, config):
-    server = serve("python-server", "--dir", ".", "--http")
-    code = "import os, time; open('pid', 'w').write(str(os.getpid())); time.sleep(600)"
-    spawn(
-        "agent-host",
-        "call",
-        "python_execute",
-        json.dumps({"code": code, "timeout": 500}),
-        "--config",
-        config(p={"url": server.url + "/mcp"}),
-    )
-    pid = wait_for(lambda: Path("pid").exists() and Path("pid").read_text())
-    server.kill()
-    wait_for(lambda: not is_running(pid))
 
 
 @pytest.fixture

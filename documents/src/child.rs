@@ -144,6 +144,8 @@ fn work() -> std::io::Result<()> {
 /// Works on one thread, and watches the limits on this one. Returns the exit code.
 fn serve() -> i32 {
     let started = Instant::now();
+    // A document is better read without this than not at all.
+    let _ = sandbox::confine_self();
     let (sender, finished) = mpsc::channel();
     if std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || sender.send(work().is_ok())).is_err() {
         return 1;

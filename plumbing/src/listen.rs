@@ -30,6 +30,9 @@ pub enum Callers {
 
 /// Serves until `shutdown` resolves, and then until the requests in hand are answered.
 pub async fn serve(mut listener: TcpListener, router: Router, callers: Callers, shutdown: impl Future<Output = ()>) {
+    if listener.local_addr().is_ok_and(|address| !address.ip().to_canonical().is_loopback()) {
+        tracing::warn!("other machines can reach this server, and it has no TLS: put a proxy with TLS in front of it");
+    }
     let connections = TaskTracker::new();
     let stopping = CancellationToken::new();
     let mut shutdown = std::pin::pin!(shutdown);

@@ -81,6 +81,14 @@ pub fn find_program(name: &str, folder: &Path) -> Option<PathBuf> {
     programs.filter_map(|program| program.canonicalize().ok()).find(|real| real.is_file() && is_trusted(real))
 }
 
+/// Takes the user's files and TCP away from this thread and those that it starts, where Linux has Landlock.
+/// It is for a process that works on its standard streams alone.
+pub fn confine_self() -> Result<()> {
+    #[cfg(target_os = "linux")]
+    linux::confine_self()?;
+    Ok(())
+}
+
 /// Whether a program that does nothing runs in `sandbox`.
 #[cfg(any(target_os = "linux", target_os = "macos"))]
 fn works(sandbox: &Sandbox, scratch: &Scratch) -> bool {

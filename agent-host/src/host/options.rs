@@ -16,7 +16,7 @@ use crate::{Error, Help, ModelSize};
 #[command(about = None, long_about = None)]
 #[non_exhaustive]
 pub struct Options {
-    /// Any client's MCP config; repeatable
+    /// Any client's MCP config; repeatable. Its programs run with your rights, and the tools that they mark as read-only run unasked
     #[arg(long, global = true, value_name = "FILE", env = "AGENT_HOST_CONFIG", help_heading = "Servers")]
     pub config: Vec<PathBuf>,
     /// Use this client's own config, such as cursor or claude-desktop; repeatable

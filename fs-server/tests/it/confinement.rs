@@ -6,6 +6,20 @@ use serde_json::json;
 
 use crate::harness::{World, snapshot, transfer};
 
+#[test]
+fn gits_hooks_and_settings_are_written_only_with_the_flag() {
+    let world = World::new();
+    world.put(".git/config", "old");
+    world.put("planted/hooks/pre-commit", "x");
+    let hook = json!({"path": ".git/hooks/pre-commit", "content": "x"});
+    let mut client = world.serve();
+    client.refused("write_file", hook.clone(), "--allow-git-hooks");
+    client.refused("edit_file", crate::harness::edit(".git/config", "old", "new"), "--allow-git-hooks");
+    client.refused("move_file", transfer("planted/hooks", ".git/hooks"), "--allow-git-hooks");
+    client.refused("move_file", transfer("planted", "app/.git"), "--allow-git-hooks");
+    world.serve_with(&["root", "--allow-git-hooks"]).ok("write_file", hook);
+}
+
 #[cfg(unix)]
 #[test]
 fn links_that_stay_inside_work() {

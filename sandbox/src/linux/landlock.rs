@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use landlock::{
-    ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, Scope,
-    path_beneath_rules,
+    ABI, Access, AccessFs, AccessNet, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated,
+    RulesetCreatedAttr, Scope, path_beneath_rules,
 };
 
 use super::guards::{self, Bind};
@@ -50,6 +50,15 @@ fn ruleset(policy: &Policy, writable: &[PathBuf]) -> Result<RulesetCreated> {
         .add_rules(path_beneath_rules(readable.chain(stand_ins), read))?
         .add_rules(path_beneath_rules(["/dev/null"], all))?
         .add_rules(path_beneath_rules(writable, all))?)
+}
+
+/// A kernel without Landlock leaves this undone.
+pub(crate) fn confine_self() -> Result<()> {
+    let ruleset = Ruleset::default().handle_access(AccessFs::from_all(ABI::V5))?;
+    let ruleset = ruleset.handle_access(AccessNet::from_all(ABI::V4))?.scope(Scope::from_all(ABI::V6))?.create()?;
+    let readable = path_beneath_rules(["/proc/self", "/usr/share"], AccessFs::from_read(ABI::V5));
+    ruleset.add_rules(readable)?.restrict_self()?;
+    Ok(())
 }
 
 pub(crate) fn spawn<T: Send>(

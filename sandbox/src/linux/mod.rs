@@ -11,7 +11,7 @@ mod seccomp;
 use std::path::Path;
 
 pub(crate) use bubblewrap::Bubblewrap;
-pub(crate) use landlock::spawn as spawn_with_landlock;
+pub(crate) use landlock::{confine_self, spawn as spawn_with_landlock};
 pub(crate) use reads::Reads;
 
 use crate::{Error, Result, Sandbox, Scratch};

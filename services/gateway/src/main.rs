@@ -49,7 +49,7 @@ struct Cli {
     /// Where to listen
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8000")]
     listen: String,
-    /// The tier of callers that send no key; on loopback only
+    /// The tier of callers that send no key, which every user of this machine then gets; on loopback only
     #[arg(long, value_name = "TIER")]
     anonymous_tier: Option<String>,
     /// Serve one client on stdio instead
@@ -81,7 +81,12 @@ async fn run(cli: Cli) -> Result<()> {
         if let keys::Command::Add { tier, .. } = &command {
             tiers::check(tier, cli.policy.as_deref(), &folder)?;
         }
-        return Ok(std::io::stdout().write_all(keys::run(command, &folder)?.as_bytes())?);
+        let is_new = matches!(command, keys::Command::Add { .. });
+        std::io::stdout().write_all(keys::run(command, &folder)?.as_bytes())?;
+        if is_new {
+            eprintln!("All keys share the servers behind the gateway: a tier limits tools, and not files or jobs.");
+        }
+        return Ok(());
     }
     let mut config = Config::default();
     for path in &cli.config {

@@ -27,7 +27,7 @@ const PAGE: u32 = 50;
 #[derive(Parser)]
 #[command(version)]
 struct Cli {
-    /// The local folders that jobs may read and write
+    /// The local folders that jobs may read and write. A link that is made in one during a job is followed
     #[arg(value_name = "DIR")]
     folders: Vec<PathBuf>,
     /// Allow the mode `sync`, which removes files from the destination

@@ -35,7 +35,7 @@ const STATUS_BYTES: usize = 60_000;
 #[derive(Parser)]
 #[command(version)]
 struct Cli {
-    /// The folder of workflow files. Commands run in it
+    /// The folder of workflow files. Commands run in it, with your rights and the callers' values. Who may run one workflow may run all
     #[arg(value_name = "DIR")]
     folder: PathBuf,
     /// The MCP servers whose tools steps may call; repeatable

@@ -174,7 +174,16 @@ impl Chat {
         self.view.status.hide();
         self.speed = Default::default();
         print(&format!("The model is now {}.", self.session.model_name()));
+        self.warn_unless_local(cancel).await;
         Ok(())
+    }
+
+    pub(super) async fn warn_unless_local(&self, cancel: &CancellationToken) {
+        if cancel.run_until_cancelled(self.session.agent.is_known_to_be_local()).await == Some(false) {
+            complain(
+                "This model is not known to run on this machine. All that it reads, and the project's instructions, go to its endpoint.",
+            );
+        }
     }
 
     pub(super) async fn reload(&mut self, more: &[std::path::PathBuf], cancel: &CancellationToken) -> Result<()> {

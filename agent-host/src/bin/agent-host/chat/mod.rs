@@ -58,11 +58,7 @@ pub async fn chat(options: Options, flags: Flags) -> Result<u8> {
         if let Err(error) = chat.welcome_back(&starting).await {
             complain(&format!("{error:#}"));
         }
-        if starting.run_until_cancelled(chat.session.agent.is_known_to_be_local()).await == Some(false) {
-            complain(
-                "This model is not known to run on this machine. All that it reads, and the project's instructions, go to its endpoint.",
-            );
-        }
+        chat.warn_unless_local(&starting).await;
         drop(interrupts);
         complain(&format!(
             "{} tools. Type /help for commands, or exit to leave.",
