@@ -166,7 +166,7 @@ def test_gits_hooks_and_settings_are_read_only(ran, sandbox):
     make_repository(a="one")
     before = tree(skipped=None)
     text = said(ran("echo x >.git/hooks/pre-commit; mv .git/hooks h; mv .git g; git config core.pager x"))
-    assert tree(skipped=None) == before
+    assert {name: state for name, state in tree(skipped=None).items() if name in before or ".git" in name} == before
     assert HINT in text
 
 

@@ -311,6 +311,10 @@ STEPS = [
 ]
 
 
+def contents():
+    return {state[1] for state in tree().values() if isinstance(state, tuple)}
+
+
 @pytest.mark.parametrize("seed", range(int(os.environ.get("UNDO_SEEDS", 30))))
 def test_after_random_commands_and_undo_each_difference_was_named(endpoint, chat, seed):
     put(".gitignore", "*.db\ndata/\nnode_modules/\n")
@@ -324,19 +328,14 @@ def test_after_random_commands_and_undo_each_difference_was_named(endpoint, chat
     ending = lambda: dice.choice(["true", "true", "kill -9 $$"])
     lines = ["; ".join([step() for _ in range(dice.randint(2, 6))] + [ending()]) for _ in range(dice.randint(1, 3))]
     events("run", "Go", *endpoint(*map(command, lines), "Ran.").flags, *ALLOWED, "--profile", "large")
-    is_cached = lambda name: "node_modules" in name
-    kept = {state[1] for name, state in tree().items() if isinstance(state, tuple)}
+    made = contents()
     report = chat("/undo", code=None)
-    named = [path for part in report.split(LEFT)[1:] for path in left(LEFT + part)]
+    named = [Path(path) for part in report.split(LEFT)[1:] for path in left(LEFT + part)]
     after = tree()
-    for name in before.keys() | after.keys():
-        if before.get(name) != after.get(name):
-            assert any(Path(name).is_relative_to(path) or Path(path).is_relative_to(name) for path in named), (
-                name,
-                lines,
-                report,
-            )
-    if not any(map(is_cached, lines)):
-        assert after == before, (lines, report)
-    if b"a node_modules/m\n" in kept:
-        assert b"a node_modules/m\n" in {state[1] for state in after.values()}, (lines, report)
+    differing = {Path(name) for name in before.keys() | after.keys() if before.get(name) != after.get(name)}
+    is_named = lambda path: any(path.is_relative_to(other) or other.is_relative_to(path) for other in named)
+    assert all(map(is_named, differing)), (lines, report, differing)
+    assert not differing or "node_modules" in "".join(lines), (lines, report)
+    undone = contents()
+    chat("/redo", code=None)
+    assert made <= undone | contents(), (lines, report)

@@ -213,6 +213,23 @@ fn a_format_2_journal_is_undone() {
     assert_eq!(snapshot(&world.root).len(), 5);
 }
 
+#[cfg(unix)]
+#[test]
+fn a_commands_change_in_a_format_3_journal_is_undone() {
+    let world = with_journal("journal-3");
+    let key = blake3::hash(world.root.as_os_str().as_encoded_bytes()).to_hex();
+    let store = world.journal().join("snapshots").join(&key[..32]);
+    fs::create_dir_all(&store).unwrap();
+    let dump = fs::read_to_string(world.journal().join("store.sql")).unwrap();
+    rusqlite::Connection::open(store.join("store.sqlite")).unwrap().execute_batch(&dump).unwrap();
+    for (name, text) in [("a.txt", "new\n"), ("c.txt", "moved\n"), ("d.txt", "made\n")] {
+        fs::set_permissions(world.put(name, text), std::os::unix::fs::PermissionsExt::from_mode(0o644)).unwrap();
+    }
+    world.serve().ok("undo_change", json!({}));
+    assert_eq!(["link", "b.txt", "gone/inner"].map(|name| world.text(name)), ["old\n", "moved\n", "kept\n"]);
+    assert_eq!(snapshot(&world.root).len(), 5);
+}
+
 fn with_journal(fixture: &str) -> World {
     let world = World::new();
     let fixture = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(fixture);

@@ -2,7 +2,10 @@
 #![expect(unsafe_code, reason = "code that runs after a fork")]
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{Seek, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -50,6 +53,16 @@ fn private_folder(scratch: &Scratch, path: &Path, part: &str) -> std::io::Result
     let mut hasher = DefaultHasher::new();
     path.hash(&mut hasher);
     folder_in(scratch, format!("{part}-{:x}", hasher.finish()))
+}
+
+/// A file with these words, each ended by a NUL.
+fn in_memory(words: &[OsString]) -> std::io::Result<File> {
+    let mut file = File::from(rustix::fs::memfd_create("bwrap", rustix::fs::MemfdFlags::CLOEXEC)?);
+    if words.iter().any(|word| word.as_encoded_bytes().contains(&0)) {
+        return Err(std::io::ErrorKind::InvalidFilename.into());
+    }
+    file.write_all(&words.iter().flat_map(|word| [word.as_encoded_bytes(), b"\0"]).collect::<Vec<_>>().concat())?;
+    file.rewind().map(|()| file)
 }
 
 impl Bubblewrap<'_> {
@@ -100,23 +113,33 @@ impl Bubblewrap<'_> {
         Ok(mounts.all)
     }
 
-    pub fn command(&self, policy: &Policy, scratch: &Scratch, launch: Launch) -> Result<Command> {
-        let mut command = Command::new(self.program);
-        command.args(["--unshare-all", "--unshare-user", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]);
-        command.args(policy.network.then_some("--share-net"));
+    fn options(&self, policy: &Policy, scratch: &Scratch) -> Result<Vec<OsString>> {
+        let mut flags =
+            vec!["--unshare-all", "--unshare-user", "--die-with-parent", "--new-session", "--cap-drop", "ALL"];
+        flags.extend(policy.network.then_some("--share-net"));
         // In a namespace of its own, a program could mount memory that nothing counts.
-        command.args((policy.is_metered && self.bars_nesting).then_some("--disable-userns"));
+        flags.extend((policy.is_metered && self.bars_nesting).then_some("--disable-userns"));
+        let mut options: Vec<OsString> = flags.into_iter().map(Into::into).collect();
         let mounts = self.mounts(policy, scratch)?;
         let (whole, parts) = mounts.split_at(mounts.partition_point(|(target, _)| target.parent().is_none()));
         let words = |mounts: &[(PathBuf, Vec<OsString>)]| {
             mounts.iter().flat_map(|(target, words)| words.iter().cloned().chain([target.into()])).collect::<Vec<_>>()
         };
-        command.args(words(whole)).args(["--proc", "/proc", "--dev", "/dev"]).args(words(parts));
+        options.extend(words(whole).into_iter().chain(["--proc", "/proc", "--dev", "/dev"].map(Into::into)));
+        options.extend(words(parts));
         // A write to any other place must fail, and not vanish in silence.
-        command
-            .args(["--remount-ro", "/dev"])
-            .args(whole.is_empty().then_some(["--remount-ro", "/"]).into_iter().flatten());
-        command.arg("--chdir").arg(&policy.folder).arg("--").args(launch.words);
+        for place in ["/dev"].into_iter().chain(whole.is_empty().then_some("/")) {
+            options.extend(["--remount-ro", place].map(Into::into));
+        }
+        options.extend(["--chdir".into(), policy.folder.clone().into()]);
+        Ok(options)
+    }
+
+    pub fn command(&self, policy: &Policy, scratch: &Scratch, launch: Launch) -> Result<Command> {
+        // On the command line they would fill the output of `ps` in the sandbox.
+        let options = in_memory(&self.options(policy, scratch)?)?;
+        let mut command = Command::new(self.program);
+        command.args(["--args", &options.as_raw_fd().to_string(), "--"]).args(launch.words);
         command.current_dir(&policy.folder).env_clear().envs(launch.variables).env("TMPDIR", "/tmp");
         // With the machine's network come its abstract sockets, such as the X server's.
         let scope = || {
@@ -128,6 +151,7 @@ impl Bubblewrap<'_> {
         let scope = policy.network.then(scope).and_then(|ruleset| ruleset.ok());
         let filter = seccomp::in_namespaces(policy, !policy.network || scope.is_some())?;
         let enter = move || {
+            rustix::io::fcntl_setfd(&options, rustix::io::FdFlags::empty())?;
             if let Some(scope) = &scope {
                 scope.try_clone()?.restrict_self().map_err(|_| std::io::Error::last_os_error())?;
             }
