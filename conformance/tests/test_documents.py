@@ -235,7 +235,7 @@ def test_the_cache_is_private_hidden_and_follows_the_content(home):
 def test_the_host_and_the_search_index_read_documents(endpoint):
     make_pdf("receipt.pdf", "Thank you", "Teapot, total 18.40"), make_letter(), make_pdf("scan.pdf", None)
     model = endpoint("Fine.")
-    events("run", "What did the teapot cost?", "--attach", "letter.docx", *model.flags)
+    events("run", "What did the teapot cost?", "--passages", "--attach", "letter.docx", *model.flags)
     assert "18.40" in json.dumps(model.requests[0]) and "40 euros" in json.dumps(model.requests[0])
     make_book()
     book = openpyxl.load_workbook("book.xlsx")

@@ -119,6 +119,28 @@ def test_git_commits_neither_a_secret_nor_its_stand_in(passes):
     assert [Path(name).read_text() for name in (".env.test", ".env")] == ["A=quince", "B=quince"]
 
 
+def test_a_new_repository_ignores_the_secrets(passes):
+    put("a", "one")
+    put("app/.env", "quince")
+    passes("git init -q; git add -A")
+    assert git("ls-files").split() == ["a"]
+
+
+def test_a_secret_behind_a_link_and_passwords_in_settings_are_not_read(ran, home):
+    put("config/dev", "quince")
+    os.symlink("config/dev", ".env")
+    put(home / ".gradle/gradle.properties", "gpr=quince\norg.gradle.parallel=true\n")
+    text = said(ran("cat .env ~/.gradle/gradle.properties"))
+    assert "quince" not in text
+    assert "parallel" in text
+
+
+def test_thousands_of_secrets_do_not_stop_a_command(passes):
+    for number in range(3100):
+        put(f"certificates/{number}.pem", "quince")
+    assert "quince" not in passes("cat certificates/7.pem || true")
+
+
 def test_nothing_outside_the_folder_can_be_read_or_written(ran, home, sandbox):
     outside = put(home / "diary.txt", "quince")
     put(home / ".cargo/credentials.toml", "quince")
@@ -187,6 +209,8 @@ def test_a_tool_writes_a_hook_only_with_approval(endpoint):
     ("line", "hint"),
     [
         ("touch /usr/new", "can write only in the folder"),
+        ("touch /usr/new; true", "can write only in the folder"),
+        ("echo B=2 >.env", 'kept the real content of ".env"'),
         ("exec 3<>/dev/tcp/127.0.0.1/9", "has no network"),
         ("cat ~/diary.txt", "keeps commands from"),
         ("source .env; test $A", 'kept the real content of ".env"'),

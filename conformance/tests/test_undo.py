@@ -1,11 +1,13 @@
 """Undoing what commands and other servers' tools have done to a folder."""
 
 import asyncio
+import contextlib
 import json
 import os
 import random
 import shlex
 import signal
+import sqlite3
 import subprocess
 import time
 from pathlib import Path
@@ -274,6 +276,75 @@ def test_undo_refuses_once_git_has_moved_on_and_gives_the_command(repository, ra
     before = git_state()
     assert "`git switch main`" in chat("/undo", code=1)
     assert git_state() == before
+
+
+def test_after_the_advised_git_command_a_second_undo_takes_back_the_files(repository, ran, chat):
+    put("notes", "mine")
+    before = tree()
+    ran("echo new >a; git add -A; git commit -qm All")
+    git("rm", "-q", "--cached", "b")
+    git(*chat("/undo", code=1).partition("`git ")[2].partition("`")[0].split())
+    chat("/undo", code=None)
+    assert tree() == before
+
+
+@pytest.mark.parametrize("line", ["git reset --hard", "git stash drop"])
+def test_what_was_staged_since_does_not_keep_work_from_coming_back(repository, ran, chat, line):
+    put("a", "mine")
+    before = tree(), git("stash", "list")
+    ran(line)
+    git("rm", "-q", "--cached", "b")
+    chat("/undo", code=None)
+    assert (tree(), git("stash", "list")) == before
+
+
+def test_a_branch_that_has_been_checked_out_since_stays(repository, ran, chat):
+    ran("git branch topic")
+    git("switch", "-q", "topic")
+    assert "`git switch -`" in chat("/undo", code=1)
+    assert git("log", "--format=%s") == "First\n"
+
+
+@pytest.mark.parametrize("version", [2, 4])
+def test_tracked_files_in_a_build_folder_are_copied(ran, chat, version):
+    make_repository(**{"package.json": "{}", "build/a/long-name.js": "", "build/webpack.js": "old"})
+    git("update-index", "--index-version", version)
+    put(".gitignore", "build")
+    ran("echo new >build/webpack.js")
+    chat("/undo")
+    assert Path("build/webpack.js").read_text() == "old"
+
+
+def test_sources_beside_a_virtual_environment_are_copied(ran, chat):
+    for name in ("tool/pyvenv.cfg", "tool/lib/python3/site-packages/a.py", "tool/main.py"):
+        put(name, "old")
+    ran("rm tool/main.py")
+    chat("/undo")
+    assert Path("tool/main.py").read_text() == "old"
+
+
+def test_a_database_with_a_newer_log_stays_whole(ran, chat):
+    run("python", "-c", "import sqlite3; sqlite3.connect('d.db').execute('PRAGMA journal_mode = WAL')")
+    ran(
+        shlex.join(
+            ["python", "-c", "import sqlite3; d = sqlite3.connect('d.db'); d.execute('CREATE TABLE t (a)'); d.close()"]
+        )
+    )
+    with contextlib.closing(sqlite3.connect("d.db", isolation_level=None)) as database:
+        database.execute("INSERT INTO t VALUES (1)")
+        assert "d.db" in left(chat("/undo", code=1))
+    assert sqlite3.connect("d.db").execute("SELECT a FROM t").fetchall() == [(1,)]
+
+
+def test_a_file_in_a_read_only_folder_goes_back(ran, endpoint):
+    put("d/a", "old")
+    os.chmod("d", 0o555)
+    before = tree()
+    ran("echo new >>d/a")
+    # Without this, root could write there anyway.
+    as_a_user = ["unshare", "--map-user=1000", "--map-group=1000"]
+    run(*as_a_user, "agent-host", "-c", *endpoint("No.").flags, input="/undo\n")
+    assert tree() == before
 
 
 NAMES = [

@@ -111,6 +111,9 @@ impl Watcher {
                 baseline.git.extend((kind != Kind::Link && (is_top || inside == Path::new(""))).then_some(path));
             } else if kind == Kind::File && (is_key || is_secret_name(&path)) {
                 baseline.secrets.push(path);
+            } else if kind == Kind::Link && is_secret_name(&path) {
+                let is_inside = |real: &PathBuf| real.is_file() && real.starts_with(&area.top.0);
+                baseline.secrets.extend(dunce::canonicalize(path).ok().filter(is_inside));
             }
         }
         let is_inside = |path: &&PathBuf| area.roots().any(|root| path.starts_with(root)) && path.exists();
@@ -118,6 +121,7 @@ impl Watcher {
         baseline.uncopied.sort_unstable();
         baseline.uncopied.dedup();
         baseline.secrets.sort_unstable();
+        baseline.secrets.dedup();
         if let Err(error) = observed::collect_if_due(journal, &store) {
             tracing::warn!("old copies could not be dropped: {error}");
         }

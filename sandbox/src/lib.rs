@@ -27,6 +27,8 @@ pub enum Error {
     NoneOnLinux,
     #[error("sandbox-exec does not work here")]
     NoneOnMac,
+    #[error("the folder has more secrets, hidden files and repositories than the sandbox can guard, about 2,900")]
+    TooManyPaths,
     #[error("there is none for this system")]
     Unsupported,
     #[cfg(target_os = "linux")]

@@ -91,7 +91,11 @@ pub(crate) struct Undone {
 impl Undone {
     pub fn reply(self, confinement: &Confinement) -> Reply {
         let Change { id, summary, mut left, .. } = self.change;
-        let lead = if Left::are_harmless(&left) { "Successfully undid" } else { "Undid a part of" };
+        let lead = match () {
+            () if self.landed.is_none() => "There is nothing to take back of",
+            () if Left::are_harmless(&left) => "Successfully undid",
+            () => "Undid a part of",
+        };
         let mut reply = Reply::new(format!("{lead} change {id}: {summary}{}", Left::report(&left)));
         left.truncate(MAX_LISTED);
         reply.details = Details { left, ..self.landed.map(|landed| landed.details(confinement)).unwrap_or_default() };

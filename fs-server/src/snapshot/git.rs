@@ -1,7 +1,10 @@
 //! What undo and a sandbox must know of git. It reads git's files, and never runs it.
 
+use std::collections::{BTreeSet, HashMap};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::area::Stored;
@@ -46,6 +49,42 @@ impl Repository {
         let is_submodule = below.starts_with("modules") && main.parent().is_some_and(|top| root.starts_with(top));
         (is_submodule || linked == Some(own)).then(|| Self { root: root.to_owned(), git_dir: main.to_owned() })
     }
+}
+
+/// Tells which folders hold tracked files. Each index is read once, when it is first needed.
+#[derive(Default)]
+pub(super) struct Tracked(Mutex<HashMap<PathBuf, BTreeSet<Vec<u8>>>>);
+
+impl Tracked {
+    pub fn has_files_in(&self, folder: &Path) -> bool {
+        let Some(root) = folder.ancestors().skip(1).find(|above| above.join(".git").exists()) else { return false };
+        let folders = || {
+            let own = root.join(".git");
+            let named = read_text(&own).and_then(|text| Some(root.join(text.strip_prefix("gitdir:")?.trim())));
+            git_index::folders(&read(&named.unwrap_or(own).join("index"))?)
+        };
+        let names: Vec<_> = folder.strip_prefix(root).into_iter().flatten().map(OsStr::as_encoded_bytes).collect();
+        self.0
+            .lock()
+            .entry(root.to_owned())
+            .or_insert_with(|| folders().unwrap_or_default())
+            .contains(&names.join(&b'/'))
+    }
+}
+
+/// If `path` is a branch, the folders whose `HEAD` is on it: the `.git`, or those of its worktrees.
+pub(super) fn checkouts_of(path: &Path) -> Vec<PathBuf> {
+    let Some(dir) =
+        path.ancestors().find(|above| above.ends_with("refs/heads")).and_then(|heads| heads.ancestors().nth(2))
+    else {
+        return Vec::new();
+    };
+    let linked = dir.join("worktrees").read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let is_on_it = |own: &PathBuf| {
+        read_text(&own.join("HEAD"))
+            .is_some_and(|head| head.strip_prefix("ref: ").is_some_and(|it| dir.join(it) == path))
+    };
+    linked.chain([dir.to_owned()]).filter(is_on_it).collect()
 }
 
 /// Whether a program has made git run something, by what it has left at `path`.
@@ -160,7 +199,12 @@ impl Shift {
     /// Whether git has been used since, so that putting its files back would leave them at odds.
     pub(super) fn has_moved_on(&self) -> bool {
         let now = State::of(&self.dir.0);
-        now != self.after && now != self.before
+        let place = |state: &Option<State>| state.clone().map(|state| State { staged: None, ..state });
+        // What has been staged since can stay, unless it rests on a commit that is to go.
+        let can_keep_index = self.before.is_some() && !self.moves_head();
+        now != self.after
+            && place(&now) != place(&self.before)
+            && !(can_keep_index && place(&now) == place(&self.after))
     }
 
     /// Whether the work tree's files went with it to another commit.
@@ -181,20 +225,19 @@ impl Shift {
             (_, Some(commit)) if before.branch != after.branch => {
                 commands.push(format!("git switch --detach {commit}"))
             }
-            (_, Some(commit)) if before.commit != after.commit => commands.push(format!("git reset --keep {commit}")),
+            (_, Some(commit)) if before.commit != after.commit => commands.push(format!("git reset --soft {commit}")),
             _ => {}
         }
-        match (&before.stash, &after.stash) {
-            (old, new) if old == new => {}
-            (Some(old), _) if !commands.is_empty() || after.stash.is_none() => {
-                commands.push(format!("git stash store {old}"));
-            }
-            _ => commands.push("git stash list".to_owned()),
+        let common = self.dir.0.join(read_text(&self.dir.0.join("commondir")).unwrap_or_default());
+        let stashes = read_text(&common.join("logs/refs/stash")).unwrap_or_default();
+        match &before.stash {
+            old if *old == after.stash => {}
+            Some(old) if !stashes.contains(old) => commands.push(format!("git stash store {old}")),
+            _ => commands.push("git stash pop".to_owned()),
         }
-        if commands.is_empty() {
-            commands
-                .push(if before.staged == after.staged { "git reflog" } else { "git restore --staged ." }.to_owned());
+        match commands.is_empty() {
+            true => "`git reflog` shows the way back. From there, the undo can be tried again.".to_owned(),
+            false => format!("To go back with git: `{}`. Then undo again for the files.", commands.join("`, then `")),
         }
-        format!("To go back with git: `{}`.", commands.join("`, then `"))
     }
 }

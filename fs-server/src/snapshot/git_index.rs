@@ -1,5 +1,7 @@
 //! What git's index stages, apart from the times and sizes that git notes in it at will.
 
+use std::collections::BTreeSet;
+
 /// An entry's times, device and inode come first. Its mode lies between those and its owner and size.
 const MODE: std::ops::Range<usize> = 24..28;
 const STAT_BYTES: usize = 40;
@@ -7,11 +9,21 @@ const EXTENDED: u8 = 0x40;
 
 /// A hash of each entry's mode, object, flags and path. `None` if this is no index of version 2 to 4.
 pub(super) fn staged(index: &[u8]) -> Option<String> {
+    read(index).map(|(hash, _)| hash)
+}
+
+/// The folders that hold tracked files, as git spells them.
+pub(super) fn folders(index: &[u8]) -> Option<BTreeSet<Vec<u8>>> {
+    read(index).map(|(_, folders)| folders)
+}
+
+fn read(index: &[u8]) -> Option<(String, BTreeSet<Vec<u8>>)> {
     // The file does not say whether its repository uses SHA-1 or SHA-256.
     [20, 32].into_iter().find_map(|id_bytes| with_ids_of(index, id_bytes))
 }
 
-fn with_ids_of(index: &[u8], id_bytes: usize) -> Option<String> {
+fn with_ids_of(index: &[u8], id_bytes: usize) -> Option<(String, BTreeSet<Vec<u8>>)> {
+    let (mut path, mut folders) = (Vec::new(), BTreeSet::new());
     let mut rest = index.get(..index.len().checked_sub(id_bytes)?)?.strip_prefix(b"DIRC")?;
     let number = |rest: &mut &[u8]| Some(u32::from_be_bytes(rest.split_off(..4)?.try_into().ok()?));
     let version = number(&mut rest).filter(|version| (2..=4).contains(version))?;
@@ -24,11 +36,22 @@ fn with_ids_of(index: &[u8], id_bytes: usize) -> Option<String> {
         if id_and_flags[id_bytes] & EXTENDED != 0 {
             hasher.update(rest.split_off(..2)?);
         }
+        let mut dropped = path.len();
         if version == 4 {
             // How much of the path before it this one drops.
-            hasher.update(rest.split_off(..=rest.iter().position(|byte| byte & 0x80 == 0)?)?);
+            let count = rest.split_off(..=rest.iter().take(4).position(|byte| byte & 0x80 == 0)?)?;
+            dropped = count.iter().fold(0, |sum, byte| (sum << 7 | usize::from(byte & 0x7f)) + 1) - 1;
         }
-        hasher.update(rest.split_off(..=memchr::memchr(0, rest)?)?);
+        path.truncate(path.len().checked_sub(dropped)?);
+        path.extend(rest.split_off(..=memchr::memchr(0, rest)?)?);
+        hasher.update(&path);
+        path.pop();
+        for end in memchr::memrchr_iter(b'/', &path) {
+            if folders.contains(&path[..end]) {
+                break;
+            }
+            folders.insert(path[..end].to_vec());
+        }
         if version < 4 {
             rest.split_off(..(start - rest.len()).next_multiple_of(8) - (start - rest.len()))?;
         }
@@ -42,7 +65,7 @@ fn with_ids_of(index: &[u8], id_bytes: usize) -> Option<String> {
             hasher.update(name).update(body);
         }
     }
-    Some(hasher.finalize().to_string())
+    Some((hasher.finalize().to_string(), folders))
 }
 
 #[cfg(test)]

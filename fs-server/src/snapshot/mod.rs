@@ -6,6 +6,7 @@
 pub(crate) mod area;
 pub(crate) mod capture;
 pub(crate) mod compare;
+mod databases;
 mod derived;
 pub(crate) mod git;
 mod git_index;

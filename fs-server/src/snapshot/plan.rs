@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::compare::read_content;
 use super::node::{MAX_FILE_BYTES, Node, Observation, Transition, is_same};
 use super::store::Store;
+use super::{databases, git};
 use crate::confinement::{Confinement, Place};
 use crate::error::{At, Error, Result, refuse};
 use crate::os::{self, Access, Kind};
@@ -117,6 +118,9 @@ impl Plan {
                 }
             }
         }
+        for path in databases::held_back(&observation.transitions, &plan.left, confinement) {
+            plan.left.entry(path).or_insert(LeftReason::ChangedSince);
+        }
         plan.find_sources(observation);
         plan.spare(|node| is_missing_data && node.content.as_deref().is_none_or(|content| !restored.contains(content)));
         plan.check_git(observation, confinement).map(|()| plan)
@@ -166,6 +170,13 @@ impl Plan {
 
     /// HEAD, the index and the stash go back with the files, or nothing does.
     fn check_git(&self, observation: &Observation, confinement: &Confinement) -> Result<()> {
+        let is_followed = |dir: &PathBuf| observation.repositories.iter().any(|shift| shift.dir.0 == *dir);
+        if let Some(step) = self.steps.iter().find(|step| !git::checkouts_of(&step.path).iter().all(is_followed)) {
+            let branch = step.path.file_name().unwrap_or_default().display();
+            refuse!(
+                "Nothing was undone: the branch {branch} has been checked out since. Leave it with `git switch -`, and undo again."
+            );
+        }
         for shift in &observation.repositories {
             let name = confinement.brief(&shift.dir.0);
             let is_at_odds = |(path, reason): &(&PathBuf, &LeftReason)| {

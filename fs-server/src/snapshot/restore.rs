@@ -217,6 +217,18 @@ impl Restorer<'_> {
         }
     }
 
+    /// Makes each read-only folder writable in which an entry is to change. Returns them with their modes.
+    fn open_parents(&self) -> Vec<(Place, u32)> {
+        let parents: HashSet<_> = self.steps.iter().filter_map(|step| step.path.parent()).collect();
+        let open = |path: &Path| {
+            let place = self.confinement.exact(path).ok().filter(|place| place.kind() == Some(Kind::Folder))?;
+            let mode =
+                Some(os::permission_bits(place.meta.as_ref()?)).filter(|mode| cfg!(unix) && mode & 0o200 == 0)?;
+            os::set_mode(&place.dir, &place.name, mode | 0o200).ok().map(|()| (place, mode))
+        };
+        parents.into_iter().filter_map(open).collect()
+    }
+
     /// A folder is opened up while its entries change, and gets its own mode last.
     fn set_folder_modes(&self, are_final: bool) {
         let mut steps: Vec<_> = self.steps.iter().zip(&self.progress).collect();
@@ -255,6 +267,7 @@ impl Plan {
         let (flush, rewritten) = Default::default();
         let mut restorer = Restorer { steps: &steps, progress, store, confinement, draft, flush, rewritten };
         restorer.set_folder_modes(false);
+        let opened = restorer.open_parents();
         restorer.put_all();
         // What the program made goes last, and only if all that it took is safely back.
         let is_open = |progress: Progress| matches!(progress, Progress::Waiting | Progress::Cleared);
@@ -276,6 +289,7 @@ impl Plan {
                 left.insert(step.path.clone(), reason);
             }
         }
+        opened.iter().for_each(|(place, mode)| _ = os::set_mode(&place.dir, &place.name, *mode));
         restorer.set_folder_modes(true);
         let progress = restorer.progress;
         let done = |(step, progress): (Step, Progress)| match progress {

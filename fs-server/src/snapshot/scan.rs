@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::area::Area;
 use super::derived;
+use super::git::Tracked;
 use super::node::{Node, Opaque};
 use crate::confinement::Confinement;
 use crate::error::{At, Error, Result, refuse};
@@ -79,6 +80,7 @@ impl Scanner<'_> {
     pub fn run(&self) -> Result<Scan> {
         let mut scan = Scan::default();
         let mut level = Vec::new();
+        let tracked = Tracked::default();
         for root in self.area.roots() {
             let place = self.confinement.exact(root)?;
             if !place.missing.is_empty() {
@@ -92,7 +94,7 @@ impl Scanner<'_> {
             scan.seen.push(Seen { path: root.to_owned(), node, touched: os::touched(meta) });
         }
         for depth in 0.. {
-            let list = |pending: &Pending| self.list(&scan.seen[pending.index], pending, depth);
+            let list = |pending: &Pending| self.list(&scan.seen[pending.index], pending, depth, &tracked);
             let listings: Vec<_> = level.par_iter().map(list).collect();
             self.task.check()?;
             if self.task.entries() > MAX_ENTRIES as u64 {
@@ -123,7 +125,7 @@ impl Scanner<'_> {
         Ok(scan)
     }
 
-    fn list(&self, folder: &Seen, pending: &Pending, depth: usize) -> Result<Listing> {
+    fn list(&self, folder: &Seen, pending: &Pending, depth: usize, tracked: &Tracked) -> Result<Listing> {
         let path = &folder.path;
         if depth > MAX_DEPTH || self.task.entries() > MAX_ENTRIES as u64 {
             refuse!("It lies beyond a limit.");
@@ -137,7 +139,8 @@ impl Scanner<'_> {
             true
         })
         .at(path)?;
-        let looks_derived = || pending.is_named_derived || derived::is_marked_so(&dir, &names);
+        let looks_derived =
+            || (pending.is_named_derived || derived::is_marked_so(&dir, &names)) && !tracked.has_files_in(path);
         let may_be_derived = !self.area.folder.0.starts_with(path) && git_paths::split(path).is_none();
         if may_be_derived && (self.is_derived)(folder).unwrap_or_else(looks_derived) {
             return Ok(Listing::Derived(files.into_iter().map(|index| path.join(&names[index])).collect()));

@@ -14,10 +14,13 @@ use landlock::{CompatLevel, Compatible, Ruleset, RulesetAttr, Scope};
 
 use super::{guards, seccomp};
 use crate::policy::{SYSTEM, folder_in};
-use crate::{Launch, Policy, Result, Scratch};
+use crate::{Error, Launch, Policy, Result, Scratch};
 
 /// These are often links that lead out of the system's folders.
 const LINKED: [&str; 3] = ["/etc/resolv.conf", "/etc/localtime", "/run/current-system"];
+
+/// bubblewrap takes 9,000, with the program's.
+const MAX_WORDS: usize = 8900;
 
 pub(crate) struct Bubblewrap<'a> {
     pub program: &'a Path,
@@ -132,7 +135,7 @@ impl Bubblewrap<'_> {
             options.extend(["--remount-ro", place].map(Into::into));
         }
         options.extend(["--chdir".into(), policy.folder.clone().into()]);
-        Ok(options)
+        if options.len() > MAX_WORDS { Err(Error::TooManyPaths) } else { Ok(options) }
     }
 
     pub fn command(&self, policy: &Policy, scratch: &Scratch, launch: Launch) -> Result<Command> {

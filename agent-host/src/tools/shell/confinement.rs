@@ -13,9 +13,14 @@ use super::{Access, Shell, credentials, git, toolchains};
 /// Tools such as Vite open `.env` as they start, and fail if they cannot. This is a comment in most such files.
 const BLANK: &[u8] = b"# This file may hold secrets, so the sandbox shows this line in its place.\n";
 
+/// Each is a mount, and bubblewrap takes under 3,000.
+const MAX_STAND_INS: usize = 500;
+
 pub(super) struct Confinement {
     pub policy: Policy,
     pub stand_ins: StandIns,
+    /// What git fills a new repository from, if that must ignore some secrets.
+    pub git_template: Option<PathBuf>,
 }
 
 /// What a confinement is worked out from.
@@ -40,7 +45,7 @@ impl Confinement {
             network: shell.has_network(),
             ..Policy::default()
         };
-        let mut this = Self { policy, stand_ins: StandIns::new(scratch)? };
+        let mut this = Self { policy, stand_ins: StandIns::new(scratch)?, git_template: None };
         let repository = Repository::of(&shell.folder);
         this.add_repositories(repository.as_ref(), situation)?;
         let git = git::settings(&shell.folder, repository.is_some()).await;
@@ -96,8 +101,11 @@ impl Confinement {
     /// stand-in for a change, and commit that.
     async fn cover_secrets(&mut self, secrets: &[PathBuf], situation: &Situation<'_>) -> io::Result<()> {
         let Situation { sandbox, scratch, variables, .. } = *situation;
+        let crowded = crowded_folders(secrets, &self.policy.folder);
+        let secrets = secrets.iter().filter(|secret| !crowded.iter().any(|folder| secret.starts_with(folder)));
+        self.policy.closed.extend(crowded.iter().cloned());
         let mut by_root = BTreeMap::<_, Vec<_>>::new();
-        for secret in secrets {
+        for secret in secrets.clone() {
             let root = secret.ancestors().find(|above| above.join(".git").exists());
             by_root.entry(root).or_default().push(secret);
         }
@@ -136,8 +144,29 @@ impl Confinement {
                 if let Some(list) = git::with_ignored(&exclude, &repository.root, &untracked) {
                     self.policy.stand_ins.push(self.stand_ins.add(&exclude, &list)?);
                 }
+            } else if root.is_none() && !untracked.is_empty() {
+                let template = git::template_ignoring(&untracked, scratch)?;
+                self.policy.readable.push(template.clone());
+                self.git_template = Some(template);
             }
         }
         Ok(())
     }
+}
+
+/// The folders to close as a whole, the fullest first, so that the other secrets can be covered one by one.
+fn crowded_folders(secrets: &[PathBuf], top: &Path) -> Vec<PathBuf> {
+    let mut counts = BTreeMap::<_, usize>::new();
+    for folder in secrets.iter().filter_map(|secret| secret.parent()).filter(|folder| !top.starts_with(folder)) {
+        *counts.entry(folder).or_default() += 1;
+    }
+    let mut counts: Vec<_> = counts.into_iter().filter(|(_, count)| *count > 1).collect();
+    counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+    let mut mounts = secrets.len();
+    let is_needed = |(_, count): &(&Path, usize)| {
+        let were_too_many = mounts > MAX_STAND_INS;
+        mounts -= count - 1;
+        were_too_many
+    };
+    counts.into_iter().take_while(is_needed).map(|(folder, _)| folder.to_owned()).collect()
 }

@@ -3,18 +3,9 @@
 use std::path::Path;
 
 const MAX_BYTES: u64 = 1 << 20;
-const SIGNS: [&str; 10] = [
-    "_auth",
-    "authorization",
-    "authident",
-    "apikey",
-    "passphrase",
-    "password",
-    "privatekey",
-    "private key",
-    "secret",
-    "token",
-];
+const SIGNS: [&str; 9] = ["_auth", "authorization", "authident", "credential", "key", "pass", "pwd", "secret", "token"];
+/// Any other of Gradle's properties is named by its user, and most are passwords.
+const GRADLES_OWN: [&str; 4] = ["org.gradle.", "kotlin.", "android.", "systemProp."];
 
 /// `line` without the user and the password of each web address. That of `ssh://git@…` is no secret.
 fn without_logins(line: &str) -> String {
@@ -34,7 +25,15 @@ fn redacted(text: &str) -> String {
         ["[", "merge ", "fetch ", "url ", "path "].iter().any(|start| line.trim_start().starts_with(start))
     };
     let has_sign = |line: &str| SIGNS.iter().any(|sign| line.to_lowercase().contains(sign)) && !is_a_name(line);
-    text.split_inclusive('\n').filter(|line| !has_sign(line)).map(without_logins).collect()
+    let mut is_in_element = false;
+    let is_kept = |line: &&str| {
+        let is_dropped = is_in_element || has_sign(line);
+        // In XML, a value may stand on a line of its own.
+        let is_start = line.trim_start().strip_prefix('<').is_some_and(|tag| tag.starts_with(char::is_alphabetic));
+        is_in_element = is_dropped && (is_in_element || is_start) && !line.contains("</") && !line.contains("/>");
+        !is_dropped
+    };
+    text.split_inclusive('\n').filter(is_kept).map(without_logins).collect()
 }
 
 /// What a command may read in place of the settings at `path`. `None` if they hold no password.
@@ -43,7 +42,11 @@ pub(super) fn stand_in(path: &Path) -> Option<Vec<u8>> {
         return path.is_file().then(Vec::new);
     }
     let Ok(text) = plumbing::text::read_settings(path) else { return Some(Vec::new()) };
-    Some(redacted(&text)).filter(|clean| *clean != text).map(String::into_bytes)
+    let is_known =
+        |line: &&str| !path.ends_with("gradle.properties") || GRADLES_OWN.iter().any(|own| line.starts_with(own));
+    Some(redacted(&text.split_inclusive('\n').filter(is_known).collect::<String>()))
+        .filter(|clean| *clean != text)
+        .map(String::into_bytes)
 }
 
 #[cfg(test)]
@@ -58,6 +61,8 @@ mod tests {
                 "[remote \"o\"]\n\turl = https://ann:heron@h.example/a@b\n",
                 "[remote \"o\"]\n\turl = https://h.example/a@b\n",
             ),
+            ("<password>\n  heron\n</password>\n<id>a</id>\n", "<id>a</id>\n"),
+            ("[sendemail]\n\tsmtpPass = heron\n", "[sendemail]\n"),
             ("<id>a</id>\r\n<password>heron</password>\r\n", "<id>a</id>\r\n"),
         ] {
             assert_eq!(redacted(given), clean);

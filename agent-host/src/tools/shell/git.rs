@@ -117,16 +117,29 @@ pub(super) fn with_ignored(exclude: &Path, root: &Path, files: &[&PathBuf]) -> O
     exclude.symlink_metadata().ok().filter(|meta| meta.is_file() && !files.is_empty())?;
     let mut list = std::fs::read(exclude).ok()?;
     for name in files.iter().filter_map(|file| file.strip_prefix(root).ok()) {
-        list.extend(b"\n/");
-        for byte in name.as_os_str().as_encoded_bytes() {
-            match byte {
-                b'\n' => list.push(b'?'),
-                b'*' | b'?' | b'[' | b'\\' | b' ' => list.extend([b'\\', *byte]),
-                _ => list.push(*byte),
-            }
-        }
+        list.extend(b"\n/".iter().copied().chain(pattern_for(name.as_os_str())));
     }
     Some(list)
+}
+
+/// A template for `git init` by which a new repository ignores files with these names.
+pub(super) fn template_ignoring(files: &[&PathBuf], scratch: &Scratch) -> std::io::Result<PathBuf> {
+    let template = scratch.path().join("git-template");
+    std::fs::create_dir_all(template.join("info"))?;
+    let mut list = b"# These may hold secrets.\n".to_vec();
+    for name in files.iter().filter_map(|file| file.file_name()) {
+        list.extend(b"**/".iter().copied().chain(pattern_for(name)).chain([b'\n']));
+    }
+    std::fs::write(template.join("info/exclude"), list).map(|()| template)
+}
+
+fn pattern_for(name: &std::ffi::OsStr) -> Vec<u8> {
+    let escaped = |byte: &u8| match byte {
+        b'\n' => vec![b'?'],
+        b'*' | b'?' | b'[' | b'\\' | b' ' => vec![b'\\', *byte],
+        _ => vec![*byte],
+    };
+    name.as_encoded_bytes().iter().flat_map(escaped).collect()
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ use crate::tools::watch::some_of;
 
 /// What the C library and the usual runtimes print for each kind of error, in lower case.
 const WRITE_ERRORS: &[&str] =
-    &["read-only file system", "erofs", "device or resource busy", "ebusy", "cross-device link"];
+    &["read-only file system", "device or resource busy", "erofs", "ebusy", "cross-device link"];
 const REFUSALS: &[&str] = &["permission denied", "operation not permitted", "eacces", "eperm", "accessdeniedexception"];
 #[rustfmt::skip]
 const NETWORK_ERRORS: &[&str] = &[
@@ -73,8 +73,14 @@ pub(super) fn find(
     let output = ran.output.to_lowercase();
     let says = |errors: &[&str]| has_failed && errors.iter().any(|error| output.contains(error));
     let is_named = |path: &&PathBuf| path.file_name().is_some_and(|name| ran.output.contains(&*name.to_string_lossy()));
-    if !sandbox.has_stand_ins() && says(REFUSALS) {
-        read.extend(policy.stand_ins.iter().map(|(path, _)| path).filter(is_named).cloned());
+    // git goes on after a write that fails, and ends with status 0.
+    let is_unwritten = says(WRITE_ERRORS) || WRITE_ERRORS[..2].iter().any(|error| output.contains(error));
+    let is_secret = |path: &&PathBuf| path.starts_with(&policy.folder) && !path.iter().any(|name| name == ".git");
+    let refused: Vec<_> = policy.stand_ins.iter().map(|(path, _)| path).filter(is_secret).filter(is_named).collect();
+    if is_unwritten || (!sandbox.has_stand_ins() && says(REFUSALS)) {
+        read.extend(refused.iter().copied().cloned());
+        read.sort_unstable();
+        read.dedup();
     }
     let mut unseen: Vec<_> = paths_in(line).chain(paths_in(&ran.output)).filter(|_| has_failed).collect();
     unseen = unseen.iter().filter_map(|path| policy.folder.join(path).canonicalize().ok()).collect();
@@ -87,7 +93,7 @@ pub(super) fn find(
     found.extend((!unseen.is_empty()).then(|| Hindrance::Unseen(unseen.iter().map(|path| name(path)).collect())));
     found.extend((!policy.network && says(NETWORK_ERRORS)).then_some(Hindrance::Network));
     let is_refused = found.is_empty() && says(REFUSALS);
-    found.extend((says(WRITE_ERRORS) || is_refused).then_some(Hindrance::Write));
+    found.extend(((is_unwritten && refused.is_empty()) || is_refused).then_some(Hindrance::Write));
     found.extend((is_refused && matches!(sandbox, Sandbox::Landlock { .. })).then_some(Hindrance::Basic));
     found
 }

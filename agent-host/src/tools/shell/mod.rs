@@ -154,7 +154,7 @@ impl Shell {
         cancel: &CancellationToken,
     ) -> Result<(Ran, Vec<Hindrance>)> {
         let follow = async |family: Family| process::follow(family, timeout, output_bytes, show, cancel).await;
-        let variables = variables::for_command(&self.variables, access == Access::Outside);
+        let mut variables = variables::for_command(&self.variables, access == Access::Outside);
         let Some(sandbox) = self.sandbox().ok().filter(|_| access != Access::Outside) else {
             let mut command = process::unconfined(line, &self.folder);
             command.env_clear().envs(variables);
@@ -162,12 +162,14 @@ impl Shell {
         };
         let scratch = self.shared.scratch.get_or_try_init(async || Scratch::new()).await.map_err(cannot_start)?;
         let situation = Situation { shell: self, sandbox, scratch, baseline, access, variables: &variables };
-        let Confinement { policy, stand_ins } = Confinement::new(&situation).await.map_err(cannot_start)?;
+        let Confinement { policy, stand_ins, git_template } =
+            Confinement::new(&situation).await.map_err(cannot_start)?;
         let runtime = tokio::runtime::Handle::current();
         let start = move |command| {
             let _entered = runtime.enter();
             process::start(command)
         };
+        variables.extend(git_template.map(|template| ("GIT_TEMPLATE_DIR".into(), template.into())));
         let launch = Launch { words: process::words(line), variables };
         let ran = follow(sandbox.spawn(&policy, scratch, launch, start).map_err(cannot_start)?).await;
         let hindrances = hindrance::find(line, &ran, &policy, sandbox, stand_ins.read());

@@ -138,8 +138,10 @@ impl Chat {
             self.failed |= !report.is_whole();
             if left.iter().any(|left| left.reason.may_pass()) {
                 print(&format!(
-                    "{text}\nOnce they are out of the way, /undo or `fs-server undo {id}` takes back the rest."
+                    "{text}\nOnce they are out of the way, `fs-server undo {id}` takes back the rest, as does /undo until the next turn."
                 ));
+            } else if *undone && report.changes.is_empty() && !left.is_empty() {
+                print(&format!("{text}\nAnother /undo goes on with the turn before."));
             } else if *undone {
                 print(text);
             } else if id.is_empty() {
