@@ -46,6 +46,11 @@ def put(name, text=""):
     return Path(name).resolve()
 
 
+def convert(kind, *names, folder="."):
+    """Has LibreOffice open files, and save them as another kind."""
+    run("soffice", "--headless", "--convert-to", kind, "--outdir", folder, *names)
+
+
 def is_running(pid):
     try:
         return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0] != "Z"

@@ -19,12 +19,7 @@ import pypdf
 from PIL import Image
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
-from support import EMBEDDING_MODEL, events, put, run, sdk, wait_for
-
-
-def convert(kind, *names):
-    """Has LibreOffice open files, and save them as another kind."""
-    run("soffice", "--headless", "--convert-to", kind, "--outdir", ".", *names)
+from support import EMBEDDING_MODEL, convert, events, put, run, sdk, wait_for
 
 
 def make_pdf(name, *pages):

@@ -12,7 +12,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, MAX_FILE_BYTES, MAX_MEMORY_BYTES, MAX_SECONDS, Result};
-use crate::{Edit, Text, extract, word};
+use crate::workbook::{self, Sheet, SheetEdit};
+use crate::{Edit, Extent, Text, extract, word};
 
 const VARIABLE: &str = "FS_SERVER_DOCUMENT_CHILD";
 /// Nothing is sent until the child has said this. If the library is a plug-in, the program may be an interpreter.
@@ -30,6 +31,9 @@ pub type KeepWaiting<'a> = &'a dyn Fn() -> bool;
 enum Job {
     Read,
     EditWord(Vec<Edit>),
+    Measure,
+    ReadWorkbook,
+    EditWorkbook(SheetEdit),
 }
 
 /// The text of a document.
@@ -40,6 +44,21 @@ pub fn read(bytes: &[u8], keep_waiting: KeepWaiting) -> Result<Text> {
 /// A DOCX file after these edits.
 pub fn edit_word(bytes: &[u8], edits: Vec<Edit>, keep_waiting: KeepWaiting) -> Result<Vec<u8>> {
     Ok(run::<()>(&Job::EditWord(edits), bytes, keep_waiting)?.1)
+}
+
+/// A document's length, if it has one.
+pub fn extent(bytes: &[u8], keep_waiting: KeepWaiting) -> Result<Option<Extent>> {
+    Ok(run(&Job::Measure, bytes, keep_waiting)?.0)
+}
+
+/// The values of an XLSX, XLS or ODS file. A formula with no stored result is computed where that is plain.
+pub fn read_workbook(bytes: &[u8], keep_waiting: KeepWaiting) -> Result<Vec<Sheet>> {
+    Ok(run(&Job::ReadWorkbook, bytes, keep_waiting)?.0)
+}
+
+/// An XLSX after an edit, and the formulas that then have no result, each as `Sheet!A1`.
+pub fn edit_workbook(bytes: &[u8], edit: SheetEdit, keep_waiting: KeepWaiting) -> Result<(Vec<u8>, Vec<String>)> {
+    run(&Job::EditWorkbook(edit), bytes, keep_waiting).map(|(uncomputed, file)| (file, uncomputed))
 }
 
 pub(crate) fn check_size(size: u64) -> Result<()> {
@@ -131,6 +150,15 @@ fn work() -> std::io::Result<()> {
     let mut file = Vec::new();
     let line = match serde_json::from_str(&line)? {
         Job::Read => serde_json::to_string(&(extract::text(&bytes), 0))?,
+        Job::Measure => serde_json::to_string(&(crate::extent::of(&bytes), 0))?,
+        Job::ReadWorkbook => serde_json::to_string(&(workbook::sheets(&bytes), 0))?,
+        Job::EditWorkbook(edit) => {
+            let outcome = workbook::edited(&bytes, &edit).map(|(edited, uncomputed)| {
+                file = edited;
+                uncomputed
+            });
+            serde_json::to_string(&(outcome, file.len()))?
+        }
         Job::EditWord(edits) => {
             let outcome = word::edit::edited(&bytes, &edits).map(|edited| file = edited);
             serde_json::to_string(&(outcome, file.len()))?

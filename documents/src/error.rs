@@ -54,6 +54,12 @@ pub enum Error {
     ControlCharacter(usize),
     #[error("can be edited only in its cells' sources, and not in their marks or outputs")]
     OutsideSources,
+    #[error("is no workbook that can be read")]
+    NoWorkbook,
+    #[error("cannot be edited, since it is no XLSX. Save it as one first")]
+    NoXlsx,
+    #[error("cannot take this: {0}")]
+    Cannot(String),
 }
 
 impl Error {
@@ -72,5 +78,11 @@ impl From<std::io::Error> for Error {
         Self::System(error.to_string())
     }
 }
+
+/// Returns early with [`Error::Cannot`].
+macro_rules! cannot {
+    ($($reason:tt)*) => { return Err($crate::error::Error::Cannot(format!($($reason)*))) };
+}
+pub(crate) use cannot;
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;

@@ -6,6 +6,7 @@
 mod cache;
 mod child;
 mod error;
+mod extent;
 mod extract;
 mod kind;
 pub mod notebook;
@@ -13,9 +14,12 @@ mod package;
 mod reader;
 mod text;
 mod word;
+pub mod workbook;
+mod xml;
 
-pub use child::{KeepWaiting, edit_word, read};
+pub use child::{KeepWaiting, edit_word, edit_workbook, extent, read, read_workbook};
 pub use error::Error;
+pub use extent::Extent;
 pub use kind::{Kind, SAMPLE_BYTES};
 pub use reader::Reader;
 pub use text::Text;

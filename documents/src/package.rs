@@ -11,6 +11,9 @@ use crate::error::{Error, MAX_UNPACKED_BYTES, Result};
 /// The directory at the end of a zip file, and a comment after it, lie within this.
 const END_BYTES: usize = 66_000;
 
+/// The new text of some parts, by their names. One with none is removed.
+pub(crate) type Changes = HashMap<String, Option<String>>;
+
 pub(crate) struct Package<'a>(ZipArchive<Cursor<&'a [u8]>>);
 
 impl<'a> Package<'a> {
@@ -35,6 +38,14 @@ impl<'a> Package<'a> {
         names.into_iter().map(|(_, name)| name).collect()
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.file_names()
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.0.index_for_name(name).is_some()
+    }
+
     pub fn text(&mut self, name: &str) -> Result<String> {
         let mut text = String::new();
         let part = self.0.by_name(name).map_err(Error::damaged)?;
@@ -43,12 +54,13 @@ impl<'a> Package<'a> {
     }
 
     /// The package with these parts replaced. Every other part is copied as it is packed.
-    pub fn with(&mut self, changed: &HashMap<String, String>) -> Result<Vec<u8>> {
+    pub fn with(&mut self, changed: &Changes) -> Result<Vec<u8>> {
         let mut writer = ZipWriter::new(Cursor::new(Vec::new()));
         for index in 0..self.0.len() {
             let part = self.0.by_index_raw(index).map_err(Error::damaged)?;
             match changed.get(part.name()) {
-                Some(text) => {
+                Some(None) => {}
+                Some(Some(text)) => {
                     writer.start_file(part.name(), SimpleFileOptions::default()).map_err(Error::damaged)?;
                     writer.write_all(text.as_bytes())?;
                 }

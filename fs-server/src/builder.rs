@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use crate::confinement::{Confinement, Root};
 use crate::error::{Result, refuse};
 use crate::settings::Settings;
-use crate::tools::read::MEDIA_BYTES_PER_REPLY_BYTE;
+use crate::tools::media::MEDIA_BYTES_PER_REPLY_BYTE;
 use crate::tools::{ToolSet, Tools};
 use crate::{FsServer, Journal};
 
@@ -134,6 +134,7 @@ impl Builder {
             documents: documents::Reader::for_user(),
             tools: Tools::new(read_only),
             listed: tools,
+            tables: Default::default(),
             pool: OnceLock::new(),
         };
         settings.repair(&settings.confinement);

@@ -24,6 +24,7 @@ pub(crate) struct Call<'a> {
     pub reply_bytes: usize,
     pub media_bytes: u64,
     pub documents: &'a documents::Reader,
+    pub tables: &'a crate::table_cache::TableCache,
     pub pool: &'a OnceLock<Option<rayon::ThreadPool>>,
 }
 

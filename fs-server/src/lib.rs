@@ -7,9 +7,11 @@
 //! # Ok(()) }
 //! ```
 
+mod archive;
 mod builder;
 mod call;
 mod change;
+mod cloud;
 mod confinement;
 mod content;
 mod context;
@@ -29,6 +31,7 @@ mod roots;
 mod secrets;
 mod settings;
 mod snapshot;
+mod table_cache;
 mod task;
 mod text;
 mod tools;

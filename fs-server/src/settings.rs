@@ -16,6 +16,7 @@ pub(crate) struct Settings {
     pub reply_bytes: usize,
     pub media_bytes: u64,
     pub documents: documents::Reader,
+    pub tables: crate::table_cache::TableCache,
     pub tools: Tools,
     pub listed: ToolSet,
     pub pool: OnceLock<Option<rayon::ThreadPool>>,
@@ -46,6 +47,7 @@ impl Settings {
             reply_bytes: self.reply_bytes,
             media_bytes: self.media_bytes,
             documents: &self.documents,
+            tables: &self.tables,
             pool: &self.pool,
         }
     }

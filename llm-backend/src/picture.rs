@@ -1,21 +1,15 @@
 //! A picture, in a size and format that every model which sees can take.
 
-use std::io::Cursor;
 use std::sync::Arc;
 
 use base64::prelude::*;
-use image::codecs::jpeg::JpegEncoder;
-use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, ImageResult, Limits, Rgb, RgbImage};
+use plumbing::picture::{decode, encode};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
 
 const MAX_FILE_BYTES: usize = 64 << 20;
-/// Enough for a photo of 200 megapixels.
-const MAX_DECODED_BYTES: u64 = 1 << 30;
-/// PNG keeps small text sharp. A picture that takes more than this as PNG is a photo.
 const MAX_PNG_BYTES: usize = 1 << 20;
-const JPEG_QUALITY: u8 = 85;
 /// The larger of the rates that hosted models charge.
 const PIXELS_PER_TOKEN: usize = 750;
 const MIN_TOKENS: usize = 85;
@@ -43,7 +37,8 @@ impl Picture {
         if file.len() > MAX_FILE_BYTES {
             return Err(Error::Picture { name, reason: format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20) });
         }
-        let encoded = read(file).and_then(|(pixels, format)| Ok((pixels.dimensions(), write(&pixels, format)?)));
+        let encoded = decode(file, Self::MAX_SIDE)
+            .and_then(|(pixels, format)| Ok((pixels.dimensions(), encode(&pixels, format, MAX_PNG_BYTES)?)));
         match encoded {
             Ok(((width, height), (bytes, format))) => {
                 let media_type = format.to_mime_type().to_owned();
@@ -104,51 +99,11 @@ impl Picture {
     }
 
     #[cfg(feature = "embedded")]
-    pub(crate) fn pixels(&self) -> Result<RgbImage, Error> {
+    pub(crate) fn pixels(&self) -> Result<image::RgbImage, Error> {
         let failed = |reason: String| Error::Picture { name: self.name.clone(), reason };
         let file = BASE64_STANDARD.decode(&*self.data).map_err(|error| failed(error.to_string()))?;
-        read(&file).map(|(pixels, _)| pixels).map_err(|error| failed(error.to_string()))
+        decode(&file, Self::MAX_SIDE).map(|(pixels, _)| pixels).map_err(|error| failed(error.to_string()))
     }
-}
-
-fn read(file: &[u8]) -> ImageResult<(RgbImage, ImageFormat)> {
-    let format = image::guess_format(file)?;
-    let mut decoder = ImageReader::with_format(Cursor::new(file), format).into_decoder()?;
-    let mut limits = Limits::default();
-    limits.max_alloc = Some(MAX_DECODED_BYTES);
-    limits.reserve(decoder.total_bytes())?;
-    let orientation = decoder.orientation()?;
-    let mut image = DynamicImage::from_decoder(decoder)?;
-    if image.width().max(image.height()) > Picture::MAX_SIDE {
-        image = image.thumbnail(Picture::MAX_SIDE, Picture::MAX_SIDE);
-    }
-    image.apply_orientation(orientation);
-    Ok((on_white(image), format))
-}
-
-/// Models take no transparency, and black lines on a clear ground would be lost on black.
-fn on_white(image: DynamicImage) -> RgbImage {
-    if !image.color().has_alpha() {
-        return image.into_rgb8();
-    }
-    let image = image.into_rgba8();
-    RgbImage::from_fn(image.width(), image.height(), |x, y| {
-        let [red, green, blue, alpha] = image.get_pixel(x, y).0.map(u32::from);
-        Rgb([red, green, blue].map(|value| ((value * alpha + 255 * (255 - alpha)) / 255) as u8))
-    })
-}
-
-fn write(pixels: &RgbImage, source: ImageFormat) -> ImageResult<(Vec<u8>, ImageFormat)> {
-    let mut file = Cursor::new(Vec::new());
-    if source != ImageFormat::Jpeg {
-        pixels.write_to(&mut file, ImageFormat::Png)?;
-        if file.get_ref().len() <= MAX_PNG_BYTES {
-            return Ok((file.into_inner(), ImageFormat::Png));
-        }
-    }
-    let mut file = Vec::new();
-    pixels.write_with_encoder(JpegEncoder::new_with_quality(&mut file, JPEG_QUALITY))?;
-    Ok((file, ImageFormat::Jpeg))
 }
 
 impl std::fmt::Display for Picture {

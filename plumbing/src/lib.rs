@@ -11,6 +11,8 @@ pub mod home;
 pub mod listen;
 pub mod loopback;
 pub mod peer;
+#[cfg(feature = "picture")]
+pub mod picture;
 pub mod program;
 pub mod scratch;
 pub mod text;

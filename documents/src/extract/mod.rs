@@ -118,7 +118,7 @@ fn slides(package: &mut Package) -> Result<Text> {
         let slide = name.trim_start_matches("ppt/slides/_rels/").trim_end_matches(".rels");
         let link = format!(r#"<Relationship Id="itself" Type="{SLIDE_LINK}" Target="{slide}"/></Relationships>"#);
         let links = package.text(&name)?.replace("</Relationships>", &link);
-        linked.insert(name, links);
+        linked.insert(name, Some(links));
     }
     Ok(divided(&parse(&package.with(&linked)?, Format::Pptx)?, |block| match block {
         Block::Paragraph(inlines) if let [Inline::Anchor(anchor)] = &inlines[..] => {

@@ -9,6 +9,7 @@ use ssfmt::{DateSystem, FormatOptions, NumberFormat};
 use crate::Text;
 use crate::error::{Error, Result};
 use crate::package::Package;
+use crate::workbook::column_letters;
 
 /// The values by row and column.
 type Cells = BTreeMap<u32, BTreeMap<u32, String>>;
@@ -142,17 +143,12 @@ fn cells(workbook: &mut Xlsx<Cursor<&[u8]>>, sheet: &str) -> std::result::Result
     Ok(cells)
 }
 
-fn letters(column: u32) -> String {
-    let before = (column / 26).checked_sub(1).map_or(String::new(), letters);
-    format!("{before}{}", char::from(b'A' + (column % 26) as u8))
-}
-
 /// The rows and columns that have a value, under their numbers and letters.
 fn table(cells: Cells) -> String {
     let mut columns: Vec<_> = cells.values().flat_map(|row| row.keys().copied()).collect();
     columns.sort_unstable();
     columns.dedup();
-    let mut rows = vec![[String::new()].into_iter().chain(columns.iter().copied().map(letters)).collect()];
+    let mut rows = vec![[String::new()].into_iter().chain(columns.iter().copied().map(column_letters)).collect()];
     for (number, mut values) in cells {
         let last = values.keys().next_back().copied().unwrap_or(0);
         let used = columns.iter().take_while(|column| **column <= last);

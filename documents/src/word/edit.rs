@@ -223,7 +223,7 @@ pub(crate) fn edited(bytes: &[u8], edits: &[Edit]) -> Result<Vec<u8>> {
         apply(&mut parts, edit, index + 1)?;
     }
     let changed: HashMap<_, _> =
-        parts.into_iter().filter(|part| part.is_changed).map(|part| (part.name, part.xml)).collect();
+        parts.into_iter().filter(|part| part.is_changed).map(|part| (part.name, Some(part.xml))).collect();
     if changed.is_empty() { Ok(bytes.to_vec()) } else { package.with(&changed) }
 }
 

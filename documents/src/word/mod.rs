@@ -43,7 +43,7 @@ pub(crate) fn spelled_out(package: &mut Package) -> Result<Option<Vec<u8>>> {
         for (pattern, plain) in rules {
             xml = regex::Regex::new(pattern).map_err(Error::damaged)?.replace_all(&xml, plain).into_owned();
         }
-        changed.extend((xml != stored).then_some((name, xml)));
+        changed.extend((xml != stored).then_some((name, Some(xml))));
     }
     (!changed.is_empty()).then(|| package.with(&changed)).transpose()
 }

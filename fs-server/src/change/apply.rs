@@ -20,6 +20,15 @@ fn crosses_disks(outcome: &io::Result<()>) -> bool {
 }
 
 impl Changer<'_> {
+    /// Sets one source of each circle of moves aside, so that its name is free.
+    pub(super) fn open_circles(&mut self) -> Result<()> {
+        for (step, from) in self.record.steps.iter().filter_map(|step| Some((step, step.circle_source()?))) {
+            let Place { dir, name, .. } = self.scope.confinement.exact(from)?;
+            os::rename_new(&dir, &name, &dir, &self.slot.aside_name(step)).at(from)?;
+        }
+        Ok(())
+    }
+
     pub(super) fn apply(&mut self, index: usize, staged: Staged) -> Result<()> {
         let step = self.record.steps[index].clone();
         let place = self.scope.confinement.exact(&step.path)?;
@@ -106,8 +115,12 @@ impl Changer<'_> {
 
     fn shift(&mut self, step: &Step, from: &Path, place: &Place, entries: &[Entry]) -> Result<()> {
         let source = self.scope.confinement.exact(from)?;
-        let renamed = rename(&source, place);
-        if !crosses_disks(&renamed) {
+        let renamed = match step.circle_source() {
+            Some(_) => os::rename_new(&source.dir, &self.slot.aside_name(step), &place.dir, &place.name),
+            None => rename(&source, place),
+        };
+        // A chain is taken back by its entries' numbers, which a copy to another disk does not keep.
+        if !crosses_disks(&renamed) || matches!(step.action, Action::Move { chain: Some(_), .. }) {
             self.flush.add_folder(&source.dir);
             return renamed.at(&place.path).map_err(|error| self.give_way(error));
         }

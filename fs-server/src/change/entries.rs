@@ -1,11 +1,10 @@
-//! Staging the creation, copy, move or deletion of files and folders.
+//! Staging the creation, copy or deletion of files and folders.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use super::Changer;
 use super::staged::Staged;
-use super::staged::is_recased;
 use super::tree::{CREATED_BYTES, MOVED_BYTES, Tree, below};
 use crate::confinement::Place;
 use crate::error::{Error, Result, refuse};
@@ -16,7 +15,7 @@ fn size(entries: &[Entry]) -> u64 {
     entries.iter().map(|entry| entry.size).sum()
 }
 
-fn check_vacant(place: &Place) -> Result<()> {
+pub(crate) fn check_vacant(place: &Place) -> Result<()> {
     if place.meta.is_some() {
         return Err(Error::Exists(format!(
             "{} already exists, and is never overwritten. Give another name.",
@@ -26,7 +25,7 @@ fn check_vacant(place: &Place) -> Result<()> {
     Ok(())
 }
 
-fn check_pair(source: &Place, destination: &Place) -> Result<()> {
+pub(super) fn check_pair(source: &Place, destination: &Place) -> Result<()> {
     source.existing()?;
     if source.path == destination.path {
         refuse!("{} is both the source and the destination, so nothing was changed.", source.path.display());
@@ -48,7 +47,7 @@ fn check_pair(source: &Place, destination: &Place) -> Result<()> {
 
 impl Changer<'_> {
     /// Refuses a tree that has, or would have at `top`, an entry that the server may not touch. An unreadable folder might.
-    fn check_all_visible(&self, top: &Path, entries: &[Entry]) -> Result<()> {
+    pub(super) fn check_all_visible(&self, top: &Path, entries: &[Entry]) -> Result<()> {
         self.check_paths(top, entries, |entry| entry.kind == Kind::Folder && entry.attributes.is_none())
     }
 
@@ -77,7 +76,7 @@ impl Changer<'_> {
     }
 
     /// Builds `entries` under a temporary name.
-    pub(super) fn create(
+    pub fn create(
         &mut self,
         mut place: Place,
         entries: &[Entry],
@@ -132,26 +131,12 @@ impl Changer<'_> {
         let mut tree = Tree::at(&place, self.scope.task);
         let entries = tree.scan()?;
         self.check_all_visible(&place.path, &entries)?;
+        tree.check_local(&entries)?;
         tree.check_emptiable(&entries)?;
         drop(tree);
         let bytes = size(&entries);
         self.reserve(bytes, if os::share_a_disk(&place.path, &self.slot.folder) { 0 } else { bytes })?;
         let step = self.open_step(&mut place, Action::Delete)?;
-        self.close_step(step, Staged::Tree(entries));
-        Ok(())
-    }
-
-    pub fn rename(&mut self, source: &Place, mut destination: Place) -> Result<()> {
-        self.scope.confinement.check_removable(&source.path)?;
-        if !is_recased(source, &destination) {
-            check_pair(source, &destination)?;
-        }
-        let mut tree = Tree::at(source, self.scope.task);
-        let entries = tree.scan()?;
-        self.check_all_visible(&source.path, &entries)?;
-        self.check_all_visible(&destination.path, &entries)?;
-        let fingerprint = tree.fingerprint(&entries, MOVED_BYTES)?;
-        let step = self.open_step(&mut destination, Action::Move { from: source.path.clone(), fingerprint })?;
         self.close_step(step, Staged::Tree(entries));
         Ok(())
     }

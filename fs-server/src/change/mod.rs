@@ -9,6 +9,7 @@ mod diff;
 mod entries;
 mod history;
 mod in_place;
+mod moves;
 pub(crate) mod observed;
 mod patch;
 mod settle;
@@ -22,12 +23,13 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
+pub(crate) use entries::check_vacant;
 pub(crate) use undo::{Wanted, undo};
 pub(crate) use write::{Content, MAX_EDIT_BYTES, Opened};
 
 use crate::confinement::{Confinement, Place};
 use crate::error::{At, Result};
-use crate::journal::record::{Action, Record, Step};
+use crate::journal::record::{Action, Record, Step, common_ancestor};
 use crate::journal::{Claim, Journal, LOCK_WAIT, Maker, Mark, Obstacle, Slot, patiently};
 use crate::os::Flush;
 use crate::task::Task;
@@ -38,6 +40,8 @@ const STEP_BYTES: u64 = 300;
 /// A change this small is checked for room once, when it is complete.
 const UNCHECKED_BYTES: u64 = 1 << 20;
 
+/// Beyond this many, a change's paths are claimed by the folder that holds them all.
+const MAX_CLAIMED: usize = 16;
 /// The most paths in a result's data.
 const MAX_LISTED: usize = 5000;
 
@@ -115,6 +119,8 @@ impl<'a> Changer<'a> {
     /// Claims `paths`. What is at them must be looked at only after this.
     pub fn begin(scope: Scope<'a>, tool: &str, paths: &[&Path]) -> Result<Self> {
         let Scope { confinement, journal, author, task } = scope;
+        let all = [common_ancestor(paths.iter().copied())];
+        let paths = if paths.len() > MAX_CLAIMED { &all } else { paths };
         let working = author.working.read();
         let mut unsettled = Vec::<PathBuf>::new();
         let claim = patiently(paths.first().unwrap_or(&Path::new("")), LOCK_WAIT, task, || {
@@ -189,6 +195,7 @@ impl<'a> Changer<'a> {
         self.make_room(0)?;
         self.flush.finish().at(&self.slot.folder)?;
         self.slot.save(&self.record)?;
+        self.open_circles()?;
         for staged in std::mem::take(&mut self.staged) {
             self.reached += 1;
             self.apply(self.reached - 1, staged)?;

@@ -99,6 +99,9 @@ pub(super) fn roll_back(confinement: &Confinement, journal: &Journal, claim: Cla
         }
         remove_new_parents(confinement, &step);
     }
+    for step in claim.steps()? {
+        step.circle_source().map_or(Ok(()), |from| put_back(slot, &step, &confinement.exact(from)?))?;
+    }
     if standing.is_empty() {
         return claim.discard();
     }
@@ -159,7 +162,17 @@ fn take_back(
             return Ok(place.missing.is_empty() && rename(&kept, place).is_ok());
         }
         Action::Delete => put_back(slot, step, place)?,
-        Action::Move { from, fingerprint } => {
+        Action::Move { from, fingerprint, chain: Some(chain) } => {
+            let number = place.meta.as_ref().and_then(os::identity).map(|(_, number)| number);
+            if chain.number.map_or_else(|| is_as_left(fingerprint), |own| number == Some(own)) {
+                let source = confinement.exact(from)?;
+                let name = if chain.closes_circle { slot.aside_name(step) } else { source.name };
+                return Ok(
+                    source.missing.is_empty() && os::rename_new(&place.dir, &place.name, &source.dir, &name).is_ok()
+                );
+            }
+        }
+        Action::Move { from, fingerprint, chain: None } => {
             let source = confinement.exact(from)?;
             if slot.has(step, Part::Copied) {
                 put_back(slot, step, &source)?;

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use cap_fs_ext::DirExt;
 use cap_std::fs::Dir;
 
+use crate::cloud;
 use crate::confinement::{Place, descend};
 use crate::error::{At, Result, refuse};
 use crate::journal::record::{Action, Entry};
@@ -134,8 +135,19 @@ impl<'a> Tree<'a> {
         Ok(entries)
     }
 
+    /// Refuses a tree with a file that is only in the cloud.
+    pub fn check_local(&mut self, entries: &[Entry]) -> Result<()> {
+        for entry in entries.iter().filter(|entry| entry.kind == Kind::File) {
+            if self.with(&entry.path, |dir, name| Ok(cloud::is_placeholder(dir, name)))? {
+                return Err(cloud::refusal(&below(self.shown, &entry.path)));
+            }
+        }
+        Ok(())
+    }
+
     /// Refuses a tree of which no faithful copy can be made.
-    pub fn check_copyable(&self, entries: &[Entry]) -> Result<()> {
+    pub fn check_copyable(&mut self, entries: &[Entry]) -> Result<()> {
+        self.check_local(entries)?;
         if let Some(entry) = entries.iter().find(|entry| entry.attributes.is_none()) {
             let what = if entry.kind == Kind::Special { "is a FIFO, socket or device" } else { "cannot be read" };
             refuse!(

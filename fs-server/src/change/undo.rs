@@ -9,14 +9,11 @@ use super::{Changer, Content, Landed, MAX_LISTED, Opened, Scope};
 use crate::confinement::Confinement;
 use crate::error::{At, Error, Result, refuse};
 use crate::journal::Change;
-use crate::journal::record::{Action, Entry, Observed, Record, Step, common_ancestor};
+use crate::journal::record::{Action, Entry, Observed, Record, Step};
 use crate::journal::{LOCK_WAIT, Mark, Part, Slot, load_json};
 use crate::reply::Reply;
 use crate::snapshot::store::Store;
 use crate::{Details, Left};
-
-/// Beyond this many, a change's paths are claimed by the folder that holds them all.
-const MAX_CLAIMED: usize = 16;
 
 /// Which change to undo.
 #[derive(Clone, Copy)]
@@ -108,11 +105,7 @@ impl Undone {
 fn take_back(scope: Scope, slot: &Slot, record: &Record) -> Result<Undone> {
     let store_of = |observed: &Observed| Store::lock(scope.journal, &observed.top, LOCK_WAIT, scope.task);
     let store = record.observed.as_ref().map(store_of).transpose()?;
-    let mut paths: Vec<_> = record.paths().collect();
-    if paths.len() > MAX_CLAIMED {
-        paths = vec![common_ancestor(record.paths())];
-    }
-    let mut changer = Changer::begin(scope, "undo_change", &paths)?;
+    let mut changer = Changer::begin(scope, "undo_change", &record.paths().collect::<Vec<_>>())?;
     if slot.is(Mark::Undone) {
         return Err(Error::AlreadyUndone(slot.id()));
     }
@@ -122,6 +115,11 @@ fn take_back(scope: Scope, slot: &Slot, record: &Record) -> Result<Undone> {
         Some((store, observed)) => super::observed::undo(changer, store, slot, observed)?,
         None => {
             record.steps.iter().rev().try_for_each(|step| changer.revert(slot, step))?;
+            let back = |step: &Step| match &step.action {
+                Action::Move { from, .. } => Some((step.path.clone(), from.clone())),
+                _ => None,
+            };
+            changer.rename(&record.steps.iter().rev().filter_map(back).collect::<Vec<_>>())?;
             (Some(changer.commit()?), Vec::new())
         }
     };
@@ -150,7 +148,7 @@ pub(crate) fn undo(scope: Scope, wanted: Wanted) -> Result<Undone> {
 }
 
 impl Changer<'_> {
-    /// Stages the opposite of `step`.
+    /// Stages the opposite of `step`. A move is only checked, since it may depend on others.
     fn revert(&mut self, slot: &Slot, step: &Step) -> Result<()> {
         let Scope { confinement, task, .. } = self.scope;
         let path = &step.path;
@@ -189,7 +187,7 @@ impl Changer<'_> {
                 let mut contents = slot.open(step, Part::Before)?;
                 self.create(place, &entries, |entry, file| copy_exactly(&mut contents, file, entry.size, path, task))
             }
-            Action::Move { from, .. } => self.rename(&place, confinement.exact(from)?),
+            Action::Move { .. } => Ok(()),
             Action::Observe => Err(changed()),
         }
     }

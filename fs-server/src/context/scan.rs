@@ -101,6 +101,7 @@ impl<'a> Scan<'a> {
 
     /// A file that cannot be read is just a name.
     fn search(&self, dir: &Dir, item: &Item, path: &Path, buffer: &mut Vec<u8>, seen: &mut Seen) -> Option<()> {
+        (!crate::cloud::is_placeholder(dir, &item.name)).then_some(())?;
         let file = os::open(dir, &item.name, Access::Read).ok()?;
         buffer.clear();
         buffer.reserve(SAMPLE_BYTES as usize);

@@ -30,7 +30,7 @@ pub(crate) struct Record {
     /// Set if another program made the change, or it undoes such a one. Its steps then only name its paths.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub observed: Option<Observed>,
-    /// No two touch the same path, or one below the other's.
+    /// No two touch the same path, but for a chain of moves, or one below the other's.
     pub steps: Vec<Step>,
 }
 
@@ -83,9 +83,20 @@ pub(crate) enum Action {
         #[serde(with = "stored")]
         from: PathBuf,
         fingerprint: String,
+        /// Set if a move of this change takes the name that another gives up.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        chain: Option<Chain>,
     },
     /// Something at or below the path is in the change's observation.
     Observe,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Chain {
+    /// The moved entry's number on its disk, by which a repair tells it from the one that had the name before.
+    pub number: Option<u64>,
+    /// Whether its source is set aside before any step, since the moves go round in a circle.
+    pub closes_circle: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -97,6 +108,14 @@ pub(crate) struct Patch {
 }
 
 impl Step {
+    /// Its source, if it closes a circle of moves.
+    pub fn circle_source(&self) -> Option<&Path> {
+        match &self.action {
+            Action::Move { from, chain: Some(Chain { closes_circle: true, .. }), .. } => Some(from),
+            _ => None,
+        }
+    }
+
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         let from = match &self.action {
             Action::Move { from, .. } => Some(from.as_path()),

@@ -138,6 +138,17 @@ pub(crate) fn permission_bits(meta: &Metadata) -> u32 {
     cap_std::fs::MetadataExt::mode(meta) & 0o777
 }
 
+/// Whether a file's content is with a cloud's provider. Only macOS marks that.
+pub(crate) fn is_dataless(_dir: &Dir, _name: &OsStr) -> bool {
+    #[cfg(target_os = "macos")]
+    {
+        const SF_DATALESS: u32 = 0x4000_0000;
+        fs::statat(_dir, _name, AtFlags::SYMLINK_NOFOLLOW).is_ok_and(|stat| stat.st_flags & SF_DATALESS != 0)
+    }
+    #[cfg(not(target_os = "macos"))]
+    false
+}
+
 /// When anything about the entry last changed, in nanoseconds since 1970.
 pub(crate) fn touched(meta: &Metadata) -> i64 {
     use cap_std::fs::MetadataExt;

@@ -55,6 +55,9 @@ fn open(dir: &Dir, Seen { path, node, .. }: &Seen) -> std::io::Result<Opened> {
         opened.node.attributes = Some(os::attributes(&os::open_folder(dir, name)?.into_std_file())?.into());
         return Ok(opened);
     }
+    if os::is_dataless(dir, name) {
+        return Ok(opened);
+    }
     let file = os::open(dir, name, Access::Read)?;
     opened.node.attributes = Some(os::attributes(&file)?.into());
     let is_small = node.size <= CHUNK_BYTES as u64;

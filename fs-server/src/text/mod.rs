@@ -19,6 +19,9 @@ pub(crate) use locate::Scope;
 pub(crate) use replace::Replacement;
 pub(crate) use splice::Edit;
 
+/// After this, a diff is finished in a coarser way.
+pub(crate) const DIFF_TIME: std::time::Duration = std::time::Duration::from_secs(2);
+
 /// Whether lines end in a lone CR, as on old Macs. In a text that has LF too, a CR is part of its line.
 pub(crate) fn ends_lines_in_cr(text: &[u8]) -> bool {
     memchr::memchr(b'\n', text).is_none() && memchr::memchr(b'\r', text).is_some()
@@ -36,6 +39,6 @@ pub(crate) fn line_ending(text: &str) -> Option<&'static str> {
 }
 
 pub(crate) fn unified_diff(name: &str, old: &str, new: &str) -> String {
-    let diff = similar::TextDiff::configure().timeout(std::time::Duration::from_secs(2)).diff_lines(old, new);
+    let diff = similar::TextDiff::configure().timeout(DIFF_TIME).diff_lines(old, new);
     diff.unified_diff().header(name, name).to_string().replace("\r\n", "\n")
 }

@@ -55,7 +55,7 @@ pub(super) struct Revision {
     texts: Option<[String; 2]>,
 }
 
-fn whole(place: &Place) -> Result<Vec<u8>> {
+pub(super) fn whole(place: &Place) -> Result<Vec<u8>> {
     let (file, meta) = place.file(Access::Read)?;
     if meta.len() > MAX_EDIT_BYTES {
         return Err(too_large(place));

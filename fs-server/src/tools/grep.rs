@@ -100,6 +100,8 @@ impl Visitor for Grep<'_> {
             return;
         } else if is_secret_name(path) {
             return self.walk.pass(Passed::Secret, path);
+        } else if crate::cloud::is_placeholder(dir, &item.name) {
+            return self.walk.pass(Passed::Cloud, path);
         }
         let file = os::open(dir, &item.name, Access::Read).at(path);
         match file.and_then(|file| self.search(&mut worker, file, path, is_private_key)) {

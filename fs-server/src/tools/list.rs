@@ -1,4 +1,4 @@
-//! Listing one folder, and describing one file.
+//! Listing one folder or an archive.
 
 use std::cmp::Reverse;
 use std::path::Path;
@@ -7,13 +7,14 @@ use cap_std::fs::{Dir, Metadata};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::arguments::{Nothing, PathOnly};
+use super::arguments::Nothing;
 use crate::Cursor;
+use crate::archive::{Archive, Member};
 use crate::call::Call;
 use crate::confinement::spelling::one_line;
 use crate::confinement::{Intent, Place};
 use crate::error::Result;
-use crate::os::{self, Kind};
+use crate::os::Kind;
 use crate::reply::Reply;
 use crate::walk::{Ignores, Item, Walk};
 
@@ -101,10 +102,25 @@ pub(super) fn names(call: &Call, place: &Place, offset: usize) -> Result<Reply> 
 }
 
 pub(super) fn entries(call: &Call, Entries { path, offset }: Entries) -> Result<Reply> {
-    names(call, &call.confinement.resolve(&path, Intent::Read)?, offset.unwrap_or(0))
+    let (place, offset) = (call.confinement.resolve(&path, Intent::Read)?, offset.unwrap_or(0));
+    let Some(archive) =
+        (place.kind() == Some(Kind::File)).then(|| Archive::open(&place, false, call.task)).transpose()?.flatten()
+    else {
+        return names(call, &place, offset);
+    };
+    let row = |Member { name, kind, size, .. }: &Member| {
+        format!(
+            "{} {}{}",
+            marker(*kind),
+            one_line(name),
+            if *kind == Kind::File { format!(" ({})", readable(*size)) } else { String::new() }
+        )
+    };
+    Ok(page(call, archive.members.iter().map(row), offset)
+        .noting(["This is an archive. To read its files, use extract_archive.".to_owned()]))
 }
 
-fn readable(bytes: u64) -> String {
+pub(super) fn readable(bytes: u64) -> String {
     match (bytes.max(1).ilog(1024) as usize).min(4) {
         0 => format!("{bytes} B"),
         power => format!("{:.2} {}", bytes as f64 / 1024f64.powi(power as i32), ["KB", "MB", "GB", "TB"][power - 1]),
@@ -140,21 +156,6 @@ pub(super) fn with_sizes(call: &Call, WithSizes { path, sort_by, offset }: WithS
     let mut reply = page(call, rows.iter().map(row), offset.unwrap_or(0));
     reply.text += &format!("\n\nTotal: {files} files, {folders} directories\nCombined size: {total}");
     Ok(reply)
-}
-
-pub(super) fn info(call: &Call, PathOnly { path }: PathOnly) -> Result<Reply> {
-    let place = call.confinement.resolve(&path, Intent::Read)?;
-    let meta = place.existing()?;
-    let [created, modified, accessed] = [meta.created(), meta.modified(), meta.accessed()].map(local_time);
-    let size = meta.len();
-    let is_directory = meta.is_dir();
-    let is_file = meta.is_file();
-    let permissions = os::permission_bits(meta);
-    let text = format!(
-        "size: {size}\ncreated: {created}\nmodified: {modified}\naccessed: {accessed}\n\
-         isDirectory: {is_directory}\nisFile: {is_file}\npermissions: {permissions:03o}"
-    );
-    Ok(Reply::new(text))
 }
 
 pub(super) fn allowed(call: &Call, Nothing {}: Nothing) -> Result<Reply> {

@@ -1,13 +1,19 @@
 //! The tools. Each runs as plain blocking code.
 
 mod arguments;
+mod compare;
+mod duplicates;
 mod edit;
 mod edit_document;
 mod entries;
 mod grep;
 mod history;
+mod info;
 mod lines;
 mod list;
+pub(crate) mod media;
+mod pack;
+mod paths;
 mod plain;
 pub(crate) mod preview;
 pub(crate) mod read;
@@ -15,7 +21,10 @@ mod replace;
 mod search;
 mod spec;
 mod standard;
+mod tables;
+mod transfer;
 mod tree;
+mod unpack;
 mod write;
 
 use mcp_core::rmcp::model::Tool;

@@ -5,12 +5,12 @@ use std::path::Path;
 use mcp_core::extension::{Access, Preview, PreviewRequest, PreviewedFile};
 use serde_json::Value;
 
+use super::paths::{Paths, holds_secrets};
 use super::spec::{PathUse, Spec};
 use crate::call::Call;
 use crate::confinement::spelling::uri;
-use crate::confinement::{Intent, Place, read_at};
-use crate::os;
-use crate::secrets::{KEY_SAMPLE_BYTES, is_private_key, is_secret_name};
+use crate::confinement::{Intent, Place};
+use crate::secrets::is_secret_name;
 use crate::walk::{Expansion, is_glob};
 
 pub(crate) fn of(call: &Call, spec: &Spec, request: PreviewRequest) -> Preview {
@@ -21,10 +21,13 @@ pub(crate) fn of(call: &Call, spec: &Spec, request: PreviewRequest) -> Preview {
     let mut preview = Preview::default();
     for (key, usage) in spec.paths {
         let usage = if *usage == PathUse::Writes && appends { PathUse::Makes } else { *usage };
-        let paths = match arguments.get(*key) {
-            Some(Value::Array(paths)) => &paths[..],
-            one => one.map(std::slice::from_ref).unwrap_or_default(),
+        let values: Vec<_> = match key.split_once('.') {
+            Some((list, key)) => {
+                arguments.get(list).and_then(Value::as_array).into_iter().flatten().map(|item| &item[key]).collect()
+            }
+            None => arguments.get(*key).into_iter().collect(),
         };
+        let paths = values.into_iter().filter_map(|value| Paths::of(value.clone()).ok()).flat_map(|paths| paths.0);
         let whole = |typed: &str| match usage {
             PathUse::Names => {
                 let sibling = Path::new(arguments.get("path")?.as_str()?);
@@ -32,7 +35,7 @@ pub(crate) fn of(call: &Call, spec: &Spec, request: PreviewRequest) -> Preview {
             }
             _ => Some(typed.to_owned()),
         };
-        preview.files.extend(paths.iter().filter_map(|path| file(call, &whole(path.as_str()?)?, usage)));
+        preview.files.extend(paths.filter_map(|path| file(call, &whole(&path)?, usage)));
     }
     let describe = spec.describe.as_ref().filter(|_| request.effect);
     preview.effect = describe.and_then(|describe| describe(call, arguments).ok());
@@ -47,19 +50,19 @@ fn file(call: &Call, typed: &str, usage: PathUse) -> Option<PreviewedFile> {
     let target = target.as_ref().unwrap_or(&entry);
     let has_content = target.meta.as_ref().is_some_and(|meta| meta.is_file() && meta.len() > 0);
     let access = match usage {
-        PathUse::Reads => Access::Read,
+        PathUse::Reads | PathUse::Gathers => Access::Read,
         PathUse::Writes if has_content => Access::Overwrite,
         PathUse::Changes | PathUse::Makes | PathUse::Names | PathUse::Writes => Access::Change,
     };
     let mut file = PreviewedFile::new(call.confinement.brief(&entry.path), uri(&target.path), access);
-    file.is_missing = matches!(usage, PathUse::Reads | PathUse::Changes) && entry.meta.is_none() && !is_glob(&entry);
-    file.is_secret = is_secret_name(&entry.path) || holds_secrets(target) || matches_a_secret(call, &entry);
+    file.is_missing = matches!(usage, PathUse::Reads | PathUse::Gathers | PathUse::Changes)
+        && entry.meta.is_none()
+        && !is_glob(&entry);
+    file.is_secret = match is_glob(&entry) {
+        true if usage == PathUse::Gathers => false,
+        _ => is_secret_name(&entry.path) || holds_secrets(target) || matches_a_secret(call, &entry),
+    };
     Some(file)
-}
-
-fn holds_secrets(place: &Place) -> bool {
-    let start = || read_at(&place.file(os::Access::Read).ok()?.0, 0, KEY_SAMPLE_BYTES as u64).ok();
-    is_secret_name(&place.path) || start().is_some_and(|start| is_private_key(&start))
 }
 
 fn matches_a_secret(call: &Call, glob: &Place) -> bool {

@@ -3,14 +3,14 @@
 use std::io::Read;
 
 use base64::prelude::*;
-use mcp_core::rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
+use mcp_core::rmcp::model::ResourceContents;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::arguments::PathOnly;
 use super::lines::{Lines, Source};
+use super::media::blob;
+use super::paths::{Paths, files_matching};
 use crate::call::Call;
-use crate::confinement::read_at;
 use crate::confinement::spelling::uri;
 use crate::confinement::{Intent, Place};
 use crate::error::{At, Error, Result, refuse};
@@ -20,8 +20,6 @@ use crate::text::{Charset, ends_lines_in_cr};
 use crate::{Cursor, content};
 use plumbing::text::clip;
 
-/// In base64 this comes to just under 1 MB, the most that desktop clients take.
-pub(crate) const MEDIA_BYTES_PER_REPLY_BYTE: u64 = 7;
 const MAX_FILES: usize = 500;
 const SAMPLE_BYTES: u64 = 64 << 10;
 
@@ -56,8 +54,8 @@ impl Text {
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Several {
-    #[schemars(length(min = 1))]
-    paths: Vec<String>,
+    /// Files or globs
+    paths: Paths,
 }
 
 pub(super) fn binary(place: &Place) -> Error {
@@ -202,11 +200,20 @@ fn part(call: &Call, place: &Place, stored: &Stored, wanted: &Text, budget: usiz
     Ok(reply(shown).cut(&format!("Cut at byte {next} of {size}. For the rest, call {tool} with"), resume))
 }
 
-pub(super) fn several(call: &Call, Several { paths }: Several) -> Result<Reply> {
+pub(super) fn several(call: &Call, Several { paths: given }: Several) -> Result<Reply> {
     const OVERHEAD: usize = 190;
+    let (mut paths, mut notes) = (Vec::new(), Vec::new());
+    for typed in given.0 {
+        // A glob that matches nothing is answered as a missing file is.
+        let glob = call.confinement.resolve(&typed, Intent::Read).ok().filter(crate::walk::is_glob);
+        match glob.and_then(|glob| files_matching(call, &glob, &mut notes).ok()) {
+            Some(files) => paths.extend(files.iter().map(|path| call.confinement.brief(path))),
+            None => paths.push(typed),
+        }
+    }
     let labels: usize = paths.iter().map(|path| path.len() + OVERHEAD).sum();
     if paths.len() > MAX_FILES || labels > call.budget() {
-        refuse!("Too many paths for one reply. Ask for fewer (at most {MAX_FILES}).");
+        refuse!("Too many paths for one reply: {}. Ask for fewer (at most {MAX_FILES}).", paths.len());
     }
     let size = |path: &String| {
         call.confinement.resolve(path, Intent::Read).ok().and_then(|place| place.meta).map_or(0, |meta| meta.len())
@@ -238,52 +245,9 @@ pub(super) fn several(call: &Call, Several { paths }: Several) -> Result<Reply> 
         };
         room = room.saturating_sub(parts[index].len().saturating_sub(path.len() + OVERHEAD));
     }
-    let mut reply = Reply::new(parts.join("\n---\n"));
+    let mut reply = Reply::new(parts.join("\n---\n")).noting(notes);
     reply.details.whole_files = whole_files;
     Ok(reply)
-}
-
-/// A whole file, and the media type that its content shows.
-fn blob(call: &Call, place: &Place) -> Result<(Vec<u8>, &'static str)> {
-    let (file, meta) = place.file(Access::Read)?;
-    let limit = call.media_bytes;
-    if meta.len() > limit {
-        let path = place.path.display();
-        let size = meta.len();
-        let needed = meta.len().div_ceil(MEDIA_BYTES_PER_REPLY_BYTE * 1000);
-        refuse!(
-            "{path} has {size} bytes, over the limit of {limit}. To allow it, start fs-server with --reply-kb {needed}."
-        );
-    }
-    let bytes = read_at(&file, 0, limit).at(&place.path)?;
-    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(1024)]);
-    let start = start.trim_start_matches('\u{feff}').trim_start();
-    let kind = match infer::get(&bytes).map(|kind| kind.mime_type()) {
-        Some("audio/x-wav") => "audio/wav",
-        Some("audio/x-flac") => "audio/flac",
-        None | Some("text/xml") if start.starts_with('<') && start.contains("<svg") => "image/svg+xml",
-        // Signatures of two or three letters, such as "BM", also start ordinary sentences.
-        None | Some("image/bmp" | "audio/mpeg" | "application/vnd.microsoft.portable-executable")
-            if Charset::detect(&bytes, true).is_some() =>
-        {
-            "text/plain"
-        }
-        Some(kind) => kind,
-        None => "application/octet-stream",
-    };
-    Ok((bytes, kind))
-}
-
-pub(super) fn media(call: &Call, PathOnly { path }: PathOnly) -> Result<CallToolResult> {
-    let place = call.confinement.resolve(&path, Intent::Read)?;
-    let (bytes, kind) = blob(call, &place)?;
-    let data = BASE64_STANDARD.encode(bytes);
-    Ok(CallToolResult::success(vec![match kind {
-        // Clients fail the whole conversation on any other image type.
-        "image/png" | "image/jpeg" | "image/gif" | "image/webp" => ContentBlock::image(data, kind),
-        _ if kind.starts_with("audio/") => ContentBlock::audio(data, kind),
-        _ => ContentBlock::resource(ResourceContents::blob(data, uri(&place.path)).with_mime_type(kind)),
-    }]))
 }
 
 /// A file as an MCP resource. A folder reads as its listing.

@@ -80,6 +80,7 @@ impl Counter<'_> {
         match item.kind {
             Kind::Link => return Ok(Err(Passed::Link)),
             Kind::File if is_secret_name(path) => return Ok(Err(Passed::Secret)),
+            Kind::File if crate::cloud::is_placeholder(dir, &item.name) => return Ok(Err(Passed::Cloud)),
             Kind::File => {}
             Kind::Folder | Kind::Special => return Ok(Ok(0)),
         }

@@ -36,6 +36,8 @@ pub(crate) enum Effect {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum PathUse {
     Reads,
+    /// Like `Reads`, but a glob leaves out the files with secrets.
+    Gathers,
     /// It changes what must be there already.
     Changes,
     /// It puts something there, and overwrites nothing.
@@ -53,7 +55,7 @@ pub(crate) struct Spec {
     pub tool: Tool,
     pub hints: Hints,
     pub effect: Effect,
-    /// The arguments that name paths.
+    /// The arguments that name paths. One in each object of a list is written as `list.key`.
     pub paths: &'static [(&'static str, PathUse)],
     pub run: Handler<CallToolResult>,
     /// Says what a call would do, and changes nothing.

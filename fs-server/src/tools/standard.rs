@@ -4,23 +4,30 @@ use mcp_core::extension::Reveals;
 
 use super::spec::Effect::{Adds, Changes, Reads};
 use super::spec::{PathUse, Spec, UNDO};
-use super::{edit, entries, grep, history, list, read, replace, search, tree, write};
+use super::{
+    compare, edit, entries, grep, history, info, list, media, pack, read, replace, search, tables, transfer, tree,
+    unpack, write,
+};
 
 #[rustfmt::skip]
 pub(super) fn all() -> Vec<Spec> {
     vec![
-        Spec::new("list_directory", Reads, list::entries, "List the files and folders in one directory. Use \".\" for the first allowed directory.")
+        Spec::new("list_directory", Reads, list::entries, "List the files and folders in one directory or archive. Use \".\" for the first allowed directory.")
             .reveals(Reveals::Names),
         Spec::new("read_text_file", Reads, read::text, "Read a text file or a document (PDF, Word, Excel, slides). Give head, tail or a line range to read only part of it.")
             .reveals(Reveals::Text),
         Spec::new("read_multiple_files", Reads, read::several, "Read several text files at once.")
-            .paths(&[("paths", PathUse::Reads)]),
-        Spec::new("read_media_file", Reads, read::media, "Read an image, audio or other binary file."),
+            .paths(&[("paths", PathUse::Gathers)]),
+        Spec::new("read_media_file", Reads, media::run, "Read an image, audio or other binary file."),
         Spec::new("list_directory_with_sizes", Reads, list::with_sizes, "List one directory with the size of each file."),
         Spec::new("directory_tree", Reads, tree::run, "Show a directory and everything below it as a JSON tree."),
-        Spec::new("search_files", Reads, search::run, "Find files and folders by NAME, at any depth. To look inside files, use grep_files."),
+        Spec::new("search_files", Reads, search::run, "Find files and folders by NAME, size or age, at any depth, or find duplicates. To look inside files, use grep_files."),
         Spec::new("grep_files", Reads, grep::run, "Find text INSIDE files and documents, at any depth. Returns each path, then line:text."),
-        Spec::new("get_file_info", Reads, list::info, "Get the size, times and permissions of a file or folder."),
+        Spec::new("query_tables", Reads, tables::query, "Sum, count, filter or join CSV, Excel, JSON or SQLite tables with SQL. Without sql, describes them: do that first. One table, or files with the same columns, is t.")
+            .paths(&[("paths", PathUse::Gathers)]),
+        Spec::new("compare_files", Reads, compare::run, "Show the differences of two texts or documents.")
+            .paths(&[("a", PathUse::Reads), ("b", PathUse::Reads)]),
+        Spec::new("get_file_info", Reads, info::run, "Get the size, times and permissions of a file or folder, a photo's date and a document's pages."),
         Spec::new("list_allowed_directories", Reads, list::allowed, "List the directories that these tools may use."),
         Spec::new("write_file", Changes, write::run, "Create a file, replace all of its content, or append to it. To change part of a file, use edit_file.")
             .paths(&[("path", PathUse::Writes)])
@@ -29,15 +36,30 @@ pub(super) fn all() -> Vec<Spec> {
             .described_by(edit::describe),
         Spec::new("replace_in_files", Changes, replace::run, "Replace text everywhere in a folder's files, as one change.")
             .described_by(replace::describe),
+        Spec::new("save_table", Adds, tables::save, "Save the result of a query_tables query as a new file.")
+            .paths(&[("paths", PathUse::Gathers), ("destination", PathUse::Makes)])
+            .described_by(tables::describe_save),
+        Spec::new("edit_table", Changes, tables::edit::run, "Change rows of a CSV or XLSX table with SQL, or set cells. All else stays as it is.")
+            .described_by(tables::edit::describe),
         Spec::new("create_directory", Adds, entries::create_directory, "Create a directory and any missing parents."),
-        Spec::new("move_file", Changes, entries::rename, "Move or rename a file or folder, or move all that a glob matches. Never overwrites.")
+        Spec::new("move_file", Changes, transfer::rename, "Move or rename a file or folder, or move all that a glob matches. Never overwrites.")
             .paths(&[("source", PathUse::Changes), ("destination", PathUse::Makes)])
-            .described_by(entries::describe_move),
-        Spec::new("copy_file", Adds, entries::copy, "Copy a file, a folder or all that a glob matches. Never overwrites.")
+            .described_by(transfer::describe_move),
+        Spec::new("move_files", Changes, transfer::rename_all, "Move or rename many files as one change. Names may be swapped. Never overwrites.")
+            .paths(&[("moves.source", PathUse::Changes), ("moves.destination", PathUse::Makes)])
+            .described_by(transfer::describe_moves),
+        Spec::new("copy_file", Adds, transfer::copy, "Copy a file, a folder or all that a glob matches. Never overwrites.")
             .paths(&[("source", PathUse::Reads), ("destination", PathUse::Makes)])
-            .described_by(entries::describe_copy),
+            .described_by(transfer::describe_copy),
         Spec::new("delete_path", Changes, entries::delete, "Delete a file, a folder or all that a glob matches. undo_change brings it back.")
+            .paths(&[("path", PathUse::Changes), ("paths", PathUse::Changes)])
             .described_by(entries::describe_delete),
+        Spec::new("create_archive", Adds, pack::run, "Make a zip file.")
+            .paths(&[("paths", PathUse::Gathers), ("destination", PathUse::Makes)])
+            .described_by(pack::describe),
+        Spec::new("extract_archive", Adds, unpack::run, "Unpack a zip or tar.gz file. Never overwrites.")
+            .paths(&[("path", PathUse::Reads), ("destination", PathUse::Makes)])
+            .described_by(unpack::describe),
         Spec::new(UNDO, Changes, history::undo, "Undo your last change, in all its files."),
         Spec::new("list_changes", Reads, history::list, "List the recent changes, with their ids."),
     ]

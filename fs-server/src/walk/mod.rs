@@ -59,6 +59,7 @@ pub(crate) struct Walk<'a> {
 pub(crate) enum Passed {
     Unreadable,
     Secret,
+    Cloud,
     Link,
     Binary,
     Large,
@@ -164,6 +165,7 @@ impl<'a> Walk<'a> {
             let what = match why {
                 Passed::Unreadable => "unreadable entries",
                 Passed::Secret => "files that may hold secrets",
+                Passed::Cloud => "files that are only in the cloud, which are fetched only by name",
                 Passed::Link => "links, which are followed only when given as path",
                 Passed::Binary => "binary files",
                 Passed::Large => "files that are too large",

@@ -56,17 +56,21 @@ fn repair_keeps_what_the_user_wrote_after_the_kill() {
 fn a_kill_at_any_moment_leaves_the_old_state_or_the_new() {
     let far = crate::harness::far_folder();
     let far_path = far.path().to_str().unwrap();
+    // Each folder's files go round in a circle. Some have the same content.
+    let name = |index: usize| format!("tree/{}/{}", index % 4, index % 40);
+    let circles: Vec<_> = (0..40).map(|index| transfer(&name(index), &name(index + 4))).collect();
     for (tool, arguments) in [
         ("write_file", json!({"path": "plain", "content": "n".repeat(300_000)})),
         ("write_file", json!({"path": "linked", "content": "n".repeat(300_000)})),
         ("copy_file", transfer("tree", "to/copy")),
         ("move_file", transfer("tree", &format!("{far_path}/tree"))),
         ("delete_path", json!({"path": "tree", "recursive": true})),
+        ("move_files", json!({"moves": circles})),
     ] {
         let world = World::new();
         world.put("plain", "o".repeat(4 << 20));
         fs::hard_link(world.put("linked", "o".repeat(4 << 20)), world.root.join("twin")).unwrap();
-        (0..40).for_each(|index| drop(world.put(&format!("tree/{}/{index}", index % 4), "data")));
+        (0..40).for_each(|index| drop(world.put(&format!("tree/{}/{index}", index % 4), (index % 3).to_string())));
         let state = || (snapshot(&world.root), snapshot(far.path()));
         let serve = || world.serve_with(&["root", far_path]);
         let old = state();

@@ -1,6 +1,8 @@
 //! The real `fs-server` binary, driven over stdio.
 #![allow(clippy::unwrap_used)]
 
+mod archives;
+mod batches;
 mod changes;
 mod confinement;
 mod crashes;

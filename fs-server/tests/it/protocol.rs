@@ -8,7 +8,7 @@ fn the_tool_list_is_short_portable_and_annotated() {
     let tools = list["result"]["tools"].as_array().unwrap();
     let offered = |tool: &Value| json!({"name": tool["name"], "description": tool["description"], "inputSchema": tool["inputSchema"]});
     let text = tools.iter().map(offered).collect::<Value>().to_string();
-    assert!(text.len() < 8000, "{}", text.len());
+    assert!(text.len() < 12_000, "{}", text.len());
     assert!(
         ["$ref", "$schema", "anyOf", "null", "uint", "\"read_file\""].iter().all(|word| !text.contains(word)),
         "{text}"

@@ -88,6 +88,13 @@ pub(crate) fn permission_bits(meta: &Metadata) -> u32 {
     if meta.permissions().readonly() { 0o444 } else { 0o666 }
 }
 
+/// Whether a file's content is with a cloud's provider.
+pub(crate) fn is_dataless(dir: &Dir, name: &OsStr) -> bool {
+    use windows_sys::Win32::Storage::FileSystem::{FILE_ATTRIBUTE_OFFLINE, FILE_ATTRIBUTE_RECALL_ON_DATA_ACCESS};
+    let remote = FILE_ATTRIBUTE_OFFLINE | FILE_ATTRIBUTE_RECALL_ON_DATA_ACCESS;
+    dir.symlink_metadata(name).is_ok_and(|meta| cap_std::fs::MetadataExt::file_attributes(&meta) & remote != 0)
+}
+
 pub(crate) fn touched(meta: &Metadata) -> i64 {
     super::modified(meta).unwrap_or(0)
 }

@@ -10,7 +10,9 @@ use crate::confinement::Intent;
 use crate::confinement::spelling::extension;
 use crate::error::{Error, Result, refuse};
 use crate::os::Kind;
-use crate::tools::entries::{Delete, Transfer};
+use crate::tools::entries::Delete;
+use crate::tools::paths::Paths;
+use crate::tools::transfer::Transfer;
 use crate::walk::is_glob;
 
 #[derive(Deserialize, JsonSchema)]
@@ -103,5 +105,5 @@ pub(super) fn beside_itself(call: &Call, NewName { path, new_name, no_extension 
 }
 
 pub(super) fn delete_file(_: &Call, DeleteFile { path, recursive }: DeleteFile) -> Result<Delete> {
-    Ok(Delete { path, recursive })
+    Ok(Delete { path: Some(Paths(vec![path])), paths: None, recursive })
 }

@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 
 use super::spec::Effect::{self, Adds, Changes, Reads};
 use super::spec::{PathUse, Spec, UNDO};
-use super::{edit, entries as standard, history, list, read, replace, write};
+use super::{edit, entries as standard, history, list, media, read, replace, transfer, write};
 use crate::call::Call;
 use crate::error::{Error, Result};
 use crate::reply::{Reply, failure_of_kind};
@@ -30,7 +30,7 @@ pub(super) fn all() -> Vec<Spec> {
             .listing_only(&["path", "offset"])
             .narrows("read_text_file")
             .reveals(Reveals::Text),
-        Spec::new("read_media_file", Reads, read::media, "Look at an image."),
+        Spec::new("read_media_file", Reads, media::run, "Look at an image."),
         Spec::new("list_directory", Reads, list::entries, "List what is in a folder.")
             .example(examples::list_directory())
             .reveals(Reveals::Names),
@@ -93,10 +93,10 @@ const REPLACE: Standard<replace::Arguments> =
     Standard { name: "replace_in_files", effect: Changes, run: replace::run_or_refuse, describe: replace::describe };
 const WRITE: Standard<write::Arguments> =
     Standard { name: "write_file", effect: Changes, run: write::run, describe: write::describe };
-const MOVE: Standard<standard::Transfer> =
-    Standard { name: "move_file", effect: Changes, run: standard::rename, describe: standard::describe_move };
-const COPY: Standard<standard::Transfer> =
-    Standard { name: "copy_file", effect: Adds, run: standard::copy, describe: standard::describe_copy };
+const MOVE: Standard<transfer::Transfer> =
+    Standard { name: "move_file", effect: Changes, run: transfer::rename, describe: transfer::describe_move };
+const COPY: Standard<transfer::Transfer> =
+    Standard { name: "copy_file", effect: Adds, run: transfer::copy, describe: transfer::describe_copy };
 const DELETE: Standard<standard::Delete> =
     Standard { name: "delete_path", effect: Changes, run: standard::delete, describe: standard::describe_delete };
 

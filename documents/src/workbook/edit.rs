@@ -1,0 +1,156 @@
+//! One edit of a sheet of an XLSX. Only the XML that it means is rewritten.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::address::{Address, Area, COLUMNS, ROWS};
+use super::book::Book;
+use super::cells::{self, Setter, area_of, sheet_data};
+use super::parts::Parts;
+use super::results::{self, Touched};
+use super::rows::Mover;
+use super::styles::Styles;
+use crate::error::{Error, Result, cannot};
+use crate::package::Package;
+
+/// What a cell is to hold.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "the names say it")]
+pub enum Input {
+    Empty,
+    Number(f64),
+    /// It is never a formula.
+    Text(String),
+    /// As [`CellKind::Date`](super::CellKind::Date) has it.
+    Date(String),
+    Bool(bool),
+    /// Without its `=`.
+    Formula(String),
+}
+
+/// Rows to remove from a table, and to add at its end.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct RowChanges {
+    /// The table's rows, without its header and totals.
+    pub rows: Range<u32>,
+    /// Its columns, with any new ones.
+    pub columns: Range<u32>,
+    /// In order.
+    pub removed: Vec<u32>,
+    /// Each one's columns and values. Any other of its cells is empty, or has the formula of the cell above.
+    pub added: Vec<Vec<(u32, Input)>>,
+}
+
+/// An edit of one sheet. Its addresses are those before the edit.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct SheetEdit {
+    /// The sheet's exact name.
+    pub sheet: String,
+    /// The cells to set, with those of new columns.
+    pub cells: Vec<(Address, Input)>,
+    /// The cell with the heading of each new column, from left to right.
+    pub new_headings: Vec<Address>,
+    /// What happens to the rows.
+    pub rows: RowChanges,
+}
+
+/// Makes each Excel table that the new columns adjoin take them in. No other heading of one may change.
+fn fit_excel_tables(parts: &mut Parts, edit: &SheetEdit, inputs: &BTreeMap<Address, Input>) -> Result<()> {
+    for table in parts.excel_tables()?.into_iter().filter(|table| table.sheet == edit.sheet) {
+        if let Some(at) = inputs.keys().find(|at| table.area.contains(**at) && at.row < *table.body.start()) {
+            cannot!("{at} is a heading of the Excel table {}, which formulas know by its name", table.name);
+        } else if edit.new_headings.first()
+            != Some(&Address { column: table.area.end().column + 1, ..table.area.start() })
+        {
+            continue;
+        }
+        parts.edit(&table.part, |xml, splices| {
+            let list = xml.root().child("tableColumns").ok_or_else(|| Error::damaged("a table has no columns"))?;
+            let last_id = list.children().filter_map(|column| column.number("id")).max().unwrap_or(0);
+            let column = |(at, id): (&Address, u32)| {
+                let name = if let Some(Input::Text(name)) = inputs.get(at) { name.as_str() } else { "" };
+                format!("<{}tableColumn id=\"{id}\" name=\"{}\"/>", list.prefix(), quick_xml::escape::escape(name))
+            };
+            splices.append(list, &edit.new_headings.iter().zip(last_id + 1..).map(column).collect::<String>());
+            splices.set_attribute(list, "count", table.headings.len() + edit.new_headings.len());
+            for (element, area) in
+                xml.root().child("autoFilter").into_iter().chain([xml.root()]).filter_map(|it| Some((it, area_of(it)?)))
+            {
+                let end = Address { column: area.end().column + edit.new_headings.len() as u32, ..area.end() };
+                splices.set_attribute(element, "ref", Area::between(area.start(), end));
+            }
+            Ok(())
+        })?;
+    }
+    Ok(())
+}
+
+/// A pivot table has its own copy of the cells, which Excel is to read again.
+fn refresh_pivots(parts: &mut Parts, sheet: &str) -> Result<()> {
+    for cache in parts.in_folder("pivotCache").into_iter().filter(|name| name.contains("Definition")) {
+        parts.edit(&cache, |xml, splices| {
+            let source = xml.root().all().find(|element| element.name() == "worksheetSource");
+            if source.is_some_and(|source| source.attribute("sheet").is_none_or(|name| name == sheet)) {
+                splices.set_attribute(xml.root(), "refreshOnLoad", 1);
+            }
+            Ok(())
+        })?;
+    }
+    Ok(())
+}
+
+/// The new file, and the formulas that have no result until a spreadsheet program computes them.
+pub(crate) fn edited(bytes: &[u8], edit: &SheetEdit) -> Result<(Vec<u8>, Vec<String>)> {
+    let mut parts = Parts::new(Package::open(bytes).map_err(|_| Error::NoXlsx)?)?;
+    let Some((_, part)) = parts.sheets.iter().find(|(name, _)| *name == edit.sheet).cloned() else {
+        cannot!("it has no sheet called {}", edit.sheet)
+    };
+    let Book { calendar, has_placeholders, .. } = Book::read(bytes)?;
+    let mut styles = Styles::read(&mut parts)?;
+    let mover = Mover { sheet: &edit.sheet, changes: &edit.rows };
+    let mut setter =
+        Setter { styles: &mut styles, calendar, first_new_column: edit.new_headings.first().map(|at| at.column) };
+    let mut set = |parts: &mut Parts, inputs: &BTreeMap<Address, Input>| {
+        if let Some(at) = inputs.keys().find(|at| at.row >= ROWS || at.column >= COLUMNS) {
+            cannot!("{at} lies beyond a sheet's {ROWS} rows and {COLUMNS} columns");
+        }
+        parts.edit(&part, |xml, splices| cells::unshare(xml, splices, |at, _| inputs.contains_key(&at)))?;
+        parts.edit(&part, |xml, splices| setter.set(xml, splices, inputs))
+    };
+    let formulas = |parts: &mut Parts| {
+        Ok::<Vec<_>, Error>(cells::formulas(sheet_data(&parts.xml(&part)?)?).map(|(at, _)| at).collect())
+    };
+
+    parts.edit(&part, cells::spell_addresses)?;
+    let old_formulas = formulas(&mut parts)?;
+    let inputs: BTreeMap<_, _> = edit.cells.iter().cloned().collect();
+    fit_excel_tables(&mut parts, edit, &inputs)?;
+    set(&mut parts, &inputs)?;
+    let RowChanges { removed, added, columns, .. } = &edit.rows;
+    let mut touched = Touched {
+        sheet: &edit.sheet,
+        cells: inputs.keys().map(|at| Address { row: mover.row(at.row), ..*at }).collect(),
+        seams: removed.iter().map(|row| mover.row(*row)).flat_map(|row| [row.saturating_sub(1), row]).collect(),
+        has_moved_rows: !removed.is_empty() || !added.is_empty(),
+    };
+    if touched.has_moved_rows {
+        mover.run(&mut parts, &part)?;
+        let rows = added.iter().zip(mover.first_added()..);
+        touched
+            .cells
+            .extend(rows.clone().flat_map(|(_, row)| columns.clone().map(move |column| Address { row, column })));
+        let cells = rows.flat_map(|(cells, row)| {
+            cells.iter().map(move |(column, input)| (Address { row, column: *column }, input.clone()))
+        });
+        set(&mut parts, &cells.collect())?;
+    }
+    styles.save(&mut parts)?;
+    if formulas(&mut parts)? != old_formulas {
+        parts.drop_calculation_chain()?;
+    }
+    refresh_pivots(&mut parts, &edit.sheet)?;
+    let unknown = results::renew(&mut parts, &touched, has_placeholders)?;
+    Ok((parts.to_bytes()?, unknown))
+}

@@ -1,0 +1,176 @@
+//! Editing a table with SQL. The statement runs on a copy, and what then differs is written back to the file.
+
+mod difference;
+mod text;
+
+use std::sync::Arc;
+
+use documents::workbook::{Address, Input, RowChanges, SheetEdit};
+pub use text::{Splice, set_in_text};
+
+use crate::column::{Column, Type};
+use crate::date::Day;
+use crate::number::Amount;
+use crate::output::{input, markdown_row};
+use crate::table::Table;
+use crate::value::{Value, quoted};
+
+/// What a statement does to one table. Rows and columns are the table's, and new columns follow the old ones.
+pub struct Edit {
+    table: Arc<Table>,
+    /// Each row that changes, with the columns that do, in order.
+    updated: Vec<(usize, Vec<(usize, Value)>)>,
+    removed: Vec<usize>,
+    added: Vec<Vec<Value>>,
+    new_columns: Vec<String>,
+    /// What whoever made it must know.
+    pub notes: Vec<String>,
+}
+
+/// What typing `value` into a cell would give. Text that begins with an apostrophe stays text.
+pub fn cell_input(value: &serde_json::Value) -> Option<Input> {
+    Some(match value {
+        serde_json::Value::Null => Input::Empty,
+        serde_json::Value::Bool(truth) => Input::Bool(*truth),
+        serde_json::Value::Number(number) => {
+            input(&number.as_i64().map_or(Value::Real(number.as_f64()?), Value::Integer))
+        }
+        serde_json::Value::String(text) => match (text.strip_prefix('\''), text.strip_prefix('=')) {
+            (Some(text), _) => Input::Text(text.to_owned()),
+            (_, Some(formula)) => Input::Formula(formula.to_owned()),
+            _ => match Amount::parse(text).filter(|amount| !amount.is_code).and(text.parse().ok()) {
+                Some(number) => Input::Number(number),
+                None => input(&Value::Text(text.clone())),
+            },
+        },
+        serde_json::Value::Array(_) | serde_json::Value::Object(_) => return None,
+    })
+}
+
+/// `value` as `column` would read it, if it is a text that spells a number, a date or a truth. The error is a note.
+fn fitted(column: &Column, value: Value) -> Result<Value, (Value, String)> {
+    let Value::Text(text) = &value else { return Ok(value) };
+    let read = match column.kind {
+        _ if text.is_empty() => Some(Value::Null),
+        Type::Integer | Type::Real => Amount::parse(text).map(|amount| Value::Real(amount.value(column.mark))),
+        Type::Date => Day::parse(text)
+            .filter(|day| !day.is_ambiguous() || column.shown.order.is_some())
+            .map(|day| Value::Text(day.iso(text, column.order))),
+        Type::Bool => text.to_lowercase().parse().ok().map(Value::Bool),
+        Type::Text | Type::Empty => return Ok(value),
+    };
+    let note = format!(
+        "{} was written as text, unlike the other cells of {}.",
+        quoted(text),
+        crate::sql::identifier(&column.name)
+    );
+    read.ok_or((value, note))
+}
+
+impl Edit {
+    /// The sheet that it is for.
+    pub fn sheet(&self) -> Option<&str> {
+        self.table.part.as_deref()
+    }
+
+    fn position(&self, column: usize) -> u32 {
+        let positions = &self.table.positions;
+        positions
+            .get(column)
+            .copied()
+            .unwrap_or_else(|| positions.last().map_or(0, |last| last + 1) + (column - positions.len()) as u32)
+    }
+
+    fn width(&self) -> usize {
+        self.table.columns.len() + self.new_columns.len()
+    }
+
+    /// The places in the file of the table's rows.
+    fn lines(&self) -> std::ops::Range<u32> {
+        let after_header = self.table.header_line.map_or(0, |line| line + 1);
+        self.table.lines.first().copied().unwrap_or(after_header)
+            ..self.table.lines.last().map_or(after_header, |last| last + 1)
+    }
+
+    /// The same, as an edit of a workbook.
+    pub fn for_sheet(&self) -> SheetEdit {
+        let for_column = |column: usize, value: &Value| match (self.table.columns.get(column), input(value)) {
+            (Some(own), Input::Date(text)) if own.kind == Type::Text => (self.position(column), Input::Text(text)),
+            (_, input) => (self.position(column), input),
+        };
+        let headings = self.new_columns.iter().zip(self.table.columns.len()..).filter_map(|(name, column)| {
+            Some((Address { row: self.table.header_line?, column: self.position(column) }, Input::Text(name.clone())))
+        });
+        let updated = self.updated.iter().flat_map(|(row, cells)| {
+            let cells = cells.iter().map(|(column, value)| for_column(*column, value));
+            cells.map(|(column, input)| (Address { row: self.table.lines[*row], column }, input))
+        });
+        let filled = |values: &Vec<Value>| {
+            values
+                .iter()
+                .enumerate()
+                .filter(|(_, value)| **value != Value::Null)
+                .map(|(column, value)| for_column(column, value))
+                .collect()
+        };
+        SheetEdit {
+            sheet: self.sheet().unwrap_or_default().to_owned(),
+            new_headings: headings.clone().map(|(at, _)| at).collect(),
+            cells: headings.chain(updated).collect(),
+            rows: RowChanges {
+                rows: self.lines(),
+                columns: self.position(0)..self.position(self.width() - 1) + 1,
+                removed: self.removed.iter().map(|row| self.table.lines[*row]).collect(),
+                added: self.added.iter().map(filled).collect(),
+            },
+        }
+    }
+
+    /// How many rows and columns change, in a sentence.
+    pub fn summary(&self) -> String {
+        let counts = [
+            (self.new_columns.len(), "column", "added"),
+            (self.updated.len(), "row", "changed"),
+            (self.added.len(), "row", "added"),
+            (self.removed.len(), "row", "removed"),
+        ];
+        let said = counts
+            .into_iter()
+            .filter(|(count, ..)| *count > 0)
+            .map(|(count, what, verb)| format!("{count} {what}{} {verb}", if count == 1 { "" } else { "s" }));
+        format!("{}, of {}.", said.collect::<Vec<_>>().join(", "), self.table.lines.len())
+    }
+
+    /// The header, and each row that changes, before and after, as the lines of a diff.
+    pub fn diff(&self) -> impl Iterator<Item = String> {
+        let columns = &self.table.columns;
+        let line = |sign: char, row: &str, cells: Vec<Value>| {
+            format!("{sign}{}", markdown_row([row.to_owned()].into_iter().chain(cells.iter().map(Value::to_string))))
+        };
+        let old = |row: usize| {
+            columns
+                .iter()
+                .map(|column| column.shown_value(column.codes[row]))
+                .chain(self.new_columns.iter().map(|_| Value::Null))
+                .collect::<Vec<_>>()
+        };
+        let number = |row: usize| (self.table.lines[row] + 1).to_string();
+        let names = columns.iter().map(|column| &column.name).chain(&self.new_columns).cloned().map(Value::Text);
+        let updated = self.updated.iter().map(move |(row, cells)| {
+            let mut new = old(*row);
+            cells.iter().for_each(|(column, value)| new[*column] = value.clone());
+            line('-', &number(*row), old(*row)) + &line('+', &number(*row), new)
+        });
+        let removed = self.removed.iter().map(move |row| line('-', &number(*row), old(*row)));
+        [line(' ', "row", names.collect())]
+            .into_iter()
+            .chain(updated)
+            .chain(removed)
+            .chain(self.added.iter().map(move |values| line('+', "new", values.clone())))
+    }
+
+    /// Whether the table has totals, which an edit of their terms leaves as they are unless they are formulas.
+    pub fn has_totals(&self) -> bool {
+        self.table.has_totals
+    }
+}

@@ -1,0 +1,30 @@
+//! Tables in files as people save them, queried and edited with SQL.
+//!
+//! A reader in `read` makes a `grid` of a file's cells. `layout` finds the header and the rows that are data, and
+//! `column` what their values are. A [`Catalog`] names the tables of some files, and `sql` runs statements over them.
+//! This crate is internal to the workspace: its API may change in any release.
+
+mod catalog;
+mod column;
+mod date;
+mod describe;
+mod edit;
+mod error;
+mod grid;
+mod layout;
+mod number;
+mod output;
+mod read;
+mod sql;
+mod table;
+mod totals;
+mod value;
+
+pub use catalog::{Catalog, Source};
+pub use edit::{Edit, Splice, cell_input, set_in_text};
+pub use error::Error;
+pub use output::{Excerpt, Format, Sink, Writer};
+pub use read::{DATABASE_SIGNATURE, from_database, from_sheets, from_text};
+pub use sql::{KeepGoing, Outcome};
+pub use table::Table;
+pub use value::Value;
