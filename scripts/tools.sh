@@ -110,6 +110,11 @@ need_documents() {
   done
 }
 
+need_table_peers() {
+  [ -d "$TEST_TOOLS/tables" ] || python3 -m venv "$TEST_TOOLS/tables"
+  "$TEST_TOOLS/tables/bin/pip" install -q pandas duckdb
+}
+
 need_node_tools() {
   command -v npm >/dev/null || need_packages nodejs npm
   mkdir -p "$TEST_TOOLS"

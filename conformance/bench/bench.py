@@ -1,6 +1,6 @@
 """Benchmarks, each beside a peer in the same run. Each prints one JSON object.
 
-usage: bench.py files|tree|documents|changes|calls|model|package|agent|commands|jobs|vectors|search|gateway
+usage: bench.py files|tree|documents|tables|duplicates|changes|calls|model|package|agent|commands|jobs|vectors|search|gateway
 
 Run it through scripts/bench, which builds and sets up what it needs.
 """
@@ -10,6 +10,7 @@ import os
 import sys
 import tempfile
 
+import data
 import engine
 import gateway
 import host
@@ -24,6 +25,8 @@ BENCHMARKS = {
     "files": servers.files,
     "documents": documents.documents,
     "tree": servers.tree,
+    "tables": data.tables,
+    "duplicates": data.duplicates,
     "changes": jobs.changes,
     "calls": servers.calls,
     "model": engine.model,

@@ -193,6 +193,9 @@ def test_after_random_edits_everything_refers_to_the_right_rows(call):
         dice, name = random.Random(seed), f"{seed}.xlsx"
         items = [(f"item {index}", dice.randint(1, 9)) for index in range(dice.randint(2, 6))]
         make_stock(name, items)
+        # openpyxl stores no results. After this edit every formula has one.
+        call("edit_table", path=name, sql="UPDATE Stock SET n = n + 1")
+        items = [(item, count + 1) for item, count in items]
         for step in range(3):
             statements, (item, _), count = [], dice.choice(items), dice.randint(10, 99)
             if dice.random() < 0.6 and len(items) > 2:

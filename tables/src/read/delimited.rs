@@ -126,6 +126,7 @@ pub(crate) fn field(text: &str, delimiter: u8, is_quoted: bool) -> String {
 fn fit(text: &str, delimiter: u8) -> f64 {
     let mut records = Records::new(text, delimiter);
     let mut lengths = BTreeMap::<usize, f64>::new();
+    let mut parts_all = true;
     for _ in 0..SAMPLE_RECORDS {
         let Ok(true) = records.advance() else { break };
         let Record { fields, span, .. } = &records.current;
@@ -138,10 +139,13 @@ fn fit(text: &str, delimiter: u8) -> f64 {
             && Amount::parse(text[span.clone()].trim()).is_some();
         if fields.len() > 1 && !is_one_number {
             *lengths.entry(fields.len()).or_default() += if has_stray_quotes { 0.5 } else { 1.0 };
+        } else {
+            parts_all &= span.is_empty();
         }
     }
+    let weight = if parts_all && lengths.len() == 1 { 1.5 } else { 1.0 };
     // A short table may stand under a longer heading.
-    lengths.into_iter().map(|(length, count)| count * (length as f64).ln_1p()).fold(0.0, f64::max)
+    lengths.into_iter().map(|(length, count)| weight * count * (length as f64).ln_1p()).fold(0.0, f64::max)
 }
 
 pub(crate) fn delimiter(text: &str) -> u8 {
