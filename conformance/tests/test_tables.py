@@ -267,3 +267,35 @@ def test_an_edit_that_would_break_something_is_refused_by_name(call, arguments, 
     before = Path("a.xlsx").read_bytes()
     call("edit_table", path="a.xlsx", **arguments, fails=reason)
     assert Path("a.xlsx").read_bytes() == before
+
+
+def test_what_a_format_means_is_kept_or_said(call):
+    book = save("a.xlsx", S=[("zip", "paid", "time"), (1234, 5, 1.5), (90210, 6, 0.25)])
+    for cell, code in {"A2": "00000", "B2": '"$"0', "B3": "0 [$€-407]", "C2": "[h]:mm"}.items():
+        book["S"][cell].number_format = code
+    book.save("a.xlsx")
+    reply = call("query_tables", paths="a.xlsx", sql="SELECT min(zip), sum(paid), sum(time) FROM t")
+    assert rows_of(reply) == [["01234", "11", "1.75"]]
+    assert "mixes $ and €" in reply
+    assert "counted in days" in reply
+    book["S"]["B2"] = 5.2
+    book.save("b.xlsx")
+    assert "S!B2: 5 and 5.2" in call("compare_files", a="a.xlsx", b="b.xlsx")
+
+
+def test_rows_under_a_merged_cell_change_together(call):
+    book = save("a.xlsx", S=[("id", "item"), (1001, "x"), (None, "y"), (1002, "z")])
+    book["S"].merge_cells("A2:A3")
+    book.save("a.xlsx")
+    call("edit_table", path="a.xlsx", sql="DELETE FROM t WHERE item = 'x'", fails="merged cells A2:A3")
+    call("edit_table", path="a.xlsx", sql="UPDATE t SET id = 7 WHERE item = 'x'", fails="same value")
+    call("edit_table", path="a.xlsx", sql="UPDATE t SET id = 7 WHERE id = 1001")
+    assert values("a.xlsx")[1:3] == [(7, "x"), (None, "y")]
+
+
+def test_an_edit_shows_new_results_and_drops_no_remainder(call):
+    save("a.xlsx", S=[("item", "n", "twice"), ("x", 50, "=B2*2"), ("y", 70, "=B3*2")])
+    assert "+| 2 | x | 5 | 10 |" in call("edit_table", path="a.xlsx", sql="UPDATE t SET n = 5 WHERE item = 'x'")
+    assert "replaced by plain values: S!C2" in call("edit_table", path="a.xlsx", cells={"C2": "$1,200.50"})
+    assert values("a.xlsx")[1] == ("x", 5, 1200.5)
+    call("edit_table", path="a.xlsx", sql="UPDATE t SET n = n / 60", fails="remainder")

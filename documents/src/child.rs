@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, MAX_FILE_BYTES, MAX_MEMORY_BYTES, MAX_SECONDS, Result};
-use crate::workbook::{self, Sheet, SheetEdit};
+use crate::workbook::{self, Formulas, Sheet, SheetEdit};
 use crate::{Edit, Extent, Text, extract, word};
 
 const VARIABLE: &str = "FS_SERVER_DOCUMENT_CHILD";
@@ -56,9 +56,9 @@ pub fn read_workbook(bytes: &[u8], keep_waiting: KeepWaiting) -> Result<Vec<Shee
     Ok(run(&Job::ReadWorkbook, bytes, keep_waiting)?.0)
 }
 
-/// An XLSX after an edit, and the formulas that then have no result, each as `Sheet!A1`.
-pub fn edit_workbook(bytes: &[u8], edit: SheetEdit, keep_waiting: KeepWaiting) -> Result<(Vec<u8>, Vec<String>)> {
-    run(&Job::EditWorkbook(edit), bytes, keep_waiting).map(|(uncomputed, file)| (file, uncomputed))
+/// An XLSX after an edit.
+pub fn edit_workbook(bytes: &[u8], edit: SheetEdit, keep_waiting: KeepWaiting) -> Result<(Vec<u8>, Formulas)> {
+    run(&Job::EditWorkbook(edit), bytes, keep_waiting).map(|(formulas, file)| (file, formulas))
 }
 
 pub(crate) fn check_size(size: u64) -> Result<()> {
@@ -153,9 +153,9 @@ fn work() -> std::io::Result<()> {
         Job::Measure => serde_json::to_string(&(crate::extent::of(&bytes), 0))?,
         Job::ReadWorkbook => serde_json::to_string(&(workbook::sheets(&bytes), 0))?,
         Job::EditWorkbook(edit) => {
-            let outcome = workbook::edited(&bytes, &edit).map(|(edited, uncomputed)| {
+            let outcome = workbook::edited(&bytes, &edit).map(|(edited, formulas)| {
                 file = edited;
-                uncomputed
+                formulas
             });
             serde_json::to_string(&(outcome, file.len()))?
         }

@@ -97,8 +97,14 @@ impl Catalog {
                 is_member: false,
             });
         }
-        let is_one_sheet = sources.len() == 1 && all.iter().all(|(_, table, _)| table.part == all[0].1.part);
-        if let Some(first) = entries.first_mut().filter(|_| is_one_sheet && taken.insert(ONLY.to_owned())) {
+        // A sheet of one column beside a wider one holds notes, or the entries of a list box.
+        let has_wide = all.iter().any(|(_, table, _)| table.columns.len() > 1);
+        let mut main = entries.iter_mut().filter(|entry| entry.table.columns.len() > 1 || !has_wide);
+        if let Some(first) = main.next()
+            && sources.len() == 1
+            && main.all(|other| other.table.part == first.table.part)
+            && taken.insert(ONLY.to_owned())
+        {
             first.names.push(ONLY.to_owned());
         }
         groups.retain(|(_, members)| members.len() > 1);

@@ -37,6 +37,13 @@ pub(crate) enum Reading {
     Text,
 }
 
+/// The ASCII letter for a full-width one, as an East Asian keyboard types it.
+fn narrow(letter: char) -> char {
+    const WIDE_TO_NARROW: u32 = '！' as u32 - '!' as u32;
+    let is_wide = ('！'..='～').contains(&letter);
+    is_wide.then(|| char::from_u32(letter as u32 - WIDE_TO_NARROW)).flatten().unwrap_or(letter)
+}
+
 impl Reading {
     pub fn of(kind: Kind, text: &str) -> Self {
         match kind {
@@ -44,6 +51,9 @@ impl Reading {
             Kind::Fault => Self::Missing,
             Kind::Text => Self::Text,
             Kind::Number | Kind::Sum => text.parse().map_or(Self::Text, |number| Self::Number(Amount::exactly(number))),
+            Kind::Written if !text.is_ascii() && text.contains(|letter| ('０'..='９').contains(&letter)) => {
+                Self::of(kind, &text.chars().map(narrow).collect::<String>())
+            }
             _ if !text.bytes().any(|byte| byte.is_ascii_digit()) => match text {
                 _ if PLACEHOLDERS.iter().any(|word| word.eq_ignore_ascii_case(text))
                     || text.starts_with('#') && text.ends_with(['!', '?']) =>
@@ -194,6 +204,21 @@ pub(crate) struct Context<'a> {
     pub lines: &'a [u32],
 }
 
+/// A date such as `26/01/15`, if the first numbers of all such dates lie much closer together than the last.
+fn year_may_be_first(entries: &Entries) -> Option<&str> {
+    let ends = |text: &str| match text.as_bytes() {
+        [_, _, b'/' | b'-' | b'.', _, _, b'/' | b'-' | b'.', _, _] => {
+            Some([text[..2].parse::<u8>().ok()?, text[6..].parse().ok()?])
+        }
+        _ => None,
+    };
+    let all: Vec<_> = entries.all().filter_map(|(_, text)| Some((text, ends(text)?))).collect();
+    let spread = |side: usize| {
+        Some(all.iter().map(|(_, ends)| ends[side]).max()? - all.iter().map(|(_, ends)| ends[side]).min()?)
+    };
+    (spread(0)? + 5 < spread(1)? && all.iter().all(|(_, ends)| ends[1] <= 31)).then(|| all[0].0)
+}
+
 impl Column {
     pub fn new(name: String, codes: Vec<u32>, entries: Entries, survey: Survey, context: Context) -> Self {
         let Survey { readings, counts, mut kind, convention: shown, has_both_orders } = survey;
@@ -220,6 +245,12 @@ impl Column {
                  Ask the user, and then use dmy({sql_name}) or mdy({sql_name}).",
                 quoted(text)
             ),
+        }));
+        notes.extend((kind == Type::Date).then(|| year_may_be_first(&entries)).flatten().map(|text| {
+            format!(
+                "The dates in {sql_name} are ambiguous: {} was read with the year last, but may have it first.",
+                quoted(text)
+            )
         }));
         if kind == Type::Date && doubtful.is_some() {
             kind = Type::Text;

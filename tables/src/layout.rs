@@ -15,6 +15,7 @@ const FIRST_ROWS: usize = 60;
 /// A grid with more gaps than this has them between the rows of one table.
 const MAX_TABLES: usize = 12;
 const MAX_FOOTNOTES: usize = 12;
+const MAX_UNIT_LETTERS: usize = 12;
 const NAMED_ROWS: usize = 3;
 
 pub(crate) struct Layout {
@@ -173,11 +174,18 @@ impl Layout {
                 notes: Vec::new(),
             };
             layout.find_columns(grid);
+            layout.leave_out_units(grid);
             layout.leave_out_remarks(grid);
-            let totals = Totals::new(grid, &layout.rows, &layout.columns).find();
+            let (totals, doubted) = Totals::new(grid, &layout.rows, &layout.columns).find();
             layout.has_totals = !totals.is_empty();
             layout.leave_out(grid, totals, "totals");
             layout.leave_out_footnotes(grid);
+            let doubted = doubted.into_iter().filter(|row| layout.rows.contains(row));
+            layout.notes.extend(
+                doubted.map(|row| {
+                    format!("This may be a total or a balance, but is counted as data: {}.", grid.brief(row))
+                }),
+            );
             layout.note_the_shape(grid, (end < rest.end).then_some(end));
             layouts.push(layout);
             rest.start = end;
@@ -216,6 +224,19 @@ impl Layout {
                 .filter(|more| *more > 0)
                 .map_or(String::new(), |more| format!(" and {more} more"));
             self.notes.push(format!("Left out as {what}: {}{more}.", named.join(", ")));
+        }
+    }
+
+    /// A row under the header that has only short words, such as `kg` or `$`, and only above figures.
+    fn leave_out_units(&mut self, grid: &Grid) {
+        let (Some(_), [first, rest @ ..]) = (self.header, &self.rows[..]) else { return };
+        let is_a_unit = |(column, kind, text): (usize, _, &str)| {
+            text.chars().count() <= MAX_UNIT_LETTERS
+                && Reading::of(kind, text) == Reading::Text
+                && has_figures(grid, rest, column)
+        };
+        if grid.filled(*first).all(is_a_unit) {
+            self.leave_out(grid, [*first].into(), "units");
         }
     }
 

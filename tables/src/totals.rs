@@ -17,6 +17,9 @@ const LABELS: [&str; 32] = [
 const MAX_LABEL_BYTES: usize = 60;
 /// So many rows can make up a foot, such as a subtotal, a tax and a total.
 const FOOT_ROWS: usize = 8;
+/// A longer table was written by a program, which labels its totals.
+const MAX_LAID_OUT_ROWS: usize = 20_000;
+const DOUBTED_ROWS: usize = 3;
 const SAMPLE_ROWS: usize = 200;
 
 /// Whether a text is a total's label, and then whether it is nothing else.
@@ -102,18 +105,23 @@ impl<'a> Totals<'a> {
             }
             Some(true) => terms >= 2 || (is_set_apart && (is_in_foot || terms == 1)),
             Some(false) => (terms >= 2 && is_set_apart) || (self.lacks_cells(row) && terms == 1),
-            None => is_in_foot && terms >= 2 && self.lacks_cells(row) && self.words(row).count() <= 1,
+            None => terms >= 2 && self.lacks_cells(row) && self.words(row).count() <= usize::from(is_in_foot),
         }
     }
 
-    pub fn find(&self) -> BTreeSet<usize> {
+    /// The totals, and the last rows that are kept though they may be a total or a balance.
+    pub fn find(&self) -> (BTreeSet<usize>, BTreeSet<usize>) {
         let Self { grid, rows, columns, .. } = *self;
         let is_odd = |row: &&usize| self.lacks_cells(**row) || self.label_of(**row).is_some();
         let foot = rows.len() - rows.iter().skip(1).rev().take(FOOT_ROWS).take_while(is_odd).count();
         let marked = |column: &usize| {
             grid.rows_with(*column, |kind, text| kind == Kind::Sum || (kind == Kind::Written && label(text).is_some()))
         };
-        let candidates: BTreeSet<_> = columns.iter().flat_map(marked).chain(rows[foot..].iter().copied()).collect();
+        let laid_out = if rows.len() <= MAX_LAID_OUT_ROWS { rows } else { &[] };
+        let bare = laid_out.iter().filter(|row| self.lacks_cells(**row) && self.words(**row).count() == 0);
+        let last = &laid_out[laid_out.len().saturating_sub(DOUBTED_ROWS)..];
+        let candidates: BTreeSet<_> =
+            columns.iter().flat_map(marked).chain(rows[foot..].iter().chain(bare).chain(last).copied()).collect();
         let value = |(kind, text)| match Reading::of(kind, text) {
             Reading::Number(amount) => Some([Mark::Point, Mark::Comma].map(|mark| amount.value(mark))),
             _ => None,
@@ -126,7 +134,7 @@ impl<'a> Totals<'a> {
                 (&grid.columns[*column], grid.columns[*column].entries.all().map(value).collect(), Default::default())
             })
             .collect();
-        let mut totals = BTreeSet::new();
+        let (mut totals, mut doubted) = (BTreeSet::new(), BTreeSet::new());
         for (index, row) in rows.iter().copied().enumerate().filter(|_| !candidates.is_empty()) {
             let terms = || {
                 let each = sums.iter().flat_map(|(cells, values, sums)| {
@@ -135,6 +143,12 @@ impl<'a> Totals<'a> {
                 each.max().unwrap_or(0)
             };
             let is_total = index > 0 && candidates.contains(&row) && self.is_total(row, index >= foot, terms());
+            let stands_out = || {
+                let is_alone =
+                    index + 1 == rows.len() && grid.follows_a_gap(row) && !grid.follows_a_gap(rows[index - 1]);
+                self.label_of(row).is_some() || is_alone || (terms() >= 2 && self.words(row).count() > 0)
+            };
+            doubted.extend((!is_total && index > 1 && last.contains(&row) && stands_out()).then_some(row));
             if is_total && index >= foot {
                 totals.extend(&rows[index..]);
                 break;
@@ -153,6 +167,6 @@ impl<'a> Totals<'a> {
                 }
             }
         }
-        totals
+        (totals, doubted)
     }
 }

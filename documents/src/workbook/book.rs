@@ -20,10 +20,36 @@ pub(super) enum Value {
     Error(String),
 }
 
+/// What a number's format adds to its meaning.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Form {
+    #[default]
+    Plain,
+    /// Zeros before it make up so many digits, as in a zip code.
+    Padded(u8),
+    /// It counts days, and shows hours.
+    Duration,
+    Money(char),
+}
+
+impl Form {
+    fn of(code: &str) -> Self {
+        // In `[$€-407]` and `[$-409]`, the dollar only opens a region's code.
+        let currency = code.replace("[$", "").chars().find(|letter| "$€£¥₹₩".contains(*letter));
+        match code.trim_end_matches(";@") {
+            zeros if (2..20).contains(&zeros.len()) && zeros.bytes().all(|byte| byte == b'0') => {
+                Self::Padded(zeros.len() as u8)
+            }
+            _ => currency.map_or(Self::Plain, Self::Money),
+        }
+    }
+}
+
 pub(super) struct Cell {
     pub at: Address,
     pub value: Value,
     pub is_date: bool,
+    pub form: Form,
     pub formula: Option<Box<str>>,
 }
 
@@ -56,6 +82,7 @@ impl Page {
 
 fn cell(row: u32, column: u32, data: Data, calendar: Calendar) -> Cell {
     let is_date = matches!(&data, Data::DateTime(time) if time.is_datetime()) || matches!(data, Data::DateTimeIso(_));
+    let form = if matches!(&data, Data::DateTime(time) if time.is_duration()) { Form::Duration } else { Form::Plain };
     let value = match data {
         Data::Empty => Value::Empty,
         Data::Int(number) => Value::Number(number as f64),
@@ -66,7 +93,7 @@ fn cell(row: u32, column: u32, data: Data, calendar: Calendar) -> Cell {
         Data::Bool(truth) => Value::Bool(truth),
         Data::Error(error) => Value::Error(error.to_string()),
     };
-    Cell { at: Address { row, column }, value, is_date, formula: None }
+    Cell { at: Address { row, column }, value, is_date, form, formula: None }
 }
 
 fn areas(merged: Vec<Dimensions>) -> Vec<Area> {
@@ -86,21 +113,22 @@ fn xlsx_cells(
         let cell = Cell { formula, ..cell(found.pos.0, found.pos.1, found.value.into(), calendar) };
         cells.extend((cell.value != Value::Empty || cell.formula.is_some()).then_some(cell));
     }
+    let codes: Vec<_> = reader.styles().iter().map(|style| style.number_format.clone()).collect();
     drop(reader);
     cells.sort_by_key(|cell| cell.at);
+    let forms: Vec<_> =
+        codes.iter().map(|code| code.as_ref().map_or(Form::Plain, |code| Form::of(&code.format_code))).collect();
     // Only its style says that a formula with no result gives a date.
-    if cells.iter().any(|cell| cell.value == Value::Empty) {
+    if cells.iter().any(|cell| cell.value == Value::Empty) || forms.iter().any(|form| *form != Form::Plain) {
+        let is_date =
+            |code: &calamine::NumberFormat| super::styles::is_date(code.format_id.unwrap_or(0), &code.format_code);
+        let dates: Vec<_> = codes.iter().map(|code| code.as_ref().is_some_and(is_date)).collect();
         let mut reader = workbook.worksheet_cells_reader(name)?;
-        let is_date = |style: &calamine::Style| {
-            style
-                .number_format
-                .as_ref()
-                .is_some_and(|it| super::styles::is_date(it.format_id.unwrap_or(0), &it.format_code))
-        };
-        let dates: Vec<_> = reader.styles().iter().map(is_date).collect();
         while let Some((found, style)) = reader.next_cell_with_style_id()? {
             if let Ok(index) = cells.binary_search_by_key(&found.get_position(), |cell| (cell.at.row, cell.at.column)) {
-                cells[index].is_date |= cells[index].value == Value::Empty && dates.get(style) == Some(&true);
+                let cell = &mut cells[index];
+                cell.is_date |= cell.value == Value::Empty && dates.get(style) == Some(&true);
+                cell.form = forms.get(style).copied().filter(|form| *form != Form::Plain).unwrap_or(cell.form);
             }
         }
     }

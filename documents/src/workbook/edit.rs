@@ -56,6 +56,15 @@ pub struct SheetEdit {
     pub rows: RowChanges,
 }
 
+/// The formulas that an edit has left with no result, each as `Sheet!A1`.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Formulas {
+    /// A spreadsheet program will compute these.
+    pub uncomputed: Vec<String>,
+    /// A value has taken the place of these.
+    pub replaced: Vec<String>,
+}
+
 /// Makes each Excel table that the new columns adjoin take them in. No other heading of one may change.
 fn fit_excel_tables(parts: &mut Parts, edit: &SheetEdit, inputs: &BTreeMap<Address, Input>) -> Result<()> {
     for table in parts.excel_tables()?.into_iter().filter(|table| table.sheet == edit.sheet) {
@@ -101,13 +110,35 @@ fn refresh_pivots(parts: &mut Parts, sheet: &str) -> Result<()> {
     Ok(())
 }
 
-/// The new file, and the formulas that have no result until a spreadsheet program computes them.
-pub(crate) fn edited(bytes: &[u8], edit: &SheetEdit) -> Result<(Vec<u8>, Vec<String>)> {
+/// A value that is merged over rows of a table belongs to each of them. An edit must treat them alike, and then sets only the first.
+fn fit_merged_rows(book: &Book, edit: &SheetEdit, inputs: &mut BTreeMap<Address, Input>) -> Result<()> {
+    let RowChanges { rows, removed, .. } = &edit.rows;
+    let merged = book.page_called(&edit.sheet).into_iter().flat_map(|page| &book.pages[page].merged);
+    for area in merged.filter(|area| rows.contains(&area.start().row)) {
+        let stays = |row: &u32| rows.contains(row) && removed.binary_search(row).is_err();
+        let (first, own) = (area.start(), inputs.get(&area.start()).cloned());
+        for at in area.rows().skip(1).take(rows.len()).filter(stays).map(|row| Address { row, ..first }) {
+            if !stays(&first.row) {
+                cannot!(
+                    "the merged cells {area} have their value in a row that would be removed. The user can unmerge them"
+                );
+            } else if inputs.remove(&at) != own {
+                cannot!("the cells {area} are merged, so all of their rows must get the same value");
+            }
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn edited(bytes: &[u8], edit: &SheetEdit) -> Result<(Vec<u8>, Formulas)> {
     let mut parts = Parts::new(Package::open(bytes).map_err(|_| Error::NoXlsx)?)?;
     let Some((_, part)) = parts.sheets.iter().find(|(name, _)| *name == edit.sheet).cloned() else {
         cannot!("it has no sheet called {}", edit.sheet)
     };
-    let Book { calendar, has_placeholders, .. } = Book::read(bytes)?;
+    let book = Book::read(bytes)?;
+    let mut inputs: BTreeMap<_, _> = edit.cells.iter().cloned().collect();
+    fit_merged_rows(&book, edit, &mut inputs)?;
+    let Book { calendar, has_placeholders, .. } = { book };
     let mut styles = Styles::read(&mut parts)?;
     let mover = Mover { sheet: &edit.sheet, changes: &edit.rows };
     let mut setter =
@@ -125,7 +156,6 @@ pub(crate) fn edited(bytes: &[u8], edit: &SheetEdit) -> Result<(Vec<u8>, Vec<Str
 
     parts.edit(&part, cells::spell_addresses)?;
     let old_formulas = formulas(&mut parts)?;
-    let inputs: BTreeMap<_, _> = edit.cells.iter().cloned().collect();
     fit_excel_tables(&mut parts, edit, &inputs)?;
     set(&mut parts, &inputs)?;
     let RowChanges { removed, added, columns, .. } = &edit.rows;
@@ -151,6 +181,11 @@ pub(crate) fn edited(bytes: &[u8], edit: &SheetEdit) -> Result<(Vec<u8>, Vec<Str
         parts.drop_calculation_chain()?;
     }
     refresh_pivots(&mut parts, &edit.sheet)?;
-    let unknown = results::renew(&mut parts, &touched, has_placeholders)?;
-    Ok((parts.to_bytes()?, unknown))
+    let uncomputed = results::renew(&mut parts, &touched, has_placeholders)?;
+    let replaced =
+        old_formulas.iter().filter(|at| inputs.get(at).is_some_and(|input| !matches!(input, Input::Formula(_))));
+    Ok((
+        parts.to_bytes()?,
+        Formulas { uncomputed, replaced: replaced.map(|at| format!("{}!{at}", edit.sheet)).collect() },
+    ))
 }

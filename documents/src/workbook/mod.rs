@@ -19,6 +19,6 @@ mod styles;
 pub use address::{Address, column_letters};
 pub use create::NewWorkbook;
 pub(crate) use edit::edited;
-pub use edit::{Input, RowChanges, SheetEdit};
+pub use edit::{Formulas, Input, RowChanges, SheetEdit};
 pub(crate) use read::sheets;
 pub use read::{CellKind, Sheet};

@@ -1,9 +1,11 @@
 //! A workbook's values, as tables need them.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::{Deserialize, Serialize};
 
-use super::address::Address;
-use super::book::{Book, Cell, Page, Value};
+use super::address::{Address, column_letters};
+use super::book::{Book, Cell, Form, Page, Value};
 use super::evaluate::{Evaluator, rounded};
 use super::formula::{self, Token};
 use crate::error::Result;
@@ -30,7 +32,11 @@ pub struct Sheet {
     pub name: String,
     /// Whether its tab is hidden.
     pub is_hidden: bool,
+    /// What the formats of its numbers say, which their values do not.
+    pub notes: Vec<String>,
     texts: String,
+    /// The cells with a formula, in order.
+    formulas: Vec<Address>,
     /// The row, column, kind and length of text of each cell.
     cells: Vec<(u32, u32, CellKind, usize)>,
 }
@@ -44,6 +50,33 @@ impl Sheet {
             Some((Address { row: *row, column: *column }, *kind, text))
         })
     }
+
+    /// What its formulas come to.
+    pub fn results(&self) -> impl Iterator<Item = (Address, &str)> {
+        self.cells().filter(|(at, ..)| self.formulas.binary_search(at).is_ok()).map(|(at, _, text)| (at, text))
+    }
+}
+
+fn notes(page: &Page) -> Vec<String> {
+    let (mut durations, mut currencies) = (BTreeSet::new(), BTreeMap::<_, BTreeSet<_>>::new());
+    for cell in page.cells.iter().filter(|cell| matches!(cell.value, Value::Number(_))) {
+        match cell.form {
+            Form::Duration => _ = durations.insert(cell.at.column),
+            Form::Money(sign) => _ = currencies.entry(cell.at.column).or_default().insert(sign.to_string()),
+            Form::Plain | Form::Padded(_) => {}
+        }
+    }
+    let durations = durations.into_iter().map(|column| {
+        format!("Column {} has durations, counted in days. For hours, multiply by 24.", column_letters(column))
+    });
+    let mixed = currencies.into_iter().filter(|(_, signs)| signs.len() > 1).map(|(column, signs)| {
+        format!(
+            "Column {} mixes {}, which were not converted.",
+            column_letters(column),
+            Vec::from_iter(signs).join(" and ")
+        )
+    });
+    durations.chain(mixed).collect()
 }
 
 fn is_sum(cell: &Cell) -> bool {
@@ -66,6 +99,13 @@ fn shown(cell: &Cell, value: Option<Value>, book: &Book) -> (CellKind, String) {
         {
             (CellKind::Date, iso)
         }
+        Some(Value::Number(number))
+            if let Form::Padded(digits) = cell.form
+                && number.fract() == 0.0
+                && number >= 0.0 =>
+        {
+            (CellKind::Text, format!("{number:0digits$}", digits = usize::from(digits)))
+        }
         Some(Value::Number(number)) => {
             (if is_sum(cell) { CellKind::Sum } else { CellKind::Number }, rounded(number).to_string())
         }
@@ -76,14 +116,18 @@ fn shown(cell: &Cell, value: Option<Value>, book: &Book) -> (CellKind, String) {
     }
 }
 
-/// The cells that merged text covers below its own, each with the index of that. A number would be counted twice.
+/// The cells that merged text covers below its own, each with the index of that. A number would be counted twice,
+/// unless it opens its row, as an id does.
 fn covered(page: &Page) -> Vec<(Address, usize)> {
     let last_row = page.cells.last().map_or(0, |cell| cell.at.row);
     let find = |at: Address| page.cells.binary_search_by_key(&at, |cell| cell.at).ok();
     let mut covered = Vec::new();
     for area in page.merged.iter().filter(|area| area.columns().count() == 1) {
-        let is_a_label =
-            |index: &usize| page.cells[*index].is_date || matches!(page.cells[*index].value, Value::Text(_));
+        let is_a_label = |index: &usize| {
+            page.cells[*index].is_date
+                || index.checked_sub(1).is_none_or(|before| page.cells[before].at.row < area.start().row)
+                || matches!(page.cells[*index].value, Value::Text(_))
+        };
         let Some(index) = find(area.start()).filter(is_a_label) else { continue };
         let below = (area.start().row + 1..=area.end().row.min(last_row)).map(|row| Address { row, ..area.start() });
         covered.extend(below.filter(|at| find(*at).is_none()).map(|at| (at, index)));
@@ -95,7 +139,14 @@ pub(crate) fn sheets(bytes: &[u8]) -> Result<Vec<Sheet>> {
     let book = Book::read(bytes)?;
     let evaluator = Evaluator::new(&book);
     let sheet = |(number, page): (usize, &Page)| {
-        let mut sheet = Sheet { name: page.name.clone(), is_hidden: page.is_hidden, ..Sheet::default() };
+        let formulas = page.cells.iter().filter(|cell| cell.formula.is_some()).map(|cell| cell.at).collect();
+        let mut sheet = Sheet {
+            name: page.name.clone(),
+            is_hidden: page.is_hidden,
+            notes: notes(page),
+            formulas,
+            ..Sheet::default()
+        };
         let mut places: Vec<_> = page.cells.iter().map(|cell| cell.at).zip(0..).chain(covered(page)).collect();
         places.sort();
         for (at, index) in places {

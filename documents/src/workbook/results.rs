@@ -51,7 +51,7 @@ struct Tracer<'a> {
 
 impl Tracer<'_> {
     fn inputs(&self, formula: &str, page: usize, at: Address, depth: usize) -> Option<Vec<(usize, Area)>> {
-        let mut inputs = Vec::new();
+        let (mut inputs, mut is_stretched) = (Vec::new(), false);
         for (token, _) in formula::tokens(formula).filter(|_| depth < MAX_NAME_DEPTH)? {
             match token {
                 Token::Reference(reference) => match reference.sheet.as_deref() {
@@ -77,8 +77,19 @@ impl Tracer<'_> {
                     return None;
                 }
                 Token::Sign(":") => return None,
+                Token::Function("SUMIF" | "AVERAGEIF") => is_stretched = true,
                 _ => {}
             }
+        }
+        // These take as many cells from the start of their last range as their first has.
+        let most = |length: fn(&Area) -> u32| inputs.iter().map(|(_, area)| length(area)).max().unwrap_or(0);
+        let (rows, columns) =
+            (most(|area| area.end().row - area.start().row), most(|area| area.end().column - area.start().column));
+        for (_, area) in inputs.iter_mut().filter(|_| is_stretched) {
+            *area = Area::between(
+                area.start(),
+                Address { row: area.start().row + rows, column: area.start().column + columns },
+            );
         }
         Some(inputs)
     }

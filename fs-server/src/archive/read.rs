@@ -13,6 +13,7 @@ use crate::confinement::{Place, read_at};
 use crate::error::{At, Error, Result, refuse};
 use crate::os::{self, Access, Kind};
 use crate::task::Task;
+use crate::text::Charset;
 
 const MAX_MEMBERS: usize = 500_000;
 const MAX_BYTES: u64 = 64 << 30;
@@ -20,6 +21,7 @@ const MAX_BYTES: u64 = 64 << 30;
 const MAX_RATIO: u64 = 200;
 const SMALL_BYTES: u64 = 32 << 20;
 const TAR_SIGNATURE: (usize, &[u8]) = (257, b"ustar");
+const END_BYTES: u64 = 66_000;
 const BLOCK_BYTES: u64 = 512;
 
 pub(crate) struct Member {
@@ -78,6 +80,13 @@ impl Member {
 
 fn zip_members(zip: &mut ZipArchive<BufReader<File>>) -> zip::result::ZipResult<Vec<Member>> {
     let count = zip.len();
+    // Windows writes names in its region's encoding. The crate takes the western one, which cannot be guessed.
+    let names = (0..count)
+        .map(|index| Ok(zip.by_index_raw(index)?.name_raw().to_vec()))
+        .collect::<zip::result::ZipResult<Vec<_>>>()?;
+    let legacy: Vec<_> = names.into_iter().filter(|name| std::str::from_utf8(name).is_err()).collect();
+    let guess = Charset::detect(&legacy.join(&b'\n'), true)
+        .filter(|guess| !guess.encoding.is_single_byte() || guess.encoding == encoding_rs::IBM866);
     let member = |index: usize| {
         let entry = zip.by_index_raw(index)?;
         let time = entry.last_modified().and_then(|time| {
@@ -89,7 +98,9 @@ fn zip_members(zip: &mut ZipArchive<BufReader<File>>) -> zip::result::ZipResult<
         });
         Ok(Member {
             // Many programs write UTF-8 and do not say so.
-            name: std::str::from_utf8(entry.name_raw()).unwrap_or(entry.name()).to_owned(),
+            name: std::str::from_utf8(entry.name_raw())
+                .map_or_else(|_| guess.map_or(entry.name().into(), |guess| guess.decode(entry.name_raw())), Into::into)
+                .into_owned(),
             kind: if entry.is_symlink() {
                 Kind::Link
             } else if entry.is_dir() {
@@ -104,6 +115,12 @@ fn zip_members(zip: &mut ZipArchive<BufReader<File>>) -> zip::result::ZipResult<
         })
     };
     (0..count).map(member).collect()
+}
+
+/// How many entries the record at the `end` of a zip file counts, unless there are too many for it.
+fn listed_entries(end: &[u8]) -> Option<usize> {
+    let count = end[memchr::memmem::rfind(end, b"PK\x05\x06")?..].get(10..12)?;
+    Some(u16::from_le_bytes(count.try_into().ok()?)).filter(|count| *count < u16::MAX).map(Into::into)
 }
 
 /// With `unpacked`, the files' contents go there, one after another.
@@ -163,7 +180,11 @@ impl<'a> Archive<'a> {
         let _ = MultiGzDecoder::new(&start[..]).take(BLOCK_BYTES).read_to_end(&mut unzipped);
         let most = most_bytes(meta.len());
         let (members, contents) = if start.starts_with(b"PK\x03\x04") || start.starts_with(b"PK\x05\x06") {
+            let end = read_at(&file, meta.len().saturating_sub(END_BYTES), END_BYTES).at(path)?;
             let mut zip = ZipArchive::new(BufReader::new(file)).map_err(|error| damaged(path, error))?;
+            if for_unpacking && listed_entries(&end).is_some_and(|listed| listed > zip.len()) {
+                return Err(damaged(path, "two of its entries have one name, so one would be lost"));
+            }
             (zip_members(&mut zip).map_err(|error| damaged(path, error))?, Contents::Zip(zip))
         } else if is_tar(&start) || is_tar(&unzipped) {
             let unpacked = for_unpacking.then(tempfile::tempfile).transpose().at(&std::env::temp_dir())?;

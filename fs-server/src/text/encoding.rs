@@ -73,11 +73,13 @@ impl Charset {
 
     /// The bytes for `text`, which is to stand among the `existing` ones.
     pub fn encode(self, text: &str, existing: &[u8]) -> Result<Vec<u8>> {
+        // A letter that the file has already gets the same bytes, whether or not the guess is right.
+        let is_among = |text: &str, known: &str| text.chars().all(|letter| letter.is_ascii() || known.contains(letter));
         if text.contains('\0') {
             refuse!("The new text holds a NUL character, which would make the file binary. Nothing was changed.");
         } else if text.is_ascii() && self.unit() == 1 {
             return Ok(text.into());
-        } else if self.is_guess && !is_sure(existing) {
+        } else if self.is_guess && !is_sure(existing) && !is_among(text, &self.decode(existing)) {
             refuse!(
                 "The file is not UTF-8, and has too little text to tell its encoding, so only ASCII can be written. \
                  Nothing was changed. If the guess is right, call edit_file or write_file with encoding set to {:?}.",

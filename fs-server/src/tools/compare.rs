@@ -40,6 +40,20 @@ fn text(call: &Call, place: &Place, notes: &mut Vec<String>) -> Result<Option<St
     }
 }
 
+/// The cells of two workbooks whose values differ, though a format may round that away.
+fn unshown_differences(call: &Call, places: [&Place; 2]) -> Option<String> {
+    let [a, b] = places.map(|place| {
+        let bytes = super::edit::whole(place).ok().filter(|bytes| documents::Kind::of(bytes).is_some())?;
+        documents::read_workbook(&bytes, &|| call.task.check().is_ok()).ok()
+    });
+    let mut lines = String::new();
+    for (a, b) in a?.iter().zip(&b?) {
+        let differing = a.cells().zip(b.cells()).filter(|(old, new)| (old.0, old.2) != (new.0, new.2));
+        lines.extend(differing.map(|((at, _, old), (.., new))| format!("{}!{at}: {old} and {new}\n", a.name)));
+    }
+    (!lines.is_empty()).then(|| plumbing::text::clip(&lines, call.budget()).to_owned())
+}
+
 pub(super) fn run(call: &Call, Arguments { a, b }: Arguments) -> Result<Reply> {
     let [a, b] = [call.confinement.resolve(&a, Intent::Read)?, call.confinement.resolve(&b, Intent::Read)?];
     let sizes = [a.file(Access::Read)?.1.len(), b.file(Access::Read)?.1.len()];
@@ -53,7 +67,11 @@ pub(super) fn run(call: &Call, Arguments { a, b }: Arguments) -> Result<Reply> {
             sizes[0], sizes[1]
         )));
     };
-    if old == new {
+    if old == new
+        && let Some(values) = unshown_differences(call, [&a, &b])
+    {
+        return Ok(Reply::new(format!("The cells show the same, but their values differ:\n{values}")));
+    } else if old == new {
         return Ok(Reply::new("The texts are the same. The files differ only in their form, such as encoding, line endings or formatting.").noting(notes));
     }
     let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(&old, &new);

@@ -1,6 +1,6 @@
 //! Grouping files that have the same content. Only those that share their size are read.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
@@ -23,6 +23,7 @@ const FILES_A_JOB: usize = 256;
 pub(super) struct Candidate {
     pub path: PathBuf,
     pub size: u64,
+    pub identity: Option<(u64, u64)>,
     /// Of as much as has been read.
     pub hash: [u8; 32],
 }
@@ -88,7 +89,9 @@ pub(super) fn reply(call: &Call, walk: &Walk, mut files: Vec<Candidate>, after: 
     let page = Page::of_paths(Path::new(""), after, call.budget().saturating_sub(200));
     let (mut groups, mut copies, mut wasted) = (0, 0, 0);
     for group in files.chunk_by(|a, b| (a.size, a.hash) == (b.size, b.hash)) {
-        let bytes = group[0].size * (group.len() as u64 - 1);
+        // Two names of one file take no more room than one.
+        let stored: HashSet<_> = group.iter().map(|file| file.identity.ok_or(&file.path)).collect();
+        let bytes = group[0].size * (stored.len() as u64 - 1);
         (groups, copies, wasted) = (groups + 1, copies + group.len() - 1, wasted + bytes);
         // A page is in the order of its keys.
         let key =

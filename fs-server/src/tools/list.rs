@@ -129,6 +129,9 @@ pub(super) fn readable(bytes: u64) -> String {
 
 pub(super) fn with_sizes(call: &Call, WithSizes { path, sort_by, offset }: WithSizes) -> Result<Reply> {
     let place = call.confinement.resolve(&path, Intent::Read)?;
+    if place.kind() == Some(Kind::File) {
+        return entries(call, Entries { path, offset });
+    }
     let (dir, items) = items(call, &place)?;
     let metadata = |item: &Item| {
         let meta = dir.symlink_metadata(&item.name).ok()?;

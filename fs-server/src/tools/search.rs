@@ -27,7 +27,7 @@ pub(super) struct Arguments {
     /// Directory to search
     path: String,
     /// A glob such as *.ts, or a word in the name
-    pattern: String,
+    pattern: Option<String>,
     sort_by: Option<Order>,
     /// In bytes
     min_size: Option<u64>,
@@ -139,7 +139,12 @@ impl Visitor for Finder<'_> {
             None => self.add(path, &meta),
             Some(_) if !meta.is_file() => {}
             Some(_) if crate::cloud::is_placeholder(dir, &item.name) => self.walk.pass(Passed::Cloud, path),
-            Some(files) => files.lock().push(Candidate { path: path.to_owned(), size: meta.len(), hash: [0; 32] }),
+            Some(files) => files.lock().push(Candidate {
+                path: path.to_owned(),
+                size: meta.len(),
+                identity: os::identity(&meta),
+                hash: [0; 32],
+            }),
         }
     }
 }
@@ -149,7 +154,8 @@ pub(super) fn run(call: &Call, arguments: Arguments) -> Result<Reply> {
     let pool = call.pool()?;
     let exclude = arguments.exclude_patterns.as_deref().unwrap_or_default();
     let walk = Walk::new(call.confinement, call.task, &place.path, exclude, arguments.include_ignored == Some(true))?;
-    let patterns = (0..pool.current_num_threads()).map(|_| Patterns::search(&arguments.pattern, &place.path));
+    let patterns = (0..pool.current_num_threads())
+        .map(|_| Patterns::search(arguments.pattern.as_deref().unwrap_or("*"), &place.path));
     let (order, after) = (arguments.sort_by.unwrap_or(Order::Name), arguments.after.as_deref());
     let finder = Finder {
         patterns: patterns.collect::<Result<_>>()?,

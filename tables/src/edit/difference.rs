@@ -112,8 +112,39 @@ fn compare(database: &Connection, name: &str, view: &View, row_number: &str) -> 
 impl Catalog {
     /// What these statements would do. They may read every table, and change one.
     pub fn edit(&self, sql: &str, keep_going: KeepGoing) -> Result<Edit> {
-        let (statement, mut session) = (Statement::new(self, sql), Session::new(self, keep_going)?);
-        let failed = |session: &Session, error| session.explain(error, &statement, ALLOWED);
+        let statement = Statement::new(self, sql);
+        crate::sql::arithmetic::check(&statement)?;
+        let edit = self.edit_by(&statement, &statement.text(), keep_going.clone())?;
+        let differs = |exact: Edit| exact.diff(&|_| None).ne(edit.diff(&|_| None));
+        if statement
+            .with_exact_division()
+            .is_some_and(|exact| self.edit_by(&statement, &exact, keep_going).is_ok_and(differs))
+        {
+            return Err(Error::Refused(
+                "A division of whole numbers would drop its remainder, so nothing was changed. For the fraction, write 1.0 * a / b. \
+                 To drop it, write floor(a / b)."
+                    .into(),
+            ));
+        } else if edit.updated.is_empty()
+            && edit.removed.is_empty()
+            && edit.added.is_empty()
+            && edit.new_columns.is_empty()
+        {
+            return Err(Error::Refused(format!(
+                "The SQL changes no row, so nothing was changed. {}",
+                edit.notes.join(" ")
+            )));
+        } else if !edit.new_columns.is_empty() && edit.table.header_line.is_none() {
+            return Err(Error::Refused(
+                "The table has no header to put a new column's name in. Nothing was changed.".into(),
+            ));
+        }
+        Ok(edit)
+    }
+
+    fn edit_by(&self, statement: &Statement, text: &str, keep_going: KeepGoing) -> Result<Edit> {
+        let mut session = Session::new(self, keep_going)?;
+        let failed = |session: &Session, error| session.explain(error, statement, ALLOWED);
         let tokens = &statement.tokens;
         let is_lead = |at: usize| {
             tokens[at].is(&["UPDATE", "INTO", "TABLE"])
@@ -135,27 +166,16 @@ impl Catalog {
             statement.view(entry).register(&session.database, name).map_err(|error| failed(&session, error))?;
         }
         session.restrict(is_an_edit)?;
-        let text = statement.text();
-        let mut batch = Batch::new(&session.database, &text);
+        let mut batch = Batch::new(&session.database, text);
         while let Some(mut one) = batch.next().map_err(|error| failed(&session, error))? {
             one.query([]).and_then(|rows| rows.map(|_| Ok(())).count()).map_err(|error| failed(&session, error))?;
         }
-        let notes = session.notes(&statement);
+        let notes = session.notes(statement);
         let mut edit = compare(&session.database, named, &view, row_number)
             .ok()
             .flatten()
             .ok_or_else(|| failed(&session, rusqlite::Error::InvalidQuery))?;
         edit.notes.extend(notes);
-        if edit.updated.is_empty() && edit.removed.is_empty() && edit.added.is_empty() && edit.new_columns.is_empty() {
-            return Err(Error::Refused(format!(
-                "The SQL changes no row, so nothing was changed. {}",
-                edit.notes.join(" ")
-            )));
-        } else if !edit.new_columns.is_empty() && target.table.header_line.is_none() {
-            return Err(Error::Refused(
-                "The table has no header to put a new column's name in. Nothing was changed.".into(),
-            ));
-        }
         Ok(edit)
     }
 }

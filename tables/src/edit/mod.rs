@@ -10,7 +10,7 @@ pub use text::{Splice, set_in_text};
 
 use crate::column::{Column, Type};
 use crate::date::Day;
-use crate::number::Amount;
+use crate::number::{Amount, Mark};
 use crate::output::{input, markdown_row};
 use crate::table::Table;
 use crate::value::{Value, quoted};
@@ -27,8 +27,9 @@ pub struct Edit {
     pub notes: Vec<String>,
 }
 
-/// What typing `value` into a cell would give. Text that begins with an apostrophe stays text.
-pub fn cell_input(value: &serde_json::Value) -> Option<Input> {
+/// What typing `value` into a cell would give. Text that begins with an apostrophe stays text. In a workbook, `$1,200.50`
+/// is a number, while a text file keeps that spelling.
+pub fn cell_input(value: &serde_json::Value, is_in_a_workbook: bool) -> Option<Input> {
     Some(match value {
         serde_json::Value::Null => Input::Empty,
         serde_json::Value::Bool(truth) => Input::Bool(*truth),
@@ -38,7 +39,10 @@ pub fn cell_input(value: &serde_json::Value) -> Option<Input> {
         serde_json::Value::String(text) => match (text.strip_prefix('\''), text.strip_prefix('=')) {
             (Some(text), _) => Input::Text(text.to_owned()),
             (_, Some(formula)) => Input::Formula(formula.to_owned()),
-            _ => match Amount::parse(text).filter(|amount| !amount.is_code).and(text.parse().ok()) {
+            _ => match Amount::parse(text)
+                .filter(|amount| !amount.is_code)
+                .and_then(|amount| if is_in_a_workbook { Some(amount.value(Mark::Point)) } else { text.parse().ok() })
+            {
                 Some(number) => Input::Number(number),
                 None => input(&Value::Text(text.clone())),
             },
@@ -141,8 +145,18 @@ impl Edit {
         format!("{}, of {}.", said.collect::<Vec<_>>().join(", "), self.table.lines.len())
     }
 
-    /// The header, and each row that changes, before and after, as the lines of a diff.
-    pub fn diff(&self) -> impl Iterator<Item = String> {
+    /// The header, and each row that changes, before and after, as the lines of a diff. `result` gives what the formula
+    /// at an address in the edited sheet comes to.
+    pub fn diff(&self, result: &dyn Fn(Address) -> Option<String>) -> impl Iterator<Item = String> {
+        let computed = move |line: u32, mut cells: Vec<Value>| {
+            let row = line - self.removed.partition_point(|row| self.table.lines[*row] < line) as u32;
+            for (column, cell) in cells.iter_mut().enumerate() {
+                result(Address { row, column: self.position(column) })
+                    .into_iter()
+                    .for_each(|text| *cell = Value::Text(text));
+            }
+            cells
+        };
         let columns = &self.table.columns;
         let line = |sign: char, row: &str, cells: Vec<Value>| {
             format!("{sign}{}", markdown_row([row.to_owned()].into_iter().chain(cells.iter().map(Value::to_string))))
@@ -159,14 +173,15 @@ impl Edit {
         let updated = self.updated.iter().map(move |(row, cells)| {
             let mut new = old(*row);
             cells.iter().for_each(|(column, value)| new[*column] = value.clone());
-            line('-', &number(*row), old(*row)) + &line('+', &number(*row), new)
+            line('-', &number(*row), old(*row)) + &line('+', &number(*row), computed(self.table.lines[*row], new))
         });
         let removed = self.removed.iter().map(move |row| line('-', &number(*row), old(*row)));
-        [line(' ', "row", names.collect())]
-            .into_iter()
-            .chain(updated)
-            .chain(removed)
-            .chain(self.added.iter().map(move |values| line('+', "new", values.clone())))
+        [line(' ', "row", names.collect())].into_iter().chain(updated).chain(removed).chain(
+            self.added
+                .iter()
+                .zip(self.lines().end..)
+                .map(move |(values, at)| line('+', "new", computed(at, values.clone()))),
+        )
     }
 
     /// Whether the table has totals, which an edit of their terms leaves as they are unless they are formulas.

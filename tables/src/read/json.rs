@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use jsonc_parser::tokens::Token;
+use jsonc_parser::{Scanner, ScannerOptions};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -22,6 +24,8 @@ fn set(grid: &mut Grid, line: u32, column: usize, value: &Value) -> Result<()> {
     match value {
         Value::Null => Ok(()),
         Value::String(text) => grid.set(line, column, Kind::Written, text),
+        // SQLite has no whole number this large.
+        Value::Number(id) if id.is_u64() && !id.is_i64() => grid.set(line, column, Kind::Text, &id.to_string()),
         Value::Number(number) => grid.set(line, column, Kind::Number, &number.to_string()),
         other => grid.set(line, column, Kind::Written, &other.to_string()),
     }
@@ -83,7 +87,33 @@ fn find_arrays(object: &RawValue, depth: usize, tables: &mut Vec<Table>) -> Resu
     Ok(())
 }
 
+/// `text` with blanks for its comments and trailing commas.
+fn strict(text: &str) -> Option<String> {
+    let (mut scanner, mut bytes) = (Scanner::new(text, &ScannerOptions::default()), text.as_bytes().to_vec());
+    let mut comma = None;
+    while let Some(token) = scanner.scan().ok()? {
+        let span = scanner.token_start()..scanner.token_end();
+        let blanked = match token {
+            Token::CommentLine(_) | Token::CommentBlock(_) => Some(span),
+            Token::CloseBrace | Token::CloseBracket => comma.take(),
+            _ => {
+                comma = (token == Token::Comma).then_some(span);
+                None
+            }
+        };
+        bytes[blanked.unwrap_or_default()].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
+    }
+    String::from_utf8(bytes).ok()
+}
+
 pub(super) fn tables(text: &str) -> Result<Vec<Table>> {
+    match of_strict(text) {
+        Err(Error::Json(_)) if let Some(text) = strict(text) => of_strict(&text),
+        tables => tables,
+    }
+}
+
+fn of_strict(text: &str) -> Result<Vec<Table>> {
     let values = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
     let values = values.collect::<std::result::Result<Vec<_>, _>>().map_err(invalid)?;
     let mut tables = Vec::new();

@@ -50,6 +50,7 @@ pub fn from_sheets(sheets: Vec<Sheet>) -> Result<Vec<Table>> {
             .iter_mut()
             .filter(|_| sheet.is_hidden)
             .for_each(|layout| layout.notes.push(format!("The sheet {} is hidden.", sheet.name)));
+        layouts.iter_mut().for_each(|layout| layout.notes.extend(sheet.notes.iter().cloned()));
         tables.extend(Table::all(grid, layouts, Some(&sheet.name), Mark::Point));
     }
     some(tables)

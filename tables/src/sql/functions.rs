@@ -36,6 +36,14 @@ fn number(value: ValueRef) -> Option<f64> {
     }
 }
 
+/// The hours in `1:30` or `26:00:30`.
+fn hours(value: ValueRef) -> Option<f64> {
+    let Some(clock) = value.as_str().ok().filter(|text| text.contains(':')) else { return number(value) };
+    let parts = clock.trim().split(':').map(|part| part.parse::<u32>().ok()).collect::<Option<Vec<_>>>()?;
+    let is_a_time = parts.len() <= 3 && parts[1..].iter().all(|part| *part < 60);
+    is_a_time.then(|| parts.iter().rev().fold(0.0, |smaller, part| f64::from(*part) + smaller / 60.0))
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Summary {
     Sum,
@@ -48,8 +56,8 @@ enum Summary {
 struct Summer(Summary, std::panic::AssertUnwindSafe<PassedOver>);
 
 #[derive(Default)]
-struct Terms {
-    count: i64,
+pub(super) struct Terms {
+    pub count: i64,
     whole: i128,
     /// In parts of `SCALE`.
     decimal: i128,
@@ -60,30 +68,58 @@ struct Terms {
     all: Vec<f64>,
 }
 
+impl Terms {
+    /// Takes a number, or what `packed` has given.
+    pub fn add(&mut self, value: ValueRef, sign: i8) {
+        match value {
+            ValueRef::Integer(whole) => self.whole += i128::from(sign) * i128::from(whole),
+            ValueRef::Real(number) => {
+                self.has_reals = true;
+                match as_decimal(number) {
+                    Some(parts) => self.decimal += i128::from(sign) * parts,
+                    None => self.rest += f64::from(sign) * number,
+                }
+            }
+            ValueRef::Blob(bytes) if let ([count, whole, decimal, rest, has_reals], []) = bytes.as_chunks() => {
+                let [count, whole, decimal, rest, has_reals] =
+                    [count, whole, decimal, rest, has_reals].map(|part| i128::from_le_bytes(*part));
+                (self.whole, self.decimal) = (self.whole.saturating_add(whole), self.decimal.saturating_add(decimal));
+                (self.rest, self.has_reals) =
+                    (self.rest + f64::from_bits(rest as u64), self.has_reals || has_reals != 0);
+                self.count = self.count.saturating_add(count as i64);
+                return;
+            }
+            _ => return,
+        }
+        self.count += i64::from(sign);
+    }
+
+    pub fn packed(&self) -> Vec<u8> {
+        [self.count.into(), self.whole, self.decimal, self.rest.to_bits().into(), self.has_reals.into()]
+            .map(i128::to_le_bytes)
+            .concat()
+    }
+}
+
+fn pass_over(passed_over: &PassedOver, context: &Context) {
+    passed_over.lock().get_or_insert_with(|| (0, text(context, 0).unwrap_or_default().into_owned())).0 += 1;
+}
+
 impl Summer {
     fn add(&self, context: &Context, terms: &mut Terms, sign: i8) {
         let value = context.get_raw(0);
         match (value, number(value)) {
-            (ValueRef::Null | ValueRef::Text(b""), _) => return,
-            (_, None) if sign < 0 => return,
-            (_, None) => {
-                return self
-                    .1
-                    .lock()
-                    .get_or_insert_with(|| (0, text(context, 0).unwrap_or_default().into_owned()))
-                    .0 += 1;
+            (ValueRef::Null | ValueRef::Text(b""), _) => {}
+            (ValueRef::Blob(_), _) if self.0 != Summary::Median => terms.add(value, sign),
+            (_, None) if sign < 0 => {}
+            (_, None) => pass_over(&self.1, context),
+            (_, Some(number)) if self.0 == Summary::Median => {
+                terms.all.push(number);
+                terms.count += 1;
             }
-            (_, Some(number)) if self.0 == Summary::Median => terms.all.push(number),
-            (ValueRef::Integer(whole), _) => terms.whole += i128::from(sign) * i128::from(whole),
-            (_, Some(number)) => {
-                terms.has_reals = true;
-                match as_decimal(number) {
-                    Some(parts) => terms.decimal += i128::from(sign) * parts,
-                    None => terms.rest += f64::from(sign) * number,
-                }
-            }
+            (ValueRef::Integer(_), _) => terms.add(value, sign),
+            (_, Some(number)) => terms.add(ValueRef::Real(number), sign),
         }
-        terms.count += i64::from(sign);
     }
 
     fn result(&self, terms: Option<&mut Terms>) -> Value {
@@ -91,7 +127,8 @@ impl Summer {
             return if self.0 == Summary::Total { Value::Real(0.0) } else { Value::Null };
         };
         // Through its digits, it becomes the nearest float.
-        let exact = format!("{}e-{}", terms.whole * SCALE as i128 + terms.decimal, SCALE.log10());
+        let exact =
+            format!("{}e-{}", terms.whole.saturating_mul(SCALE as i128).saturating_add(terms.decimal), SCALE.log10());
         let sum = exact.parse().unwrap_or(f64::NAN) + terms.rest;
         match self.0 {
             Summary::Sum if let (false, Ok(whole)) = (terms.has_reals, terms.whole.try_into()) => Value::Integer(whole),
@@ -207,6 +244,16 @@ fn add_for_numbers(database: &Connection, passed_over: &PassedOver) -> Result<()
         database.create_window_function(name, 1, FLAGS, summer(summary))?;
     }
     database.create_aggregate_function("median", 1, FLAGS, summer(Summary::Median))?;
+    for (name, read) in [("number", number as fn(ValueRef) -> _), ("hours", hours)] {
+        let passed_over = std::panic::AssertUnwindSafe(passed_over.clone());
+        database.create_scalar_function(name, 1, FLAGS, move |context| {
+            let read = read(context.get_raw(0));
+            if read.is_none() && context.get_raw(0) != ValueRef::Null {
+                pass_over(&passed_over, context);
+            }
+            Ok(read)
+        })?;
+    }
     let of_one: [(&str, fn(f64) -> f64); 7] = [
         ("floor", |it| tidy(it).floor()),
         ("ceil", |it| tidy(it).ceil()),

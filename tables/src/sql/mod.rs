@@ -1,6 +1,8 @@
 //! Running a query over a catalog's tables, with SQLite.
 
+pub(crate) mod arithmetic;
 mod functions;
+mod rollup;
 pub(crate) mod session;
 pub(crate) mod statement;
 pub(crate) mod tokens;
@@ -8,6 +10,7 @@ pub(crate) mod virtual_table;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use rollup::Rollup;
 pub use session::KeepGoing;
 use session::Session;
 use statement::Statement;
@@ -53,7 +56,14 @@ impl std::fmt::Display for Outcome {
 }
 
 /// Gives the header, and then each row, to `sink`. Returns how many rows there are, and their hash.
-fn run(session: &Session, statement: &Statement, sql: &str, mut sink: Option<&mut dyn Sink>) -> Result<(u64, u64)> {
+/// `quicker` has the same rows under other names.
+fn run(
+    session: &Session,
+    statement: &Statement,
+    sql: &str,
+    quicker: Option<String>,
+    mut sink: Option<&mut dyn Sink>,
+) -> Result<(u64, u64)> {
     let failed = |error| session.explain(error, statement, ALLOWED);
     let mut prepared = session.database.prepare(sql).map_err(failed)?;
     if !prepared.readonly() || prepared.column_count() == 0 {
@@ -62,6 +72,9 @@ fn run(session: &Session, statement: &Statement, sql: &str, mut sink: Option<&mu
     let (names, are_bools): (Vec<_>, Vec<_>) =
         prepared.columns().map(|column| (column.name().to_owned(), column.decl_type() == Some("BOOLEAN"))).unzip();
     sink.iter_mut().try_for_each(|sink| sink.header(&names))?;
+    if let Some(quicker) = quicker.and_then(|sql| session.database.prepare(&sql).ok()) {
+        prepared = quicker;
+    }
     let may_cancel = statement.tokens.iter().any(|token| token.is(&["-", "+"]));
     let divides = statement.tokens.iter().any(|token| token.is(&["/"]));
     let (mut rows, mut count, mut hasher) = (prepared.query([]).map_err(failed)?, 0, DefaultHasher::new());
@@ -88,18 +101,22 @@ impl Catalog {
                 .register(&session.database, name)
                 .map_err(|error| session.explain(error, &statement, ALLOWED))?;
         }
+        arithmetic::check(&statement)?;
+        let mut rollup = Rollup::create(&statement, &session.database);
+        let mut quicker = |sql: &str| rollup.as_mut()?.rewrite(sql);
         session.restrict(|_| false)?;
-        let result = run(&session, &statement, &statement.text(), Some(sink))?;
+        let result = run(&session, &statement, &statement.text(), quicker(&statement.text()), Some(sink))?;
         let mut notes = session.notes(&statement);
-        if statement
-            .with_exact_division()
-            .is_some_and(|exact| run(&session, &statement, &exact, None).is_ok_and(|other| other != result))
-        {
+        let differs =
+            |exact: String| run(&session, &statement, &exact, quicker(&exact), None).is_ok_and(|other| other != result);
+        if statement.with_exact_division().is_some_and(differs) {
             notes.push(
                 "A division of whole numbers dropped its remainder. For the fraction, write 1.0 * a / b.".to_owned(),
             );
         }
-        let count = |sql: String| session.database.query_row(&sql, [], |row| row.get::<_, i64>(0)).ok();
+        let count = |sql: String| {
+            session.database.query_row(&quicker(&sql).unwrap_or(sql), [], |row| row.get::<_, i64>(0)).ok()
+        };
         let sources = statement.tables.iter().filter(|(name, _)| session.has_read(name));
         Ok(Outcome {
             rows: result.0,

@@ -145,7 +145,10 @@ impl<'a> Session<'a> {
         }
         let passed_over = self.passed_over.lock().take();
         notes.extend(passed_over.map(|(count, first)| {
-            format!("A sum or an average left out {count} values that are no numbers, such as {}.", quoted(&first))
+            format!(
+                "A sum, an average or a conversion left out {count} values that are no numbers, such as {}.",
+                quoted(&first)
+            )
         }));
         notes
     }

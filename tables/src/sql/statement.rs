@@ -1,6 +1,6 @@
 //! What a statement's words show of how it uses the tables, and the help that follows from that.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::functions::is_like;
@@ -61,11 +61,11 @@ impl<'a> Statement<'a> {
         Self { sql, tokens, tables }
     }
 
-    fn is(&self, index: Option<usize>, any: &[&str]) -> bool {
+    pub fn is(&self, index: Option<usize>, any: &[&str]) -> bool {
         index.and_then(|index| self.tokens.get(index)).is_some_and(|token| token.is(any))
     }
 
-    fn columns_called(&self, name: &str) -> Vec<&'a Column> {
+    pub fn columns_called(&self, name: &str) -> Vec<&'a Column> {
         self.tables.iter().filter_map(|(_, entry)| entry.table.column(name)).collect()
     }
 
@@ -99,16 +99,33 @@ impl<'a> Statement<'a> {
         found
     }
 
+    /// The first and last token of each call for a part of a date that is compared. As a cast, it equals both `1` and `'01'`.
+    fn compared_date_parts(&self) -> Vec<(usize, usize)> {
+        let call = |(first, token): (usize, &Token)| {
+            let format = self.tokens.get(first + 2).filter(|_| self.is(Some(first + 1), &["("]))?;
+            let is_a_part =
+                token.is(&["strftime"]) && ["%Y", "%m", "%d", "%H", "%w", "%W"].contains(&format.text.as_str());
+            let closes = |at: &usize| self.tokens[*at].depth == token.depth;
+            let last = (first + 2..self.tokens.len())
+                .take_while(|_| is_a_part || token.is(&["year", "month", "day"]))
+                .find(closes)?;
+            (self.is(Some(last + 1), &EQUALS) || self.is(Some(last + 1), &ORDERS)).then_some((first, last))
+        };
+        self.tokens.iter().enumerate().filter_map(call).collect()
+    }
+
     /// The statement as it is run. A column of truths has numbers, which `'true'` would not equal.
     pub fn text(&self) -> String {
         let is_of_truths = |comparison: &&Comparison| comparison.columns.iter().all(|column| column.kind == Type::Bool);
-        let constants: Vec<_> =
-            self.comparisons().iter().filter(is_of_truths).map(|comparison| comparison.constant).collect();
-        rewritten(self.sql, &self.tokens, |index| {
-            let truth =
-                constants.contains(&index).then(|| self.tokens[index].text.to_lowercase().parse::<bool>().ok())??;
-            Some(u8::from(truth).to_string())
-        })
+        let mut changes = BTreeMap::new();
+        for Comparison { constant, .. } in self.comparisons().iter().filter(is_of_truths) {
+            let truth = self.tokens[*constant].text.to_lowercase().parse::<bool>();
+            changes.extend(truth.map(|truth| (*constant, u8::from(truth).to_string())));
+        }
+        for (first, last) in self.compared_date_parts() {
+            changes.extend([(first, format!("CAST({}", self.tokens[first].text)), (last, ") AS INTEGER)".to_owned())]);
+        }
+        rewritten(self.sql, &self.tokens, |index| changes.get(&index).cloned())
     }
 
     /// Whether the statement computes with a column, or ranks by it, and looks for none of its cells that do not fit.
@@ -163,7 +180,7 @@ impl<'a> Statement<'a> {
                     ))
                 }
                 Type::Text if constant.kind == Kind::Number => {
-                    Some(format!("{name} is text, and was compared as text. For numbers, use CAST({name} AS REAL)."))
+                    Some(format!("{name} is text, and was compared as text. For numbers, use number({name})."))
                 }
                 Type::Integer | Type::Real if text.trim().parse::<f64>().is_err() => {
                     Some(format!("{name} has plain numbers such as 1234.5, which {written} is not."))
@@ -181,8 +198,16 @@ impl<'a> Statement<'a> {
         };
         if text.is_empty() {
             return Some(format!("An empty cell is NULL, and not ''. Use {name} IS NULL."));
-        } else if values().any(is_it) {
-            return None;
+        } else if values().any(&is_it) {
+            // As codes, 1.1 and 1.10 would be two.
+            let spellings = column
+                .used_codes()
+                .filter(|code| is_it(column.shown_value(*code)))
+                .map(|code| column.entries.get(code).1);
+            let other = spellings
+                .filter(|_| column.kind == Type::Real && constant.kind == Kind::Text && !operator.is(&["LIKE"]))
+                .find(|own| own != text);
+            return other.map(|other| format!("{name} has numbers, so {written} also matches {}.", quoted(other)));
         }
         let near = nearest(text.trim_matches('%'), values().map(|value| value.to_string()), NEAREST);
         let near: Vec<_> = near
@@ -196,6 +221,11 @@ impl<'a> Statement<'a> {
     pub fn hints(&self) -> Vec<String> {
         let mut hints: Vec<_> =
             self.comparisons().iter().take(50).filter_map(|comparison| self.hint(comparison)).collect();
+        for [open, number] in self.tokens.array_windows().filter(|[_, token]| token.kind == Kind::Number) {
+            if open.is(&["(", "SELECT"]) && number.text.len() > 1 && !self.columns_called(&number.text).is_empty() {
+                hints.push(format!("{0} was taken as a number. For the column, write \"{0}\".", number.text));
+            }
+        }
         hints.dedup();
         hints
     }

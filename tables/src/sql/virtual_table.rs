@@ -28,19 +28,21 @@ pub(crate) struct View {
 }
 
 impl View {
-    /// The columns, as `CREATE TABLE` lists them.
-    pub fn columns(&self) -> String {
-        let declared = |column: &Column| {
-            let kind = match column.kind {
-                Type::Empty => "",
-                Type::Integer => "INTEGER",
-                Type::Real => "REAL",
-                Type::Bool => "BOOLEAN",
-                Type::Date | Type::Text => "TEXT",
-            };
-            format!("{} {kind} COLLATE NOCASE", in_quotes(&column.name))
+    /// A column, as `CREATE TABLE` lists it.
+    pub fn declaration(&self, index: usize) -> String {
+        let column = &self.table.columns[index];
+        let kind = match column.kind {
+            Type::Empty => "",
+            Type::Integer => "INTEGER",
+            Type::Real => "REAL",
+            Type::Bool => "BOOLEAN",
+            Type::Date | Type::Text => "TEXT",
         };
-        self.table.columns.iter().map(declared).collect::<Vec<_>>().join(", ")
+        format!("{} {kind} COLLATE NOCASE", in_quotes(&column.name))
+    }
+
+    pub fn columns(&self) -> String {
+        (0..self.table.columns.len()).map(|index| self.declaration(index)).collect::<Vec<_>>().join(", ")
     }
 
     pub fn value(&self, row: usize, column: usize) -> ValueRef<'_> {

@@ -164,3 +164,45 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn partial_results_give_what_the_rows_do() {
+    let row = |n: u32| {
+        let amount = if n.is_multiple_of(7) { String::new() } else { format!("{}.{:02}", n % 53, n * 31 % 100) };
+        format!("{},2026-{:02}-14,{},{amount}\n", ["Pen", "pen", "ink", ""][n as usize % 4], n % 12 + 1, n % 5)
+    };
+    let text = format!("item,day,units,amount\n{}", (0..4000).map(row).collect::<String>());
+    for sql in [
+        "SELECT lower(item), sum(amount), avg(amount), count(*), count(amount), min(amount), max(units) FROM t GROUP BY item",
+        "SELECT month(day) AS m, total(amount) AS amount FROM t WHERE item = 'pen' GROUP BY m HAVING count(1) > 5 ORDER BY amount DESC",
+        "SELECT count(*), sum(units), max(amount) FROM t WHERE item = 'none'",
+        "SELECT units, sum(units) / count(*) FROM t GROUP BY 1",
+    ] {
+        // With another name for the table, SQLite is given each row.
+        let [(quick, outcome), (slow, wanted)] = [sql.to_owned(), sql.replace("FROM t", "FROM t u")]
+            .map(|sql| try_query(&[("a.csv", &text)], &sql).unwrap());
+        assert_eq!((quick, outcome.to_string(), outcome.notes), (slow, wanted.to_string(), wanted.notes), "{sql}");
+    }
+}
+
+#[test]
+fn arithmetic_on_text_or_dates_is_refused_with_the_way_to_do_it() {
+    let text = "time,rate,due,paid\n1:30,100,2026-01-05,2026-02-20\n2:45,100,2026-01-06,2026-01-07\n";
+    for (sql, advice) in [
+        ("SELECT sum(time * rate) FROM t", "hours(time)"),
+        ("SELECT sum(CAST(t.time AS REAL)) FROM t", "number(time)"),
+        ("SELECT max(paid) - min(due) FROM t", "julianday"),
+        ("SELECT * FROM t WHERE CAST(due AS DATE) > '2026-01-05'", "no cast"),
+    ] {
+        assert!(try_query(&[("a.csv", text)], sql).unwrap_err().to_string().contains(advice), "{sql}");
+    }
+    assert_eq!(rows(text, "SELECT sum(hours(time) * rate), max(julianday(paid) - julianday(due)) FROM t"), "425,46");
+}
+
+#[test]
+fn a_part_of_a_date_equals_a_number_and_its_text() {
+    let text = "day,n\n2026-01-05,1\n2026-02-05,2\n";
+    for test in ["month(day) = '01'", "strftime('%m', day) = 1", "strftime('%m', day) IN ('01')", "month(day) < '2'"] {
+        assert_eq!(rows(text, &format!("SELECT n FROM t WHERE {test}")), "1", "{test}");
+    }
+}

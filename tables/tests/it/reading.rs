@@ -14,6 +14,7 @@ fn each_saved_form_reads_as_the_clean_one() {
         "day,item,amount\n2026-03-01,pen,1234.56\n2026-03-14,ink,-40\n2026-03-31,pad,5\n,,1199.56\nPrinted on Monday\n",
         "day,item,amount\n2026-03-01,pen,1234.56\n2026-03-14,ink,-40\nSubtotal,,1194.56\nday,item,amount\n2026-03-31,pad,5\nTotal,,1199.56\n",
         "# exported, by hand, today\n,day,item,amount\n,2026-03-01,pen,1234.56\n,2026-03-14,ink,-40\n,2026-03-31,pad,5\n",
+        "day,item,amount\n,,EUR\n2026-03-01,pen,１２３４．５６\n2026-03-14,ink,-40\n２０２６-03-31,pad,5\n",
         "sep=|\rday|item|amount\r2026/03/01|pen|1234.56\r2026/03/14|ink|−40\r2026/03/31|pad|5\r",
     ] {
         assert_eq!(rows(text, SUMMARY), "3,1199.56,2026-03-31,ink", "{text}");
@@ -27,6 +28,7 @@ fn json_arrays_lines_and_wrapped_arrays_are_tables() {
     for (file, text) in [
         ("a.json", format!("[{}]", items.join(","))),
         ("a.jsonl", items.join("\n")),
+        ("a.json", format!("// é\n[{}, /* end */ ]", items.join(","))),
         ("a.json", format!(r#"{{"page": 1, "data": {{"items": [{}]}}}}"#, items.join(","))),
     ] {
         assert_eq!(
@@ -115,4 +117,18 @@ fn files_with_the_same_columns_are_one_table_and_settle_each_others_dates() {
 fn files_of_one_name_are_told_apart_by_their_folders() {
     let files = [("2025/my costs.csv", "a\n1\n"), ("old/my costs.csv", "b\n2\n"), ("order.csv", "c\n3\n")];
     assert_eq!(try_query(&files, "SELECT * FROM t_2025_my_costs, old_my_costs, \"order\"").unwrap().0, "1,2,3");
+}
+
+#[test]
+fn subtotals_with_no_label_are_left_out_and_a_doubtful_row_is_named() {
+    assert_eq!(rows("who,item,n\nA,a,10\nA,b,20\n,,30\nB,c,5\nB,d,7\n,,12\n,,42\n", "SELECT sum(n) FROM t"), "42");
+    for last in ["Total costs,65", "Net,60", "\nBalance,950"] {
+        let notes = notes(&format!("item,n\na,10\nb,21\nc,29\n{last}\n"), "SELECT sum(n) FROM t");
+        assert!(notes.contains("may be a total"), "{last}: {notes}");
+    }
+}
+
+#[test]
+fn dates_that_may_begin_with_their_year_are_named() {
+    assert!(notes("day\n26/01/05\n26/01/15\n26/02/20\n", "SELECT day FROM t").contains("may have it first"));
 }

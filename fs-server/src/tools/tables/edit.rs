@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use documents::workbook::{Address, Input, SheetEdit};
+use documents::workbook::{Address, Input, Sheet, SheetEdit};
 use plumbing::text::clip;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -56,15 +56,22 @@ fn spliced(old: &[u8], charset: Charset, text: &str, splices: Vec<Splice>) -> Re
 }
 
 fn edit_sheet(call: &Call, place: &Place, old: &[u8], edit: SheetEdit, revision: &mut Revision) -> Result<()> {
-    let uncomputed;
-    (revision.bytes, uncomputed) = documents::edit_workbook(old, edit, &|| call.task.check().is_ok())
+    let formulas;
+    (revision.bytes, formulas) = documents::edit_workbook(old, edit, &|| call.task.check().is_ok())
         .map_err(|error| content::failure(&place.path, &error).reworded(|why| format!("{why} Nothing was changed.")))?;
-    let (count, named) = (uncomputed.len(), uncomputed[..uncomputed.len().min(NAMED_FORMULAS)].join(", "));
-    revision.notes.extend(
-        (count > 0)
-            .then(|| format!("{count} formulas have no result until a spreadsheet program opens the file: {named}")),
-    );
+    for (cells, what) in [
+        (formulas.uncomputed, "have no result until a spreadsheet program opens the file"),
+        (formulas.replaced, "are replaced by plain values"),
+    ] {
+        let named = cells[..cells.len().min(NAMED_FORMULAS)].join(", ");
+        revision.notes.extend((!cells.is_empty()).then(|| format!("{} formulas {what}: {named}", cells.len())));
+    }
     Ok(())
+}
+
+fn sheets_of(call: &Call, place: &Place, bytes: &[u8]) -> Result<Vec<Sheet>> {
+    documents::read_workbook(bytes, &|| call.task.check().is_ok())
+        .map_err(|error| content::failure(&place.path, &error))
 }
 
 fn not_editable(place: &Place) -> Error {
@@ -84,13 +91,6 @@ fn by_sql(call: &Call, place: &Place, old: &[u8], sql: &str, sheet: Option<&str>
     }
     let edit = catalog.edit(sql, load::keep_going(call)).map_err(failed)?;
     let mut revision = Revision { summary: edit.summary(), notes: edit.notes.clone(), ..Revision::default() };
-    let mut room = call.budget();
-    revision.diff = edit
-        .diff()
-        .take_while(|lines| {
-            std::mem::replace(&mut room, 0).checked_sub(lines.len()).inspect(|left| room = *left).is_some()
-        })
-        .collect();
     revision.notes.extend(edit.has_totals().then(|| "A total that is no formula stays as it was.".to_owned()));
     match form {
         Form::Delimited(charset, text) => {
@@ -99,13 +99,22 @@ fn by_sql(call: &Call, place: &Place, old: &[u8], sql: &str, sheet: Option<&str>
         Form::Workbook => edit_sheet(call, place, old, edit.for_sheet(), &mut revision)?,
         Form::Other => return Err(not_editable(place)),
     }
+    let sheets = if edit.sheet().is_some() { sheets_of(call, place, &revision.bytes)? } else { Vec::new() };
+    let results: BTreeMap<_, _> =
+        sheets.iter().filter(|own| Some(own.name.as_str()) == edit.sheet()).flat_map(Sheet::results).collect();
+    let mut used = 0;
+    let fits = |lines: &String| {
+        used += lines.len();
+        used <= call.budget()
+    };
+    revision.diff = edit.diff(&|at| results.get(&at).map(|text| (*text).to_owned())).take_while(fits).collect();
     Ok(revision)
 }
 
-fn inputs(cells: &Map<String, Value>) -> Result<Vec<(Address, Input)>> {
+fn inputs(cells: &Map<String, Value>, is_a_workbook: bool) -> Result<Vec<(Address, Input)>> {
     let mut inputs = BTreeMap::new();
     for (name, value) in cells {
-        let Some((at, input)) = Address::parse(name).zip(tables::cell_input(value)) else {
+        let Some((at, input)) = Address::parse(name).zip(tables::cell_input(value, is_a_workbook)) else {
             refuse!(
                 "cells takes an address such as B7 with a number, a text or a formula, which {:?} is not.",
                 clip(name, 40)
@@ -125,11 +134,7 @@ fn in_workbook(
     cells: Vec<(Address, Input)>,
     sheet: Option<&str>,
 ) -> Result<Revision> {
-    let read = |bytes: &[u8]| {
-        documents::read_workbook(bytes, &|| call.task.check().is_ok())
-            .map_err(|error| content::failure(&place.path, &error))
-    };
-    let before = read(old)?;
+    let before = sheets_of(call, place, old)?;
     let mut meant = before
         .iter()
         .filter(|own| sheet.map_or(!own.is_hidden, |name| own.name.to_lowercase() == name.trim().to_lowercase()));
@@ -151,7 +156,7 @@ fn in_workbook(
         SheetEdit { sheet: sheet.name.clone(), cells, ..SheetEdit::default() },
         &mut revision,
     )?;
-    for (before, after) in before.iter().zip(read(&revision.bytes)?) {
+    for (before, after) in before.iter().zip(sheets_of(call, place, &revision.bytes)?) {
         let mut values = BTreeMap::<_, [&str; 2]>::new();
         for (side, own) in [before, &after].into_iter().enumerate() {
             own.cells().for_each(|(at, _, text)| values.entry(at).or_default()[side] = text);
@@ -177,7 +182,7 @@ fn by_address(
     cells: &Map<String, Value>,
     sheet: Option<&str>,
 ) -> Result<Revision> {
-    let cells = inputs(cells)?;
+    let cells = inputs(cells, documents::Kind::of(old).is_some())?;
     let summary = format!("{} cells set.", cells.len());
     if documents::Kind::of(old).is_some() {
         return Ok(Revision { summary, ..in_workbook(call, place, old, cells, sheet)? });
