@@ -1,4 +1,5 @@
-//! Extracted text on disk, by the hash of the document's content. Any file of it can be deleted at any time.
+//! Extracted text on disk, by the hash of the document's content. A file is a checksum and then JSON.
+//! Any of them can be deleted at any time.
 
 use std::fs;
 use std::io::Write;
@@ -12,7 +13,7 @@ use crate::error::Result;
 const MAX_BYTES: u64 = 512 << 20;
 const MAX_AGE: Duration = Duration::from_secs(30 * 86_400);
 /// Change it whenever a document's text would come out differently.
-const KEY_CONTEXT: &str = "fs-server document text 1";
+const KEY_CONTEXT: &str = "fs-server document text 2";
 
 pub(crate) struct Cache {
     folder: PathBuf,
@@ -31,7 +32,9 @@ impl Cache {
     }
 
     pub fn load(path: &Path) -> Option<Result<Text>> {
-        serde_json::from_slice(&fs::read(path).ok()?).ok()
+        let stored = fs::read(path).ok()?;
+        let (checksum, json) = stored.split_first_chunk()?;
+        serde_json::from_slice(json).ok().filter(|_| blake3::hash(json) == *checksum)
     }
 
     pub fn store(&self, path: &Path, outcome: &Result<Text>) -> std::io::Result<()> {
@@ -42,9 +45,10 @@ impl Cache {
         let json = serde_json::to_vec(outcome)?;
         // A temporary file is its owner's alone.
         let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+        file.write_all(blake3::hash(&json).as_bytes())?;
         file.write_all(&json)?;
         file.persist(path)?;
-        let spend = |left: u64| left.checked_sub(json.len() as u64);
+        let spend = |left: u64| left.checked_sub((blake3::OUT_LEN + json.len()) as u64);
         if self.allowance.fetch_update(Ordering::Relaxed, Ordering::Relaxed, spend).is_err() {
             self.allowance.store(self.max_bytes / 16, Ordering::Relaxed);
             self.prune()?;

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, MAX_FILE_BYTES, MAX_MEMORY_BYTES, MAX_SECONDS, Result};
 use crate::workbook::{self, Formulas, Sheet, SheetEdit};
-use crate::{Edit, Extent, Text, extract, word};
+use crate::{Extent, Rendered, Text, extract, pdf, word};
 
 const VARIABLE: &str = "FS_SERVER_DOCUMENT_CHILD";
 /// Nothing is sent until the child has said this. If the library is a plug-in, the program may be an interpreter.
@@ -30,7 +30,12 @@ pub type KeepWaiting<'a> = &'a dyn Fn() -> bool;
 #[derive(Serialize, Deserialize)]
 enum Job {
     Read,
-    EditWord(Vec<Edit>),
+    ReadStretches,
+    ReviseWord(String),
+    AppendToWord(String),
+    Render { page: usize, side: u16 },
+    PackAttachments,
+    ReadMaker,
     Measure,
     ReadWorkbook,
     EditWorkbook(SheetEdit),
@@ -41,9 +46,34 @@ pub fn read(bytes: &[u8], keep_waiting: KeepWaiting) -> Result<Text> {
     Ok(run(&Job::Read, bytes, keep_waiting)?.0)
 }
 
-/// A DOCX file after these edits.
-pub fn edit_word(bytes: &[u8], edits: Vec<Edit>, keep_waiting: KeepWaiting) -> Result<Vec<u8>> {
-    Ok(run::<()>(&Job::EditWord(edits), bytes, keep_waiting)?.1)
+/// The text of a DOCX in stretches. The first and every second one are its own words, and the others are what a read adds.
+pub fn word_stretches(bytes: &[u8], keep_waiting: KeepWaiting) -> Result<Vec<String>> {
+    Ok(run(&Job::ReadStretches, bytes, keep_waiting)?.0)
+}
+
+/// A DOCX, changed so that it reads as `text`. The result has been read back.
+pub fn revise_word(bytes: &[u8], text: String, keep_waiting: KeepWaiting) -> Result<Vec<u8>> {
+    Ok(run::<()>(&Job::ReviseWord(text), bytes, keep_waiting)?.1)
+}
+
+/// A DOCX with this at its end. The result has been read back.
+pub fn append_to_word(bytes: &[u8], markdown: String, keep_waiting: KeepWaiting) -> Result<Vec<u8>> {
+    Ok(run::<()>(&Job::AppendToWord(markdown), bytes, keep_waiting)?.1)
+}
+
+/// A PDF's page, from 1, as rows of red, green and blue bytes. Its longer side has `side` pixels.
+pub fn render_page(bytes: &[u8], page: usize, side: u16, keep_waiting: KeepWaiting) -> Result<(Rendered, Vec<u8>)> {
+    run(&Job::Render { page, side }, bytes, keep_waiting)
+}
+
+/// The attachments of saved mail, as a zip file.
+pub fn attachments(bytes: &[u8], keep_waiting: KeepWaiting) -> Result<Vec<u8>> {
+    Ok(run::<()>(&Job::PackAttachments, bytes, keep_waiting)?.1)
+}
+
+/// Whether this library made the file, and no other program has saved it since.
+pub fn is_made_here(bytes: &[u8], keep_waiting: KeepWaiting) -> Result<bool> {
+    Ok(run::<Option<String>>(&Job::ReadMaker, bytes, keep_waiting)?.0.is_some_and(|maker| maker == crate::MAKER))
 }
 
 /// A document's length, if it has one.
@@ -138,6 +168,15 @@ fn failure(status: ExitStatus) -> Error {
     }
 }
 
+fn reply<T: Serialize>(outcome: Result<(T, Vec<u8>)>) -> serde_json::Result<(String, Vec<u8>)> {
+    let (outcome, file) = outcome.map_or_else(|error| (Err(error), Vec::new()), |(value, file)| (Ok(value), file));
+    Ok((serde_json::to_string(&(outcome, file.len()))?, file))
+}
+
+fn value<T: Serialize>(outcome: Result<T>) -> serde_json::Result<(String, Vec<u8>)> {
+    reply(outcome.map(|value| (value, Vec::new())))
+}
+
 fn work() -> std::io::Result<()> {
     let mut output = std::io::stdout().lock();
     output.write_all(GREETING.as_bytes())?;
@@ -147,23 +186,18 @@ fn work() -> std::io::Result<()> {
     let mut bytes = Vec::new();
     input.read_line(&mut line)?;
     input.read_to_end(&mut bytes)?;
-    let mut file = Vec::new();
-    let line = match serde_json::from_str(&line)? {
-        Job::Read => serde_json::to_string(&(extract::text(&bytes), 0))?,
-        Job::Measure => serde_json::to_string(&(crate::extent::of(&bytes), 0))?,
-        Job::ReadWorkbook => serde_json::to_string(&(workbook::sheets(&bytes), 0))?,
-        Job::EditWorkbook(edit) => {
-            let outcome = workbook::edited(&bytes, &edit).map(|(edited, formulas)| {
-                file = edited;
-                formulas
-            });
-            serde_json::to_string(&(outcome, file.len()))?
-        }
-        Job::EditWord(edits) => {
-            let outcome = word::edit::edited(&bytes, &edits).map(|edited| file = edited);
-            serde_json::to_string(&(outcome, file.len()))?
-        }
-    };
+    let (line, file) = match serde_json::from_str(&line)? {
+        Job::Read => value(extract::text(&bytes)),
+        Job::Measure => value(crate::extent::of(&bytes)),
+        Job::ReadMaker => value(Ok(crate::extent::maker(&bytes))),
+        Job::ReadStretches => value(word::stretches(&bytes, extract::PARTS)),
+        Job::ReadWorkbook => value(workbook::sheets(&bytes)),
+        Job::EditWorkbook(edit) => reply(workbook::edited(&bytes, &edit).map(|(file, formulas)| (formulas, file))),
+        Job::ReviseWord(text) => reply(word::revised(&bytes, &text, extract::PARTS).map(|file| ((), file))),
+        Job::AppendToWord(markdown) => reply(word::appended(&bytes, &markdown, extract::PARTS).map(|file| ((), file))),
+        Job::Render { page, side } => reply(pdf::render(&bytes, page, side)),
+        Job::PackAttachments => reply(extract::mail::attachments(&bytes).map(|file| ((), file))),
+    }?;
     output.write_all((line + "\n").as_bytes())?;
     output.write_all(&file)?;
     output.flush()

@@ -17,7 +17,9 @@ pub enum Error {
     NotADocument,
     #[error("is locked with a password")]
     Locked,
-    #[error("has no text: its pages are scans or pictures, which need OCR")]
+    #[error(
+        "has no text: its pages are scans or pictures, which need OCR. To see a page, call read_media_file with its number as page"
+    )]
     Scan,
     #[error("is cut off: its end is missing")]
     Cut,
@@ -35,23 +37,11 @@ pub enum Error {
     System(String),
     #[error("was not waited for")]
     GivenUp,
-    #[error("is a document that cannot be edited; only DOCX and notebooks can")]
+    #[error("is a document that cannot be edited; only DOCX and notebooks can, and XLSX with edit_table")]
     NotEditable,
-    /// The edit's number, from 1.
-    #[error("does not have the oldText of edit {0}")]
-    NoMatch(usize),
-    #[error("has the oldText of edit {0} in {1} places. Add the words around it, or set replaceAll")]
-    Ambiguous(usize, usize),
-    #[error("cannot take edit {0}, which would join paragraphs or cells. Edit each by itself")]
-    JoinsParagraphs(usize),
-    #[error(
-        "cannot take edit {0}, which changes a table's cells, a list or a heading's level. Only words can be changed"
-    )]
-    ChangesStructure(usize),
-    #[error("cannot take edit {0}, which is inside a field that Word fills in, such as a date or a page number")]
-    InField(usize),
-    #[error("cannot hold the control character in edit {0}")]
-    ControlCharacter(usize),
+    /// How many it has.
+    #[error("has no such page: its pages are 1 to {0}")]
+    NoPage(usize),
     #[error("can be edited only in its cells' sources, and not in their marks or outputs")]
     OutsideSources,
     #[error("is no workbook that can be read")]

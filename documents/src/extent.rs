@@ -1,9 +1,9 @@
-//! How many pages, slides or sheets a document has. This runs only in the child.
+//! How many pages, slides or sheets a document has, and which program made it. This runs only in the child.
 
 use serde::{Deserialize, Serialize};
 
 use crate::Kind;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::package::Package;
 use crate::xml::Xml;
 
@@ -47,11 +47,17 @@ fn of_package(package: &mut Package) -> Option<Extent> {
 
 pub(crate) fn of(bytes: &[u8]) -> Result<Option<Extent>> {
     Ok(match Kind::of(bytes) {
-        Some(Kind::Pdf) => match lopdf::Document::load_mem(bytes).map_err(Error::damaged)? {
-            document if document.is_encrypted() => return Err(Error::Locked),
-            document => Some(Extent::Pages(document.get_pages().len())),
-        },
+        Some(Kind::Pdf) => Some(Extent::Pages(crate::pdf::page_count(bytes)?)),
         Some(Kind::Package) => of_package(&mut Package::open(bytes)?),
         _ => None,
     })
+}
+
+pub(crate) fn maker(bytes: &[u8]) -> Option<String> {
+    match Kind::of(bytes)? {
+        // A program that signs a PDF or adds notes to it writes a second end.
+        Kind::Pdf if memchr::memmem::find_iter(bytes, b"%%EOF").count() == 1 => crate::pdf::producer(bytes),
+        Kind::Package => crate::draft::Draft::new(Package::open(bytes).ok()?).maker(),
+        _ => None,
+    }
 }

@@ -40,6 +40,8 @@ pub enum Kind {
     Rtf,
     /// Jupyter's.
     Notebook,
+    /// One saved message, or a mailbox of them.
+    Mail,
 }
 
 /// The version is all that is on its line, but for a comment.
@@ -65,7 +67,37 @@ fn is_late_pdf(start: &[u8]) -> bool {
         && std::str::from_utf8(start).is_err_and(|error| error.error_len().is_some())
 }
 
+/// Whether `start` has a message's headers, with one that only a mail program writes. A draft that is typed has none.
+fn is_mail(start: &[u8]) -> bool {
+    let mut lines = start.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii_end).peekable();
+    // git dates each of its patches so.
+    if lines
+        .next_if(|first| first.starts_with(b"From "))
+        .is_some_and(|first| first.ends_with(b"Mon Sep 17 00:00:00 2001"))
+    {
+        return false;
+    }
+    fn name(line: &[u8]) -> Option<&[u8]> {
+        Some(&line[..memchr::memchr(b':', line)?])
+            .filter(|name| !name.is_empty() && name.iter().all(u8::is_ascii_graphic))
+    }
+    let is_folded = |line: &[u8]| line.starts_with(b" ") || line.starts_with(b"\t");
+    if lines.peek().copied().and_then(name).is_none() {
+        return false;
+    }
+    let names: Vec<_> =
+        lines.take_while(|line| !line.is_empty()).filter(|line| !is_folded(line)).map_while(name).collect();
+    let has = |any: &[&str]| names.iter().any(|name| any.iter().any(|own| own.as_bytes().eq_ignore_ascii_case(name)));
+    has(&["received"]) && has(&["return-path", "delivered-to"])
+        || has(&["from", "subject"]) && has(&["mime-version", "message-id", "received", "content-type"])
+}
+
 impl Kind {
+    /// Whether its file is text too, which can be read and changed as such.
+    pub fn is_text(self) -> bool {
+        matches!(self, Self::Notebook | Self::Mail)
+    }
+
     /// Whether `start` begins with a PDF's header. Some PDFs are all ASCII.
     pub fn is_pdf(start: &[u8]) -> bool {
         is_pdf_header(start)
@@ -83,6 +115,8 @@ impl Kind {
             Some(Self::Compound)
         } else if start.starts_with(b"PK\x03\x04") {
             memmem::find_iter(start, b"PK\x03\x04").any(|at| is_part(&start[at..])).then_some(Self::Package)
+        } else if is_mail(text) {
+            Some(Self::Mail)
         } else if is_late_pdf(start) {
             Some(Self::Pdf)
         } else {

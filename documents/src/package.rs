@@ -1,18 +1,19 @@
 //! The parts of a zip package.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::io::{Cursor, Read, Write};
 
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
-use crate::error::{Error, MAX_UNPACKED_BYTES, Result};
+use crate::error::{Error, MAX_UNPACKED_BYTES, Result, cannot};
 
 /// The directory at the end of a zip file, and a comment after it, lie within this.
 const END_BYTES: usize = 66_000;
+const EMPTY_ZIP: [u8; 22] = *b"PK\x05\x06\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0";
 
 /// The new text of some parts, by their names. One with none is removed.
-pub(crate) type Changes = HashMap<String, Option<String>>;
+pub(crate) type Changes = BTreeMap<String, Option<String>>;
 
 pub(crate) struct Package<'a>(ZipArchive<Cursor<&'a [u8]>>);
 
@@ -27,15 +28,15 @@ impl<'a> Package<'a> {
         Ok(Self(archive))
     }
 
-    /// The parts whose names are `stem`, any digits and `ending`, in order.
-    pub fn numbered(&self, stem: &str, ending: &str) -> Vec<String> {
-        let number = |name: &'_ str| {
-            let digits = name.strip_prefix(stem)?.strip_suffix(ending)?;
-            format!("0{digits}").parse::<u32>().ok()
-        };
-        let mut names: Vec<_> = self.0.file_names().filter_map(|name| Some((number(name)?, name.to_owned()))).collect();
-        names.sort();
-        names.into_iter().map(|(_, name)| name).collect()
+    pub fn empty() -> Result<Self> {
+        Self::open(&EMPTY_ZIP)
+    }
+
+    /// The name under which it has the part that a link calls `name`.
+    pub fn spelling(&self, name: String) -> String {
+        let decoded = percent_encoding::percent_decode_str(&name).decode_utf8_lossy();
+        let other = || self.names().find(|own| own.eq_ignore_ascii_case(&decoded)).map(str::to_owned);
+        (!self.has(&name)).then(other).flatten().unwrap_or(name)
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -46,26 +47,41 @@ impl<'a> Package<'a> {
         self.0.index_for_name(name).is_some()
     }
 
-    pub fn text(&mut self, name: &str) -> Result<String> {
-        let mut text = String::new();
-        let part = self.0.by_name(name).map_err(Error::damaged)?;
-        part.take(MAX_UNPACKED_BYTES).read_to_string(&mut text).map_err(Error::damaged)?;
-        Ok(text)
+    pub fn bytes(&mut self, name: &str) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        let part = self.0.by_name(name).map_err(|_| Error::damaged(format!("its part {name} is missing")))?;
+        part.take(MAX_UNPACKED_BYTES).read_to_end(&mut bytes).map_err(Error::damaged)?;
+        Ok(bytes)
     }
 
-    /// The package with these parts replaced. Every other part is copied as it is packed.
+    /// A part in UTF-8 keeps any byte order mark.
+    pub fn text(&mut self, name: &str) -> Result<String> {
+        String::from_utf8(self.bytes(name)?).or_else(|error| match encoding_rs::UTF_8.decode(error.as_bytes()) {
+            (text, _, false) => Ok(text.into_owned()),
+            _ => Err(Error::damaged(format!("its part {name} is not Unicode"))),
+        })
+    }
+
+    /// The package with these parts replaced or added. Every other part is copied as it is packed.
     pub fn with(&mut self, changed: &Changes) -> Result<Vec<u8>> {
         let mut writer = ZipWriter::new(Cursor::new(Vec::new()));
+        let write = |writer: &mut ZipWriter<_>, name: &str, text: &str| {
+            if text.get(..100).unwrap_or(text).to_lowercase().contains("encoding=\"utf-16") {
+                cannot!("its part {name} is in UTF-16. Save it again in Office first");
+            }
+            writer.start_file(name, SimpleFileOptions::default()).map_err(Error::damaged)?;
+            Ok(writer.write_all(text.as_bytes())?)
+        };
         for index in 0..self.0.len() {
             let part = self.0.by_index_raw(index).map_err(Error::damaged)?;
             match changed.get(part.name()) {
                 Some(None) => {}
-                Some(Some(text)) => {
-                    writer.start_file(part.name(), SimpleFileOptions::default()).map_err(Error::damaged)?;
-                    writer.write_all(text.as_bytes())?;
-                }
+                Some(Some(text)) => write(&mut writer, part.name(), text)?,
                 None => writer.raw_copy_file(part).map_err(Error::damaged)?,
             }
+        }
+        for (name, text) in changed.iter().filter(|(name, _)| !self.has(name)) {
+            text.iter().try_for_each(|text| write(&mut writer, name, text))?;
         }
         Ok(writer.finish().map_err(Error::damaged)?.into_inner())
     }

@@ -1,6 +1,12 @@
 //! A document's text, with the places that divide it.
 
 use serde::{Deserialize, Serialize};
+use unicode_bidi::{BidiClass, bidi_class};
+
+/// A cell shows these where it is merged with its neighbour.
+pub(crate) const MERGED_ABOVE: &str = "↑";
+pub(crate) const MERGED_LEFT: &str = "←";
+const SCHEMES: [&str; 5] = ["", "http://", "https://", "mailto:", "tel:"];
 
 /// A document as Markdown.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -20,6 +26,12 @@ impl Text {
         Some(&self.places[after.checked_sub(1)?].1)
     }
 
+    /// Each place's name, and the bytes that it has with its mark.
+    pub fn places(&self) -> impl Iterator<Item = (&str, std::ops::Range<usize>)> {
+        let ends = self.places.iter().skip(1).map(|(start, _)| *start).chain([self.markdown.len()]);
+        self.places.iter().zip(ends).map(|((start, name), end)| (name.as_str(), *start..end))
+    }
+
     pub(crate) fn begin(&mut self, place: String) {
         let place = place.replace(char::is_control, " ");
         self.add(&format!("[{place}]"));
@@ -34,6 +46,29 @@ impl Text {
             self.markdown.extend([gap, &block.replace('\0', ""), "\n"]);
         }
     }
+}
+
+pub(crate) fn check_box(is_ticked: bool) -> &'static str {
+    if is_ticked { "☒" } else { "☐" }
+}
+
+/// Whether a link's words say where it leads.
+pub(crate) fn is_own_address(words: &str, address: &str) -> bool {
+    let words = words.trim().trim_end_matches('/');
+    !words.is_empty()
+        && address.trim_end_matches('/').strip_suffix(words).is_some_and(|scheme| SCHEMES.contains(&scheme))
+}
+
+pub(crate) fn is_right_to_left(letter: char) -> bool {
+    letter >= '\u{590}' && matches!(bidi_class(letter), BidiClass::R | BidiClass::AL)
+}
+
+pub(crate) fn is_mostly_right_to_left(letters: impl Iterator<Item = char>) -> bool {
+    letters
+        .filter(|letter| letter.is_alphabetic())
+        .map(|letter| if is_right_to_left(letter) { 1 } else { -1 })
+        .sum::<i64>()
+        > 0
 }
 
 /// A Markdown table, whose first row is its header.

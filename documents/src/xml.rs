@@ -30,6 +30,12 @@ pub(crate) struct Element<'a> {
     index: usize,
 }
 
+impl PartialEq for Element<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.index == other.index && std::ptr::eq(self.xml, other.xml)
+    }
+}
+
 impl Xml {
     pub fn parse(text: String) -> Result<Self> {
         u32::try_from(text.len()).map_err(|_| Error::TooLarge("one of its parts has over 4 GiB".into()))?;
@@ -75,6 +81,16 @@ impl<'a> Element<'a> {
     /// It is empty, at the element's end, for one such as `<a/>`.
     pub fn content_span(self) -> Range<usize> {
         self.node().content.start as usize..self.node().content.end as usize
+    }
+
+    /// All of it, as it is written.
+    pub fn source(self) -> &'a str {
+        &self.xml.text[self.span()]
+    }
+
+    /// Itself with other content.
+    pub fn around(self, content: &str) -> String {
+        format!("<{}>{content}</{}>", self.tag(), self.full_name())
     }
 
     /// The start tag, from its name to the end of its attributes.
@@ -128,7 +144,8 @@ impl<'a> Element<'a> {
     /// The content of an element that has no children.
     pub fn text(self) -> Cow<'a, str> {
         let written = &self.xml.text[self.content_span()];
-        unescape(written).unwrap_or(written.into())
+        let plain = written.strip_prefix("<![CDATA[").and_then(|rest| rest.strip_suffix("]]>"));
+        plain.map_or_else(|| unescape(written).unwrap_or(written.into()), Into::into)
     }
 
     pub fn children(self) -> impl Iterator<Item = Self> + Clone {
@@ -142,6 +159,26 @@ impl<'a> Element<'a> {
 
     pub fn child(self, name: &str) -> Option<Self> {
         self.children().find(|child| child.name() == name)
+    }
+
+    /// The attribute `val` of a child, which is how Office writes a property.
+    pub fn value(self, child: &str) -> Option<Cow<'a, str>> {
+        self.child(child)?.attribute("val")
+    }
+
+    /// Those of this name, at any depth.
+    pub fn find(self, name: &'a str) -> impl Iterator<Item = Self> {
+        self.all().filter(move |element| element.name() == name)
+    }
+
+    /// The text of its elements `t`, with a space after each paragraph.
+    pub fn words(self) -> String {
+        let texts = self.all().filter_map(|element| match element.name() {
+            "t" => Some(element.text()),
+            "p" | "br" => Some(" ".into()),
+            _ => None,
+        });
+        texts.collect::<String>().split_whitespace().collect::<Vec<_>>().join(" ")
     }
 
     /// Itself, and all below it.

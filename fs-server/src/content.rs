@@ -33,8 +33,6 @@ pub(crate) fn failure(path: &Path, error: &documents::Error) -> Error {
     let message = format!("{} {error}.", path.display());
     match error {
         documents::Error::GivenUp => Error::Cancelled,
-        documents::Error::NoMatch(_) => Error::NoMatch(message),
-        documents::Error::Ambiguous(..) => Error::Ambiguous(message),
         _ => Error::Document(message),
     }
 }

@@ -3,7 +3,8 @@
 use std::io::Cursor;
 
 use image::codecs::jpeg::JpegEncoder;
-use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, ImageResult, Limits, Rgb, RgbImage};
+use image::{DynamicImage, ImageDecoder, ImageReader, Limits, Rgb};
+pub use image::{ImageFormat, ImageResult, RgbImage};
 
 /// Enough for a photo of 200 megapixels.
 const MAX_DECODED_BYTES: u64 = 1 << 30;

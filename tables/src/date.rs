@@ -158,6 +158,23 @@ pub(crate) fn is_iso(text: &str) -> bool {
     Day::parse(text).is_some_and(|day| day.tail == 0 && day.iso(text, Order::DayFirst) == text)
 }
 
+/// `day` in ISO, and the number format under which a sheet shows it as `text` does. `None` if a sheet cannot hold it.
+pub(crate) fn with_format_code(day: Day, text: &str, order: Option<Order>) -> Option<(String, Option<String>)> {
+    #[rustfmt::skip]
+    const CODES: [(&str, &str); 16] = [
+        ("%Y", "yyyy"), ("%y", "yy"), ("%m", "mm"), ("%-m", "m"), ("%d", "dd"), ("%-d", "d"), ("%b", "mmm"), ("%B", "mmmm"),
+        ("%H", "hh"), ("%-H", "h"), ("%-I", "h"), ("%M", "mm"), ("%S", "ss"), ("%p", "AM/PM"), ("T", "\\T"), (".", "\\."),
+    ];
+    let order = order.unwrap_or(Order::DayFirst);
+    let moment = Some(day.moment(order)).filter(|moment| day.tail == 0 && chrono::Datelike::year(moment) > 1900)?;
+    let mut forms = TIME_FORMS.iter().flat_map(|time| DAY_FORMS.iter().map(move |day| format!("{day}{time}")));
+    let form = forms.find(|form| form.is_ascii() && moment.format(form).to_string() == text);
+    Some((
+        day.iso(text, order),
+        form.map(|form| CODES.iter().fold(form, |form, (ours, theirs)| form.replace(ours, theirs))),
+    ))
+}
+
 /// The date `iso`, written as most of `samples` are, which are dates of its column.
 pub(crate) fn like(iso: &str, samples: &[&str], order: Order) -> String {
     let moment = |text: &str| Day::parse(text).map(|day| day.moment(order));

@@ -18,6 +18,7 @@ mod read;
 mod sql;
 mod table;
 mod totals;
+mod typed;
 mod value;
 
 pub use catalog::{Catalog, Source};
@@ -27,4 +28,5 @@ pub use output::{Excerpt, Format, Sink, Writer};
 pub use read::{DATABASE_SIGNATURE, from_database, from_sheets, from_text};
 pub use sql::{KeepGoing, Outcome};
 pub use table::Table;
+pub use typed::{Typed, new_workbook};
 pub use value::Value;

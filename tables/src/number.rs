@@ -161,6 +161,32 @@ pub(crate) fn unit(text: &str) -> &str {
     spelling(text).map_or("", |spelling| spelling.unit)
 }
 
+/// The number format under which a sheet shows the number in `text` as it is written there, if one does.
+pub(crate) fn format_code(text: &str, mark: Mark) -> Option<String> {
+    let Spelling { digits, is_negative, unit, .. } = spelling(text)?;
+    let (whole, fraction) = digits.split_once(mark.signs().0).unwrap_or((digits, ""));
+    if !are_digits(fraction)
+        || digits.contains(['e', 'E'])
+        || digits.bytes().filter(u8::is_ascii_digit).count() > MAX_DIGITS
+    {
+        return digits.contains(['e', 'E']).then(|| "General".to_owned());
+    }
+    let places = if fraction.is_empty() { String::new() } else { format!(".{}", "0".repeat(fraction.len())) };
+    let number = format!("{}{places}", if are_digits(whole) { "0" } else { "#,##0" });
+    let (before, after) = text.split_once(digits)?;
+    let around = |keeps_sign: bool| {
+        let literal = |part: &str| {
+            part.chars()
+                .filter(|letter| keeps_sign || !(MINUSES.contains(letter) || "()".contains(*letter)))
+                .map(|letter| if letter == '%' { "%".to_owned() } else { format!("\\{letter}") })
+                .collect::<String>()
+        };
+        [literal(before), number.clone(), literal(after)].concat()
+    };
+    let has_a_plain_minus = unit.is_empty() && before == "-";
+    Some(if is_negative && !has_a_plain_minus { format!("{};{}", around(false), around(true)) } else { around(false) })
+}
+
 /// `number` written as `samples` are, which are numbers of its column, the nearest first. It is never rounded.
 pub(crate) fn like(number: f64, samples: &[&str], mark: Mark) -> String {
     let (decimal, _) = mark.signs();

@@ -153,7 +153,7 @@ impl Sink for Writer {
         match self.format {
             Format::Json | Format::JsonLines => {}
             Format::Markdown => self.text = markdown_header(names),
-            Format::Xlsx => self.workbook.add_row(&names.iter().cloned().map(Input::Text).collect::<Vec<_>>())?,
+            Format::Xlsx => self.workbook.add_row(&names.iter().cloned().map(Input::Text).collect::<Vec<_>>(), &[])?,
             Format::Csv | Format::Tsv => self.row(&names.iter().cloned().map(Value::Text).collect::<Vec<_>>())?,
         }
         Ok(())
@@ -161,7 +161,7 @@ impl Sink for Writer {
 
     fn row(&mut self, values: &[Value]) -> Result<()> {
         match self.format {
-            Format::Xlsx => self.workbook.add_row(&values.iter().map(input).collect::<Vec<_>>())?,
+            Format::Xlsx => self.workbook.add_row(&values.iter().map(input).collect::<Vec<_>>(), &[])?,
             Format::Json => self.text += &format!("\n  {},", self.object(values)),
             Format::JsonLines => self.text += &format!("{}\n", self.object(values)),
             Format::Markdown => self.text += &markdown_row(values.iter().map(Value::to_string)),

@@ -4,6 +4,8 @@ use std::collections::HashMap;
 
 use anydoc::model::{Block, CellSlot, Document, Inline, LinkTarget, List, Table, TableKind, checkbox_text};
 
+use crate::text::{MERGED_ABOVE, MERGED_LEFT, is_own_address};
+
 pub(super) struct Writer<'a> {
     document: &'a Document,
     note_numbers: HashMap<&'a str, usize>,
@@ -51,7 +53,7 @@ impl<'a> Writer<'a> {
             Inline::Text { text, style } if style.strike && !text.trim().is_empty() => format!("~~{text}~~"),
             Inline::Text { text, .. } => text.clone(),
             Inline::Link { content, target } => match (self.inlines(content), target) {
-                (text, LinkTarget::External(url)) if !url.trim_end_matches('/').ends_with(text.trim()) => {
+                (text, LinkTarget::External(url)) if !text.trim().is_empty() && !is_own_address(&text, url) => {
                     format!("[{text}]({url})")
                 }
                 (text, _) => text,
@@ -78,11 +80,18 @@ impl<'a> Writer<'a> {
 
     fn table(&self, table: &Table) -> String {
         let is_frame = table.kind == TableKind::Layout && table.is_single_cell();
-        let cell = |slot: &CellSlot| match slot {
+        let cell = |row: usize, slot: &CellSlot| match slot {
             CellSlot::Origin(cell) => self.blocks(&cell.blocks, "\n\n"),
-            CellSlot::Covered { .. } => String::new(),
+            CellSlot::Covered { origin_row, .. } => {
+                if *origin_row == row { MERGED_LEFT } else { MERGED_ABOVE }.to_owned()
+            }
         };
-        let mut rows: Vec<Vec<_>> = table.grid.iter().map(|row| row.iter().map(cell).collect()).collect();
+        let mut rows: Vec<Vec<_>> = table
+            .grid
+            .iter()
+            .enumerate()
+            .map(|(index, row)| row.iter().map(|slot| cell(index, slot)).collect())
+            .collect();
         rows.retain(|row| row.iter().any(|cell| !cell.is_empty()));
         if is_frame { rows.concat().concat() } else { crate::text::table(&rows) }
     }

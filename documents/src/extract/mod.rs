@@ -1,28 +1,35 @@
 //! From a document's bytes to its text. This runs only in the child.
 
+mod chart;
+mod format;
+pub(crate) mod mail;
 mod markdown;
-mod pdf;
+mod ods;
 mod sheets;
+mod skipped;
+mod slides;
+mod xls;
+mod xlsx;
 
-use std::collections::HashMap;
-
-use anydoc::model::{Block, Document, Inline, inlines_to_plain_text};
+use anydoc::model::Document;
 use anydoc::{ConvertError, Format};
 
 use crate::error::{Error, MAX_TEXT_BYTES, Result};
 use crate::package::Package;
-use crate::{Kind, Text, notebook, word};
-
-const SLIDE_LINK: &str = "http://schemas.openxmlformats.org/officeDocument/2006/relationships/slide";
+use crate::xml::Xml;
+use crate::{Kind, Text, notebook, pdf, word};
 
 pub(crate) fn text(bytes: &[u8]) -> Result<Text> {
-    let text = match Kind::of(bytes).ok_or(Error::NotADocument)? {
+    skipped::listen();
+    let mut text = match Kind::of(bytes).ok_or(Error::NotADocument)? {
         Kind::Pdf => pdf::text(bytes)?,
         Kind::Notebook => notebook::Notebook::parse(bytes)?.text(),
         Kind::Package => package(bytes)?,
         Kind::Compound => compound(bytes)?,
         Kind::Rtf => rtf(bytes)?,
+        Kind::Mail => mail::text(bytes)?,
     };
+    text.gaps.extend(skipped::gap());
     if text.markdown.len() > MAX_TEXT_BYTES {
         return Err(Error::TooLarge(format!("its text has over {} MiB", MAX_TEXT_BYTES >> 20)));
     }
@@ -38,22 +45,29 @@ fn parse(bytes: &[u8], format: Format) -> Result<Document> {
     })
 }
 
-/// The document's text. A block for which `place` gives a name stands for the start of that place.
-fn divided(document: &Document, place: impl Fn(&Block) -> Option<String>) -> Text {
-    let mut text = Text::default();
-    let writer = markdown::Writer::new(document);
-    for block in &document.blocks {
-        match place(block) {
-            Some(name) => text.begin(name),
-            None => text.add(&writer.block(block)),
-        }
+/// The text of a file that is inserted into a Word file: another document, a web page or plain text.
+fn inserted(bytes: &[u8]) -> Result<Text> {
+    let mut inserted = Text::default();
+    let plain = encoding_rs::UTF_8.decode(bytes).0;
+    let archived =
+        || mail_parser::MessageParser::default().parse(bytes).filter(|page| page.header("MIME-Version").is_some());
+    match Kind::of(bytes) {
+        Some(Kind::Package | Kind::Rtf) => return text(bytes),
+        _ if let Some(page) = archived() => inserted.add(&mail::body(&page)?),
+        _ if plain.trim_start().starts_with('<') => inserted.add(&mail::html_text(&plain)?),
+        _ => inserted.add(&plain.replace(|letter: char| letter.is_control() && letter != '\n', " ")),
     }
-    writer.notes().for_each(|note| text.add(&note));
-    text
+    Ok(inserted)
 }
 
+/// How a Word file's other parts are read.
+pub(crate) const PARTS: word::PartReaders = word::PartReaders { chart: chart::text, inserted };
+
 fn flowing(bytes: &[u8], format: Format) -> Result<Text> {
-    Ok(divided(&parse(bytes, format)?, |_| None))
+    let (document, mut text) = (parse(bytes, format)?, Text::default());
+    let writer = markdown::Writer::new(&document);
+    document.blocks.iter().map(|block| writer.block(block)).chain(writer.notes()).for_each(|block| text.add(&block));
+    Ok(text)
 }
 
 fn rtf(bytes: &[u8]) -> Result<Text> {
@@ -71,7 +85,7 @@ fn compound(bytes: &[u8]) -> Result<Text> {
         memchr::memmem::find(bytes, &name).is_some()
     };
     match Format::from_bytes(bytes) {
-        Some(Format::Excel) => workbook(bytes, Format::Excel),
+        Some(Format::Excel) => sheets::text(xls::sheets(bytes)?),
         Some(format) => flowing(bytes, format),
         None if names("EncryptedPackage") => Err(Error::Locked),
         None if !bytes.len().is_multiple_of(512) => Err(Error::Cut),
@@ -82,48 +96,16 @@ fn compound(bytes: &[u8]) -> Result<Text> {
 fn package(bytes: &[u8]) -> Result<Text> {
     let mut package = Package::open(bytes)?;
     match Format::from_bytes(bytes).ok_or(Error::NotADocument)? {
-        Format::Excel if !package.numbered("xl/workbook", ".xml").is_empty() => sheets::xlsx(bytes, &mut package),
-        format @ (Format::Excel | Format::Ods) => workbook(bytes, format),
-        Format::Pptx => slides(&mut package),
-        Format::Docx => {
-            let mut text = flowing(word::spelled_out(&mut package)?.as_deref().unwrap_or(bytes), Format::Docx)?;
-            word::add_margins(&mut package, &mut text)?;
-            Ok(text)
+        Format::Excel if package.names().any(|name| name.ends_with("workbook.bin")) => {
+            sheets::text(xls::sheets(bytes)?)
         }
+        Format::Excel => sheets::text(xlsx::sheets(bytes, package)?),
+        Format::Ods if package.text("META-INF/manifest.xml").is_ok_and(|list| list.contains("encryption-data")) => {
+            Err(Error::Locked)
+        }
+        Format::Ods => sheets::text(ods::sheets(&Xml::parse(package.text("content.xml")?)?)?),
+        Format::Pptx => slides::text(package),
+        Format::Docx => word::text(bytes, PARTS),
         format => flowing(bytes, format),
     }
-}
-
-/// anydoc heads each visible sheet with its name, unless there is only one.
-fn workbook(bytes: &[u8], format: Format) -> Result<Text> {
-    let mut document = parse(bytes, format)?;
-    let (visible, hidden) = sheets::names(bytes);
-    if let (Some(Block::Table(_)), Some(name)) = (document.blocks.first(), visible.first()) {
-        document.blocks.insert(0, Block::heading(2, vec![Inline::plain(name)]));
-    }
-    let mut text = divided(&document, |block| match block {
-        Block::Heading { content, .. } => Some(format!("Sheet {}", inlines_to_plain_text(content))),
-        _ => None,
-    });
-    if format == Format::Excel && !hidden.is_empty() {
-        text.gaps.push(format!("These hidden sheets are left out: {}.", hidden.join(", ")));
-    }
-    Ok(text)
-}
-
-/// anydoc marks the start of a slide only if a link leads to it, so each is given a link to itself.
-fn slides(package: &mut Package) -> Result<Text> {
-    let mut linked = HashMap::new();
-    for name in package.numbered("ppt/slides/_rels/slide", ".xml.rels") {
-        let slide = name.trim_start_matches("ppt/slides/_rels/").trim_end_matches(".rels");
-        let link = format!(r#"<Relationship Id="itself" Type="{SLIDE_LINK}" Target="{slide}"/></Relationships>"#);
-        let links = package.text(&name)?.replace("</Relationships>", &link);
-        linked.insert(name, Some(links));
-    }
-    Ok(divided(&parse(&package.with(&linked)?, Format::Pptx)?, |block| match block {
-        Block::Paragraph(inlines) if let [Inline::Anchor(anchor)] = &inlines[..] => {
-            anchor.strip_prefix("slide-").map(|number| format!("Slide {number}"))
-        }
-        _ => None,
-    }))
 }

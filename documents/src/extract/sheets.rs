@@ -1,159 +1,123 @@
-//! Excel's workbooks, with each value as its cell shows it.
+//! A workbook's sheets as tables, under their row numbers and column letters.
 
-use std::collections::{BTreeMap, HashSet};
-use std::io::Cursor;
+use std::collections::BTreeMap;
 
-use calamine::{DataRef, Reader, SheetType, SheetVisible, Style, Xlsx, XlsxError};
-use ssfmt::{DateSystem, FormatOptions, NumberFormat};
+use calamine::{Data, Dimensions};
 
+use super::format::Format;
 use crate::Text;
 use crate::error::{Error, Result};
-use crate::package::Package;
+use crate::text::{MERGED_ABOVE, MERGED_LEFT};
 use crate::workbook::column_letters;
 
-/// The values by row and column.
-type Cells = BTreeMap<u32, BTreeMap<u32, String>>;
+/// A merged text is repeated in each of its rows if it is no longer than this.
+const MAX_LABEL_BYTES: usize = 80;
 
-/// The visible sheets of any workbook, and the hidden ones.
-pub(super) fn names(bytes: &[u8]) -> (Vec<String>, Vec<String>) {
-    let mut visible = Vec::new();
-    let mut hidden = Vec::new();
-    if let Ok(workbook) = calamine::open_workbook_auto_from_rs(Cursor::new(bytes)) {
-        for sheet in workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet) {
-            if sheet.visible == SheetVisible::Visible { &mut visible } else { &mut hidden }.push(sheet.name.clone());
-        }
-    }
-    (visible, hidden)
+#[derive(Default)]
+pub(super) struct Sheet {
+    pub name: String,
+    pub is_hidden: bool,
+    /// What they show, by row and column.
+    cells: BTreeMap<u32, BTreeMap<u32, String>>,
+    pub merged: Vec<Dimensions>,
+    /// A line for each comment and text box.
+    pub remarks: Vec<String>,
+    pub damage: Option<Error>,
 }
 
-pub(super) fn xlsx(bytes: &[u8], package: &mut Package) -> Result<Text> {
-    let mut workbook = Xlsx::new(Cursor::new(bytes)).map_err(Error::damaged)?;
-    let mut text = Text::default();
-    for sheet in workbook.sheets_metadata().to_vec().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet) {
-        let hidden = if sheet.visible == SheetVisible::Visible { "" } else { " (hidden)" };
-        text.begin(format!("Sheet {}{hidden}", sheet.name));
-        match cells(&mut workbook, &sheet.name) {
-            Ok(cells) => text.add(&table(cells)),
-            Err(error) => text.gaps.push(format!("The sheet {} {}.", sheet.name, Error::damaged(error))),
+impl Sheet {
+    pub fn named(name: &str, is_hidden: bool) -> Self {
+        Self { name: name.to_owned(), is_hidden, ..Self::default() }
+    }
+
+    pub fn set(&mut self, (row, column): (u32, u32), shown: String) {
+        if !shown.trim().is_empty() {
+            self.cells.entry(row).or_default().insert(column, shown);
         }
     }
-    let comments = comments(package)?;
-    if !comments.is_empty() {
-        text.begin("Comments".to_owned());
-        text.add(&comments);
+
+    pub fn set_value(&mut self, at: (u32, u32), value: Data, format: &Format) {
+        let shown = match value {
+            Data::Int(number) => format.show(number as f64),
+            Data::Float(number) => format.show(number),
+            Data::DateTime(time) => format.show(time.as_f64()),
+            Data::String(text) | Data::DateTimeIso(text) | Data::DurationIso(text) => text,
+            Data::Bool(truth) => truth.to_string().to_uppercase(),
+            Data::Error(error) => error.to_string(),
+            Data::Empty => String::new(),
+        };
+        self.set(at, shown);
+    }
+
+    pub fn comment(&mut self, address: &str, words: &str) {
+        self.remarks.push(format!("Comment on {address}: {words}"));
+    }
+
+    fn title(&self) -> String {
+        format!("{}{}", self.name, if self.is_hidden { " (hidden)" } else { "" })
+    }
+
+    /// Marks the cells that a merged one covers, among the rows and columns that have any value.
+    fn mark_merged(&mut self, columns: &[u32]) {
+        for Dimensions { start, end } in self.merged.iter().filter(|area| area.start.0 <= area.end.0) {
+            let Some(own) = self.cells.get(&start.0).and_then(|row| row.get(&start.1)) else { continue };
+            // A number that is repeated could be counted twice.
+            let is_a_label = own.len() <= MAX_LABEL_BYTES && own.starts_with(char::is_alphabetic);
+            let below = if is_a_label { format!("{MERGED_ABOVE} {own}") } else { MERGED_ABOVE.to_owned() };
+            for (row, cells) in self.cells.range_mut(start.0..=end.0) {
+                for column in columns[columns.partition_point(|column| *column < start.1)..]
+                    .iter()
+                    .take_while(|column| **column <= end.1)
+                {
+                    if (*row, *column) != *start {
+                        cells
+                            .entry(*column)
+                            .or_insert_with(|| if *column == start.1 { below.clone() } else { MERGED_LEFT.to_owned() });
+                    }
+                }
+            }
+        }
+    }
+
+    /// The rows and columns that have a value.
+    fn table(&mut self) -> String {
+        let mut columns: Vec<_> = self.cells.values().flat_map(|row| row.keys().copied()).collect();
+        columns.sort_unstable();
+        columns.dedup();
+        self.mark_merged(&columns);
+        let mut rows = vec![[String::new()].into_iter().chain(columns.iter().copied().map(column_letters)).collect()];
+        for (number, mut values) in std::mem::take(&mut self.cells) {
+            let last = values.keys().next_back().copied().unwrap_or(0);
+            let used = columns.iter().take_while(|column| **column <= last);
+            let values = used.map(|column| values.remove(column).unwrap_or_default());
+            rows.push([(u64::from(number) + 1).to_string()].into_iter().chain(values).collect());
+        }
+        if columns.is_empty() { String::new() } else { crate::text::table(&rows) }
+    }
+}
+
+/// Where there are several, a first line names them all, so that none is missed behind a long one.
+pub(super) fn text(sheets: Vec<Sheet>) -> Result<Text> {
+    if let Some(error) = sheets
+        .iter()
+        .map(|sheet| sheet.damage.clone().filter(|_| sheet.cells.is_empty()))
+        .collect::<Option<Vec<_>>>()
+        .and_then(|mut all| all.pop())
+    {
+        return Err(error);
+    }
+    let mut text = Text::default();
+    if sheets.len() > 1 {
+        text.add(&format!(
+            "[Sheets: {}]",
+            sheets.iter().map(Sheet::title).collect::<Vec<_>>().join(", ").replace(char::is_control, " ")
+        ));
+    }
+    for mut sheet in sheets {
+        text.begin(format!("Sheet {}", sheet.title()));
+        text.add(&sheet.table());
+        text.add(&sheet.remarks.join("\n"));
+        text.gaps.extend(sheet.damage.map(|error| format!("The sheet {} {error}.", sheet.name)));
     }
     Ok(text)
-}
-
-/// Each on a line, after its cell's address.
-fn comments(package: &mut Package) -> Result<String> {
-    let comment =
-        regex::Regex::new(r#"(?s)<comment [^>]*?ref="(\w+)"[^>]*>(.*?)</comment>"#).map_err(Error::damaged)?;
-    let tag = regex::Regex::new("<[^>]*>").map_err(Error::damaged)?;
-    let mut lines = String::new();
-    for name in ["xl/comments", "xl/comments/comment"].map(|stem| package.numbered(stem, ".xml")).concat() {
-        for found in comment.captures_iter(&package.text(&name)?) {
-            let words = tag.replace_all(&found[2], "").replace('\n', " ");
-            lines +=
-                &format!("{}: {}\n", &found[1], quick_xml::escape::unescape(&words).map_err(Error::damaged)?.trim());
-        }
-    }
-    Ok(lines)
-}
-
-/// A cell's number format.
-struct Format {
-    parsed: NumberFormat,
-    shows_whole_seconds: bool,
-    shows_thousands: bool,
-}
-
-impl Format {
-    fn show(&self, mut value: f64, options: &FormatOptions) -> Option<String> {
-        // ssfmt carries no rounded second into the date, and cuts a whole number that it scales where a sheet rounds it.
-        if self.shows_whole_seconds {
-            value = (value * 86_400.0).round() / 86_400.0;
-        } else if self.shows_thousands && value != 0.0 && value.fract() == 0.0 {
-            value += value.signum() / 1000.0;
-        }
-        self.parsed.try_format(value, options).ok()
-    }
-}
-
-fn format_of(style: &Style) -> Option<Format> {
-    let format = style.number_format.as_ref()?;
-    // Excel shows these two in the order that the reader's system has, which is not known here.
-    let code = match format.format_id {
-        Some(14) => "yyyy-mm-dd",
-        Some(22) => "yyyy-mm-dd hh:mm",
-        _ => &format.format_code,
-    };
-    let parsed = NumberFormat::parse(code).ok().filter(|_| !code.eq_ignore_ascii_case("general"))?;
-    let is_scale =
-        |(at, _): (usize, _)| code[..at].ends_with(['0', '#']) && !code[at + 1..].starts_with(['0', '#', '?']);
-    Some(Format {
-        shows_whole_seconds: parsed.is_date_format() && !code.contains(".0"),
-        shows_thousands: code.match_indices(',').any(is_scale),
-        parsed,
-    })
-}
-
-fn cells(workbook: &mut Xlsx<Cursor<&[u8]>>, sheet: &str) -> std::result::Result<Cells, XlsxError> {
-    let date_system = if workbook.has_1904_epoch() { DateSystem::Date1904 } else { DateSystem::Date1900 };
-    let options = FormatOptions { date_system, ..FormatOptions::default() };
-    let mut reader = workbook.worksheet_cells_reader(sheet)?;
-    let formats: Vec<_> = reader.styles().iter().map(format_of).collect();
-    let mut cells = Cells::new();
-    let mut empty = HashSet::new();
-    while let Some((cell, style)) = reader.next_cell_with_style_id()? {
-        let number = |value: f64| {
-            let shown = formats.get(style).and_then(|format| format.as_ref()?.show(value, &options));
-            // A sheet keeps 15 digits.
-            shown.unwrap_or_else(|| format!("{value:.14e}").parse().unwrap_or(value).to_string())
-        };
-        let shown = match cell.get_value() {
-            DataRef::Int(value) => number(*value as f64),
-            DataRef::Float(value) => number(*value),
-            DataRef::DateTime(time) => number(time.as_f64()),
-            DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => text.clone(),
-            DataRef::SharedString(text) => (*text).to_owned(),
-            DataRef::Bool(value) => value.to_string().to_uppercase(),
-            DataRef::Error(error) => error.to_string(),
-            DataRef::Empty => {
-                empty.insert(cell.get_position());
-                continue;
-            }
-        };
-        let (row, column) = cell.get_position();
-        if !shown.trim().is_empty() {
-            cells.entry(row).or_default().insert(column, shown);
-        }
-    }
-    drop(reader);
-    // A workbook that a program wrote has formulas that nothing has computed yet.
-    let mut reader = workbook.worksheet_cells_reader(sheet)?;
-    while !empty.is_empty()
-        && let Some(cell) = reader.next_formula()?
-    {
-        let (row, column) = cell.get_position();
-        if empty.remove(&(row, column)) && !cell.get_value().is_empty() {
-            cells.entry(row).or_default().insert(column, format!("={}", cell.get_value()));
-        }
-    }
-    Ok(cells)
-}
-
-/// The rows and columns that have a value, under their numbers and letters.
-fn table(cells: Cells) -> String {
-    let mut columns: Vec<_> = cells.values().flat_map(|row| row.keys().copied()).collect();
-    columns.sort_unstable();
-    columns.dedup();
-    let mut rows = vec![[String::new()].into_iter().chain(columns.iter().copied().map(column_letters)).collect()];
-    for (number, mut values) in cells {
-        let last = values.keys().next_back().copied().unwrap_or(0);
-        let used = columns.iter().take_while(|column| **column <= last);
-        let values = used.map(|column| values.remove(column).unwrap_or_default());
-        rows.push([(u64::from(number) + 1).to_string()].into_iter().chain(values).collect());
-    }
-    if columns.is_empty() { String::new() } else { crate::text::table(&rows) }
 }

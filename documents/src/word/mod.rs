@@ -1,49 +1,102 @@
-//! The XML parts of a Word file.
+//! Word files: reading one, making one, and changing one so that it reads as a given text.
+//!
+//! `read` gives each paragraph and row with its place in the XML. `revise` compares their lines with the new text, and
+//! `reword` changes the words of one paragraph. `guard` then reads the result.
 
-pub(crate) mod edit;
-mod letters;
+mod append;
+mod assets;
+mod guard;
+mod labels;
+mod marks;
+mod math;
+mod model;
+mod pairing;
+mod read;
+mod revise;
+mod reword;
+mod settle;
+mod story;
+mod styles;
+#[cfg(test)]
+mod tests;
+mod write;
 
-use std::collections::{HashMap, HashSet};
+pub(crate) use append::appended;
+pub use append::new_word;
+pub(crate) use read::PartReaders;
 
+use self::assets::Assets;
+use self::marks::{FENCE, unfenced};
+use self::revise::Reviser;
+use self::story::{Source, Stories, with_stories};
+use self::write::Writer;
 use crate::Text;
-use crate::error::{Error, Result};
+use crate::draft::Draft;
+use crate::error::{Result, cannot};
 use crate::package::Package;
+use crate::xml::Splices;
 
-/// Adds the headers, footers and comments, which anydoc leaves out.
-pub(crate) fn add_margins(package: &mut Package, text: &mut Text) -> Result<()> {
-    for (stem, place) in [("word/header", "Header"), ("word/footer", "Footer"), ("word/comments", "Comments")] {
-        let mut paragraphs = Vec::new();
-        for name in package.numbered(stem, ".xml") {
-            let words: String = letters::of(&package.text(&name)?)?.iter().map(|letter| letter.value).collect();
-            paragraphs.extend(words.lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned));
-        }
-        let mut seen = HashSet::new();
-        paragraphs.retain(|paragraph| seen.insert(paragraph.clone()));
-        if !paragraphs.is_empty() {
-            text.begin(place.to_owned());
-            text.add(&paragraphs.join("\n"));
-        }
-    }
-    Ok(())
+pub(crate) fn text(bytes: &[u8], others: PartReaders) -> Result<Text> {
+    with_stories(bytes, others, |stories| stories.text())
 }
 
-/// The file with plain letters for what anydoc would drop, and so change a number: a hyphen that does not break, a
-/// symbol, and the raising of a digit. `None` if it has none of them.
-pub(crate) fn spelled_out(package: &mut Package) -> Result<Option<Vec<u8>>> {
-    let rules = [
-        (r"<w:noBreakHyphen\s*/>", "<w:t>-</w:t>"),
-        (r"<w:sym [^>]*/>", "<w:t>[symbol]</w:t>"),
-        (r#"("superscript"\s*/>(?:<[^>]*/>)*</w:rPr><w:t(?: [^>]*)?>)(\d)"#, "$1^$2"),
-    ];
-    let mut changed = HashMap::new();
-    for name in package.numbered("word/document", ".xml") {
-        // A part in another encoding is left to anydoc.
-        let Ok(stored) = package.text(&name) else { continue };
-        let mut xml = stored.clone();
-        for (pattern, plain) in rules {
-            xml = regex::Regex::new(pattern).map_err(Error::damaged)?.replace_all(&xml, plain).into_owned();
+/// The text in stretches. The first and every second one are the document's own words, and the others are marks.
+pub(crate) fn stretches(bytes: &[u8], others: PartReaders) -> Result<Vec<String>> {
+    with_stories(bytes, others, |stories| stories.fenced_text().split(FENCE).map(str::to_owned).collect())
+}
+
+/// The lines of `wanted` for each story. They are parted by lines such as `[Header]`, which the text may have too.
+fn divide<'a>(stories: &Stories, wanted: &'a str) -> Result<Vec<Vec<&'a str>>> {
+    let marks: Vec<_> = stories.all.iter().filter_map(|story| Some(format!("[{}]", story.place?))).collect();
+    let is_a_mark = |line: &str| marks.iter().any(|mark| mark == line);
+    let old = stories.fenced_text();
+    let mut old = old.lines().filter(|line| is_a_mark(&unfenced(line))).map(|line| line.starts_with(FENCE));
+    let mut parts = vec![Vec::new()];
+    for line in wanted.lines() {
+        match parts.last_mut() {
+            Some(part) if !is_a_mark(line) || old.next() != Some(true) => part.push(line),
+            _ => parts.push(Vec::new()),
         }
-        changed.extend((xml != stored).then_some((name, Some(xml))));
     }
-    (!changed.is_empty()).then(|| package.with(&changed)).transpose()
+    if parts.len() != stories.all.len() {
+        cannot!("the lines {} only mark the parts of the document, and must stay", marks.join(", "));
+    }
+    Ok(parts)
+}
+
+/// The file, changed so that it reads as `wanted`.
+pub(crate) fn revised(bytes: &[u8], wanted: &str, others: PartReaders) -> Result<Vec<u8>> {
+    crate::markup::check_letters(wanted)?;
+    let mut draft = Draft::new(Package::open(bytes)?);
+    let source = Source::load(&mut draft)?;
+    let (stories, mut assets) = (source.stories(&mut draft, others), Assets::new(&source));
+    let (mut changed, mut is_renumbered, parts) = (Vec::new(), false, divide(&stories, wanted)?);
+    for (story, lines) in stories.all.iter().zip(&parts) {
+        for (part, blocks) in &story.copies {
+            let mut reviser =
+                Reviser { writer: Writer { part, assets: &mut assets }, splices: Splices::default(), is_renumbered };
+            reviser.blocks(blocks, lines, 0)?;
+            is_renumbered = reviser.is_renumbered;
+            if !reviser.splices.is_empty() {
+                part.check_editable()?;
+                draft.put(&part.name, reviser.splices.apply(&part.xml));
+                changed.push(part.name.as_str());
+            }
+        }
+    }
+    assets.save(&mut draft)?;
+    settle::settle(&mut draft, &source, &changed)?;
+    let new = if changed.is_empty() { bytes.to_vec() } else { draft.to_bytes()? };
+    // A header that has become empty, or the same as another, is no longer shown.
+    let mut shown = Vec::<(_, String)>::new();
+    for (story, lines) in stories.all.iter().zip(parts) {
+        let own = (story.place, lines.join("\n").trim().to_owned());
+        shown.extend((!own.1.is_empty() && !shown.contains(&own)).then_some(own));
+    }
+    guard::check(
+        &shown.into_iter().map(|(_, text)| text + "\n").collect::<String>(),
+        &story::texts(&new, others)?.join("\n"),
+        is_renumbered,
+    )?;
+    Ok(new)
 }

@@ -1,48 +1,40 @@
 //! A new XLSX, whose sheets each have a bold header that stays in view, and columns that fit.
 
-use std::io::{Cursor, Write};
-
 use quick_xml::escape::escape;
 use unicode_width::UnicodeWidthStr;
-use zip::ZipWriter;
-use zip::write::SimpleFileOptions;
 
 use super::address::{Address, Area, COLUMNS, ROWS};
 use super::cells;
 use super::dates::Calendar;
 use super::edit::Input;
-use crate::error::{Error, Result, cannot};
+use crate::draft::{Draft, LINKS};
+use crate::error::{Result, cannot};
 
 const MAIN: &str = "http://schemas.openxmlformats.org/spreadsheetml/2006/main";
-const LINKS: &str = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
-const PACKAGE: &str = "http://schemas.openxmlformats.org/package/2006";
-const TYPES: &str = "application/vnd.openxmlformats-officedocument.spreadsheetml";
+const WORKBOOK: &str = "xl/workbook.xml";
+/// Excel takes about this many number formats.
+const MAX_CODES: usize = 200;
+/// The id of the first number format that is not built in.
+const FIRST_CODE: usize = 164;
 const MAX_NAME_LETTERS: usize = 31;
 const WIDTHS: std::ops::RangeInclusive<usize> = 8..=60;
 
-/// The order of the styles in `STYLES`.
+/// The order of the styles in `STYLES`. One for each number format follows them.
 #[derive(Clone, Copy)]
 enum Look {
     Plain,
     Heading,
-    Date,
-    DateAndTime,
-    Time,
     Wrapped,
+    Formatted,
 }
 
-const STYLES: &str = r#"<numFmts count="2"><numFmt numFmtId="164" formatCode="yyyy\-mm\-dd"/><numFmt numFmtId="165" formatCode="yyyy\-mm\-dd\ hh:mm:ss"/></numFmts>
-<fonts count="2"><font><sz val="11"/><name val="Calibri"/><family val="2"/></font><font><b/><sz val="11"/><name val="Calibri"/><family val="2"/></font></fonts>
+const FONTS_AND_BORDERS: &str = r#"<fonts count="2"><font><sz val="11"/><name val="Calibri"/><family val="2"/></font><font><b/><sz val="11"/><name val="Calibri"/><family val="2"/></font></fonts>
 <fills count="2"><fill><patternFill patternType="none"/></fill><fill><patternFill patternType="gray125"/></fill></fills>
 <borders count="2"><border><left/><right/><top/><bottom/><diagonal/></border><border><left/><right/><top/><bottom style="thin"/><diagonal/></border></borders>
-<cellStyleXfs count="1"><xf numFmtId="0" fontId="0" fillId="0" borderId="0"/></cellStyleXfs>
-<cellXfs count="6"><xf numFmtId="0" fontId="0" fillId="0" borderId="0" xfId="0"/>
+<cellStyleXfs count="1"><xf numFmtId="0" fontId="0" fillId="0" borderId="0"/></cellStyleXfs>"#;
+const STYLES: &str = r#"<xf numFmtId="0" fontId="0" fillId="0" borderId="0" xfId="0"/>
 <xf numFmtId="0" fontId="1" fillId="0" borderId="1" xfId="0" applyFont="1" applyBorder="1"/>
-<xf numFmtId="164" fontId="0" fillId="0" borderId="0" xfId="0" applyNumberFormat="1"/>
-<xf numFmtId="165" fontId="0" fillId="0" borderId="0" xfId="0" applyNumberFormat="1"/>
-<xf numFmtId="21" fontId="0" fillId="0" borderId="0" xfId="0" applyNumberFormat="1"/>
-<xf numFmtId="0" fontId="0" fillId="0" borderId="0" xfId="0" applyAlignment="1"><alignment wrapText="1"/></xf></cellXfs>
-<cellStyles count="1"><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles>"#;
+<xf numFmtId="0" fontId="0" fillId="0" borderId="0" xfId="0" applyAlignment="1"><alignment wrapText="1"/></xf>"#;
 
 #[derive(Default)]
 struct NewSheet {
@@ -56,6 +48,7 @@ struct NewSheet {
 #[derive(Default)]
 pub struct NewWorkbook {
     sheets: Vec<NewSheet>,
+    codes: Vec<String>,
 }
 
 impl NewSheet {
@@ -92,8 +85,8 @@ impl NewWorkbook {
         self.sheets.push(NewSheet { name, ..NewSheet::default() });
     }
 
-    /// Adds to the last sheet. Its first row is its header.
-    pub fn add_row(&mut self, inputs: &[Input]) -> Result<()> {
+    /// Adds to the last sheet. Its first row is its header. `codes` has the number format of each cell that is to have one.
+    pub fn add_row(&mut self, inputs: &[Input], codes: &[Option<String>]) -> Result<()> {
         let Some(sheet) = self.sheets.last_mut().filter(|sheet| sheet.count < ROWS && inputs.len() <= COLUMNS as usize)
         else {
             cannot!("a sheet holds {ROWS} rows and {COLUMNS} columns")
@@ -101,21 +94,30 @@ impl NewWorkbook {
         sheet.widths.resize(sheet.widths.len().max(inputs.len()), 0);
         sheet.rows += &format!("<row r=\"{}\">", sheet.count + 1);
         for ((input, width), column) in inputs.iter().zip(&mut sheet.widths).zip(0..) {
-            let (look, own_width) = match input {
+            let (code, own_width) = match input {
                 Input::Empty => continue,
-                Input::Text(text) if text.contains('\n') => {
-                    (Look::Wrapped, text.lines().map(str::width).max().unwrap_or(0))
+                Input::Text(text) => (None, text.lines().map(str::width).max().unwrap_or(0)),
+                Input::Date(iso) if !iso.contains(':') => (Some(r"yyyy\-mm\-dd"), iso.len()),
+                Input::Date(iso) => {
+                    (Some(if iso.contains('-') { r"yyyy\-mm\-dd\ hh:mm:ss" } else { "h:mm:ss" }), iso.len())
                 }
-                Input::Text(text) => (Look::Plain, text.width()),
-                Input::Date(iso) if !iso.contains(':') => (Look::Date, iso.len()),
-                Input::Date(iso) => (if iso.contains('-') { Look::DateAndTime } else { Look::Time }, iso.len()),
-                Input::Number(number) => (Look::Plain, number.to_string().len().min(12)),
-                Input::Bool(_) | Input::Formula(_) => (Look::Plain, 0),
+                Input::Number(number) => (None, number.to_string().len().min(16)),
+                Input::Bool(_) | Input::Formula(_) => (None, 0),
             };
-            *width = own_width.max(*width);
-            let look = if sheet.count == 0 && matches!(input, Input::Text(_)) { Look::Heading } else { look };
+            let own = codes.get(column as usize).and_then(Option::as_deref).filter(|_| self.codes.len() < MAX_CODES);
+            *width = (*width).max(own.map_or(own_width, |code| own_width.max(code.len().min(10)) + 5));
+            let style = match (input, own.or(code)) {
+                (_, Some(code)) => {
+                    let known = self.codes.iter().position(|known| known == code);
+                    self.codes.extend(known.is_none().then(|| code.to_owned()));
+                    Look::Formatted as usize + known.unwrap_or(self.codes.len() - 1)
+                }
+                _ if sheet.count == 0 => Look::Heading as usize,
+                (Input::Text(text), _) if text.contains('\n') || own_width > *WIDTHS.end() => Look::Wrapped as usize,
+                _ => Look::Plain as usize,
+            };
             sheet.rows +=
-                &cells::written("", Address { row: sheet.count, column }, look as u32, input, Calendar::default())?;
+                &cells::written("", Address { row: sheet.count, column }, style as u32, input, Calendar::default())?;
         }
         sheet.rows += "</row>";
         sheet.count += 1;
@@ -127,49 +129,36 @@ impl NewWorkbook {
         self.sheets.iter().map(|sheet| sheet.rows.len()).sum()
     }
 
+    fn styles(&self) -> String {
+        let (codes, count) = (|| self.codes.iter().zip(FIRST_CODE..), self.codes.len());
+        let formats: String =
+            codes().map(|(code, id)| format!("<numFmt numFmtId=\"{id}\" formatCode=\"{}\"/>", escape(code))).collect();
+        let styles: String = codes().map(|(_, id)| format!("<xf numFmtId=\"{id}\" fontId=\"0\" fillId=\"0\" borderId=\"0\" xfId=\"0\" applyNumberFormat=\"1\"/>")).collect();
+        format!(
+            "<styleSheet xmlns=\"{MAIN}\"><numFmts count=\"{count}\">{formats}</numFmts>{FONTS_AND_BORDERS}<cellXfs count=\"{}\">{STYLES}{styles}</cellXfs>\
+             <cellStyles count=\"1\"><cellStyle name=\"Normal\" xfId=\"0\" builtinId=\"0\"/></cellStyles></styleSheet>",
+            Look::Formatted as usize + count
+        )
+    }
+
     /// The file.
     pub fn finish(self) -> Result<Vec<u8>> {
-        let each = |line: &dyn Fn(usize, &NewSheet) -> String| {
-            (1..).zip(&self.sheets).map(|(number, sheet)| line(number, sheet)).collect::<String>()
-        };
-        let link = |id: &str, kind: &str, target: &str| {
-            format!("<Relationship Id=\"{id}\" Type=\"{LINKS}/{kind}\" Target=\"{target}\"/>")
-        };
-        let links = |links: String| format!("<Relationships xmlns=\"{PACKAGE}/relationships\">{links}</Relationships>");
-        let typed = |part: &str, kind: &str| {
-            format!("<Override PartName=\"/xl/{part}.xml\" ContentType=\"{TYPES}.{kind}+xml\"/>")
-        };
-        let types = format!(
-            "<Types xmlns=\"{PACKAGE}/content-types\"><Default Extension=\"xml\" ContentType=\"application/xml\"/>\
-             <Default Extension=\"rels\" ContentType=\"application/vnd.openxmlformats-package.relationships+xml\"/>{}{}{}</Types>",
-            typed("workbook", "sheet.main"),
-            typed("styles", "styles"),
-            each(&|number, _| typed(&format!("worksheets/sheet{number}"), "worksheet")),
-        );
-        let tabs = each(&|number, sheet| {
-            format!("<sheet name=\"{}\" sheetId=\"{number}\" r:id=\"rId{number}\"/>", escape(&sheet.name))
-        });
-        let to_sheets =
-            each(&|number, _| link(&format!("rId{number}"), "worksheet", &format!("worksheets/sheet{number}.xml")));
-        let fixed = [
-            ("[Content_Types].xml", types),
-            ("_rels/.rels", links(link("rId1", "officeDocument", "xl/workbook.xml"))),
-            (
-                "xl/workbook.xml",
-                format!(
-                    "<workbook xmlns=\"{MAIN}\" xmlns:r=\"{LINKS}\"><bookViews><workbookView/></bookViews><sheets>{tabs}</sheets></workbook>"
-                ),
-            ),
-            ("xl/_rels/workbook.xml.rels", links(to_sheets + &link("rId0", "styles", "styles.xml"))),
-            ("xl/styles.xml", format!("<styleSheet xmlns=\"{MAIN}\">{STYLES}</styleSheet>")),
-        ];
-        let sheets =
-            (1..).zip(&self.sheets).map(|(number, sheet)| (format!("xl/worksheets/sheet{number}.xml"), sheet.xml()));
-        let mut writer = ZipWriter::new(Cursor::new(Vec::new()));
-        for (name, xml) in fixed.into_iter().map(|(name, xml)| (name.to_owned(), xml)).chain(sheets) {
-            writer.start_file(name, SimpleFileOptions::default()).map_err(Error::damaged)?;
-            write!(writer, "<?xml version=\"1.0\" encoding=\"UTF-8\" standalone=\"yes\"?>\n{xml}")?;
+        let (mut draft, mut tabs) = (Draft::empty()?, String::new());
+        draft.add_part(WORKBOOK, "styles", "xl/styles.xml", "spreadsheetml.styles", &self.styles())?;
+        for (sheet, number) in self.sheets.into_iter().zip(1..) {
+            let id = draft.add_part(
+                WORKBOOK,
+                "worksheet",
+                &format!("xl/worksheets/sheet{number}.xml"),
+                "spreadsheetml.worksheet",
+                &sheet.xml(),
+            )?;
+            tabs += &format!("<sheet name=\"{}\" sheetId=\"{number}\" r:id=\"{id}\"/>", escape(&sheet.name));
         }
-        Ok(writer.finish().map_err(Error::damaged)?.into_inner())
+        let workbook = format!(
+            "<workbook xmlns=\"{MAIN}\" xmlns:r=\"{LINKS}\"><bookViews><workbookView/></bookViews><sheets>{tabs}</sheets></workbook>"
+        );
+        draft.add_part("", "officeDocument", WORKBOOK, "spreadsheetml.sheet.main", &workbook)?;
+        draft.to_bytes()
     }
 }

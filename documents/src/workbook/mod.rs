@@ -20,5 +20,6 @@ pub use address::{Address, column_letters};
 pub use create::NewWorkbook;
 pub(crate) use edit::edited;
 pub use edit::{Formulas, Input, RowChanges, SheetEdit};
+pub(crate) use parts::Parts;
 pub(crate) use read::sheets;
 pub use read::{CellKind, Sheet};

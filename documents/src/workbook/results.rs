@@ -201,7 +201,8 @@ pub(super) fn renew(parts: &mut Parts, touched: &Touched, was_uncomputed: bool) 
     let mut arrays = Arrays::new();
     for page in &book.pages {
         let has_formulas = page.cells.iter().any(|cell| cell.formula.is_some());
-        let xml = has_formulas.then(|| parts.xml(&part_of(parts, &page.name))).transpose()?;
+        let part = part_of(parts, &page.name);
+        let xml = has_formulas.then(|| parts.xml(&part)).transpose()?;
         let formulas = xml.iter().flat_map(sheet_data).flat_map(cells::formulas);
         let own = formulas.filter(|(_, formula)| formula.attribute("t").is_some_and(|kind| kind == "array"));
         arrays.push(own.filter_map(|(at, formula)| Some((at, area_of(formula)?))).collect());
@@ -232,7 +233,8 @@ pub(super) fn renew(parts: &mut Parts, touched: &Touched, was_uncomputed: bool) 
             own.iter().map(|(number, index)| (page.cells[*index].at, evaluator.cell(*number, *index))).collect();
         unknown
             .extend(results.iter().filter(|(_, result)| result.is_none()).map(|(at, _)| format!("{}!{at}", page.name)));
-        parts.edit(&part_of(parts, &page.name), |xml, splices| {
+        let part = part_of(parts, &page.name);
+        parts.edit(&part, |xml, splices| {
             for (at, cell) in cells::rows(sheet_data(xml)?).flat_map(cells_of) {
                 results.get(&at).inspect(|result| store(cell, result.as_ref(), splices));
             }
@@ -240,7 +242,8 @@ pub(super) fn renew(parts: &mut Parts, touched: &Touched, was_uncomputed: bool) 
         })?;
     }
     if !stale.is_empty() {
-        parts.edit(&parts.workbook.clone(), compute_on_load)?;
+        let workbook = parts.workbook.clone();
+        parts.edit(&workbook, compute_on_load)?;
     }
     Ok(unknown)
 }

@@ -47,7 +47,8 @@ fn stored(xml: &Xml) -> impl Iterator<Item = Element<'_>> {
 
 impl Styles {
     pub fn read(parts: &mut Parts) -> Result<Self> {
-        let part = parts.linked(&parts.workbook.clone(), "styles")?.pop();
+        let workbook = parts.workbook.clone();
+        let part = parts.linked(&workbook, "styles")?.pop();
         let mut all = Vec::new();
         if let Some(xml) = part.as_ref().map(|part| parts.xml(part)).transpose()? {
             for (origin, style) in stored(&xml).enumerate() {

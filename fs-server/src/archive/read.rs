@@ -1,4 +1,4 @@
-//! What a zip, tar or tar.gz file holds. Nothing here trusts a name or a size in it.
+//! What a zip, tar or tar.gz file holds, or saved mail has attached. Nothing here trusts a name or a size in it.
 
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
@@ -21,6 +21,8 @@ const MAX_BYTES: u64 = 64 << 30;
 const MAX_RATIO: u64 = 200;
 const SMALL_BYTES: u64 = 32 << 20;
 const TAR_SIGNATURE: (usize, &[u8]) = (257, b"ustar");
+/// A document can have no more.
+const MAX_MAIL_BYTES: u64 = 512 << 20;
 const END_BYTES: u64 = 66_000;
 const BLOCK_BYTES: u64 = 512;
 
@@ -194,6 +196,15 @@ impl<'a> Archive<'a> {
                 Box::new(MultiGzDecoder::new(BufReader::new(file)))
             };
             (tar_members(stream, unpacked.as_ref(), most, path, task)?, Contents::Tar(unpacked))
+        } else if documents::Kind::of(&start) == Some(documents::Kind::Mail) {
+            let mail = read_at(&file, 0, MAX_MAIL_BYTES + 1).at(path)?;
+            let packed = documents::attachments(&mail, &|| task.check().is_ok())
+                .map_err(|error| damaged(path, format!("it {error}")))?;
+            let stored = tempfile::tempfile()
+                .and_then(|mut stored| stored.write_all(&packed).map(|()| stored))
+                .at(&std::env::temp_dir())?;
+            let mut zip = ZipArchive::new(BufReader::new(stored)).map_err(|error| damaged(path, error))?;
+            (zip_members(&mut zip).map_err(|error| damaged(path, error))?, Contents::Zip(zip))
         } else {
             return Ok(None);
         };

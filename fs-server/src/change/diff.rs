@@ -31,9 +31,17 @@ fn read_small(path: &Path) -> Option<Vec<u8>> {
     std::fs::read(path).ok()
 }
 
+/// A document's text, or else the file's own.
+fn text_for_diff(bytes: &[u8]) -> Option<String> {
+    let document =
+        documents::Kind::of(bytes).filter(|kind| !kind.is_text()).and_then(|_| documents::read(bytes, &|| true).ok());
+    let plain = || Charset::detect(bytes, true).map(|charset| charset.decode(&bytes[charset.bom..]).into_owned());
+    document.map(|text| text.markdown).or_else(plain)
+}
+
 fn compared(path: &Path, old: &[u8], new: &[u8]) -> String {
-    let text = |bytes| Charset::detect(bytes, true).map(|charset| charset.decode(&bytes[charset.bom..]));
-    match text(old).zip(text(new)) {
+    match text_for_diff(old).zip(text_for_diff(new)) {
+        Some((before, after)) if before == after && old != new => "Its text is the same.\n".to_owned(),
         Some((old, new)) => unified_diff(&path.to_string_lossy(), &old, &new),
         None => "It is not text.\n".to_owned(),
     }

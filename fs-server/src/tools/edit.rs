@@ -63,9 +63,9 @@ pub(super) fn whole(place: &Place) -> Result<Vec<u8>> {
     read_at(&file, 0, meta.len()).at(&place.path)
 }
 
-/// Whether a file that begins so would be damaged by a change of its bytes as text. A notebook is a text file.
+/// Whether a file that begins so would be damaged by a change of its bytes as text.
 pub(super) fn is_document(start: &[u8]) -> bool {
-    documents::Kind::of(start).is_some_and(|kind| kind != documents::Kind::Notebook)
+    documents::Kind::of(start).is_some_and(|kind| !kind.is_text())
 }
 
 impl Revision {
@@ -77,12 +77,13 @@ impl Revision {
     ) -> Result<Self> {
         let old = whole(place)?;
         if is_document(&old) {
-            let path = place.path.display();
-            return Err(Error::Document(format!(
-                "{path} is a document. If it is a DOCX, use edit_file with replaceAll."
-            )));
+            return Err(crate::content::failure(&place.path, &documents::Error::NotEditable));
         }
         Self::of_bytes(place, old, encoding, edit)
+    }
+
+    pub fn of_document(old: Vec<u8>, edited: edit_document::Edited) -> Self {
+        Self { old, new: edited.bytes, charset: Charset::UTF_8, texts: Some(edited.texts) }
     }
 
     fn of_bytes(
@@ -119,7 +120,7 @@ fn revise(call: &Call, place: &Place, arguments: &Arguments) -> Result<Revision>
     }
     let old = whole(place)?;
     if let Some(edited) = edit_document::edited(&place.path, &old, &arguments.edits, call.task)? {
-        return Ok(Revision { old, new: edited.bytes, charset: Charset::UTF_8, texts: Some(edited.texts) });
+        return Ok(Revision::of_document(old, edited));
     }
     Revision::of_bytes(place, old, arguments.encoding.as_deref(), |body, charset| {
         apply_edits(body, charset, &arguments.edits, call.task)

@@ -20,38 +20,31 @@ pub(super) struct Edited {
 /// `None` if the bytes are to be edited as plain text.
 pub(super) fn edited(path: &Path, old: &[u8], edits: &[Edit], task: &Task) -> Result<Option<Edited>> {
     let outcome = match Kind::of(old) {
-        None => return Ok(None),
+        None | Some(Kind::Mail) => return Ok(None),
         Some(Kind::Notebook) => notebook(path, old, edits, task),
-        Some(Kind::Package) => word(path, old, edits, task).map(Some),
+        Some(Kind::Package) => {
+            word(path, old, task, |stretches| apply_edits(stretches.concat().as_bytes(), Charset::UTF_8, edits, task))
+                .map(Some)
+        }
         Some(_) => Err(content::failure(path, &documents::Error::NotEditable)),
     };
     outcome.map_err(|error| error.reworded(|why| format!("{why} Nothing was changed.")))
 }
 
-fn word(path: &Path, old: &[u8], edits: &[Edit], task: &Task) -> Result<Edited> {
+/// A DOCX after `change`, which is given its text in stretches and returns the new text.
+pub(super) fn word(
+    path: &Path,
+    old: &[u8],
+    task: &Task,
+    change: impl FnOnce(&[String]) -> Result<Vec<u8>>,
+) -> Result<Edited> {
     let keep_waiting = || task.check().is_ok();
     let failed = |error| content::failure(path, &error);
-    // A result that cannot be read back is never written.
-    let text = |bytes: &[u8]| documents::read(bytes, &keep_waiting).map(|text| text.markdown).map_err(failed);
-    let before = text(old)?;
-    let line_of = |edit: &Edit| edit.line.filter(|line| *line > 0);
-    let converted = |edit: &Edit| documents::Edit {
-        old: edit.old_text.clone(),
-        new: edit.new_text.clone(),
-        everywhere: edit.replace_all == Some(true),
-        occurrence: line_of(edit).map(|line| {
-            let above: String = before.split_inclusive('\n').take(line - 1).collect();
-            above.matches(edit.old_text.trim()).count()
-        }),
-    };
-    let bytes = documents::edit_word(old, edits.iter().map(converted).collect(), &keep_waiting).map_err(failed)?;
-    let after = text(&bytes)?;
-    if edits.iter().any(|edit| line_of(edit).is_some())
-        && apply_edits(before.as_bytes(), Charset::UTF_8, edits, task)? != after.as_bytes()
-    {
-        refuse!("That line cannot be told from another in this document. Give more of the words around the text.");
-    }
-    Ok(Edited { texts: [before, after], bytes })
+    let stretches = documents::word_stretches(old, &keep_waiting).map_err(failed)?;
+    let wanted = String::from_utf8_lossy(&change(&stretches)?).into_owned();
+    let bytes = documents::revise_word(old, wanted, &keep_waiting).map_err(failed)?;
+    let after = documents::read(&bytes, &keep_waiting).map_err(failed)?.markdown;
+    Ok(Edited { texts: [stretches.concat(), after], bytes })
 }
 
 /// Text that is not in the cells is looked for in the JSON, which must stay a notebook.

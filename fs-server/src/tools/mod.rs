@@ -26,6 +26,7 @@ mod transfer;
 mod tree;
 mod unpack;
 mod write;
+mod write_document;
 
 use mcp_core::rmcp::model::Tool;
 pub use spec::ToolSet;

@@ -1,6 +1,7 @@
 //! Reading files.
 
 use std::io::Read;
+use std::ops::Range;
 
 use base64::prelude::*;
 use mcp_core::rmcp::model::ResourceContents;
@@ -37,6 +38,8 @@ pub(super) struct Text {
     end_line: Option<u64>,
     /// Byte to start at, when a cut reply says so
     offset: Option<u64>,
+    /// Only this sheet of a workbook
+    sheet: Option<String>,
     /// Such as GBK, if the guess is wrong
     encoding: Option<String>,
     /// Whether the caller may know of no other argument to go on with.
@@ -77,6 +80,29 @@ fn around_holes(sample: &[u8]) -> Option<Charset> {
     Charset::detect(&text, false).filter(|_| runs.iter().all(|run| run[0] != 0 || run.len() >= 256))
 }
 
+/// The name and the bytes of each sheet.
+fn sheets(text: &documents::Text) -> impl Iterator<Item = (&str, Range<usize>)> {
+    text.places().filter_map(|(place, bytes)| Some((place.strip_prefix("Sheet ")?, bytes)))
+}
+
+/// Models also name a sheet for files that have none.
+fn chosen_sheet(text: &documents::Text, name: Option<&str>) -> Result<Option<Range<usize>>> {
+    let Some(name) =
+        name.map(|name| name.trim().to_lowercase()).filter(|name| !name.is_empty() && sheets(text).next().is_some())
+    else {
+        return Ok(None);
+    };
+    match sheets(text)
+        .find(|(own, _)| [*own, own.trim_end_matches(" (hidden)")].iter().any(|own| own.trim().to_lowercase() == name))
+    {
+        Some((_, bytes)) => Ok(Some(bytes)),
+        None => refuse!(
+            "There is no such sheet. The sheets are: {}.",
+            sheets(text).map(|(name, _)| name).collect::<Vec<_>>().join(", ")
+        ),
+    }
+}
+
 /// The part of the file that was asked for, up to `budget`, and notes, such as how to get the rest.
 fn excerpt(call: &Call, place: &Place, wanted: &Text, budget: usize) -> Result<Reply> {
     let [head, tail, first, last, offset] = wanted.numbers();
@@ -92,16 +118,22 @@ fn excerpt(call: &Call, place: &Place, wanted: &Text, budget: usize) -> Result<R
     let (file, meta) = place.file(Access::Read)?;
     let mut sample = Vec::with_capacity(meta.len().min(SAMPLE_BYTES) as usize + 1);
     (&file).take(SAMPLE_BYTES).read_to_end(&mut sample).at(path)?;
-    // An encoding asks for an RTF file's or a notebook's own source. Models also give one for any file.
-    let has_source = matches!(documents::Kind::of(&sample), Some(documents::Kind::Rtf | documents::Kind::Notebook));
+    // An encoding asks for the source of a document that has one. Models also give one for any file.
+    let has_source = documents::Kind::of(&sample).is_some_and(|kind| kind.is_text() || kind == documents::Kind::Rtf);
     if !(has_source && wanted.encoding.as_deref().is_some_and(|name| !name.is_empty()))
         && let Some(text) = content::document(call, &file, path, &sample)?
     {
-        let bytes = text.markdown.as_bytes();
+        let sheet = chosen_sheet(&text, wanted.sheet.as_deref())?;
+        let bytes = text.markdown[sheet.clone().unwrap_or(0..text.markdown.len())].as_bytes();
         let stored =
             Stored { source: Source::Memory(bytes), size: bytes.len() as u64, sample: bytes, charset: Charset::UTF_8 };
         let empty = bytes.is_empty().then(|| "The document has no text.".to_owned());
-        return Ok(part(call, place, &stored, wanted, budget)?.noting(text.gaps.iter().cloned().chain(empty)));
+        let mut reply = part(call, place, &stored, wanted, budget)?.noting(text.gaps.iter().cloned().chain(empty));
+        reply.details.whole_files.retain(|_| sheet.is_none());
+        let is_one_of_several = sheet.is_none() && sheets(&text).count() > 1;
+        let advice = (is_one_of_several && reply.details.next.is_some())
+            .then(|| "To read another sheet, give its name as sheet.".to_owned());
+        return Ok(reply.noting(advice));
     }
     let whole = (sample.len() as u64) < SAMPLE_BYTES;
     let size = if whole { sample.len() as u64 } else { meta.len().max(SAMPLE_BYTES) };

@@ -2,6 +2,7 @@
 
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -10,11 +11,13 @@ use documents::notebook::Notebook;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::edit::{Revision, is_document};
+use super::edit::{Revision, is_document, whole};
+use super::edit_document;
 use crate::call::Call;
 use crate::change::{MAX_EDIT_BYTES, Opened};
 use crate::confinement::spelling::one_line;
-use crate::confinement::{Intent, Place};
+use crate::confinement::{Intent, Place, read_at};
+use crate::content;
 use crate::error::{At, Error, Result};
 use crate::os::{self, Access, Kind};
 use crate::reply::Reply;
@@ -68,7 +71,24 @@ fn replaced(replacement: &Replacement, body: &[u8], charset: Charset) -> Result<
     Ok(notebook.with_sources(&notebook.sources().map(apply).collect::<Result<Vec<_>>>()?))
 }
 
+/// How often the pattern is in a document's own words. `None` if it is in one that cannot be changed.
+fn count_in_document(
+    call: &Call,
+    replacement: &Replacement,
+    file: &File,
+    path: &Path,
+    start: &[u8],
+) -> Result<Option<usize>> {
+    if content::document(call, file, path, start)?.is_none_or(|text| replacement.count(&text.markdown) == 0) {
+        return Ok(Some(0));
+    }
+    let bytes = read_at(file, 0, MAX_EDIT_BYTES).at(path)?;
+    let Ok(stretches) = documents::word_stretches(&bytes, &|| call.task.check().is_ok()) else { return Ok(None) };
+    Ok(Some(stretches.iter().step_by(2).map(|words| replacement.count(words)).sum()).filter(|count| *count > 0))
+}
+
 struct Counter<'a> {
+    call: &'a Call<'a>,
     replacement: &'a Replacement,
     filter: Patterns,
     walk: &'a Walk<'a>,
@@ -90,7 +110,10 @@ impl Counter<'_> {
         if is_private_key(&bytes) {
             return Ok(Err(Passed::Secret));
         } else if is_document(&bytes) {
-            return Ok(Err(Passed::Document));
+            let count = count_in_document(self.call, self.replacement, &file, path, &bytes);
+            return Ok(count
+                .inspect_err(|error| self.walk.skip(error))
+                .map_or(Ok(0), |count| count.ok_or(Passed::Document)));
         } else if Charset::detect(&bytes, false).is_none() {
             return Ok(Err(Passed::Binary));
         } else if file.metadata()?.len() > MAX_EDIT_BYTES {
@@ -139,11 +162,20 @@ impl Job {
         };
         let replacement = make(&arguments.pattern, &arguments.replacement)?;
         if !top.existing()?.is_dir() {
-            let mut counts = Counts::new();
-            Revision::of(top, None, |body, charset| {
-                counts.insert(top.path.clone(), count(&replacement, body, charset));
-                Ok(Vec::new())
-            })?;
+            let (mut counts, (file, _)) = (Counts::new(), top.file(Access::Read)?);
+            let start = read_at(&file, 0, SAMPLE_BYTES).at(&top.path)?;
+            if is_document(&start) {
+                let count = count_in_document(call, &replacement, &file, &top.path, &start)?;
+                counts.insert(
+                    top.path.clone(),
+                    count.ok_or_else(|| content::failure(&top.path, &documents::Error::NotEditable))?,
+                );
+            } else {
+                Revision::of(top, None, |body, charset| {
+                    counts.insert(top.path.clone(), count(&replacement, body, charset));
+                    Ok(Vec::new())
+                })?;
+            }
             counts.retain(|_, count| *count > 0);
             return Ok(Self { replacement, counts, notes: Vec::new() });
         }
@@ -153,7 +185,7 @@ impl Job {
         let walk =
             Walk::new(call.confinement, call.task, &top.path, &unwanted, arguments.include_ignored == Some(true))?;
         let filter = Patterns::globs(&wanted, &top.path)?;
-        let counter = Counter { replacement: &replacement, filter, walk: &walk, counts: Mutex::default() };
+        let counter = Counter { call, replacement: &replacement, filter, walk: &walk, counts: Mutex::default() };
         walk.run(call.pool()?, top.folder()?, &counter)?;
         let counts = counter.counts.into_inner();
         Ok(Self {
@@ -163,8 +195,23 @@ impl Job {
         })
     }
 
-    fn revise(&self, place: &Place) -> Result<Revision> {
-        Revision::of(place, None, |body, charset| replaced(&self.replacement, body, charset)).map_err(|error| {
+    fn revise_document(&self, call: &Call, place: &Place) -> Result<Revision> {
+        let stretch = |(index, text): (usize, &String)| match index % 2 {
+            0 => self.replacement.apply(text.as_bytes(), Charset::UTF_8),
+            _ => Ok(text.clone().into_bytes()),
+        };
+        let old = whole(place)?;
+        let change =
+            |stretches: &[String]| Ok(stretches.iter().enumerate().map(stretch).collect::<Result<Vec<_>>>()?.concat());
+        edit_document::word(&place.path, &old, call.task, change).map(|edited| Revision::of_document(old, edited))
+    }
+
+    fn revise(&self, call: &Call, place: &Place) -> Result<Revision> {
+        let revision = match is_document(&read_at(&place.file(Access::Read)?.0, 0, SAMPLE_BYTES).at(&place.path)?) {
+            true => self.revise_document(call, place),
+            false => Revision::of(place, None, |body, charset| replaced(&self.replacement, body, charset)),
+        };
+        revision.map_err(|error| {
             let path = place.path.display();
             error.reworded(|why| {
                 format!("No file was changed, because of {path}. Change the files one by one, or leave it out. {why}")
@@ -173,7 +220,9 @@ impl Job {
     }
 
     fn report(&self, call: &Call, verb: &str) -> String {
-        if self.counts.is_empty() {
+        if self.counts.is_empty() && !self.notes.is_empty() {
+            return "No matches found in the files that can be changed, so nothing was changed.".to_owned();
+        } else if self.counts.is_empty() {
             return "No matches found, so nothing was changed.".to_owned();
         }
         let heading =
@@ -190,7 +239,7 @@ pub(super) fn describe(call: &Call, arguments: Arguments) -> Result<String> {
     let job = Job::find(call, &call.confinement.resolve(&arguments.path, Intent::Write)?, &arguments)?;
     let mut text = job.report(call, "It replaces") + "\n";
     for path in job.counts.keys() {
-        let diff = job.revise(&call.confinement.exact(path)?)?.diff(&call.confinement.brief(path));
+        let diff = job.revise(call, &call.confinement.exact(path)?)?.diff(&call.confinement.brief(path));
         if text.len() + diff.len() > call.budget() {
             return Ok(text + "The other diffs are too long to show.");
         }
@@ -223,7 +272,7 @@ pub(super) fn run(call: &Call, arguments: Arguments) -> Result<Reply> {
     for path in job.counts.keys() {
         let target = Opened::new(call.confinement.exact(path)?)?;
         if os::identity(target.place.existing()?).is_none_or(|identity| linked.insert(identity)) {
-            let revision = job.revise(&target.place)?;
+            let revision = job.revise(call, &target.place)?;
             changer.write(target, revision.content())?;
         }
     }

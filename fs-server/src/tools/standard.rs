@@ -14,11 +14,11 @@ pub(super) fn all() -> Vec<Spec> {
     vec![
         Spec::new("list_directory", Reads, list::entries, "List the files and folders in one directory or archive. Use \".\" for the first allowed directory.")
             .reveals(Reveals::Names),
-        Spec::new("read_text_file", Reads, read::text, "Read a text file or a document (PDF, Word, Excel, slides). Give head, tail or a line range to read only part of it.")
+        Spec::new("read_text_file", Reads, read::text, "Read a text file or a document (PDF, Word, Excel, slides, mail). Give head, tail or a line range to read only part of it.")
             .reveals(Reveals::Text),
         Spec::new("read_multiple_files", Reads, read::several, "Read several text files at once.")
             .paths(&[("paths", PathUse::Gathers)]),
-        Spec::new("read_media_file", Reads, media::run, "Read an image, audio or other binary file."),
+        Spec::new("read_media_file", Reads, media::run, "Read an image, audio or other binary file, or see a page of a PDF."),
         Spec::new("list_directory_with_sizes", Reads, list::with_sizes, "List one directory with the size of each file."),
         Spec::new("directory_tree", Reads, tree::run, "Show a directory and everything below it as a JSON tree."),
         Spec::new("search_files", Reads, search::run, "Find files and folders by NAME, size or age, at any depth, or find duplicates. To look inside files, use grep_files."),
@@ -29,7 +29,7 @@ pub(super) fn all() -> Vec<Spec> {
             .paths(&[("a", PathUse::Reads), ("b", PathUse::Reads)]),
         Spec::new("get_file_info", Reads, info::run, "Get the size, times and permissions of a file or folder, a photo's date and a document's pages."),
         Spec::new("list_allowed_directories", Reads, list::allowed, "List the directories that these tools may use."),
-        Spec::new("write_file", Changes, write::run, "Create a file, replace all of its content, or append to it. To change part of a file, use edit_file.")
+        Spec::new("write_file", Changes, write::run, "Create a file, replace all of its content, or append to it. A .docx or .pdf is made from Markdown, and an .xlsx from CSV. To change part of a file, use edit_file.")
             .paths(&[("path", PathUse::Writes)])
             .described_by(write::describe),
         Spec::new("edit_file", Changes, edit::run, "Replace text in a file. Each oldText must occur exactly once. Returns a diff.")
@@ -57,7 +57,7 @@ pub(super) fn all() -> Vec<Spec> {
         Spec::new("create_archive", Adds, pack::run, "Make a zip file.")
             .paths(&[("paths", PathUse::Gathers), ("destination", PathUse::Makes)])
             .described_by(pack::describe),
-        Spec::new("extract_archive", Adds, unpack::run, "Unpack a zip or tar.gz file. Never overwrites.")
+        Spec::new("extract_archive", Adds, unpack::run, "Unpack a zip or tar.gz file, or save a mail's attachments. Never overwrites.")
             .paths(&[("path", PathUse::Reads), ("destination", PathUse::Makes)])
             .described_by(unpack::describe),
         Spec::new(UNDO, Changes, history::undo, "Undo your last change, in all its files."),

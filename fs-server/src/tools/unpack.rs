@@ -132,7 +132,8 @@ fn entry(path: &Path, kind: Kind, member: Option<&Member>, mask: u32) -> Entry {
 }
 
 fn open<'a>(call: &Call<'a>, place: &'a Place) -> Result<Archive<'a>> {
-    let no_archive = || Error::Refused(format!("{} is no zip, tar or tar.gz file.", place.path.display()));
+    let no_archive =
+        || Error::Refused(format!("{} is no zip, tar or tar.gz file, and no saved mail.", place.path.display()));
     Archive::open(place, true, call.task)?.ok_or_else(no_archive)
 }
 

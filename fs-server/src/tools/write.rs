@@ -2,13 +2,12 @@
 
 use std::fs::File;
 
-use documents::Kind;
-use documents::notebook::Notebook;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::edit::binary;
+use super::write_document;
 use crate::call::Call;
 use crate::change::{Content, MAX_EDIT_BYTES, Opened};
 use crate::confinement::read_at;
@@ -20,7 +19,6 @@ use crate::text::{Charset, line_ending, unified_diff, with_endings_of};
 
 const SAMPLE_BYTES: u64 = 256 << 10;
 const MAX_SHOWN_BYTES: u64 = 4 << 20;
-const DOCUMENT_ENDINGS: [&str; 7] = ["pdf", "docx", "xlsx", "pptx", "odt", "ods", "epub"];
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -102,35 +100,6 @@ fn addition(place: &Place, file: &File, content: &str, encoding: Option<&str>, m
     charset.encode(&with_endings_of(&end, &format!("{lead}{content}")), &bytes)
 }
 
-/// Refuses to change a document, unless it is RTF or a notebook and `replacement` is the source of another.
-fn spare_a_document(place: &Place, file: &File, replacement: Option<&str>) -> Result<()> {
-    let Some(kind) = Kind::of(&read_at(file, 0, documents::SAMPLE_BYTES as u64).at(&place.path)?) else {
-        return Ok(());
-    };
-    let advice = match kind {
-        Kind::Rtf if replacement.is_some_and(|text| Kind::of(text.as_bytes()) == Some(kind)) => return Ok(()),
-        Kind::Notebook if replacement.is_some_and(|text| Notebook::parse(text.as_bytes()).is_ok()) => return Ok(()),
-        Kind::Notebook
-            if Notebook::parse(&read_at(file, 0, MAX_EDIT_BYTES).at(&place.path)?).is_err()
-                && place.existing()?.len() <= MAX_EDIT_BYTES =>
-        {
-            return Ok(());
-        }
-        Kind::Notebook => "Use edit_file, or give a whole notebook's JSON",
-        _ => "Write to another name, or for a DOCX use edit_file",
-    };
-    let path = place.path.display();
-    Err(Error::Document(format!(
-        "{path} is a document, which plain text would destroy. {advice}. Nothing was changed."
-    )))
-}
-
-fn misnamed(path: &str, content: &str) -> Option<String> {
-    let ending = path.trim_end().rsplit_once('.')?.1.to_lowercase();
-    let is_misnamed = DOCUMENT_ENDINGS.contains(&ending.as_str()) && Kind::of(content.as_bytes()).is_none();
-    is_misnamed.then(|| format!("The file is plain text, so programs that open .{ending} files will refuse it."))
-}
-
 fn check_new(call: &Call, place: &Place) -> Result<()> {
     if place.meta.as_ref().is_none_or(|meta| !meta.is_file() || meta.len() == 0) {
         return Ok(());
@@ -172,12 +141,18 @@ pub(super) fn run(call: &Call, Arguments { path, content, append, encoding, mode
     if mode == Mode::Create {
         check_new(call, &target.place)?;
     }
-    if let Some((file, _)) = &target.existing {
-        spare_a_document(&target.place, file, (append != Some(true)).then_some(&content))?;
-    }
     let mut reply = Reply::new(format!("Successfully wrote to {}", path.trim_end()));
     match &target.existing {
-        Some((file, _)) if append == Some(true) => {
+        Some((file, _))
+            if append == Some(true)
+                && let Some(document) = write_document::appended(call, &target.place, file, &content)? =>
+        {
+            changer.write(target, Content::Whole(&document))?;
+        }
+        // An empty file may yet become a document.
+        Some((file, meta))
+            if append == Some(true) && (meta.len() > 0 || write_document::made(&target.place, "")?.is_none()) =>
+        {
             let bytes = addition(&target.place, file, &content, encoding.as_deref(), mode)?;
             changer.append(target.place, &bytes)?;
         }
@@ -185,10 +160,14 @@ pub(super) fn run(call: &Call, Arguments { path, content, append, encoding, mode
             if Charset::of(b"", true, encoding.as_deref())? != Some(Charset::UTF_8) {
                 refuse!("A whole file is written as UTF-8. Leave encoding out, or change the file with edit_file.");
             }
-            reply.notes = existing.as_ref().and_then(|(file, _)| side_effects(file, &content)).unwrap_or_default();
-            reply.notes.extend(misnamed(&path, &content));
+            let (document, note) = write_document::made(&target.place, &content)?.unzip();
+            if let Some((file, _)) = existing {
+                write_document::check_replaceable(call, &target.place, file, &content, document.is_some())?;
+                reply.notes = side_effects(file, &content).filter(|_| document.is_none()).unwrap_or_default();
+            }
+            reply.notes.extend(note.flatten());
             reply.details.whole_files = vec![uri(&real)];
-            changer.write(target, Content::Whole(content.as_bytes()))?;
+            changer.write(target, Content::Whole(document.as_deref().unwrap_or(content.as_bytes())))?;
         }
     }
     Ok(call.changed(changer.commit()?, reply))

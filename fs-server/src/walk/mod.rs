@@ -169,7 +169,9 @@ impl<'a> Walk<'a> {
                 Passed::Link => "links, which are followed only when given as path",
                 Passed::Binary => "binary files",
                 Passed::Large => "files that are too large",
-                Passed::Document => "documents, which can only be edited one by one",
+                Passed::Document => {
+                    "documents that have the text but cannot be changed so (for a workbook, use edit_table)"
+                }
                 Passed::Gaps => "documents' unreadable parts, such as scanned pages, which a read of the file names",
             };
             format!("Skipped {count} {what}: {}{}", names.join("; "), if *count > names.len() { "; …" } else { "" })
