@@ -1,6 +1,6 @@
 """Benchmarks, each beside a peer in the same run. Each prints one JSON object.
 
-usage: bench.py files|tree|documents|tables|duplicates|changes|calls|model|package|agent|commands|jobs|vectors|search|gateway
+usage: bench.py NAME...
 
 Run it through scripts/bench, which builds and sets up what it needs.
 """
@@ -41,7 +41,7 @@ BENCHMARKS = {
 
 if __name__ == "__main__":
     if not sys.argv[1:] or not BENCHMARKS.keys() >= set(sys.argv[1:]):
-        sys.exit(__doc__)
+        sys.exit(f"{__doc__}\nThe names are: {' '.join(BENCHMARKS)}")
     for name in sys.argv[1:]:
         with tempfile.TemporaryDirectory() as home:
             os.environ["HOME"] = home

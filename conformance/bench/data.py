@@ -18,7 +18,7 @@ QUERY = "SELECT category, sum(amount) AS total FROM t GROUP BY category"
 # Each prints the total of one category, and then its own peak memory.
 PEERS = {
     "pandas": "import pandas; print(pandas.read_csv('sales.csv').groupby('category').amount.sum()['Rent'])",
-    "duckdb": f"import duckdb; print(dict(duckdb.sql({QUERY.replace('FROM t', 'FROM sales.csv')!r}).fetchall())['Rent'])",
+    "duckdb": f"import duckdb; print(dict(duckdb.sql('{QUERY}'.replace(' t ', ' sales.csv ')).fetchall())['Rent'])",
 }
 PEAK = "; print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
 

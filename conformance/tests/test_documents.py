@@ -82,7 +82,7 @@ def test_each_format_reads_and_a_match_names_its_place():
         assert "| 2 | 4 Mar 2027 | €1,234.50 | 25.6% | 0.3 | a\\|b<br>c |" in read("book.xlsx")
         assert "|  | AB |\n|---|---|\n| 900 | needle |\n\n[Sheet Old (hidden)]" in read("book.xlsx")
         assert "€1,234.50 | 25.6%" in read("book.ods") and "€1,234.50 | 25.6%" in read("book.xls")
-        assert "hidden sheets are left out: Old" in read("book.xls")
+        assert all("[Sheet Old (hidden)]" in read(name) for name in ("book.xls", "book.ods"))
         found = call("grep_files", path=".", pattern="needle|TOTAL")
         assert (
             found.count("[Sheet Far] ") == 3 and "[Slide 3] " in found and re.search(r"\[Page 2\].*TOTAL 18.40", found)
@@ -148,14 +148,14 @@ def test_an_edit_of_a_docx_keeps_the_rest_and_can_be_undone():
         edit = lambda path, *pairs, **more: call(
             "edit_file", path=path, edits=[{"oldText": old, "newText": new} for old, new in pairs], **more
         )
-        edit("letter.docx", ("Kiln", "Oven"), ("absent", "x"), fails="edit 2")
-        edit("letter.docx", ("e", "x"), fails="places")
-        edit("letter.docx", ("hire\n\nThe", "hire, the"), fails="join paragraphs")
+        edit("letter.docx", ("Kiln", "Oven"), ("absent", "x"), fails="Edit 2")
+        edit("letter.docx", ("e", "x"), fails="occurs")
         for name in ("book.xlsx", "a.pdf", "a.rtf"):
             edit(name, ("Words", "x"), fails="cannot be edited")
         for path in before:
-            call("write_file", path=str(path), content="%PDF-1.4\n", fails="is a document")
-            call("write_file", path=str(path), content="text", append=True, fails="is a document")
+            call("write_file", path=str(path), content="Plain words", fails="is a document")
+        for name in ("book.xlsx", "a.pdf", "a.rtf"):
+            call("write_file", path=name, content="text", append=True, fails="only a DOCX")
         assert "documents" in call("replace_in_files", path=".", pattern="Words", replacement="Longer words")
         assert {path: path.read_bytes() for path in before} == before
 
@@ -236,7 +236,7 @@ def test_the_host_and_the_search_index_read_documents(endpoint):
     book = openpyxl.load_workbook("book.xlsx")
     book.active.append(["Easter", 77])
     book.save("book.xlsx")
-    events("run", "What was paid at Easter?", *model.flags)
+    events("run", "What was paid at Easter?", "--passages", *model.flags)
     assert "| Paid |" in json.dumps(model.requests[1]) and "| 77 |" in json.dumps(model.requests[1])
     assert "25.6%" not in json.dumps(model.requests[1])
     with Path("receipt.pdf").open("rb") as piped:
@@ -285,8 +285,7 @@ def test_an_edit_lands_where_it_was_meant_or_is_refused():
         edit = lambda old, new, **more: call(
             "edit_file", path="a.docx", edits=[{"oldText": old, "newText": new}], **more
         )
-        for old, new in [("| x |  | z |", "| x | y | z |"), ("| z |", "| z |\n| p |"), ("# Title", "## Title")]:
-            edit(old, new, fails="Only words")
+        edit("| x |  | z |", "| x | y | z | more |", fails="columns cannot be changed")
         edit("2020", "2021", fails="field")
         edit("Date 2020", "Date 2020 signed")
     convert("txt:Text", "a.docx")

@@ -6,6 +6,7 @@ use hayro::hayro_syntax::page::Page;
 use hayro::kurbo::{Point, Rect, Vec2};
 
 use super::drawing::{Drawing, Glyph};
+use super::encodings::decoded;
 use crate::text::{check_box, is_own_address, is_right_to_left};
 
 const HIDDEN_FLAGS: u32 = 1 << 1 | 1 << 5;
@@ -13,18 +14,6 @@ const PASSWORD_FLAG: u32 = 1 << 13;
 const PUSH_BUTTON_FLAG: u32 = 1 << 16;
 const MAX_PARENTS: usize = 32;
 const ANSWER_SIZE: f64 = 10.0;
-/// PDFDocEncoding from 0x80 on. The rest is Latin-1.
-const HIGH_LETTERS: &str = "•†‡…—–ƒ⁄‹›−‰„“”‘’‚™ﬁﬂŁŒŠŸŽıłœšž\u{fffd}€";
-
-/// A text string of the file's structure.
-pub(super) fn decoded(bytes: &[u8]) -> String {
-    let letter =
-        |byte: &u8| byte.checked_sub(0x80).and_then(|at| HIGH_LETTERS.chars().nth(at.into())).unwrap_or((*byte).into());
-    match encoding_rs::Encoding::for_bom(bytes) {
-        Some((encoding, _)) => encoding.decode(bytes).0.into_owned(),
-        None => bytes.iter().map(letter).collect(),
-    }
-}
 
 fn one_line(object: Object) -> Option<String> {
     let text = match object {

@@ -41,7 +41,10 @@ fn divided(lines: &[Line], band: Range<usize>, gutter: f64) -> Option<Range<usiz
         let phrases = &lines[*index].phrases;
         let is_across = phrases[0].left < gutter && phrases[phrases.len() - 1].left > gutter;
         let is_near = *index > 0 && lines[*index].leading(&lines[index - 1]) < 1.6;
-        phrases.iter().all(is_running_text) || (!is_across && is_near)
+        let is_words = |phrase: &Phrase| {
+            phrase.words.iter().any(|word| word.text.chars().filter(|letter| letter.is_alphabetic()).count() > 3)
+        };
+        (phrases.iter().any(is_running_text) && phrases.iter().all(is_words)) || (!is_across && is_near)
     };
     let band = band.clone().find(has_text)?..band.clone().rfind(has_text)? + 1;
     let mut phrases: Vec<_> = lines[band.clone()].iter().flat_map(|line| &line.phrases).collect();

@@ -1,5 +1,7 @@
 //! What a page draws: its glyphs, its straight lines and its pictures. Lengths are in points, from the top left.
 
+use std::collections::HashMap;
+
 use hayro::hayro_interpret::font::{Glyph as Drawn, GlyphRun};
 use hayro::hayro_interpret::hayro_cmap::{BfString, WritingMode};
 use hayro::hayro_interpret::util::TransformExt;
@@ -12,7 +14,7 @@ use hayro::hayro_syntax::page::Page;
 use hayro::kurbo::{Affine, BezPath, PathEl, Point, Rect, Shape, Vec2};
 use unicode_normalization::UnicodeNormalization;
 
-use super::annotations::decoded;
+use super::encodings::{OwnLetters, decoded};
 
 const UNITS_PER_EM: f64 = 1000.0;
 const MAX_RULE_WIDTH: f64 = 2.5;
@@ -46,6 +48,10 @@ pub(super) struct Drawing {
     pub rules: Vec<Rect>,
     pub picture_area: f64,
     pub curves: usize,
+    /// The letters of each font that the PDF gives none for, by its key.
+    own_letters: HashMap<u128, Option<OwnLetters>>,
+    /// Whether some letters have only been guessed.
+    pub has_guesses: bool,
     /// For each open span of marked content, its first glyph and the text that it stands for.
     spans: Vec<(usize, Option<String>)>,
 }
@@ -100,6 +106,15 @@ impl Drawing {
         drawing
     }
 
+    /// The letter that a glyph's own font has it for.
+    fn own_letter(&mut self, glyph: &Drawn) -> Option<String> {
+        let Drawn::Outline(outline) = glyph else { return None };
+        let read = || OwnLetters::of((*outline.font_data()?.data).as_ref());
+        let font = self.own_letters.entry(outline.identifier().font_key()).or_insert_with(read).as_ref()?;
+        self.has_guesses |= font.is_a_guess;
+        Some(letters(font.by_glyph.get(&outline.glyph_id().to_u32())?.encode_utf8(&mut [0; 4])))
+    }
+
     fn add_rule(&mut self, area: Rect) {
         let Point { x, y } = area.center();
         match (area.width() <= MAX_RULE_WIDTH, area.height() <= MAX_RULE_WIDTH) {
@@ -119,7 +134,9 @@ impl<'a> Device<'a> for Drawing {
         };
         // A Type 3 font may have any scale, so its size is judged by its widths.
         let usual = run.glyphs().iter().map(|glyph| width(glyph)).sum::<f64>() / run.glyphs().len() as f64;
+        let is_unnamed = run.glyphs().iter().all(|glyph| glyph.as_unicode().is_none());
         for glyph in run.glyphs() {
+            let text = is_unnamed.then(|| self.own_letter(glyph)).flatten().unwrap_or_else(|| text_of(glyph));
             let is_odd = matches!(**glyph, Drawn::Type3(_)) && usual > 0.0 && !(150.0..1500.0).contains(&usual);
             let transform = props.transform * glyph.transform();
             let [a, b, c, d, x, y] = transform.as_coeffs();
@@ -129,13 +146,7 @@ impl<'a> Device<'a> for Drawing {
                 WritingMode::Horizontal => (along, along * width(glyph)),
                 WritingMode::Vertical => (-up, -up * UNITS_PER_EM),
             };
-            self.glyphs.push(Glyph {
-                text: text_of(glyph),
-                origin: Point::new(x, y),
-                advance,
-                angle: direction.angle(),
-                size,
-            });
+            self.glyphs.push(Glyph { text, origin: Point::new(x, y), advance, angle: direction.angle(), size });
         }
     }
 

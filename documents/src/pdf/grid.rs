@@ -148,5 +148,12 @@ pub(super) fn table(lines: &[Line], frame: &Frame) -> Option<(String, usize)> {
     join_headings_to_their_columns(&mut rows);
     let mut rows = join_wrapped_cells(rows, &lines[..count], &columns, frame);
     rows.iter_mut().filter(|_| frame.is_right_to_left).for_each(|row| row.reverse());
-    Some((crate::text::table(&rows), count))
+    // Labels and their amounts have no header.
+    let is_a_list = rows[0].len() == 2
+        && rows[0][1].contains(|letter: char| letter.is_ascii_digit())
+        && rows.iter().flatten().all(|cell| !cell.is_empty());
+    Some((
+        if is_a_list { rows.iter().map(|row| row.join("   ") + "\n").collect() } else { crate::text::table(&rows) },
+        count,
+    ))
 }

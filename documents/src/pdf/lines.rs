@@ -4,6 +4,7 @@ use hayro::kurbo::Rect;
 
 use super::direction::typed;
 use super::words::Word;
+use crate::text::is_right_to_left;
 
 /// In ems. A wider gap parts two phrases.
 const PHRASE_GAP: f64 = 1.05;
@@ -11,6 +12,7 @@ const PHRASE_GAP: f64 = 1.05;
 const COLUMN_GAP: f64 = 0.6;
 const MAX_JUSTIFIED_GAP: f64 = 2.5;
 const MAX_MARKER_GAP: f64 = 3.5;
+const BOXES: [char; 3] = ['☐', '☒', '☑'];
 pub(super) const BULLETS: [char; 12] = ['•', '◦', '▪', '‣', '●', '○', '■', '·', '∙', '⁃', '➢', '❖'];
 
 /// A page in one direction of its text.
@@ -38,8 +40,8 @@ pub(super) struct Line {
 /// Whether a word opens an item of a list, as `•`, `3.` or `(b)` does.
 pub(super) fn is_marker(word: &str) -> bool {
     let count = word.trim_start_matches('(').strip_suffix(['.', ')']).unwrap_or_default();
-    let is_bullet =
-        word.chars().count() == 1 && (word.starts_with(BULLETS) || word.starts_with(['-', '–', '*', '☐', '☒', '☑']));
+    let is_bullet = word.chars().count() == 1
+        && (word.starts_with(BULLETS) || word.starts_with(BOXES) || word.starts_with(['-', '–', '*']));
     is_bullet
         || (!count.is_empty() && count.len() <= 3 && count.bytes().all(|byte| byte.is_ascii_digit()))
         || (count.len() == 1 && word.ends_with(')'))
@@ -55,9 +57,9 @@ impl Phrase {
         let mut text = self.words[0].text.clone();
         for [before, word] in self.words.array_windows() {
             // One word can be drawn in pieces, with other text between them.
-            let touches = word.order != before.order + 1
+            let touches = word.order.abs_diff(before.order) > 1
                 && ((word.left - before.right) / word.size).abs() < 0.05
-                && word.order.abs_diff(before.order) > 1;
+                && word.text.contains(is_right_to_left) == before.text.contains(is_right_to_left);
             text.extend([if touches { "" } else { " " }, &word.text]);
         }
         typed(text.replace("~~ ~~", " "), frame.is_right_to_left)
@@ -90,7 +92,18 @@ impl Line {
         let goes_on = |a: &Word, b: &Word| match gap(a, b) {
             _ if bars.iter().any(|bar| a.right <= *bar && *bar <= b.left) => false,
             gap if is_an_item && std::ptr::eq(a, &words[0]) => gap < MAX_MARKER_GAP,
+            gap if a.text.chars().count() == 1 && a.text.starts_with(BOXES) => gap < MAX_MARKER_GAP,
+            gap if a.text.chars().count() == 1
+                && a.text.starts_with(['€', '$', '£'])
+                && std::ptr::eq(a, &words[words.len() - 2]) =>
+            {
+                gap < 2.0 * MAX_MARKER_GAP
+            }
             gap if a.order.abs_diff(b.order) > 1 => gap < COLUMN_GAP,
+            // TeX stretches the space after a sentence most.
+            gap if a.text.ends_with(['.', '?', '!']) && b.text.starts_with(char::is_uppercase) && gap < 3.2 * least => {
+                gap < MAX_JUSTIFIED_GAP
+            }
             gap => gap < PHRASE_GAP || is_justified,
         };
         Self { phrases: words.chunk_by(goes_on).map(Phrase::new).collect(), base, size }

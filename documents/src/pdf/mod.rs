@@ -6,6 +6,7 @@ mod annotations;
 mod columns;
 mod direction;
 mod drawing;
+mod encodings;
 mod grid;
 mod lines;
 mod prose;
@@ -54,6 +55,7 @@ struct Sheet {
     letters: usize,
     unknown_letters: usize,
     has_picture: bool,
+    has_guesses: bool,
 }
 
 fn is_cut(bytes: &[u8]) -> bool {
@@ -97,7 +99,7 @@ impl Sheet {
             let regions = columns::regions(words, &frame);
             parts.push((frame, regions));
         }
-        Self { parts, notes, letters, unknown_letters, has_picture }
+        Self { parts, notes, letters, unknown_letters, has_picture, has_guesses: drawing.has_guesses }
     }
 }
 
@@ -156,7 +158,7 @@ pub(crate) fn text(bytes: &[u8]) -> Result<Text> {
                 _ if is_unreadable => scans.push(number),
                 0 if sheet.has_picture => scans.push(number),
                 ..FEW_LETTERS if sheet.has_picture => pictured.push(number),
-                _ if sheet.unknown_letters > 0 => garbled.push(number),
+                _ if sheet.unknown_letters > 0 || sheet.has_guesses => garbled.push(number),
                 _ => {}
             }
         }
@@ -167,7 +169,7 @@ pub(crate) fn text(bytes: &[u8]) -> Result<Text> {
     for (numbers, what) in [
         (scans, "are scans or pictures, with no text"),
         (pictured, "are mostly pictures, which are not read"),
-        (garbled, "have signs that their fonts do not name, shown as \u{fffd}"),
+        (garbled, "have fonts that do not name all their letters, so some may be wrong or shown as \u{fffd}"),
     ] {
         text.gaps.extend(
             (!numbers.is_empty())
@@ -185,7 +187,7 @@ pub(crate) fn page_count(bytes: &[u8]) -> Result<usize> {
 
 /// The program that wrote the file.
 pub(crate) fn producer(bytes: &[u8]) -> Option<String> {
-    Some(annotations::decoded(open(bytes).ok()?.metadata().producer.as_ref()?))
+    Some(encodings::decoded(open(bytes).ok()?.metadata().producer.as_ref()?))
 }
 
 /// The page with this number, from 1, as rows of red, green and blue bytes. Its longer side has `side` pixels.

@@ -1,5 +1,7 @@
 //! A region as Markdown. A line is joined to the one above only where that was full.
 
+use std::collections::BTreeMap;
+
 use unicode_width::UnicodeWidthChar;
 
 use super::columns::Region;
@@ -13,6 +15,7 @@ const MAX_HEADING_BYTES: usize = 200;
 const USUAL_LEADING: f64 = 1.45;
 const MAX_LEADING: f64 = 2.5;
 const MIN_WRAPPED_WIDTH: f64 = 12.0;
+const MAX_TILL_WIDTH: f64 = 30.0;
 const MAX_INDENT: f64 = 4.0;
 
 struct Writer<'a> {
@@ -20,7 +23,9 @@ struct Writer<'a> {
     body_size: f64,
     /// Where a line ends that is full.
     edge: f64,
-    is_justified: bool,
+    /// Where several long lines end alike, as justified ones do.
+    flush_ends: Vec<f64>,
+    is_a_column: bool,
     markdown: String,
     /// Where the open lists' markers start, the outermost first.
     lists: Vec<f64>,
@@ -46,8 +51,20 @@ impl<'a> Writer<'a> {
         let across = (frame.bounds.x0 + frame.bounds.x1) * if frame.is_right_to_left { -1.0 } else { 1.0 } - start;
         let third = ends.get(2).copied().filter(|third| region.is_a_column || *third - start > 0.7 * (across - start));
         let edge = third.unwrap_or(if region.is_a_column { ends[0] } else { across });
-        let is_justified = ends.iter().filter(|end| (*end - edge).abs() < 0.5).count() > 3;
-        Self { frame, body_size, edge, is_justified, markdown: String::new(), lists: Vec::new() }
+        let long = region.lines.iter().filter(|line| matches!(&line.phrases[..], [one] if one.words.len() > 3 && !one.words[one.words.len() - 1].text.ends_with(|last: char| last.is_ascii_digit())));
+        let mut long_ends: Vec<_> = long.map(|line| extent(line, frame).1).collect();
+        long_ends.sort_by(f64::total_cmp);
+        let flush_ends =
+            long_ends.chunk_by(|a, b| b - a < 0.1).filter(|alike| alike.len() > 3).map(|alike| alike[0]).collect();
+        Self {
+            frame,
+            body_size,
+            edge,
+            flush_ends,
+            is_a_column: region.is_a_column,
+            markdown: String::new(),
+            lists: Vec::new(),
+        }
     }
 
     fn text(&self, line: &Line) -> String {
@@ -63,6 +80,10 @@ impl<'a> Writer<'a> {
         &words[if self.frame.is_right_to_left { words.len() - 1 } else { 0 }]
     }
 
+    fn is_flush(&self, line: &Line) -> bool {
+        self.flush_ends.iter().any(|end| (extent(line, self.frame).1 - end).abs() < 0.3 * line.size)
+    }
+
     /// Whether `line` begins with a word for which `above` had no room.
     fn is_wrapped(&self, above: &'a Line, line: &'a Line) -> bool {
         let ([first], [second]) = (&above.phrases[..], &line.phrases[..]) else { return false };
@@ -74,12 +95,14 @@ impl<'a> Writer<'a> {
                 words.iter().rev().take(2).find(|word| word.text.contains(|letter: char| letter.is_ascii_digit()));
             last.is_some_and(|word| word.text.trim_end_matches(['.', ',']).contains(['.', ',']))
         };
-        end + needed > self.edge
+        (end + needed > self.edge || (self.is_flush(above) && word.text.starts_with(char::is_lowercase)))
             && first.width() > MIN_WRAPPED_WIDTH * above.size
             && (extent(line, self.frame).0 - start).abs() < MAX_INDENT * line.size
             && (above.size - line.size).abs() < 0.12 * line.size
             && line.leading(above) < MAX_LEADING
-            && !is_marker(&word.text)
+            && !(is_marker(&word.text) && second.words.len() > 1)
+            // A till's lines are all nearly full.
+            && (self.is_a_column || first.width() > MAX_TILL_WIDTH * above.size || word.text.starts_with(|first: char| first.is_lowercase() || is_wide(first)))
             && !(ends_in_an_amount(&first.words) && ends_in_an_amount(&second.words))
     }
 
@@ -88,8 +111,7 @@ impl<'a> Writer<'a> {
         match (last.next(), last.next()) {
             (Some('-'), Some(before)) if before.is_alphanumeric() => {
                 // Only programs that justify text break words by themselves.
-                let is_flush = self.is_justified && (extent(above, self.frame).1 - self.edge).abs() < 0.3 * above.size;
-                if is_flush && before.is_lowercase() && text.starts_with(char::is_lowercase) {
+                if self.is_flush(above) && before.is_lowercase() && text.starts_with(char::is_lowercase) {
                     self.markdown.pop();
                 }
             }
@@ -134,10 +156,13 @@ impl<'a> Writer<'a> {
 pub(super) fn markdown(region: &Region, frame: &Frame, body_size: f64) -> String {
     let mut writer = Writer::new(region, frame, body_size);
     let wrapped = region.lines.array_windows().filter(|[above, line]| writer.is_wrapped(above, line));
-    let mut leadings: Vec<_> = wrapped.map(|[above, line]| line.leading(above)).collect();
-    leadings.sort_by(f64::total_cmp);
-    let usual_leading =
-        leadings.get(leadings.len() / 3).filter(|_| leadings.len() > 2).map_or(USUAL_LEADING, |usual| usual.max(1.15));
+    let mut leadings = BTreeMap::<u32, Vec<f64>>::new();
+    wrapped.for_each(|[above, line]| leadings.entry(line.size.round() as u32).or_default().push(line.leading(above)));
+    leadings.values_mut().for_each(|all| all.sort_by(f64::total_cmp));
+    let usual_leading = |line: &Line| {
+        let all = leadings.get(&(line.size.round() as u32)).filter(|all| all.len() > 2);
+        all.map_or(USUAL_LEADING, |all| all[all.len() / 3].max(1.15))
+    };
     let (mut rest, mut above) = (&region.lines[..], None);
     while let [line, others @ ..] = rest {
         if let Some((table, count)) = grid::table(rest, frame) {
@@ -145,7 +170,7 @@ pub(super) fn markdown(region: &Region, frame: &Frame, body_size: f64) -> String
             writer.begin(table.trim_end(), true);
             (rest, above) = (&rest[count..], None);
         } else {
-            writer.add(line, above, usual_leading);
+            writer.add(line, above, usual_leading(line));
             (rest, above) = (others, Some(line));
         }
     }

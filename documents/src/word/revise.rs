@@ -123,6 +123,7 @@ impl<'a, 'b> Place<'a, 'b> {
         let by_label = |own: &'b Paragraph<'a>| {
             let length = text.match_indices(' ').nth(own.label.matches(' ').count().checked_sub(1)?)?.0 + 1;
             let is_alike = matches!(own.role, Role::Item { .. })
+                && own.label.contains(|letter: char| !letter.is_alphabetic() && letter != ' ')
                 && labels::pattern(&text[..length]) == labels::pattern(&own.label);
             is_alike.then(|| (Some(own), own.role, &text[length..]))
         };

@@ -66,6 +66,16 @@ fn differences(old: &[(char, Look)], new: &[(char, Look)]) -> Vec<(bool, Range<u
     steps.iter().map(|step| step.as_tag_tuple()).map(in_letters).collect()
 }
 
+fn origin_of<'a>(piece: &Piece<'a>) -> Result<Origin<'a>> {
+    match piece.origin {
+        Some(origin) => Ok(origin),
+        None => cannot!(
+            "{:?} is a picture, a formula, a note's number or a field that Word fills in, and cannot be changed",
+            piece.text
+        ),
+    }
+}
+
 struct Rewriter<'a, 'b> {
     paragraph: &'b Paragraph<'a>,
     /// By the start of a node and the index of a letter in it.
@@ -193,7 +203,7 @@ pub(super) fn reword(
                 .for_each(|(index, other)| fates[index].change = Change::between(&old[index].1, &new[other].1));
             continue;
         }
-        removed.clone().for_each(|index| fates[index].is_removed = true);
+        removed.clone().try_for_each(|index| origin_of(letters[index].1).map(|_| fates[index].is_removed = true))?;
         let hosts: Vec<_> = removed
             .clone()
             .chain(removed.start.checked_sub(1))
@@ -229,12 +239,7 @@ pub(super) fn reword(
     rewriter.pieces.extend(paragraph.pieces.iter().filter_map(|piece| Some((piece.origin?.node.span().start, piece))));
     let mut units = BTreeMap::new();
     for ((_, piece, index), fate) in letters.iter().zip(fates).filter(|(_, fate)| *fate != Fate::default()) {
-        let Some(Origin { node, run, link, .. }) = piece.origin else {
-            cannot!(
-                "{:?} is a picture, a formula, a note's number or a field that Word fills in, and cannot be changed",
-                piece.text
-            )
-        };
+        let Origin { node, run, link, .. } = origin_of(piece)?;
         rewriter.fates.insert((node.span().start, *index), fate);
         units.insert(link.unwrap_or(run).span().start, link.unwrap_or(run));
     }

@@ -130,7 +130,7 @@ fn excerpt(call: &Call, place: &Place, wanted: &Text, budget: usize) -> Result<R
         let empty = bytes.is_empty().then(|| "The document has no text.".to_owned());
         let mut reply = part(call, place, &stored, wanted, budget)?.noting(text.gaps.iter().cloned().chain(empty));
         reply.details.whole_files.retain(|_| sheet.is_none());
-        let is_one_of_several = sheet.is_none() && sheets(&text).count() > 1;
+        let is_one_of_several = sheet.is_none() && !wanted.goes_on_by_offset && sheets(&text).count() > 1;
         let advice = (is_one_of_several && reply.details.next.is_some())
             .then(|| "To read another sheet, give its name as sheet.".to_owned());
         return Ok(reply.noting(advice));
