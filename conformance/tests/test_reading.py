@@ -137,9 +137,12 @@ def test_a_forms_answers_stand_by_their_questions_and_notes_are_kept(read):
 
 def test_right_to_left_words_read_as_they_were_typed(read):
     lines = ["המחיר הוא 120 שקל", "السعر 120 دينار لا غير"]
-    put("a.html", '<meta charset="utf-8">' + "".join(f'<p dir="rtl">{line}</p>' for line in lines))
-    convert("pdf:writer_web_pdf_Export", "a.html")
-    assert [line for line in read("a.pdf").splitlines() if line and not line.startswith("[Page")] == lines
+    document = docx.Document()
+    for line in lines:
+        document.add_paragraph(line)._p.get_or_add_pPr().append(docx.oxml.OxmlElement("w:bidi"))
+    document.save("a.docx")
+    convert("pdf", "a.docx")
+    assert [line for line in read("a.pdf").splitlines()[1:] if line] == lines
 
 
 def make_mail(subject):

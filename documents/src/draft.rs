@@ -157,7 +157,7 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    pub fn to_bytes(&mut self) -> Result<Vec<u8>> {
+    pub fn pack(&mut self) -> Result<Vec<u8>> {
         self.package.with(&self.changes)
     }
 }

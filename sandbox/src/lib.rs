@@ -3,6 +3,7 @@
 //! On Linux it uses bubblewrap, or where that does not work, Landlock. On macOS it uses `sandbox-exec`.
 //! This crate is internal to the workspace: its API may change in any release.
 
+mod error;
 #[cfg(target_os = "linux")]
 mod linux;
 mod policy;
@@ -10,41 +11,15 @@ mod policy;
 mod seatbelt;
 mod stand_ins;
 
-use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+pub use error::Error;
+use error::Result;
 pub use plumbing::scratch::Scratch;
-pub use policy::Policy;
+pub use policy::{Launch, Policy};
 pub use stand_ins::StandIns;
-
-/// Why a program cannot be confined.
-#[derive(Debug, thiserror::Error)]
-#[expect(missing_docs, reason = "each has its message")]
-pub enum Error {
-    #[error("it needs bubblewrap and user namespaces, or else Landlock, from Linux 6.2 on")]
-    NoneOnLinux,
-    #[error("sandbox-exec does not work here")]
-    NoneOnMac,
-    #[error("the folder has more secrets, hidden files and repositories than the sandbox can guard, about 2,900")]
-    TooManyPaths,
-    #[error("there is none for this system")]
-    Unsupported,
-    #[cfg(target_os = "linux")]
-    #[error("Landlock failed: {0}")]
-    Landlock(#[from] landlock::RulesetError),
-    #[cfg(target_os = "linux")]
-    #[error("seccomp failed: {0}")]
-    Seccomp(#[from] seccompiler::Error),
-    #[cfg(target_os = "linux")]
-    #[error("seccomp cannot take the filter: {0}")]
-    Filter(#[from] seccompiler::BackendError),
-    #[error(transparent)]
-    Io(#[from] io::Error),
-}
-
-type Result<T> = std::result::Result<T, Error>;
 
 /// A way of confining programs that works on this machine.
 #[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
@@ -65,14 +40,6 @@ pub enum Sandbox {
     },
     /// The program shares the Mac's loopback, but reaches no port that was open when it started.
     Seatbelt,
-}
-
-/// A program to run.
-pub struct Launch {
-    /// The program and its arguments.
-    pub words: Vec<OsString>,
-    /// All of its environment. The sandbox adds its temporary folder.
-    pub variables: Vec<(OsString, OsString)>,
 }
 
 /// The program `name` on the PATH. One in `folder` does not count, since a confined program may have put it there.
@@ -98,9 +65,21 @@ fn works(sandbox: &Sandbox, scratch: &Scratch) -> bool {
     let [folder, cache] = ["trial", "trial-cache"].map(|name| scratch.path().join(name));
     let is_made = [&folder, &cache].iter().all(|path| std::fs::create_dir_all(path).is_ok());
     let policy = Policy { folder, caches: vec![cache], is_metered: true, ..Policy::default() };
-    let launch = Launch { words: ["/bin/sh", "-c", ":"].map(OsString::from).into(), variables: Vec::new() };
+    let launch = Launch { words: ["/bin/sh", "-c", ":"].map(Into::into).into(), variables: Vec::new() };
     let run = |mut command: Command| command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status();
     is_made && sandbox.spawn(&policy, scratch, launch, run).is_ok_and(|status| status.success())
+}
+
+#[cfg(target_os = "linux")]
+fn find_on_linux(folder: &Path, scratch: &Scratch) -> Result<Sandbox> {
+    let versions = |program: PathBuf| {
+        let with =
+            |(bars_nesting, has_overlays)| Sandbox::Bubblewrap { program: program.clone(), bars_nesting, has_overlays };
+        [(true, true), (true, false), (false, false)].map(with)
+    };
+    let bubblewrap = find_program("bwrap", folder).into_iter().flat_map(versions);
+    let mut all = bubblewrap.chain([true, false].map(|has_mounts| Sandbox::Landlock { has_mounts }));
+    all.find(|sandbox| works(sandbox, scratch)).ok_or(Error::NoneOnLinux)
 }
 
 impl Sandbox {
@@ -108,7 +87,7 @@ impl Sandbox {
     #[cfg_attr(not(target_os = "linux"), expect(unused_variables, reason = "only Linux looks for a program"))]
     pub fn find(folder: &Path) -> Result<Self> {
         #[cfg(target_os = "linux")]
-        return linux::find(folder, &Scratch::new()?);
+        return find_on_linux(folder, &Scratch::new()?);
         #[cfg(target_os = "macos")]
         return if works(&Self::Seatbelt, &Scratch::new()?) { Ok(Self::Seatbelt) } else { Err(Error::NoneOnMac) };
         #[cfg(not(any(target_os = "linux", target_os = "macos")))]

@@ -83,3 +83,11 @@ pub(crate) fn set_temporary(command: &mut std::process::Command, temporary: &Pat
     command.env("TMPDIR", temporary).env("JAVA_TOOL_OPTIONS", options);
     command.env("CLANG_MODULE_CACHE_PATH", temporary.join("clang-modules"));
 }
+
+/// A program to run.
+pub struct Launch {
+    /// The program and its arguments.
+    pub words: Vec<std::ffi::OsString>,
+    /// All of its environment. The sandbox adds its temporary folder.
+    pub variables: Vec<(std::ffi::OsString, std::ffi::OsString)>,
+}

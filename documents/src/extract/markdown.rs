@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use anydoc::model::{Block, CellSlot, Document, Inline, LinkTarget, List, Table, TableKind, checkbox_text};
+use anydoc::{ConvertError, Format};
 
+use crate::error::{Error, Result};
 use crate::text::{MERGED_ABOVE, MERGED_LEFT, is_own_address};
 
 pub(super) struct Writer<'a> {
@@ -95,4 +97,13 @@ impl<'a> Writer<'a> {
         rows.retain(|row| row.iter().any(|cell| !cell.is_empty()));
         if is_frame { rows.concat().concat() } else { crate::text::table(&rows) }
     }
+}
+
+pub(super) fn parse(bytes: &[u8], format: Format) -> Result<Document> {
+    anydoc::to_document(bytes, format).map_err(|error| match error {
+        ConvertError::Encrypted => Error::Locked,
+        ConvertError::ResourceLimit { detail, .. } => Error::TooLarge(detail),
+        ConvertError::Malformed { detail, .. } => Error::damaged(detail),
+        other => Error::damaged(other),
+    })
 }

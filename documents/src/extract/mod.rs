@@ -11,8 +11,7 @@ mod slides;
 mod xls;
 mod xlsx;
 
-use anydoc::model::Document;
-use anydoc::{ConvertError, Format};
+use anydoc::Format;
 
 use crate::error::{Error, MAX_TEXT_BYTES, Result};
 use crate::package::Package;
@@ -36,15 +35,6 @@ pub(crate) fn text(bytes: &[u8]) -> Result<Text> {
     Ok(text)
 }
 
-fn parse(bytes: &[u8], format: Format) -> Result<Document> {
-    anydoc::to_document(bytes, format).map_err(|error| match error {
-        ConvertError::Encrypted => Error::Locked,
-        ConvertError::ResourceLimit { detail, .. } => Error::TooLarge(detail),
-        ConvertError::Malformed { detail, .. } => Error::damaged(detail),
-        other => Error::damaged(other),
-    })
-}
-
 /// The text of a file that is inserted into a Word file: another document, a web page or plain text.
 fn inserted(bytes: &[u8]) -> Result<Text> {
     let mut inserted = Text::default();
@@ -64,7 +54,7 @@ fn inserted(bytes: &[u8]) -> Result<Text> {
 pub(crate) const PARTS: word::PartReaders = word::PartReaders { chart: chart::text, inserted };
 
 fn flowing(bytes: &[u8], format: Format) -> Result<Text> {
-    let (document, mut text) = (parse(bytes, format)?, Text::default());
+    let (document, mut text) = (markdown::parse(bytes, format)?, Text::default());
     let writer = markdown::Writer::new(&document);
     document.blocks.iter().map(|block| writer.block(block)).chain(writer.notes()).for_each(|block| text.add(&block));
     Ok(text)

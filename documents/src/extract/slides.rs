@@ -3,7 +3,8 @@
 use anydoc::Format;
 use anydoc::model::{Block, Inline, inlines_to_plain_text};
 
-use super::{chart, markdown::Writer, parse};
+use super::chart;
+use super::markdown::{Writer, parse};
 use crate::draft::{Draft, Link};
 use crate::error::{Error, Result};
 use crate::markup::power_length;
@@ -89,7 +90,7 @@ pub(super) fn text(package: Package) -> Result<Text> {
         let slide = prepare(&mut draft, &link.target, &mut charts, &mut text.gaps);
         slides.push(slide.inspect_err(|error| text.gaps.push(format!("Slide {number} {error}."))).unwrap_or_default());
     }
-    let document = parse(&draft.to_bytes()?, Format::Pptx)?;
+    let document = parse(&draft.pack()?, Format::Pptx)?;
     let (writer, mut current) = (Writer::new(&document), None::<&Slide>);
     let end = |slide: Option<&Slide>, text: &mut Text| {
         slide.into_iter().for_each(|slide| text.add(&slide.comments.join("\n")))

@@ -9,7 +9,7 @@ use skrifa::{FontRef, GlyphId, MetadataProvider, Tag};
 use subsetter::GlyphRemapper;
 
 use super::fonts::Face;
-use super::{Numbers, deflated};
+use super::objects::{Numbers, deflated};
 use crate::error::{Error, Result};
 
 const IDENTITY: SystemInfo = SystemInfo { registry: Str(b"Adobe"), ordering: Str(b"Identity"), supplement: 0 };

@@ -3,13 +3,12 @@
 mod embed;
 mod fonts;
 mod layout;
+mod objects;
 mod paragraph;
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::rc::Rc;
 
-use flate2::write::ZlibEncoder;
 use harfrust::{GlyphId, ShaperFont};
 use pdf_writer::types::{ActionType, AnnotationType, TextRenderingMode};
 use pdf_writer::{Content, Filter, Finish, Name, Pdf, Rect, Ref, Str, TextStr};
@@ -17,6 +16,7 @@ use pdf_writer::{Content, Filter, Finish, Name, Pdf, Rect, Ref, Str, TextStr};
 use self::embed::Subset;
 use self::fonts::Face;
 use self::layout::{Colour, Mark, PAGE};
+use self::objects::{Numbers, deflated};
 use self::paragraph::{Piece, Shaper, width_of};
 use crate::error::Result;
 use crate::markup;
@@ -26,21 +26,6 @@ const LINK_BLUE: Colour = [0.02, 0.33, 0.73];
 const RAISE: f32 = 0.5;
 const SLANT: f32 = 0.2;
 const EMBOLDENING: f32 = 0.035;
-
-/// The numbers of a file's objects.
-struct Numbers(Ref);
-
-impl Numbers {
-    fn next(&mut self) -> Ref {
-        self.0.bump()
-    }
-}
-
-fn deflated(bytes: &[u8]) -> Result<Vec<u8>> {
-    let mut encoder = ZlibEncoder::new(Vec::new(), flate2::Compression::default());
-    encoder.write_all(bytes)?;
-    Ok(encoder.finish()?)
-}
 
 /// One page's content. Here `y` is from the bottom.
 struct Canvas<'a> {

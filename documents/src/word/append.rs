@@ -110,13 +110,13 @@ pub fn new_word(markdown: &str) -> Result<Vec<u8>> {
         )?;
     }
     add(&mut draft, &markup::parse(markdown)?)?;
-    draft.to_bytes()
+    draft.pack()
 }
 
 pub(crate) fn appended(bytes: &[u8], markdown: &str, others: PartReaders) -> Result<Vec<u8>> {
     let (mut draft, blocks) = (Draft::new(Package::open(bytes)?), markup::parse(markdown)?);
     add(&mut draft, &blocks)?;
-    let new = draft.to_bytes()?;
+    let new = draft.pack()?;
     let words = |block: &markup::Block| match block {
         markup::Block::Paragraph(_, spans) => markup::plain(spans),
         markup::Block::Table(table) => table.rows.iter().flatten().map(|cell| markup::plain(cell)).collect(),

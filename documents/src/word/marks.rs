@@ -2,7 +2,7 @@
 //!
 //! Other formatting gets no mark and no escape, so that a search or an edit finds the words as they are.
 
-use super::model::Piece;
+use super::piece::Piece;
 use crate::markup::{Look, power_length};
 use crate::text::is_own_address;
 

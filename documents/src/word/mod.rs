@@ -11,6 +11,7 @@ mod marks;
 mod math;
 mod model;
 mod pairing;
+mod piece;
 mod read;
 mod revise;
 mod reword;
@@ -86,7 +87,7 @@ pub(crate) fn revised(bytes: &[u8], wanted: &str, others: PartReaders) -> Result
     }
     assets.save(&mut draft)?;
     settle::settle(&mut draft, &source, &changed)?;
-    let new = if changed.is_empty() { bytes.to_vec() } else { draft.to_bytes()? };
+    let new = if changed.is_empty() { bytes.to_vec() } else { draft.pack()? };
     // A header that has become empty, or the same as another, is no longer shown.
     let mut shown = Vec::<(_, String)>::new();
     for (story, lines) in stories.all.iter().zip(parts) {

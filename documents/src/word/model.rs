@@ -1,29 +1,13 @@
 //! A Word file as it is read: paragraphs and rows, each with its place in the XML, and the lines that show them.
 
 use super::marks::{self, FENCE, fenced};
+use super::piece::Piece;
 use crate::markup::{Look, Role};
 use crate::xml::Element;
 
 /// What parts a cell's lines and a row's cells, in a table and in a table within that.
 pub(super) const LINE_JOINTS: [&str; 2] = ["<br>", " ¶ "];
 pub(super) const CELL_JOINTS: [char; 2] = ['|', '¦'];
-
-pub(super) struct Piece<'a> {
-    pub text: String,
-    pub look: Look,
-    /// `None` for what Word makes itself, such as a picture, a formula or a page's number.
-    pub origin: Option<Origin<'a>>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Origin<'a> {
-    /// A text, a tab or the like.
-    pub node: Element<'a>,
-    pub run: Element<'a>,
-    /// The link whose child the run is.
-    pub link: Option<Element<'a>>,
-    pub is_symbolic: bool,
-}
 
 pub(super) struct Paragraph<'a> {
     pub element: Element<'a>,

@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use super::model::{Block, Cell, Origin, Paragraph, Piece, Row};
+use super::model::{Block, Cell, Paragraph, Row};
+use super::piece::{Origin, Piece};
 use super::styles::{Styles, is_on};
 use crate::draft::{Draft, Link};
 use crate::error::Result;
@@ -145,7 +146,7 @@ impl<'a, 'b, 'c> Reader<'a, 'b, 'c> {
                         .map(|words| format!("- {words}\n"))
                         .collect())
                 })),
-                _ => return element.children().fold(false, |has_one, child| self.drawing(child) || has_one),
+                _ => return element.children().filter(|child| self.drawing(*child)).count() > 0,
             };
         self.floating.extend(blocks);
         false

@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 use similar::{Algorithm, DiffTag};
 
 use super::marks::{Parser, unfenced};
-use super::model::{Origin, Paragraph, Piece};
+use super::model::Paragraph;
+use super::piece::{Origin, Piece};
 use super::write::{self, Change, Writer};
 use crate::error::{Result, cannot};
 use crate::markup::{Look, Span};
@@ -76,6 +77,9 @@ fn origin_of<'a>(piece: &Piece<'a>) -> Result<Origin<'a>> {
     }
 }
 
+/// Any new link of a run, its words, and its XML.
+type Run = (Option<Option<Rc<str>>>, String, String);
+
 struct Rewriter<'a, 'b> {
     paragraph: &'b Paragraph<'a>,
     /// By the start of a node and the index of a letter in it.
@@ -84,8 +88,8 @@ struct Rewriter<'a, 'b> {
 }
 
 impl<'a> Rewriter<'a, '_> {
-    /// The runs that take the place of `run`, each with its words and any new link.
-    fn runs(&self, run: Element<'a>, writer: &mut Writer) -> Vec<(Option<Option<Rc<str>>>, String, String)> {
+    /// The runs that take the place of `run`.
+    fn runs(&self, run: Element<'a>, writer: &mut Writer) -> Vec<Run> {
         let (mut contents, unchanged) = (Vec::new(), Fate::default());
         for node in run.children().filter(|node| node.name() != "rPr") {
             let start = node.span().start;

@@ -6,7 +6,7 @@ use quick_xml::escape::partial_escape;
 
 use super::address::{Address, Area};
 use super::dates::Calendar;
-use super::edit::Input;
+use super::request::Input;
 use super::styles::{self, Styles};
 use super::{expression, formula};
 use crate::error::{Error, Result, cannot};

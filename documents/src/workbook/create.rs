@@ -6,7 +6,7 @@ use unicode_width::UnicodeWidthStr;
 use super::address::{Address, Area, COLUMNS, ROWS};
 use super::cells;
 use super::dates::Calendar;
-use super::edit::Input;
+use super::request::Input;
 use crate::draft::{Draft, LINKS};
 use crate::error::{Result, cannot};
 
@@ -159,6 +159,6 @@ impl NewWorkbook {
             "<workbook xmlns=\"{MAIN}\" xmlns:r=\"{LINKS}\"><bookViews><workbookView/></bookViews><sheets>{tabs}</sheets></workbook>"
         );
         draft.add_part("", "officeDocument", WORKBOOK, "spreadsheetml.sheet.main", &workbook)?;
-        draft.to_bytes()
+        draft.pack()
     }
 }

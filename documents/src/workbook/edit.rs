@@ -1,7 +1,6 @@
 //! One edit of a sheet of an XLSX. Only the XML that it means is rewritten.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
@@ -9,52 +8,12 @@ use super::address::{Address, Area, COLUMNS, ROWS};
 use super::book::Book;
 use super::cells::{self, Setter, area_of, sheet_data};
 use super::parts::Parts;
+use super::request::{Input, RowChanges, SheetEdit};
 use super::results::{self, Touched};
 use super::rows::Mover;
 use super::styles::Styles;
 use crate::error::{Error, Result, cannot};
 use crate::package::Package;
-
-/// What a cell is to hold.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[expect(missing_docs, reason = "the names say it")]
-pub enum Input {
-    Empty,
-    Number(f64),
-    /// It is never a formula.
-    Text(String),
-    /// As [`CellKind::Date`](super::CellKind::Date) has it.
-    Date(String),
-    Bool(bool),
-    /// Without its `=`.
-    Formula(String),
-}
-
-/// Rows to remove from a table, and to add at its end.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct RowChanges {
-    /// The table's rows, without its header and totals.
-    pub rows: Range<u32>,
-    /// Its columns, with any new ones.
-    pub columns: Range<u32>,
-    /// In order.
-    pub removed: Vec<u32>,
-    /// Each one's columns and values. Any other of its cells is empty, or has the formula of the cell above.
-    pub added: Vec<Vec<(u32, Input)>>,
-}
-
-/// An edit of one sheet. Its addresses are those before the edit.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct SheetEdit {
-    /// The sheet's exact name.
-    pub sheet: String,
-    /// The cells to set, with those of new columns.
-    pub cells: Vec<(Address, Input)>,
-    /// The cell with the heading of each new column, from left to right.
-    pub new_headings: Vec<Address>,
-    /// What happens to the rows.
-    pub rows: RowChanges,
-}
 
 /// The formulas that an edit has left with no result, each as `Sheet!A1`.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -184,8 +143,5 @@ pub(crate) fn edited(bytes: &[u8], edit: &SheetEdit) -> Result<(Vec<u8>, Formula
     let uncomputed = results::renew(&mut parts, &touched, has_placeholders)?;
     let replaced =
         old_formulas.iter().filter(|at| inputs.get(at).is_some_and(|input| !matches!(input, Input::Formula(_))));
-    Ok((
-        parts.to_bytes()?,
-        Formulas { uncomputed, replaced: replaced.map(|at| format!("{}!{at}", edit.sheet)).collect() },
-    ))
+    Ok((parts.pack()?, Formulas { uncomputed, replaced: replaced.map(|at| format!("{}!{at}", edit.sheet)).collect() }))
 }

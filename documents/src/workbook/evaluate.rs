@@ -1,12 +1,12 @@
 //! Computing the formulas that have no result. Wherever Excel might do otherwise, there is no result: `None`.
 
 use std::cell::{Cell, RefCell};
-use std::cmp::Ordering;
 use std::collections::HashMap;
 
 use super::address::{Address, Area};
 use super::book::{Book, Value};
 use super::expression::{self, Expression};
+use super::operands::{Operands, Place, holds};
 
 /// How many formulas may wait for each other.
 const MAX_DEPTH: usize = 1500;
@@ -14,70 +14,11 @@ const MAX_DEPTH: usize = 1500;
 const MAX_VISITS: u64 = 300_000_000;
 
 pub(super) struct Evaluator<'a> {
-    pub book: &'a Book,
+    book: &'a Book,
     /// By page and place in its cells. One that is being computed has none yet, which ends a circle.
     results: RefCell<HashMap<(usize, usize), Option<Value>>>,
     depth: Cell<usize>,
     visits: Cell<u64>,
-}
-
-/// The cell whose formula is being computed.
-#[derive(Clone, Copy)]
-pub(super) struct Place {
-    pub page: usize,
-    pub at: Address,
-}
-
-/// A sheet keeps 15 digits.
-pub(super) fn rounded(number: f64) -> f64 {
-    if number.fract() == 0.0 { number } else { format!("{number:.14e}").parse().unwrap_or(number) }
-}
-
-impl Value {
-    pub fn number(&self) -> Option<f64> {
-        match self {
-            Self::Empty => Some(0.0),
-            Self::Number(number) => Some(*number),
-            Self::Bool(truth) => Some(u8::from(*truth).into()),
-            Self::Text(_) | Self::Error(_) => None,
-        }
-    }
-
-    pub fn text(&self) -> Option<String> {
-        match self {
-            Self::Empty => Some(String::new()),
-            Self::Number(number) => Some(rounded(*number).to_string()).filter(|text| text.len() <= 11),
-            Self::Text(text) => Some(text.clone()),
-            Self::Bool(_) | Self::Error(_) => None,
-        }
-    }
-
-    /// `None` for an error. Two texts that differ have no order here, and give `Some(None)`.
-    pub fn compare(&self, other: &Self) -> Option<Option<Ordering>> {
-        Some(match (self, other) {
-            (Self::Error(_), _) | (_, Self::Error(_)) => return None,
-            (Self::Text(_) | Self::Empty, Self::Text(_) | Self::Empty) => {
-                (self.text()?.to_lowercase() == other.text()?.to_lowercase()).then_some(Ordering::Equal)
-            }
-            (Self::Number(_) | Self::Empty, Self::Number(_) | Self::Empty)
-            | (Self::Bool(_) | Self::Empty, Self::Bool(_) | Self::Empty) => {
-                rounded(self.number()?).partial_cmp(&rounded(other.number()?))
-            }
-            _ => None,
-        })
-    }
-}
-
-/// Whether `sign`, such as `<=`, holds for an outcome of [`Value::compare`].
-pub(super) fn holds(sign: &str, order: Option<Ordering>) -> Option<bool> {
-    Some(match sign {
-        "=" => order == Some(Ordering::Equal),
-        "<>" => order != Some(Ordering::Equal),
-        "<" => order?.is_lt(),
-        ">" => order?.is_gt(),
-        "<=" => order?.is_le(),
-        _ => order?.is_ge(),
-    })
 }
 
 fn infix(sign: &str, left: Value, right: Value) -> Option<Value> {
@@ -126,9 +67,14 @@ impl<'a> Evaluator<'a> {
         self.depth.set(depth);
         result
     }
+}
 
-    /// The page and the cells that `expression` names, if it is a reference.
-    pub fn area(&self, expression: &Expression, place: Place) -> Option<(usize, Area)> {
+impl Operands for Evaluator<'_> {
+    fn book(&self) -> &Book {
+        self.book
+    }
+
+    fn area(&self, expression: &Expression, place: Place) -> Option<(usize, Area)> {
         match expression {
             Expression::Reference(reference) => Some((
                 reference.sheet.as_deref().map_or(Some(place.page), |name| self.book.page_called(name))?,
@@ -142,8 +88,7 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// The cells of an area that are not empty.
-    pub fn filled(&self, (page, area): (usize, Area)) -> Option<Vec<(Address, Value)>> {
+    fn filled(&self, (page, area): (usize, Area)) -> Option<Vec<(Address, Value)>> {
         let cells = &self.book.pages[page].cells;
         let rows = self.book.pages[page].rows_of(&area);
         self.visits.set(self.visits.get() + rows.len() as u64);
@@ -151,12 +96,12 @@ impl<'a> Evaluator<'a> {
         inside.map(|index| Some((cells[index].at, self.cell(page, index)?))).collect()
     }
 
-    pub fn value_at(&self, page: usize, at: Address) -> Option<Value> {
+    fn value_at(&self, page: usize, at: Address) -> Option<Value> {
         let index = self.book.pages[page].cells.binary_search_by_key(&at, |cell| cell.at);
         index.map_or(Some(Value::Empty), |index| self.cell(page, index))
     }
 
-    pub fn value(&self, expression: &Expression, place: Place) -> Option<Value> {
+    fn value(&self, expression: &Expression, place: Place) -> Option<Value> {
         match expression {
             Expression::Number(number) => Some(Value::Number(*number)),
             Expression::Text(text) => Some(Value::Text(text.clone())),

@@ -6,11 +6,11 @@ use chrono::Datelike;
 
 use super::address::{Address, Area};
 use super::book::Value;
-use super::evaluate::{Evaluator, Place, holds, rounded};
 use super::expression::Expression;
+use super::operands::{Operands, Place, holds, rounded};
 
 struct Call<'a> {
-    evaluator: &'a Evaluator<'a>,
+    evaluator: &'a dyn Operands,
     arguments: &'a [Expression<'a>],
     place: Place,
 }
@@ -153,10 +153,10 @@ fn numbers(values: Vec<Value>) -> Option<Vec<f64>> {
     values.into_iter().filter_map(number).collect()
 }
 
-pub(super) fn call(evaluator: &Evaluator, name: &str, arguments: &[Expression], place: Place) -> Option<Value> {
+pub(super) fn call(evaluator: &dyn Operands, name: &str, arguments: &[Expression], place: Place) -> Option<Value> {
     let call = Call { evaluator, arguments, place };
     let count = arguments.len();
-    let day = || evaluator.book.calendar.time(call.number(0).filter(|days| *days > 60.0)?.floor());
+    let day = || evaluator.book().calendar.time(call.number(0).filter(|days| *days > 60.0)?.floor());
     let number = match (name, count) {
         ("SUM" | "COUNT" | "AVERAGE" | "MIN" | "MAX" | "PRODUCT", 1..) => {
             return summary(name, &numbers(call.values()?)?);

@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::address::{Address, column_letters};
 use super::book::{Book, Cell, Form, Page, Value};
-use super::evaluate::{Evaluator, rounded};
+use super::evaluate::Evaluator;
 use super::formula::{self, Token};
+use super::operands::rounded;
 use crate::error::Result;
 
 /// What a cell's text stands for.

@@ -194,7 +194,7 @@ fn compute_on_load(xml: &Xml, splices: &mut Splices) -> Result<()> {
 /// Returns the formulas that are left with no result, each as `Sheet!A1`. `was_uncomputed` is for a workbook that
 /// stored a placeholder for every result, none of which may stay beside real ones.
 pub(super) fn renew(parts: &mut Parts, touched: &Touched, was_uncomputed: bool) -> Result<Vec<String>> {
-    let mut book = Book::read(&parts.to_bytes()?)?;
+    let mut book = Book::read(&parts.pack()?)?;
     let part_of = |parts: &Parts, name: &str| {
         parts.sheets.iter().find(|(own, _)| own == name).map(|(_, part)| part.clone()).unwrap_or_default()
     };

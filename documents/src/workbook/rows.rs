@@ -2,9 +2,9 @@
 
 use super::address::{Address, Area, Line, ROWS};
 use super::cells::{self, area_of, cells_of, sheet_data};
-use super::edit::RowChanges;
 use super::formula::{self, is_same_name};
 use super::parts::Parts;
+use super::request::RowChanges;
 use crate::error::{Result, cannot};
 use crate::xml::{Element, Splices, Xml};
 

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::MAX_EDIT_BYTES;
-use super::observed::observation;
 use super::settle::unpatched;
 use super::tree::below;
 use crate::FileChange;
@@ -14,7 +13,8 @@ use crate::journal::record::{Action, Entry, Observed, Step};
 use crate::journal::{Journal, Part, Slot, load_json};
 use crate::os::Kind;
 use crate::snapshot::listing::{self, Listed};
-use crate::snapshot::node::{Node, Observation};
+use crate::snapshot::node::Node;
+use crate::snapshot::observation::Observation;
 use crate::snapshot::store::Store;
 use crate::text::{Charset, unified_diff};
 
@@ -143,7 +143,9 @@ impl Journal {
         for (change, slot) in changes.iter().filter_map(|change| Some((change, self.slot(&change.id)?))) {
             let record = slot.record()?;
             let steps: String = match &record.observed {
-                Some(Observed { top, .. }) => past.rewind_observed(&observation(&slot)?, &Store::unlocked(self, top)?),
+                Some(Observed { top, .. }) => {
+                    past.rewind_observed(&Observation::load(&slot)?, &Store::unlocked(self, top)?)
+                }
                 None => record.steps.iter().map(|step| past.rewind(&slot, step)).collect(),
             };
             parts.push(format!("{change}\n{steps}"));

@@ -12,6 +12,7 @@ mod in_place;
 mod moves;
 pub(crate) mod observed;
 mod patch;
+mod repair;
 mod settle;
 mod staged;
 pub(crate) mod tree;
@@ -21,9 +22,9 @@ mod write;
 use parking_lot::{RwLock, RwLockReadGuard};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use std::time::Duration;
 
 pub(crate) use entries::check_vacant;
+pub(crate) use repair::repair;
 pub(crate) use undo::{Wanted, undo};
 pub(crate) use write::{Content, MAX_EDIT_BYTES, Opened};
 
@@ -227,19 +228,4 @@ impl Drop for Changer<'_> {
             tracing::warn!("change {} is left for the next start to settle: {error}", self.slot.id());
         }
     }
-}
-
-/// Settles what a killed server or host left unfinished in these folders, and drops the changes that have expired.
-pub(crate) fn repair(confinement: &Confinement, journal: &Journal) -> Result<()> {
-    // Only a stopped process holds the journal for long, and starting must not wait for that.
-    const WAIT: Duration = Duration::from_secs(5);
-    if journal.exists(WAIT)? {
-        let mut claims = journal.abandoned(WAIT)?;
-        claims.retain(|claim| settle::is_within(confinement, claim));
-        settle::abandoned(confinement, journal, claims);
-        observed::finish_runs(confinement, journal);
-        journal.sweep_if_due(WAIT)?;
-        observed::tidy(journal, journal.max_age)?;
-    }
-    Ok(())
 }

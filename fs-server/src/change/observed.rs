@@ -1,17 +1,16 @@
 //! Changes that another program has made: entering them in the journal, undoing them, and keeping their copies in bounds.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{Author, Changer, Landed, Scope};
 use crate::confinement::Confinement;
-use crate::error::{At, Result, refuse};
-use crate::journal::record::{Action, Observed, Record, Step, common_ancestor};
-use crate::journal::{Journal, Mark, Slot, load_json};
+use crate::error::{Result, refuse};
+use crate::journal::record::{Action, Observed, Step, common_ancestor};
+use crate::journal::{Journal, Mark, Slot};
 use crate::snapshot::area::Area;
 use crate::snapshot::compare::{Others, compare};
-use crate::snapshot::node::Observation;
+use crate::snapshot::observation::{self, Observation};
 use crate::snapshot::plan::Plan;
 use crate::snapshot::run::Run;
 use crate::snapshot::store::Store;
@@ -19,15 +18,10 @@ use crate::snapshot::{git, listing};
 use crate::task::Task;
 use crate::{FileChange, Left, os};
 
-const OBSERVATION: &str = "observation.json";
 /// A record with more paths than this names the folder that holds them all.
 const MAX_STEPS: usize = 100;
 /// No change of an fs-server takes longer, so an older one cannot have landed during a run.
 const LONGEST_CHANGE_MILLISECONDS: u64 = 3_600_000;
-
-pub(crate) fn observation(slot: &Slot) -> Result<Observation> {
-    load_json(&slot.folder.join(OBSERVATION))
-}
 
 pub(crate) fn file_changes(observation: &Observation, confinement: &Confinement) -> Vec<FileChange> {
     let change = |listed: listing::Listed| match listed.action {
@@ -68,7 +62,7 @@ impl Changer<'_> {
         };
         self.record.steps = paths.into_iter().enumerate().map(step).collect();
         self.record.observed = Some(observed);
-        self.record.bytes = self.slot.replace_json(OBSERVATION, observation)?;
+        self.record.bytes = self.slot.replace_json(observation::FILE, observation)?;
         self.slot.mark(Mark::Landed)?;
         self.slot.save(&self.record)
     }
@@ -155,7 +149,7 @@ pub(super) fn undo(
     observed: &Observed,
 ) -> Result<(Option<Landed>, Vec<Left>)> {
     let Scope { confinement, journal, task, .. } = changer.scope;
-    let change = observation(slot)?;
+    let change = Observation::load(slot)?;
     let has_losses =
         observed_since(journal, slot.number)?.any(|(_, later)| later.has_losses && later.top == observed.top);
     let mut plan = Plan::new(&change, confinement, has_losses, task)?;
@@ -186,22 +180,11 @@ pub(super) fn undo(
     Ok((Some(changer.commit_observed(&undo)?), left))
 }
 
-/// Removes the drafts of an undo that was killed.
-pub(super) fn clear_drafts(confinement: &Confinement, slot: &Slot, record: &Record) {
-    let Some(Ok(undo)) = record.observed.as_ref().map(|_| observation(slot)) else { return };
-    let folders: BTreeSet<_> = undo.transitions.iter().filter_map(|transition| transition.path.parent()).collect();
-    for place in
-        folders.into_iter().filter_map(|folder| confinement.exact(&folder.join(slot.observed_draft_name())).ok())
-    {
-        let _ = place.meta.is_some().then(|| place.dir.remove_file(&place.name).at(&place.path));
-    }
-}
-
 /// The contents that the journal's changes need of `store`, or `None` if none of them was made there.
 fn needed(journal: &Journal, store: &Store) -> Result<Option<Vec<String>>> {
     let mut needed = None::<Vec<_>>;
     for (slot, _) in observed_since(journal, 0)?.filter(|(_, it)| Store::folder_of(journal, &it.top) == store.folder) {
-        let nodes = observation(&slot)?.transitions.into_iter().flat_map(|it| [it.before, it.after]).flatten();
+        let nodes = Observation::load(&slot)?.transitions.into_iter().flat_map(|it| [it.before, it.after]).flatten();
         needed.get_or_insert_default().extend(nodes.filter_map(|node| node.content));
     }
     Ok(needed)

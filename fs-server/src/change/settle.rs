@@ -13,6 +13,7 @@ use crate::error::{At, Error, Result, refuse};
 use crate::journal::record::{Action, Record, Step};
 use crate::journal::{Claim, Journal, Mark, Part, Slot};
 use crate::os::{self, Access};
+use crate::snapshot::observation::Observation;
 use crate::task::Task;
 
 pub(super) fn is_within(confinement: &Confinement, claim: &Claim) -> bool {
@@ -25,7 +26,7 @@ pub(super) fn abandoned(confinement: &Confinement, journal: &Journal, claims: Ve
         let id = claim.slot.id();
         let settled = match claim.slot.record() {
             Ok(record) if claim.slot.is(Mark::Landed) => {
-                super::observed::clear_drafts(confinement, &claim.slot, &record);
+                clear_drafts(confinement, &claim.slot, &record);
                 finish(confinement, journal, claim, &record)
             }
             Ok(record) => roll_back(confinement, journal, claim, record.steps.len()),
@@ -285,5 +286,17 @@ fn remove_new_parents(confinement: &Confinement, step: &Step) {
         {
             break;
         }
+    }
+}
+
+/// Removes the drafts of an undo that was killed.
+fn clear_drafts(confinement: &Confinement, slot: &Slot, record: &Record) {
+    let Some(Ok(undo)) = record.observed.as_ref().map(|_| Observation::load(slot)) else { return };
+    let folders: std::collections::BTreeSet<_> =
+        undo.transitions.iter().filter_map(|transition| transition.path.parent()).collect();
+    for place in
+        folders.into_iter().filter_map(|folder| confinement.exact(&folder.join(slot.observed_draft_name())).ok())
+    {
+        let _ = place.meta.is_some().then(|| place.dir.remove_file(&place.name).at(&place.path));
     }
 }

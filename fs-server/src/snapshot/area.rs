@@ -5,15 +5,11 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::git::Repository;
-use crate::confinement::spelling::stored;
+use super::node::Stored;
 use crate::confinement::{Confinement, Root};
 use crate::error::Result;
 use crate::git_paths;
 use crate::journal::Journal;
-
-/// A path as the journal spells it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Stored(#[serde(with = "stored")] pub PathBuf);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Area {

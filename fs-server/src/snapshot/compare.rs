@@ -8,7 +8,8 @@ use rayon::prelude::*;
 
 use super::capture::MAX_BYTES;
 use super::git;
-use super::node::{MAX_FILE_BYTES, Node, Observation, Opaque, Origin, Transition, is_same};
+use super::node::{MAX_FILE_BYTES, Node, Opaque, Origin, Transition, is_same};
+use super::observation::Observation;
 use super::run::Run;
 use super::scan::{self, Scanner, Seen, has_changed_since};
 use super::store::Store;

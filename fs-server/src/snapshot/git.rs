@@ -7,9 +7,8 @@ use std::path::{Path, PathBuf};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::area::Stored;
 use super::git_index;
-use super::node::{Node, Transition};
+use super::node::{Node, Stored, Transition};
 use crate::git_paths::{is_git_code, own_names, split};
 
 const MAX_FILE_BYTES: u64 = 512 << 20;

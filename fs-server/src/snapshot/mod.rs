@@ -12,6 +12,7 @@ pub(crate) mod git;
 mod git_index;
 pub(crate) mod listing;
 pub(crate) mod node;
+pub(crate) mod observation;
 pub(crate) mod plan;
 pub(crate) mod restore;
 pub(crate) mod run;

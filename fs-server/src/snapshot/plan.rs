@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::compare::read_content;
-use super::node::{MAX_FILE_BYTES, Node, Observation, Transition, is_same};
+use super::node::{MAX_FILE_BYTES, Node, Transition, is_same};
+use super::observation::Observation;
 use super::store::Store;
 use super::{databases, git};
 use crate::confinement::{Confinement, Place};

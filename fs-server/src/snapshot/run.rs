@@ -9,8 +9,9 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::area::{Area, Stored};
+use super::area::Area;
 use super::git::State;
+use super::node::Stored;
 use super::store::Store;
 use crate::error::{At, Result};
 use crate::journal::{load_json, open_private};

@@ -84,7 +84,10 @@ async fn run(cli: Cli) -> Result<()> {
         let is_new = matches!(command, keys::Command::Add { .. });
         std::io::stdout().write_all(keys::run(command, &folder)?.as_bytes())?;
         if is_new {
-            eprintln!("All keys share the servers behind the gateway: a tier limits tools, and not files or jobs.");
+            writeln!(
+                std::io::stderr(),
+                "All keys share the servers behind the gateway: a tier limits tools, and not files or jobs."
+            )?;
         }
         return Ok(());
     }

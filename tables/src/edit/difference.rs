@@ -63,7 +63,7 @@ fn compare(database: &Connection, name: &str, view: &View, row_number: &str) -> 
     let mut all =
         database.prepare(&format!("SELECT *, {row_number} FROM {} ORDER BY {row_number}", in_quotes(name)))?;
     let width = all.column_count() - 1;
-    let mut names: Vec<_> = all.column_names().into_iter().take(width).map(str::to_owned).collect();
+    let mut names: Vec<_> = all.column_names().take(width).map(str::to_owned).collect();
     let new_columns = names.split_off(table.columns.len().min(width));
     if !names.iter().eq(table.columns.iter().map(|column| &column.name)) {
         return Ok(None);

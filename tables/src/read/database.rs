@@ -16,12 +16,12 @@ pub const DATABASE_SIGNATURE: &[u8] = b"SQLite format 3\0";
 fn table(database: &Connection, name: &str, keep_going: &dyn Fn() -> bool) -> Result<Table> {
     let mut statement =
         database.prepare(&format!("SELECT * FROM \"{}\"", name.replace('"', "\"\""))).map_err(Error::Database)?;
-    let names: Vec<_> = statement.column_names().into_iter().map(str::to_owned).collect();
+    let names: Vec<_> = statement.column_names().map(str::to_owned).collect();
     let mut rows = statement.query([]).map_err(Error::Database)?;
     let mut grid = Grid::default();
     while let Some(row) = rows.next().map_err(Error::Database)? {
         let line = grid.lines.len() as u32;
-        if line % 4096 == 0 && !keep_going() {
+        if line.is_multiple_of(4096) && !keep_going() {
             return Err(Error::Cancelled);
         }
         grid.add_row(line);

@@ -254,8 +254,8 @@ fn add_for_numbers(database: &Connection, passed_over: &PassedOver) -> Result<()
             Ok(read)
         })?;
     }
-    let of_one: [(&str, fn(f64) -> f64); 7] = [
-        ("floor", |it| tidy(it).floor()),
+    let of_one = [
+        ("floor", (|it| tidy(it).floor()) as fn(f64) -> f64),
         ("ceil", |it| tidy(it).ceil()),
         ("ceiling", |it| tidy(it).ceil()),
         ("sqrt", f64::sqrt),

@@ -8,7 +8,16 @@ use std::path::{Path, PathBuf};
 use fs_server::watch::{Baseline, Repository};
 use sandbox::{Policy, Sandbox, Scratch, StandIns};
 
-use super::{Access, Shell, credentials, git, toolchains};
+use super::{credentials, git, toolchains};
+
+/// How much a command may reach.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Access {
+    Sandbox,
+    /// In the sandbox, with the folder's secrets.
+    Secrets,
+    Outside,
+}
 
 /// Tools such as Vite open `.env` as they start, and fail if they cannot. This is a comment in most such files.
 const BLANK: &[u8] = b"# This file may hold secrets, so the sandbox shows this line in its place.\n";
@@ -25,7 +34,12 @@ pub(super) struct Confinement {
 
 /// What a confinement is worked out from.
 pub(super) struct Situation<'a> {
-    pub shell: &'a Shell,
+    pub folder: &'a Path,
+    /// What may be read outside the folder, besides programs.
+    pub readable: &'a [PathBuf],
+    /// The host's own files in the folder.
+    pub private: &'a [PathBuf],
+    pub has_network: bool,
     pub sandbox: &'a Sandbox,
     pub scratch: &'a Scratch,
     pub baseline: Option<&'a Baseline>,
@@ -35,20 +49,20 @@ pub(super) struct Situation<'a> {
 
 impl Confinement {
     pub async fn new(situation: &Situation<'_>) -> io::Result<Self> {
-        let Situation { shell, scratch, baseline, access, .. } = *situation;
+        let Situation { folder, readable, private, has_network, scratch, baseline, access, .. } = *situation;
         let policy = Policy {
-            folder: shell.folder.clone(),
-            readable: toolchains::programs().into_iter().chain(shell.readable.iter().cloned()).collect(),
+            folder: folder.to_owned(),
+            readable: toolchains::programs().into_iter().chain(readable.iter().cloned()).collect(),
             caches: toolchains::caches(),
             replaced: toolchains::replaced(),
-            closed: shell.private_inside().chain(baseline.iter().flat_map(|it| it.hidden.clone())).collect(),
-            network: shell.has_network(),
+            closed: private.iter().cloned().chain(baseline.iter().flat_map(|it| it.hidden.clone())).collect(),
+            network: has_network,
             ..Policy::default()
         };
         let mut this = Self { policy, stand_ins: StandIns::new(scratch)?, git_template: None };
-        let repository = Repository::of(&shell.folder);
+        let repository = Repository::of(folder);
         this.add_repositories(repository.as_ref(), situation)?;
-        let git = git::settings(&shell.folder, repository.is_some()).await;
+        let git = git::settings(folder, repository.is_some()).await;
         this.policy.readable.extend(git.named);
         for file in git.files.iter().cloned().chain(toolchains::settings()) {
             // git stops at settings that it cannot read.

@@ -13,6 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+pub(crate) use confinement::Access;
 use confinement::{Confinement, Situation};
 use fs_server::watch::Baseline;
 pub(crate) use hindrance::Hindrance;
@@ -46,15 +47,6 @@ struct Shared {
     sandbox: OnceLock<Result<Sandbox, String>>,
     /// It holds the commands' `/tmp`, which lasts from one to the next.
     scratch: tokio::sync::OnceCell<Scratch>,
-}
-
-/// How much a command may reach.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Access {
-    Sandbox,
-    /// In the sandbox, with the folder's secrets.
-    Secrets,
-    Outside,
 }
 
 /// A command of the model's.
@@ -161,7 +153,18 @@ impl Shell {
             return Ok((follow(process::start(command).map_err(cannot_start)?).await, Vec::new()));
         };
         let scratch = self.shared.scratch.get_or_try_init(async || Scratch::new()).await.map_err(cannot_start)?;
-        let situation = Situation { shell: self, sandbox, scratch, baseline, access, variables: &variables };
+        let private: Vec<_> = self.private_inside().collect();
+        let situation = Situation {
+            folder: &self.folder,
+            readable: &self.readable,
+            private: &private,
+            has_network: self.has_network(),
+            sandbox,
+            scratch,
+            baseline,
+            access,
+            variables: &variables,
+        };
         let Confinement { policy, stand_ins, git_template } =
             Confinement::new(&situation).await.map_err(cannot_start)?;
         let runtime = tokio::runtime::Handle::current();
