@@ -176,3 +176,39 @@ def test_a_typed_draft_and_a_patch_are_no_mail(read):
     for text in ("From: Jo\nSubject: Hello\nX-Note: kept\n\nHi\n", patch):
         put("a.txt", text)
         assert read("a.txt") == text
+
+
+def test_html_mail_keeps_its_numbers_apart_and_wins_over_a_stub(read):
+    mail = EmailMessage()
+    mail["Subject"] = "Receipt"
+    mail.set_content("Please view in HTML.")
+    html = '<p>a < 5<br><b>2</b> 40.00 <s>49</s></p><table><tr><td><p>Total</p></td><td><i style="display:none">9</i>40'
+    mail.add_alternative(html, subtype="html")
+    Path("a.eml").write_bytes(bytes(mail))
+    assert read("a.eml").splitlines()[2:] == ["a < 5", "2 40.00 ~~49~~", "Total | 40"]
+
+
+def test_a_statements_later_page_keeps_its_columns(read):
+    canvas = Canvas("a.pdf")
+    for rows in [
+        [("Date", "Details", "Out", "In", "Balance"), ("1 Mar", "Rent", "9.00", "", "91.00")],
+        [("3 Mar", "Wages", "", "50.00", "141.00")],
+    ]:
+        for index, row in enumerate(rows):
+            for x, text in zip((50, 130, 300, 380, 460), row, strict=True):
+                canvas.drawString(x, 700 - 15 * index, text)
+        canvas.showPage()
+    canvas.save()
+    assert read("a.pdf").endswith("| In | Balance |\n|---|---|---|---|---|\n| 3 Mar | Wages |  | 50.00 | 141.00 |\n")
+
+
+def test_what_is_painted_over_is_marked_and_drawn_boxes_are_named(read):
+    canvas = Canvas("a.pdf")
+    canvas.drawString(50, 700, "Total"), canvas.drawString(200, 700, "100.00")
+    for y, label in [(600, "Yes"), (580, "No")]:
+        canvas.rect(50, y, 10, 10), canvas.drawString(64, y, label)
+    canvas.setFillGray(1), canvas.rect(195, 695, 60, 16, stroke=0, fill=1), canvas.setFillGray(0)
+    canvas.drawString(200, 700, "250.00")
+    canvas.save()
+    assert "[hidden: 100.00]\nTotal   250.00" in read("a.pdf")
+    assert "ticks are not read" in read("a.pdf")

@@ -197,3 +197,39 @@ def test_a_name_is_replaced_in_all_contracts_as_one_change_that_shows_as_text(ca
     assert "2 occurrences" in call("replace_in_files", path=".", pattern="Header", replacement="Top")
     call("undo_change"), call("undo_change")
     assert Path("a.docx").read_bytes() == before
+
+
+def test_products_stay_and_common_tags_are_followed(call):
+    source = 'Box 20*30*40 m<sup>2</sup> for <name><!-- no -->\n\n<div style="page-break-after: always"></div>\n\nEnd'
+    call("write_file", path="a.pdf", content=source), call("write_file", path="a.docx", content=source)
+    assert call("read_text_file", path="a.docx") == "Box 20*30*40 m^2 for <name>\n\nEnd\n"
+    assert [page.split()[0] for page in pdftotext("a.pdf").split("\f")[:-1]] == ["Box", "End"]
+
+
+def test_bold_words_a_tick_and_an_appended_row(call):
+    make_order()
+    document = docx.Document("a.docx")
+    field = '<w:fldChar w:fldCharType="begin"><w:ffData><w:checkBox/></w:ffData></w:fldChar>'
+    field += '<w:fldChar w:fldCharType="end"/>'
+    document.paragraphs[1]._p.append(docx.oxml.parse_xml(f"<w:r {docx.oxml.ns.nsdecls('w')}>{field}</w:r>"))
+    document.paragraphs[2].add_run(" for Jo’s 5\xa0000")
+    document.save("a.docx")
+    assert "+1. Clay☒" in edit(call, "☐", "☒")
+    edit(call, "Terms apply", "**Terms** apply")
+    call("write_file", path="a.docx", content="| Pot | 2 |", append=True)
+    assert "1 occurrences" in call("replace_in_files", path=".", pattern="Jo's 5 000", replacement="all")
+    document = docx.Document("a.docx")
+    assert [(run.text, run.bold) for run in document.paragraphs[0].runs] == [("Terms", True), (" apply.", None)]
+    assert [cell.text for cell in document.tables[0].rows[-1].cells] == ["Pot", "2"]
+
+
+def test_a_removed_paragraph_leaves_its_bookmark_and_its_page_break(call):
+    document = docx.Document()
+    paragraph = document.add_paragraph()
+    paragraph.add_run().add_break(docx.enum.text.WD_BREAK.PAGE), paragraph.add_run("Annex")
+    paragraph._p.append(docx.oxml.OxmlElement("w:bookmarkEnd"))
+    document.add_paragraph("Rest")
+    document.save("a.docx")
+    edit(call, "Annex\n", "")
+    body = docx.Document("a.docx").element.xml
+    assert [word in body for word in ("Annex", "bookmarkEnd", 'w:type="page"')] == [False, True, True]

@@ -13,6 +13,8 @@ use crate::error::{Error, Result};
 
 /// A message can be forwarded inside so many others.
 const MAX_DEPTH: usize = 10;
+/// No paragraph is broken.
+const LINE_LETTERS: usize = 100_000;
 const MAX_NAME_LETTERS: usize = 60;
 
 /// Each message's source.
@@ -27,12 +29,14 @@ fn sources(bytes: &[u8]) -> Vec<Vec<u8>> {
 /// The words of a page, with each row of a table on one line.
 pub(super) fn html_text(html: &str) -> Result<String> {
     let mut html = html.to_owned();
-    for (pattern, plain) in
-        [(r"(?i)(?:</(?:p|div)>\s*)*</t[dh]>\s*(<t[dh]\b)", " | $1"), (r"(?i)</(?:tr|li|h\d|div)>", "$0<br>")]
-    {
+    for (pattern, plain) in [
+        (r"(?i)(?:</(?:p|div)>\s*)*</t[dh]>\s*<t[dh]\b[^>]*>(?:\s*<(?:p|div)\b[^>]*>)*", " | "),
+        (r"(?i)</?(?:s|del|strike)(?:\s[^>]*)?>", "~~"),
+    ] {
         html = regex::Regex::new(pattern).map_err(Error::damaged)?.replace_all(&html, plain).into_owned();
     }
-    let text = mail_parser::decoders::html::html_to_text(&html);
+    let converter = html2text::config::plain_no_decorate().link_footnotes(true).raw_mode(true).use_doc_css();
+    let text = converter.string_from_read(html.as_bytes(), LINE_LETTERS).map_err(Error::damaged)?;
     let lines = text.lines().map(|line| line.trim_matches(|letter: char| letter.is_whitespace() || letter == '|'));
     Ok(lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n"))
 }
@@ -102,7 +106,16 @@ pub(super) fn body(message: &Message) -> Result<String> {
     let rich =
         message.html_bodies().filter(|own| own.is_text_html()).map(part).collect::<Result<Vec<_>>>()?.join("\n\n");
     // Some senders' plain part only says to look at the other.
-    Ok(if plain.len() * 3 < rich.len() { rich } else { plain })
+    let words = rich
+        .split_whitespace()
+        .filter(|word| !word.contains(['[', ':']))
+        .map(|word| word.trim_matches(|letter: char| !letter.is_alphanumeric()));
+    let known: HashSet<_> = plain.split(|letter: char| !letter.is_alphanumeric()).collect();
+    let (missing, present): (Vec<_>, Vec<_>) = words
+        .flat_map(|word| word.split(|letter: char| !letter.is_alphanumeric()))
+        .partition(|word| !word.is_empty() && !known.contains(word));
+    let lacks_a_number = missing.iter().any(|word| word.len() > 1 && word.bytes().all(|byte| byte.is_ascii_digit()));
+    Ok(if lacks_a_number || missing.len() * 4 > present.len() { rich } else { plain })
 }
 
 fn add(message: &Message, depth: usize, text: &mut Text) -> Result<()> {

@@ -122,6 +122,21 @@ impl<'a> Index<'a> {
         }
     }
 
+    /// Marks the words among the first `earlier` glyphs that `area` has been painted over.
+    fn cover(&mut self, area: Rect, earlier: usize) {
+        let mut found = self.within(area);
+        found.retain(|index| *index < earlier && area.height() > 0.6 * self.glyphs[*index].size);
+        let lines: Vec<_> = found.chunk_by(|a, b| self.glyphs[*a].origin.y == self.glyphs[*b].origin.y).collect();
+        for line in lines {
+            let is_new = line.len() > 1 && !self.glyphs[line[0]].text.starts_with('[');
+            self.enclose(if is_new { line } else { &[] }, "[hidden: ", "]");
+            // It stands above what has been written in its place.
+            line.iter()
+                .filter(|_| is_new)
+                .for_each(|index| self.glyphs[*index].origin.y -= 0.55 * self.glyphs[*index].size);
+        }
+    }
+
     /// An answer as one glyph, on the line of the nearest words at its height.
     fn placed(&self, text: String, area: Rect) -> Glyph {
         let line = Rect { y1: area.y1.min(area.y0 + 3.0 * ANSWER_SIZE), ..area };
@@ -139,10 +154,16 @@ impl<'a> Index<'a> {
     }
 }
 
-/// Puts answers, links and stamps among the glyphs, and returns the notes. `drawn` is what the annotations draw.
-pub(super) fn merge(page: &Page, drawing: &mut Drawing, mut drawn: Vec<Glyph>) -> Vec<String> {
+/// Puts answers, links and stamps among the glyphs, and marks covered words. `drawn` is what the annotations draw.
+/// Returns the notes, and whether some words follow a box that is only drawn.
+pub(super) fn merge(page: &Page, drawing: &mut Drawing, mut drawn: Vec<Glyph>) -> (Vec<String>, bool) {
     let mut index = Index::new(&mut drawing.glyphs);
     drawing.rules.iter().filter(|rule| rule.height() == 0.0).for_each(|rule| index.strike(*rule));
+    drawing.covers.iter().for_each(|(area, earlier)| index.cover(*area, *earlier));
+    let has_a_label = |area: &&Rect| {
+        index.within(**area).is_empty() && !index.within(Rect { x1: area.x1 + 14.0, ..**area }).is_empty()
+    };
+    let boxes = drawing.boxes.iter().filter(has_a_label).take(2).count();
     let upright = page.initial_transform(true).to_kurbo();
     let (mut notes, mut answers) = (Vec::new(), Vec::new());
     for annotation in page.raw().get::<Array>("Annots").unwrap_or_default().filter_iter::<Dict>() {
@@ -179,6 +200,7 @@ pub(super) fn merge(page: &Page, drawing: &mut Drawing, mut drawn: Vec<Glyph>) -
         let author = text_at(&annotation, "T").map_or(String::new(), |author| format!(" by {author}"));
         notes.extend(note.map(|note| format!("[Note{author}: {}]", note.trim())));
     }
+    let has_drawn_boxes = boxes > 1 && answers.is_empty();
     drawing.glyphs.extend(drawn.into_iter().chain(answers));
-    notes
+    (notes, has_drawn_boxes)
 }

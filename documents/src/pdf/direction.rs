@@ -12,7 +12,10 @@ pub(super) fn typed(printed: String, is_on_a_right_to_left_page: bool) -> String
         return printed;
     }
     // Reordering is nearly its own inverse.
-    let is_reversed = is_on_a_right_to_left_page || is_mostly_right_to_left(printed.chars());
+    let letters = || printed.chars().filter(|letter| letter.is_alphabetic());
+    let ends = [letters().next(), letters().next_back()];
+    let is_reversed = is_on_a_right_to_left_page
+        || (is_mostly_right_to_left(printed.chars()) && ends.into_iter().flatten().any(is_right_to_left));
     let info = BidiInfo::new(&printed, Some(if is_reversed { Level::rtl() } else { Level::ltr() }));
     let mut text: String =
         info.paragraphs.iter().map(|paragraph| info.reorder_line(paragraph, paragraph.range.clone())).collect();

@@ -7,7 +7,7 @@ use hayro::hayro_interpret::hayro_cmap::{BfString, WritingMode};
 use hayro::hayro_interpret::util::TransformExt;
 use hayro::hayro_interpret::{
     BlendMode, ClipPath, Context, Device, DrawMode, DrawProps, Image, ImageDrawProps, InterpreterCache,
-    InterpreterSettings, RenderContent, SoftMask, interpret_page,
+    InterpreterSettings, Paint, RenderContent, SoftMask, interpret_page,
 };
 use hayro::hayro_syntax::object::{self, Dict};
 use hayro::hayro_syntax::page::Page;
@@ -17,6 +17,7 @@ use unicode_normalization::UnicodeNormalization;
 use super::encodings::{OwnLetters, decoded};
 
 const UNITS_PER_EM: f64 = 1000.0;
+const BOX_SIDES: std::ops::Range<f64> = 7.0..16.0;
 const MAX_RULE_WIDTH: f64 = 2.5;
 /// A page with more is a map or a plan.
 const MAX_RULES: usize = 20_000;
@@ -46,6 +47,12 @@ pub(super) struct Drawing {
     pub glyphs: Vec<Glyph>,
     /// Each has no height, or no width.
     pub rules: Vec<Rect>,
+    /// Each opaque rectangle, and how many glyphs were drawn before it.
+    pub covers: Vec<(Rect, usize)>,
+    /// The shapes that are as large as a check box.
+    pub boxes: Vec<Rect>,
+    /// The bounds of what can be drawn on, the innermost last. Inside a group or a shaped clip, nothing is sure to cover.
+    clips: Vec<Rect>,
     pub picture_area: f64,
     pub curves: usize,
     /// The letters of each font that the PDF gives none for, by its key.
@@ -72,6 +79,11 @@ fn letters(text: &str) -> String {
         }
     }
     letters
+}
+
+/// Whether `path` is one upright rectangle.
+fn fills(path: &BezPath) -> bool {
+    path.elements().len() <= 6 && path.area().abs() > 0.999 * path.bounding_box().area()
 }
 
 fn text_of(glyph: &Drawn) -> String {
@@ -151,6 +163,24 @@ impl<'a> Device<'a> for Drawing {
     }
 
     fn draw_path(&mut self, path: &BezPath, props: DrawProps<'a>, mode: &DrawMode) {
+        let area = props.transform.transform_rect_bbox(path.bounding_box());
+        if BOX_SIDES.contains(&area.width())
+            && (area.width() - area.height()).abs() < 1.0
+            && self.boxes.len() < MAX_RULES
+        {
+            self.boxes.push(area);
+        }
+        let is_opaque = matches!(&props.paint, Paint::Color(colour) if colour.to_rgba().to_rgba8()[3] == u8::MAX)
+            && props.soft_mask.is_none()
+            && matches!(props.blend_mode, BlendMode::Normal);
+        if is_opaque
+            && matches!(mode, DrawMode::Fill(_))
+            && area.height() > MAX_RULE_WIDTH
+            && self.covers.len() < MAX_RULES
+            && fills(&(props.transform * path.clone()))
+        {
+            self.covers.push((self.clips.iter().fold(area, |area, clip| area.intersect(*clip)), self.glyphs.len()));
+        }
         if path.elements().iter().any(|element| matches!(element, PathEl::CurveTo(..) | PathEl::QuadTo(..))) {
             self.curves += 1;
         } else if let DrawMode::Fill(_) = mode {
@@ -189,8 +219,19 @@ impl<'a> Device<'a> for Drawing {
         }
     }
 
-    fn push_clip_path(&mut self, _: &ClipPath) {}
-    fn pop_clip(&mut self) {}
-    fn push_transparency_group(&mut self, _: f32, _: Option<SoftMask<'a>>, _: BlendMode, _: bool, _: bool) {}
-    fn pop_transparency_group(&mut self) {}
+    fn push_clip_path(&mut self, clip: &ClipPath) {
+        self.clips.push(if fills(&clip.path) { clip.path.bounding_box() } else { Rect::ZERO });
+    }
+
+    fn pop_clip(&mut self) {
+        self.clips.pop();
+    }
+
+    fn push_transparency_group(&mut self, _: f32, _: Option<SoftMask<'a>>, _: BlendMode, _: bool, _: bool) {
+        self.clips.push(Rect::ZERO);
+    }
+
+    fn pop_transparency_group(&mut self) {
+        self.clips.pop();
+    }
 }

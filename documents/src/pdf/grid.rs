@@ -12,8 +12,40 @@ const WRAPPED_LEADING: f64 = 1.6;
 const MAX_LONE_LINES: usize = 6;
 
 /// Where each column has text, from left to right.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Columns(Vec<Range<f64>>);
+
+/// The latest wide table. Rows that go on after a gap or a page's end are put under its header, since their columns
+/// alone may tell a debit from a credit.
+#[derive(Default)]
+pub(super) struct Precedent {
+    columns: Columns,
+    /// Each heading, and where it starts.
+    header: Vec<(f64, String)>,
+}
+
+impl Precedent {
+    fn is_continued_by(&self, line: &Line) -> bool {
+        let places: Vec<_> = line.phrases.iter().map(|phrase| self.columns.under(phrase)).collect();
+        let has_digits = line
+            .phrases
+            .iter()
+            .flat_map(|phrase| &phrase.words)
+            .any(|word| word.text.contains(|letter: char| letter.is_ascii_digit()));
+        has_digits
+            && places.len() > 2
+            && places.iter().all(|place| place.len() <= 1)
+            && places.iter().filter(|place| place.is_empty()).count() <= 1
+            && places.is_sorted_by(|a, b| a.end <= b.start)
+    }
+
+    fn header(&self, columns: &Columns) -> Vec<String> {
+        let own = |column: &Range<f64>| {
+            self.header.iter().filter(|(start, _)| column.contains(start)).map(|(_, text)| text.as_str()).collect()
+        };
+        columns.0.iter().map(own).collect()
+    }
+}
 
 impl Columns {
     /// Those that `phrase` touches. Where it touches none, this is empty at its place.
@@ -117,9 +149,10 @@ fn join_wrapped_cells(rows: Vec<Vec<String>>, lines: &[Line], columns: &Columns,
 }
 
 /// The table with which `lines` begin, as Markdown, and how many of them it takes.
-pub(super) fn table(lines: &[Line], frame: &Frame) -> Option<(String, usize)> {
+pub(super) fn table(lines: &[Line], frame: &Frame, precedent: &mut Precedent) -> Option<(String, usize)> {
     let first = lines.first().filter(|line| line.phrases.len() > 1)?;
-    let mut columns = Columns::default();
+    let goes_on = precedent.is_continued_by(first);
+    let mut columns = if goes_on { precedent.columns.clone() } else { Columns::default() };
     columns.add(first);
     let (mut count, mut full_rows) = (1, 1);
     for (index, [above, line]) in (1..).zip(lines.array_windows()) {
@@ -141,12 +174,17 @@ pub(super) fn table(lines: &[Line], frame: &Frame) -> Option<(String, usize)> {
             break;
         }
     }
-    if full_rows < 2 {
+    if full_rows < 2 && !goes_on {
         return None;
     }
-    let mut rows: Vec<_> = lines[..count].iter().map(|line| columns.cells(line, frame)).collect();
-    join_headings_to_their_columns(&mut rows);
+    let rows: Vec<_> = lines[..count].iter().map(|line| columns.cells(line, frame)).collect();
     let mut rows = join_wrapped_cells(rows, &lines[..count], &columns, frame);
+    rows.splice(0..0, goes_on.then(|| precedent.header(&columns)));
+    if first.phrases.len() > 3 && !goes_on && !rows[0].concat().contains(|letter: char| letter.is_ascii_digit()) {
+        precedent.header = columns.0.iter().map(|column| column.start).zip(rows[0].iter().cloned()).collect();
+        precedent.columns = columns;
+    }
+    join_headings_to_their_columns(&mut rows);
     rows.iter_mut().filter(|_| frame.is_right_to_left).for_each(|row| row.reverse());
     // Labels and their amounts have no header.
     let is_a_list = rows[0].len() == 2

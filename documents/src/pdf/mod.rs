@@ -56,6 +56,7 @@ struct Sheet {
     unknown_letters: usize,
     has_picture: bool,
     has_guesses: bool,
+    has_drawn_boxes: bool,
 }
 
 fn is_cut(bytes: &[u8]) -> bool {
@@ -82,7 +83,7 @@ impl Sheet {
     fn of<'a>(page: &Page<'a>, cache: &InterpreterCache<'a>, sizes: &mut BTreeMap<u32, usize>) -> Self {
         let mut drawing = Drawing::of(page, cache, RenderContent::PAGE);
         let drawn = Drawing::of(page, cache, RenderContent::ANNOTATIONS).glyphs;
-        let notes = annotations::merge(page, &mut drawing, drawn);
+        let (notes, has_drawn_boxes) = annotations::merge(page, &mut drawing, drawn);
         let all = || drawing.glyphs.iter().flat_map(|glyph| glyph.text.chars());
         let letters = all().filter(|letter| letter.is_alphanumeric()).count();
         let unknown_letters = all().filter(|letter| matches!(letter, '\u{fffd}' | '\u{e000}'..='\u{f8ff}')).count();
@@ -99,7 +100,7 @@ impl Sheet {
             let regions = columns::regions(words, &frame);
             parts.push((frame, regions));
         }
-        Self { parts, notes, letters, unknown_letters, has_picture, has_guesses: drawing.has_guesses }
+        Self { parts, notes, letters, unknown_letters, has_picture, has_guesses: drawing.has_guesses, has_drawn_boxes }
     }
 }
 
@@ -141,8 +142,8 @@ pub(crate) fn text(bytes: &[u8]) -> Result<Text> {
     let pdf = open(bytes)?;
     let cache = InterpreterCache::new();
     let (mut text, mut sizes, mut has_text) = (Text::default(), BTreeMap::new(), false);
-    let [mut scans, mut pictured, mut garbled] = [const { Vec::new() }; 3];
-    let mut numbers = 1..;
+    let [mut scans, mut pictured, mut garbled, mut ticked] = [const { Vec::new() }; 4];
+    let (mut numbers, mut precedent) = (1.., grid::Precedent::default());
     for pages in pdf.pages().chunks(PAGES_A_BATCH) {
         let sheets: Vec<_> = pages.iter().map(|page| Sheet::of(page, &cache, &mut sizes)).collect();
         let body_size = body_size(&sizes);
@@ -150,10 +151,11 @@ pub(crate) fn text(bytes: &[u8]) -> Result<Text> {
             text.begin(format!("Page {number}"));
             let is_unreadable = sheet.unknown_letters > 4 * sheet.letters;
             for (frame, regions) in sheet.parts.iter().filter(|_| !is_unreadable) {
-                regions.iter().for_each(|region| text.add(&prose::markdown(region, frame, body_size)));
+                regions.iter().for_each(|region| text.add(&prose::markdown(region, frame, body_size, &mut precedent)));
             }
             text.add(&sheet.notes.join("\n"));
             has_text |= (sheet.letters > 0 && !is_unreadable) || !sheet.notes.is_empty();
+            ticked.extend(sheet.has_drawn_boxes.then_some(number));
             match sheet.letters {
                 _ if is_unreadable => scans.push(number),
                 0 if sheet.has_picture => scans.push(number),
@@ -168,6 +170,7 @@ pub(crate) fn text(bytes: &[u8]) -> Result<Text> {
     }
     for (numbers, what) in [
         (scans, "are scans or pictures, with no text"),
+        (ticked, "may have boxes or buttons that are only drawn, so that their ticks are not read"),
         (pictured, "are mostly pictures, which are not read"),
         (garbled, "have fonts that do not name all their letters, so some may be wrong or shown as \u{fffd}"),
     ] {

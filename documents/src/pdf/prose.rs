@@ -153,7 +153,7 @@ impl<'a> Writer<'a> {
 }
 
 /// `body_size` is that of most of the document's letters.
-pub(super) fn markdown(region: &Region, frame: &Frame, body_size: f64) -> String {
+pub(super) fn markdown(region: &Region, frame: &Frame, body_size: f64, precedent: &mut grid::Precedent) -> String {
     let mut writer = Writer::new(region, frame, body_size);
     let wrapped = region.lines.array_windows().filter(|[above, line]| writer.is_wrapped(above, line));
     let mut leadings = BTreeMap::<u32, Vec<f64>>::new();
@@ -165,7 +165,7 @@ pub(super) fn markdown(region: &Region, frame: &Frame, body_size: f64) -> String
     };
     let (mut rest, mut above) = (&region.lines[..], None);
     while let [line, others @ ..] = rest {
-        if let Some((table, count)) = grid::table(rest, frame) {
+        if let Some((table, count)) = grid::table(rest, frame, precedent) {
             writer.lists.clear();
             writer.begin(table.trim_end(), true);
             (rest, above) = (&rest[count..], None);

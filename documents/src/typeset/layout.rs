@@ -2,7 +2,7 @@
 
 use super::paragraph::{Piece, Shaper, width_of};
 use crate::error::{Result, cannot};
-use crate::markup::{Align, Block, Look, Role, Span, Table};
+use crate::markup::{Align, Block, Look, Role, Span, Table, column_widths};
 
 pub(super) const PAGE: (f32, f32) = (595.28, 841.89);
 const MARGIN: f32 = 68.0;
@@ -53,6 +53,7 @@ struct Strip {
     height: f32,
     marks: Vec<Mark>,
     keeps_with_next: bool,
+    ends_page: bool,
     /// The strips that come before it again if it opens a page.
     header: std::ops::Range<usize>,
 }
@@ -70,18 +71,6 @@ fn line(pieces: Vec<Piece>, (x, width): (f32, f32), y: f32, align: Align, colour
         Align::End => 1.0,
     };
     Mark::Text { x: x + share * (width - width_of(&pieces)), y, pieces, colour }
-}
-
-/// Columns whose text is short get all that it needs, and the others share the rest.
-fn column_widths(needs: &[(f32, f32)]) -> Vec<f32> {
-    let total = |widths: &[f32]| widths.iter().sum::<f32>();
-    let capped = |cap: f32, keeps_words: bool| {
-        needs.iter().map(|(least, most)| most.min(cap).max(if keeps_words { *least } else { 0.0 })).collect::<Vec<_>>()
-    };
-    let keeps_words = total(&capped(0.0, true)) <= WIDTH;
-    let mut caps = (0..=WIDTH as u32).rev().map(|cap| capped(cap as f32, keeps_words));
-    let widths = caps.find(|widths| total(widths) <= WIDTH).unwrap_or_default();
-    widths.iter().map(|width| width * WIDTH / total(&widths)).collect()
 }
 
 impl Flow<'_> {
@@ -102,6 +91,10 @@ impl Flow<'_> {
             Role::Rule => {
                 let marks = vec![Mark::Fill { x: MARGIN, y: GAP / 2.0, width: WIDTH, height: 0.6, colour: RULE }];
                 self.strips.push(Strip { space_before: GAP, height: GAP, marks, ..Strip::default() });
+                return Ok(());
+            }
+            Role::PageBreak => {
+                self.strips.push(Strip { ends_page: true, ..Strip::default() });
                 return Ok(());
             }
             Role::Body => {}
@@ -141,7 +134,7 @@ impl Flow<'_> {
                 height,
                 marks,
                 keeps_with_next,
-                header: 0..0,
+                ..Strip::default()
             });
         }
         Ok(())
@@ -172,7 +165,7 @@ impl Flow<'_> {
         if needs.iter().map(|(least, _)| least.min(8.0 * size)).sum::<f32>() > WIDTH {
             cannot!("a table of {} columns is too wide for a page. Divide it, or write an .xlsx file", needs.len());
         }
-        let (widths, (side, top)) = (column_widths(&needs), (PADDING.0 * size, PADDING.1 * size));
+        let (widths, (side, top)) = (column_widths(&needs, WIDTH), (PADDING.0 * size, PADDING.1 * size));
         let is_right_to_left = cells.first().and_then(|row| row.first()).is_some_and(|cell| cell.is_right_to_left);
         let (first, mut header) = (self.strips.len(), 0..0);
         for (index, row) in cells.iter().enumerate() {
@@ -217,7 +210,14 @@ impl Flow<'_> {
                     if self.strips.len() == first { 1.5 * GAP } else { 0.0 },
                     count <= MAX_WHOLE_ROW && (index == 0 || !is_last),
                 );
-                self.strips.push(Strip { space_before, height, marks, keeps_with_next, header: header.clone() });
+                self.strips.push(Strip {
+                    space_before,
+                    height,
+                    marks,
+                    keeps_with_next,
+                    ends_page: false,
+                    header: header.clone(),
+                });
             }
             if index == 0 && count <= MAX_WHOLE_ROW {
                 header = first..self.strips.len();
@@ -258,6 +258,9 @@ pub(super) fn pages(blocks: &[Block], shaper: &mut Shaper) -> Result<Vec<Vec<Mar
                 strips[strip.header.clone()].iter().for_each(|strip| place(strip, &mut page, &mut y));
             }
             place(strip, &mut page, &mut y);
+            if strip.ends_page && y > MARGIN {
+                y = bottom;
+            }
         }
     }
     pages.push(page);

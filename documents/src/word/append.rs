@@ -113,7 +113,7 @@ pub fn new_word(markdown: &str) -> Result<Vec<u8>> {
     draft.pack()
 }
 
-pub(crate) fn appended(bytes: &[u8], markdown: &str, others: PartReaders) -> Result<Vec<u8>> {
+pub(super) fn appended(bytes: &[u8], markdown: &str, others: PartReaders) -> Result<Vec<u8>> {
     let (mut draft, blocks) = (Draft::new(Package::open(bytes)?), markup::parse(markdown)?);
     add(&mut draft, &blocks)?;
     let new = draft.pack()?;

@@ -18,7 +18,7 @@ fn without_note_numbers(line: &str) -> String {
 /// What a line says, whatever its blanks. With `is_renumbered`, without the numbers that Word counts itself.
 fn essence(line: &str, is_renumbered: bool) -> Vec<String> {
     let one = |text: &str| {
-        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let text = text.replace(super::marks::BOLD, "").split_whitespace().collect::<Vec<_>>().join(" ");
         let (hashes, rest) = text.split_at(text.len() - text.trim_start_matches('#').len());
         if is_renumbered { format!("{hashes} {}", without_note_numbers(after_marker(rest).trim())) } else { text }
     };

@@ -9,6 +9,8 @@ use crate::text::is_own_address;
 /// It stands on both sides of whatever is no text of the document. XML cannot hold it.
 pub(super) const FENCE: char = '\u{1}';
 const STRUCK: &str = "~~";
+/// A read never shows this, but new words can be given with it.
+pub(super) const BOLD: &str = "**";
 const HIDDEN: &str = "[hidden: ";
 
 type Letter<'a> = (char, &'a Piece<'a>, usize);
@@ -93,6 +95,7 @@ pub(super) struct Parser {
     takes_struck: bool,
     takes_hidden: bool,
     takes_raised: bool,
+    takes_bold: bool,
 }
 
 impl Parser {
@@ -105,6 +108,7 @@ impl Parser {
             takes_struck: !words.contains(STRUCK),
             takes_hidden: !words.contains(HIDDEN),
             takes_raised: !has_a_power,
+            takes_bold: !words.contains(BOLD),
         }
     }
 
@@ -118,6 +122,10 @@ impl Parser {
             let rest = rest.strip_prefix("](")?;
             let length = until_closed(rest, '(', ')').filter(|length| *length > 0)?;
             Some((words, Look { link: Some(rest[..length].into()), ..look.clone() }, &rest[length + 1..]))
+        } else if let Some(rest) = text.strip_prefix(BOLD).filter(|_| self.takes_bold) {
+            let (words, rest) =
+                rest.split_once(BOLD).filter(|(words, _)| !words.is_empty() && words.trim() == *words)?;
+            Some((words, Look { is_bold: true, ..look.clone() }, rest))
         } else if let Some(rest) = text.strip_prefix(STRUCK).filter(|_| self.takes_struck) {
             let (words, rest) = rest.split_once(STRUCK).filter(|(words, _)| !words.trim().is_empty())?;
             Some((words, Look { is_struck: true, ..look.clone() }, rest))
@@ -130,9 +138,11 @@ impl Parser {
 
     fn add(&self, mut text: &str, look: &Look, letters: &mut Vec<(char, Look)>) {
         while let Some(letter) = text.chars().next() {
-            // A note's number is `[^1]`.
-            let is_a_note = letter == '^' && letters.last().is_some_and(|(last, _)| *last == '[');
-            text = match self.mark(text, look).filter(|_| !is_a_note) {
+            // A note's number is `[^1]`, and `2**3` is a power.
+            let is_text = letters
+                .last()
+                .is_some_and(|(last, _)| (letter == '^' && *last == '[') || (letter == '*' && last.is_alphanumeric()));
+            text = match self.mark(text, look).filter(|_| !is_text) {
                 Some((words, look, rest)) => {
                     self.add(words, &look, letters);
                     rest

@@ -22,7 +22,6 @@ mod styles;
 mod tests;
 mod write;
 
-pub(crate) use append::appended;
 pub use append::new_word;
 pub(crate) use read::PartReaders;
 
@@ -65,13 +64,38 @@ fn divide<'a>(stories: &Stories, wanted: &'a str) -> Result<Vec<Vec<&'a str>>> {
     Ok(parts)
 }
 
+/// A note goes with the words that refer to it.
+fn drop_unused_notes(parts: &mut [Vec<&str>]) {
+    let [body, others @ ..] = parts else { return };
+    let body = body.concat();
+    for lines in others {
+        let mut is_used = true;
+        lines.retain(|line| {
+            let number = line.split_once("]:").map(|(start, _)| start).filter(|start| start.starts_with("[^"));
+            is_used = number.map_or(is_used, |number| body.contains(&format!("{number}]")));
+            is_used
+        });
+    }
+}
+
+/// `markdown` goes at the end of the body. Rows with no header go into the table that is there.
+pub(crate) fn appended(bytes: &[u8], markdown: &str, others: PartReaders) -> Result<Vec<u8>> {
+    let is_a_row = |line: &str| labels::cells(line, 0).is_some() && !labels::is_a_joint(line);
+    let (body, old) = with_stories(bytes, others, |stories| (unfenced(&stories.all[0].text), stories.text().markdown))?;
+    match old.strip_prefix(&body).filter(|_| body.ends_with('|') && markdown.trim().lines().all(is_a_row)) {
+        Some(rest) => revised(bytes, &format!("{body}\n{}{rest}", markdown.trim()), others),
+        None => append::appended(bytes, markdown, others),
+    }
+}
+
 /// The file, changed so that it reads as `wanted`.
 pub(crate) fn revised(bytes: &[u8], wanted: &str, others: PartReaders) -> Result<Vec<u8>> {
     crate::markup::check_letters(wanted)?;
     let mut draft = Draft::new(Package::open(bytes)?);
     let source = Source::load(&mut draft)?;
     let (stories, mut assets) = (source.stories(&mut draft, others), Assets::new(&source));
-    let (mut changed, mut is_renumbered, parts) = (Vec::new(), false, divide(&stories, wanted)?);
+    let (mut changed, mut is_renumbered, mut parts) = (Vec::new(), false, divide(&stories, wanted)?);
+    drop_unused_notes(&mut parts);
     for (story, lines) in stories.all.iter().zip(&parts) {
         for (part, blocks) in &story.copies {
             let mut reviser =

@@ -8,6 +8,8 @@ pub(super) struct Piece<'a> {
     pub look: Look,
     /// `None` for what Word makes itself, such as a picture, a formula or a page's number.
     pub origin: Option<Origin<'a>>,
+    /// For a check box of an old form, the element with its state.
+    pub check_box: Option<Element<'a>>,
 }
 
 #[derive(Clone, Copy)]

@@ -247,12 +247,13 @@ impl<'a, 'b, 'c> Reader<'a, 'b, 'c> {
                         link: Some(parent).filter(|parent| parent.name() == "hyperlink"),
                         is_symbolic: font.is_some(),
                     };
-                    Some(Piece { text, look: look.clone(), origin: keeps_text.then_some(origin) })
+                    Some(Piece { text, look: look.clone(), origin: keeps_text.then_some(origin), check_box: None })
                 }
                 None => self.fixed(node).map(|text| Piece {
                     text,
                     look: Look { is_raised: false, ..look.clone() },
                     origin: None,
+                    check_box: node.child("ffData").and_then(|data| data.child("checkBox")),
                 }),
             };
             if piece.as_ref().is_some_and(|piece| piece.text.contains(char::REPLACEMENT_CHARACTER)) {
@@ -282,6 +283,7 @@ impl<'a, 'b, 'c> Reader<'a, 'b, 'c> {
                     text: format!("${}$", super::math::text(child)),
                     look: Look::default(),
                     origin: None,
+                    check_box: None,
                 }),
                 "AlternateContent" => chosen(child).into_iter().for_each(|form| self.inline(form, address, paragraph)),
                 _ => self.inline(child, address, paragraph),

@@ -5,7 +5,7 @@ use super::marks::{Parser, unfenced};
 use super::model::{Block, Cell, LINE_JOINTS, Paragraph, Row, lines};
 use super::read::members;
 use super::reword::{reword, spans};
-use super::write::{Writer, copied};
+use super::write::{PAGE_BREAK, Writer, copied};
 use crate::error::{Result, cannot};
 use crate::markup::{self, Role, Span, Table};
 use crate::xml::{Element, Splices};
@@ -333,11 +333,15 @@ impl<'a> Reviser<'a, '_> {
         if marks("begin") != marks("end") {
             cannot!("this is a part of a field that Word fills in, and cannot be removed: {:.80}", element.words());
         }
-        // The end of a section holds its margins and headers.
-        match element.child("pPr").filter(|properties| properties.child("sectPr").is_some()) {
-            Some(properties) => self.splices.replace(element, element.around(properties.source())),
-            None => self.splices.remove(element),
-        }
+        // The end of a section holds its margins and headers, and other places can refer to a bookmark.
+        let section =
+            element.child("pPr").filter(|properties| properties.child("sectPr").is_some()).map_or("", Element::source);
+        let breaks_a_page = element.name() == "p"
+            && element.find("br").any(|own| own.attribute("type").is_some_and(|kind| kind == "page"));
+        let kept = [section, if breaks_a_page { PAGE_BREAK } else { "" }].concat();
+        let bookmarks: String =
+            element.all().filter(|own| own.name().starts_with("bookmark")).map(Element::source).collect();
+        self.splices.replace(element, bookmarks + &if kept.is_empty() { kept } else { element.around(&kept) });
         self.is_renumbered = true;
         Ok(())
     }

@@ -13,7 +13,7 @@ use super::piece::{Origin, Piece};
 use super::write::{self, Change, Writer};
 use crate::error::{Result, cannot};
 use crate::markup::{Look, Span};
-use crate::text::is_own_address;
+use crate::text::{check_box, is_own_address};
 use crate::xml::{Element, Splices};
 
 const DIFF_TIME: Duration = Duration::from_secs(5);
@@ -194,9 +194,28 @@ pub(super) fn reword(
     let letters = paragraph.letters();
     let words: String = letters.iter().map(|(letter, ..)| letter).collect();
     let parser = Parser::beside(&words);
-    let (old, new) = (parser.letters(&unfenced(&paragraph.text())), parser.letters(text));
+    let (old, mut new) = (parser.letters(&unfenced(&paragraph.text())), parser.letters(text));
     if !old.iter().map(|(letter, _)| *letter).eq(words.chars()) {
         cannot!("this paragraph's own words cannot be told from the marks that a read adds: {words:.80}");
+    }
+    let is_a_box = |letter: char| [true, false].iter().any(|state| check_box(*state).starts_with(letter));
+    let boxes: Vec<_> = letters.iter().filter(|(letter, ..)| is_a_box(*letter)).collect();
+    if boxes.len() == new.iter().filter(|(letter, _)| is_a_box(*letter)).count() {
+        for ((was, piece, _), (is, _)) in boxes.into_iter().zip(new.iter_mut().filter(|(letter, _)| is_a_box(*letter)))
+        {
+            if let Some(element) = piece.check_box.filter(|_| was != is) {
+                let others: String =
+                    element.children().filter(|own| own.name() != "checked").map(Element::source).collect();
+                splices.replace(
+                    element,
+                    element.around(&format!(
+                        "{others}<w:checked w:val=\"{}\"/>",
+                        u8::from(check_box(true).starts_with(*is))
+                    )),
+                );
+                *is = *was;
+            }
+        }
     }
     let mut fates = vec![Fate::default(); old.len()];
     let origin = |index: usize| letters.get(index).and_then(|(_, piece, _)| piece.origin);

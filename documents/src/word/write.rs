@@ -10,7 +10,7 @@ use super::model::Paragraph;
 use super::story::Part;
 use crate::draft::LINKS;
 use crate::markup::{self, Align, Look, Role, Span, Table};
-use crate::text::is_mostly_right_to_left;
+use crate::text::is_right_to_left;
 use crate::xml::Element;
 
 /// Word wants the properties of a run, and those of a paragraph, in this order.
@@ -31,8 +31,11 @@ const OWN: [&str; 11] = [
     "tblHeader",
     "trPrChange",
 ];
+pub(super) const PAGE_BREAK: &str = "<w:r><w:br w:type=\"page\"/></w:r>";
 /// That of the text on a new page, in twentieths of a point.
-const TEXT_WIDTH: usize = 9186;
+const TEXT_WIDTH: f32 = 9186.0;
+/// That of a bold digit, in any font that may stand in for the usual one.
+const LETTER_WIDTH: f32 = 145.0;
 
 /// How a run differs from the one whose properties it takes.
 #[derive(Clone, Default, PartialEq)]
@@ -57,7 +60,7 @@ impl Change {
     pub fn between(old: &Look, new: &Look) -> Self {
         let differing = |old: bool, new: bool| (old != new).then_some(new);
         Self {
-            is_bold: new.is_bold,
+            is_bold: new.is_bold && !old.is_bold,
             is_italic: new.is_italic,
             is_code: new.is_code,
             is_struck: differing(old.is_struck, new.is_struck),
@@ -75,6 +78,10 @@ pub(super) fn copied(properties: Option<Element>) -> String {
     properties.map_or(String::new(), |own| {
         own.around(&own.children().filter(|child| !OWN.contains(&child.name())).map(child).collect::<String>())
     })
+}
+
+fn begins_right_to_left(text: &str) -> bool {
+    text.chars().find(|letter| letter.is_alphabetic()).is_some_and(is_right_to_left)
 }
 
 fn in_order(name: &str, mut properties: Vec<(&str, String)>) -> String {
@@ -156,11 +163,8 @@ impl Writer<'_, '_> {
         let mut xml = String::new();
         for spans in spans.chunk_by(|a, b| a.1.link == b.1.link) {
             let run = |(text, look): &Span| {
-                let properties = self.run_properties(
-                    base,
-                    &Change::between(&Look::default(), look),
-                    is_mostly_right_to_left(text.chars()),
-                );
+                let properties =
+                    self.run_properties(base, &Change::between(&Look::default(), look), begins_right_to_left(text));
                 format!("<w:r>{properties}{}</w:r>", letters(text))
             };
             let runs: String = spans.iter().map(run).collect();
@@ -183,7 +187,7 @@ impl Writer<'_, '_> {
         mut more: Vec<(&'static str, String)>,
     ) -> String {
         let style = match role {
-            Role::Body => None,
+            Role::Body | Role::PageBreak => None,
             Role::Heading(level) => Some(Style::Heading(level)),
             Role::Item { depth, number } => {
                 let list = list.unwrap_or_else(|| self.assets.list(depth, number));
@@ -203,7 +207,10 @@ impl Writer<'_, '_> {
     }
 
     pub fn paragraph(&mut self, role: Role, spans: &[Span], list: Option<u32>, follows_a_table: bool) -> String {
-        let bidi = is_mostly_right_to_left(markup::plain(spans).chars()).then(|| ("bidi", "<w:bidi/>".to_owned()));
+        if role == Role::PageBreak {
+            return format!("<w:p>{PAGE_BREAK}</w:p>");
+        }
+        let bidi = begins_right_to_left(&markup::plain(spans)).then(|| ("bidi", "<w:bidi/>".to_owned()));
         let space = (follows_a_table && !matches!(role, Role::Heading(_)))
             .then(|| ("spacing", "<w:spacing w:before=\"240\"/>".to_owned()));
         format!(
@@ -214,13 +221,18 @@ impl Writer<'_, '_> {
     }
 
     pub fn table(&mut self, table: &Table) -> String {
-        let length = |column: usize| {
-            let longest =
-                table.rows.iter().flat_map(|row| markup::plain(&row[column]).lines().map(str::width).max()).max();
-            longest.unwrap_or(0).clamp(2, 45) + 5
+        let need = |column: usize| {
+            let texts: Vec<_> = table.rows.iter().map(|row| markup::plain(&row[column])).collect();
+            let widest = |parts: &mut dyn Iterator<Item = &str>| {
+                (parts.map(str::width).max().unwrap_or(0) + 2) as f32 * LETTER_WIDTH
+            };
+            (
+                widest(&mut texts.iter().flat_map(|text| text.split_whitespace())).min(TEXT_WIDTH / 3.0),
+                widest(&mut texts.iter().flat_map(|text| text.lines())),
+            )
         };
-        let lengths: Vec<_> = (0..table.columns.len()).map(length).collect();
-        let widths: Vec<_> = lengths.iter().map(|length| length * TEXT_WIDTH / lengths.iter().sum::<usize>()).collect();
+        let needs: Vec<_> = (0..table.columns.len()).map(need).collect();
+        let widths: Vec<_> = markup::column_widths(&needs, TEXT_WIDTH).into_iter().map(|width| width as u32).collect();
         let grid: String = widths.iter().map(|width| format!("<w:gridCol w:w=\"{width}\"/>")).collect();
         let (style, cell_style) =
             (self.assets.style(Style::Table).to_owned(), self.assets.style(Style::Cell).to_owned());

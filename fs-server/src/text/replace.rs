@@ -11,6 +11,8 @@ pub(crate) struct Replacement {
     pattern: Regex,
     /// The same for a text whose lines end in a lone CR, if that differs.
     cr_pattern: Option<Regex>,
+    /// The same for a document, if that differs.
+    in_documents: Option<Box<Self>>,
     /// With `$1` for a group, and `$$` for a dollar.
     template: String,
     /// Whether a match that cuts a word in two is passed over.
@@ -23,11 +25,24 @@ impl Replacement {
         let lines: Vec<_> = old.replace("\r\n", "\n").split('\n').map(regex::escape).collect();
         let cr_pattern = (lines.len() > 1).then(|| Self::compile(&lines.join(r"\r"), String::new())).transpose()?;
         let this = Self::compile(&lines.join(r"\r?\n"), new.replace('$', "$$"))?;
-        Ok(Self { cr_pattern: cr_pattern.map(|other| other.pattern), ..this })
+        // Word curls quotes, and keeps some spaces from breaking.
+        let loose = lines
+            .join(r"\n")
+            .replace(['\'', '‘', '’'], "['‘’]")
+            .replace(['"', '“', '”'], "[\"“”]")
+            .replace(' ', "[ \u{a0}\u{202f}]");
+        let in_documents = Some(Box::new(Self::compile(&loose, this.template.clone())?));
+        Ok(Self { cr_pattern: cr_pattern.map(|other| other.pattern), in_documents, ..this })
     }
 
     pub fn whole_words(old: &str, new: &str) -> Result<Self> {
-        Ok(Self { takes_whole_words: true, ..Self::literal(old, new)? })
+        let mut this = Self { takes_whole_words: true, ..Self::literal(old, new)? };
+        this.in_documents.iter_mut().for_each(|other| other.takes_whole_words = true);
+        Ok(this)
+    }
+
+    pub fn for_documents(&self) -> &Self {
+        self.in_documents.as_deref().unwrap_or(self)
     }
 
     /// A group that `pattern` does not have is refused, since it would stand for nothing.
@@ -73,7 +88,7 @@ impl Replacement {
             .crlf(true)
             .build()
             .map_err(|error| Error::Refused(format!("Invalid pattern: {}", clip(&error.to_string(), 1000))))?;
-        Ok(Self { pattern, cr_pattern: None, template, takes_whole_words: false })
+        Ok(Self { pattern, cr_pattern: None, in_documents: None, template, takes_whole_words: false })
     }
 
     fn pattern_for(&self, text: &str) -> &Regex {

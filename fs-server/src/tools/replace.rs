@@ -79,6 +79,7 @@ fn count_in_document(
     path: &Path,
     start: &[u8],
 ) -> Result<Option<usize>> {
+    let replacement = replacement.for_documents();
     if content::document(call, file, path, start)?.is_none_or(|text| replacement.count(&text.markdown) == 0) {
         return Ok(Some(0));
     }
@@ -197,7 +198,7 @@ impl Job {
 
     fn revise_document(&self, call: &Call, place: &Place) -> Result<Revision> {
         let stretch = |(index, text): (usize, &String)| match index % 2 {
-            0 => self.replacement.apply(text.as_bytes(), Charset::UTF_8),
+            0 => self.replacement.for_documents().apply(text.as_bytes(), Charset::UTF_8),
             _ => Ok(text.clone().into_bytes()),
         };
         let old = whole(place)?;

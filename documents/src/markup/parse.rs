@@ -1,83 +1,28 @@
-//! Markdown as the paragraphs and tables that a new document is made of.
+//! From Markdown to paragraphs and tables.
 
-use std::rc::Rc;
+use std::ops::Range;
 
 use pulldown_cmark::{Alignment, Event, Options, Parser, Tag, TagEnd};
 
+use super::blocks::{Align, Block, Look, Role, Span, Table, check_letters, plain, power_length};
 use crate::error::{Result, cannot};
 
 const MAX_DEPTH: usize = 8;
+/// These HTML tags are dropped, and their content stays.
+const PLAIN_TAGS: [&str; 8] = ["center", "div", "font", "p", "small", "span", "sub", "u"];
 
-/// How some letters are set.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Look {
-    pub is_bold: bool,
-    pub is_italic: bool,
-    pub is_code: bool,
-    pub is_struck: bool,
-    pub is_raised: bool,
-    pub is_hidden: bool,
-    pub link: Option<Rc<str>>,
-}
-
-pub(crate) type Span = (String, Look);
-
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub(crate) enum Role {
-    #[default]
-    Body,
-    /// From 1.
-    Heading(u8),
-    /// `depth` is from 0. A bullet has no number.
-    Item {
-        depth: u8,
-        number: Option<u32>,
-    },
-    /// A later paragraph of an item at this depth.
-    InItem(u8),
-    Quote,
-    Code,
-    Rule,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Align {
-    Start,
-    Centre,
-    End,
-}
-
-pub(crate) struct Table {
-    pub columns: Vec<Align>,
-    /// The first is the header. Each has a cell for each column.
-    pub rows: Vec<Vec<Vec<Span>>>,
-}
-
-pub(crate) enum Block {
-    Paragraph(Role, Vec<Span>),
-    Table(Table),
-}
-
-pub(crate) fn plain(spans: &[Span]) -> String {
-    spans.iter().map(|(text, _)| text.as_str()).collect()
-}
-
-/// Neither XML nor a font has these.
-pub(crate) fn check_letters(text: &str) -> Result<()> {
-    let is_barred = |letter: &char| {
-        (letter.is_control() && !"\t\n\r".contains(*letter)) || ('\u{fffe}'..='\u{ffff}').contains(letter)
+/// The marks around the text at `span`, if they are meant as they stand: those of `20*30*40`, and a single tilde.
+fn literal_marks(markdown: &str, span: Range<usize>) -> Option<&str> {
+    let source = &markdown[span.clone()];
+    let inner = source.trim_start_matches('*');
+    let is_a_product = markdown[..span.start].ends_with(char::is_alphanumeric)
+        && inner.starts_with(|first: char| first.is_ascii_digit());
+    let length = if source.starts_with('~') {
+        usize::from(!source.starts_with("~~"))
+    } else {
+        (source.len() - inner.len()) * usize::from(is_a_product)
     };
-    match text.chars().find(is_barred) {
-        Some(letter) => cannot!("a document cannot hold the control character U+{:04X}", u32::from(letter)),
-        None => Ok(()),
-    }
-}
-
-/// The length of the raised text with which `text` begins, as in `10^6`, if it is that after a caret.
-pub(crate) fn power_length(text: &str) -> Option<usize> {
-    let digits = text.strip_prefix(['-', '−']).unwrap_or(text);
-    let count = digits.bytes().take_while(u8::is_ascii_digit).count();
-    (count > 0).then_some(text.len() - digits.len() + count)
+    (length > 0).then(|| &source[..length])
 }
 
 #[derive(Default)]
@@ -123,7 +68,51 @@ impl Builder {
         self.push(text, self.look());
     }
 
+    /// Does what a tag says, which is given in small letters without its brackets. Returns whether it is known.
+    fn follow(&mut self, tag: &str) -> bool {
+        let (look, name) = (self.look(), tag.trim_matches('/').split_whitespace().next().unwrap_or_default());
+        let inner = match name {
+            "b" | "strong" => Look { is_bold: true, ..look },
+            "i" | "em" => Look { is_italic: true, ..look },
+            "s" | "del" => Look { is_struck: true, ..look },
+            "sup" => Look { is_raised: true, ..look },
+            "br" => {
+                self.add_text("\n");
+                return true;
+            }
+            _ if tag.contains("page-break") && self.rows.is_empty() => {
+                self.end_block();
+                self.blocks.push(Block::Paragraph(Role::PageBreak, Vec::new()));
+                return true;
+            }
+            _ => return PLAIN_TAGS.contains(&name),
+        };
+        if tag.starts_with('/') {
+            drop(self.looks.pop())
+        } else {
+            self.looks.push(inner)
+        }
+        true
+    }
+
+    fn add_html(&mut self, mut html: &str) {
+        while let Some((before, rest)) = html.split_once('<') {
+            self.add_text(if self.spans.is_empty() { before.trim_start() } else { before });
+            html = match (rest.strip_prefix("!--").and_then(|comment| comment.split_once("-->")), rest.split_once('>'))
+            {
+                (Some((_, after)), _) => after,
+                (_, Some((tag, after))) if self.follow(&tag.to_lowercase()) => after,
+                _ => {
+                    self.add_text("<");
+                    rest
+                }
+            };
+        }
+        self.add_text(if self.spans.is_empty() { html.trim_start() } else { html });
+    }
+
     fn end_paragraph(&mut self) {
+        self.looks.clear();
         if let Some((last, _)) = self.spans.last_mut() {
             last.truncate(last.trim_end_matches('\n').len());
             let inside = self.lists.len().checked_sub(1).map(|depth| Role::InItem(depth.min(MAX_DEPTH) as u8));
@@ -138,23 +127,19 @@ impl Builder {
         self.blocks.extend(self.role.take().map(|role| Block::Paragraph(role, Vec::new())));
     }
 
-    fn start(&mut self, tag: Tag, source: &str) -> Result<()> {
+    fn start(&mut self, tag: Tag) -> Result<()> {
         let look = self.look();
         match tag {
             Tag::Strong => self.looks.push(Look { is_bold: true, ..look }),
             Tag::Emphasis => self.looks.push(Look { is_italic: true, ..look }),
-            Tag::Strikethrough if source.starts_with("~~") => self.looks.push(Look { is_struck: true, ..look }),
-            Tag::Strikethrough => {
-                self.add_text("~");
-                self.looks.push(look);
-            }
+            Tag::Strikethrough => self.looks.push(Look { is_struck: true, ..look }),
             Tag::Link { dest_url, link_type, .. } => {
                 let scheme = if link_type == pulldown_cmark::LinkType::Email { "mailto:" } else { "" };
                 let is_outside = !dest_url.is_empty() && !dest_url.starts_with('#');
                 self.looks.push(Look { link: is_outside.then(|| format!("{scheme}{dest_url}").into()), ..look });
             }
             Tag::Image { dest_url, .. } => cannot!("pictures cannot be put into a document. Leave out {dest_url:.80}"),
-            Tag::Paragraph | Tag::HtmlBlock => self.end_paragraph(),
+            Tag::Paragraph => self.end_paragraph(),
             Tag::TableHead | Tag::TableRow => self.rows.push(Vec::new()),
             Tag::TableCell => {}
             block => {
@@ -202,14 +187,9 @@ impl Builder {
         self.blocks.push(Block::Table(Table { columns, rows }));
     }
 
-    fn end(&mut self, tag: TagEnd, markdown: &str, span: std::ops::Range<usize>) -> Result<()> {
+    fn end(&mut self, tag: TagEnd, markdown: &str, span: Range<usize>) -> Result<()> {
         match tag {
-            TagEnd::Strikethrough | TagEnd::Strong | TagEnd::Emphasis | TagEnd::Link => {
-                self.looks.pop();
-                if tag == TagEnd::Strikethrough && !markdown[span].starts_with("~~") {
-                    self.add_text("~");
-                }
-            }
+            TagEnd::Strikethrough | TagEnd::Strong | TagEnd::Emphasis | TagEnd::Link => drop(self.looks.pop()),
             TagEnd::TableCell => {
                 self.cell_end = span.end;
                 let cell = std::mem::take(&mut self.spans);
@@ -237,7 +217,7 @@ impl Builder {
     }
 }
 
-/// A line break in a paragraph stays one, as in an address. HTML is text, but for `<br>`.
+/// A line break in a paragraph stays one, as in an address. An HTML tag that is not known is text, as `<name>` is.
 pub(crate) fn parse(markdown: &str) -> Result<Vec<Block>> {
     let markdown = &markdown.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     check_letters(markdown)?;
@@ -245,12 +225,20 @@ pub(crate) fn parse(markdown: &str) -> Result<Vec<Block>> {
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     for (event, span) in Parser::new_ext(markdown, options).into_offset_iter() {
         match event {
-            Event::Start(tag) => builder.start(tag, &markdown[span])?,
-            Event::End(tag) => builder.end(tag, markdown, span)?,
-            Event::Html(tag) | Event::InlineHtml(tag) if ["<br>", "<br/>", "<br />"].contains(&tag.trim()) => {
-                builder.add_text("\n")
+            Event::Start(Tag::Emphasis | Tag::Strong | Tag::Strikethrough)
+            | Event::End(TagEnd::Emphasis | TagEnd::Strong | TagEnd::Strikethrough)
+                if let Some(marks) = literal_marks(markdown, span.clone()) =>
+            {
+                builder.add_text(marks)
             }
-            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => {
+            Event::Start(Tag::HtmlBlock) => {
+                builder.end_paragraph();
+                builder.add_html(&markdown[span]);
+            }
+            Event::Start(tag) => builder.start(tag)?,
+            Event::End(tag) => builder.end(tag, markdown, span)?,
+            Event::InlineHtml(tag) => builder.add_html(&tag),
+            Event::Text(text) => {
                 // An entity can stand for any letter.
                 check_letters(&text)?;
                 builder.add_text(&text);
@@ -266,13 +254,6 @@ pub(crate) fn parse(markdown: &str) -> Result<Vec<Block>> {
         }
     }
     Ok(builder.blocks)
-}
-
-/// The first heading.
-pub(crate) fn title(blocks: &[Block]) -> Option<String> {
-    blocks
-        .iter()
-        .find_map(|block| if let Block::Paragraph(Role::Heading(_), spans) = block { Some(plain(spans)) } else { None })
 }
 
 /// A table's cells, under the heading that comes before it.
@@ -296,7 +277,7 @@ pub fn tables_in(markdown: &str) -> Result<Vec<TitledTable>> {
                 tables.push(TitledTable { title: std::mem::take(&mut title), rows });
             }
             Block::Paragraph(Role::Heading(_), spans) => title = text(&spans),
-            Block::Paragraph(Role::Rule, _) => {}
+            Block::Paragraph(Role::Rule | Role::PageBreak, _) => {}
             Block::Paragraph(_, spans) => other = other.or(Some(text(&spans))),
         }
     }
