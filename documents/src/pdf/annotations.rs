@@ -125,7 +125,11 @@ impl<'a> Index<'a> {
     /// Marks the words among the first `earlier` glyphs that `area` has been painted over.
     fn cover(&mut self, area: Rect, earlier: usize) {
         let mut found = self.within(area);
-        found.retain(|index| *index < earlier && area.height() > 0.6 * self.glyphs[*index].size);
+        // A highlighter paints over words, and then draws them again.
+        let place = |index: &usize| (self.glyphs[*index].text.clone(), self.glyphs[*index].origin.x.round() as i64);
+        let again: std::collections::HashSet<_> = found.iter().filter(|index| **index >= earlier).map(place).collect();
+        let is_redrawn = found.iter().filter(|index| **index < earlier).all(|index| again.contains(&place(index)));
+        found.retain(|index| !is_redrawn && *index < earlier && area.height() > 0.6 * self.glyphs[*index].size);
         let lines: Vec<_> = found.chunk_by(|a, b| self.glyphs[*a].origin.y == self.glyphs[*b].origin.y).collect();
         for line in lines {
             let is_new = line.len() > 1 && !self.glyphs[line[0]].text.starts_with('[');
