@@ -273,7 +273,7 @@ def test_models_servers_and_conversations_change_without_a_restart(terminal, end
     for line in (
         "Model:     other",
         "tokens a second",
-        "Server:    renamed, 19 tools",
+        "Server:    renamed, 26 tools",
         "in the sandbox, with no network",
     ):
         terminal.sees(line)
