@@ -59,9 +59,9 @@ def test_late_piped_input_is_waited_for(endpoint, spawn):
 
 def test_an_fs_server_from_a_config_gives_the_picture_and_the_changes(endpoint, config):
     put("boat/mooring.txt", "The berth is number 14.\n")
-    flags = ["--yes", "--passages", "--config", config(fs=["fs-server", "."])]
+    flags = ["--yes", "--config", config(fs=["fs-server", "."])]
     model = endpoint(calls(("append_line", {"path": "boat/mooring.txt", "line": "Paid."})), "Noted.")
-    seen = events("run", "Mark my berth as paid", *flags, *model.flags)
+    seen = events("run", "Mark my berth as paid", "--passages", *flags, *model.flags)
     assert "number 14" in last(model, 0) and seen["changes"] == [{"path": "boat/mooring.txt", "action": "modified"}]
     assert "modified boat/mooring.txt" in seen["stderr"]
 
