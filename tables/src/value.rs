@@ -98,10 +98,5 @@ pub(crate) fn compare_texts(a: &str, b: &str) -> Ordering {
 
 /// A cell's text within a sentence: on one line, short, and in quotes.
 pub(crate) fn quoted(text: &str) -> String {
-    let short = plumbing::text::clip(text, 60);
-    format!(
-        "'{}{}'",
-        short.replace(char::is_control, " ").replace('\'', "''"),
-        if short.len() < text.len() { "…" } else { "" }
-    )
+    format!("'{}'", plumbing::text::abridged(text, 60).replace(char::is_control, " ").replace('\'', "''"))
 }
