@@ -33,7 +33,12 @@ enum Job {
     ReadStretches,
     ReviseWord(String),
     AppendToWord(String),
-    Render { page: usize, side: u16 },
+    Render {
+        page: usize,
+        side: u16,
+    },
+    /// The length of each file.
+    JoinPdfs(Vec<usize>),
     PackAttachments,
     ReadMaker,
     Measure,
@@ -64,6 +69,11 @@ pub fn append_to_word(bytes: &[u8], markdown: String, keep_waiting: KeepWaiting)
 /// A PDF's page, from 1, as rows of red, green and blue bytes. Its longer side has `side` pixels.
 pub fn render_page(bytes: &[u8], page: usize, side: u16, keep_waiting: KeepWaiting) -> Result<(Rendered, Vec<u8>)> {
     run(&Job::Render { page, side }, bytes, keep_waiting)
+}
+
+/// The pages of these PDFs as one file, without their bookmarks.
+pub fn join_pdfs(files: &[Vec<u8>], keep_waiting: KeepWaiting) -> Result<Vec<u8>> {
+    Ok(run::<()>(&Job::JoinPdfs(files.iter().map(Vec::len).collect()), &files.concat(), keep_waiting)?.1)
 }
 
 /// The attachments of saved mail, as a zip file.
@@ -196,6 +206,13 @@ fn work() -> std::io::Result<()> {
         Job::ReviseWord(text) => reply(word::revised(&bytes, &text, extract::PARTS).map(|file| ((), file))),
         Job::AppendToWord(markdown) => reply(word::appended(&bytes, &markdown, extract::PARTS).map(|file| ((), file))),
         Job::Render { page, side } => reply(pdf::render(&bytes, page, side)),
+        Job::JoinPdfs(lengths) => {
+            let mut rest = &bytes[..];
+            reply(
+                pdf::join::joined(lengths.into_iter().filter_map(|length| rest.split_off(..length)))
+                    .map(|file| ((), file)),
+            )
+        }
         Job::PackAttachments => reply(extract::mail::attachments(&bytes).map(|file| ((), file))),
     }?;
     output.write_all((line + "\n").as_bytes())?;

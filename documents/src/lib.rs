@@ -23,8 +23,8 @@ pub mod workbook;
 mod xml;
 
 pub use child::{
-    KeepWaiting, append_to_word, attachments, edit_workbook, extent, is_made_here, read, read_workbook, render_page,
-    revise_word, word_stretches,
+    KeepWaiting, append_to_word, attachments, edit_workbook, extent, is_made_here, join_pdfs, read, read_workbook,
+    render_page, revise_word, word_stretches,
 };
 pub use error::Error;
 pub use extent::Extent;
@@ -32,7 +32,7 @@ pub use kind::{Kind, SAMPLE_BYTES};
 pub use markup::{TitledTable, tables_in};
 pub use pdf::Rendered;
 pub use reader::Reader;
-pub use text::Text;
+pub use text::{Text, as_markdown};
 pub use typeset::new_pdf;
 pub use word::new_word;
 

@@ -32,6 +32,17 @@ impl Text {
         self.places.iter().zip(ends).map(|((start, name), end)| (name.as_str(), *start..end))
     }
 
+    /// The Markdown without the marks of its pages.
+    pub fn without_page_marks(&self) -> String {
+        let pages = self.places().filter(|(name, _)| name.starts_with("Page "));
+        let (mut text, mut done) = (String::new(), 0);
+        for (name, bytes) in pages {
+            text += &self.markdown[done..bytes.start];
+            done = bytes.start + name.len() + "[]\n".len();
+        }
+        (text + &self.markdown[done..]).trim_start().to_owned()
+    }
+
     pub(crate) fn begin(&mut self, place: String) {
         let place = place.replace(char::is_control, " ");
         self.add(&format!("[{place}]"));
@@ -46,6 +57,15 @@ impl Text {
             self.markdown.extend([gap, &block.replace('\0', ""), "\n"]);
         }
     }
+}
+
+/// Markdown that shows `text` as it is, but for the spaces that begin a line.
+pub fn as_markdown(text: &str) -> String {
+    let mut markdown = String::new();
+    for letter in text.split_inclusive('\n').flat_map(|line| line.trim_start_matches([' ', '\t']).chars()) {
+        markdown.extend(letter.is_ascii_punctuation().then_some('\\').into_iter().chain([letter]));
+    }
+    markdown
 }
 
 pub(crate) fn check_box(is_ticked: bool) -> &'static str {

@@ -29,9 +29,67 @@ pub struct Details {
     /// The URIs of the files whose whole text is in the reply, or was in the call.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub whole_files: Vec<String>,
+    /// Which file, and which page of it, each stretch of the reply's text is from. A plain file that is read alone has none.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub origins: Vec<Origin>,
+    /// Whether a part of the document, such as a scanned page, gave no text.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_gaps: bool,
+    /// What a query read and found.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub query: Option<Query>,
     /// Why the call failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error_kind: Option<ErrorKind>,
+}
+
+/// Where a stretch of a reply is from. The stretch ends where the next begins.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Origin {
+    /// The file.
+    pub path: String,
+    /// Its page, sheet or slide, such as `Page 2`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<String>,
+    /// The byte of the reply's text at which the stretch begins.
+    pub start: usize,
+}
+
+/// What a query over tables read and found.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Query {
+    /// The statement. It is empty if the tables were only described.
+    pub sql: String,
+    /// How many rows it gave.
+    pub rows: u64,
+    /// How many rows passed its `WHERE` and its joins, where that can be told.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub matched: Option<u64>,
+    /// Whether a note says that it cannot do what was meant, as when it compares with a value that no row has.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_doubtful: bool,
+    /// With the argument `data`, the names of the result's columns.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub names: Vec<String>,
+    /// With `data`, its rows. There are fewer than `rows` if they take over 32 MiB.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub values: Vec<Vec<Value>>,
+    /// With `data` and no statement, the tables.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tables: Vec<Outline>,
+}
+
+/// A table as a statement knows it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "the names say it")]
+pub struct Outline {
+    pub name: String,
+    pub columns: Vec<String>,
+    pub rows: usize,
 }
 
 /// A change to a text.

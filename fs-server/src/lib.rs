@@ -41,7 +41,7 @@ pub mod watch;
 
 pub use builder::Builder;
 pub use content::{plain_text_of, text_of};
-pub use details::{Cursor, Details, Diff};
+pub use details::{Cursor, Details, Diff, Origin, Outline, Query};
 pub use error::{Error, ErrorKind};
 pub use file_change::{Action, FileChange};
 pub use handler::FsServer;

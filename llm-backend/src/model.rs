@@ -45,6 +45,11 @@ pub trait Model: Send + Sync {
         self.location() != Location::Elsewhere
     }
 
+    /// Whether it is known not to see pictures. An endpoint may show that only by refusing one.
+    fn is_blind(&self) -> bool {
+        false
+    }
+
     /// Waits for the whole reply.
     fn complete(&self, request: Request) -> BoxFuture<'static, Result<Reply, Error>> {
         let mut events = self.generate(request);

@@ -134,6 +134,9 @@ pub struct Request {
     pub tool_choice: ToolChoice,
     /// A JSON Schema that the answer must follow.
     pub response_schema: Option<Value>,
+    /// A regular expression that all of an embedded model's answer must match, in place of a schema. An endpoint is
+    /// not told of it.
+    pub response_pattern: Option<String>,
     /// How tokens are chosen.
     pub sampling: Sampling,
     /// How much the model may think.
@@ -145,9 +148,11 @@ pub struct Request {
     /// Places up to which later conversations are likely to be the same, each a message's index and a length of its
     /// text, in order. An embedded model keeps its state there. With none, it does after the tools and the system prompt.
     pub shared: Vec<(usize, usize)>,
-    /// Whether the messages tell the model the date. If not, and there are tools, a chat template's own date is moved
-    /// to the first user message.
+    /// Whether the messages tell the model the date, if it needs that, so that a chat template's own is left out. If
+    /// not, and there are tools, that is moved to the first user message.
     pub states_date: bool,
+    /// Whether no later request goes on from this one's last message, so that its state is not worth keeping.
+    pub is_aside: bool,
     /// Whether a reply that keeps repeating itself ends in [`Error::Looping`].
     pub stop_loops: bool,
     /// Whether a call that is the same as the one before it stays in the reply. By default it is taken for a stutter,

@@ -15,6 +15,30 @@ pub fn abridged(text: &str, limit: usize) -> String {
     if text.len() > limit { format!("{}…", clip(text, limit)) } else { text.to_owned() }
 }
 
+/// A key that sorts names as people do: without regard to case, and `ch2` before `ch10`.
+pub fn natural_key(name: &str) -> Vec<(usize, String)> {
+    let letters: Vec<_> = name.to_lowercase().chars().collect();
+    let part = |run: &[char]| match String::from_iter(run) {
+        digits if run[0].is_ascii_digit() => {
+            let digits = digits.trim_start_matches('0');
+            (digits.len(), digits.to_owned())
+        }
+        words => (usize::MAX, words),
+    };
+    letters.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).map(part).collect()
+}
+
+/// The length of the quoted text at the start of `text`, in which a doubled `quote` stands for one. It is 0 if no quote
+/// opens there, and `None` if that is never closed.
+#[inline]
+pub fn quoted_length(text: &[u8], quote: u8) -> Option<usize> {
+    let mut end = 0;
+    while text.get(end) == Some(&quote) {
+        end += memchr::memchr(quote, &text[end + 1..])? + 2;
+    }
+    Some(end)
+}
+
 /// Claude Code keeps its history in the same file, which can reach tens of megabytes.
 const MAX_BYTES: u64 = 256 << 20;
 

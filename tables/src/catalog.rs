@@ -29,6 +29,15 @@ pub(crate) struct Entry {
     pub is_member: bool,
 }
 
+/// A table as a statement knows it.
+#[derive(Debug, Clone, PartialEq)]
+#[expect(missing_docs, reason = "the names say it")]
+pub struct Outline {
+    pub name: String,
+    pub columns: Vec<String>,
+    pub rows: usize,
+}
+
 /// The tables that one statement can use.
 pub struct Catalog {
     pub(crate) entries: Vec<Entry>,
@@ -140,6 +149,22 @@ impl Catalog {
             .iter_mut()
             .find(|entry| entry.table.part.as_deref().is_some_and(|part| fold(part) == fold(sheet.trim())));
         chosen.map(|entry| entry.names.push(ONLY.to_owned())).is_some()
+    }
+
+    /// Its tables, without those that are a part of another.
+    pub fn outlines(&self) -> Vec<Outline> {
+        let outline = |entry: &Entry| Outline {
+            name: entry.names[0].clone(),
+            columns: entry.table.columns.iter().map(|column| column.name.clone()).collect(),
+            rows: entry.table.lines.len(),
+        };
+        self.entries.iter().filter(|entry| !entry.is_member).map(outline).collect()
+    }
+
+    /// One table, which is `t` and has this name too.
+    pub fn of(name: &str, table: Table) -> Self {
+        let names = vec![name.to_owned(), ONLY.to_owned()];
+        Self { entries: vec![Entry { names, origin: String::new(), table: Arc::new(table), is_member: false }] }
     }
 
     pub(crate) fn called(&self, name: &str) -> Option<&Entry> {

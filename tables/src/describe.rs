@@ -87,8 +87,8 @@ impl Entry {
         let also =
             if self.names[1..].iter().any(|name| name == ONLY) { format!(" (also {ONLY})") } else { String::new() };
         let title = if table.title.is_empty() { String::new() } else { format!(", under the title {}", table.title) };
-        let mut text =
-            format!("Table {}{also}: {} rows, from {}{title}\n", self.names[0], table.lines.len(), self.origin);
+        let origin = if self.origin.is_empty() { String::new() } else { format!(", from {}", self.origin) };
+        let mut text = format!("Table {}{also}: {} rows{origin}{title}\n", self.names[0], table.lines.len());
         text.extend(table.columns.iter().map(Column::described));
         if !table.lines.is_empty() {
             text += &format!("First rows:\n{}", markdown_row(table.columns.iter().map(|column| column.name.clone())));

@@ -25,7 +25,7 @@ pub enum Error {
     Memory(u64),
     #[error("Cancelled.")]
     Cancelled,
-    #[error("The workbook {0}.")]
+    #[error("The file {0}.")]
     Workbook(#[from] documents::Error),
 }
 

@@ -24,6 +24,11 @@ pub(crate) fn markdown_row(cells: impl Iterator<Item = String>) -> String {
     cells.map(cell).chain(["|\n".to_owned()]).collect()
 }
 
+/// A cell's text as Markdown that shows it unchanged. Its bars are left to [`markdown_row`].
+fn in_a_document(text: &str) -> String {
+    documents::as_markdown(text).replace("\\|", "|")
+}
+
 fn markdown_header(names: &[String]) -> String {
     format!("{}{}|\n", markdown_row(names.iter().cloned()), "|---".repeat(names.len()))
 }
@@ -65,6 +70,50 @@ impl Sink for Excerpt {
     }
 }
 
+/// The first rows of a result, as values.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Rows {
+    /// Of its columns.
+    pub names: Vec<String>,
+    /// Row by row.
+    pub values: Vec<Vec<Value>>,
+    /// Whether more rows came than it has room for.
+    pub is_cut: bool,
+    room: usize,
+}
+
+impl Rows {
+    /// It holds about `room` bytes.
+    pub fn new(room: usize) -> Self {
+        Self { room, ..Self::default() }
+    }
+
+    /// Gives all of it to `sink`.
+    pub fn pour(&self, sink: &mut dyn Sink) -> Result<()> {
+        sink.header(&self.names)?;
+        self.values.iter().try_for_each(|row| sink.row(row))
+    }
+}
+
+impl Sink for Rows {
+    fn header(&mut self, names: &[String]) -> Result<()> {
+        self.names = names.to_vec();
+        Ok(())
+    }
+
+    fn row(&mut self, values: &[Value]) -> Result<()> {
+        let texts = values.iter().map(|value| if let Value::Text(text) = value { text.len() } else { 0 });
+        match self.room.checked_sub(size_of_val(values) + texts.sum::<usize>()).filter(|_| !self.is_cut) {
+            Some(room) => {
+                self.room = room;
+                self.values.push(values.to_vec());
+            }
+            None => self.is_cut = true,
+        }
+        Ok(())
+    }
+}
+
 /// A kind of file that a result can be saved as.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[expect(missing_docs, reason = "the names say it")]
@@ -75,6 +124,8 @@ pub enum Format {
     Json,
     JsonLines,
     Markdown,
+    Word,
+    Pdf,
 }
 
 impl Format {
@@ -82,11 +133,13 @@ impl Format {
     pub fn of(extension: &str) -> Option<Self> {
         Some(match extension.to_lowercase().as_str() {
             "csv" => Self::Csv,
-            "tsv" => Self::Tsv,
+            "tsv" | "txt" => Self::Tsv,
             "xlsx" => Self::Xlsx,
             "json" => Self::Json,
             "jsonl" | "ndjson" => Self::JsonLines,
             "md" | "markdown" => Self::Markdown,
+            "docx" => Self::Word,
+            "pdf" => Self::Pdf,
             _ => return None,
         })
     }
@@ -126,6 +179,8 @@ impl Writer {
     pub fn finish(self) -> Result<Vec<u8>> {
         Ok(match self.format {
             Format::Xlsx => return Ok(self.workbook.finish()?),
+            Format::Word => return Ok(documents::new_word(&self.text)?),
+            Format::Pdf => return Ok(documents::new_pdf(&self.text)?),
             Format::Json => format!("[{}\n]\n", self.text.trim_end_matches(',')),
             // Without this mark, Excel takes the file for a legacy encoding.
             Format::Csv | Format::Tsv if !self.text.is_ascii() => format!("\u{feff}{}", self.text),
@@ -135,14 +190,7 @@ impl Writer {
     }
 
     fn object(&self, values: &[Value]) -> serde_json::Value {
-        let json = |value: &Value| match value {
-            Value::Null => serde_json::Value::Null,
-            Value::Integer(number) => (*number).into(),
-            Value::Real(number) => (*number).into(),
-            Value::Text(text) => text.as_str().into(),
-            Value::Bool(truth) => (*truth).into(),
-        };
-        self.names.iter().cloned().zip(values.iter().map(json)).collect()
+        self.names.iter().cloned().zip(values.iter().map(serde_json::Value::from)).collect()
     }
 }
 
@@ -153,6 +201,9 @@ impl Sink for Writer {
         match self.format {
             Format::Json | Format::JsonLines => {}
             Format::Markdown => self.text = markdown_header(names),
+            Format::Word | Format::Pdf => {
+                self.text = markdown_header(&names.iter().map(|name| in_a_document(name)).collect::<Vec<_>>())
+            }
             Format::Xlsx => self.workbook.add_row(&names.iter().cloned().map(Input::Text).collect::<Vec<_>>(), &[])?,
             Format::Csv | Format::Tsv => self.row(&names.iter().cloned().map(Value::Text).collect::<Vec<_>>())?,
         }
@@ -165,6 +216,9 @@ impl Sink for Writer {
             Format::Json => self.text += &format!("\n  {},", self.object(values)),
             Format::JsonLines => self.text += &format!("{}\n", self.object(values)),
             Format::Markdown => self.text += &markdown_row(values.iter().map(Value::to_string)),
+            Format::Word | Format::Pdf => {
+                self.text += &markdown_row(values.iter().map(|value| in_a_document(&value.to_string())))
+            }
             Format::Csv | Format::Tsv => {
                 let delimiter = if self.format == Format::Csv { b',' } else { b'\t' };
                 let fields: Vec<_> = values

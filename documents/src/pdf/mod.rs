@@ -8,6 +8,7 @@ mod direction;
 mod drawing;
 mod encodings;
 mod grid;
+pub(crate) mod join;
 mod lines;
 mod prose;
 mod words;

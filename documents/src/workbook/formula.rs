@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use plumbing::text::quoted_length;
+
 use super::address::{Address, Area};
 
 /// A file names the functions that came after Excel 2007 with a prefix.
@@ -40,15 +42,6 @@ fn word(text: &str) -> &str {
     &text[..text.find(|letter: char| !letter.is_alphanumeric() && !"_.$\\?".contains(letter)).unwrap_or(text.len())]
 }
 
-/// The length of the text between two `quote`s, in which that is doubled.
-fn quoted(text: &str, quote: char) -> Option<usize> {
-    let mut end = 0;
-    while text[end..].starts_with(quote) {
-        end += text[end + 1..].find(quote)? + 2;
-    }
-    Some(end)
-}
-
 /// The length of the brackets at the start, which may be nested. An apostrophe escapes what follows it.
 fn bracketed(text: &str) -> Option<usize> {
     let (mut depth, mut is_escaped) = (0, false);
@@ -62,7 +55,7 @@ fn bracketed(text: &str) -> Option<usize> {
 
 /// The sheet's name at the start, and its length with the `!`.
 fn sheet_prefix(text: &str) -> Option<(String, usize)> {
-    let (name, length) = match quoted(text, '\'')? {
+    let (name, length) = match quoted_length(text.as_bytes(), b'\'')? {
         0 => {
             let book = bracketed(text)?;
             let mut end = book + word(&text[book..]).len();
@@ -98,7 +91,8 @@ fn token_at(text: &str, sheet: Option<String>) -> Option<(Token<'_>, usize)> {
     }
     let name = word(text);
     Some(match text.chars().next()? {
-        '"' => quoted(text, '"').map(|end| (Token::Text(text[1..end - 1].replace("\"\"", "\"")), end))?,
+        '"' => quoted_length(text.as_bytes(), b'"')
+            .map(|end| (Token::Text(text[1..end - 1].replace("\"\"", "\"")), end))?,
         '0'..='9' | '.' => number_at(text)?,
         '#' => {
             let end = text[1..].find(|letter: char| !letter.is_ascii_alphanumeric() && !"/_".contains(letter));

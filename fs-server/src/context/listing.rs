@@ -1,13 +1,14 @@
 //! Fitting a folder's names into a budget: small folders are shown whole, and large ones as a count.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeMap, BinaryHeap};
 
 use super::Seen;
 use mcp_core::extension::Entry;
 
 /// What a folder's count and the punctuation take.
 const COUNT_BYTES: usize = 14;
+const MAX_EXTENSIONS: usize = 5;
 
 /// An entry, and if it is a folder, all that is below it.
 struct Node<'a> {
@@ -31,6 +32,18 @@ fn tops(mut sorted: &[Seen]) -> Vec<Node<'_>> {
         sorted = rest;
     }
     nodes
+}
+
+/// The commonest first.
+fn extensions(below: &[Seen]) -> Vec<String> {
+    let mut counts = BTreeMap::<_, usize>::new();
+    for file in below.iter().filter(|entry| !entry.is_folder) {
+        let own = crate::confinement::spelling::extension(super::base_name(&file.path).as_ref());
+        own.into_iter().for_each(|own| *counts.entry(own).or_default() += 1);
+    }
+    let mut counts: Vec<_> = counts.into_iter().collect();
+    counts.sort_by_key(|(_, count)| Reverse(*count));
+    counts.into_iter().take(MAX_EXTENSIONS).map(|(own, _)| own.to_owned()).collect()
 }
 
 /// The entries to show, and how many at the top found no room. The top has twice the budget.
@@ -64,7 +77,9 @@ pub(super) fn fit(sorted: &[Seen], budget: usize) -> (Vec<Entry>, usize) {
     }
     let listed = |node: &Node| {
         let files = node.entry.is_folder.then(|| node.below.iter().filter(|entry| !entry.is_folder).count());
-        Entry::new(&node.entry.path, files)
+        let mut entry = Entry::new(&node.entry.path, files);
+        entry.extensions = extensions(node.below);
+        entry
     };
     let mut entries: Vec<_> =
         nodes.iter().zip(is_open).filter(|(_, is_open)| !is_open).map(|(node, _)| listed(node)).collect();

@@ -2,6 +2,7 @@
 
 mod listing;
 mod passage;
+mod rivals;
 mod scan;
 mod terms;
 
@@ -29,6 +30,8 @@ const PATH_WEIGHT: f64 = 1.5;
 const RELEVANT: f64 = 0.45;
 /// Less room than this is not worth a passage's heading.
 const MIN_PASSAGE_BYTES: usize = 100;
+/// The file that matches best goes whole if it takes at most this many times the room.
+const SMALL_FILE_SHARES: usize = 2;
 const MAX_REQUEST_BYTES: usize = 100_000;
 
 fn base_name(path: &str) -> &str {
@@ -131,6 +134,9 @@ fn source(call: &Call, query: &str, name_bytes: usize, passage_bytes: usize) -> 
     source.folders = call.confinement.roots.iter().map(|root| shown(&root.path)).collect();
     source.named = chosen.iter().map(|file| file.path.clone()).filter(|path| !is_shown(path)).take(MAX_NAMED).collect();
     source.withheld = secrets.map(|file| file.path.clone()).take(MAX_NEAREST).collect();
+    let unreadable = chosen.iter().filter(|file| file.has_gaps && passage_bytes > 0);
+    source.unreadable = unreadable.map(|file| file.path.clone()).take(MAX_NAMED).collect();
+    source.rivals = rivals::among(&files, &named, &weights);
     source.entries = listed;
     source.unlisted = unlisted;
     // Beside a file that is there, a name that is not may well be that of its copy, or its new one.
@@ -157,18 +163,22 @@ fn passages(call: &Call, files: &[&Seen], terms: &[Term], weights: &[f64], mut r
         let Ok(Some((text, is_all))) = crate::content::start(call, &place, scan::MAX_FILE_BYTES) else { continue };
         // Each leaves some room for those after it.
         let share = if index + 1 == files.len() { room } else { room * 3 / 5 };
-        let weights = &within(file, weights);
-        let rows = passage::rows(&file.path, &text, terms, weights).filter(|rows| rows.len() <= share);
-        let is_whole = is_all && text.len() <= share && rows.is_none();
-        let text = match rows {
-            Some(rows) => rows,
-            None if is_whole => text,
-            None => passage::excerpt(&text, terms, weights, share.min(room * 3 / 5)),
-        };
-        room = room.saturating_sub(text.len() + file.path.len());
-        let mut passage = Passage::new(&file.path, text);
+        let is_small = text.len() <= if passages.is_empty() { room * SMALL_FILE_SHARES } else { share };
+        let mut passage = Passage::new(&file.path, "");
         passage.uri = uri(&place.path);
-        passage.is_whole = is_whole;
+        passage.is_whole = is_all && is_small;
+        if passage.is_whole {
+            passage.text.clone_from(&text);
+        } else {
+            let weights = &within(file, weights);
+            let rows = passage::rows(&file.path, &text, terms, weights).filter(|rows| rows.len() <= share);
+            passage.text = rows.unwrap_or_else(|| passage::excerpt(&text, terms, weights, share.min(room * 3 / 5)));
+            passage.part = passage::part(&file.path, &passage.text, &text, is_all);
+        }
+        if let Ok(Some(document)) = crate::content::document_at(call, &place) {
+            passage.places = passage::places(&passage.text, &document);
+        }
+        room = room.saturating_sub(passage.text.len() + file.path.len());
         passages.push(passage);
     }
     passages

@@ -8,6 +8,44 @@ use plumbing::text::clip;
 const LINE_BYTES: usize = 240;
 const MAX_HITS: usize = 6;
 const GAP: &str = "…\n";
+const WORKBOOKS: &[&str] = &[".xlsx", ".xlsm", ".xls", ".ods"];
+const DELIMITED: &[&str] = &[".csv", ".tsv"];
+
+fn has_ending(path: &str, endings: &[&str]) -> bool {
+    endings.iter().any(|ending| path.to_ascii_lowercase().ends_with(ending))
+}
+
+/// The lines of an excerpt or a text that have something on them.
+fn filled(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().map(|line| line.trim_matches('…').trim()).filter(|line| !line.is_empty())
+}
+
+/// Says which part of `whole` an excerpt is. Without `is_all`, the file goes on beyond that.
+pub(super) fn part(path: &str, excerpt: &str, whole: &str, is_all: bool) -> String {
+    let (unit, count): (_, fn(&str) -> usize) = match path {
+        _ if has_ending(path, DELIMITED) => ("rows", |text| filled(text).count().saturating_sub(1)),
+        // Each sheet has a header, and a rule under that.
+        _ if has_ending(path, WORKBOOKS) => ("rows", |text| {
+            let starting = |start| filled(text).filter(|line| line.starts_with(start)).count();
+            starting("|").saturating_sub(2 * starting("|-").max(starting("| -")))
+        }),
+        _ => ("lines", |text| filled(text).count()),
+    };
+    let (shown, all) = (count(excerpt), format!("{}{}", if is_all { "" } else { "over " }, count(whole)));
+    let is_the_start = filled(excerpt).zip(filled(whole)).all(|(ours, its)| its.starts_with(ours));
+    if is_the_start && shown > 0 { format!("{unit} 1 to {shown} of {all}") } else { format!("{shown} of {all} {unit}") }
+}
+
+/// The pages, sheets or slides that an excerpt's lines are on.
+pub(super) fn places(excerpt: &str, document: &documents::Text) -> Vec<String> {
+    let (mut places, mut at) = (Vec::<String>::new(), 0);
+    for line in filled(excerpt) {
+        at += document.markdown[at..].find(line).unwrap_or(0);
+        let place = document.place_at(at).filter(|place| line.trim_matches(['[', ']']) != *place);
+        places.extend(place.filter(|place| places.last().is_none_or(|last| last != place)).map(str::to_owned));
+    }
+    places
+}
 
 fn mask_of(line: &str, terms: &[Term]) -> u32 {
     let lower = line.to_lowercase();
@@ -81,11 +119,10 @@ fn matching<'a>(rows: &[&'a str], terms: &[Term], weights: &[f64]) -> Vec<&'a st
 /// Of a table, the names of its columns and the rows that match, if some do and others do not. A small model that is
 /// shown the others too takes a value from the wrong one.
 pub(super) fn rows(path: &str, text: &str, terms: &[Term], weights: &[f64]) -> Option<String> {
-    let has_ending = |endings: &[&str]| endings.iter().any(|ending| path.to_ascii_lowercase().ends_with(ending));
-    if has_ending(&[".xlsx", ".xlsm", ".xls", ".ods"]) {
+    if has_ending(path, WORKBOOKS) {
         return sheet_rows(text, terms, weights);
     }
-    has_ending(&[".csv", ".tsv"]).then_some(())?;
+    has_ending(path, DELIMITED).then_some(())?;
     let (columns, body) = text.split_once('\n')?;
     let matching = matching(&body.lines().collect::<Vec<_>>(), terms, weights);
     (1..body.lines().count())

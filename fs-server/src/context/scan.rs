@@ -30,10 +30,14 @@ pub(super) struct Seen {
     pub is_folder: bool,
     pub is_text: bool,
     pub is_secret: bool,
+    /// It is a document or a picture, and some or all of it gave no text.
+    pub has_gaps: bool,
     pub size: usize,
     /// A bit for each term.
     pub in_text: u32,
     pub in_path: u32,
+    /// In the last part of its path.
+    pub in_name: u32,
 }
 
 #[derive(Default)]
@@ -108,13 +112,18 @@ impl<'a> Scan<'a> {
         let is_whole = ((&file).take(SAMPLE_BYTES).read_to_end(buffer).ok()? as u64) < SAMPLE_BYTES;
         seen.is_secret = is_private_key(buffer);
         let keep_waiting = || self.is_within(READING_TIME);
-        let charset = match crate::content::document_while(self.call, &file, path, buffer, &keep_waiting).ok()? {
+        let document = crate::content::document_while(self.call, &file, path, buffer, &keep_waiting);
+        seen.has_gaps = matches!(document, Err(crate::Error::Document(_))) || infer::is_image(buffer);
+        let charset = match document.ok()? {
             Some(text) => {
+                seen.has_gaps = !text.gaps.is_empty();
                 *buffer = plumbing::text::clip(&text.markdown, MAX_FILE_BYTES as usize).into();
                 Charset::UTF_8
             }
             None => {
                 let charset = Charset::detect(buffer, is_whole).filter(|_| !seen.is_secret)?;
+                // A picture's signature may also begin a sentence.
+                seen.has_gaps = false;
                 if !is_whole {
                     (&file).seek(SeekFrom::Start(SAMPLE_BYTES)).ok()?;
                     file.take(MAX_FILE_BYTES - SAMPLE_BYTES).read_to_end(buffer).ok()?;
@@ -147,6 +156,9 @@ impl Visitor for Scan<'_> {
             Seen { path: self.call.confinement.brief(path), is_folder: item.kind == Kind::Folder, ..Seen::default() };
         let lower = seen.path.to_lowercase();
         seen.in_path = terms::mask(self.terms, |term| term.is_in_path(&lower));
+        if seen.in_path != 0 {
+            seen.in_name = terms::mask(self.terms, |term| term.is_in_path(super::base_name(&lower)));
+        }
         seen.is_secret = is_secret_name(path);
         let worker = &self.workers[rayon::current_thread_index().unwrap_or(0)];
         let mut worker = worker.lock();

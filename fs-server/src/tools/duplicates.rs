@@ -73,11 +73,9 @@ fn hash_all(call: &Call, walk: &Walk, files: &mut Vec<Candidate>, known: u64, li
     keep_alike(files);
 }
 
-/// The groups among `files`, those that waste the most room first. `after` is a cursor.
-pub(super) fn reply(call: &Call, walk: &Walk, mut files: Vec<Candidate>, after: Option<&str>) -> Result<Reply> {
-    let all = files.len();
+/// Those of `files` that have the content of another, with each group's members side by side. Empty files are left out.
+pub(super) fn alike(call: &Call, walk: &Walk, mut files: Vec<Candidate>) -> Result<Vec<Candidate>> {
     files.retain(|file| file.size > 0);
-    let empty = all - files.len();
     keep_alike(&mut files);
     call.pool()?.install(|| {
         files.par_sort_unstable_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
@@ -86,6 +84,13 @@ pub(super) fn reply(call: &Call, walk: &Walk, mut files: Vec<Candidate>, after: 
     });
     call.task.check()?;
     files.sort_by_key(|file| (file.size, file.hash));
+    Ok(files)
+}
+
+/// The groups among `files`, those that waste the most room first. `after` is a cursor.
+pub(super) fn reply(call: &Call, walk: &Walk, files: Vec<Candidate>, after: Option<&str>) -> Result<Reply> {
+    let (all, empty) = (files.len(), files.iter().filter(|file| file.size == 0).count());
+    let files = alike(call, walk, files)?;
     let page = Page::of_paths(Path::new(""), after, call.budget().saturating_sub(200));
     let (mut groups, mut copies, mut wasted) = (0, 0, 0);
     for group in files.chunk_by(|a, b| (a.size, a.hash) == (b.size, b.hash)) {

@@ -328,6 +328,7 @@ pub(super) fn run(call: &Call, arguments: Arguments) -> Result<Reply> {
     let place = call.confinement.resolve(&arguments.path, Intent::Read)?;
     let Found { page, notes, totals: (lines, files) } = find(call, &place, arguments, call.budget(), Walk::notes)?;
     let mut reply = page.finish(notes);
+    reply.details.origins.iter_mut().for_each(|origin| origin.path = call.confinement.brief(origin.path.as_ref()));
     if files > 0 {
         reply.text += &format!("\nTotal: {lines} lines in {files} files");
     }

@@ -18,24 +18,33 @@ use crate::reply::Reply;
 const FIRST_TURNED: u32 = 5;
 const MAX_DOCUMENT_BYTES: u64 = 512 << 20;
 
-/// A picture's size as it is shown, and when it was taken, by the camera's clock.
+fn exif_of(file: &File) -> Option<exif::Exif> {
+    let mut reader = BufReader::new(file);
+    reader.rewind().ok()?;
+    exif::Reader::new().read_from_container(&mut reader).ok()
+}
+
+/// When a picture was taken, by the camera's clock.
+pub(super) fn taken(file: &File) -> Option<String> {
+    let facts = exif_of(file)?;
+    let time = |tag| match &facts.get_field(tag, In::PRIMARY)?.value {
+        exif::Value::Ascii(texts) => exif::DateTime::from_ascii(texts.first()?).ok().filter(|time| time.year > 0),
+        _ => None,
+    };
+    Some(time(Tag::DateTimeOriginal).or_else(|| time(Tag::DateTimeDigitized))?.to_string())
+}
+
+/// A picture's size as it is shown, and when it was taken.
 fn of_picture(file: &File) -> Option<String> {
     let mut reader = BufReader::new(file);
     reader.rewind().ok()?;
     let size = imagesize::reader_size(&mut reader).ok()?;
-    reader.rewind().ok()?;
-    let facts = exif::Reader::new().read_from_container(&mut reader).ok();
-    let value = |tag| Some(&facts.as_ref()?.get_field(tag, In::PRIMARY)?.value);
-    let is_turned = value(Tag::Orientation).and_then(|value| value.get_uint(0)) >= Some(FIRST_TURNED);
+    let orientation = exif_of(file).and_then(|facts| facts.get_field(Tag::Orientation, In::PRIMARY)?.value.get_uint(0));
     // A HEIF file's size is given as it is shown.
     let is_heif = read_at(file, 4, 4).is_ok_and(|kind| kind == b"ftyp");
-    let (width, height) = if is_turned && !is_heif { (size.height, size.width) } else { (size.width, size.height) };
-    let time = |tag| match value(tag)? {
-        exif::Value::Ascii(texts) => exif::DateTime::from_ascii(texts.first()?).ok().filter(|time| time.year > 0),
-        _ => None,
-    };
-    let taken =
-        time(Tag::DateTimeOriginal).or_else(|| time(Tag::DateTimeDigitized)).map(|time| format!("\ntaken: {time}"));
+    let is_turned = orientation >= Some(FIRST_TURNED) && !is_heif;
+    let (width, height) = if is_turned { (size.height, size.width) } else { (size.width, size.height) };
+    let taken = taken(file).map(|time| format!("\ntaken: {time}"));
     Some(format!("\nwidth: {width}\nheight: {height}{}", taken.unwrap_or_default()))
 }
 

@@ -50,15 +50,16 @@ fn file(call: &Call, typed: &str, usage: PathUse) -> Option<PreviewedFile> {
     let target = target.as_ref().unwrap_or(&entry);
     let has_content = target.meta.as_ref().is_some_and(|meta| meta.is_file() && meta.len() > 0);
     let access = match usage {
-        PathUse::Reads | PathUse::Gathers => Access::Read,
+        PathUse::Reads | PathUse::Gathers | PathUse::Lists => Access::Read,
         PathUse::Writes if has_content => Access::Overwrite,
         PathUse::Changes | PathUse::Makes | PathUse::Names | PathUse::Writes => Access::Change,
     };
     let mut file = PreviewedFile::new(call.confinement.brief(&entry.path), uri(&target.path), access);
-    file.is_missing = matches!(usage, PathUse::Reads | PathUse::Gathers | PathUse::Changes)
+    file.is_missing = matches!(usage, PathUse::Reads | PathUse::Gathers | PathUse::Lists | PathUse::Changes)
         && entry.meta.is_none()
         && !is_glob(&entry);
     file.is_secret = match is_glob(&entry) {
+        _ if usage == PathUse::Lists => false,
         true if usage == PathUse::Gathers => false,
         _ => is_secret_name(&entry.path) || holds_secrets(target) || matches_a_secret(call, &entry),
     };

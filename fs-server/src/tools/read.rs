@@ -18,10 +18,11 @@ use crate::error::{At, Error, Result, refuse};
 use crate::os::Access;
 use crate::reply::Reply;
 use crate::text::{Charset, ends_lines_in_cr};
-use crate::{Cursor, content};
+use crate::{Cursor, Origin, content};
 use plumbing::text::clip;
 
 const MAX_FILES: usize = 500;
+const BETWEEN_FILES: &str = "\n---\n";
 const SAMPLE_BYTES: u64 = 64 << 10;
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -125,11 +126,20 @@ fn excerpt(call: &Call, place: &Place, wanted: &Text, budget: usize) -> Result<R
     {
         let sheet = chosen_sheet(&text, wanted.sheet.as_deref())?;
         let bytes = text.markdown[sheet.clone().unwrap_or(0..text.markdown.len())].as_bytes();
-        let stored =
-            Stored { source: Source::Memory(bytes), size: bytes.len() as u64, sample: bytes, charset: Charset::UTF_8 };
+        let skipped = sheet.as_ref().map_or(0, |sheet| sheet.start);
+        let places =
+            text.places().filter_map(|(name, span)| Some((name, span.start.checked_sub(skipped)?..span.end - skipped)));
+        let stored = Stored {
+            source: Source::Memory(bytes),
+            size: bytes.len() as u64,
+            sample: bytes,
+            charset: Charset::UTF_8,
+            places: &places.collect::<Vec<_>>(),
+        };
         let empty = bytes.is_empty().then(|| "The document has no text.".to_owned());
         let mut reply = part(call, place, &stored, wanted, budget)?.noting(text.gaps.iter().cloned().chain(empty));
         reply.details.whole_files.retain(|_| sheet.is_none());
+        reply.details.has_gaps = !text.gaps.is_empty();
         let is_one_of_several = sheet.is_none() && !wanted.goes_on_by_offset && sheets(&text).count() > 1;
         let advice = (is_one_of_several && reply.details.next.is_some())
             .then(|| "To read another sheet, give its name as sheet.".to_owned());
@@ -139,8 +149,8 @@ fn excerpt(call: &Call, place: &Place, wanted: &Text, budget: usize) -> Result<R
     let size = if whole { sample.len() as u64 } else { meta.len().max(SAMPLE_BYTES) };
     let charset =
         Charset::of(&sample, whole, wanted.encoding.as_deref())?.or_else(|| tail.and_then(|_| around_holes(&sample)));
-    let stored =
-        Stored { source: Source::File(&file), size, sample: &sample, charset: charset.ok_or_else(|| binary(place))? };
+    let charset = charset.ok_or_else(|| binary(place))?;
+    let stored = Stored { source: Source::File(&file), size, sample: &sample, charset, places: &[] };
     part(call, place, &stored, wanted, budget)
 }
 
@@ -151,10 +161,12 @@ struct Stored<'a> {
     /// Its start.
     sample: &'a [u8],
     charset: Charset,
+    /// The name and the bytes of each page, sheet or slide.
+    places: &'a [(&'a str, Range<usize>)],
 }
 
 fn part(call: &Call, place: &Place, stored: &Stored, wanted: &Text, budget: usize) -> Result<Reply> {
-    let Stored { source, size, sample, charset } = *stored;
+    let Stored { source, size, sample, charset, places } = *stored;
     let [head, tail, first, last, offset] = wanted.numbers();
     let path = &place.path;
     let whole = size == sample.len() as u64;
@@ -206,7 +218,17 @@ fn part(call: &Call, place: &Place, stored: &Stored, wanted: &Text, budget: usiz
     let text = charset.decode(bytes);
     let position = |offset| start + charset.byte_offsets(bytes, &text, &[offset])[0] as u64;
 
-    let reply = |text: &str| Reply::new(text).noting(charset.note());
+    let reply_from = |text: &str, start: usize| {
+        let mut reply = Reply::new(text).noting(charset.note());
+        let shown = places.iter().filter(|(_, span)| span.start < start + text.len() && span.end > start);
+        reply.details.origins.extend(shown.map(|(name, span)| Origin {
+            path: call.confinement.brief(path),
+            place: Some((*name).to_owned()),
+            start: span.start.saturating_sub(start),
+        }));
+        reply
+    };
+    let reply = |text: &str| reply_from(text, start as usize);
 
     if text.len() <= budget {
         let by_lines = count.or(tail).is_some();
@@ -219,7 +241,7 @@ fn part(call: &Call, place: &Place, stored: &Stored, wanted: &Text, budget: usiz
         let from = text[from..].trim_end().find('\n').map_or(from, |newline| from + newline + 1);
         let note =
             format!("Cut: this is the file from byte {} of {size}. Use offset to read earlier parts.", position(from));
-        return Ok(reply(&text[from..]).noting([note]));
+        return Ok(reply_from(&text[from..], start as usize + from).noting([note]));
     }
     let shown = clip(&text, budget);
     let shown = shown.rfind('\n').filter(|newline| *newline >= budget / 2).map_or(shown, |newline| &shown[..=newline]);
@@ -277,7 +299,12 @@ pub(super) fn several(call: &Call, Several { paths: given }: Several) -> Result<
         };
         room = room.saturating_sub(parts[index].len().saturating_sub(path.len() + OVERHEAD));
     }
-    let mut reply = Reply::new(parts.join("\n---\n")).noting(notes);
+    let mut reply = Reply::new(parts.join(BETWEEN_FILES)).noting(notes);
+    let mut start = 0;
+    for (path, part) in paths.into_iter().zip(&parts) {
+        reply.details.origins.push(Origin { path, place: None, start });
+        start += part.len() + BETWEEN_FILES.len();
+    }
     reply.details.whole_files = whole_files;
     Ok(reply)
 }

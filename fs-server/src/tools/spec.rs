@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mcp_core::extension::{Example, Hints, Reveals};
+use mcp_core::extension::{Example, Hints, Reveals, Role};
 use mcp_core::rmcp::model::{CallToolResult, JsonObject, Tool, ToolAnnotations};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -38,6 +38,8 @@ pub(crate) enum PathUse {
     Reads,
     /// Like `Reads`, but a glob leaves out the files with secrets.
     Gathers,
+    /// It tells only its name, size and dates.
+    Lists,
     /// It changes what must be there already.
     Changes,
     /// It puts something there, and overwrites nothing.
@@ -108,6 +110,11 @@ impl Spec {
 
     pub(super) fn reveals(mut self, reveals: Reveals) -> Self {
         self.hints.reveals = Some(reveals);
+        self
+    }
+
+    pub(super) fn role(mut self, role: Role) -> Self {
+        self.hints.role = Some(role);
         self
     }
 

@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::entries::{matches, reach};
 use crate::call::Call;
+use crate::change::Changer;
 use crate::confinement::spelling::{extension, one_line};
 use crate::confinement::{Intent, Place};
 use crate::error::{Result, refuse};
@@ -34,6 +35,8 @@ pub(super) struct Transfer {
 pub(super) struct Moves {
     #[schemars(length(min = 1))]
     moves: Vec<Move>,
+    /// Copy them instead
+    copy: Option<bool>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -142,13 +145,17 @@ pub(super) fn rename(call: &Call, given: Transfer) -> Result<Reply> {
     ))
 }
 
+fn copy_pairs(call: &Call, changer: &mut Changer, pairs: &Pairs) -> Result<()> {
+    pairs.iter().try_for_each(|(from, to)| {
+        changer.copy(&call.confinement.follow(from, Intent::ReadEntry)?, call.confinement.exact(to)?)
+    })
+}
+
 pub(super) fn copy(call: &Call, given: Transfer) -> Result<Reply> {
     let route = Route::new(call, &given, Intent::Read)?;
     let mut changer = call.begin("copy_file", &[reach(&route.source), &route.destination.path])?;
     let (pairs, notes) = route.pairs(call)?;
-    for (from, to) in &pairs {
-        changer.copy(&call.confinement.follow(from, Intent::ReadEntry)?, call.confinement.exact(to)?)?;
-    }
+    copy_pairs(call, &mut changer, &pairs)?;
     Ok(call.changed(
         changer.commit()?,
         Reply::new(transfer_report(call, "copied", &given, &route, &pairs))
@@ -160,6 +167,7 @@ pub(super) fn copy(call: &Call, given: Transfer) -> Result<Reply> {
 impl Moves {
     /// Every source with its destination, and notes. One that has its new name already is passed over.
     fn pairs(self, call: &Call) -> Result<(Pairs, Vec<String>)> {
+        let intent = if self.copy == Some(true) { Intent::Read } else { Intent::WriteEntry };
         if self.moves.len() > MAX_MOVES {
             refuse!("move_files takes up to {MAX_MOVES} moves at a time.");
         }
@@ -167,7 +175,7 @@ impl Moves {
         for Move { source, destination } in self.moves {
             call.task.advance(1)?;
             let given = Transfer { source, destination, is_named: false };
-            let route = Route::new(call, &given, Intent::WriteEntry)?;
+            let route = Route::new(call, &given, intent)?;
             if !is_glob(&route.source) {
                 route.source.existing()?;
             }
@@ -187,17 +195,19 @@ impl Moves {
 }
 
 pub(super) fn rename_all(call: &Call, moves: Moves) -> Result<Reply> {
+    let copies = moves.copy == Some(true);
     let (pairs, notes) = moves.pairs(call)?;
     let mut changer =
         call.begin("move_files", &pairs.iter().flat_map(|(from, to)| [&**from, to]).collect::<Vec<_>>())?;
-    changer.rename(&pairs)?;
-    let text = call.listed(format!("Successfully moved {} entries:", pairs.len()), rows(call, &pairs));
-    Ok(call.changed(changer.commit()?, Reply::new(text).noting(notes)))
+    if copies { copy_pairs(call, &mut changer, &pairs) } else { changer.rename(&pairs) }?;
+    let heading = format!("Successfully {} {} entries:", if copies { "copied" } else { "moved" }, pairs.len());
+    Ok(call.changed(changer.commit()?, Reply::new(call.listed(heading, rows(call, &pairs))).noting(notes)))
 }
 
 pub(super) fn describe_moves(call: &Call, moves: Moves) -> Result<String> {
+    let verb = if moves.copy == Some(true) { "copy" } else { "move" };
     let (pairs, notes) = moves.pairs(call)?;
-    Ok(rows(call, &pairs).map(|row| format!("move {row}")).chain(notes).map(|row| row + "\n").collect())
+    Ok(rows(call, &pairs).map(|row| format!("{verb} {row}")).chain(notes).map(|row| row + "\n").collect())
 }
 
 /// The user vouches for every file, so none is left out.

@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::Cursor;
-use crate::confinement::spelling::{one_line, stored};
+use crate::confinement::spelling::{one_line, shown, stored};
 use crate::reply::Reply;
+use crate::{Cursor, Origin};
+
+const MAX_ORIGINS: usize = 100;
 
 /// A path, and a line in it or 0.
 type Key = (PathBuf, u64);
@@ -105,16 +107,18 @@ impl Page {
         let next = kept.dropped.and(kept.results.keys().next_back()).map(|(path, line)| {
             Cursor::After(if *line == 0 { stored::text(path) } else { format!("{}:{line}", stored::text(path)) })
         });
-        let mut rows = Vec::new();
-        let mut current = None;
-        for ((path, _), text) in &kept.results {
+        let mut text = String::new();
+        let (mut current, mut origins) = (None, Vec::new());
+        for ((path, _), row) in &kept.results {
             if self.has_headings && current.replace(path) != Some(path) {
-                rows.push(one_line(path));
+                let origin = || Origin { path: shown(path), place: None, start: text.len() };
+                origins.extend((origins.len() < MAX_ORIGINS).then(origin));
+                text.extend([&one_line(path), "\n"]);
             }
-            rows.push(text.clone());
+            text.extend([row, "\n"]);
         }
-        let text = rows.join("\n");
-        let reply = Reply::new(if text.is_empty() { "No matches found" } else { &text }).noting(notes);
+        let mut reply = Reply::new(text.strip_suffix('\n').unwrap_or("No matches found")).noting(notes);
+        reply.details.origins = origins;
         match next {
             Some(next) => reply.cut("More results were cut. Narrow the search, or call again with", next),
             None => reply,

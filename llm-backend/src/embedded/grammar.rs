@@ -36,6 +36,7 @@ pub(super) struct Shape<'a> {
     pub may_answer: bool,
     pub may_think: bool,
     pub answer_schema: Option<&'a Value>,
+    pub answer_pattern: Option<&'a str>,
 }
 
 /// Refuses a schema whose grammar would hold the engine for seconds.
@@ -89,6 +90,10 @@ pub(super) fn build(shape: Shape, tools: &[(&Tool, Strictness)]) -> String {
         Some(schema) => {
             choices.push("answer".into());
             rules.push_str(&format!("answer: {}\n", json_rule(schema.clone())));
+        }
+        None if let Some(pattern) = shape.answer_pattern.filter(|_| shape.may_answer) => {
+            choices.push("ANSWER".into());
+            rules.push_str(&format!("ANSWER: /{}/\n", pattern.replace('/', "\\x2f").replace('\n', "\\n")));
         }
         None => choices.extend(shape.may_answer.then(|| quoted(ANSWER))),
     }

@@ -80,7 +80,7 @@ impl<'a> Grammars<'a> {
         let compile =
             |shape, tools: &[_]| factory.create_parser(TopLevelGrammar::from_lark(grammar::build(shape, tools)));
         let parser = compile(shape, &tools).or_else(|_| {
-            let alone = Shape { answer_schema: None, ..shape };
+            let alone = Shape { answer_schema: None, answer_pattern: None, ..shape };
             for (tool, strictness) in tools.iter_mut().filter(|(_, strictness)| *strictness != Strictness::Any) {
                 let fits = |level: &Strictness| compile(alone, &[(*tool, *level)]).is_ok();
                 *strictness =
@@ -122,8 +122,10 @@ pub(super) struct Guide<'r> {
 
 impl<'r> Guide<'r> {
     pub fn new(request: &'r Request, form: Form, described: bool, may_think: bool) -> Self {
-        let awaits_reply =
-            (described && !request.tools.is_empty()) || request.must_call() || request.response_schema.is_some();
+        let awaits_reply = (described && !request.tools.is_empty())
+            || request.must_call()
+            || request.response_schema.is_some()
+            || request.response_pattern.is_some();
         let mut tools: Vec<_> = request.tools.iter().chain(request.only_unlisted()).cloned().collect();
         if request.tool_choice == ToolChoice::Answer {
             tools.clear();
@@ -149,13 +151,25 @@ impl<'r> Guide<'r> {
         if self.matcher.is_some() || parser.reasoning_end().is_some() {
             return Ok(());
         }
-        let call =
-            Shape { form: self.form, with_opener: false, may_answer: false, may_think: false, answer_schema: None };
+        let call = Shape {
+            form: self.form,
+            with_opener: false,
+            may_answer: false,
+            may_think: false,
+            answer_schema: None,
+            answer_pattern: None,
+        };
         if self.awaits_reply {
             let may_answer = !self.request.must_call();
             let may_think = std::mem::take(&mut self.may_think);
-            let shape =
-                Shape { with_opener: true, may_answer, may_think, answer_schema: response_schema.as_ref(), ..call };
+            let shape = Shape {
+                with_opener: true,
+                may_answer,
+                may_think,
+                answer_schema: response_schema.as_ref(),
+                answer_pattern: self.request.response_pattern.as_deref(),
+                ..call
+            };
             self.matcher = Some(grammars.matcher(shape, tools)?);
             self.awaits_reply = false;
             self.covers_reply = true;

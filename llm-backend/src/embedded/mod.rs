@@ -233,6 +233,10 @@ impl Model for Embedded {
         Location::InProcess
     }
 
+    fn is_blind(&self) -> bool {
+        self.projector.is_none()
+    }
+
     fn context_size(&self) -> Option<usize> {
         Some(self.size.context)
     }

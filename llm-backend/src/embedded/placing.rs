@@ -35,7 +35,7 @@ impl Slots<'_> {
         let length = kept(best);
         let goes_on = can_go_on(best);
         let others = idle.iter().copied().filter(|id| *id != best);
-        let other = others.min_by_key(|id| !loses_little(*id, 0));
+        let other = others.min_by_key(|id| (!loses_little(*id, 0), !self.all[*id].held.is_aside));
         let id = other.filter(|_| !goes_on).or(idle.contains(&best).then_some(best))?;
 
         let stored = self.cache.as_mut().and_then(|cache| cache.load(&prompt.tokens, length));
@@ -74,6 +74,7 @@ impl Slots<'_> {
             .as_ref()
             .is_none_or(|cache| !cache.keeps_conversations || cache.was_emptied_after(self.all[id].last_used))
             || turn == 0
+            || held.is_aside
             || end < held.on_disk + WORTH_KEEPING
             || self.reachable(id, end) != end
             || held.tokens[..end].iter().any(is_picture)

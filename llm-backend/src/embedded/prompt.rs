@@ -22,6 +22,7 @@ pub(super) struct Prompt {
     /// The length without the opening of the reply, which templates write differently once the reply is history.
     pub history: usize,
     pub ends_with_user: bool,
+    pub is_aside: bool,
 }
 
 pub(super) fn common_prefix(a: &[LlamaToken], b: &[LlamaToken]) -> usize {
@@ -72,7 +73,7 @@ impl Prompter<'_> {
     fn render(&self, messages: &[Message], request: &Request, ending: Ending) -> Result<String, Error> {
         let mut messages = messages.to_vec();
         // A date before the tools would have them read again each day, so it moves to the first request.
-        let moves_date = self.template.prints_date && !request.tools.is_empty();
+        let moves_date = self.template.prints_date && (request.states_date || !request.tools.is_empty());
         let first = messages.iter_mut().find(|message| matches!(message, Message::User(_)));
         if let Some(content) = first.and_then(Message::content_mut).filter(|_| moves_date && !request.states_date) {
             content.prepend(&chrono::Local::now().format("Date: %a %Y-%m-%d\n").to_string());
@@ -135,7 +136,7 @@ impl Prompter<'_> {
         // No picture goes into the cache on disk.
         let before_pictures = tokens.iter().position(is_picture).unwrap_or(tokens.len());
         let any_day = Request {
-            states_date: true,
+            states_date: request.states_date || !request.tools.is_empty(),
             tools: request.tools.clone(),
             thinking: request.thinking,
             ..Request::default()
@@ -150,7 +151,7 @@ impl Prompter<'_> {
         }
         let history = shared_with(&request.messages, &request, Ending::Closed);
         let ends_with_user = matches!(request.messages.last(), Some(Message::User(_)));
-        Ok(Prompt { tokens, pictures, shared, history, ends_with_user })
+        Ok(Prompt { tokens, pictures, shared, history, ends_with_user, is_aside: request.is_aside })
     }
 }
 

@@ -96,7 +96,10 @@ impl<'s, 'a> Sequence<'s, 'a> {
             }
         }
         let held = &mut self.slots.borrow_mut().all[self.id].held;
-        if total == prompt.tokens.len() && (prompt.ends_with_user || held.turn == 0) {
+        held.is_aside = prompt.is_aside;
+        if prompt.is_aside {
+            held.turn = prompt.shared.first().copied().unwrap_or(0);
+        } else if total == prompt.tokens.len() && (prompt.ends_with_user || held.turn == 0) {
             held.turn = prompt.history;
         }
         Ok(logits)

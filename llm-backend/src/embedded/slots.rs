@@ -33,6 +33,8 @@ pub(super) struct Held {
     pub tokens: Vec<LlamaToken>,
     /// Where the user's last message ends, or 0. The conversation's next prompt has all that is before it.
     pub turn: usize,
+    /// Only what it shares with other prompts is of further use.
+    pub is_aside: bool,
     /// How many of the tokens the cache on disk has.
     pub on_disk: usize,
     checkpoints: Vec<(Reason, usize, Rc<Vec<u8>>)>,

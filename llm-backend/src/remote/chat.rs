@@ -98,6 +98,10 @@ impl Endpoint {
         self.server.get().is_some_and(|server| !matches!(server, Server::Unknown))
     }
 
+    pub fn is_blind(&self) -> bool {
+        self.is_blind.load(Ordering::Relaxed) || self.server.get().is_some_and(Server::is_blind)
+    }
+
     /// Whether an Ollama passes the model's requests on to its own servers.
     pub fn is_forwarded(&self) -> bool {
         self.model.ends_with(":cloud")
@@ -136,7 +140,7 @@ impl Endpoint {
                 error => error,
             });
         }
-        if !self.is_blind.load(Ordering::Relaxed) && !self.server.get().is_some_and(Server::is_blind) {
+        if !self.is_blind() {
             match self.negotiate(&request, sender).await {
                 Err(Error::Endpoint { status: Some(400 | 404 | 413 | 415 | 422 | 500 | 501), reason, .. }) => {
                     send(sender, [Event::Warning(format!("the endpoint refused a request with a picture: {reason}"))])

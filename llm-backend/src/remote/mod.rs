@@ -114,6 +114,10 @@ impl Model for Remote {
         self.location() == Location::ThisMachine && self.0.runs_the_model()
     }
 
+    fn is_blind(&self) -> bool {
+        self.0.is_blind()
+    }
+
     fn prepare(&self) -> BoxFuture<'_, ()> {
         self.0.prepare().boxed()
     }

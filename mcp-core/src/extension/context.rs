@@ -50,6 +50,10 @@ pub struct Source {
     pub passages: Vec<Passage>,
     /// Files that were not searched, because they may hold secrets.
     pub withheld: Vec<String>,
+    /// Files that match the query by name, and of which some or all could not be read, such as scans.
+    pub unreadable: Vec<String>,
+    /// Groups of files that the query names alike, so that its words do not tell them apart.
+    pub rivals: Vec<Vec<String>>,
     /// Whether the server stopped looking at a limit.
     pub is_partial: bool,
     /// The paths that end in the same name as the missing one.
@@ -68,6 +72,9 @@ pub struct Entry {
     /// For a folder, how many files are below it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub files: Option<usize>,
+    /// For a folder, the commonest extensions of those files.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub extensions: Vec<String>,
 }
 
 /// A file's text, or a part of it.
@@ -84,19 +91,25 @@ pub struct Passage {
     pub text: String,
     /// Whether this is all of the file.
     pub is_whole: bool,
+    /// Which part it is, if not all, such as `rows 1 to 8 of 420`.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub part: String,
+    /// The pages, sheets or slides that it is from, such as `Page 2`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub places: Vec<String>,
 }
 
 impl Entry {
     /// A file, or with a count of `files` a folder.
     pub fn new(path: impl Into<String>, files: Option<usize>) -> Self {
-        Self { path: path.into(), files }
+        Self { path: path.into(), files, extensions: Vec::new() }
     }
 }
 
 impl Passage {
     /// All of a file's text.
     pub fn new(path: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { path: path.into(), uri: String::new(), text: text.into(), is_whole: true }
+        Self { path: path.into(), text: text.into(), is_whole: true, ..Self::default() }
     }
 }
 

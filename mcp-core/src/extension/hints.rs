@@ -28,6 +28,9 @@ pub struct Hints {
     /// The job that it is for, as words that follow "To", such as "add an item to a list".
     #[serde(skip_serializing_if = "Option::is_none")]
     pub purpose: Option<String>,
+    /// The part that it plays when a host works through many files for the model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub role: Option<Role>,
     /// Calls that a small model can learn from.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub examples: Vec<Example>,
@@ -42,6 +45,44 @@ pub enum Reveals {
     Names,
     /// The text of what it holds.
     Text,
+}
+
+/// A tool with a role takes the arguments, and gives the data, that `docs/extension.md` lists for it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum Role {
+    /// Queries files' names, sizes and dates.
+    List,
+    /// Gives a file's text.
+    Read,
+    /// Gives a picture, or a page as one.
+    See,
+    /// Queries the tables in files.
+    Query,
+    /// Saves the result of such a query.
+    Save,
+    /// Changes a table.
+    Update,
+    /// Writes a file from text.
+    Write,
+    /// Joins files, or converts one.
+    Join,
+    /// Fills a template for each row of a table.
+    Fill,
+    /// Moves or copies a list of files.
+    Move,
+    /// Deletes a list of files.
+    Delete,
+    /// Makes an archive.
+    Pack,
+    /// Unpacks one.
+    Unpack,
+    /// Gives the differences of two files.
+    Compare,
+    /// One that only a later version knows.
+    #[serde(other)]
+    Other,
 }
 
 /// A made-up request, the call that serves it, and what follows.

@@ -9,7 +9,7 @@ mod hints;
 mod preview;
 
 pub use context::{Context, ContextRequest, Entry, Passage, Source};
-pub use hints::{Example, Hints, Reveals};
+pub use hints::{Example, Hints, Reveals, Role};
 pub use preview::{Access, Preview, PreviewRequest, PreviewedFile};
 use rmcp::ErrorData;
 use rmcp::model::{CustomRequest, CustomResult, ErrorCode, JsonObject, ServerCapabilities};

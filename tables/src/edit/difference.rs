@@ -16,11 +16,10 @@ use crate::sql::tokens::in_quotes;
 use crate::sql::virtual_table::View;
 use crate::value::Value;
 
-const ALLOWED: &str = "only UPDATE, INSERT, DELETE and ALTER TABLE … ADD COLUMN can run, on one table";
+const ALLOWED: &str = "only UPDATE, INSERT, DELETE and ALTER TABLE … ADD COLUMN can run, on one table. \
+    ALTER TABLE … DROP COLUMN, RENAME COLUMN or ORDER BY must come alone";
 /// SQLite gives a new row the number of a removed last one, so the removed ones are noted here.
 const REMOVED: &str = "removed rows";
-/// A column may have any of these names.
-const ROW_NUMBERS: [&str; 3] = ["_rowid_", "rowid", "oid"];
 
 fn is_an_edit(context: &AuthContext) -> bool {
     match context.action {
@@ -68,14 +67,7 @@ fn compare(database: &Connection, name: &str, view: &View, row_number: &str) -> 
     if !names.iter().eq(table.columns.iter().map(|column| &column.name)) {
         return Ok(None);
     }
-    let mut edit = Edit {
-        table: table.clone(),
-        updated: Vec::new(),
-        removed: Vec::new(),
-        added: Vec::new(),
-        new_columns,
-        notes: Vec::new(),
-    };
+    let mut edit = Edit { new_columns, ..Edit::blank(table.clone()) };
     let mut stays = vec![false; table.lines.len()];
     let mut rows = all.query([])?;
     while let Some(row) = rows.next()? {
@@ -113,6 +105,9 @@ impl Catalog {
     /// What these statements would do. They may read every table, and change one.
     pub fn edit(&self, sql: &str, keep_going: KeepGoing) -> Result<Edit> {
         let statement = Statement::new(self, sql);
+        if let Some(edit) = self.reshaping(sql, &statement, keep_going.clone())? {
+            return Ok(edit);
+        }
         crate::sql::arithmetic::check(&statement)?;
         let edit = self.edit_by(&statement, &statement.text(), keep_going.clone())?;
         let differs = |exact: Edit| exact.diff(&|_| None).ne(edit.diff(&|_| None));
@@ -157,10 +152,7 @@ impl Catalog {
         let Some(target) = self.called(named) else {
             return Err(Error::Sql(format!("no such table: {named}. The tables are:\n{}", self.outline())));
         };
-        let (view, row_number) = (
-            statement.view(target),
-            ROW_NUMBERS.into_iter().find(|name| target.table.column(name).is_none()).unwrap_or_default(),
-        );
+        let (view, row_number) = (statement.view(target), super::row_number(&target.table));
         copy(&session.database, named, &view, row_number).map_err(|error| failed(&session, error))?;
         for (name, entry) in statement.tables.iter().filter(|(name, _)| !name.eq_ignore_ascii_case(named)) {
             statement.view(entry).register(&session.database, name).map_err(|error| failed(&session, error))?;

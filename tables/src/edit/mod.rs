@@ -1,11 +1,13 @@
 //! Editing a table with SQL. The statement runs on a copy, and what then differs is written back to the file.
 
 mod difference;
+mod reshape;
 mod text;
 
 use std::sync::Arc;
 
 use documents::workbook::{Address, Input, RowChanges, SheetEdit};
+use reshape::Reshaping;
 pub use text::{Splice, set_in_text};
 
 use crate::column::{Column, Type};
@@ -23,6 +25,8 @@ pub struct Edit {
     removed: Vec<usize>,
     added: Vec<Vec<Value>>,
     new_columns: Vec<String>,
+    /// It comes alone.
+    reshaping: Option<Reshaping>,
     /// What whoever made it must know.
     pub notes: Vec<String>,
 }
@@ -71,7 +75,17 @@ fn fitted(column: &Column, value: Value) -> Result<Value, (Value, String)> {
     read.ok_or((value, note))
 }
 
+/// SQLite's name for a row's number. A column may have any of these names.
+fn row_number(table: &Table) -> &'static str {
+    ["_rowid_", "rowid", "oid"].into_iter().find(|name| table.column(name).is_none()).unwrap_or_default()
+}
+
 impl Edit {
+    fn blank(table: Arc<Table>) -> Self {
+        let (updated, removed, added, new_columns, reshaping, notes) = Default::default();
+        Self { table, updated, removed, added, new_columns, reshaping, notes }
+    }
+
     /// The sheet that it is for.
     pub fn sheet(&self) -> Option<&str> {
         self.table.part.as_deref()
@@ -120,7 +134,7 @@ impl Edit {
         SheetEdit {
             sheet: self.sheet().unwrap_or_default().to_owned(),
             new_headings: headings.clone().map(|(at, _)| at).collect(),
-            cells: headings.chain(updated).collect(),
+            cells: headings.chain(updated).chain(self.reshaped_cells()).collect(),
             rows: RowChanges {
                 rows: self.lines(),
                 columns: self.position(0)..self.position(self.width() - 1) + 1,
@@ -142,7 +156,8 @@ impl Edit {
             .into_iter()
             .filter(|(count, ..)| *count > 0)
             .map(|(count, what, verb)| format!("{count} {what}{} {verb}", if count == 1 { "" } else { "s" }));
-        format!("{}, of {}.", said.collect::<Vec<_>>().join(", "), self.table.lines.len())
+        self.reshaped_summary()
+            .unwrap_or_else(|| format!("{}, of {}.", said.collect::<Vec<_>>().join(", "), self.table.lines.len()))
     }
 
     /// The header, and each row that changes, before and after, as the lines of a diff. `result` gives what the formula

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use documents::workbook::{Address, Input};
 
-use super::Edit;
+use super::{Edit, Reshaping};
 use crate::column::{Column, Type};
 use crate::error::{Error, Result};
 use crate::number::Mark;
@@ -150,9 +150,49 @@ fn written(value: &Value, column: Option<&Column>, row: Option<usize>, usual_mar
     }
 }
 
+/// The records from the line `first` on.
+fn records_from(text: &str, first: u32) -> Result<Vec<Record>> {
+    let (mut records, mut all) = (Records::new(text, delimiter(text)), Vec::new());
+    while records.advance()? {
+        let record = &records.current;
+        all.push(Record { fields: record.fields.clone(), span: record.span.clone(), ..*record });
+    }
+    Ok(all.split_off(all.len().min(first as usize)))
+}
+
 impl Edit {
+    /// A row that moves keeps its bytes.
+    fn sorted(&self, text: &str, order: &[usize]) -> Result<Vec<Splice>> {
+        let records = records_from(text, 0)?;
+        let span = |row: usize| records[self.table.lines[row] as usize].span.clone();
+        Ok(order.iter().enumerate().map(|(new, old)| (span(new), text[span(*old)].to_owned())).collect())
+    }
+
+    /// The field goes with one of the delimiters beside it, also from a row of totals that follows the table.
+    fn without(&self, text: &str, column: usize) -> Result<Vec<Splice>> {
+        let (lines, column) = (self.lines(), self.position(column) as usize);
+        let first = self.table.header_line.unwrap_or(lines.start);
+        let count = (lines.end - first) as usize + usize::from(self.table.has_totals);
+        let cut = |Record { fields, .. }: Record| match column {
+            0 => Some(fields.first()?.start..fields.get(1).map_or(fields[0].end, |next| next.start)),
+            _ => Some(fields.get(column - 1)?.end..fields.get(column)?.end),
+        };
+        Ok(records_from(text, first)?
+            .into_iter()
+            .take(count)
+            .filter_map(cut)
+            .map(|span| (span, String::new()))
+            .collect())
+    }
+
     /// The changes to `text`, which its table was read from.
     pub fn for_text(&self, text: &str) -> Result<Vec<Splice>> {
+        match &self.reshaping {
+            Some(Reshaping::Sorted(order)) => return self.sorted(text, order),
+            Some(Reshaping::Dropped(column)) => return self.without(text, *column),
+            Some(Reshaping::Renamed(..)) => return set_in_text(text, &self.reshaped_cells()),
+            None => {}
+        }
         let table = &self.table;
         let usual_mark =
             table.columns.iter().find(|column| column.kind == Type::Real).unwrap_or(&table.columns[0]).mark;

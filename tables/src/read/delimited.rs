@@ -52,10 +52,7 @@ impl<'a> Records<'a> {
         let never_closed = || {
             Error::OpenQuote(self.text[..start].lines().count() + usize::from(start == 0 || bytes[start - 1] == b'\n'))
         };
-        let mut end = start;
-        while bytes.get(end) == Some(&b'"') {
-            end += memchr::memchr(b'"', &bytes[end + 1..]).ok_or_else(never_closed)? + 2;
-        }
+        let end = start + plumbing::text::quoted_length(&bytes[start..], b'"').ok_or_else(never_closed)?;
         match self.is_end(self.after_spaces(end)) {
             true => Ok(Some(end)),
             false if self.text[start..end].contains('\n') => Err(never_closed()),

@@ -14,7 +14,7 @@ use rollup::Rollup;
 pub use session::KeepGoing;
 use session::Session;
 use statement::Statement;
-pub(crate) use tokens::identifier;
+pub use tokens::identifier;
 pub(crate) use virtual_table::compare;
 
 use crate::catalog::Catalog;
@@ -37,6 +37,8 @@ pub struct Outcome {
     pub sources: Vec<(String, usize)>,
     /// What whoever reads the result must know.
     pub notes: Vec<String>,
+    /// Whether a note says that the statement cannot do what was meant, as when it compares with a value that no row has.
+    pub is_doubtful: bool,
 }
 
 /// How many rows the result has, and how many it came from.
@@ -109,7 +111,8 @@ impl Catalog {
         let mut notes = session.notes(&statement);
         let differs =
             |exact: String| run(&session, &statement, &exact, quicker(&exact), None).is_ok_and(|other| other != result);
-        if statement.with_exact_division().is_some_and(differs) {
+        let drops_a_remainder = statement.with_exact_division().is_some_and(differs);
+        if drops_a_remainder {
             notes.push(
                 "A division of whole numbers dropped its remainder. For the fraction, write 1.0 * a / b.".to_owned(),
             );
@@ -122,6 +125,7 @@ impl Catalog {
             rows: result.0,
             matched: statement.count().and_then(count).map(i64::unsigned_abs),
             sources: sources.map(|(name, entry)| (name.clone(), entry.table.lines.len())).collect(),
+            is_doubtful: drops_a_remainder || !notes.is_empty() && !statement.hints().is_empty(),
             notes,
         })
     }

@@ -33,7 +33,7 @@ fn is_in_a_word(letter: char) -> bool {
 }
 
 /// `name` as SQL must write it.
-pub(crate) fn identifier(name: &str) -> String {
+pub fn identifier(name: &str) -> String {
     let is_plain = name.chars().all(|letter| letter.is_alphanumeric() || letter == '_')
         && name.starts_with(|letter: char| !letter.is_numeric())
         && !RESERVED.split_whitespace().any(|word| word.eq_ignore_ascii_case(name));
@@ -64,10 +64,7 @@ fn first_of(rest: &str) -> (Option<Kind>, usize) {
         [b'/', b'*', ..] => (None, until("*/")),
         [b'[', ..] => (Some(Kind::Name), until("]")),
         [quote @ (b'\'' | b'"' | b'`'), ..] => {
-            let mut end = 0;
-            while rest.as_bytes().get(end) == Some(quote) {
-                end = rest[end + 1..].find(char::from(*quote)).map_or(rest.len(), |at| end + at + 2);
-            }
+            let end = plumbing::text::quoted_length(rest.as_bytes(), *quote).unwrap_or(rest.len());
             (Some(if *quote == b'\'' { Kind::Text } else { Kind::Name }), end)
         }
         [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {

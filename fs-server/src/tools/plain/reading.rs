@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::Origin;
 use crate::call::Call;
 use crate::confinement::spelling::one_line;
 use crate::error::{Result, refuse};
@@ -23,25 +24,32 @@ pub(super) fn search_text(call: &Call, Search { query }: Search) -> Result<Reply
     if query.is_empty() || query.contains('\n') {
         refuse!("query must be one line with the words to find.");
     }
-    let mut rows = Vec::new();
+    // Each file, and its lines.
+    let mut found = Vec::new();
     let mut notes = Vec::new();
     let tops = call.confinement.tops();
     for root in &tops {
         let (page, passed) = grep::literal(call, &root.path, query, call.budget() / tops.len())?;
         let (lines, is_cut) = page.into_results();
         for file in lines.chunk_by(|a, b| a.0 == b.0) {
-            rows.push(one_line(call.confinement.brief(&file[0].0)));
-            rows.extend(file.iter().map(|(_, line)| line.clone()));
+            let lines: Vec<_> = file.iter().map(|(_, line)| line.as_str()).collect();
+            found.push((call.confinement.brief(&file[0].0), lines.join("\n")));
         }
         notes.extend(passed);
         notes.extend(is_cut.then(|| "More lines match. Search for other words to see those.".to_owned()));
     }
-    if rows.is_empty() {
+    let mut reply = Reply::default().noting(notes);
+    if found.is_empty() {
         let passages = crate::context::passages_for(call, query, PASSAGE_BYTES.min(call.budget()))?;
-        rows.push(
-            if passages.is_empty() { "No file has that." } else { "No line has just that. The nearest are:" }.into(),
-        );
-        rows.extend(passages.iter().map(|passage| format!("{}\n{}", one_line(&passage.path), passage.text.trim_end())));
+        reply.text =
+            if passages.is_empty() { "No file has that." } else { "No line has just that. The nearest are:" }.into();
+        found.extend(passages.into_iter().map(|passage| (passage.path, passage.text.trim_end().to_owned())));
     }
-    Ok(Reply::new(rows.join("\n")).noting(notes))
+    for (path, lines) in found {
+        let gap = if reply.text.is_empty() { "" } else { "\n" };
+        let start = reply.text.len();
+        reply.text.extend([gap, &one_line(&path), "\n", &lines]);
+        reply.details.origins.push(Origin { path, place: None, start });
+    }
+    Ok(reply)
 }

@@ -26,7 +26,7 @@ const SHOWN_VALUE_BYTES: usize = 200;
 #[serde(deny_unknown_fields)]
 pub(in crate::tools) struct Arguments {
     path: String,
-    /// UPDATE, INSERT, DELETE or ALTER TABLE t ADD COLUMN
+    /// UPDATE, INSERT, DELETE, or ALTER TABLE t ADD, DROP, RENAME or ORDER BY
     sql: Option<String>,
     sheet: Option<String>,
     /// In place of sql, such as {"B7": 3, "C7": "=B7*2"}
@@ -40,6 +40,7 @@ struct Revision {
     summary: String,
     diff: Vec<String>,
     notes: Vec<String>,
+    replaces_formulas: bool,
 }
 
 /// `old` with each splice made, in its own encoding.
@@ -59,6 +60,7 @@ fn edit_sheet(call: &Call, place: &Place, old: &[u8], edit: SheetEdit, revision:
     let formulas;
     (revision.bytes, formulas) = documents::edit_workbook(old, edit, &|| call.task.check().is_ok())
         .map_err(|error| content::failure(&place.path, &error).reworded(|why| format!("{why} Nothing was changed.")))?;
+    revision.replaces_formulas = !formulas.replaced.is_empty();
     for (cells, what) in [
         (formulas.uncomputed, "have no result until a spreadsheet program opens the file"),
         (formulas.replaced, "are replaced by plain values"),
@@ -98,6 +100,11 @@ fn by_sql(call: &Call, place: &Place, old: &[u8], sql: &str, sheet: Option<&str>
         }
         Form::Workbook => edit_sheet(call, place, old, edit.for_sheet(), &mut revision)?,
         Form::Other => return Err(not_editable(place)),
+    }
+    if edit.sorts() && revision.replaces_formulas {
+        refuse!(
+            "The rows have formulas, which sorting would turn into plain values. Use save_table for a sorted copy. Nothing was changed."
+        );
     }
     let sheets = if edit.sheet().is_some() { sheets_of(call, place, &revision.bytes)? } else { Vec::new() };
     let results: BTreeMap<_, _> =
@@ -193,18 +200,24 @@ fn by_address(
     let bytes =
         spliced(old, charset, &text, tables::set_in_text(&text, &cells).map_err(|error| load::failure(None, error))?)?;
     let diff = unified_diff(&call.confinement.brief(&place.path), &text, &charset.decode(&bytes[charset.bom..]));
-    Ok(Revision { bytes, summary, diff: diff.split_inclusive('\n').map(str::to_owned).collect(), notes: Vec::new() })
+    Ok(Revision {
+        bytes,
+        summary,
+        diff: diff.split_inclusive('\n').map(str::to_owned).collect(),
+        ..Revision::default()
+    })
 }
 
 /// The file's bytes before and after, and the reply.
 fn revise(call: &Call, place: &Place, Arguments { sql, sheet, cells, .. }: Arguments) -> Result<([Vec<u8>; 2], Reply)> {
     let (old, sheet) = (whole(place)?, sheet.as_deref().filter(|name| !name.is_empty()));
-    let Revision { bytes, summary, diff, notes } = match (super::given(sql), cells.filter(|cells| !cells.is_empty())) {
-        _ if old.starts_with(tables::DATABASE_SIGNATURE) => return Err(not_editable(place)),
-        (Some(sql), None) => by_sql(call, place, &old, &sql, sheet)?,
-        (None, Some(cells)) => by_address(call, place, &old, &cells, sheet)?,
-        _ => refuse!("Give either sql or cells."),
-    };
+    let Revision { bytes, summary, diff, notes, .. } =
+        match (super::given(sql), cells.filter(|cells| !cells.is_empty())) {
+            _ if old.starts_with(tables::DATABASE_SIGNATURE) => return Err(not_editable(place)),
+            (Some(sql), None) => by_sql(call, place, &old, &sql, sheet)?,
+            (None, Some(cells)) => by_address(call, place, &old, &cells, sheet)?,
+            _ => refuse!("Give either sql or cells."),
+        };
     let diff = diff.concat();
     let shown = clip(&diff, call.budget() / 2);
     let shown = shown.rfind('\n').map_or(shown, |end| &shown[..=end]);

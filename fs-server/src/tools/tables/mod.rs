@@ -1,104 +1,114 @@
-//! `query_tables` and `save_table`.
+//! The tools that work on tables. `query_tables` is here.
 
 pub(super) mod edit;
+pub(super) mod files;
+pub(super) mod fill;
 mod load;
+pub(super) mod save;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tables::{Excerpt, Format, Sink, Value, Writer};
+use tables::{Catalog, Excerpt, Rows, Sink, Value};
 
 use super::paths::Paths;
 use crate::call::Call;
-use crate::change::{Content, Opened, check_vacant};
-use crate::confinement::spelling::{extension, one_line};
-use crate::confinement::{Intent, Place};
 use crate::error::{Result, refuse};
 use crate::reply::Reply;
+use crate::{Outline, Query};
 
 const SHOWN_ROWS: u64 = 500;
 const SHOWN_SAVED_ROWS: u64 = 5;
+const MAX_DATA_BYTES: usize = 32 << 20;
+const MAX_HELD_BYTES: usize = 256 << 20;
 const WHOLE_TABLE: &str = "SELECT * FROM t";
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Query {
+pub(super) struct Arguments {
     /// Files or globs
     paths: Paths,
     /// One SQLite SELECT
     sql: Option<String>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Save {
-    paths: Paths,
-    sql: Option<String>,
-    /// A new .csv, .tsv, .xlsx, .json or .md file
-    destination: String,
+    /// For a host, which wants the result in `_meta` too
+    data: Option<bool>,
 }
 
 fn given(sql: Option<String>) -> Option<String> {
     sql.filter(|sql| !sql.trim().is_empty())
 }
 
-/// Runs `sql`. The reply has what is in `shown` afterwards, and how many rows that came from.
-fn run(call: &Call, paths: &Paths, sql: &str, mut sink: Both) -> Result<Reply> {
-    let (catalog, notes) = load::catalog(call, paths)?;
-    let outcome = catalog.query(sql, load::keep_going(call), &mut sink).map_err(|error| load::failure(None, error))?;
-    let Excerpt { text, rows, .. } = sink.shown;
-    let advice = if sink.file.is_some() { "" } else { " Narrow the query, add OFFSET, or use save_table." };
-    let cut = (rows < outcome.rows).then(|| format!("Only rows 1 to {rows} of {} are shown.{advice}", outcome.rows));
-    Ok(Reply::new(format!("{text}\n{outcome}")).noting(outcome.notes).noting(notes).noting(cut))
-}
-
-struct Both<'a> {
-    shown: Excerpt,
-    file: Option<&'a mut Writer>,
-}
+/// Gives a result to two sinks.
+struct Both<'a>(&'a mut dyn Sink, &'a mut dyn Sink);
 
 impl Sink for Both<'_> {
     fn header(&mut self, names: &[String]) -> Result<(), tables::Error> {
-        self.shown.header(names).and_then(|()| self.file.iter_mut().try_for_each(|file| file.header(names)))
+        self.0.header(names).and_then(|()| self.1.header(names))
     }
 
     fn row(&mut self, values: &[Value]) -> Result<(), tables::Error> {
-        self.shown.row(values).and_then(|()| self.file.iter_mut().try_for_each(|file| file.row(values)))
+        self.0.row(values).and_then(|()| self.1.row(values))
     }
 }
 
-pub(super) fn query(call: &Call, Query { paths, sql }: Query) -> Result<Reply> {
-    let Some(sql) = given(sql) else {
-        let (catalog, notes) = load::catalog(call, &paths)?;
-        return Ok(Reply::new(catalog.describe(call.budget())).noting(notes));
+/// Runs `sql` into `sink`. The reply has the rows that fit into `shown`, and `advice` if there are more.
+fn run(
+    call: &Call,
+    catalog: &Catalog,
+    sql: &str,
+    mut shown: Excerpt,
+    advice: &str,
+    sink: &mut dyn Sink,
+) -> Result<Reply> {
+    let outcome = catalog
+        .query(sql, load::keep_going(call), &mut Both(&mut shown, sink))
+        .map_err(|error| load::failure(None, error))?;
+    let Excerpt { text, rows, .. } = shown;
+    let cut = (rows < outcome.rows).then(|| format!("Only rows 1 to {rows} of {} are shown.{advice}", outcome.rows));
+    let mut reply = Reply::new(format!("{text}\n{outcome}"));
+    let tables::Outcome { rows, matched, is_doubtful, notes, .. } = outcome;
+    reply.details.query = Some(Query { sql: sql.to_owned(), rows, matched, is_doubtful, ..Query::default() });
+    Ok(reply.noting(notes).noting(cut))
+}
+
+/// Runs a query whose result goes into new files. The reply has its first rows.
+fn run_for_files(call: &Call, paths: &Paths, sql: Option<String>, sink: &mut dyn Sink) -> Result<Reply> {
+    let (catalog, notes) = load::catalog(call, paths)?;
+    let shown = Excerpt::new(SHOWN_SAVED_ROWS, call.budget() / 4);
+    Ok(run(call, &catalog, given(sql).as_deref().unwrap_or(WHOLE_TABLE), shown, "", sink)?.noting(notes))
+}
+
+/// The same, for a result that gives a file for each row or group, and so is held whole.
+fn rows_for_files(call: &Call, paths: &Paths, sql: Option<String>) -> Result<(Rows, Reply)> {
+    let mut rows = Rows::new(MAX_HELD_BYTES);
+    let reply = run_for_files(call, paths, sql, &mut rows)?;
+    if rows.is_cut {
+        refuse!("The result has over {} MiB, which is too much to spread over files.", MAX_HELD_BYTES >> 20);
+    } else if rows.values.is_empty() {
+        refuse!("The query gave no rows, so there is nothing to save. {}", reply.notes.join(" "));
+    }
+    Ok((rows, reply))
+}
+
+/// The result of `sql`, or without that what the tables are.
+fn answer(call: &Call, catalog: &Catalog, sql: Option<&str>, with_data: bool) -> Result<Reply> {
+    let Some(sql) = sql else {
+        let mut reply = Reply::new(catalog.describe(call.budget()));
+        let outline = |tables::Outline { name, columns, rows }| Outline { name, columns, rows };
+        let tables = || catalog.outlines().into_iter().map(outline).collect();
+        reply.details.query = with_data.then(|| Query { tables: tables(), ..Query::default() });
+        return Ok(reply);
     };
-    run(call, &paths, &sql, Both { shown: Excerpt::new(SHOWN_ROWS, call.budget() * 3 / 4), file: None })
+    let mut rows = Rows::new(if with_data { MAX_DATA_BYTES } else { 0 });
+    let shown = Excerpt::new(SHOWN_ROWS, call.budget() * 3 / 4);
+    let mut reply = run(call, catalog, sql, shown, " Narrow the query, add OFFSET, or use save_table.", &mut rows)?;
+    if let Some(query) = reply.details.query.as_mut().filter(|_| with_data) {
+        query.values = rows.values.iter().map(|row| row.iter().map(Into::into).collect()).collect();
+        query.names = rows.names;
+    }
+    Ok(reply)
 }
 
-/// The place of the new file, its bytes, and a reply with its first rows.
-fn saved(call: &Call, Save { paths, sql, destination }: Save) -> Result<(Place, Vec<u8>, Reply)> {
-    let place = call.confinement.resolve(&destination, Intent::WriteEntry)?;
-    check_vacant(&place)?;
-    let Some(format) = extension(&place.name).and_then(Format::of) else {
-        refuse!("The destination must end in .csv, .tsv, .xlsx, .json, .jsonl or .md. Nothing was changed.");
-    };
-    let mut writer = Writer::new(format, &place.path.file_stem().unwrap_or_default().to_string_lossy());
-    let sink = Both { shown: Excerpt::new(SHOWN_SAVED_ROWS, call.budget() / 2), file: Some(&mut writer) };
-    let reply = run(call, &paths, given(sql).as_deref().unwrap_or(WHOLE_TABLE), sink)?;
-    Ok((place, writer.finish().map_err(|error| load::failure(None, error))?, reply))
-}
-
-pub(super) fn describe_save(call: &Call, arguments: Save) -> Result<String> {
-    let (place, _, reply) = saved(call, arguments)?;
-    let notes: String = reply.bracketed_notes().map(|note| format!("\n{note}")).collect();
-    Ok(format!("create {}\n{}{notes}", one_line(call.confinement.brief(&place.path)), reply.text))
-}
-
-pub(super) fn save(call: &Call, arguments: Save) -> Result<Reply> {
-    let (place, bytes, mut reply) = saved(call, arguments)?;
-    let mut changer = call.begin("save_table", &[&place.path])?;
-    let target = Opened::new(call.confinement.exact(&place.path)?)?;
-    check_vacant(&target.place)?;
-    changer.write(target, Content::Whole(&bytes))?;
-    reply.text = format!("Successfully saved {}\n\n{}", one_line(call.confinement.brief(&place.path)), reply.text);
-    Ok(call.changed(changer.commit()?, reply))
+pub(super) fn query(call: &Call, Arguments { paths, sql, data }: Arguments) -> Result<Reply> {
+    let (catalog, notes) = load::catalog(call, &paths)?;
+    Ok(answer(call, &catalog, given(sql).as_deref(), data == Some(true))?.noting(notes))
 }
