@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::error::{Error, Result};
-use crate::{Failure, FileChange, Step};
+use crate::{Failure, FileChange, FilePlan, Source, Step};
 
 /// A run's line to its front end: events go out, and an interrupt comes in.
 pub(crate) struct Reporter<'a> {
@@ -87,6 +87,14 @@ pub enum Event {
         /// The arguments.
         arguments: JsonObject,
     },
+    /// A call is about to move, copy or delete a list of files, if it is approved. It comes again after a correction.
+    #[non_exhaustive]
+    FilePlan {
+        /// The call's id.
+        id: String,
+        /// The list.
+        plan: FilePlan,
+    },
     /// More of what a command prints.
     #[non_exhaustive]
     CommandOutput {
@@ -151,6 +159,12 @@ pub struct Outcome {
     pub lacks_change: bool,
     /// Whether the host knows that a change was meant: the model tried one, or said that the request wants one.
     pub expects_change: bool,
+    /// What the answer rests on, from the host's own record of what was read.
+    pub sources: Vec<Source>,
+    /// The numbers and names in an answer about files that are in nothing that the model was shown.
+    pub not_found: Vec<String>,
+    /// A sentence for each part of the request that the host knows was not done.
+    pub not_done: Vec<String>,
 }
 
 /// Why a run ended.
@@ -176,6 +190,20 @@ pub enum StopReason {
 }
 
 impl Outcome {
+    /// What a front end says after the answer: what was not done, what was not found, and the sources.
+    pub fn closing_lines(&self) -> Vec<String> {
+        const SHOWN: usize = 8;
+        let some = |lead: &str, all: Vec<String>| {
+            let more = (all.len() > SHOWN).then(|| format!("and {} more", all.len() - SHOWN));
+            let lines: Vec<_> = all.into_iter().take(SHOWN).chain(more).map(|line| line.replace('\n', " ")).collect();
+            (!lines.is_empty())
+                .then(|| format!("{lead}:{}{}", if lines.len() > 1 { "\n  " } else { " " }, lines.join("\n  ")))
+        };
+        let not_found = (!self.not_found.is_empty()).then(|| crate::evidence::marked(&self.not_found));
+        let sources = some("Sources", self.sources.iter().map(Source::to_string).collect());
+        [some("Not done", self.not_done.clone()), not_found, sources].into_iter().flatten().collect()
+    }
+
     pub(crate) fn stop(&mut self, reason: StopReason, error: impl Into<String>) {
         self.stop_reason = reason;
         self.error = Some(error.into());

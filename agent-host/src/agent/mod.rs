@@ -1,5 +1,7 @@
 //! An agent: its settings, and what can be asked of it. `run.rs` does the work.
 
+mod answer;
+mod by_parts;
 mod plan;
 pub(crate) mod prompt;
 mod run;
@@ -8,7 +10,7 @@ pub(crate) mod step;
 
 use std::sync::Arc;
 
-use llm_backend::{Model, Request, Sampling, Thinking, ToolChoice};
+use llm_backend::{Embedder, Model, Request, Sampling, Thinking, ToolChoice};
 use mcp_core::Hub;
 use run::Run;
 use setup::{DEFAULT_MAX_STEPS, RunContext, Setup};
@@ -18,6 +20,8 @@ use crate::context::{request, summary};
 use crate::conversation::entry::Entry;
 use crate::conversation::undo;
 use crate::event::Reporter;
+use crate::help::parts;
+use crate::model::LazyEmbedder;
 use crate::tools::catalog::Catalog;
 use crate::tools::results::close_open_calls;
 use crate::tools::watch;
@@ -25,7 +29,7 @@ use crate::{
     Approver, Conversation, Error, Event, Help, Memory, ModelSize, Outcome, Project, Prompt, Rules, Shell, Undo,
 };
 
-const SYSTEM_PROMPT: &str =
+pub(crate) const SYSTEM_PROMPT: &str =
     "You are a helpful assistant. Use a tool when the request needs one, and otherwise answer directly.";
 
 /// A model, its tools and its rules. One agent can serve many conversations.
@@ -69,6 +73,12 @@ impl AgentBuilder {
     /// Recalls facts for each prompt, and learns from it afterwards.
     pub fn memory(self, memory: Memory) -> Self {
         Self(Setup { memory: Some(memory), ..self.0 })
+    }
+
+    /// Finds passages of long documents by their meaning too, and not only by their words.
+    pub fn embedder(self, embedder: Arc<dyn Embedder>) -> Self {
+        let lazy = LazyEmbedder::new(move || Box::pin(std::future::ready(Ok(embedder.clone()))));
+        Self(Setup { embedder: Some(Arc::new(lazy)), ..self.0 })
     }
 
     /// Uses only these of the hub's servers.
@@ -129,6 +139,8 @@ impl Agent {
             rules: Rules::default(),
             approver: None,
             memory: None,
+            embedder: None,
+            examples: Arc::default(),
             permissions: Default::default(),
             shell: None,
             watch: None,
@@ -163,6 +175,9 @@ impl Agent {
         let cancel = CancellationToken::new();
         let cx = self.context(&|_| {}, &cancel).await;
         let catalog = Catalog::new(&self.0, &cx.profile);
+        if parts::suits(&cx, &catalog) {
+            self.0.model.read_ahead(parts::opening(&cx)).await;
+        }
         let entries = vec![Entry::User { text: "?".into(), context: String::new(), pictures: Vec::new() }];
         let mut conversation = Conversation { entries, ..Conversation::new() };
         // Tools that are picked depend on the request.

@@ -1,8 +1,9 @@
 //! One run of an agent. It carries out the steps that a [`Turn`] decides on.
 
 use futures::FutureExt;
-use llm_backend::{Picture, Reply, ToolCall, ToolChoice};
+use llm_backend::{Message, Picture, Reply, Request, ToolCall, ToolChoice};
 
+use super::answer::Findings;
 use super::setup::RunContext;
 use crate::context::{request, summary};
 use crate::conversation::Measure;
@@ -16,21 +17,30 @@ use crate::tools::call::Caller;
 use crate::tools::catalog::Catalog;
 use crate::tools::own::unwrap_decline;
 use crate::tools::{offer, results};
-use crate::turn::{Call, Effect, Ending, Input, Policy, Situation, Step, Turn};
+use crate::turn::{Asked, Call, Effect, Ending, Input, Policy, Situation, Step, Turn};
 use crate::{Conversation, Event, Outcome, Prompt};
 
 pub(super) struct Run<'a> {
     pub cx: RunContext<'a>,
     pub conversation: &'a mut Conversation,
-    ledger: Ledger,
-    replies: usize,
+    pub ledger: Ledger,
+    pub replies: usize,
     /// Whether any of its turns tried, was asked for or claimed a change. `None` if nobody knows.
-    expects_change: Option<bool>,
+    pub expects_change: Option<bool>,
+    /// What is known of its latest request besides the answer.
+    pub findings: Findings,
 }
 
 impl<'a> Run<'a> {
     pub fn new(cx: RunContext<'a>, conversation: &'a mut Conversation) -> Self {
-        Self { cx, conversation, ledger: Ledger::default(), replies: 0, expects_change: None }
+        Self {
+            cx,
+            conversation,
+            ledger: Ledger::default(),
+            replies: 0,
+            expects_change: None,
+            findings: Findings::default(),
+        }
     }
 
     /// The servers' tools may change between two replies.
@@ -109,10 +119,34 @@ impl<'a> Run<'a> {
 
     /// Works on the current request until its turn ends. `waiting` are calls that an interrupt left.
     pub async fn work(&mut self, waiting: Vec<ToolCall>, recalled: Option<String>) -> Result<Ending> {
-        let RunContext { setup, profile, .. } = &self.cx;
         let request = self.conversation.request().to_owned();
+        if self.cx.profile.gets_parts {
+            // The parts of a request that is resumed need its overview again.
+            self.conversation.briefed = None;
+        }
+        let overview = request::brief(&self.cx, &self.catalog(), self.conversation, &request, recalled).await?;
+        self.ledger.evidence.show(overview.shown);
+        self.findings = Findings { knows_of_absence: overview.tells_of_absence, ..Findings::default() };
+        match overview.source.filter(|_| waiting.is_empty()) {
+            Some(source) if self.may_work_by_parts() => self.work_by_parts(&request, &source).boxed().await,
+            _ => self.work_freely(&request, None, waiting).await,
+        }
+    }
+
+    /// Lets the model call tools until it answers. `asked` is what the request wants, if that is known.
+    pub async fn work_freely(&mut self, request: &str, asked: Option<Asked>, waiting: Vec<ToolCall>) -> Result<Ending> {
+        let mut ending = self.take_turn(request, asked, waiting).await?;
+        if let Some(doubt) = self.doubt(&ending) {
+            self.cx.reporter.emit(Event::Retract);
+            self.conversation.push(Entry::note(doubt))?;
+            ending = self.take_turn(request, Some(Asked::Reply), Vec::new()).await?;
+        }
+        Ok(ending)
+    }
+
+    async fn take_turn(&mut self, request: &str, asked: Option<Asked>, waiting: Vec<ToolCall>) -> Result<Ending> {
+        let RunContext { setup, profile, .. } = &self.cx;
         let catalog = self.catalog();
-        let knows_of_absence = request::brief(&self.cx, &catalog, self.conversation, &request, recalled).await?;
         let policy = Policy {
             max_steps: setup.max_steps,
             is_strict_on_repeats: profile.is_strict_on_repeats,
@@ -120,18 +154,19 @@ impl<'a> Run<'a> {
             is_suggestible: profile.is_suggestible,
         };
         let situation = Situation {
-            request: request.clone(),
+            request: request.to_owned(),
             can_read: catalog.usable().iter().any(|tool| tool.reads_only()),
             can_change: catalog.usable().iter().any(|tool| !tool.reads_only()),
             can_run: catalog.has_commands(),
             can_be_forced: profile.has_grammar,
             is_undoable: catalog.usable().iter().all(|tool| tool.reads_only() || tool.hints.undo.is_some()),
             purposes: catalog.purposes(),
-            knows_of_absence,
+            knows_of_absence: self.findings.knows_of_absence,
+            asked,
         };
         let waiting = waiting.into_iter().map(|call| Call { kind: catalog.kind(&call), call }).collect();
         let (mut turn, first) = Turn::start(policy, situation, waiting);
-        let ending = self.drive(&mut turn, first, &request, catalog).boxed().await;
+        let ending = self.drive(&mut turn, first, request, catalog).boxed().await;
         self.expects_change = self.expects_change.max(turn.ending().expects_change);
         ending
     }
@@ -193,6 +228,10 @@ impl<'a> Run<'a> {
             bytes = summary::size(&request);
             reply = generate(cx, conversation, request, Audience::User).await;
         }
+        if cx.profile.is_checked && matches!(reply, Err(Error::Model(llm_backend::Error::Looping))) {
+            cx.reporter.emit(Event::Retract);
+            reply = generate(cx, conversation, unlooped(next(conversation)), Audience::User).await;
+        }
         if is_overflow(&reply) {
             summary::set_prompt_aside(conversation)?;
         }
@@ -210,23 +249,34 @@ impl<'a> Run<'a> {
     }
 
     /// How the run ended.
-    pub async fn finish(self, ending: Result<Ending>) -> Outcome {
-        let saved = self.conversation.save(&self.cx.reporter).await;
+    pub async fn finish(mut self, ending: Result<Ending>) -> Outcome {
         let is_unchanged = self.replies > 0 && self.ledger.is_blank() && self.catalog().has_files();
         let mut outcome = Outcome {
             steps: self.replies,
             usage: self.cx.reporter.usage(),
-            changes: self.ledger.into_changes(),
+            changes: self.ledger.changes(),
             lacks_change: is_unchanged && self.expects_change != Some(false),
             expects_change: self.expects_change == Some(true),
             ..Outcome::default()
         };
+        let ending = ending.and_then(|ending| self.account_for(&ending, &mut outcome).map(|()| ending));
+        let saved = self.conversation.save(&self.cx.reporter).await;
         let result = ending.map(|Ending { answer, stop, .. }| {
             outcome.answer = answer;
             stop.into_iter().for_each(|(reason, why)| outcome.stop(reason, why));
         });
         outcome.settle(result.and(saved))
     }
+}
+
+/// The request once more, for a model that has gone round in circles on it.
+fn unlooped(mut request: Request) -> Request {
+    request
+        .messages
+        .push(Message::user("Your reply kept repeating itself. Call one tool, or answer in at most three sentences."));
+    request.sampling.temperature = Some(0.7);
+    request.sampling.presence_penalty = Some(1.0);
+    request
 }
 
 fn is_overflow(reply: &Result<Reply>) -> bool {

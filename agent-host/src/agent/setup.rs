@@ -4,11 +4,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use fs_server::watch::Watcher;
-use llm_backend::{Model, Request};
+use llm_backend::{Embedder, Model, Request};
 use mcp_core::Hub;
 
+use crate::error::Result;
 use crate::event::Reporter;
+use crate::help::parts::Examples;
 use crate::host::profile::{Overrides, Profile};
+use crate::model::LazyEmbedder;
 use crate::{Approver, Permissions, Project, Rules, Shell};
 
 /// Assumed where an endpoint does not tell its context size.
@@ -34,6 +37,10 @@ pub(crate) struct Setup {
     pub watch: Option<Watcher>,
     pub project: Project,
     pub memory: Option<crate::Memory>,
+    /// For finding passages by their meaning.
+    pub embedder: Option<Arc<LazyEmbedder>>,
+    /// The user's own worked examples.
+    pub examples: Arc<Examples>,
 }
 
 impl Setup {
@@ -59,6 +66,22 @@ impl<'a> RunContext<'a> {
     /// An endpoint may turn out to hold less in the middle of a run.
     pub fn context_size(&self) -> usize {
         self.setup.model.context_size().unwrap_or(DEFAULT_CONTEXT)
+    }
+
+    /// How much text goes with one small question. At four bytes a token, it takes at most a quarter of the context.
+    pub fn piece_bytes(&self) -> usize {
+        self.profile.piece_bytes.min(self.context_size())
+    }
+
+    /// How much a search for passages gives.
+    pub fn passage_bytes(&self) -> usize {
+        self.piece_bytes() / 2
+    }
+
+    /// The embedding model, if there is one and it can be had.
+    pub async fn embedder(&self) -> Result<Option<Arc<dyn Embedder>>> {
+        let Some(lazy) = &self.setup.embedder else { return Ok(None) };
+        self.reporter.unless_cancelled(lazy.get(&self.reporter)).await
     }
 
     /// A request with the agent's settings, and no messages yet.

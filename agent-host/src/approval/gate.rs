@@ -4,7 +4,7 @@ use llm_backend::ToolCall;
 
 use crate::agent::setup::RunContext;
 use crate::tools::output::Output;
-use crate::{Approval, ApprovalRequest, Failure, Permission};
+use crate::{Approval, ApprovalRequest, Failure, FilePlan, Permission};
 
 /// A call of a server's tool or a command, as the rules see it.
 pub(crate) struct Proposal {
@@ -50,6 +50,7 @@ pub(crate) fn question(cx: &RunContext, call: &ToolCall, proposal: Proposal) -> 
         called_as: call.name.clone(),
         arguments: call.arguments.clone(),
         diff: None,
+        plan: None,
         secrets,
         cautions,
         is_unconfined,
@@ -57,12 +58,12 @@ pub(crate) fn question(cx: &RunContext, call: &ToolCall, proposal: Proposal) -> 
     })
 }
 
-/// The error is what the model is told. `effect` is worked out only if there is someone to ask.
+/// Gives the plan as the user has corrected it, if so. The error is what the model is told. `effect` is worked out only if there is someone to ask.
 pub(crate) async fn ask(
     cx: &RunContext<'_>,
     mut request: ApprovalRequest,
     effect: impl Future<Output = Option<String>>,
-) -> Result<(), Output> {
+) -> Result<Option<FilePlan>, Output> {
     let Some(approver) = &cx.setup.approver else {
         let cause = request.secrets.first().map(|path| format!("{path} may hold secrets, so ")).unwrap_or_default();
         return Err(forbidden(format!(
@@ -72,8 +73,14 @@ pub(crate) async fn ask(
     request.diff = effect.await;
     let permissions = &cx.setup.permissions;
     let grants = request.grants.clone().into_iter();
+    let plan = request.plan.clone();
     match approver.approve(request).await {
         Approval::Once => {}
+        Approval::Corrected(files) => {
+            let plan =
+                plan.ok_or_else(|| forbidden("The user wanted this call changed, and it has no plan to change."))?;
+            return plan.corrected(files).map(Some).map_err(forbidden);
+        }
         Approval::Always => grants.for_each(|grant| permissions.grant(grant)),
         Approval::Keep => {
             for error in grants.filter_map(|grant| permissions.keep(grant).err()) {
@@ -83,5 +90,5 @@ pub(crate) async fn ask(
         Approval::Deny(why) if why.is_empty() => return Err(forbidden("The user refused this call.")),
         Approval::Deny(why) => return Err(forbidden(format!("The user refused this call, and said: {why}"))),
     }
-    Ok(())
+    Ok(None)
 }

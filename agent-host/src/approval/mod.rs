@@ -9,7 +9,7 @@ pub(crate) mod secrets;
 use futures::future::BoxFuture;
 use mcp_core::rmcp::model::JsonObject;
 
-use crate::Permission;
+use crate::{FilePlan, Permission, PlannedFile};
 
 /// Decides on calls that may not run unasked.
 pub trait Approver: Send + Sync {
@@ -33,6 +33,8 @@ pub struct ApprovalRequest {
     pub arguments: JsonObject,
     /// For a change to files, what it would do.
     pub diff: Option<String>,
+    /// For a call that moves, copies or deletes a list of files, that list. [`Approval::Corrected`] can change it.
+    pub plan: Option<FilePlan>,
     /// The files that it names and that may hold secrets, which the model would then see.
     pub secrets: Vec<String>,
     /// What else the user must know, such as that a command has no sandbox or cannot be undone.
@@ -54,6 +56,8 @@ pub enum Approval {
     Always,
     /// The same, and keep that for this folder's later conversations.
     Keep,
+    /// Run it with these rows in place of its plan's. Rows may be left out, and destinations changed.
+    Corrected(Vec<PlannedFile>),
     /// Do not run it. The model is told this reason, which may be empty.
     Deny(String),
 }

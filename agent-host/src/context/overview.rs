@@ -22,6 +22,10 @@ pub(crate) struct Overview {
     pub whole_files: Vec<File>,
     /// Whether it says that a file which the request names is not there.
     pub tells_of_absence: bool,
+    /// Each passage that it shows.
+    pub shown: Vec<(crate::Source, String)>,
+    /// What it was made from, if one server gave all of it.
+    pub source: Option<Source>,
 }
 
 /// A source, with the server that gave it and what the names of its tools begin with.
@@ -90,6 +94,7 @@ pub(crate) async fn of(cx: &RunContext<'_>, catalog: &Catalog, request: &str) ->
         names.push_str(&found.names(with_folder));
         for shown in found.source.passages.iter().filter(|_| cx.profile.gets_passages) {
             passages.push(passage(shown, &found.remark()));
+            overview.shown.push((crate::Source::file(&shown.path, shown.places.clone()), shown.text.clone()));
             overview.whole_files.extend(shown.is_whole.then(|| File::new(&found.server, &shown.uri)));
         }
     }
@@ -99,12 +104,25 @@ pub(crate) async fn of(cx: &RunContext<'_>, catalog: &Catalog, request: &str) ->
     for (lead, names, end) in [
         ("Also here: ", joined(all.iter().flat_map(|found| &found.source.named)), ""),
         ("There is no file named ", absent, "."),
+        (
+            "These match, and could not be read, or not all: ",
+            joined(all.iter().flat_map(|found| &found.source.unreadable)),
+            "",
+        ),
         ("Not shown, as they may hold secrets: ", joined(all.iter().flat_map(|found| &found.source.withheld)), ""),
     ] {
         if !names.is_empty() {
             hints.push_str(&format!("{lead}{names}{end}\n"));
         }
     }
+    // A model that works by parts is asked about these by itself.
+    for group in all.iter().flat_map(|found| &found.source.rivals).filter(|_| !cx.profile.gets_parts) {
+        hints.push_str(&format!(
+            "If I speak of one of these and do not say which, ask before you change any: {}\n",
+            joined(group)
+        ));
+    }
+    overview.source = Some(first.source.clone()).filter(|_| all.len() == 1);
     overview
 }
 

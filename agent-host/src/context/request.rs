@@ -18,22 +18,21 @@ pub(crate) fn messages(cx: &RunContext, conversation: &Conversation) -> Vec<Mess
 }
 
 /// Prepares what goes before the current request, unless that has been done. `recalled` is what memory has for it.
-/// Returns whether it tells of a missing file.
 pub(crate) async fn brief(
     cx: &RunContext<'_>,
     catalog: &Catalog,
     conversation: &mut Conversation,
     request: &str,
     recalled: Option<String>,
-) -> Result<bool> {
+) -> Result<overview::Overview> {
     let index = conversation.turn_start();
     if conversation.briefed == Some(index) {
-        return Ok(false);
+        return Ok(overview::Overview::default());
     }
     let tool_hints = offer::choose(cx, catalog, conversation);
-    let overview::Overview { mut briefing, whole_files, tells_of_absence } =
-        cx.reporter.unless_cancelled(overview::of(cx, catalog, request)).await?;
-    conversation.seen.add(whole_files);
+    let mut overview = cx.reporter.unless_cancelled(overview::of(cx, catalog, request)).await?;
+    let mut briefing = std::mem::take(&mut overview.briefing);
+    conversation.seen.add(std::mem::take(&mut overview.whole_files));
     briefing.hints.insert_str(0, &tool_hints);
     briefing.recalled.extend(recalled.map(|facts| facts + "\n"));
     // What the model can still see is not said again.
@@ -47,7 +46,7 @@ pub(crate) async fn brief(
     if briefing != Briefing::default() {
         conversation.push(Entry::Briefing { of: index, briefing })?;
     }
-    Ok(tells_of_absence)
+    Ok(overview)
 }
 
 pub(crate) fn next(cx: &RunContext, catalog: &Catalog, conversation: &Conversation, choice: ToolChoice) -> Request {

@@ -20,7 +20,11 @@ pub(crate) fn enclosed(tag: &str, label: &str, text: &str) -> String {
 
 /// `remark` follows the path.
 pub(crate) fn passage(passage: &Passage, remark: &str) -> String {
-    let part = if passage.is_whole { "" } else { " (excerpt)" };
+    let part = match &passage.part {
+        _ if passage.is_whole => String::new(),
+        part if part.is_empty() => " (excerpt)".to_owned(),
+        part => format!(" (excerpt: {})", inert(part)),
+    };
     enclosed("file", &format!("{}{part}{remark}", inert(&passage.path)), &passage.text)
 }
 

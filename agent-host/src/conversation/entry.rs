@@ -4,7 +4,7 @@ use llm_backend::{AssistantTurn, Content, Message, Opaque, Part, Picture, ToolCa
 use mcp_core::HubTool;
 use serde::{Deserialize, Serialize};
 
-use crate::{Failure, Step};
+use crate::{Failure, Source, Step};
 
 /// `docs/formats.md` describes this format.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -76,6 +76,10 @@ pub(crate) enum Entry {
     Servers { configs: Vec<String> },
     /// The user has been told that this call cannot be undone.
     PassedOver { id: String },
+    /// What the model said of one file. `key` stands for the file's text and the questions.
+    Answers { key: String, values: Vec<serde_json::Value> },
+    /// What the answer before it rests on. `files` are those that the turn found or changed, which the next may speak of.
+    Grounds { sources: Vec<Source>, files: Vec<String> },
 }
 
 /// The host's words before a request.
@@ -235,6 +239,8 @@ impl Entry {
             | Self::Changed { .. }
             | Self::Dropped { .. }
             | Self::Servers { .. }
+            | Self::Answers { .. }
+            | Self::Grounds { .. }
             | Self::PassedOver { .. } => return None,
         })
     }

@@ -1,8 +1,10 @@
-//! The host's own record of what a run did to files.
+//! The host's own record of what a run did to files, and read in them.
 
 use std::collections::HashMap;
 
 use fs_server::{Action, FileChange};
+
+use crate::evidence::Evidence;
 
 /// The changes in order. A file that was made and then edited is just created.
 #[derive(Default)]
@@ -12,6 +14,8 @@ pub(crate) struct Ledger {
     latest: HashMap<String, usize>,
     /// Whether a call may have changed something that is not listed.
     is_incomplete: bool,
+    /// What it read.
+    pub evidence: Evidence,
 }
 
 impl Ledger {
@@ -45,7 +49,7 @@ impl Ledger {
         self.changes.iter().all(Option::is_none) && !self.is_incomplete
     }
 
-    pub fn into_changes(self) -> Vec<FileChange> {
-        self.changes.into_iter().flatten().collect()
+    pub fn changes(&self) -> Vec<FileChange> {
+        self.changes.iter().flatten().cloned().collect()
     }
 }

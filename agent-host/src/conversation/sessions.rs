@@ -25,6 +25,8 @@ const MIGRATIONS: &[&str] = &[
     )
     WHERE CASE WHEN json_valid(entry) THEN entry ->> 'entry' = 'result' END;
 ",
+    // From here on there are two more kinds of entry, `answers` and `grounds`.
+    "",
 ];
 
 /// Stored conversations. Several processes can share them; one at a time holds each.

@@ -14,6 +14,12 @@ pub enum Help {
     Examples,
     /// A failed call gets advice and is not run again, and a small model's answer is checked against what it did.
     Recovery,
+    /// The host splits a small model's request into parts, and works through each with short questions.
+    Parts,
+    /// Those questions come with the worked examples that are most like the request.
+    SimilarExamples,
+    /// A small model writes several queries, and the result on which most agree is taken.
+    Candidates,
 }
 
 impl std::str::FromStr for Help {
@@ -25,7 +31,12 @@ impl std::str::FromStr for Help {
             "few-tools" => Ok(Self::FewTools),
             "examples" => Ok(Self::Examples),
             "recovery" => Ok(Self::Recovery),
-            _ => Err(Error::Invalid(format!("unknown help `{text}`; use picture, few-tools, examples or recovery"))),
+            "parts" => Ok(Self::Parts),
+            "similar-examples" => Ok(Self::SimilarExamples),
+            "candidates" => Ok(Self::Candidates),
+            _ => Err(Error::Invalid(format!(
+                "unknown help `{text}`; use picture, few-tools, examples, recovery, parts, similar-examples or candidates"
+            ))),
         }
     }
 }

@@ -3,6 +3,7 @@
 pub(crate) mod examples;
 mod kind;
 pub(crate) mod missing;
+pub(crate) mod parts;
 pub(crate) mod review;
 
 pub use kind::Help;

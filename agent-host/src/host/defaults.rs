@@ -2,6 +2,10 @@
 
 use llm_backend::ModelFile;
 
+/// It has 121 MB, knows twelve languages, and needs no prefix before a query.
+pub(super) const EMBEDDING_MODEL: &str =
+    "bartowski/granite-embedding-107m-multilingual-GGUF:granite-embedding-107m-multilingual-Q8_0.gguf";
+
 /// One size of Qwen3.5, at a revision.
 struct Size {
     name: &'static str,

@@ -27,6 +27,8 @@ pub use workspace::Workspace;
 
 use crate::agent::setup::DEFAULT_CONTEXT;
 use crate::error::{Error, Result};
+use crate::help::parts::Examples;
+use crate::model::LazyEmbedder;
 use crate::{Agent, AgentBuilder, Approver, Memory, Permissions, Project, Sessions};
 
 /// Makes agents from the user's settings. It loads each model once, and has no folder of its own.
@@ -41,11 +43,12 @@ use crate::{Agent, AgentBuilder, Approver, Memory, Permissions, Project, Session
 /// # Ok(()) }
 /// ```
 pub struct Host {
-    settings: Settings,
+    settings: Arc<Settings>,
     front: Front,
     /// By their names in the settings. `None` is the default one.
     models: Mutex<HashMap<Option<String>, Arc<dyn Model>>>,
     memory: OnceCell<Memory>,
+    embedder: Option<Arc<LazyEmbedder>>,
 }
 
 /// What the front end provides.
@@ -53,7 +56,7 @@ struct Front {
     approver: Option<Arc<dyn Approver>>,
     offers_commands: bool,
     with_handler: Box<dyn Fn(HubBuilder) -> HubBuilder + Send + Sync>,
-    report: Box<models::Report>,
+    report: Arc<models::Report>,
 }
 
 /// Sets up a [`Host`].
@@ -85,7 +88,7 @@ impl HostBuilder {
 
     /// Sets who hears of downloads, loading and servers' faults.
     pub fn on_startup(mut self, report: impl Fn(Startup) + Send + Sync + 'static) -> Self {
-        self.front.report = Box::new(report);
+        self.front.report = Arc::new(report);
         self
     }
 
@@ -96,8 +99,10 @@ impl HostBuilder {
 
     /// Reads the settings. It starts no server, and loads no model.
     pub fn build(self) -> Result<Host> {
+        let settings = Arc::new(Settings::resolve(self.options)?);
+        let embedder = models::for_passages(&settings, self.model.is_none(), self.front.report.clone()).map(Arc::new);
         let models = Mutex::new(self.model.map(|model| (None, model)).into_iter().collect());
-        Ok(Host { settings: Settings::resolve(self.options)?, front: self.front, models, memory: OnceCell::new() })
+        Ok(Host { settings, front: self.front, models, memory: OnceCell::new(), embedder })
     }
 }
 
@@ -117,7 +122,7 @@ impl Host {
             approver: None,
             offers_commands: false,
             with_handler: Box::new(|builder| builder),
-            report: Box::new(|_| {}),
+            report: Arc::new(|_| {}),
         };
         HostBuilder { options, front, model: None }
     }
@@ -169,6 +174,8 @@ impl Host {
         }
         builder = builder.project(project);
         builder.0.overrides = choice.overrides.clone().or(&builder.0.overrides);
+        builder.0.embedder.clone_from(&self.embedder);
+        builder.0.examples = Arc::new(Examples::read(&self.settings.path.with_file_name("examples.toml"))?);
         builder.0.watch.clone_from(&workspace.watch);
         builder.0.configs.clone_from(&workspace.configs);
         builder.0.permissions = workspace.permissions.clone();

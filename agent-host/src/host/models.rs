@@ -7,6 +7,7 @@ use llm_backend::{Embedder, Model, ModelFile, Remote, RemoteBuilder};
 
 use super::settings::{Choice, Settings, Source};
 use crate::error::{Error, Result};
+use crate::model::LazyEmbedder;
 
 /// What a [`Host`](crate::Host) is doing while it gets ready.
 #[derive(Debug, Clone, PartialEq)]
@@ -120,7 +121,33 @@ pub(super) async fn embedder(settings: &Settings, report: &Report) -> Result<Arc
             settings.path.display()
         )));
     };
-    match &choice.source {
+    open_embedder(&choice.source, settings, report).await
+}
+
+/// The embedding model for passages. The user's own serves only if the files' text goes nowhere with it that the chat
+/// model's does not. With `may_fetch`, someone who runs a GGUF gets a small one beside it.
+pub(super) fn for_passages(settings: &Arc<Settings>, may_fetch: bool, report: Arc<Report>) -> Option<LazyEmbedder> {
+    let source = match (settings.embedding_model.as_ref().map(|choice| &choice.source), &settings.model.source) {
+        (Some(own @ Source::Gguf { .. }), _) => own.clone(),
+        (Some(own @ Source::Endpoint { base_url, .. }), Source::Endpoint { base_url: chat, .. })
+            if base_url == chat =>
+        {
+            own.clone()
+        }
+        (_, Source::Gguf { .. }) if may_fetch => {
+            Source::Gguf { file: super::defaults::EMBEDDING_MODEL.to_owned(), projector: None, is_picked: true }
+        }
+        _ => return None,
+    };
+    let settings = settings.clone();
+    Some(LazyEmbedder::new(move || {
+        let (source, settings, report) = (source.clone(), settings.clone(), report.clone());
+        Box::pin(async move { open_embedder(&source, &settings, &*report).await })
+    }))
+}
+
+async fn open_embedder(source: &Source, settings: &Settings, report: &Report) -> Result<Arc<dyn Embedder>> {
+    match source {
         Source::Endpoint { base_url, model, api_key_env } => {
             Ok(Arc::new(remote(base_url, model, api_key_env.as_deref())?.build()?))
         }

@@ -82,6 +82,14 @@ pub(crate) struct Profile {
     /// It is told the folder's path. A small model would begin each path with it, or worse, with a part of it.
     pub gets_folder_path: bool,
     pub gets_plain_tools: bool,
+    /// It is offered the tools for tables and for many files. A small model does not make good use of them by itself.
+    pub gets_job_tools: bool,
+    /// The host splits its requests into parts, and works through each with short questions.
+    pub gets_parts: bool,
+    /// For those questions, it is shown the worked examples again that are most like the request.
+    pub gets_similar_examples: bool,
+    /// It writes several queries, and the result on which most agree is taken.
+    pub draws_candidates: bool,
     pub gets_examples: bool,
     /// A call that misses a file is told of those with a like name.
     pub gets_advice: bool,
@@ -99,6 +107,8 @@ pub(crate) struct Profile {
     /// The first page of a plain tool's result.
     pub page_bytes: usize,
     pub command_output_bytes: usize,
+    /// The most text that goes with one of the host's own questions.
+    pub piece_bytes: usize,
     /// The most that the tools which are not plain may take.
     pub tool_bytes: usize,
 }
@@ -112,11 +122,14 @@ impl Profile {
         let gets_plain_tools = size < ModelSize::Large && gets(Help::FewTools);
         let can_review = model.parameters().is_none_or(|count| count >= REVIEWED_PARAMETERS);
         let has_room = model.context_size().is_some_and(|tokens| tokens >= MIN_CONTEXT_FOR_EXAMPLES);
+        let is_known_to_be_able = model.parameters().is_some() && can_review;
+        let gets_parts =
+            size == ModelSize::Small && is_known_to_be_able && has_room && gets(Help::Parts) && gets(Help::Picture);
         // A CPU reads about 100 bytes a second, so for a small model these are what a user waits for.
-        let (name_bytes, page_bytes, command_output_bytes) = match size {
-            ModelSize::Small => (500, 2000, 2000),
-            ModelSize::Medium => (500, 8000, 8000),
-            ModelSize::Large => (2000, usize::MAX, 30_000),
+        let (name_bytes, page_bytes, command_output_bytes, piece_bytes) = match size {
+            ModelSize::Small => (500, 2000, 2000, 3600),
+            ModelSize::Medium => (500, 8000, 8000, 8000),
+            ModelSize::Large => (2000, usize::MAX, 30_000, 24_000),
         };
         Self {
             size,
@@ -124,6 +137,10 @@ impl Profile {
             gets_passages: overrides.passages.unwrap_or(model.is_known_to_be_local()),
             gets_folder_path: size > ModelSize::Small,
             gets_plain_tools,
+            gets_job_tools: size > ModelSize::Small || !gets_plain_tools,
+            gets_parts,
+            gets_similar_examples: gets(Help::SimilarExamples),
+            draws_candidates: gets(Help::Candidates),
             gets_examples: size == ModelSize::Small && gets_plain_tools && gets(Help::Examples) && has_room,
             gets_advice: gets(Help::Recovery),
             is_strict_on_repeats: size < ModelSize::Large && gets(Help::Recovery),
@@ -134,6 +151,7 @@ impl Profile {
             name_bytes,
             page_bytes,
             command_output_bytes,
+            piece_bytes,
             tool_bytes: if is_embedded && gets_plain_tools { EMBEDDED_TOOL_BYTES } else { usize::MAX },
         }
     }

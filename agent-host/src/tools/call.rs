@@ -4,16 +4,17 @@
 
 use fs_server::FileChange;
 use fs_server::watch::Watching;
-use futures::StreamExt;
+use futures::{FutureExt, StreamExt};
 use llm_backend::ToolCall;
 use mcp_core::extension::{Access, Preview};
 use mcp_core::rmcp::model::ProgressNotificationParam;
 use plumbing::text::clip;
 
 use super::catalog::Catalog;
+use super::files::{self, Halt, Worked};
 use super::output::Output;
 use super::target::{self, Target};
-use super::{conventions, preview, results, watch};
+use super::{conventions, preview, results, sources, watch};
 use crate::agent::setup::RunContext;
 use crate::approval::gate;
 use crate::conversation::entry::{Change, Entry};
@@ -22,7 +23,7 @@ use crate::conversation::seen::File;
 use crate::error::Result;
 use crate::help::missing;
 use crate::turn::{Planned, Report, Verdict};
-use crate::{Conversation, Event, Failure};
+use crate::{Conversation, Event, Failure, FilePlan};
 
 const MAX_PARALLEL: usize = 8;
 const RESULT_BYTES: std::ops::RangeInclusive<usize> = 200..=100_000;
@@ -51,6 +52,14 @@ struct Pending<'a> {
     watching: Option<Result<Watching>>,
     /// The digest of the result that it may repeat.
     previous: Option<u64>,
+    /// If it is what one of the host's own tools has become, what that has to say.
+    lead: Option<Output>,
+}
+
+impl<'a> Pending<'a> {
+    fn new(call: ToolCall, target: Target<'a>) -> Self {
+        Self { call, target, preview: Preview::default(), watching: None, previous: None, lead: None }
+    }
 }
 
 impl<'a> Caller<'a> {
@@ -81,7 +90,11 @@ impl<'a> Caller<'a> {
         let mut ready = Vec::new();
         for planned in calls {
             cx.reporter.check()?;
-            match self.resolve(&planned) {
+            let is_for_files =
+                self.catalog.is_for_files(&planned.call.name) && matches!(planned.verdict, Verdict::Run { .. });
+            let resolved =
+                if is_for_files { self.work_on_files(&planned.call).boxed().await? } else { self.resolve(&planned) };
+            match resolved {
                 Err(answer) => reports.push(self.answer(&planned.call, &Preview::default(), answer)?),
                 Ok(mut pending) => match cx.reporter.unless_cancelled(self.approve(&mut pending)).await? {
                     Err(refusal) => reports.push(self.answer(&pending.call, &pending.preview, refusal)?),
@@ -96,7 +109,8 @@ impl<'a> Caller<'a> {
             let changes = self.changes(&mut pending, output.as_ref()).await?;
             let has_changed = changes.as_ref().is_none_or(|changes| !changes.is_empty());
             self.ledger.take_in(changes);
-            if let Some(output) = output {
+            if let Some(mut output) = output {
+                self.add_grounds(&mut pending, &mut output);
                 reports.push(Report { has_changed, ..self.conclude(&pending, output).await? });
             }
         }
@@ -115,21 +129,37 @@ impl<'a> Caller<'a> {
             call.name.clone_from(&tool.name);
             call.arguments.clone_from(arguments);
         }
+        self.announce(&call);
+        resolved.map(|(target, previous)| Pending { previous, ..Pending::new(call, target) })
+    }
+
+    fn announce(&self, call: &ToolCall) {
         let ToolCall { id, name, arguments, .. } = call.clone();
         self.cx.reporter.emit(Event::ToolCall { id, name, arguments });
-        resolved.map(|(target, previous)| Pending {
-            call,
-            target,
-            preview: Preview::default(),
-            watching: None,
-            previous,
+    }
+
+    /// Runs one of the host's own tools for files, which either answers or becomes one call of a server's tool.
+    async fn work_on_files(&mut self, call: &ToolCall) -> Result<Result<Pending<'a>, Output>> {
+        self.announce(call);
+        Ok(match files::run(self.cx, self.catalog, self.conversation, call).await {
+            Ok(Worked { output, call: Some((tool, arguments)) }) => {
+                Ok(Pending { lead: Some(output), ..Pending::new(call.clone(), Target::Server { tool, arguments }) })
+            }
+            Ok(Worked { output, call: None }) | Err(Halt::Refused(output)) => Err(output),
+            Err(Halt::Failed(error)) => return Err(error),
         })
+    }
+
+    /// Enters a read that the host has made already as a call with its result.
+    pub fn enter(mut self, call: &ToolCall, output: Output) -> Result<()> {
+        self.announce(call);
+        self.record(call, output, self.room, None)
     }
 
     /// The error is the refusal.
     async fn approve(&mut self, pending: &mut Pending<'a>) -> Result<(), Output> {
         let Self { cx, catalog, .. } = *self;
-        let Pending { call, target, preview, watching, .. } = pending;
+        let Pending { call, target, preview, watching, lead, .. } = pending;
         let hub = &cx.setup.hub;
         match target {
             Target::Server { tool, .. } if cx.setup.rules.denies(tool) => {
@@ -139,17 +169,46 @@ impl<'a> Caller<'a> {
             // What a command could read depends on what is in the folder.
             Target::Command(_) => *watching = Some(watch::start(cx.setup.watch.as_ref(), &cx.reporter).await),
         }
-        *preview = preview::files(hub, target).await?;
-        let proposal = preview::proposal(&cx.setup.rules, catalog, target, preview, watching.as_ref());
-        let Some(question) = gate::question(cx, call, proposal) else {
-            return self.check_overwrites(target, preview);
-        };
-        // Others may work while the user decides, and the user may edit.
-        *watching = None;
-        let cautions = question.cautions.clone();
-        gate::ask(cx, question, preview::effect(hub, target, preview)).await?;
-        self.conversation.warned.extend(cautions);
-        Ok(())
+        let mut is_corrected = false;
+        loop {
+            *preview = preview::files(hub, target).await?;
+            let plan =
+                if let Target::Server { tool, arguments } = target { FilePlan::of(tool, arguments) } else { None };
+            plan.iter().for_each(|plan| cx.reporter.emit(Event::FilePlan { id: call.id.clone(), plan: plan.clone() }));
+            let proposal = preview::proposal(&cx.setup.rules, catalog, target, preview, watching.as_ref());
+            // The user has written the correction, and is asked again only about what it brings with it.
+            let is_open = |question: &crate::ApprovalRequest| {
+                !is_corrected || !question.cautions.is_empty() || !question.secrets.is_empty()
+            };
+            let Some(mut question) = gate::question(cx, call, proposal).filter(is_open) else {
+                return self.check_overwrites(target, preview);
+            };
+            // Others may work while the user decides, and the user may edit.
+            *watching = None;
+            let cautions = question.cautions.clone();
+            question.plan = plan;
+            let effect = async {
+                let effect = preview::effect(hub, target, preview).await;
+                let lead = lead.as_ref().map(|lead| lead.text.trim()).filter(|text| !text.is_empty());
+                lead.map(|lead| format!("{}{lead}", effect.as_deref().unwrap_or_default())).or(effect)
+            };
+            let corrected = gate::ask(cx, question, effect).await?;
+            self.conversation.warned.extend(cautions);
+            let (Some(plan), Target::Server { arguments, .. }) = (corrected, &mut *target) else { return Ok(()) };
+            *arguments = plan.call().1.as_object().cloned().unwrap_or_default();
+            lead.get_or_insert_default().text += "\n[The user has corrected the plan. Leave it so.]";
+            is_corrected = true;
+        }
+    }
+
+    /// Notes what the result was read from, and adds what one of the host's own tools had to say.
+    fn add_grounds(&self, pending: &mut Pending<'a>, output: &mut Output) {
+        if let Some(lead) = pending.lead.take() {
+            output.text = format!("{}\n{}", output.text, lead.text.trim());
+            (output.grounds, output.details.query) = (lead.grounds, lead.details.query);
+        } else if let (Target::Server { tool, arguments }, false) = (&pending.target, output.is_error()) {
+            output.grounds.excerpts = sources::of(tool, arguments, &pending.preview, output);
+        }
     }
 
     /// A file is replaced only after the model, or the user who approves, has seen it.
@@ -270,7 +329,8 @@ impl<'a> Caller<'a> {
         self.record(call, output, self.room, None).map(|()| report)
     }
 
-    fn record(&mut self, call: &ToolCall, output: Output, room: usize, change: Option<Change>) -> Result<()> {
+    fn record(&mut self, call: &ToolCall, mut output: Output, room: usize, change: Option<Change>) -> Result<()> {
+        self.ledger.evidence.take_in(&call.id, std::mem::take(&mut output.grounds));
         let shown = if output.is_paged { room } else { usize::MAX };
         results::record(self.conversation, &self.cx.reporter, &call.id, output, shown, change)
     }
@@ -310,5 +370,7 @@ fn report(call: &ToolCall, preview: &Preview, output: &Output) -> Report {
         has_changed: false,
         subject,
         has_lead: false,
+        query: output.details.query.clone(),
+        notes: output.grounds.notes.clone(),
     }
 }

@@ -2,8 +2,10 @@
 
 use llm_backend::ToolCall;
 use mcp_core::HubTool;
+use mcp_core::extension::Role;
 use serde_json::Value;
 
+use super::files::{self, FOR_EACH_FILE, each};
 use super::own::{LOAD_SKILL, REPEAT_CALL, RUN_COMMAND, USE_TOOL};
 use crate::agent::setup::Setup;
 use crate::host::profile::Profile;
@@ -12,6 +14,18 @@ use plumbing::text::clip;
 
 const MAX_PURPOSE_BYTES: usize = 200;
 const MAX_PURPOSES: usize = 40;
+/// The tools that no plain one stands in for.
+const JOB_ROLES: [Role; 9] = [
+    Role::List,
+    Role::Query,
+    Role::Save,
+    Role::Update,
+    Role::Join,
+    Role::Fill,
+    Role::Pack,
+    Role::Unpack,
+    Role::Compare,
+];
 
 pub(crate) struct Catalog {
     /// Those that a rule denies too, so that a call of one is told why it does not run.
@@ -21,6 +35,8 @@ pub(crate) struct Catalog {
     preferred: usize,
     has_commands: bool,
     has_skills: bool,
+    /// The names of those of the host's tools for files that can be used.
+    for_files: Vec<&'static str>,
 }
 
 /// What stands before a tool's own name where several servers have that, or else nothing.
@@ -36,12 +52,22 @@ impl Catalog {
         let listed: std::collections::HashSet<_> = all.iter().map(|tool| tool.name.clone()).collect();
         usual.retain(|tool| is_used(tool) && !listed.contains(&tool.name));
         all.retain(is_used);
+        if profile.gets_job_tools {
+            let is_for_a_job = |tool: &mut HubTool| tool.hints.role.is_some_and(|role| JOB_ROLES.contains(&role));
+            all.extend(usual.extract_if(.., is_for_a_job));
+        }
         let preferred = all.iter().filter(|tool| !setup.rules.denies(tool)).count();
         all.extend(usual);
         // A server's own tool of the same name wins.
         let may_offer = |name| !setup.rules.denies_name(name) && all.iter().all(|tool| tool.name != name);
         let can_be_approved = setup.approver.is_some() || setup.rules.allows_commands;
+        let has = |role| {
+            all.iter()
+                .any(|tool| tool.hints.role == Some(role) && !setup.rules.denies(tool) && setup.rules.allows(tool))
+        };
+        let can_read = has(Role::List) && has(Role::Read);
         Self {
+            for_files: files::NAMES.into_iter().filter(|name| can_read && may_offer(name)).collect(),
             has_commands: setup.shell.is_some() && can_be_approved && may_offer(RUN_COMMAND),
             has_skills: !setup.project.skills().is_empty() && may_offer(LOAD_SKILL),
             usable: all.iter().filter(|tool| !setup.rules.denies(tool)).cloned().collect(),
@@ -70,6 +96,16 @@ impl Catalog {
 
     pub fn has_skills(&self) -> bool {
         self.has_skills
+    }
+
+    /// Whether this is one of the host's own tools for files, and can be used.
+    pub fn is_for_files(&self, name: &str) -> bool {
+        self.for_files.contains(&name)
+    }
+
+    /// One tool for each server that the host's own tools for files can work with.
+    pub fn listers(&self) -> impl Iterator<Item = &HubTool> {
+        self.usable.iter().filter(|tool| tool.hints.role == Some(Role::List))
     }
 
     /// Whether a server says that its tools work on files.
@@ -120,6 +156,9 @@ impl Catalog {
         match self.find(&call.name).or_else(inner) {
             Some(tool) if tool.reads_only() => CallKind::Reads { is_plain: tool.hints.plain },
             Some(tool) => CallKind::Changes { is_plain: tool.hints.plain, is_undoable: tool.hints.undo.is_some() },
+            None if call.name == FOR_EACH_FILE && each::Arguments::changes(&call.arguments) => {
+                CallKind::Changes { is_plain: false, is_undoable: true }
+            }
             None if call.name == RUN_COMMAND => CallKind::Command,
             None if call.name == REPEAT_CALL => CallKind::Repeat,
             None => CallKind::Reads { is_plain: false },

@@ -99,6 +99,11 @@ pub(crate) fn current(cx: &RunContext, catalog: &Catalog, conversation: &Convers
     let is_free = |own: &Tool| catalog.find(&own.name).is_none();
     let mut own = Vec::from_iter(catalog.has_commands().then(run_command_tool));
     own.extend(catalog.has_skills().then(load_skill_tool));
+    let for_files = super::files::tools().into_iter().filter(|tool| catalog.is_for_files(&tool.name));
+    match cx.profile.gets_job_tools {
+        true => own.extend(for_files),
+        false => offer.unlisted.extend(for_files.filter(|_| !has_grammar)),
+    }
     if picked.len() < all.len() {
         own.push(search_tool());
         own.extend((!has_grammar).then(use_tool));

@@ -9,6 +9,9 @@ use mcp_core::rmcp::model::CallToolResult;
 
 use super::blocks::{Blocks, further_data};
 use crate::Failure;
+use crate::evidence::Grounds;
+
+const MAX_NOTES: usize = 20;
 
 /// A server's result, or the host's own answer to a call that it did not pass on.
 #[derive(Default)]
@@ -22,6 +25,7 @@ pub(crate) struct Output {
     pub is_paged: bool,
     /// What a server says as data.
     pub details: Box<Details>,
+    pub grounds: Box<Grounds>,
 }
 
 impl Output {
@@ -43,6 +47,16 @@ impl Output {
 
     pub fn paged(self) -> Self {
         Self { is_paged: true, ..self }
+    }
+
+    /// Tells the model and the user of files that were passed over, in a sentence each.
+    pub fn noting_unread(mut self, unread: Vec<String>) -> Self {
+        self.text.extend(unread.iter().take(MAX_NOTES).map(|sentence| format!("\n[{sentence}]")));
+        if let Some(more @ 1..) = unread.len().checked_sub(MAX_NOTES) {
+            self.text += &format!("\n[The same goes for {more} more files.]");
+        }
+        self.grounds.unread.extend(unread);
+        self
     }
 
     /// The same for two outputs that show the model the same.

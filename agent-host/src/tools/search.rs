@@ -1,6 +1,6 @@
-//! Finding the tools that suit a request, by their words.
+//! Finding the tools, passages or examples that suit a request, by their words.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use mcp_core::HubTool;
 use plumbing::text::clip;
@@ -23,22 +23,29 @@ fn stems(text: &str) -> HashSet<String> {
     spaced.split(|letter: char| !letter.is_alphanumeric()).filter(|word| word.len() > 1).map(stem).collect()
 }
 
+/// How many rare words each item shares with `query`. A word counts for each of an item's texts that has it.
+pub(crate) fn scores<const N: usize>(items: impl Iterator<Item = [impl AsRef<str>; N]>, query: &str) -> Vec<f64> {
+    let wanted: BTreeSet<_> = stems(clip(query, MAX_TEXT_BYTES)).into_iter().collect();
+    let shared = |text: &str| stems(text).into_iter().filter(|word| wanted.contains(word)).collect::<Vec<_>>();
+    let items: Vec<_> = items.map(|texts| texts.map(|text| shared(text.as_ref()))).collect();
+    let mut scores = vec![0.0; items.len()];
+    for word in &wanted {
+        let counts: Vec<_> =
+            items.iter().map(|texts| texts.iter().filter(|text| text.contains(word)).count()).collect();
+        let rarity = (1.0 + items.len() as f64 / counts.iter().filter(|count| **count > 0).count().max(1) as f64).ln();
+        scores.iter_mut().zip(counts).for_each(|(score, count)| *score += rarity * count as f64);
+    }
+    scores
+}
+
 /// The tools that share rare words with `query`, the best first. A word in the name counts double.
 pub(crate) fn search<'a>(tools: &'a [HubTool], query: &str) -> Vec<&'a HubTool> {
-    let words = |tool: &HubTool| {
+    let texts = |tool: &HubTool| {
         let description = clip(tool.tool.description.as_deref().unwrap_or_default(), MAX_TEXT_BYTES);
-        [stems(&tool.name), stems(&format!("{} {} {description}", tool.server, tool.name))]
+        [tool.name.clone(), format!("{} {} {description}", tool.server, tool.name)]
     };
-    let words: Vec<_> = tools.iter().map(words).collect();
-    let mut scores = vec![0.0; tools.len()];
-    for word in stems(clip(query, MAX_TEXT_BYTES)).into_iter().collect::<std::collections::BTreeSet<_>>() {
-        let rarity =
-            (1.0 + tools.len() as f64 / words.iter().filter(|[_, all]| all.contains(&word)).count().max(1) as f64).ln();
-        for (score, fields) in scores.iter_mut().zip(&words) {
-            *score += rarity * fields.iter().filter(|field| field.contains(&word)).count() as f64;
-        }
-    }
-    let mut ranked: Vec<_> = scores.into_iter().zip(tools).filter(|(score, _)| *score > 0.0).collect();
+    let scored = scores(tools.iter().map(texts), query).into_iter().zip(tools);
+    let mut ranked: Vec<_> = scored.filter(|(score, _)| *score > 0.0).collect();
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
     ranked.into_iter().take(PICKED_BY_WORDS).map(|(_, tool)| tool).collect()
 }

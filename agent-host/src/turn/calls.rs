@@ -113,4 +113,7 @@ pub(crate) struct Report {
     pub subject: Vec<String>,
     /// It missed a file, and its result names one of the same name.
     pub has_lead: bool,
+    /// What its query found, and what the user must know to trust that.
+    pub query: Option<fs_server::Query>,
+    pub notes: Vec<String>,
 }

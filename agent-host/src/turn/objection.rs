@@ -45,6 +45,8 @@ pub(crate) struct Situation {
     pub purposes: String,
     /// It has been told that a file which the request names is not there.
     pub knows_of_absence: bool,
+    /// What the request wants, if the model has said so already.
+    pub asked: Option<Asked>,
 }
 
 /// What is wrong with an answer.
@@ -70,7 +72,7 @@ pub(super) struct Objections {
 
 impl Objections {
     pub fn new(situation: Situation) -> Self {
-        Self { situation, asked: None, raised: Vec::new() }
+        Self { asked: situation.asked, situation, raised: Vec::new() }
     }
 
     pub fn asked(&self) -> Option<Asked> {

@@ -1,5 +1,7 @@
 //! Exit codes.
 
+/// The model answered, and a part of the request was not done.
+pub const NOT_DONE: u8 = 3;
 pub const INTERRUPTED: u8 = 130;
 
 /// A mistake in how the command was called, which exits with 2.

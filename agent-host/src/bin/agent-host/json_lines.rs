@@ -30,6 +30,9 @@ pub fn line(event: &Event) -> Option<Value> {
             }
             line
         }
+        Event::FilePlan { id, plan, .. } => {
+            json!({"type": "file_plan", "id": id, "action": plan.action, "files": plan.files})
+        }
         Event::CommandOutput { id, text, .. } => json!({"type": "command_output", "id": id, "text": text}),
         Event::InvalidCall { reason, cause, .. } => {
             json!({"type": "invalid_call", "kind": cause.kind(), "reason": reason})
@@ -46,13 +49,13 @@ pub fn described(picture: &llm_backend::Picture) -> Value {
 }
 
 pub fn print_end(outcome: &Outcome, session: Option<&str>) {
-    let Outcome { answer, stop_reason, error, steps, usage, changes, .. } = outcome;
+    let Outcome { answer, stop_reason, error, steps, usage, changes, sources, not_found, not_done, .. } = outcome;
     if let Some(message) = error {
         print_json(&json!({"type": "error", "message": message}));
     }
     print_json(&json!({
         "type": "done", "answer": answer, "stop_reason": stop_reason, "steps": steps, "prompt_tokens": usage.prompt_tokens,
         "cached_tokens": usage.cached_tokens, "completion_tokens": usage.completion_tokens, "session": session,
-        "changes": changes,
+        "changes": changes, "sources": sources, "not_found": not_found, "not_done": not_done,
     }));
 }

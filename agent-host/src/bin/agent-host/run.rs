@@ -7,7 +7,7 @@ use agent_host::{CancellationToken, Event, Options, Outcome, Prompt, Session, St
 use anyhow::{Context, Result, bail};
 
 use crate::cli::Flags;
-use crate::exit::{INTERRUPTED, Usage};
+use crate::exit::{INTERRUPTED, NOT_DONE, Usage};
 use crate::terminal::{self, Asker, Mode, Signals, Status, View};
 use crate::{front, json_lines};
 
@@ -134,7 +134,8 @@ impl Run {
             json_lines::print_end(outcome, session);
         }
         match outcome.stop_reason {
-            StopReason::Answered => 0,
+            StopReason::Answered if outcome.not_done.is_empty() => 0,
+            StopReason::Answered => NOT_DONE,
             StopReason::Interrupted => INTERRUPTED,
             _ => 1,
         }

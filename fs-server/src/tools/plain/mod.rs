@@ -8,7 +8,7 @@ mod entries;
 mod examples;
 mod reading;
 
-use mcp_core::extension::Reveals;
+use mcp_core::extension::{Reveals, Role};
 use mcp_core::rmcp::model::CallToolResult;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -30,7 +30,8 @@ pub(super) fn all() -> Vec<Spec> {
             .listing_only(&["path", "offset"])
             .narrows("read_text_file")
             .reveals(Reveals::Text),
-        Spec::new("read_media_file", Reads, media::run, "Look at an image."),
+        Spec::new("read_media_file", Reads, media::run, "Look at an image.")
+            .role(Role::See),
         Spec::new("list_directory", Reads, list::entries, "List what is in a folder.")
             .example(examples::list_directory())
             .reveals(Reveals::Names),

@@ -213,6 +213,7 @@ impl Updates {
         (outcome.answer.trim() != streamed.trim() && !outcome.answer.is_empty()).then(|| self.say(&outcome.answer));
         (outcome.lacks_change && outcome.expects_change).then(|| self.note("No files were changed."));
         self.list_changes(&outcome.changes);
+        outcome.closing_lines().iter().for_each(|line| self.note(line));
     }
 
     /// Sends a stored conversation, as if it were happening.

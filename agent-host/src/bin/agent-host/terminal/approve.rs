@@ -14,7 +14,7 @@ fn describe(request: &ApprovalRequest) -> String {
     for (key, value) in request
         .arguments
         .iter()
-        .filter(|(key, _)| !matches!(key.as_str(), "edits" | "content") || request.diff.is_none())
+        .filter(|(key, _)| !matches!(key.as_str(), "edits" | "content" | "moves") || request.diff.is_none())
     {
         let value = match value {
             Value::String(text) if text.contains('\n') => text.lines().map(|line| format!("\n  │ {line}")).collect(),
@@ -50,7 +50,8 @@ impl Approver for Asker {
             let mut preface = describe(&request);
             let may_last = !request.grants.is_empty();
             let lasting = if may_last { "[a] always, [k] keep for this folder, " } else { "" };
-            let question = format!("Allow? [y] once, {lasting}[n] no (add a reason if you like): ");
+            let editing = if request.plan.is_some() { "[e] edit the list, " } else { "" };
+            let question = format!("Allow? [y] once, {lasting}{editing}[n] no (add a reason if you like): ");
             while let Some(line) = self.ask(std::mem::take(&mut preface), &question).await {
                 let (word, rest) = line.split_once([' ', ',', ':']).unwrap_or((&line, ""));
                 let approval = match word.to_lowercase().as_str() {
@@ -58,6 +59,12 @@ impl Approver for Asker {
                     "a" | "always" | "k" | "keep" if rest.is_empty() && !may_last => continue,
                     "a" | "always" if rest.is_empty() => Approval::Always,
                     "k" | "keep" if rest.is_empty() => Approval::Keep,
+                    "e" | "edit"
+                        if rest.is_empty()
+                            && let Some(plan) = &request.plan =>
+                    {
+                        super::file_plan::correct(self, plan).await
+                    }
                     "n" | "no" => Approval::Deny(rest.trim().to_owned()),
                     // Anything longer than a slip of the finger is what the user wants instead.
                     _ if line.chars().count() > 3 => Approval::Deny(line.clone()),

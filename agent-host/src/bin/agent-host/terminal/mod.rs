@@ -6,6 +6,7 @@ mod browser;
 mod completion;
 mod editor;
 mod elicit;
+mod file_plan;
 mod markdown;
 mod os;
 mod status;

@@ -204,6 +204,11 @@ impl View {
             let lines = outcome.changes.iter().map(|change| format!("\n  {}", brief(&change.to_string(), 500)));
             self.note(GREEN, &format!("Changed files:{}", lines.collect::<String>()));
         }
+        let lines = outcome.closing_lines();
+        let warnings = lines.len() - usize::from(!outcome.sources.is_empty());
+        for (index, line) in lines.iter().enumerate() {
+            self.note(if index < warnings { BOLD } else { DIM }, line);
+        }
         *state = State::default();
     }
 }

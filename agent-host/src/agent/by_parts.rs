@@ -1,0 +1,72 @@
+//! Working through a request part by part, for a model that gets that help. `help/parts` has the parts.
+
+use futures::FutureExt;
+use mcp_core::extension::Source;
+
+use super::answer::not_done;
+use super::run::Run;
+use crate::Event;
+use crate::conversation::entry::Entry;
+use crate::error::Result;
+use crate::help::parts::{self, Ended, Job, Request};
+use crate::turn::Ending;
+
+impl Run<'_> {
+    /// Whether the request is words alone, and nothing has been changed for it that would be changed again.
+    pub fn may_work_by_parts(&self) -> bool {
+        let turn = &self.conversation.entries[self.conversation.turn_start()..];
+        let is_plain = matches!(turn.first(), Some(Entry::User { context, pictures, .. }) if context.is_empty() && pictures.is_empty());
+        is_plain
+            && parts::suits(&self.cx, &self.catalog())
+            && !turn.iter().any(|entry| matches!(entry, Entry::Started { .. }))
+    }
+
+    pub async fn work_by_parts(&mut self, words: &str, source: &Source) -> Result<Ending> {
+        let request = Request::new(&self.cx, self.conversation, words, source);
+        let parts = parts::split(&self.cx, &request).await?;
+        let mut said = Vec::new();
+        for part in &parts {
+            let catalog = self.catalog();
+            let job = Job::new(&self.cx, &catalog, self.conversation, &mut self.ledger, &request, part);
+            let (ended, found) = match job {
+                Some(job) => job.carry_out().boxed().await?,
+                None => (Ended::Free, Default::default()),
+            };
+            self.findings.files.extend(found.files);
+            self.findings.not_found.extend(found.not_found);
+            let words = part.words.as_deref().unwrap_or(words);
+            match ended {
+                Ended::Free if parts.len() == 1 => {
+                    self.findings.is_about_files = part.is_about_files();
+                    return self.work_freely(words, part.asked(), Vec::new()).await;
+                }
+                Ended::Free => {
+                    self.conversation
+                        .push(Entry::note(format!("Now do only this, and leave the rest to me: {words}")))?;
+                    let Ending { answer, stop, obstacle, .. } =
+                        self.work_freely(words, part.asked(), Vec::new()).await?;
+                    self.findings
+                        .not_done
+                        .extend(stop.map(|(_, why)| why).or(obstacle).map(|why| not_done(words, &why)));
+                    said.push(answer);
+                }
+                Ended::Done(text) => said.push(text),
+                Ended::NotDone { text, why } => {
+                    self.findings.not_done.push(not_done(words, &why));
+                    said.push(text);
+                }
+            }
+            self.expects_change = self.expects_change.max(Some(part.changes()));
+        }
+        if parts.is_empty() {
+            return self.work_freely(words, None, Vec::new()).await;
+        }
+        (self.findings.is_about_files, self.findings.is_checked) = (Some(true), true);
+        let answer = said.join("\n\n");
+        self.replies += 1;
+        self.cx.reporter.emit(Event::Asking { step: self.replies });
+        self.cx.reporter.emit(Event::Text(answer.clone()));
+        self.conversation.push(Entry::said(&answer))?;
+        Ok(Ending { answer, has_changed: !self.ledger.is_blank(), ..Ending::default() })
+    }
+}

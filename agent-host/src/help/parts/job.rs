@@ -1,0 +1,224 @@
+//! One part of a request on its way through the tools.
+//!
+//! Every change takes the one path of a call, with its approval and its undo. Reading is free, so the host may try several
+//! queries, and only the one that counts enters the conversation.
+
+use llm_backend::ToolCall;
+use mcp_core::extension::{Preview, Role};
+use serde_json::Value;
+
+use super::Request;
+use super::request::{ALL, THOSE};
+use super::split::{Part, Work};
+use crate::agent::setup::RunContext;
+use crate::conversation::entry::Entry;
+use crate::conversation::ledger::Ledger;
+use crate::error::Result;
+use crate::tools::call::Caller;
+use crate::tools::catalog::Catalog;
+use crate::tools::files::Halt;
+use crate::tools::files::server::Files;
+use crate::tools::output::Output;
+use crate::tools::sources;
+use crate::turn::{Planned, Report, Verdict};
+use crate::{Conversation, Failure};
+
+const MAX_FILES: usize = 100_000;
+/// So much of a result goes to the model, should the conversation go on in the usual loop.
+const RESULTS_A_REPLY: usize = 8;
+
+/// How a part has ended.
+pub(crate) enum Ended {
+    /// With this to tell the user.
+    Done(String),
+    NotDone {
+        text: String,
+        why: String,
+    },
+    /// It is for the usual loop.
+    Free,
+}
+
+/// What a part has come upon.
+#[derive(Default)]
+pub(crate) struct Found {
+    /// The files that its answer names.
+    pub files: Vec<String>,
+    /// What the model wrote that the files do not bear out.
+    pub not_found: Vec<String>,
+}
+
+/// A file that a part names.
+#[derive(Clone)]
+pub(super) struct File {
+    pub path: String,
+    pub extension: String,
+    pub bytes: u64,
+}
+
+pub(crate) struct Job<'a> {
+    pub(super) cx: &'a RunContext<'a>,
+    catalog: &'a Catalog,
+    pub(super) files: Files<'a>,
+    pub(super) conversation: &'a mut Conversation,
+    pub(super) ledger: &'a mut Ledger,
+    pub(super) request: &'a Request<'a>,
+    pub(super) part: &'a Part,
+    /// What the part names, as the tools take it, and the files that are in that.
+    pub(super) paths: Vec<String>,
+    pub(super) all: Vec<File>,
+    pub(super) found: Found,
+}
+
+pub(super) type Outcome = Result<Ended, Halt>;
+
+impl Ended {
+    pub(super) fn because(why: impl Into<String>) -> Self {
+        let why = why.into();
+        Self::NotDone { text: format!("I could not do that. {why}"), why }
+    }
+}
+
+impl<'a> Job<'a> {
+    /// `None` if the server has gone.
+    pub fn new(
+        cx: &'a RunContext<'a>,
+        catalog: &'a Catalog,
+        conversation: &'a mut Conversation,
+        ledger: &'a mut Ledger,
+        request: &'a Request<'a>,
+        part: &'a Part,
+    ) -> Option<Self> {
+        let real = |path: &String| match path.as_str() {
+            THOSE => request.those.clone(),
+            ALL => vec![".".to_owned()],
+            path => vec![path.trim_end_matches('/').to_owned()],
+        };
+        let (files, paths) = (Files::all(cx, catalog).next()?, part.paths.iter().flat_map(real).collect());
+        Some(Self {
+            cx,
+            catalog,
+            files,
+            conversation,
+            ledger,
+            request,
+            part,
+            paths,
+            all: Vec::new(),
+            found: Found::default(),
+        })
+    }
+
+    pub async fn carry_out(mut self) -> Result<(Ended, Found)> {
+        let ended = match self.dispatch().await {
+            Ok(ended) => ended,
+            // The usual loop can ask the user about a secret.
+            Err(Halt::Refused(refusal)) if refusal.failure == Some(Failure::Forbidden) => Ended::Free,
+            Err(Halt::Refused(refusal)) => Ended::because(refusal.text),
+            Err(Halt::Failed(error)) => return Err(error),
+        };
+        Ok((ended, self.found))
+    }
+
+    async fn dispatch(&mut self) -> Outcome {
+        if !self.paths.is_empty() {
+            self.all = match self.list(&self.paths.clone()).await {
+                Ok(all) if !all.is_empty() => all,
+                // A file that is not there, or an empty folder, is for the usual loop to explain.
+                Ok(_) | Err(Halt::Refused(_)) => return Ok(Ended::Free),
+                Err(failure) => return Err(failure),
+            };
+        }
+        match self.part.work {
+            Work::Look => Box::pin(self.look()).await,
+            Work::Calculate => Box::pin(self.calculate()).await,
+            Work::Find => Box::pin(self.find()).await,
+            Work::Summarize => Box::pin(self.summarize()).await,
+            Work::Compare => Box::pin(self.compare()).await,
+            Work::Edit => Box::pin(self.edit()).await,
+            Work::Write => Box::pin(self.write()).await,
+            Work::Convert => Box::pin(self.convert()).await,
+            Work::Fill => Box::pin(self.fill()).await,
+            Work::Move | Work::Copy | Work::Sort | Work::Rename | Work::Delete => Box::pin(self.tidy()).await,
+            Work::Zip => Box::pin(self.zip()).await,
+            Work::Unzip => Box::pin(self.unzip()).await,
+            Work::Chat | Work::Other => Ok(Ended::Free),
+        }
+    }
+
+    pub(super) async fn list(&self, paths: &[String]) -> Result<Vec<File>, Halt> {
+        let found = self.files.list(paths, &format!("SELECT path, extension, bytes FROM t LIMIT {MAX_FILES}")).await?;
+        let text = |value: Option<&Value>| value.and_then(Value::as_str).unwrap_or_default().to_owned();
+        let file = |row: &Vec<Value>| File {
+            path: text(row.first()),
+            extension: text(row.get(1)),
+            bytes: row.get(2).and_then(Value::as_u64).unwrap_or(0),
+        };
+        Ok(found.values.iter().map(file).collect())
+    }
+
+    /// Whether the part names its files one by one, and no folder.
+    pub(super) fn names_each_file(&self) -> bool {
+        self.paths.len() == self.all.len() && self.paths.iter().zip(&self.all).all(|(path, file)| *path == file.path)
+    }
+
+    /// The words that each question about this part has.
+    pub(super) fn words(&self) -> &'a str {
+        self.part.words.as_deref().unwrap_or(self.request.words)
+    }
+
+    /// `given`, with what else the words may rest on.
+    pub(super) fn with_history(&self, given: &str) -> String {
+        let whole = self.part.words.as_ref().map(|_| format!("This is one part of: {}\n", self.request.words));
+        format!("{}\n{}{}", given.trim_end(), self.request.earlier, whole.unwrap_or_default())
+    }
+
+    /// Enters a call as the model's.
+    fn begin(&mut self, name: &str, arguments: Value) -> Result<ToolCall> {
+        let id = &uuid::Uuid::new_v4().simple().to_string()[..9];
+        let call = ToolCall::new(id, name, arguments.as_object().cloned().unwrap_or_default());
+        let calls = vec![call.clone()];
+        self.conversation.push(Entry::Assistant {
+            text: String::new(),
+            reasoning: String::new(),
+            calls,
+            opaque: None,
+        })?;
+        Ok(call)
+    }
+
+    /// Makes a call. Its report has all of its result's text.
+    pub(super) async fn call_named(&mut self, name: &str, arguments: Value) -> Result<Report> {
+        let call = self.begin(name, arguments)?;
+        let (id, kind) = (call.id.clone(), self.catalog.kind(&call));
+        let caller = Caller::new(self.cx, self.catalog, self.conversation, self.ledger, RESULTS_A_REPLY);
+        let reports =
+            Box::pin(caller.run(vec![Planned { call, kind, verdict: Verdict::Run { previous: None } }])).await?;
+        let text = self.conversation.result(&id).unwrap_or_default().to_owned();
+        Ok(Report { text, ..reports.into_iter().next().unwrap_or_default() })
+    }
+
+    pub(super) async fn call(&mut self, role: Role, arguments: Value) -> Result<Report, Halt> {
+        Ok(self.call_named(&self.files.tool(role)?.name, arguments).await?)
+    }
+
+    /// Enters a read by one of the host's own tools that has been made already.
+    pub(super) fn enter_named(&mut self, name: &str, arguments: Value, output: Output) -> Result<()> {
+        let call = self.begin(name, arguments)?;
+        Caller::new(self.cx, self.catalog, self.conversation, self.ledger, RESULTS_A_REPLY).enter(&call, output)
+    }
+
+    /// The same for a server's tool.
+    pub(super) fn enter(&mut self, role: Role, arguments: Value, mut output: Output) -> Result<(), Halt> {
+        let tool = self.files.tool(role)?;
+        let excerpts =
+            arguments.as_object().map(|arguments| sources::of(tool, arguments, &Preview::default(), &output));
+        output.grounds.excerpts.extend(excerpts.unwrap_or_default());
+        Ok(self.enter_named(&tool.name, arguments, output)?)
+    }
+}
+
+/// What the user is told of a call that was to change something.
+pub(super) fn changed(report: Report) -> Ended {
+    if report.failure.is_some() { Ended::because(report.text) } else { Ended::Done(report.text.trim().to_owned()) }
+}

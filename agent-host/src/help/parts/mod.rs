@@ -1,0 +1,40 @@
+//! Whole jobs for a small model. It is poor at plans and loops, and good at one small question.
+//!
+//! So it first says only what kinds of work a request has, and on which files (`split.rs`). Code then takes each part
+//! through the tools (`job.rs`), and asks the model for one piece at a time: a query, a rule for names, a sentence. Each
+//! question has worked examples (`examples.toml`). What fits no kind goes to the usual loop.
+
+mod doubt;
+mod examples;
+mod functions;
+mod job;
+mod making;
+mod reading;
+mod request;
+mod split;
+mod tables;
+mod telling;
+mod tidying;
+
+pub(crate) use examples::Examples;
+use examples::Topic;
+pub(crate) use job::{Ended, Job};
+pub(crate) use request::Request;
+pub(crate) use split::split;
+
+use crate::agent::setup::RunContext;
+use crate::tools::catalog::Catalog;
+use crate::tools::files::FOR_EACH_FILE;
+
+/// Whether requests are split. The model is not shown other servers' tools for that, so it must have none.
+pub(crate) fn suits(cx: &RunContext, catalog: &Catalog) -> bool {
+    let mut listers = catalog.listers();
+    let is_alone =
+        listers.next().is_some_and(|lister| catalog.usable().iter().all(|tool| tool.server == lister.server));
+    cx.profile.gets_parts && is_alone && listers.next().is_none() && catalog.is_for_files(FOR_EACH_FILE)
+}
+
+/// A request that begins as every first question does, for reading ahead.
+pub(crate) fn opening(cx: &RunContext) -> llm_backend::Request {
+    Topic::Plan.request(cx, "", "?")
+}

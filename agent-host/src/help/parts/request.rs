@@ -1,0 +1,154 @@
+//! A request, with what the model is shown beside it.
+
+use std::collections::BTreeMap;
+
+use mcp_core::extension::{Entry as Listed, Source};
+use plumbing::text::{abridged, clip};
+
+use crate::Conversation;
+use crate::agent::setup::RunContext;
+use crate::conversation::entry::Entry;
+
+/// Stands for the files of the last answer.
+pub(super) const THOSE: &str = "those";
+pub(super) const ALL: &str = "./";
+/// A folder with more files is shown as a count, so that the model names the folder and does not pick among them yet.
+const LISTED_FILES: usize = 4;
+const EARLIER_REQUESTS: usize = 2;
+const EARLIER_BYTES: usize = 300;
+const MAX_WORDS_BYTES: usize = 3000;
+const MAX_BACKGROUND_BYTES: usize = 1500;
+
+pub(crate) struct Request<'a> {
+    pub words: &'a str,
+    pub(super) source: &'a Source,
+    /// The requests before it, and the last answer, a line each.
+    pub(super) earlier: String,
+    pub(super) those: Vec<String>,
+    /// The user's standing instructions, and what memory has.
+    pub(super) background: String,
+    skills: Vec<String>,
+}
+
+/// A name cannot pose as a line of the host's.
+pub(super) fn on_one_line(text: &str) -> String {
+    text.split(char::is_control).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+/// The earlier requests and the last answer, and the files of that.
+fn history(conversation: &Conversation) -> (String, Vec<String>) {
+    let dropped = conversation.dropped();
+    let before = conversation.entries[..conversation.turn_start()]
+        .iter()
+        .enumerate()
+        .filter(|(index, _)| !dropped.contains(index));
+    let (mut requests, mut answer, mut those) = (Vec::new(), "", &[][..]);
+    for (_, entry) in before {
+        match entry {
+            Entry::User { text, .. } => {
+                requests.push(format!("Earlier request: {}\n", on_one_line(&abridged(text, EARLIER_BYTES))));
+                (answer, those) = ("", &[]);
+            }
+            Entry::Assistant { text, .. } => answer = text,
+            Entry::Grounds { files, .. } => those = files,
+            _ => {}
+        }
+    }
+    let mut lines = requests[requests.len().saturating_sub(EARLIER_REQUESTS)..].concat();
+    lines.extend(
+        (!answer.is_empty()).then(|| format!("Last answer: {}\n", on_one_line(&abridged(answer, EARLIER_BYTES)))),
+    );
+    (lines, those.to_vec())
+}
+
+impl<'a> Request<'a> {
+    pub fn new(cx: &RunContext, conversation: &Conversation, words: &'a str, source: &'a Source) -> Self {
+        let (earlier, those) = history(conversation);
+        let recalled =
+            conversation.briefings().get(&conversation.turn_start()).map(|briefing| briefing.recalled.clone());
+        let standing =
+            cx.setup.system_prompt.strip_prefix(crate::agent::SYSTEM_PROMPT).unwrap_or(&cx.setup.system_prompt);
+        let background = [standing, &recalled.unwrap_or_default(), &cx.setup.project.preamble(false)].join("\n");
+        let skills = cx.setup.project.skills().iter().map(|skill| on_one_line(&skill.name)).collect();
+        Self {
+            words,
+            source,
+            earlier,
+            those,
+            background: clip(background.trim(), MAX_BACKGROUND_BYTES).to_owned(),
+            skills,
+        }
+    }
+
+    /// Whether it is short enough to be about files, and not itself the text to work on.
+    pub(super) fn is_short(&self) -> bool {
+        self.words.len() <= MAX_WORDS_BYTES
+    }
+
+    /// The files that match its words.
+    pub(super) fn matching(&self) -> impl Iterator<Item = &String> {
+        self.source.passages.iter().map(|passage| &passage.path).chain(&self.source.named)
+    }
+
+    /// Every path that a part can name, the longest first. A folder ends in a slash.
+    pub(super) fn paths(&self) -> Vec<String> {
+        let listed = self
+            .source
+            .entries
+            .iter()
+            .map(|entry| format!("{}{}", entry.path, if entry.files.is_some() { "/" } else { "" }));
+        let mut paths: Vec<_> = listed.chain(self.matching().chain(&self.source.absent).cloned()).collect();
+        let folders: Vec<_> =
+            paths.iter().flat_map(|path| path.match_indices('/').map(|(at, _)| path[..=at].to_owned())).collect();
+        paths.extend(
+            folders.into_iter().chain([ALL.to_owned()]).chain((!self.those.is_empty()).then(|| THOSE.to_owned())),
+        );
+        paths.retain(|path| !path.contains(char::is_control) && path != "/");
+        paths.sort_by(|a, b| (b.len(), a).cmp(&(a.len(), b)));
+        paths.dedup();
+        paths
+    }
+
+    fn names(&self) -> Vec<String> {
+        let mut folders = BTreeMap::<_, Vec<&Listed>>::new();
+        for entry in &self.source.entries {
+            let folder = entry.path.rsplit_once('/').filter(|_| entry.files.is_none()).map_or("", |(folder, _)| folder);
+            folders.entry(folder).or_default().push(entry);
+        }
+        let name = |entry: &&Listed| match entry.files {
+            None => entry.path.clone(),
+            Some(count) => format!("{}/ ({count} files: {})", entry.path, entry.extensions.join(", ")),
+        };
+        let of_folder = |(folder, entries): (&str, Vec<&Listed>)| {
+            if folder.is_empty() || entries.len() <= LISTED_FILES {
+                return entries.iter().map(name).collect();
+            }
+            let mut extensions: Vec<_> =
+                entries.iter().filter_map(|entry| Some(entry.path[folder.len()..].rsplit_once('.')?.1)).collect();
+            extensions.sort_unstable();
+            extensions.dedup();
+            vec![format!("{folder}/ ({} files: {})", entries.len(), extensions.join(", "))]
+        };
+        let more = (self.source.unlisted > 0).then(|| format!("and {} more", self.source.unlisted));
+        folders.into_iter().flat_map(of_folder).chain(more).collect()
+    }
+
+    /// What goes before it when it is split.
+    pub(super) fn overview(&self) -> String {
+        let mut names = self.names();
+        // Where all of a folder matches, naming a few would have the model take those for all.
+        let is_one_of_few = |path: &&String| {
+            let folder = path.rsplit_once('/').map(|(folder, _)| folder);
+            self.matching().filter(|other| other.rsplit_once('/').map(|(own, _)| own) == folder).count() < 3
+        };
+        names.extend(
+            self.matching().filter(|path| !names.contains(path)).filter(is_one_of_few).cloned().collect::<Vec<_>>(),
+        );
+        let mut text =
+            format!("Files: {}\n", if names.is_empty() { "none".to_owned() } else { on_one_line(&names.join(", ")) });
+        text.extend(
+            (!self.skills.is_empty()).then(|| format!("Skills: {}\n", clip(&self.skills.join(", "), EARLIER_BYTES))),
+        );
+        text + &self.earlier
+    }
+}

@@ -1,0 +1,82 @@
+//! From the rows of a result to words for the user, or to a new file.
+
+use fs_server::Query;
+use serde_json::Value;
+
+use super::Topic;
+use super::job::Job;
+use crate::error::Result;
+use crate::evidence::Known;
+use crate::model::question::NONE;
+
+const MAX_TOLD_ROWS: usize = 200;
+
+/// A fraction is given to the cent, unless it is small or has exactly three places.
+pub(super) fn cell(value: &Value) -> String {
+    let text = tables::Value::from(value).to_string().replace(['\r', '\n'], " ");
+    match (value.as_f64(), text.split_once('.').map(|(_, fraction)| fraction.len())) {
+        (Some(number), Some(places)) if places > 3 && number.abs() >= 1.0 => format!("{number:.2}"),
+        _ => text,
+    }
+}
+
+/// Whether it has no row, or only one of nulls, as a sum of nothing has.
+pub(super) fn is_blank(found: &Query) -> bool {
+    found.values.iter().flatten().all(Value::is_null)
+}
+
+pub(super) fn line(row: &[Value]) -> String {
+    row.iter().map(cell).filter(|text| !text.is_empty()).collect::<Vec<_>>().join(", ")
+}
+
+/// A list or a Markdown table of the first rows.
+pub(super) fn listed(found: &Query) -> String {
+    let rows = &found.values[..found.values.len().min(MAX_TOLD_ROWS)];
+    let row = |cells: Vec<String>| {
+        format!("| {} |", cells.iter().map(|text| text.replace('|', "\\|")).collect::<Vec<_>>().join(" | "))
+    };
+    let mut lines: Vec<_> = match found.names.len() {
+        1 => rows.iter().map(|values| format!("- {}", line(values))).collect(),
+        width => {
+            let head = [row(found.names.clone()), "|---".repeat(width) + "|"];
+            head.into_iter().chain(rows.iter().map(|values| row(values.iter().map(cell).collect()))).collect()
+        }
+    };
+    lines.extend(
+        (found.rows > rows.len() as u64)
+            .then(|| format!("\nThese are the first {} of {} rows.", rows.len(), found.rows)),
+    );
+    lines.join("\n")
+}
+
+impl Job<'_> {
+    /// One row is put into a sentence by the model, which must have all of it and nothing else. More are listed by code.
+    pub(super) async fn told(&self, found: &Query) -> Result<String> {
+        let row = match &found.values[..] {
+            _ if is_blank(found) => return Ok("Nothing was found that matches.".to_owned()),
+            [only] => only,
+            _ => return Ok(listed(found)),
+        };
+        let pairs: Vec<_> = found
+            .names
+            .iter()
+            .zip(row)
+            .filter(|(_, value)| !value.is_null())
+            .map(|(name, value)| (name, cell(value)))
+            .collect();
+        let plain = pairs.iter().map(|(name, text)| format!("{name}: {text}")).collect::<Vec<_>>().join("\n");
+        let given = self.with_history(&format!("The result, worked out from the files:\n{plain}"));
+        let sentence = Topic::Answer.ask(self.cx, &given, self.words(), None).await?;
+        let has_no_more =
+            Known::new([given.as_str(), self.words(), &found.sql].into_iter()).lacks(&sentence).is_empty();
+        if sentence.is_empty() || sentence == NONE || !has_no_more {
+            return Ok(plain);
+        }
+        let (said, lower) = (Known::new([sentence.as_str()].into_iter()), sentence.to_lowercase());
+        let is_said = |text: &str| match text.parse::<f64>() {
+            Ok(_) => said.has_exactly(text),
+            Err(_) => lower.contains(&text.to_lowercase()),
+        };
+        Ok(if pairs.iter().all(|(_, text)| is_said(text)) { sentence } else { format!("{sentence}\n\n{plain}") })
+    }
+}

@@ -1,0 +1,99 @@
+//! A list of files to move, copy or delete, as the user sees and corrects it.
+
+use std::collections::HashSet;
+
+use mcp_core::HubTool;
+use mcp_core::extension::Role;
+use mcp_core::rmcp::model::JsonObject;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+/// What one call is about to do to many files. It is one change, with one approval and one undo.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct FilePlan {
+    /// What happens to each.
+    pub action: FileAction,
+    /// The files.
+    pub files: Vec<PlannedFile>,
+}
+
+/// What a [`FilePlan`] does.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum FileAction {
+    /// It moves or renames.
+    Move,
+    /// It copies.
+    Copy,
+    /// It deletes.
+    Delete,
+}
+
+/// One row of a [`FilePlan`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PlannedFile {
+    /// Where it is.
+    pub source: String,
+    /// Where it goes, unless it is deleted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub destination: Option<String>,
+}
+
+impl PlannedFile {
+    /// A row with these paths.
+    pub fn new(source: impl Into<String>, destination: Option<String>) -> Self {
+        Self { source: source.into(), destination }
+    }
+}
+
+impl FilePlan {
+    /// That of a call which lists its files.
+    pub(crate) fn of(tool: &HubTool, arguments: &JsonObject) -> Option<Self> {
+        match tool.hints.role? {
+            Role::Move => {
+                let action =
+                    if arguments.get("copy") == Some(&Value::Bool(true)) { FileAction::Copy } else { FileAction::Move };
+                Some(Self { action, files: Vec::deserialize(arguments.get("moves")?).ok()? })
+            }
+            Role::Delete if !arguments.contains_key("path") => {
+                let paths = Vec::<String>::deserialize(arguments.get("paths")?).ok()?;
+                Some(Self {
+                    action: FileAction::Delete,
+                    files: paths.into_iter().map(|path| PlannedFile::new(path, None)).collect(),
+                })
+            }
+            _ => None,
+        }
+    }
+
+    /// The role of the tool that carries it out, and the arguments.
+    pub(crate) fn call(&self) -> (Role, Value) {
+        match self.action {
+            FileAction::Move => (Role::Move, json!({"moves": self.files})),
+            FileAction::Copy => (Role::Move, json!({"moves": self.files, "copy": true})),
+            FileAction::Delete => {
+                (Role::Delete, json!({"paths": self.files.iter().map(|file| &file.source).collect::<Vec<_>>()}))
+            }
+        }
+    }
+
+    /// The plan with the user's rows, or why those are no correction of it.
+    pub(crate) fn corrected(&self, files: Vec<PlannedFile>) -> Result<Self, String> {
+        let mut open: HashSet<_> = self.files.iter().map(|file| &file.source).collect();
+        let is_faulty = |file: &&PlannedFile| {
+            let has_destination = file.destination.as_ref().is_some_and(|path| !path.trim().is_empty());
+            !open.remove(&file.source) || has_destination == (self.action == FileAction::Delete)
+        };
+        match files.iter().find(is_faulty) {
+            _ if files.is_empty() => Err("The user took every file out of the plan.".to_owned()),
+            Some(file) => Err(format!(
+                "The user's correction of the plan cannot be used: the row for {} does not fit it.",
+                file.source
+            )),
+            None => Ok(Self { action: self.action, files }),
+        }
+    }
+}

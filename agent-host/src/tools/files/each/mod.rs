@@ -1,0 +1,222 @@
+//! `for_each_file`: the same questions to each of many files, and one table or one change from the answers.
+
+mod answers;
+mod facts;
+pub(crate) mod plan;
+pub(crate) mod question;
+
+use std::sync::Arc;
+
+use fs_server::Query;
+use mcp_core::extension::Role;
+use question::{Kind, Question};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tables::{Catalog, Excerpt, Format, Rows, Value, Writer, identifier};
+
+use super::server::Files;
+use super::{Halt, Worked};
+use crate::tools::output::Output;
+use crate::{Conversation, Error, Source};
+
+pub(super) const DESCRIPTION: &str = "Work through many files at once: ask each the same questions, such as the date and \
+    total of every receipt, and get a table. It can then save that, or rename, move, copy or delete by it, as one change. The \
+    table t has a column for each question, and path, folder, name, stem, extension, bytes, modified, days_old, taken, number \
+    and name_date (the last two from the name).";
+const MAX_QUESTIONS: usize = 12;
+const SHOWN_ROWS: u64 = 200;
+const SHOWN_ROWS_BEFORE_A_CHANGE: u64 = 5;
+const SHOWN_BYTES: usize = 50_000;
+const MAX_RESULT_BYTES: usize = 256 << 20;
+/// The column that says why a file has no answers.
+const UNREAD: &str = "unread";
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub(crate) struct Arguments {
+    /// Files, folders or globs
+    pub paths: Vec<String>,
+    /// An SQL condition on names, sizes and dates. Other files are not read
+    #[serde(rename = "where", skip_serializing_if = "Option::is_none")]
+    pub condition: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub questions: Vec<Question>,
+    /// One SELECT over t. For a change, SELECT * and pick the rows
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sql: Option<String>,
+    /// A name such as {date:%Y-%m} {shop} or photo-{n:03}, where n counts. The extension is kept
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rename_to: Option<String>,
+    /// A folder such as Sorted/{extension}
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub move_to: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub copy_to: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delete: Option<bool>,
+    /// A new .csv, .xlsx, .json, .md, .docx or .pdf for the table
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub save_as: Option<String>,
+}
+
+impl Arguments {
+    /// Models fill unused arguments with nothing.
+    fn checked(mut self) -> Result<Self, Halt> {
+        let Self { condition, sql, rename_to, move_to, copy_to, save_as, .. } = &mut self;
+        for text in [condition, sql, rename_to, move_to, copy_to, save_as] {
+            text.take_if(|text| text.trim().is_empty());
+        }
+        let moves = self.rename_to.is_some() || self.move_to.is_some() || self.copy_to.is_some();
+        let actions = [
+            moves,
+            self.delete == Some(true),
+            self.save_as.is_some(),
+            self.move_to.is_some() && self.copy_to.is_some(),
+        ];
+        if actions.into_iter().filter(|is_set| *is_set).count() > 1 {
+            return Err(Halt::because(
+                "Give only one of moveTo, copyTo, delete and saveAs. renameTo can go with the first two.",
+            ));
+        } else if self.questions.len() > MAX_QUESTIONS {
+            return Err(Halt::because(format!("A call takes at most {MAX_QUESTIONS} questions.")));
+        }
+        question::check(&self.questions, &["path", UNREAD])?;
+        Ok(self)
+    }
+
+    /// Whether it asks for files to be renamed, moved, copied or deleted.
+    fn is_for_a_plan(&self) -> bool {
+        self.rename_to.is_some() || self.move_to.is_some() || self.copy_to.is_some() || self.delete == Some(true)
+    }
+
+    /// Whether the arguments of a call ask for any change.
+    pub fn changes(arguments: &serde_json::Map<String, serde_json::Value>) -> bool {
+        let parsed =
+            serde_json::from_value::<Self>(arguments.clone().into()).ok().and_then(|given| given.checked().ok());
+        parsed.is_some_and(|given| given.is_for_a_plan() || given.save_as.is_some())
+    }
+
+    fn statement(&self, has_unread: bool) -> String {
+        let mut columns: Vec<_> = self.questions.iter().map(|question| identifier(&question.name)).collect();
+        columns.extend(has_unread.then(|| UNREAD.to_owned()));
+        match &self.sql {
+            Some(sql) => sql.clone(),
+            None if self.is_for_a_plan() || columns.is_empty() => "SELECT * FROM t".to_owned(),
+            None => format!("SELECT path, {} FROM t", columns.join(", ")),
+        }
+    }
+}
+
+/// The files' facts, with the answers in place of any column of the same name.
+fn table(facts: Rows, questions: &[Question], answers: &[answers::Answered]) -> Result<tables::Table, Halt> {
+    let is_kept = |name: &String| questions.iter().all(|question| !question.name.eq_ignore_ascii_case(name));
+    let kept: Vec<_> = (0..facts.names.len()).filter(|at| is_kept(&facts.names[*at])).collect();
+    let mut headings: Vec<_> = kept.iter().map(|at| facts.names[*at].clone()).collect();
+    let mut dates: Vec<_> = (0..headings.len()).filter(|at| facts::DATES.contains(&&*headings[*at])).collect();
+    for question in questions {
+        dates.extend((question.kind == Kind::Date).then_some(headings.len()));
+        headings.push(question.name.clone());
+    }
+    headings.push(UNREAD.to_owned());
+    let row = |(own, answered): (&Vec<Value>, &answers::Answered)| {
+        let mut row: Vec<_> = kept.iter().map(|at| own[*at].clone()).collect();
+        row.extend((0..questions.len()).map(|at| answered.values.get(at).map_or(Value::Null, Value::from)));
+        row.push(answered.unread.clone().map_or(Value::Null, Value::Text));
+        row
+    };
+    Ok(tables::from_rows(headings, &dates, facts.values.iter().zip(answers).map(row))?)
+}
+
+async fn query(files: Files<'_>, table: tables::Table, sql: String) -> Result<(Rows, tables::Outcome), Halt> {
+    let cancel = files.cx.reporter.cancel.clone();
+    let run = move || {
+        let mut rows = Rows::new(MAX_RESULT_BYTES);
+        let outcome = Catalog::of("files", table).query(&sql, Arc::new(move || !cancel.is_cancelled()), &mut rows)?;
+        if rows.is_cut { Err(Halt::because("The result is too large.")) } else { Ok((rows, outcome)) }
+    };
+    tokio::task::spawn_blocking(run).await.map_err(|error| Error::Invalid(error.to_string()))?
+}
+
+/// The text from which a server makes the file at `path`.
+fn content(rows: &Rows, path: &str) -> Result<String, Halt> {
+    let format = match path.rsplit_once('.').and_then(|(_, ending)| Format::of(ending)) {
+        Some(Format::Xlsx) => Format::Csv,
+        Some(Format::Word | Format::Pdf) => Format::Markdown,
+        Some(format) => format,
+        None => {
+            return Err(Halt::because("saveAs must end in .csv, .tsv, .txt, .xlsx, .json, .jsonl, .md, .docx or .pdf."));
+        }
+    };
+    let mut writer = Writer::new(format, "");
+    rows.pour(&mut writer)?;
+    Ok(String::from_utf8_lossy(&writer.finish()?).into_owned())
+}
+
+pub(crate) async fn run<'a>(
+    files: Files<'a>,
+    conversation: &mut Conversation,
+    given: Arguments,
+) -> Result<Worked<'a>, Halt> {
+    let given = given.checked()?;
+    let facts = facts::of(files, &given).await?;
+    // A mistake in the statement or a rule is better found before the files are read.
+    let blank = vec![answers::Answered::default(); facts.values.len()];
+    let (rows, _) = query(files, table(facts.clone(), &given.questions, &blank)?, given.statement(false)).await?;
+    plan::check_rules(&given, &rows)?;
+    given.save_as.as_ref().map(|path| content(&rows, path)).transpose()?;
+
+    let answers = answers::of_all(files, conversation, &facts, &given.questions).await?;
+    let paths: Vec<_> = facts.values.iter().map(|row| row[0].to_string()).collect();
+    let sql = given.statement(answers.iter().any(|answered| answered.unread.is_some()));
+    let (rows, outcome) = query(files, table(facts, &given.questions, &answers)?, sql.clone()).await?;
+
+    let changes = given.is_for_a_plan() || given.save_as.is_some();
+    let mut shown = Excerpt::new(if changes { SHOWN_ROWS_BEFORE_A_CHANGE } else { SHOWN_ROWS }, SHOWN_BYTES);
+    let mut output = Output::default().paged();
+    if !given.is_for_a_plan() {
+        rows.pour(&mut shown)?;
+        let cut = if shown.rows < outcome.rows {
+            format!(" Only rows 1 to {} are shown.", shown.rows)
+        } else {
+            String::new()
+        };
+        output.text = format!("{}\n{outcome}{cut}", shown.text);
+        output.text.extend(outcome.notes.iter().map(|note| format!("\n[{note}]")));
+    }
+    output.grounds.notes = answers::gaps(&paths, &given.questions, &answers);
+    output.text.extend(output.grounds.notes.iter().map(|note| format!("\n[{note}]")));
+    let sources = paths.iter().zip(&answers).filter(|(_, answered)| answered.was_read);
+    output.grounds.excerpts = sources.map(|(path, _)| (Source::file(path, []), String::new())).collect();
+    if output.grounds.excerpts.is_empty() {
+        output
+            .grounds
+            .excerpts
+            .extend(given.paths.iter().map(|path| (Source::query(path, &sql, outcome.rows), String::new())));
+    }
+    let unread = paths.iter().zip(&answers).filter_map(|(path, answered)| Some((path, answered.unread.as_ref()?)));
+    let (passed_over, mut unread): (Vec<_>, Vec<_>) =
+        unread.map(|(path, why)| (path, format!("{path} was not read. {why}"))).unzip();
+
+    let mut call = None;
+    if let Some(path) = &given.save_as {
+        call = Some((Role::Write, json!({"path": path, "content": content(&rows, path)?})));
+    } else if given.is_for_a_plan() {
+        let planned = plan::of(files, &given, &rows, &paths, &passed_over).await.map_err(|halt| match halt {
+            Halt::Refused(refusal) => Halt::Refused(refusal.noting_unread(unread.clone())),
+            failure => failure,
+        })?;
+        unread.extend(planned.left);
+        call = Some(planned.plan.call());
+    }
+    let mut found = Query::default();
+    (found.sql, found.rows, found.matched, found.is_doubtful) =
+        (sql, outcome.rows, outcome.matched, outcome.is_doubtful);
+    found.values = rows.values.iter().map(|row| row.iter().map(Into::into).collect()).collect();
+    found.names = rows.names;
+    output.details.query = Some(found);
+    let call = call.map(|(role, arguments)| {
+        files.tool(role).map(|tool| (tool, arguments.as_object().cloned().unwrap_or_default()))
+    });
+    Ok(Worked { output: output.noting_unread(unread), call: call.transpose()? })
+}
