@@ -9,7 +9,7 @@ use crate::Event;
 use crate::conversation::entry::Entry;
 use crate::error::Result;
 use crate::help::parts::{self, Ended, Job, Request};
-use crate::turn::Ending;
+use crate::turn::{Asked, Ending};
 
 impl Run<'_> {
     /// Whether the request is words alone, and nothing has been changed for it that would be changed again.
@@ -34,17 +34,18 @@ impl Run<'_> {
             };
             self.findings.files.extend(found.files);
             self.findings.not_found.extend(found.not_found);
-            let words = part.words.as_deref().unwrap_or(words);
+            let words = if part.is_alone { words } else { &part.words };
+            self.expects_change = self.expects_change.max(found.asked.map(|asked| asked == Asked::Change));
             match ended {
-                Ended::Free if parts.len() == 1 => {
-                    self.findings.is_about_files = part.is_about_files();
-                    return self.work_freely(words, part.asked(), Vec::new()).await;
+                Ended::Free if part.is_alone => {
+                    self.findings.is_about_files = found.is_about_files;
+                    return self.work_freely(words, found.asked, Vec::new()).await;
                 }
                 Ended::Free => {
-                    self.conversation
-                        .push(Entry::note(format!("Now do only this, and leave the rest to me: {words}")))?;
+                    let place = if let [only] = &found.paths[..] { format!(", in {only}") } else { String::new() };
+                    self.conversation.push(Entry::note(format!("Do only this part now: {words}{place}.")))?;
                     let Ending { answer, stop, obstacle, .. } =
-                        self.work_freely(words, part.asked(), Vec::new()).await?;
+                        self.work_freely(words, found.asked, Vec::new()).await?;
                     self.findings
                         .not_done
                         .extend(stop.map(|(_, why)| why).or(obstacle).map(|why| not_done(words, &why)));
@@ -56,7 +57,6 @@ impl Run<'_> {
                     said.push(text);
                 }
             }
-            self.expects_change = self.expects_change.max(Some(part.changes()));
         }
         if parts.is_empty() {
             return self.work_freely(words, None, Vec::new()).await;

@@ -36,6 +36,10 @@ pub(crate) fn aside(cx: &RunContext<'_>, messages: Vec<Message>) -> Request {
         request.max_tokens = Some(MAX_ANSWER_TOKENS);
         request.sampling.temperature = Some(0.0);
     }
+    // These answers copy names and figures, which a model's usual penalties can only spoil.
+    if cx.profile.has_grammar {
+        (request.sampling.presence_penalty, request.sampling.repeat_penalty) = (Some(0.0), Some(1.0));
+    }
     request
 }
 

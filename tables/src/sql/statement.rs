@@ -226,6 +226,17 @@ impl<'a> Statement<'a> {
                 hints.push(format!("{0} was taken as a number. For the column, write \"{0}\".", number.text));
             }
         }
+        for (at, _) in self.tokens.iter().enumerate().filter(|(_, token)| token.is(&["strftime"])) {
+            let text = |offset: usize| {
+                self.tokens.get(at + offset).filter(|token| token.kind == Kind::Text).map(|token| &token.text)
+            };
+            if let (Some(format), Some(day)) = (text(2), text(7).filter(|day| crate::date::is_iso(day)))
+                && !format.contains("%d")
+                && !format.contains("%F")
+            {
+                hints.push(format!("strftime('{format}', …) gives no day, so it does not compare with '{day}'. Compare the column itself."));
+            }
+        }
         hints.dedup();
         hints
     }

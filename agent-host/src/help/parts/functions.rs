@@ -1,4 +1,4 @@
-//! The functions such as `ask_amount('the total')`, with which a small model writes questions into SQL or into a rule.
+//! The functions such as `ask_amount('the total')`, with which a small model writes questions into a rule for names.
 
 use std::sync::LazyLock;
 
@@ -29,13 +29,13 @@ fn name(kind: Kind, question: &str, others: &[Question]) -> String {
         question.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let name = match kind {
         Kind::YesNo => "fits".to_owned(),
-        _ => format!("its_{}", words[words.len().saturating_sub(MAX_NAME_WORDS)..].join("_").to_lowercase()),
+        _ => words.iter().take(MAX_NAME_WORDS).map(|word| word.to_lowercase() + "_").collect(),
     };
     if others.iter().any(|other| other.name == name) { format!("{name}_{}", others.len() + 1) } else { name }
 }
 
 /// `sql` with a column in place of each function, whose question is added to `questions`.
-pub(super) fn lowered(sql: &str, questions: &mut Vec<Question>) -> String {
+fn lowered(sql: &str, questions: &mut Vec<Question>) -> String {
     let column = |call: &Captures| {
         let kind = [("date", Kind::Date), ("amount", Kind::Number), ("yes", Kind::YesNo)]
             .into_iter()
@@ -87,14 +87,14 @@ mod tests {
             "SELECT ask_amount('the total') FROM t WHERE ask_yes('Is it Ann''s?') ORDER BY ask_amount('the total')",
             &mut questions,
         );
-        assert_eq!(sql, "SELECT its_the_total FROM t WHERE fits ORDER BY its_the_total");
+        assert_eq!(sql, "SELECT the_total_ FROM t WHERE fits ORDER BY the_total_");
         assert_eq!(questions.iter().map(|it| &it.question).collect::<Vec<_>>(), ["the total", "Is it Ann's?"]);
     }
 
     #[test]
     fn a_field_of_a_rule_may_be_any_term() {
         let (rule, terms) = lowered_rule("{ask_date('due'):%Y} {replace(stem, ':', '_')}-{n:02}", &mut Vec::new());
-        assert_eq!(rule, "{its_due:%Y} {field1}-{n:02}");
+        assert_eq!(rule, "{due_:%Y} {field1}-{n:02}");
         assert_eq!(terms, ["replace(stem, ':', '_') AS field1"]);
     }
 

@@ -8,7 +8,7 @@ use mcp_core::extension::{Preview, Role};
 use serde_json::Value;
 
 use super::Request;
-use super::request::{ALL, THOSE};
+use super::request::on_one_line;
 use super::split::{Part, Work};
 use crate::agent::setup::RunContext;
 use crate::conversation::entry::Entry;
@@ -20,10 +20,13 @@ use crate::tools::files::Halt;
 use crate::tools::files::server::Files;
 use crate::tools::output::Output;
 use crate::tools::sources;
-use crate::turn::{Planned, Report, Verdict};
+use crate::turn::{Asked, Planned, Report, Verdict};
 use crate::{Conversation, Failure};
 
 const MAX_FILES: usize = 100_000;
+const SHOWN_NAMES: usize = 12;
+const TABLES: [&str; 13] =
+    ["csv", "tsv", "xlsx", "xlsm", "xls", "ods", "json", "jsonl", "ndjson", "sqlite", "sqlite3", "db", "log"];
 /// So much of a result goes to the model, should the conversation go on in the usual loop.
 const RESULTS_A_REPLY: usize = 8;
 
@@ -46,6 +49,14 @@ pub(crate) struct Found {
     pub files: Vec<String>,
     /// What the model wrote that the files do not bear out.
     pub not_found: Vec<String>,
+    /// What it has turned out to want, and to be about, as far as that is known.
+    pub asked: Option<Asked>,
+    pub is_about_files: Option<bool>,
+    pub paths: Vec<String>,
+}
+
+pub(super) fn is_a_table(path: &str) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, own)| TABLES.contains(&own.to_lowercase().as_str()))
 }
 
 /// A file that a part names.
@@ -64,6 +75,11 @@ pub(crate) struct Job<'a> {
     pub(super) ledger: &'a mut Ledger,
     pub(super) request: &'a Request<'a>,
     pub(super) part: &'a Part,
+    pub(super) work: Work,
+    pub(super) destination: Option<String>,
+    /// A second question has shown that it wants a change, although its kind only tells.
+    pub(super) wants_a_change: bool,
+    pub(super) is_of_the_last_answer: bool,
     /// What the part names, as the tools take it, and the files that are in that.
     pub(super) paths: Vec<String>,
     pub(super) all: Vec<File>,
@@ -73,6 +89,18 @@ pub(crate) struct Job<'a> {
 pub(super) type Outcome = Result<Ended, Halt>;
 
 impl Ended {
+    /// Adds that the result is in doubt, if it is.
+    pub(super) fn unless_unconfirmed(self, is_unconfirmed: bool) -> Self {
+        let why = "the queries for it gave different results".to_owned();
+        match self {
+            Self::Done(text) if is_unconfirmed => Self::NotDone {
+                text: format!("{text}\n\nI could not confirm this, since {why}. Please check it."),
+                why,
+            },
+            ended => ended,
+        }
+    }
+
     pub(super) fn because(why: impl Into<String>) -> Self {
         let why = why.into();
         Self::NotDone { text: format!("I could not do that. {why}"), why }
@@ -89,21 +117,19 @@ impl<'a> Job<'a> {
         request: &'a Request<'a>,
         part: &'a Part,
     ) -> Option<Self> {
-        let real = |path: &String| match path.as_str() {
-            THOSE => request.those.clone(),
-            ALL => vec![".".to_owned()],
-            path => vec![path.trim_end_matches('/').to_owned()],
-        };
-        let (files, paths) = (Files::all(cx, catalog).next()?, part.paths.iter().flat_map(real).collect());
         Some(Self {
             cx,
             catalog,
-            files,
+            files: Files::all(cx, catalog).next()?,
             conversation,
             ledger,
             request,
             part,
-            paths,
+            work: part.work,
+            destination: None,
+            wants_a_change: false,
+            is_of_the_last_answer: false,
+            paths: Vec::new(),
             all: Vec::new(),
             found: Found::default(),
         })
@@ -117,10 +143,30 @@ impl<'a> Job<'a> {
             Err(Halt::Refused(refusal)) => Ended::because(refusal.text),
             Err(Halt::Failed(error)) => return Err(error),
         };
-        Ok((ended, self.found))
+        let asked = if self.destination.is_some() { Some(Asked::Change) } else { self.work.asked() };
+        let is_about_files = (!matches!(self.work, Work::Other | Work::Chat)).then_some(true);
+        Ok((ended, Found { asked, is_about_files, paths: self.paths, ..self.found }))
+    }
+
+    /// Whether the usual loop needs nothing more to be settled: that is so for a change to a text that is not in doubt.
+    fn is_for_the_loop(&self) -> bool {
+        let source = self.request.source;
+        let may_be_of_a_table = match source.passages.first() {
+            Some(best) => is_a_table(&best.path) && !best.path.ends_with(".json"),
+            None => self.request.names().iter().any(|name| is_a_table(name)),
+        };
+        let is_plain = self.part.is_alone && source.rivals.is_empty() && source.absent.is_empty() && !may_be_of_a_table;
+        matches!(self.work, Work::Chat | Work::Other) || self.work == Work::Edit && is_plain
     }
 
     async fn dispatch(&mut self) -> Outcome {
+        if self.work == Work::Look
+            && let Some(answer) = Box::pin(self.glance()).await?
+        {
+            return Ok(Ended::Done(answer));
+        } else if self.is_for_the_loop() || !Box::pin(self.find_scope()).await? {
+            return Ok(Ended::Free);
+        }
         if !self.paths.is_empty() {
             self.all = match self.list(&self.paths.clone()).await {
                 Ok(all) if !all.is_empty() => all,
@@ -129,7 +175,8 @@ impl<'a> Job<'a> {
                 Err(failure) => return Err(failure),
             };
         }
-        match self.part.work {
+        Box::pin(self.settle_kind()).await?;
+        match self.work {
             Work::Look => Box::pin(self.look()).await,
             Work::Calculate => Box::pin(self.calculate()).await,
             Work::Find => Box::pin(self.find()).await,
@@ -139,6 +186,7 @@ impl<'a> Job<'a> {
             Work::Write => Box::pin(self.write()).await,
             Work::Convert => Box::pin(self.convert()).await,
             Work::Fill => Box::pin(self.fill()).await,
+            Work::Split => Box::pin(self.split_table()).await,
             Work::Move | Work::Copy | Work::Sort | Work::Rename | Work::Delete => Box::pin(self.tidy()).await,
             Work::Zip => Box::pin(self.zip()).await,
             Work::Unzip => Box::pin(self.unzip()).await,
@@ -162,15 +210,28 @@ impl<'a> Job<'a> {
         self.paths.len() == self.all.len() && self.paths.iter().zip(&self.all).all(|(path, file)| *path == file.path)
     }
 
-    /// The words that each question about this part has.
+    /// The part in the model's words, which leave out what is beside the point, and say what "them" stands for.
     pub(super) fn words(&self) -> &'a str {
-        self.part.words.as_deref().unwrap_or(self.request.words)
+        &self.part.words
+    }
+
+    /// The part in the user's words, if it is all of the request.
+    pub(super) fn own_words(&self) -> &'a str {
+        if self.part.is_alone { self.request.words } else { self.words() }
     }
 
     /// `given`, with what else the words may rest on.
     pub(super) fn with_history(&self, given: &str) -> String {
-        let whole = self.part.words.as_ref().map(|_| format!("This is one part of: {}\n", self.request.words));
-        format!("{}\n{}{}", given.trim_end(), self.request.earlier, whole.unwrap_or_default())
+        format!("{}\n{}", given.trim_end(), self.request.earlier)
+    }
+
+    /// Some of the files' names: those that match the request, and others from all over the list.
+    pub(super) fn names(&self) -> String {
+        let matches = |path: &String| self.request.matching().any(|other| other == path);
+        let step = self.all.len().div_ceil(SHOWN_NAMES).max(1);
+        let shown = self.all.iter().enumerate().filter(|(index, file)| index % step == 0 || matches(&file.path));
+        let names: Vec<_> = shown.map(|(_, file)| on_one_line(&file.path)).collect();
+        format!("{} files{}: {}", self.all.len(), if step > 1 { ", such as" } else { "" }, names.join(", "))
     }
 
     /// Enters a call as the model's.

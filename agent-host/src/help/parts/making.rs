@@ -3,16 +3,23 @@
 use fs_server::Query;
 use mcp_core::extension::Role;
 use serde_json::json;
+use tables::{Template, identifier};
 
 use super::Topic;
 use super::examples::reply_to;
-use super::job::{Ended, Job, Outcome, changed};
+use super::job::{Ended, File, Job, Outcome, changed, is_a_table};
+use super::querying::Tables;
 use super::telling::{line, listed};
-use crate::evidence::Known;
+use crate::context::tags;
+use crate::evidence::{Known, marked};
+use crate::tools::files::Halt;
 use crate::tools::files::each::plan::{ending, stem};
+use crate::tools::files::text::Text;
 
 const PROSE: [&str; 4] = [".txt", ".md", ".docx", ".pdf"];
 const TABLES: [&str; 5] = [".csv", ".tsv", ".xlsx", ".json", ".jsonl"];
+const FORMS: [&str; 4] = [".txt", ".md", ".docx", ".html"];
+const MAX_FORMS: usize = 12;
 const MAX_WRITTEN_TOKENS: u32 = 1500;
 /// Rows with more values are no lines of a list, but a table.
 const LISTED_COLUMNS: usize = 2;
@@ -27,13 +34,17 @@ pub(super) fn is_for_a_table(path: &str) -> bool {
 
 impl Job<'_> {
     fn destination(&self) -> String {
-        self.part.destination.clone().unwrap_or_default()
+        self.destination.clone().unwrap_or_default()
     }
 
     /// Saves a result. `tables` are those that it came from, if the server can run its query again.
     pub(super) async fn save(&mut self, tables: Option<&[String]>, found: &Query, path: &str) -> Outcome {
         let is_prose = ends_in(path, &PROSE) && !path.contains('{');
         let content = match (&found.values[..], tables) {
+            (rows, None) if is_for_a_table(path) => rows
+                .iter()
+                .map(|row| format!("\"{}\"", line(row).replace('"', "\"\"")))
+                .fold(found.names.join(","), |all, row| all + "\n" + &row),
             ([_], _) if is_prose => self.told(found).await?,
             (rows, _)
                 if is_prose
@@ -58,93 +69,179 @@ impl Job<'_> {
         Ok(changed(report))
     }
 
+    /// The files that the part names which have fields to fill, with their texts.
+    async fn forms(&self, among: &[File]) -> Result<Vec<Text>, Halt> {
+        let paths: Vec<_> = among
+            .iter()
+            .filter(|file| ends_in(&file.path, &FORMS))
+            .take(MAX_FORMS)
+            .map(|file| file.path.clone())
+            .collect();
+        let mut texts = self.files.texts(&paths, MAX_FORMS * self.cx.piece_bytes()).await?.0;
+        texts.retain(|text| !Template::names_in(text.opening()).is_empty());
+        Ok(texts)
+    }
+
     pub(super) async fn write(&mut self) -> Outcome {
         let path = self.destination();
-        if ending(&path).is_none() || self.list(std::slice::from_ref(&path)).await.is_ok() {
+        let tables: Vec<_> =
+            self.all.iter().filter(|file| is_a_table(&file.path)).map(|file| file.path.clone()).collect();
+        if !tables.is_empty() && !self.forms(&self.all).await?.is_empty() {
+            return self.fill().await;
+        } else if !tables.is_empty() && is_for_a_table(&path) && tables.len() == self.all.len() {
+            return Box::pin(self.calculate()).await;
+        } else if ending(&path).is_none() || self.list(std::slice::from_ref(&path)).await.is_ok() {
             return Ok(Ended::Free);
         }
-        let passages = self.request.source.passages.iter().map(|passage| crate::context::tags::passage(passage, ""));
-        let sources = if self.paths.is_empty() { passages.collect() } else { self.gist().await? };
+        let passages = self.request.source.passages.iter().filter(|passage| passage.is_whole);
+        let sources = if self.paths.is_empty() {
+            passages.map(|passage| tags::passage(passage, "")).collect()
+        } else {
+            self.gist().await?
+        };
         let form = if ends_in(&path, &[".csv", ".xlsx"]) { ", as CSV with a header" } else { "" };
         let given =
             self.with_history(format!("{}\n{sources}\nNew file: {path}{form}", self.request.background).trim_start());
-        let mut question = Topic::Write.request(self.cx, &given, self.words());
+        let mut question = Topic::Write.request(self.cx, &given, self.own_words());
         question.max_tokens = Some(MAX_WRITTEN_TOKENS);
         self.cx.reporter.progress(format!("writing {path}"));
         let content = reply_to(self.cx, question).await?;
         if content.is_empty() {
             return Ok(Ended::because("The model did not come to an end of the text, so no file was made."));
-        } else if !self.paths.is_empty() {
-            let unknown = Known::new([given.as_str(), self.request.words].into_iter()).lacks(&content);
-            self.found
-                .not_found
-                .extend(unknown.iter().filter(|claim| claim.is_a_figure()).map(|claim| claim.text().to_owned()));
         }
-        Ok(changed(self.call(Role::Write, json!({"path": path, "content": content + "\n"})).await?))
+        let unknown = Known::new([given.as_str(), self.request.words].into_iter()).lacks(&content);
+        let unknown: Vec<_> = unknown
+            .iter()
+            .filter(|claim| claim.is_a_figure() && !self.paths.is_empty())
+            .map(|claim| claim.text().to_owned())
+            .collect();
+        let mut report = self.call(Role::Write, json!({"path": path, "content": format!("{content}\n")})).await?;
+        report.text.extend(
+            (!unknown.is_empty() && report.failure.is_none())
+                .then(|| format!("\n\nPlease check its figures. {}", marked(&unknown))),
+        );
+        Ok(changed(report))
     }
 
     pub(super) async fn convert(&mut self) -> Outcome {
         let destination = self.destination();
-        let are_tables = self.all.iter().all(|file| file.is_a_table());
-        if is_for_a_table(&destination) && !are_tables
-            || are_tables
-                && self.all.len() > 1
-                && ending(&destination).is_some()
-                && !ends_in(&destination, &[".log", ".txt"])
-        {
-            return self.calculate().await;
-        } else if ending(&destination).is_none() {
-            return Ok(Ended::Free);
-        } else if let ([only], true) = (&self.all[..], are_tables && !ends_in(&destination, &[".log", ".txt"])) {
-            return Ok(changed(
-                self.call(Role::Save, json!({"paths": [only.path], "destination": destination})).await?,
-            ));
-        }
-        let paths = self.picked().await?;
-        Ok(changed(self.call(Role::Join, json!({"paths": paths, "destination": destination})).await?))
+        let are_tables = self.all.iter().all(|file| is_a_table(&file.path)) && !ends_in(&destination, &[".log"]);
+        let ended = match (&self.all[..], are_tables) {
+            _ if ending(&destination).is_none() => return Ok(Ended::Free),
+            ([only], true) => self.call(Role::Save, json!({"paths": [only.path], "destination": destination})).await?,
+            (_, true) => return self.calculate().await,
+            _ if is_for_a_table(&destination) => return self.calculate().await,
+            // The same text in the same format is a copy, which nobody calls converting.
+            ([only], _) if ending(&only.path) == ending(&destination) => return self.write().await,
+            _ => {
+                let paths = self.picked(true).await?;
+                self.call(Role::Join, json!({"paths": paths, "destination": destination})).await?
+            }
+        };
+        Ok(changed(ended))
+    }
+
+    /// One of the table's columns. `None` if the model names none.
+    async fn column(&self, tables: &Tables, wanted: &str) -> Result<Option<String>, Halt> {
+        let pattern = tables.columns.iter().map(|name| regex::escape(name)).collect::<Vec<_>>().join("|");
+        let given = format!("Columns: {}\nThe column: {wanted}", tables.columns.join(", "));
+        let reply = Topic::Column.ask(self.cx, &given, self.own_words(), Some(&pattern)).await?;
+        Ok(tables.columns.iter().find(|name| **name == reply).cloned())
+    }
+
+    /// A path for each value of a column, in the folder and with the extension of the part's destination.
+    async fn path_for_each(&self, tables: &Tables, usual_ending: &str) -> Result<Option<String>, Halt> {
+        let given = self.destination();
+        let (folder, name) = match given.rsplit_once('/') {
+            _ if ending(&given).is_none() => (given.trim_end_matches('/'), ""),
+            parts => parts.unwrap_or(("", &given)),
+        };
+        let Some(column) = self.column(tables, "the one that gives each new file its name").await? else {
+            return Ok(None);
+        };
+        let folder = if folder.is_empty() || folder.contains('{') { String::new() } else { format!("{folder}/") };
+        Ok(Some(format!("{folder}{{{column}}}{}", ending(name).unwrap_or(usual_ending))))
+    }
+
+    pub(super) async fn split_table(&mut self) -> Outcome {
+        let Some(tables) = self.tables_in(self.paths.clone()).await? else { return Ok(Ended::Free) };
+        let own = ending(&self.all[0].path).filter(|own| is_for_a_table(&format!("a{own}"))).unwrap_or(".csv");
+        let Some(destination) = self.path_for_each(&tables, own).await? else { return Ok(Ended::Free) };
+        Ok(changed(self.call(Role::Save, json!({"paths": tables.paths, "destination": destination})).await?))
     }
 
     pub(super) async fn fill(&mut self) -> Outcome {
-        let (tables, forms): (Vec<_>, Vec<_>) = self.all.iter().cloned().partition(|file| file.is_a_table());
-        let ([table], [] | [_]) = (&tables[..], &forms[..]) else { return Ok(Ended::Free) };
-        let paths = vec![table.path.clone()];
-        let Some(described) = self.described(&paths).await? else { return Ok(Ended::Free) };
-        let mut arguments = json!({"paths": paths});
-        let text = match forms.first() {
-            Some(form) => {
+        let everything = self.list(&[".".to_owned()]).await?;
+        let tables_of = |files: &[File]| {
+            files.iter().filter(|file| is_a_table(&file.path)).map(|file| file.path.clone()).collect::<Vec<_>>()
+        };
+        let paths =
+            Some(tables_of(&self.all)).filter(|named| !named.is_empty()).unwrap_or_else(|| tables_of(&everything));
+        let Some(tables) = (if paths.len() == 1 { self.tables_in(paths).await? } else { None }) else {
+            return Ok(Ended::Free);
+        };
+        let mut forms = self.forms(&self.all).await?;
+        if forms.is_empty() && everything.len() <= MAX_FORMS {
+            forms = self.forms(&everything).await?;
+        }
+        let mut arguments = json!({"paths": tables.paths});
+        let (text, own_ending) = match &forms[..] {
+            [form] => {
                 arguments["template"] = form.path.clone().into();
-                self.files
-                    .texts(std::slice::from_ref(&form.path), self.cx.piece_bytes())
-                    .await?
-                    .0
-                    .pop()
-                    .map(|text| text.body)
-                    .unwrap_or_default()
+                (form.opening().to_owned(), ending(&form.path).unwrap_or(".txt"))
             }
-            None => {
+            [] => {
                 let given = self.with_history(&format!(
-                    "{described}\nNew file: a template for one row, with each value as {{Column}}"
+                    "Columns: {}\nNew file: a template for one row, with each value as {{Column}}",
+                    tables.columns.join(", ")
                 ));
-                let text = Topic::Write.ask(self.cx, &given, self.words(), None).await?;
+                let text = Topic::Write.ask(self.cx, &given, self.own_words(), None).await?;
                 arguments["text"] = text.clone().into();
-                text
+                (text, ".docx")
+            }
+            several => {
+                return Ok(super::doubt::asking(&several.iter().map(|form| form.path.clone()).collect::<Vec<_>>()));
             }
         };
-        let destination = self.destination();
-        let fields = tables::Template::names_in(&format!("{text} {destination}")).join(", ");
-        let tried = match self
-            .query(&paths, &format!("{described}\nThe query gives a row for each file, with these columns: {fields}"))
-            .await?
+        let mut terms = vec!["*".to_owned()];
+        let key = |name: &str| name.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "");
+        for field in Template::names_in(&text)
+            .into_iter()
+            .filter(|field| tables.columns.iter().all(|name| key(name) != key(field)))
+            .take(MAX_FORMS)
         {
-            Ok(tried) => tried,
-            Err(fault) => return Ok(Ended::because(format!("No query fitted the table: {fault}"))),
+            let column = self.column(&tables, &format!("the one for the field \"{field}\"")).await?;
+            terms.extend(column.map(|column| format!("{} AS {}", identifier(&column), identifier(field))));
+        }
+        let rows = Topic::Query
+            .ask(
+                self.cx,
+                &self.with_history(&tables.description),
+                self.words(),
+                Some(r"SELECT \* FROM t( WHERE [^;\n]{1,300})?;?"),
+            )
+            .await?;
+        let filtered = self
+            .try_out(&tables, tables.statement(&rows))
+            .await?
+            .ok()
+            .filter(|tried| tried.found.rows > 0 && !tried.found.is_doubtful);
+        let Some(filter) = filtered
+            .map(|tried| tried.found.sql)
+            .as_deref()
+            .and_then(|sql| sql.strip_prefix("SELECT *"))
+            .map(str::to_owned)
+        else {
+            return Ok(Ended::because("It is not clear which rows are meant, so no file was made."));
         };
-        (arguments["sql"], arguments["destination"]) = (tried.found.sql.into(), destination.into());
+        let Some(destination) = self.path_for_each(&tables, own_ending).await? else { return Ok(Ended::Free) };
+        (arguments["sql"], arguments["destination"]) =
+            (format!("SELECT {}{filter}", terms.join(", ")).into(), destination.into());
         Ok(changed(self.call(Role::Fill, arguments).await?))
     }
 
     pub(super) async fn zip(&mut self) -> Outcome {
-        let (picked, given) = (self.picked().await?, self.destination());
+        let (picked, given) = (self.picked(true).await?, self.destination());
         let paths = if picked.len() == self.all.len() { self.paths.clone() } else { picked };
         let destination = if ending(&given).is_some() { given } else { format!("{}.zip", given.trim_end_matches('/')) };
         Ok(changed(self.call(Role::Pack, json!({"paths": paths, "destination": destination})).await?))
@@ -152,7 +249,8 @@ impl Job<'_> {
 
     pub(super) async fn unzip(&mut self) -> Outcome {
         let [archive] = &self.all[..] else { return Ok(Ended::Free) };
-        let destination = self.part.destination.clone().unwrap_or_else(|| stem(&archive.path).to_owned());
+        let folder = self.destination.clone().filter(|path| ending(path).is_none());
+        let destination = folder.unwrap_or_else(|| stem(&archive.path).to_owned());
         Ok(changed(self.call(Role::Unpack, json!({"path": archive.path, "destination": destination})).await?))
     }
 }

@@ -1,20 +1,24 @@
 //! Whole jobs for a small model. It is poor at plans and loops, and good at one small question.
 //!
-//! So it first says only what kinds of work a request has, and on which files (`split.rs`). Code then takes each part
+//! So it first says only what kinds of work a request has (`split.rs`), and then on which files (`scope.rs`). Code then takes each part
 //! through the tools (`job.rs`), and asks the model for one piece at a time: a query, a rule for names, a sentence. Each
 //! question has worked examples (`examples.toml`). What fits no kind goes to the usual loop.
 
+mod collecting;
 mod doubt;
 mod examples;
 mod functions;
 mod job;
 mod making;
+mod picking;
+mod querying;
 mod reading;
 mod request;
+mod scope;
 mod split;
-mod tables;
 mod telling;
 mod tidying;
+mod updating;
 
 pub(crate) use examples::Examples;
 use examples::Topic;

@@ -1,43 +1,99 @@
 //! Answers from the text of documents.
 
-use mcp_core::extension::Role;
+use std::collections::HashSet;
+
+use llm_backend::Message;
+use mcp_core::extension::{Role, Source};
 use plumbing::text::clip;
 use serde_json::json;
 
 use super::Topic;
-use super::job::{Ended, Job, Outcome};
-use crate::Source;
-use crate::context::tags::enclosed;
+use super::examples::reply_to;
+use super::job::{Ended, Job, Outcome, is_a_table};
+use crate::context::tags::{self, enclosed};
 use crate::evidence::{Known, marked};
 use crate::model::question::NONE;
-use crate::tools::files::text::{Piece, Text};
+use crate::tools::files::text::Text;
 use crate::tools::files::{FIND_PASSAGES, Halt, READ_IN_PIECES, passages, pieces};
 
 /// A search goes on through less likely passages for this many questions, each of a few seconds.
-const ROUNDS: usize = 8;
+const ROUNDS: usize = 12;
+const REPEATED_LINE_BYTES: usize = 40;
 /// A table with more is not read, but queried.
 const READ_TABLE_BYTES: u64 = 1200;
 /// When the named files do not have the answer, the rest of the folder is searched, if it has no more files than this.
 const SEARCHED_FILES: usize = 300;
 const MAX_CONDENSINGS: usize = 4;
 
+const QUOTED: &str = r"NONE|Quote: [^\n]{2,500}\nAnswer: [^\n]{1,600}";
+/// Of a quoted line, so many words in a row must be in the text.
+const QUOTED_WORDS: usize = 4;
+
+/// Where `text` has the line that the model has quoted, or the start or the end of that.
+fn position(quote: &str, text: &str) -> Option<usize> {
+    let words: Vec<_> = quote.trim_matches(['"', ' ', '.']).split_whitespace().collect();
+    let stretches = words.windows(QUOTED_WORDS.min(words.len().max(1))).map(|stretch| stretch.join(" "));
+    [words.join(" ")]
+        .into_iter()
+        .chain(stretches)
+        .filter(|stretch| !stretch.is_empty())
+        .find_map(|stretch| text.find(&stretch))
+}
+
 impl Job<'_> {
-    /// The model's answer from `given`, or `None` if that does not have one. What `given` does not bear out is questioned once.
-    pub(super) async fn answer_from(&mut self, given: &str) -> Result<Option<String>, Halt> {
+    /// The model's words for `given`. What that does not bear out is questioned once, and then marked.
+    async fn retold(&mut self, given: &str) -> Result<String, Halt> {
         let given = self.with_history(format!("{}\n{given}", self.request.background).trim_start());
-        let mut question = Topic::Answer.request(self.cx, &given, self.words());
+        let mut question = Topic::Tell.request(self.cx, &given, self.own_words());
         let known = Known::new([given.as_str(), self.request.words].into_iter());
         let unknown =
             |answer: &str| known.lacks(answer).iter().map(|claim| claim.text().to_owned()).collect::<Vec<_>>();
-        let mut answer = super::examples::reply_to(self.cx, question.clone()).await?;
+        let mut answer = reply_to(self.cx, question.clone()).await?;
         if let doubted @ [_, ..] = &unknown(&answer)[..] {
-            let doubt = format!("{} Answer again, from what is given.", marked(doubted));
-            question.messages.extend([llm_backend::Message::assistant(&answer), llm_backend::Message::user(doubt)]);
-            answer = super::examples::reply_to(self.cx, question).await?;
+            question.messages.extend([
+                Message::assistant(&answer),
+                Message::user(format!("{} Tell it again, from what is given.", marked(doubted))),
+            ]);
+            answer = reply_to(self.cx, question).await?;
         }
-        let answer = Some(answer).filter(|answer| !answer.is_empty() && !answer.starts_with(NONE));
-        self.found.not_found.extend(answer.iter().flat_map(|answer| unknown(answer)));
+        self.found.not_found.extend(unknown(&answer));
         Ok(answer)
+    }
+
+    /// The model's answer from `shown`, and its quote. There is none unless the line that it quotes is there. If the answer has
+    /// more than `shown` has, the quote stands in its place.
+    async fn answer_from(&self, shown: &str) -> Result<Option<(String, String)>, Halt> {
+        let given = self.with_history(format!("{}\n{shown}", self.request.background).trim_start());
+        let reply = Topic::Answer.ask(self.cx, &given, self.own_words(), Some(QUOTED)).await?;
+        let parts = reply
+            .strip_prefix("Quote:")
+            .and_then(|rest| rest.split_once("Answer:"))
+            .map(|(quote, answer)| (quote.trim(), answer.trim()));
+        let Some((quote, answer)) =
+            parts.filter(|(quote, answer)| position(quote, shown).is_some() && !answer.contains(NONE))
+        else {
+            return Ok(None);
+        };
+        let known = Known::new([given.as_str(), self.request.words].into_iter());
+        let answer = match (known.lacks(answer).is_empty(), known.lacks(quote).is_empty()) {
+            (true, true) if !answer.contains(quote.trim_end_matches('.')) => format!("{answer}\n\n> {quote}"),
+            (true, _) => answer.to_owned(),
+            (false, true) => format!("> {quote}"),
+            (false, false) => return Ok(None),
+        };
+        Ok(Some((answer, quote.to_owned())))
+    }
+
+    /// The answer from the short files that came with the request, if they have one.
+    pub(super) async fn glance(&mut self) -> Result<Option<String>, Halt> {
+        let Source { passages, unreadable, absent, .. } = self.request.source;
+        let is_enough =
+            passages.first().is_some_and(|best| best.is_whole) && unreadable.is_empty() && absent.is_empty();
+        if !is_enough || !self.cx.profile.gets_passages {
+            return Ok(None);
+        }
+        let shown: String = passages.iter().map(|passage| tags::passage(passage, "")).collect();
+        Ok(self.answer_from(&shown).await?.map(|(answer, _)| answer))
     }
 
     /// The answer from the likeliest passages of `texts` that have one, and whether all of them were read.
@@ -47,30 +103,43 @@ impl Job<'_> {
         unread: &[String],
         rounds: usize,
     ) -> Result<(Option<String>, bool), Halt> {
-        let question = format!("{}{}", self.request.earlier, self.words());
+        let question = format!("{} {}", self.own_words(), self.words());
         let mut ranked = passages::ranked(self.cx, texts, &question, self.cx.piece_bytes()).await?;
+        let mut seen = HashSet::new();
         for round in 0..rounds {
             let is_short = ranked.iter().map(|piece| piece.span.len()).sum::<usize>() <= self.cx.piece_bytes();
-            let room = if round == 0 && !is_short { self.cx.passage_bytes() } else { self.cx.piece_bytes() };
-            let taken = passages::take(&mut ranked, room);
-            self.cx.reporter.progress(if round == 0 { "reading" } else { "reading further" });
-            if !taken.is_empty()
-                && let Some(answer) = self.answer_from(&taken.iter().map(Piece::shown).collect::<String>()).await?
-            {
-                let mut paths: Vec<_> = taken.iter().map(|piece| &piece.of.path).collect();
-                paths.dedup();
-                // The answer has been found, so what could not be read is no part of the request that is left.
-                let mut output = passages::output(&taken, unread.to_vec());
-                output.grounds.unread.clear();
-                self.enter_named(FIND_PASSAGES, json!({"paths": paths, "question": self.words()}), output)?;
-                return Ok((Some(answer), false));
+            let room = if is_short { self.cx.piece_bytes() } else { self.cx.passage_bytes() };
+            let (mut taken, mut shown) = (Vec::new(), String::new());
+            // A long line that has been read once is not read again.
+            while !ranked.is_empty() && shown.len() < room * 2 / 3 {
+                for piece in passages::take(&mut ranked, room - shown.len()) {
+                    let is_new = |line: &&str| {
+                        !line.trim().is_empty() && (line.len() < REPEATED_LINE_BYTES || seen.insert((*line).to_owned()))
+                    };
+                    let lines: Vec<_> = piece.text().lines().filter(is_new).collect();
+                    shown.extend((!lines.is_empty()).then(|| enclosed("file", &piece.label(), &lines.join("\n"))));
+                    taken.push(piece);
+                }
             }
+            self.cx.reporter.progress(if round == 0 { "reading" } else { "reading further" });
+            let found = if shown.is_empty() { None } else { self.answer_from(&shown).await? };
+            let Some((mut answer, quote)) = found else { continue };
+            let holder = taken.iter().find_map(|piece| Some((piece, piece.text().find(&quote)?)));
+            let holder =
+                holder.or_else(|| taken.iter().find_map(|piece| Some((piece, position(&quote, piece.text())?))));
+            answer.extend(holder.and_then(|(piece, at)| piece.place_at(at)).map(|place| format!(" ({place})")));
+            let pieces = holder.map_or(&taken[..], |(piece, _)| std::slice::from_ref(piece));
+            // The answer has been found, so what could not be read is no part of the request that is left.
+            let mut output = passages::output(pieces, unread.to_vec());
+            output.grounds.unread.clear();
+            self.enter_named(FIND_PASSAGES, json!({"paths": [pieces[0].of.path], "question": self.words()}), output)?;
+            return Ok((Some(answer), false));
         }
         Ok((None, ranked.is_empty()))
     }
 
     pub(super) async fn look(&mut self) -> Outcome {
-        let is_large = self.all.iter().all(|file| file.is_a_table() && file.extension != "log")
+        let is_large = self.all.iter().all(|file| is_a_table(&file.path) && file.extension != "log")
             && self.all.iter().map(|file| file.bytes).sum::<u64>() > READ_TABLE_BYTES;
         if is_large { self.calculate().await } else { self.look_in_text().await }
     }
@@ -135,17 +204,17 @@ impl Job<'_> {
     }
 
     pub(super) async fn summarize(&mut self) -> Outcome {
-        if self.part.destination.is_some() {
+        if self.destination.is_some() {
             return self.write().await;
         }
         let gist = self.gist().await?;
-        Ok(self.answer_from(&gist).await?.map_or(Ended::Done(gist), Ended::Done))
+        Ok(Ended::Done(Some(self.retold(&gist).await?).filter(|told| !told.is_empty()).unwrap_or(gist)))
     }
 
     pub(super) async fn compare(&mut self) -> Outcome {
         let [a, b] = &self.all.clone()[..] else { return self.calculate().await };
-        if a.is_a_table() && b.is_a_table() {
-            return self.calculate().await;
+        if is_a_table(&a.path) && is_a_table(&b.path) {
+            return self.compare_tables().await;
         }
         let arguments = json!({"a": a.path, "b": b.path});
         let mut output = self.files.peek(Role::Compare, arguments.clone()).await?;
@@ -160,7 +229,8 @@ impl Job<'_> {
         };
         let sides = [(&a.path, only_in('-')), (&b.path, only_in('+'))];
         let whole = output.text.clone();
-        output.grounds.excerpts = sides.iter().map(|(path, _)| (Source::file(path, []), String::new())).collect();
+        output.grounds.excerpts =
+            sides.iter().map(|(path, _)| (crate::Source::file(path, []), String::new())).collect();
         self.enter(Role::Compare, arguments, output)?;
         if sides.iter().all(|(_, lines)| lines.is_empty()) {
             return Ok(Ended::Done(whole));
@@ -170,7 +240,7 @@ impl Job<'_> {
             .iter()
             .map(|(path, lines)| enclosed("file", &format!("{path} (the lines that only it has)"), clip(lines, room)))
             .collect();
-        let answer = self.answer_from(&given).await?;
+        let answer = Some(self.retold(&given).await?).filter(|told| !told.is_empty());
         let quoted = |(path, lines): &(&String, String)| {
             let rest = if lines.len() > room { "\n…" } else { "" };
             (!lines.is_empty()).then(|| format!("Only in {path}:\n> {}{rest}", clip(lines, room).replace('\n', "\n> ")))

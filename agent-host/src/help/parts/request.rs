@@ -8,6 +8,7 @@ use plumbing::text::{abridged, clip};
 use crate::Conversation;
 use crate::agent::setup::RunContext;
 use crate::conversation::entry::Entry;
+use crate::tools::files::each::plan::stem;
 
 /// Stands for the files of the last answer.
 pub(super) const THOSE: &str = "those";
@@ -27,7 +28,8 @@ pub(crate) struct Request<'a> {
     pub(super) those: Vec<String>,
     /// The user's standing instructions, and what memory has.
     pub(super) background: String,
-    skills: Vec<String>,
+    /// A line that names the skills, if there are any.
+    pub(super) skills: String,
 }
 
 /// A name cannot pose as a line of the host's.
@@ -69,7 +71,12 @@ impl<'a> Request<'a> {
         let standing =
             cx.setup.system_prompt.strip_prefix(crate::agent::SYSTEM_PROMPT).unwrap_or(&cx.setup.system_prompt);
         let background = [standing, &recalled.unwrap_or_default(), &cx.setup.project.preamble(false)].join("\n");
-        let skills = cx.setup.project.skills().iter().map(|skill| on_one_line(&skill.name)).collect();
+        let names: Vec<_> = cx.setup.project.skills().iter().map(|skill| on_one_line(&skill.name)).collect();
+        let skills = if names.is_empty() {
+            String::new()
+        } else {
+            format!("Skills: {}\n", clip(&names.join(", "), EARLIER_BYTES))
+        };
         Self {
             words,
             source,
@@ -90,14 +97,14 @@ impl<'a> Request<'a> {
         self.source.passages.iter().map(|passage| &passage.path).chain(&self.source.named)
     }
 
-    /// Every path that a part can name, the longest first. A folder ends in a slash.
-    pub(super) fn paths(&self) -> Vec<String> {
+    /// Every path that a part can name, the longest first. A folder ends in a slash. `made` are files from earlier parts.
+    pub(super) fn paths(&self, made: &[String]) -> Vec<String> {
         let listed = self
             .source
             .entries
             .iter()
             .map(|entry| format!("{}{}", entry.path, if entry.files.is_some() { "/" } else { "" }));
-        let mut paths: Vec<_> = listed.chain(self.matching().chain(&self.source.absent).cloned()).collect();
+        let mut paths: Vec<_> = listed.chain(self.matching().chain(made).cloned()).collect();
         let folders: Vec<_> =
             paths.iter().flat_map(|path| path.match_indices('/').map(|(at, _)| path[..=at].to_owned())).collect();
         paths.extend(
@@ -109,7 +116,7 @@ impl<'a> Request<'a> {
         paths
     }
 
-    fn names(&self) -> Vec<String> {
+    fn listed(&self) -> Vec<String> {
         let mut folders = BTreeMap::<_, Vec<&Listed>>::new();
         for entry in &self.source.entries {
             let folder = entry.path.rsplit_once('/').filter(|_| entry.files.is_none()).map_or("", |(folder, _)| folder);
@@ -133,22 +140,23 @@ impl<'a> Request<'a> {
         folders.into_iter().flat_map(of_folder).chain(more).collect()
     }
 
-    /// What goes before it when it is split.
-    pub(super) fn overview(&self) -> String {
-        let mut names = self.names();
+    /// The folder's names as the model is shown them.
+    pub(super) fn names(&self) -> Vec<String> {
+        let mut names = self.listed();
         // Where all of a folder matches, naming a few would have the model take those for all.
-        let is_one_of_few = |path: &&String| {
+        let is_spelt = |path: &&String| {
+            self.words.to_lowercase().contains(&stem(path.rsplit('/').next().unwrap_or_default()).to_lowercase())
+        };
+        let is_alone = |path: &&String| {
             let folder = path.rsplit_once('/').map(|(folder, _)| folder);
-            self.matching().filter(|other| other.rsplit_once('/').map(|(own, _)| own) == folder).count() < 3
+            self.matching().filter(|other| other.rsplit_once('/').map(|(own, _)| own) == folder).count() == 1
         };
         names.extend(
-            self.matching().filter(|path| !names.contains(path)).filter(is_one_of_few).cloned().collect::<Vec<_>>(),
+            self.matching()
+                .filter(|path| !names.contains(path) && (is_spelt(path) || is_alone(path)))
+                .cloned()
+                .collect::<Vec<_>>(),
         );
-        let mut text =
-            format!("Files: {}\n", if names.is_empty() { "none".to_owned() } else { on_one_line(&names.join(", ")) });
-        text.extend(
-            (!self.skills.is_empty()).then(|| format!("Skills: {}\n", clip(&self.skills.join(", "), EARLIER_BYTES))),
-        );
-        text + &self.earlier
+        names
     }
 }

@@ -1,4 +1,4 @@
-//! Asking which kinds of work a request has, and on which files.
+//! Asking what a request wants done, and of which kind each part of that is.
 
 use super::examples::reply_to;
 use super::{Request, Topic};
@@ -7,9 +7,6 @@ use crate::error::Result;
 use crate::turn::Asked;
 
 const MAX_PARTS: usize = 6;
-const MAX_PATHS: usize = 6;
-const ARROW: &str = " -> ";
-const BAR: &str = " | ";
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Work {
@@ -22,6 +19,7 @@ pub(super) enum Work {
     Write,
     Convert,
     Fill,
+    Split,
     Move,
     Copy,
     Sort,
@@ -33,117 +31,64 @@ pub(super) enum Work {
     Other,
 }
 
-/// Whether a line has something.
-#[derive(Clone, Copy, PartialEq)]
-enum Has {
-    Never,
-    Maybe,
-    Always,
-}
-
-/// Each kind's word, and whether it names files and a destination.
-const KINDS: [(&str, Work, Has, Has); 18] = [
-    ("look", Work::Look, Has::Always, Has::Never),
-    ("calculate", Work::Calculate, Has::Always, Has::Maybe),
-    ("find", Work::Find, Has::Always, Has::Maybe),
-    ("summarize", Work::Summarize, Has::Always, Has::Maybe),
-    ("compare", Work::Compare, Has::Always, Has::Never),
-    ("edit", Work::Edit, Has::Always, Has::Never),
-    ("write", Work::Write, Has::Maybe, Has::Always),
-    ("convert", Work::Convert, Has::Always, Has::Always),
-    ("fill", Work::Fill, Has::Always, Has::Always),
-    ("move", Work::Move, Has::Always, Has::Always),
-    ("copy", Work::Copy, Has::Always, Has::Always),
-    ("sort", Work::Sort, Has::Always, Has::Never),
-    ("rename", Work::Rename, Has::Always, Has::Maybe),
-    ("delete", Work::Delete, Has::Always, Has::Never),
-    ("zip", Work::Zip, Has::Always, Has::Always),
-    ("unzip", Work::Unzip, Has::Always, Has::Maybe),
-    ("chat", Work::Chat, Has::Never, Has::Never),
-    ("other", Work::Other, Has::Never, Has::Never),
+const KINDS: [(&str, Work); 19] = [
+    ("look", Work::Look),
+    ("calculate", Work::Calculate),
+    ("find", Work::Find),
+    ("summarize", Work::Summarize),
+    ("compare", Work::Compare),
+    ("edit", Work::Edit),
+    ("write", Work::Write),
+    ("convert", Work::Convert),
+    ("fill", Work::Fill),
+    ("split", Work::Split),
+    ("move", Work::Move),
+    ("copy", Work::Copy),
+    ("sort", Work::Sort),
+    ("rename", Work::Rename),
+    ("delete", Work::Delete),
+    ("zip", Work::Zip),
+    ("unzip", Work::Unzip),
+    ("chat", Work::Chat),
+    ("other", Work::Other),
 ];
+
+impl Work {
+    /// Whether it only tells something, unless that is to be saved.
+    pub fn tells(self) -> bool {
+        matches!(self, Self::Look | Self::Calculate | Self::Find | Self::Summarize | Self::Compare | Self::Chat)
+    }
+
+    pub fn asked(self) -> Option<Asked> {
+        (self != Self::Other).then(|| if self.tells() { Asked::Reply } else { Asked::Change })
+    }
+}
 
 /// One thing that a request asks for.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Part {
     pub(super) work: Work,
-    pub(super) paths: Vec<String>,
-    pub(super) destination: Option<String>,
-    /// What it is to do, if the request has other parts too.
-    pub words: Option<String>,
-}
-
-impl Part {
-    pub fn changes(&self) -> bool {
-        use Work::*;
-        self.destination.is_some() || matches!(self.work, Edit | Sort | Rename | Delete | Unzip)
-    }
-
-    pub fn asked(&self) -> Option<Asked> {
-        (self.work != Work::Other).then(|| if self.changes() { Asked::Change } else { Asked::Reply })
-    }
-
-    pub fn is_about_files(&self) -> Option<bool> {
-        (!matches!(self.work, Work::Other | Work::Chat)).then_some(true)
-    }
-}
-
-fn pattern(paths: &[String]) -> String {
-    let path = format!("({})", paths.iter().map(|path| regex::escape(path)).collect::<Vec<_>>().join("|"));
-    let mut forms = Vec::<((Has, Has), Vec<&str>)>::new();
-    for (word, _, paths, destination) in KINDS {
-        match forms.iter_mut().find(|(form, _)| *form == (paths, destination)) {
-            Some((_, words)) => words.push(word),
-            None => forms.push(((paths, destination), vec![word])),
-        }
-    }
-    let piece = |has: Has, pattern: &str| match has {
-        Has::Never => String::new(),
-        Has::Maybe => format!("({pattern})?"),
-        Has::Always => pattern.to_owned(),
-    };
-    let list = format!(" {path}(, {path}){{0,{}}}", MAX_PATHS - 1);
-    let form = |((paths, destination), words): &((Has, Has), Vec<&str>)| {
-        format!("({}){}{}", words.join("|"), piece(*paths, &list), piece(*destination, r" -> [^\s|][^\n|]{0,99}"))
-    };
-    let line = format!("({})", forms.iter().map(form).collect::<Vec<_>>().join("|"));
-    let words = r" \| [^\n|]{1,200}";
-    format!("{line}({words})?(\n{line}{words}){{0,{}}}", MAX_PARTS - 1)
-}
-
-/// `paths` are those that it may name, the longest first.
-fn part(line: &str, paths: &[String]) -> Option<Part> {
-    let (word, mut rest) = line.split_at(line.find(' ').unwrap_or(line.len()));
-    let (_, work, has_paths, has_destination) = KINDS.into_iter().find(|(own, ..)| *own == word)?;
-    let mut named = Vec::new();
-    while let Some(after) = rest.strip_prefix(if named.is_empty() { " " } else { ", " })
-        && let Some(path) = paths.iter().find(|path| after.starts_with(*path))
-    {
-        named.extend((!named.contains(path)).then(|| path.clone()));
-        rest = &after[path.len()..];
-    }
-    let (rest, words) =
-        rest.split_once(BAR).map_or((rest, None), |(rest, words)| (rest, Some(words.trim().to_owned())));
-    let destination = rest.strip_prefix(ARROW).map(|path| path.trim().to_owned()).filter(|path| !path.is_empty());
-    let fits = |has: Has, is_there: bool| has == Has::Maybe || (has == Has::Always) == is_there;
-    let is_whole = fits(has_paths, !named.is_empty()) && fits(has_destination, destination.is_some());
-    (is_whole && (destination.is_some() || rest.trim().is_empty())).then_some(Part {
-        work,
-        paths: named,
-        destination,
-        words,
-    })
+    /// The model's own words for it.
+    pub words: String,
+    /// Whether it is all of the request.
+    pub is_alone: bool,
 }
 
 /// None, unless every line is one.
-fn parts(reply: &str, paths: &[String]) -> Vec<Part> {
-    let lines = reply.lines().map(str::trim).filter(|line| !line.is_empty());
-    let mut parts: Vec<_> = lines.map(|line| part(line, paths)).collect::<Option<_>>().unwrap_or_default();
+fn parts(reply: &str) -> Vec<Part> {
+    let part = |line: &str| {
+        let (words, kind) = line.rsplit_once("=>")?;
+        let (_, work) = KINDS.into_iter().find(|(word, _)| *word == kind.trim())?;
+        Some(Part { work, words: words.trim().to_owned(), is_alone: false }).filter(|part| !part.words.is_empty())
+    };
+    let mut parts: Vec<_> =
+        reply.lines().filter(|line| !line.trim().is_empty()).map(part).collect::<Option<_>>().unwrap_or_default();
     parts.dedup();
-    if let [only] = &mut parts[..] {
-        only.words = None;
+    match &mut parts[..] {
+        [only] => only.is_alone = true,
+        all if all.len() > MAX_PARTS => parts.clear(),
+        _ => {}
     }
-    parts.truncate(if parts.len() > MAX_PARTS { 0 } else { MAX_PARTS });
     parts
 }
 
@@ -153,13 +98,13 @@ pub(crate) async fn split(cx: &RunContext<'_>, request: &Request<'_>) -> Result<
         return Ok(Vec::new());
     }
     cx.reporter.progress("planning");
-    let paths = request.paths();
-    let mut question = Topic::Plan.request(cx, &request.overview(), request.words);
-    question.response_pattern = Some(pattern(&paths));
+    let mut question = Topic::Plan.request(cx, &format!("{}{}", request.skills, request.earlier), request.words);
+    let line = format!(r"[^\n=]{{3,300}}=> ({})", KINDS.map(|(word, _)| word).join("|"));
+    question.response_pattern = Some(format!(r"{line}(\n{line}){{0,{}}}", MAX_PARTS - 1));
     if let Some(budget) = std::env::var("PARTS_THINK").ok().and_then(|it| it.parse().ok()) {
         question.thinking = llm_backend::Thinking::Budget(budget);
     }
-    Ok(parts(&reply_to(cx, question).await?, &paths))
+    Ok(parts(&reply_to(cx, question).await?))
 }
 
 #[cfg(test)]
@@ -168,30 +113,27 @@ mod tests {
 
     use super::*;
 
-    fn paths() -> Vec<String> {
-        ["a, b -> c.txt", "in/x.pdf", "a.txt", "in/", "./"].map(str::to_owned).into()
-    }
-
     #[test]
-    fn a_name_may_hold_what_parts_a_line() {
-        let found = parts("convert a, b -> c.txt, in/ -> all.pdf | join them\ndelete a.txt | drop it", &paths());
-        assert_eq!(found[0].paths, ["a, b -> c.txt", "in/"]);
-        assert_eq!(found[0].destination.as_deref(), Some("all.pdf"));
-        assert_eq!((found[1].work, found[1].words.as_deref()), (Work::Delete, Some("drop it")));
+    fn each_line_is_a_part() {
+        let found = parts("Change => to -> in a.txt => edit\n\nDelete the log => delete");
+        assert_eq!(
+            found.iter().map(|part| (part.work, &*part.words)).collect::<Vec<_>>(),
+            [(Work::Edit, "Change => to -> in a.txt"), (Work::Delete, "Delete the log")]
+        );
     }
 
     #[test]
     fn one_line_that_is_no_part_spoils_the_reply() {
-        assert_eq!(parts("delete a.txt | one\ndelete in/other.pdf | two", &paths()), []);
-        assert_eq!(parts("move a.txt", &paths()), []);
+        assert_eq!(parts("Delete the log => delete\nPrint it => print"), []);
     }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
         #[test]
-        fn a_part_names_only_paths_that_it_was_given(reply in "(move|write|chat| |, | -> | \\| |a.txt|in/|é|\n){0,10}") {
-            prop_assert!(parts(&reply, &paths()).iter().flat_map(|part| &part.paths).all(|path| paths().contains(path)));
+        fn a_part_is_alone_only_if_there_is_no_other(reply in "(move|é| |=>|\n){0,12}") {
+            let found = parts(&reply);
+            prop_assert!(found.iter().all(|part| part.is_alone == (found.len() == 1) && reply.contains(&part.words)));
         }
     }
 }

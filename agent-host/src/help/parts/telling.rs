@@ -4,10 +4,9 @@ use fs_server::Query;
 use serde_json::Value;
 
 use super::Topic;
-use super::job::Job;
+use super::job::{Ended, Job};
 use crate::error::Result;
 use crate::evidence::Known;
-use crate::model::question::NONE;
 
 const MAX_TOLD_ROWS: usize = 200;
 
@@ -50,10 +49,20 @@ pub(super) fn listed(found: &Query) -> String {
 }
 
 impl Job<'_> {
+    /// Ends the part by telling a result. A small model's query that finds nothing is more often wrong than right.
+    pub(super) async fn ended_with(&self, found: &Query, notes: Vec<String>) -> Result<Ended> {
+        let text = [self.told(found).await?].into_iter().chain(notes).collect::<Vec<_>>().join("\n\n");
+        Ok(if is_blank(found) {
+            Ended::NotDone { text, why: "no row was found for it".to_owned() }
+        } else {
+            Ended::Done(text)
+        })
+    }
+
     /// One row is put into a sentence by the model, which must have all of it and nothing else. More are listed by code.
     pub(super) async fn told(&self, found: &Query) -> Result<String> {
         let row = match &found.values[..] {
-            _ if is_blank(found) => return Ok("Nothing was found that matches.".to_owned()),
+            _ if is_blank(found) => return Ok("I could not find any row that matches.".to_owned()),
             [only] => only,
             _ => return Ok(listed(found)),
         };
@@ -66,10 +75,10 @@ impl Job<'_> {
             .collect();
         let plain = pairs.iter().map(|(name, text)| format!("{name}: {text}")).collect::<Vec<_>>().join("\n");
         let given = self.with_history(&format!("The result, worked out from the files:\n{plain}"));
-        let sentence = Topic::Answer.ask(self.cx, &given, self.words(), None).await?;
+        let sentence = Topic::Tell.ask(self.cx, &given, self.own_words(), None).await?;
         let has_no_more =
-            Known::new([given.as_str(), self.words(), &found.sql].into_iter()).lacks(&sentence).is_empty();
-        if sentence.is_empty() || sentence == NONE || !has_no_more {
+            Known::new([given.as_str(), self.request.words, &found.sql].into_iter()).lacks(&sentence).is_empty();
+        if sentence.is_empty() || !has_no_more {
             return Ok(plain);
         }
         let (said, lower) = (Known::new([sentence.as_str()].into_iter()), sentence.to_lowercase());

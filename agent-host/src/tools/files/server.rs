@@ -89,6 +89,13 @@ impl<'a> Files<'a> {
         if output.is_error() { Err(Halt::Refused(output)) } else { Ok(output) }
     }
 
+    /// What a call would do, in words. There is nothing if it would fail.
+    pub async fn effect(&self, role: Role, arguments: Value) -> Result<Option<String>, Halt> {
+        let preview =
+            self.cx.setup.hub.preview(self.tool(role)?, arguments.as_object().cloned().unwrap_or_default(), true);
+        Ok(self.cx.reporter.unless_cancelled(preview).await?.ok().and_then(|preview| preview.effect))
+    }
+
     /// The rows of a query over the names, sizes and dates of `paths`.
     pub async fn list(&self, paths: &[String], sql: &str) -> Result<Query, Halt> {
         let output = self.peek(Role::List, json!({"paths": paths, "sql": sql, "data": true})).await?;

@@ -45,6 +45,11 @@ impl Text {
         self.body.lines().filter(|line| !line.trim().is_empty()).count() > self.places.len()
     }
 
+    /// It from its first words on, without the line that marks its first page.
+    pub fn opening(&self) -> &str {
+        if self.places.is_empty() { &self.body } else { self.body.split_once('\n').map_or("", |(_, rest)| rest) }
+    }
+
     pub fn shortfall(&self) -> Option<String> {
         let gaps = self.has_gaps.then(|| format!("Some of {} gave no text, as a scanned page does.", self.path));
         self.is_cut.then(|| format!("Only the start of {} was read, since it is too long.", self.path)).or(gaps)
@@ -81,6 +86,16 @@ impl Piece<'_> {
         let places = &self.of.places;
         let first = places.partition_point(|(at, _)| *at <= self.span.start).saturating_sub(1);
         &places[first..places.partition_point(|(at, _)| *at < self.span.end).max(first)]
+    }
+
+    /// The page, sheet or slide that its byte `at` is on, if its text has several.
+    pub fn place_at(&self, at: usize) -> Option<&str> {
+        let places = &self.of.places;
+        let index = places
+            .partition_point(|(start, _)| *start <= self.span.start + at)
+            .checked_sub(1)
+            .filter(|_| places.len() > 1)?;
+        Some(&places[index].1)
     }
 
     pub fn source(&self) -> Source {

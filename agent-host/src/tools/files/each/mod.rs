@@ -109,7 +109,7 @@ impl Arguments {
 }
 
 /// The files' facts, with the answers in place of any column of the same name.
-fn table(facts: Rows, questions: &[Question], answers: &[answers::Answered]) -> Result<tables::Table, Halt> {
+fn table(facts: Rows, questions: &[Question], answers: &[answers::Answered]) -> Result<Catalog, Halt> {
     let is_kept = |name: &String| questions.iter().all(|question| !question.name.eq_ignore_ascii_case(name));
     let kept: Vec<_> = (0..facts.names.len()).filter(|at| is_kept(&facts.names[*at])).collect();
     let mut headings: Vec<_> = kept.iter().map(|at| facts.names[*at].clone()).collect();
@@ -125,17 +125,45 @@ fn table(facts: Rows, questions: &[Question], answers: &[answers::Answered]) -> 
         row.push(answered.unread.clone().map_or(Value::Null, Value::Text));
         row
     };
-    Ok(tables::from_rows(headings, &dates, facts.values.iter().zip(answers).map(row))?)
+    Ok(Catalog::of("files", tables::from_rows(headings, &dates, facts.values.iter().zip(answers).map(row))?))
 }
 
-async fn query(files: Files<'_>, table: tables::Table, sql: String) -> Result<(Rows, tables::Outcome), Halt> {
-    let cancel = files.cx.reporter.cancel.clone();
+/// The table of the answers alone, so that queries can be tried out on it. A later call finds those answers kept.
+pub(crate) async fn gathered(
+    files: Files<'_>,
+    conversation: &mut Conversation,
+    given: Arguments,
+) -> Result<Catalog, Halt> {
+    let given = given.checked()?;
+    let mut facts = facts::of(files, &given).await?;
+    let answers = answers::of_all(files, conversation, &facts, &given.questions).await?;
+    facts.names.truncate(1);
+    facts.values.iter_mut().for_each(|row| row.truncate(1));
+    table(facts, &given.questions, &answers)
+}
+
+pub(crate) async fn query(
+    files: Files<'_>,
+    tables: impl Into<Arc<Catalog>>,
+    sql: String,
+) -> Result<(Rows, tables::Outcome), Halt> {
+    let (cancel, tables) = (files.cx.reporter.cancel.clone(), tables.into());
     let run = move || {
         let mut rows = Rows::new(MAX_RESULT_BYTES);
-        let outcome = Catalog::of("files", table).query(&sql, Arc::new(move || !cancel.is_cancelled()), &mut rows)?;
+        let outcome = tables.query(&sql, Arc::new(move || !cancel.is_cancelled()), &mut rows)?;
         if rows.is_cut { Err(Halt::because("The result is too large.")) } else { Ok((rows, outcome)) }
     };
     tokio::task::spawn_blocking(run).await.map_err(|error| Error::Invalid(error.to_string()))?
+}
+
+/// A result as a server would give it.
+pub(crate) fn as_data(sql: String, rows: Rows, outcome: &tables::Outcome) -> Query {
+    let mut found = Query::default();
+    (found.sql, found.rows, found.matched, found.is_doubtful) =
+        (sql, outcome.rows, outcome.matched, outcome.is_doubtful);
+    found.values = rows.values.iter().map(|row| row.iter().map(Into::into).collect()).collect();
+    found.names = rows.names;
+    found
 }
 
 /// The text from which a server makes the file at `path`.
@@ -145,7 +173,9 @@ fn content(rows: &Rows, path: &str) -> Result<String, Halt> {
         Some(Format::Word | Format::Pdf) => Format::Markdown,
         Some(format) => format,
         None => {
-            return Err(Halt::because("saveAs must end in .csv, .tsv, .txt, .xlsx, .json, .jsonl, .md, .docx or .pdf."));
+            return Err(Halt::because(
+                "saveAs must end in .csv, .tsv, .txt, .xlsx, .json, .jsonl, .md, .docx or .pdf.",
+            ));
         }
     };
     let mut writer = Writer::new(format, "");
@@ -209,12 +239,7 @@ pub(crate) async fn run<'a>(
         unread.extend(planned.left);
         call = Some(planned.plan.call());
     }
-    let mut found = Query::default();
-    (found.sql, found.rows, found.matched, found.is_doubtful) =
-        (sql, outcome.rows, outcome.matched, outcome.is_doubtful);
-    found.values = rows.values.iter().map(|row| row.iter().map(Into::into).collect()).collect();
-    found.names = rows.names;
-    output.details.query = Some(found);
+    output.details.query = Some(as_data(sql, rows, &outcome));
     let call = call.map(|(role, arguments)| {
         files.tool(role).map(|tool| (tool, arguments.as_object().cloned().unwrap_or_default()))
     });

@@ -1,0 +1,81 @@
+//! Values from each of many documents, and a query over those.
+
+use std::sync::Arc;
+
+use plumbing::text::clip;
+use serde_json::json;
+
+use super::Topic;
+use super::job::{Ended, Job, Outcome, changed};
+use super::making::is_for_a_table;
+use super::querying::Tables;
+use super::request::on_one_line;
+use crate::context::tags::enclosed;
+use crate::tools::files::each::question::{Kind, Question};
+use crate::tools::files::each::{self, Arguments};
+use crate::tools::files::server::Content;
+use crate::tools::files::{FOR_EACH_FILE, Halt};
+
+const SAMPLE_BYTES: usize = 300;
+const DESCRIPTION_BYTES: usize = 2500;
+const LINE: &str = r"[A-Za-z][A-Za-z_]{1,19} \((text|date|amount)\): [^\n]{3,100}";
+
+fn questions(reply: &str) -> Vec<Question> {
+    let question = |line: &str| {
+        let (name, rest) = line.trim_start_matches(['-', ' ']).split_once(" (")?;
+        let (kind, question) = rest.split_once("): ")?;
+        let kind = [("date", Kind::Date), ("amount", Kind::Number)]
+            .into_iter()
+            .find(|(word, _)| *word == kind)
+            .map_or(Kind::Text, |(_, kind)| kind);
+        let name = if tables::identifier(name) == name { name.to_owned() } else { format!("{name}_") };
+        Some(Question { name, question: question.trim().to_owned(), kind, choices: Vec::new(), by_name: false })
+    };
+    let mut names = std::collections::HashSet::from(["path".to_owned()]);
+    reply.lines().filter_map(question).filter(|question| names.insert(question.name.to_lowercase())).collect()
+}
+
+impl Job<'_> {
+    /// The names, and how one of the files begins.
+    pub(super) async fn sample(&self) -> Result<String, Halt> {
+        let first = self.all.first().map_or("", |file| &file.path);
+        Ok(match self.files.content(first, SAMPLE_BYTES).await? {
+            Content::Text(text) => {
+                format!("{}\n{}", self.names(), enclosed("file", &on_one_line(first), clip(&text.body, SAMPLE_BYTES)))
+            }
+            Content::Picture | Content::Unreadable(_) => self.names(),
+        })
+    }
+
+    pub(super) async fn collect(&mut self) -> Outcome {
+        let pattern = format!(r"{LINE}(\n{LINE}){{0,7}}");
+        let reply = Topic::Collect
+            .ask(self.cx, &self.with_history(&self.sample().await?), self.own_words(), Some(&pattern))
+            .await?;
+        let mut arguments =
+            Arguments { paths: self.paths.clone(), questions: questions(&reply), ..Arguments::default() };
+        let columns: Vec<_> = arguments.questions.iter().map(|question| question.name.clone()).collect();
+        if columns.is_empty() {
+            return Ok(Ended::Free);
+        } else if self.destination.as_deref().is_some_and(is_for_a_table) {
+            arguments.sql = Some(format!("SELECT {}, path FROM files", columns.join(", ")));
+            arguments.save_as.clone_from(&self.destination);
+            return Ok(changed(self.call_named(FOR_EACH_FILE, json!(arguments)).await?));
+        }
+        let gathered = Arc::new(Box::pin(each::gathered(self.files, self.conversation, arguments.clone())).await?);
+        let description = gathered.describe(DESCRIPTION_BYTES);
+        let tables = Tables { paths: Vec::new(), gathered: Some(gathered), description, columns };
+        let tried = self
+            .query(&tables)
+            .await?
+            .map_err(|fault| Halt::because(format!("No query fitted what the files say. {fault}")))?;
+        arguments.sql = Some(tried.found.sql.clone());
+        let report = self.call_named(FOR_EACH_FILE, json!(arguments)).await?;
+        let ended = match (&report.query, self.destination.clone()) {
+            (None, _) => changed(report),
+            (Some(_), Some(path)) => self.save(None, &tried.found, &path).await?,
+            (Some(_), None) => self.ended_with(&tried.found, report.notes).await?,
+        };
+        Ok(ended.unless_unconfirmed(tried.is_unconfirmed))
+    }
+}

@@ -1,0 +1,312 @@
+//! Questions on tables. The model writes a query in several ways, code runs them all, and the result that they agree on counts.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use fs_server::Query;
+use futures::future::try_join_all;
+use llm_backend::{Message, Request};
+use mcp_core::extension::Role;
+use plumbing::text::clip;
+use serde_json::json;
+
+use super::Topic;
+use super::examples::reply_to;
+use super::job::{Ended, File, Job, Outcome, is_a_table};
+use super::telling::{cell, is_blank};
+use crate::Failure;
+use crate::tools::files::{Halt, each};
+use crate::tools::output::Output;
+
+const MAX_DESCRIPTION_BYTES: usize = 3000;
+const MAX_COMPLAINT_BYTES: usize = 500;
+const MAX_SQL_TOKENS: u32 = 250;
+const ROUNDS: u64 = 3;
+const MAX_DIFFERENCES: u64 = 60;
+/// A model that may not end a statement as it is used to goes on writing.
+const SELECT: &str = r"(SELECT|WITH) [^;]{1,800};?";
+const THOUGHT: &str = r"[^\n]{1,300}\n";
+
+/// The tables that a statement is for.
+pub(super) struct Tables {
+    pub paths: Vec<String>,
+    /// If they are not the files' own, but answers from each file.
+    pub gathered: Option<Arc<tables::Catalog>>,
+    pub description: String,
+    pub columns: Vec<String>,
+}
+
+/// A query that has run.
+pub(super) struct Tried {
+    pub found: Query,
+    pub output: Output,
+    /// Whether no other query gave the same.
+    pub is_unconfirmed: bool,
+}
+
+/// Whether `OR` and `AND` stand side by side with no parentheses, which is seldom meant as SQL reads it.
+fn mixes_or_with_and(sql: &str) -> bool {
+    let (mut depth, mut top) = (0, String::new());
+    for letter in sql.split('\'').step_by(2).flat_map(str::chars) {
+        depth += i32::from(letter == '(') - i32::from(letter == ')');
+        top.extend((depth == 0).then_some(letter));
+    }
+    top.contains(" OR ") && top.matches(" AND ").count() > top.matches(" BETWEEN ").count()
+}
+
+impl Tried {
+    /// Why it cannot be what was meant.
+    fn complaint(&self) -> Option<String> {
+        match &self.found {
+            found if found.is_doubtful => Some(self.notes().join(" ")),
+            found if is_blank(found) || found.matched == Some(0) => {
+                Some("No row matched. If you looked for what one table lacks, try it the other way round.".to_owned())
+            }
+            found if mixes_or_with_and(&found.sql) => Some("Put the terms that OR joins into parentheses.".to_owned()),
+            _ => None,
+        }
+    }
+
+    /// Whether it has the rows of `other`, perhaps with further columns.
+    fn covers(&self, other: &Self) -> bool {
+        let rows = |tried: &Self| -> Vec<BTreeSet<_>> {
+            tried
+                .found
+                .values
+                .iter()
+                .take(200)
+                .map(|row| row.iter().map(|value| cell(value).trim_start_matches('-').to_owned()).collect())
+                .collect()
+        };
+        let (own, others) = (rows(self), rows(other));
+        self.found.rows == other.found.rows && others.iter().all(|row| own.iter().any(|mine| row.is_subset(mine)))
+    }
+
+    /// What the server has said besides the rows and their count.
+    pub fn notes(&self) -> Vec<&str> {
+        self.output.text.lines().filter_map(|line| line.strip_prefix('[')?.strip_suffix(']')).collect()
+    }
+}
+
+impl Tables {
+    /// The statement in a reply, with quotes around the columns that need them.
+    pub fn statement(&self, reply: &str) -> String {
+        let start = ["SELECT ", "WITH ", "UPDATE ", "INSERT ", "DELETE ", "ALTER "]
+            .iter()
+            .filter_map(|word| reply.find(word))
+            .min();
+        let sql = reply[start.unwrap_or(0)..]
+            .split("\n\n")
+            .next()
+            .unwrap_or_default()
+            .trim()
+            .trim_end_matches(';')
+            .replace('\n', " ");
+        let mut spaced: Vec<_> = self.columns.iter().filter(|name| name.contains(' ')).collect();
+        spaced.sort_by_key(|name| std::cmp::Reverse(name.len()));
+        let outside = |sql: &str, quote: &str, change: &dyn Fn(&str) -> String| {
+            let parts = sql
+                .split(quote)
+                .enumerate()
+                .map(|(index, part)| if index % 2 == 0 { change(part) } else { part.to_owned() });
+            parts.collect::<Vec<_>>().join(quote)
+        };
+        spaced.into_iter().fold(sql, |sql, name| {
+            outside(&sql, "'", &|part| outside(part, "\"", &|bare| bare.replace(name, &tables::identifier(name))))
+        })
+    }
+}
+
+impl Job<'_> {
+    /// `None` if the files have no table.
+    pub(super) async fn tables_in(&self, paths: Vec<String>) -> Result<Option<Tables>, Halt> {
+        match self.files.peek(Role::Query, json!({"paths": paths, "data": true})).await {
+            Ok(Output { text, details, .. }) => {
+                let columns =
+                    details.query.into_iter().flat_map(|query| query.tables).flat_map(|table| table.columns).collect();
+                Ok(Some(Tables {
+                    paths,
+                    gathered: None,
+                    description: clip(&text, MAX_DESCRIPTION_BYTES).trim_end().to_owned(),
+                    columns,
+                }))
+            }
+            Err(Halt::Refused(refusal)) if refusal.failure != Some(Failure::Forbidden) => Ok(None),
+            Err(halt) => Err(halt),
+        }
+    }
+
+    /// The inner error is what is wrong with `sql`.
+    pub(super) async fn try_out(&self, tables: &Tables, sql: String) -> Result<Result<Tried, String>, Halt> {
+        let tried = match &tables.gathered {
+            Some(catalog) => each::query(self.files, catalog.clone(), sql.clone()).await.map(|(rows, outcome)| {
+                let notes = outcome.notes.iter().map(|note| format!("[{note}]\n")).collect::<String>();
+                (each::as_data(sql, rows, &outcome), Output::text(notes))
+            }),
+            None => (self.files.peek(Role::Query, json!({"paths": tables.paths, "sql": sql, "data": true})).await)
+                .map(|output| (output.details.query.clone().unwrap_or_default(), output)),
+        };
+        match tried {
+            Ok((found, output)) => Ok(Ok(Tried { found, output, is_unconfirmed: false })),
+            Err(Halt::Refused(refusal)) => Ok(Err(refusal.text)),
+            Err(failure) => Err(failure),
+        }
+    }
+
+    /// The same question in ways that lead to different mistakes: in the user's words and the model's, with a thought and without.
+    pub(super) fn framings(&self, topic: Topic, tables: &Tables, pattern: &str) -> Vec<Request> {
+        let today = chrono::Local::now().format("%Y-%m-%d");
+        let given = self.with_history(&format!("{}\nToday is {today}.", tables.description));
+        let framing = |(words, thinks): (&str, bool)| {
+            let mut request = topic.framed(self.cx, &given, words, thinks);
+            request.response_pattern = Some(format!("{}{pattern}", if thinks { THOUGHT } else { "" }));
+            request.max_tokens = Some(MAX_SQL_TOKENS);
+            request
+        };
+        let all = [(self.own_words(), true), (self.own_words(), false), (self.words(), true)];
+        let mut requests: Vec<_> =
+            all.into_iter().take(if self.cx.profile.draws_candidates { all.len() } else { 1 }).map(framing).collect();
+        if let [first, _, last] = &mut requests[..]
+            && first == last
+        {
+            (last.sampling.temperature, last.sampling.seed) = (Some(0.7), Some(1));
+        }
+        requests
+    }
+
+    /// The query for this part. A fault, or a result that cannot be meant, goes back to the model.
+    pub(super) async fn query(&self, tables: &Tables) -> Result<Result<Tried, String>, Halt> {
+        self.cx.reporter.progress("writing a query");
+        let mut questions = self.framings(Topic::Query, tables, SELECT);
+        let needed = questions.len().min(2);
+        let (mut sound, mut empty, mut fault) = (Vec::<Tried>::new(), Vec::new(), String::new());
+        for round in 1..=ROUNDS {
+            let replies = try_join_all(questions.iter().map(|question| reply_to(self.cx, question.clone()))).await?;
+            for (question, reply) in questions.iter_mut().zip(replies) {
+                let complaint = match self.try_out(tables, tables.statement(&reply)).await? {
+                    Err(why) => Some(why),
+                    Ok(tried) => {
+                        let complaint = tried.complaint();
+                        match &complaint {
+                            None => sound.push(tried),
+                            Some(_) => {
+                                empty.extend((is_blank(&tried.found) && !tried.found.is_doubtful).then_some(tried))
+                            }
+                        }
+                        complaint
+                    }
+                };
+                if let Some(complaint) = complaint {
+                    let again = format!("{}\nWrite it again, in another way.", clip(&complaint, MAX_COMPLAINT_BYTES));
+                    question.messages.extend([Message::assistant(reply), Message::user(again)]);
+                    fault = complaint;
+                }
+                (question.sampling.temperature, question.sampling.seed) = (Some(0.7), Some(round + 1));
+            }
+            let votes = |tried: &Tried| sound.iter().filter(|other| tried.covers(other)).count();
+            let best = (0..sound.len()).rev().max_by_key(|index| votes(&sound[*index]));
+            // What is drawn by chance agrees by chance too, so later rounds need more votes.
+            let is_agreed =
+                best.is_some_and(|index| votes(&sound[index]) >= needed && votes(&sound[index]) * 2 >= sound.len());
+            match best {
+                Some(index) if is_agreed || round == ROUNDS => {
+                    return Ok(Ok(Tried { is_unconfirmed: !is_agreed, ..sound.swap_remove(index) }));
+                }
+                None if round > 1 && empty.len() >= needed => break,
+                _ => {}
+            }
+        }
+        Ok(empty.into_iter().next().ok_or(fault))
+    }
+
+    /// The tables that the part names, unless it is rather about its other files.
+    fn named_tables(&self) -> Vec<String> {
+        let (tables, others): (Vec<_>, Vec<_>) = self.all.iter().partition(|file| is_a_table(&file.path));
+        let is_a_listing = |file: &File| {
+            file.extension.parse::<u16>().is_ok()
+                || file.extension == "txt" && file.bytes as usize > self.cx.piece_bytes()
+        };
+        let chosen = match (&tables[..], &others[..]) {
+            ([], [only]) if is_a_listing(only) => others,
+            _ if others.len() > tables.len() && !self.paths.iter().any(|path| path == "." || is_a_table(path)) => {
+                Vec::new()
+            }
+            _ => tables,
+        };
+        chosen.into_iter().map(|file| file.path.clone()).collect()
+    }
+
+    /// The rows that the part asks for, entered in the conversation. The error is why there are none.
+    pub(super) async fn rows_of(&mut self, tables: &Tables) -> Result<(Query, Vec<String>, bool), Halt> {
+        let tried =
+            self.query(tables).await?.map_err(|fault| Halt::because(format!("No query fitted the table. {fault}")))?;
+        let notes = tried.notes().into_iter().map(str::to_owned).collect();
+        let Tried { found, output, is_unconfirmed } = tried;
+        self.enter(Role::Query, json!({"paths": tables.paths, "sql": found.sql}), output)?;
+        Ok((found, notes, is_unconfirmed))
+    }
+
+    /// Of two tables with the same columns, the rows that only one has, if those are few. Others take a query of the model's.
+    pub(super) async fn compare_tables(&mut self) -> Outcome {
+        let Some(tables) = self.tables_in(self.named_tables()).await? else { return Ok(Ended::Free) };
+        let own: Vec<_> =
+            tables.columns.iter().filter(|name| *name != "file").map(|name| tables::identifier(name)).collect();
+        let sql = format!(
+            "SELECT {0}, file FROM t GROUP BY {0} HAVING COUNT(DISTINCT file) = 1 ORDER BY 1, file",
+            own.join(", ")
+        );
+        match self.try_out(&tables, sql).await? {
+            Ok(Tried { found, output, .. }) if (1..=MAX_DIFFERENCES).contains(&found.rows) => {
+                self.enter(Role::Query, json!({"paths": tables.paths, "sql": found.sql}), output)?;
+                Ok(Ended::Done(format!(
+                    "These rows are in only one of the files:\n\n{}",
+                    super::telling::listed(&found)
+                )))
+            }
+            _ => self.calculate().await,
+        }
+    }
+
+    pub(super) async fn calculate(&mut self) -> Outcome {
+        let paths = self.named_tables();
+        let tables = if paths.is_empty() { None } else { self.tables_in(paths).await? };
+        let Some(tables) = tables else {
+            return match &self.destination {
+                _ if self.all.len() > 1 => self.collect().await,
+                Some(_) => self.write().await,
+                None => self.look_in_text().await,
+            };
+        };
+        let (found, notes, is_unconfirmed) = self.rows_of(&tables).await?;
+        let ended = match self.destination.clone() {
+            Some(path) if !is_blank(&found) => self.save(Some(&tables.paths), &found, &path).await?,
+            Some(_) => Ended::because("Nothing was found that matches, so no file was made."),
+            None => self.ended_with(&found, notes).await?,
+        };
+        Ok(ended.unless_unconfirmed(is_unconfirmed))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_column_with_a_space_gets_its_quotes() {
+        let tables = Tables {
+            paths: Vec::new(),
+            gathered: None,
+            description: String::new(),
+            columns: vec!["Unit price".into()],
+        };
+        let sql = tables.statement("Rows: all.\nSELECT Unit price, \"Unit price\" FROM t WHERE a = 'Unit price';");
+        assert_eq!(sql, "SELECT \"Unit price\", \"Unit price\" FROM t WHERE a = 'Unit price'");
+    }
+
+    #[test]
+    fn or_beside_and_needs_parentheses() {
+        assert!(mixes_or_with_and("WHERE a = 1 OR a = 2 AND b = 3"));
+        assert!(!mixes_or_with_and("WHERE (a = 1 OR a = 2) AND b = ' OR '"));
+        assert!(!mixes_or_with_and("WHERE a BETWEEN 1 AND 2 OR a = 5"));
+    }
+}

@@ -1,0 +1,206 @@
+//! Which files a part is on and which it makes, and what its kind turns out to be once those are known.
+
+use mcp_core::extension::Role;
+use serde_json::json;
+
+use super::Topic;
+use super::job::{Job, is_a_table};
+use super::request::{ALL, THOSE, on_one_line};
+use super::split::Work;
+use crate::help::review;
+use crate::tools::files::Halt;
+use crate::tools::files::each::plan::ending;
+use crate::turn::Asked;
+
+const MAX_PATHS: usize = 6;
+/// With more tables, their columns are not shown.
+const OUTLINED_TABLES: usize = 8;
+const OUTLINED_BYTES: usize = 120;
+const NO_FILE: &str = "none";
+const ARROW: &str = " -> ";
+const ANY_PATH: &str = r"[^\s][^\n]{0,99}";
+
+/// The words of `text` that look like the names of files.
+fn spelt(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split(|letter: char| letter.is_whitespace() || "\"'`“”‘’(),;!?".contains(letter));
+    words
+        .map(|word| word.trim_end_matches(['.', ':']))
+        .filter(|word| ending(word).is_some_and(|own| own.len() > 2) && !word.contains(['@', '*']))
+}
+
+/// The paths at the start of `reply`, and the destination. `paths` are those that it may name, the longest first.
+fn parse(reply: &str, paths: &[String]) -> Option<(Vec<String>, Option<String>)> {
+    let (mut named, mut rest) = (Vec::new(), reply.lines().next()?.trim());
+    while let Some(after) = if named.is_empty() { Some(rest) } else { rest.strip_prefix(", ") }
+        && let Some(path) = paths.iter().find(|path| after.starts_with(*path))
+    {
+        named.extend((!named.contains(path)).then(|| path.clone()));
+        rest = &after[path.len()..];
+    }
+    rest = if named.is_empty() { rest.strip_prefix(NO_FILE)? } else { rest };
+    match rest.strip_prefix(ARROW) {
+        Some(destination) => Some((named, Some(destination.trim().to_owned()))),
+        None => rest.is_empty().then_some((named, None)),
+    }
+}
+
+impl Job<'_> {
+    /// The names, with the columns of tables where the part may be about one.
+    async fn overview(&self, made: &[String]) -> Result<String, Halt> {
+        let mut names = self.request.names();
+        names.extend(made.iter().filter(|path| !names.contains(path)).cloned().collect::<Vec<_>>());
+        let count = names.iter().filter(|name| is_a_table(name)).count();
+        let may_be_of_one =
+            self.work.tells() || matches!(self.work, Work::Edit | Work::Write | Work::Fill | Work::Split);
+        for name in names.iter_mut().filter(|name| is_a_table(name) && may_be_of_one && count <= OUTLINED_TABLES) {
+            let outline = match self.files.peek(Role::Query, json!({"paths": [name], "data": true})).await {
+                Ok(output) => output.details.query.map(|query| query.tables).unwrap_or_default(),
+                Err(Halt::Refused(_)) => Vec::new(),
+                Err(failure) => return Err(failure),
+            };
+            let columns = outline.iter().flat_map(|table| table.columns.clone()).collect::<Vec<_>>().join(", ");
+            name.extend(
+                (!columns.is_empty()).then(|| format!(" ({})", plumbing::text::clip(&columns, OUTLINED_BYTES))),
+            );
+        }
+        Ok(format!("Files: {}", if names.is_empty() { NO_FILE.to_owned() } else { on_one_line(&names.join(", ")) }))
+    }
+
+    /// The pattern of what follows the paths. `None` if the part asks about a file that is not there.
+    async fn destination_pattern(&mut self, paths: &[String]) -> Option<String> {
+        let is_there = |name: &&str| paths.iter().any(|path| path.to_lowercase().ends_with(&name.to_lowercase()));
+        let is_the_users = |name: &&str| self.request.words.contains(name);
+        let new: Vec<_> =
+            spelt(self.words()).filter(is_the_users).filter(|name| !is_there(name)).map(regex::escape).collect();
+        let named =
+            if new.is_empty() { ANY_PATH.to_owned() } else { format!(r"([^\n]{{0,60}}[ /])?({})", new.join("|")) };
+        let (always, maybe) = (format!("{ARROW}{named}"), format!("({ARROW}{ANY_PATH})?"));
+        Some(match self.work {
+            Work::Look | Work::Calculate | Work::Find | Work::Summarize | Work::Compare => {
+                let is_a_change = (self.work == Work::Calculate || !new.is_empty())
+                    && review::request(self.cx, self.words()).await == Some(Asked::Change);
+                self.wants_a_change = is_a_change;
+                match (is_a_change, new.is_empty()) {
+                    (_, false) if self.work == Work::Calculate || is_a_change => always,
+                    (_, false) => return None,
+                    (true, true) => maybe,
+                    (false, true) => String::new(),
+                }
+            }
+            Work::Edit | Work::Write if !new.is_empty() => always,
+            Work::Convert | Work::Zip => always,
+            Work::Move | Work::Copy | Work::Fill => format!("{ARROW}{ANY_PATH}"),
+            Work::Write | Work::Rename | Work::Unzip | Work::Split => maybe,
+            Work::Edit | Work::Sort | Work::Delete | Work::Chat | Work::Other => String::new(),
+        })
+    }
+
+    /// Settles the part's paths and destination. False if the model could not say, or names what is not there.
+    pub(super) async fn find_scope(&mut self) -> Result<bool, Halt> {
+        let made: Vec<_> = self
+            .ledger
+            .changes()
+            .into_iter()
+            .filter(|it| it.action != crate::Action::Deleted)
+            .map(|it| it.path)
+            .take(MAX_PATHS)
+            .collect();
+        let paths = self.request.paths(&made);
+        let Some(destination) = self.destination_pattern(&paths).await else { return Ok(false) };
+        let named = match &self.request.source.entries[..] {
+            [only]
+                if destination.is_empty()
+                    && made.is_empty()
+                    && self.request.those.is_empty()
+                    && self.request.source.unlisted == 0 =>
+            {
+                vec![only.path.clone()]
+            }
+            _ => {
+                let path = format!("({})", paths.iter().map(|path| regex::escape(path)).collect::<Vec<_>>().join("|"));
+                let none = if self.work == Work::Write { format!("{NO_FILE}|") } else { String::new() };
+                let pattern = format!("({none}{path}(, {path}){{0,{}}}){destination}", MAX_PATHS - 1);
+                let given = format!("{}\n{}", self.overview(&made).await?, self.request.earlier);
+                let reply = Topic::Scope.ask(self.cx, &given, self.words(), Some(&pattern)).await?;
+                let Some((named, destination)) = parse(&reply, &paths) else { return Ok(false) };
+                self.destination = destination;
+                named
+            }
+        };
+        let real = |path: String| match path.as_str() {
+            THOSE => self.request.those.clone(),
+            ALL => vec![".".to_owned()],
+            path => vec![path.trim_end_matches('/').to_owned()],
+        };
+        self.is_of_the_last_answer = named == [THOSE];
+        self.paths = named.into_iter().flat_map(real).collect();
+        Ok(true)
+    }
+
+    /// Corrects the kind of work where it cannot be meant for these files.
+    pub(super) async fn settle_kind(&mut self) -> Result<(), Halt> {
+        let are_tables = !self.all.is_empty() && self.all.iter().all(|file| is_a_table(&file.path));
+        let is_one_table = are_tables && self.all.len() == 1;
+        let changes_format = |path: &String| matches!(&self.all[..], [only] if ending(path).is_some_and(|own| !own[1..].eq_ignore_ascii_case(&only.extension)));
+        self.destination.take_if(|path| self.all.iter().any(|file| file.path == *path) && self.work != Work::Move);
+        self.work = match self.work {
+            Work::Calculate if self.wants_a_change && self.destination.is_none() && is_one_table => Work::Edit,
+            Work::Sort if is_one_table => Work::Edit,
+            Work::Split if !is_one_table => Work::Sort,
+            Work::Find if is_one_table && self.names_each_file() => Work::Calculate,
+            Work::Look | Work::Summarize | Work::Edit if self.destination.is_some() && !are_tables => Work::Write,
+            Work::Look | Work::Edit | Work::Compare if self.destination.is_some() && are_tables => Work::Calculate,
+            Work::Copy if self.destination.as_ref().is_some_and(changes_format) => Work::Convert,
+            Work::Write
+                if self.destination.is_none()
+                    && !self.all.is_empty()
+                    && review::request(self.cx, self.words()).await == Some(Asked::Reply) =>
+            {
+                Work::Summarize
+            }
+            // A deletion is asked about twice, in different ways.
+            Work::Delete => match &*Topic::Removal
+                .ask(self.cx, &self.with_history(&self.names()), self.own_words(), Some("files|inside|question"))
+                .await?
+            {
+                "files" => Work::Delete,
+                "inside" => Work::Edit,
+                _ => Work::Find,
+            },
+            work => work,
+        };
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn paths() -> Vec<String> {
+        ["a, b -> c.txt", "in/x.pdf", "a.txt", "in/", "./"].map(str::to_owned).into()
+    }
+
+    #[test]
+    fn a_name_may_hold_what_parts_a_reply() {
+        let (named, destination) = parse("a, b -> c.txt, in/ -> all.pdf", &paths()).unwrap();
+        assert_eq!(named, ["a, b -> c.txt", "in/"]);
+        assert_eq!(destination.as_deref(), Some("all.pdf"));
+    }
+
+    #[test]
+    fn a_path_that_is_not_there_is_not_taken_for_its_folder() {
+        assert_eq!(parse("in/other.pdf", &paths()), None);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn a_reply_names_only_paths_that_were_given(reply in "(none| |, | -> |a.txt|in/|é|\n){0,10}") {
+            prop_assert!(parse(&reply, &paths()).iter().flat_map(|(named, _)| named).all(|path| paths().contains(path)));
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Changes to a table. The model writes a statement in several ways, and the change that they agree on is made.
+
+use futures::future::try_join_all;
+use llm_backend::Message;
+use mcp_core::extension::Role;
+use plumbing::text::clip;
+use serde_json::json;
+
+use super::Topic;
+use super::doubt::{Meant, asking};
+use super::examples::reply_to;
+use super::job::{Ended, Job, Outcome, changed};
+use super::querying::Tables;
+use super::telling::line;
+use crate::tools::files::Halt;
+
+const EDITABLE: [&str; 4] = ["csv", "tsv", "xlsx", "xlsm"];
+const ROUNDS: u64 = 3;
+const MAX_RIVAL_ROWS: usize = 6;
+/// One statement, or a new column and what fills it.
+const CHANGE: &str =
+    r"(ALTER TABLE [^;]{1,120} ADD [^;]{1,120};\s?UPDATE|UPDATE|INSERT INTO|DELETE FROM|ALTER TABLE) [^;]{1,600};?";
+
+impl Job<'_> {
+    /// A change to one of a few rows that are alike is not made on a guess. The error is the question.
+    async fn rows_without_doubt(&self, tables: &Tables, sql: &str) -> Result<Result<(), Ended>, Halt> {
+        let table =
+            sql.strip_prefix("UPDATE ").or(sql.strip_prefix("DELETE FROM ")).and_then(|rest| rest.split(' ').next());
+        let (Some(table), Some((_, condition))) =
+            (table.filter(|_| !sql.contains("SELECT")), sql.rsplit_once(" WHERE "))
+        else {
+            return Ok(Ok(()));
+        };
+        // A model may also fill in, from the table, what the user has left open.
+        let said = self.request.words.to_lowercase();
+        let as_said = |(index, part): (usize, &str)| {
+            let words: Vec<_> =
+                part.trim_matches('%').split(' ').filter(|word| said.contains(&word.to_lowercase())).collect();
+            if index % 2 == 1 && !words.is_empty() { format!("%{}%", words.join("%")) } else { part.to_owned() }
+        };
+        let loose =
+            condition.split('\'').enumerate().map(as_said).collect::<Vec<_>>().join("'").replace("= '%", "LIKE '%");
+        let Ok(tried) = self.try_out(tables, format!("SELECT * FROM {table} WHERE {loose}")).await? else {
+            return Ok(Ok(()));
+        };
+        let rows: Vec<_> = tried.found.values.iter().map(|row| clip(&line(row), 200).to_owned()).collect();
+        let is_listed = condition.contains(" IN ") || condition.contains(" OR ") || !condition.contains('\'');
+        if is_listed || !(2..=MAX_RIVAL_ROWS).contains(&rows.len()) {
+            return Ok(Ok(()));
+        }
+        Ok(if matches!(self.which(&rows).await?, Meant::All) { Ok(()) } else { Err(asking(&rows)) })
+    }
+
+    /// The statement whose change most have, or one that fails if none makes any.
+    async fn statement(&self, tables: &Tables) -> Result<(String, bool), Halt> {
+        let mut questions = self.framings(Topic::Update, tables, CHANGE);
+        let needed = questions.len().min(2);
+        let (mut sound, mut failing) = (Vec::<(String, String)>::new(), String::new());
+        for round in 1..=ROUNDS {
+            let replies = try_join_all(questions.iter().map(|question| reply_to(self.cx, question.clone()))).await?;
+            for (question, reply) in questions.iter_mut().zip(replies) {
+                let sql = tables.statement(&reply);
+                match self.files.effect(Role::Update, json!({"path": tables.paths[0], "sql": sql})).await? {
+                    Some(effect) => sound.push((sql, effect.to_lowercase())),
+                    None => {
+                        let again = "That fails, or changes nothing. Write it again, in another way.";
+                        question.messages.extend([Message::assistant(reply), Message::user(again)]);
+                        failing = sql;
+                    }
+                }
+                (question.sampling.temperature, question.sampling.seed) = (Some(0.7), Some(round + 1));
+            }
+            let votes = |effect: &String| sound.iter().filter(|(_, other)| other == effect).count();
+            match sound.iter().rev().max_by_key(|(_, effect)| votes(effect)) {
+                Some((sql, effect)) if votes(effect) >= needed || round == ROUNDS => {
+                    return Ok((sql.clone(), votes(effect) < needed));
+                }
+                _ => {}
+            }
+        }
+        Ok((failing, false))
+    }
+
+    pub(super) async fn edit(&mut self) -> Outcome {
+        let named = self.all.iter().map(|file| file.path.clone()).collect();
+        let chosen = match self.without_doubt(named).await? {
+            Ok(chosen) => chosen,
+            Err(question) => return Ok(question),
+        };
+        let is_editable = |path: &String| {
+            self.all.iter().any(|file| file.path == *path && EDITABLE.contains(&file.extension.as_str()))
+        };
+        if chosen.len() != 1 || !is_editable(&chosen[0]) {
+            return Ok(Ended::Free);
+        }
+        let Some(mut tables) = self.tables_in(chosen).await? else { return Ok(Ended::Free) };
+        let matching =
+            self.request.source.passages.iter().filter(|passage| passage.path == tables.paths[0] && !passage.is_whole);
+        tables
+            .description
+            .extend(matching.map(|passage| format!("\nRows that may be meant:\n{}", passage.text.trim_end())));
+        self.cx.reporter.progress("writing the change");
+        let (sql, is_unconfirmed) = self.statement(&tables).await?;
+        if let Err(question) = self.rows_without_doubt(&tables, &sql).await? {
+            return Ok(question);
+        }
+        Ok(changed(self.call(Role::Update, json!({"path": tables.paths[0], "sql": sql})).await?)
+            .unless_unconfirmed(is_unconfirmed))
+    }
+}
