@@ -43,6 +43,7 @@ pub(super) fn all() -> Vec<Spec> {
             .paths(&[("path", PathUse::Writes)])
             .described_by(write::describe),
         Spec::new("edit_file", Changes, edit::run, "Replace text in a file. Each oldText must occur exactly once. Returns a diff.")
+            .role(Role::Edit)
             .described_by(edit::describe),
         Spec::new("replace_in_files", Changes, replace::run, "Replace text everywhere in a folder's files, as one change.")
             .described_by(replace::describe),

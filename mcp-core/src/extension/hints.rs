@@ -64,6 +64,8 @@ pub enum Role {
     Save,
     /// Changes a table.
     Update,
+    /// Replaces pieces of a text.
+    Edit,
     /// Writes a file from text.
     Write,
     /// Joins files, or converts one.

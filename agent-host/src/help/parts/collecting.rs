@@ -18,7 +18,8 @@ use crate::tools::files::{FOR_EACH_FILE, Halt};
 
 const SAMPLE_BYTES: usize = 300;
 const DESCRIPTION_BYTES: usize = 2500;
-const LINE: &str = r"[A-Za-z][A-Za-z_]{1,19} \((text|date|amount)\): [^\n]{3,100}";
+const LINE: &str =
+    r"[A-Za-z][A-Za-z_]{1,19} \((text|date|amount)\): (What|Which|Who|When|Where|How|Is|Does) [^\n?]{3,100}\?";
 
 fn questions(reply: &str) -> Vec<Question> {
     let question = |line: &str| {
@@ -49,9 +50,8 @@ impl Job<'_> {
 
     pub(super) async fn collect(&mut self) -> Outcome {
         let pattern = format!(r"{LINE}(\n{LINE}){{0,7}}");
-        let reply = Topic::Collect
-            .ask(self.cx, &self.with_history(&self.sample().await?), self.own_words(), Some(&pattern))
-            .await?;
+        let reply =
+            Topic::Collect.ask(self.cx, &self.with_history(&self.names()), self.own_words(), Some(&pattern)).await?;
         let mut arguments =
             Arguments { paths: self.paths.clone(), questions: questions(&reply), ..Arguments::default() };
         let columns: Vec<_> = arguments.questions.iter().map(|question| question.name.clone()).collect();

@@ -24,7 +24,7 @@ impl Job<'_> {
         let given: String =
             (1..).zip(choices).map(|(number, choice)| format!("{number}. {}\n", on_one_line(choice))).collect();
         let pattern = format!("all|unclear|[1-{}]", choices.len().clamp(1, 9));
-        let reply = Topic::Which.ask(self.cx, &self.with_history(&given), self.own_words(), Some(&pattern)).await?;
+        let reply = Topic::Which.consider(self.cx, &self.with_history(&given), self.own_words(), &pattern).await?;
         Ok(match reply.parse::<usize>() {
             Ok(number) if (1..=choices.len()).contains(&number) => Meant::One(number - 1),
             _ if reply == "all" => Meant::All,

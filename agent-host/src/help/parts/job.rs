@@ -137,6 +137,10 @@ impl<'a> Job<'a> {
 
     pub async fn carry_out(mut self) -> Result<(Ended, Found)> {
         let ended = match self.dispatch().await {
+            // The usual loop would delete with none of the checks here.
+            Ok(Ended::Free) if self.part.work == Work::Delete && !self.all.is_empty() => {
+                Ended::because("It is not clear what is to go, so nothing was changed.")
+            }
             Ok(ended) => ended,
             // The usual loop can ask the user about a secret.
             Err(Halt::Refused(refusal)) if refusal.failure == Some(Failure::Forbidden) => Ended::Free,
@@ -148,23 +152,12 @@ impl<'a> Job<'a> {
         Ok((ended, Found { asked, is_about_files, paths: self.paths, ..self.found }))
     }
 
-    /// Whether the usual loop needs nothing more to be settled: that is so for a change to a text that is not in doubt.
-    fn is_for_the_loop(&self) -> bool {
-        let source = self.request.source;
-        let may_be_of_a_table = match source.passages.first() {
-            Some(best) => is_a_table(&best.path) && !best.path.ends_with(".json"),
-            None => self.request.names().iter().any(|name| is_a_table(name)),
-        };
-        let is_plain = self.part.is_alone && source.rivals.is_empty() && source.absent.is_empty() && !may_be_of_a_table;
-        matches!(self.work, Work::Chat | Work::Other) || self.work == Work::Edit && is_plain
-    }
-
     async fn dispatch(&mut self) -> Outcome {
         if self.work == Work::Look
             && let Some(answer) = Box::pin(self.glance()).await?
         {
             return Ok(Ended::Done(answer));
-        } else if self.is_for_the_loop() || !Box::pin(self.find_scope()).await? {
+        } else if matches!(self.work, Work::Chat | Work::Other) || !Box::pin(self.find_scope()).await? {
             return Ok(Ended::Free);
         }
         if !self.paths.is_empty() {
@@ -231,7 +224,11 @@ impl<'a> Job<'a> {
         let step = self.all.len().div_ceil(SHOWN_NAMES).max(1);
         let shown = self.all.iter().enumerate().filter(|(index, file)| index % step == 0 || matches(&file.path));
         let names: Vec<_> = shown.map(|(_, file)| on_one_line(&file.path)).collect();
-        format!("{} files{}: {}", self.all.len(), if step > 1 { ", such as" } else { "" }, names.join(", "))
+        format!(
+            "Files{}: {}",
+            if step > 1 { format!(" ({} in all)", self.all.len()) } else { String::new() },
+            names.join(", ")
+        )
     }
 
     /// Enters a call as the model's.

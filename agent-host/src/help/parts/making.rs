@@ -134,7 +134,7 @@ impl Job<'_> {
             // The same text in the same format is a copy, which nobody calls converting.
             ([only], _) if ending(&only.path) == ending(&destination) => return self.write().await,
             _ => {
-                let paths = self.picked(true).await?;
+                let paths = self.picked(false).await?;
                 self.call(Role::Join, json!({"paths": paths, "destination": destination})).await?
             }
         };
@@ -159,7 +159,13 @@ impl Job<'_> {
         let Some(column) = self.column(tables, "the one that gives each new file its name").await? else {
             return Ok(None);
         };
-        let folder = if folder.is_empty() || folder.contains('{') { String::new() } else { format!("{folder}/") };
+        let is_the_users = !folder.is_empty()
+            && self
+                .request
+                .words
+                .to_lowercase()
+                .contains(&folder.rsplit('/').next().unwrap_or_default().to_lowercase());
+        let folder = if is_the_users && folder != "." { format!("{folder}/") } else { String::new() };
         Ok(Some(format!("{folder}{{{column}}}{}", ending(name).unwrap_or(usual_ending))))
     }
 
@@ -218,7 +224,7 @@ impl Job<'_> {
                 self.cx,
                 &self.with_history(&tables.description),
                 self.words(),
-                Some(r"SELECT \* FROM t( WHERE [^;\n]{1,300})?;?"),
+                Some(r"SELECT \* FROM t( WHERE [^;(\n]{1,120})?;?"),
             )
             .await?;
         let filtered = self

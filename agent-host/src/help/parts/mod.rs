@@ -9,6 +9,7 @@ mod doubt;
 mod examples;
 mod functions;
 mod job;
+mod lines;
 mod making;
 mod picking;
 mod querying;

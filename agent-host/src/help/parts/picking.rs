@@ -78,7 +78,13 @@ impl Selection {
             ["also", "elsewhere"] => "also_at IS NOT NULL".to_owned(),
             _ => return None,
         };
-        self.terms.push(condition);
+        // No file has two types, so either is meant.
+        match self.terms.iter_mut().find(|other| other.starts_with("extension") && condition.starts_with("extension")) {
+            Some(other) => {
+                *other = format!("{}, {}", other.trim_end_matches(')'), condition.trim_start_matches("extension IN ("))
+            }
+            None => self.terms.push(condition),
+        }
         Some(())
     }
 
@@ -147,13 +153,30 @@ impl Job<'_> {
         let mut terms = vec![
             format!("type {extension}(, {extension}){{0,9}}"),
             r#"name (has|lacks) "[^"\n]{1,60}"( or "[^"\n]{1,60}"){0,9}"#.to_owned(),
-            r"(older|newer) than \d{1,4} (day|week|month|year)s?|changed (before|after) \d{4}-\d\d-\d\d".to_owned(),
+            r"(older|newer) than \d{1,3} (day|week|month|year)s?|changed (before|after) \d{4}-\d\d-\d\d".to_owned(),
             r"(larger|smaller) than \d{1,5}(\.\d)? [KMG]B|empty|spare copies|also elsewhere".to_owned(),
             r"(all but )?the \d{1,3} (largest|smallest|newest|oldest)".to_owned(),
         ];
         terms.extend(may_read.then(|| r#"says "[^"\n]{3,150}""#.to_owned()));
         let term = format!("({})", terms.join("|")).replace(r"\d", "[0-9]");
         format!("all|{term}( and {term}){{0,2}}")
+    }
+
+    /// The extension that the part's words have as a word, as "the logs" has, if there is just one and no folder has that name.
+    fn named_type(&self) -> Option<&str> {
+        let lower = self.words().to_lowercase();
+        let words: Vec<_> =
+            lower.split_whitespace().map(|word| word.trim_matches(|letter: char| !letter.is_alphanumeric())).collect();
+        let is_a_folder = |word: &str| {
+            self.all.iter().any(|file| file.path.to_lowercase().split('/').rev().skip(1).any(|folder| folder == word))
+        };
+        let extensions: std::collections::BTreeSet<_> = self.all.iter().map(|file| file.extension.as_str()).collect();
+        let is_named = |own: &&str| {
+            own.len() > 2
+                && words.iter().any(|word| (word == own || word.strip_suffix('s') == Some(own)) && !is_a_folder(word))
+        };
+        let mut named = extensions.into_iter().filter(is_named);
+        named.next().filter(|_| named.next().is_none())
     }
 
     /// `None` if the part is about all of its files. With `may_read`, they may be told by what they say.
@@ -166,11 +189,12 @@ impl Job<'_> {
         {
             return Ok(None);
         }
-        let given =
-            self.with_history(&format!("{}\nToday is {}.", self.names(), chrono::Local::now().format("%Y-%m-%d")));
-        let reply = Topic::Pick.ask(self.cx, &given, self.own_words(), Some(&self.pattern(may_read))).await?;
-        let selection =
+        let reply = Topic::Pick.consider(self.cx, &self.names(), self.words(), &self.pattern(may_read)).await?;
+        let mut selection =
             Selection::parse(&reply).ok_or_else(|| Halt::because("It is not clear which files are meant."))?;
+        if selection != Selection::default() && selection.terms.iter().all(|term| !term.starts_with("extension")) {
+            selection.terms.extend(self.named_type().map(|own| format!("extension = {}", literal(own))));
+        }
         if selection == Selection::default() && self.work != Work::Find {
             return Ok(None);
         }

@@ -11,7 +11,7 @@ use plumbing::text::clip;
 use serde_json::json;
 
 use super::Topic;
-use super::examples::reply_to;
+use super::examples::{THOUGHT, reply_to};
 use super::job::{Ended, File, Job, Outcome, is_a_table};
 use super::telling::{cell, is_blank};
 use crate::Failure;
@@ -22,10 +22,10 @@ const MAX_DESCRIPTION_BYTES: usize = 3000;
 const MAX_COMPLAINT_BYTES: usize = 500;
 const MAX_SQL_TOKENS: u32 = 250;
 const ROUNDS: u64 = 3;
+const MAX_FURTHER_TABLES: usize = 2;
 const MAX_DIFFERENCES: u64 = 60;
 /// A model that may not end a statement as it is used to goes on writing.
 const SELECT: &str = r"(SELECT|WITH) [^;]{1,800};?";
-const THOUGHT: &str = r"[^\n]{1,300}\n";
 
 /// The tables that a statement is for.
 pub(super) struct Tables {
@@ -205,12 +205,12 @@ impl Job<'_> {
             }
             let votes = |tried: &Tried| sound.iter().filter(|other| tried.covers(other)).count();
             let best = (0..sound.len()).rev().max_by_key(|index| votes(&sound[*index]));
-            // What is drawn by chance agrees by chance too, so later rounds need more votes.
-            let is_agreed =
-                best.is_some_and(|index| votes(&sound[index]) >= needed && votes(&sound[index]) * 2 >= sound.len());
+            let most = best.map_or(0, |index| votes(&sound[index]));
             match best {
-                Some(index) if is_agreed || round == ROUNDS => {
-                    return Ok(Ok(Tried { is_unconfirmed: !is_agreed, ..sound.swap_remove(index) }));
+                // What is drawn by chance agrees by chance too, so after the first round any dissent counts.
+                Some(index) if most >= needed || round == ROUNDS => {
+                    let is_unconfirmed = most < needed || round > 1 && most < sound.len();
+                    return Ok(Ok(Tried { is_unconfirmed, ..sound.swap_remove(index) }));
                 }
                 None if round > 1 && empty.len() >= needed => break,
                 _ => {}
@@ -236,14 +236,21 @@ impl Job<'_> {
         chosen.into_iter().map(|file| file.path.clone()).collect()
     }
 
-    /// The rows that the part asks for, entered in the conversation. The error is why there are none.
-    pub(super) async fn rows_of(&mut self, tables: &Tables) -> Result<(Query, Vec<String>, bool), Halt> {
-        let tried =
-            self.query(tables).await?.map_err(|fault| Halt::because(format!("No query fitted the table. {fault}")))?;
-        let notes = tried.notes().into_iter().map(str::to_owned).collect();
-        let Tried { found, output, is_unconfirmed } = tried;
-        self.enter(Role::Query, json!({"paths": tables.paths, "sql": found.sql}), output)?;
-        Ok((found, notes, is_unconfirmed))
+    /// The query for this part, and its tables. If those give nothing, the folder's few others are taken in too.
+    async fn query_widely(&self, tables: Tables) -> Result<(Tables, Result<Tried, String>), Halt> {
+        let tried = self.query(&tables).await?;
+        if tried.as_ref().is_ok_and(|tried| !is_blank(&tried.found)) {
+            return Ok((tables, tried));
+        }
+        let mut all: Vec<_> = self.request.names().into_iter().filter(|name| is_a_table(name)).collect();
+        all.retain(|path| !tables.paths.contains(path));
+        if (1..=MAX_FURTHER_TABLES).contains(&all.len())
+            && let Some(wider) = self.tables_in([all, tables.paths.clone()].concat()).await?
+            && let Ok(other) = self.query(&wider).await?
+        {
+            return Ok((wider, Ok(other)));
+        }
+        Ok((tables, tried))
     }
 
     /// Of two tables with the same columns, the rows that only one has, if those are few. Others take a query of the model's.
@@ -277,7 +284,11 @@ impl Job<'_> {
                 None => self.look_in_text().await,
             };
         };
-        let (found, notes, is_unconfirmed) = self.rows_of(&tables).await?;
+        let (tables, tried) = self.query_widely(tables).await?;
+        let tried = tried.map_err(|fault| Halt::because(format!("No query fitted the table. {fault}")))?;
+        let notes = tried.notes().into_iter().map(str::to_owned).collect();
+        let Tried { found, output, is_unconfirmed } = tried;
+        self.enter(Role::Query, json!({"paths": tables.paths, "sql": found.sql}), output)?;
         let ended = match self.destination.clone() {
             Some(path) if !is_blank(&found) => self.save(Some(&tables.paths), &found, &path).await?,
             Some(_) => Ended::because("Nothing was found that matches, so no file was made."),

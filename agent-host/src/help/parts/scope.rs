@@ -9,7 +9,7 @@ use super::request::{ALL, THOSE, on_one_line};
 use super::split::Work;
 use crate::help::review;
 use crate::tools::files::Halt;
-use crate::tools::files::each::plan::ending;
+use crate::tools::files::each::plan::{ending, stem};
 use crate::turn::Asked;
 
 const MAX_PATHS: usize = 6;
@@ -18,7 +18,7 @@ const OUTLINED_TABLES: usize = 8;
 const OUTLINED_BYTES: usize = 120;
 const NO_FILE: &str = "none";
 const ARROW: &str = " -> ";
-const ANY_PATH: &str = r"[^\s][^\n]{0,99}";
+const ANY_PATH: &str = r"[^\s>][^\n>]{0,99}";
 
 /// The words of `text` that look like the names of files.
 fn spelt(text: &str) -> impl Iterator<Item = &str> {
@@ -63,22 +63,49 @@ impl Job<'_> {
                 (!columns.is_empty()).then(|| format!(" ({})", plumbing::text::clip(&columns, OUTLINED_BYTES))),
             );
         }
-        Ok(format!("Files: {}", if names.is_empty() { NO_FILE.to_owned() } else { on_one_line(&names.join(", ")) }))
+        let mut text =
+            format!("Files: {}\n", if names.is_empty() { NO_FILE.to_owned() } else { on_one_line(&names.join(", ")) });
+        let best = self
+            .request
+            .source
+            .passages
+            .first()
+            .filter(|_| matches!(self.work, Work::Edit | Work::Look) && self.part.is_alone);
+        text.extend(best.map(|passage| format!("Has words of the request: {}\n", on_one_line(&passage.path))));
+        Ok(text)
+    }
+
+    /// The one file that the part's words call by its name, if there is just one.
+    fn called<'p>(&self, paths: &'p [String]) -> Option<&'p String> {
+        let spaced = |text: &str| {
+            format!(
+                " {} ",
+                text.to_lowercase().split(|letter: char| !letter.is_alphanumeric()).collect::<Vec<_>>().join(" ")
+            )
+        };
+        let words = spaced(self.words());
+        let name = |path: &str| spaced(stem(path.trim_end_matches('/').rsplit('/').next().unwrap_or_default()));
+        let is_the_goal = |path: &str| self.destination.as_ref().is_some_and(|goal| goal.starts_with(path));
+        let mut called = paths.iter().filter(|path| {
+            name(path).trim().len() > 2 && words.contains(&name(path)) && !is_the_goal(path) && *path != THOSE
+        });
+        called.next().filter(|_| called.next().is_none())
     }
 
     /// The pattern of what follows the paths. `None` if the part asks about a file that is not there.
     async fn destination_pattern(&mut self, paths: &[String]) -> Option<String> {
         let is_there = |name: &&str| paths.iter().any(|path| path.to_lowercase().ends_with(&name.to_lowercase()));
-        let is_the_users = |name: &&str| self.request.words.contains(name);
-        let new: Vec<_> =
-            spelt(self.words()).filter(is_the_users).filter(|name| !is_there(name)).map(regex::escape).collect();
+        let new: Vec<_> = spelt(self.own_words())
+            .filter(|name| self.request.words.contains(name) && !is_there(name))
+            .map(regex::escape)
+            .collect();
         let named =
-            if new.is_empty() { ANY_PATH.to_owned() } else { format!(r"([^\n]{{0,60}}[ /])?({})", new.join("|")) };
+            if new.is_empty() { ANY_PATH.to_owned() } else { format!(r"([^\n>]{{1,60}}[ /])?({})", new.join("|")) };
         let (always, maybe) = (format!("{ARROW}{named}"), format!("({ARROW}{ANY_PATH})?"));
         Some(match self.work {
             Work::Look | Work::Calculate | Work::Find | Work::Summarize | Work::Compare => {
                 let is_a_change = (self.work == Work::Calculate || !new.is_empty())
-                    && review::request(self.cx, self.words()).await == Some(Asked::Change);
+                    && review::request(self.cx, self.own_words()).await == Some(Asked::Change);
                 self.wants_a_change = is_a_change;
                 match (is_a_change, new.is_empty()) {
                     (_, false) if self.work == Work::Calculate || is_a_change => always,
@@ -120,11 +147,14 @@ impl Job<'_> {
                 let path = format!("({})", paths.iter().map(|path| regex::escape(path)).collect::<Vec<_>>().join("|"));
                 let none = if self.work == Work::Write { format!("{NO_FILE}|") } else { String::new() };
                 let pattern = format!("({none}{path}(, {path}){{0,{}}}){destination}", MAX_PATHS - 1);
-                let given = format!("{}\n{}", self.overview(&made).await?, self.request.earlier);
-                let reply = Topic::Scope.ask(self.cx, &given, self.words(), Some(&pattern)).await?;
+                let given = format!("{}{}", self.overview(&made).await?, self.request.earlier);
+                let reply = Topic::Scope.consider(self.cx, &given, self.words(), &pattern).await?;
                 let Some((named, destination)) = parse(&reply, &paths) else { return Ok(false) };
                 self.destination = destination;
-                named
+                // All of the folder is never taken where the words name a part of it.
+                self.called(&paths)
+                    .filter(|_| named == [ALL] && self.work != Work::Edit)
+                    .map_or(named, |path| vec![path.clone()])
             }
         };
         let real = |path: String| match path.as_str() {
@@ -146,6 +176,7 @@ impl Job<'_> {
         self.work = match self.work {
             Work::Calculate if self.wants_a_change && self.destination.is_none() && is_one_table => Work::Edit,
             Work::Sort if is_one_table => Work::Edit,
+            Work::Split if matches!(&self.all[..], [only] if only.extension == "zip") => Work::Unzip,
             Work::Split if !is_one_table => Work::Sort,
             Work::Find if is_one_table && self.names_each_file() => Work::Calculate,
             Work::Look | Work::Summarize | Work::Edit if self.destination.is_some() && !are_tables => Work::Write,
@@ -158,15 +189,20 @@ impl Job<'_> {
             {
                 Work::Summarize
             }
-            // A deletion is asked about twice, in different ways.
-            Work::Delete => match &*Topic::Removal
-                .ask(self.cx, &self.with_history(&self.names()), self.own_words(), Some("files|inside|question"))
-                .await?
+            // A deletion is asked about again, in other ways.
+            Work::Delete
+                if self.part.is_alone
+                    && self.request.earlier.is_empty()
+                    && review::request(self.cx, self.own_words()).await == Some(Asked::Reply) =>
             {
-                "files" => Work::Delete,
-                "inside" => Work::Edit,
-                _ => Work::Find,
-            },
+                Work::Find
+            }
+            Work::Delete
+                if self.all.len() == 1
+                    && Topic::Removal.consider(self.cx, &self.names(), self.words(), "file|text").await? != "file" =>
+            {
+                Work::Edit
+            }
             work => work,
         };
         Ok(())

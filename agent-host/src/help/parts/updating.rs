@@ -91,7 +91,7 @@ impl Job<'_> {
             self.all.iter().any(|file| file.path == *path && EDITABLE.contains(&file.extension.as_str()))
         };
         if chosen.len() != 1 || !is_editable(&chosen[0]) {
-            return Ok(Ended::Free);
+            return self.edit_lines(chosen).await;
         }
         let Some(mut tables) = self.tables_in(chosen).await? else { return Ok(Ended::Free) };
         let matching =
