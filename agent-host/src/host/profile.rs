@@ -86,7 +86,7 @@ pub(crate) struct Profile {
     pub gets_job_tools: bool,
     /// The host splits its requests into parts, and works through each with short questions.
     pub gets_parts: bool,
-    /// For those questions, it is shown the worked examples again that are most like the request.
+    /// For the first of those, it is shown the worked examples again that are most like the request.
     pub gets_similar_examples: bool,
     /// It writes several queries, and the result on which most agree is taken.
     pub draws_candidates: bool,

@@ -36,7 +36,7 @@ pub(super) struct Seen {
     /// A bit for each term.
     pub in_text: u32,
     pub in_path: u32,
-    /// In the last part of its path.
+    /// In its own name, without the extension.
     pub in_name: u32,
 }
 
@@ -157,7 +157,9 @@ impl Visitor for Scan<'_> {
         let lower = seen.path.to_lowercase();
         seen.in_path = terms::mask(self.terms, |term| term.is_in_path(&lower));
         if seen.in_path != 0 {
-            seen.in_name = terms::mask(self.terms, |term| term.is_in_path(super::base_name(&lower)));
+            let name = super::base_name(&lower);
+            seen.in_name =
+                terms::mask(self.terms, |term| term.is_in_path(name.rsplit_once('.').map_or(name, |(stem, _)| stem)));
         }
         seen.is_secret = is_secret_name(path);
         let worker = &self.workers[rayon::current_thread_index().unwrap_or(0)];

@@ -3,6 +3,7 @@
 use super::Topic;
 use super::job::{Ended, Job};
 use super::request::on_one_line;
+use super::split::Work;
 use crate::error::Result;
 
 /// Which of some things a request means.
@@ -46,7 +47,9 @@ impl Job<'_> {
         let Some(group) = group else { return Ok(Ok(chosen)) };
         Ok(match self.which(group).await? {
             Meant::All => Ok(chosen),
-            Meant::One(index) if chosen.contains(&group[index]) => Ok(vec![group[index].clone()]),
+            Meant::One(index) if chosen.contains(&group[index]) && (chosen.len() == 1 || self.work != Work::Delete) => {
+                Ok(vec![group[index].clone()])
+            }
             Meant::One(_) | Meant::Unclear => Err(asking(group)),
         })
     }

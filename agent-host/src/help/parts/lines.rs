@@ -80,6 +80,19 @@ impl<'a> Draft<'a> {
         Some(())
     }
 
+    /// Its changes, for the user.
+    fn told(&self) -> String {
+        let mut lines = String::new();
+        for (old, new) in self.old.iter().zip(&self.new).filter(|(old, new)| **new != [**old]) {
+            let is_kept = new.first().is_some_and(|first| first == old);
+            lines.extend((!is_kept && !old.is_empty()).then(|| format!("-{old}\n")));
+            lines.extend(
+                new.iter().skip(usize::from(is_kept)).filter(|line| !line.is_empty()).map(|line| format!("+{line}\n")),
+            );
+        }
+        format!("Changed {}:\n\n````diff\n{lines}````", self.text.path)
+    }
+
     /// One replacement that makes all of its changes, with as many lines around as tell its place. `None` if it has none.
     fn replacement(&self) -> Option<Value> {
         let differs = |index: &usize| self.new[*index] != [self.old[*index]];
@@ -138,7 +151,15 @@ impl Job<'_> {
         edits.dedup();
         let mut apply = |edit: Option<(usize, Edit)>| {
             let (number, edit) = edit?;
-            let (at, index) = *numbered.get(number.checked_sub(1)?)?;
+            let named = *numbered.get(number.checked_sub(1)?)?;
+            // The number is often one off, and the old text is the better sign.
+            let (at, index) = match edit {
+                Edit::Change { old, .. } if !drafts[named.0].old[named.1].contains(old) => {
+                    let mut holders = numbered.iter().filter(|(at, index)| drafts[*at].old[*index].contains(old));
+                    holders.next().filter(|_| holders.next().is_none()).copied().unwrap_or(named)
+                }
+                _ => named,
+            };
             drafts[at].apply(index, &edit)
         };
         if !edits.into_iter().all(|edit| apply(edit).is_some()) {
@@ -147,7 +168,7 @@ impl Job<'_> {
         let mut said = Vec::new();
         for (draft, edit) in drafts.iter().filter_map(|draft| Some((draft, draft.replacement()?))) {
             match changed(self.call(Role::Edit, json!({"path": draft.text.path, "edits": [edit]})).await?) {
-                Ended::Done(text) => said.push(text),
+                Ended::Done(_) => said.push(draft.told()),
                 failure => return Ok(failure),
             }
         }

@@ -88,7 +88,7 @@ impl Job<'_> {
             self.all.iter().filter(|file| is_a_table(&file.path)).map(|file| file.path.clone()).collect();
         if !tables.is_empty() && !self.forms(&self.all).await?.is_empty() {
             return self.fill().await;
-        } else if !tables.is_empty() && is_for_a_table(&path) && tables.len() == self.all.len() {
+        } else if is_for_a_table(&path) && (self.all.len() > 1 || !tables.is_empty()) {
             return Box::pin(self.calculate()).await;
         } else if ending(&path).is_none() || self.list(std::slice::from_ref(&path)).await.is_ok() {
             return Ok(Ended::Free);

@@ -16,6 +16,7 @@ const BYTES: [(&str, u64); 3] = [("KB", 1000), ("MB", 1_000_000), ("GB", 1_000_0
 const ORDERS: [(&str, &str); 4] =
     [("largest", "bytes DESC"), ("smallest", "bytes"), ("newest", "modified DESC"), ("oldest", "modified")];
 const MAX_EXTENSIONS: usize = 200;
+const MAX_SEARCHED_BYTES: usize = 32 << 20;
 const LISTED_FILES: usize = 100;
 /// A list of no more files than this shows how each begins.
 const QUOTED_FILES: usize = 12;
@@ -27,6 +28,8 @@ struct Selection {
     /// On names, sizes and dates, as SQL.
     terms: Vec<String>,
     questions: Vec<String>,
+    /// What the text must have, in lower case.
+    words: Vec<String>,
     /// What follows the conditions in a query.
     order: String,
 }
@@ -46,6 +49,7 @@ impl Selection {
         let condition = match words[..] {
             ["all"] => return Some(()),
             ["says", ..] => return quoted().next().map(|question| self.questions.push(question.to_owned())),
+            ["contains", ..] => return quoted().next().map(|word| self.words.push(word.to_lowercase())),
             ["the", count, word] => {
                 return Some(self.order = format!(" ORDER BY {} LIMIT {}", order(word)?, count.parse::<u32>().ok()?));
             }
@@ -157,7 +161,7 @@ impl Job<'_> {
             r"(larger|smaller) than \d{1,5}(\.\d)? [KMG]B|empty|spare copies|also elsewhere".to_owned(),
             r"(all but )?the \d{1,3} (largest|smallest|newest|oldest)".to_owned(),
         ];
-        terms.extend(may_read.then(|| r#"says "[^"\n]{3,150}""#.to_owned()));
+        terms.extend(may_read.then(|| r#"says "[^"\n?]{8,150}\?"|contains "[^"\n]{1,60}""#.to_owned()));
         let term = format!("({})", terms.join("|")).replace(r"\d", "[0-9]");
         format!("all|{term}( and {term}){{0,2}}")
     }
@@ -216,7 +220,34 @@ impl Job<'_> {
                 rows
             }
         };
-        Ok(Some(Picked { reply, rows }))
+        Ok(Some(Picked { reply, rows: self.with_words(rows, &selection.words).await? }))
+    }
+
+    /// Those of `rows` whose file has all of `words`.
+    async fn with_words(
+        &mut self,
+        rows: Vec<Vec<serde_json::Value>>,
+        words: &[String],
+    ) -> Result<Vec<Vec<serde_json::Value>>, Halt> {
+        if words.is_empty() {
+            return Ok(rows);
+        }
+        let mut kept = Vec::new();
+        for row in rows {
+            let path = row.first().and_then(serde_json::Value::as_str).unwrap_or_default();
+            match self.files.content(path, MAX_SEARCHED_BYTES).await? {
+                Content::Text(text) => {
+                    let lower = text.body.to_lowercase();
+                    self.ledger.evidence.unread.extend(text.shortfall());
+                    kept.extend(words.iter().all(|word| lower.contains(word)).then_some(row));
+                }
+                Content::Picture if !path.to_lowercase().ends_with(".pdf") => {}
+                Content::Picture | Content::Unreadable(_) => {
+                    self.ledger.evidence.unread.push(format!("{path} could not be searched."))
+                }
+            }
+        }
+        Ok(kept)
     }
 
     /// The files that the part is about, of those that it names. It is an error if there are none.

@@ -62,21 +62,24 @@ impl Job<'_> {
 
     /// The model's answer from `shown`, and its quote. There is none unless the line that it quotes is there. If the answer has
     /// more than `shown` has, the quote stands in its place.
-    async fn answer_from(&self, shown: &str) -> Result<Option<(String, String)>, Halt> {
+    async fn answer_from(&self, shown: &str, words: &str) -> Result<Option<(String, String)>, Halt> {
         let given = self.with_history(format!("{}\n{shown}", self.request.background).trim_start());
-        let reply = Topic::Answer.ask(self.cx, &given, self.own_words(), Some(QUOTED)).await?;
+        let reply = Topic::Answer.ask(self.cx, &given, words, Some(QUOTED)).await?;
         let parts = reply
             .strip_prefix("Quote:")
             .and_then(|rest| rest.split_once("Answer:"))
             .map(|(quote, answer)| (quote.trim(), answer.trim()));
-        let Some((quote, answer)) =
-            parts.filter(|(quote, answer)| position(quote, shown).is_some() && !answer.contains(NONE))
-        else {
+        let Some((quote, answer)) = parts.filter(|(_, answer)| !answer.contains(NONE)) else { return Ok(None) };
+        let is_loose = position(quote, shown).is_none();
+        // It may have run two lines together, but must have made up no word.
+        if is_loose && !quote.split(|letter: char| !letter.is_alphanumeric()).all(|word| shown.contains(word)) {
             return Ok(None);
-        };
+        }
         let known = Known::new([given.as_str(), self.request.words].into_iter());
         let answer = match (known.lacks(answer).is_empty(), known.lacks(quote).is_empty()) {
-            (true, true) if !answer.contains(quote.trim_end_matches('.')) => format!("{answer}\n\n> {quote}"),
+            (true, true) if !is_loose && !answer.contains(quote.trim_end_matches('.')) => {
+                format!("{answer}\n\n> {quote}")
+            }
             (true, _) => answer.to_owned(),
             (false, true) => format!("> {quote}"),
             (false, false) => return Ok(None),
@@ -93,7 +96,7 @@ impl Job<'_> {
             return Ok(None);
         }
         let shown: String = passages.iter().map(|passage| tags::passage(passage, "")).collect();
-        Ok(self.answer_from(&shown).await?.map(|(answer, _)| answer))
+        Ok(self.answer_from(&shown, self.own_words()).await?.map(|(answer, _)| answer))
     }
 
     /// The answer from the likeliest passages of `texts` that have one, and whether all of them were read.
@@ -122,7 +125,13 @@ impl Job<'_> {
                 }
             }
             self.cx.reporter.progress(if round == 0 { "reading" } else { "reading further" });
-            let found = if shown.is_empty() { None } else { self.answer_from(&shown).await? };
+            let mut found = None;
+            // The likeliest passages are worth a second question, in the model's own words.
+            for words in [self.own_words(), self.words()].into_iter().take(if round == 0 { 2 } else { 1 }) {
+                if found.is_none() && !shown.is_empty() {
+                    found = self.answer_from(&shown, words).await?;
+                }
+            }
             let Some((mut answer, quote)) = found else { continue };
             let holder = taken.iter().find_map(|piece| Some((piece, piece.text().find(&quote)?)));
             let holder =

@@ -13,6 +13,7 @@ use crate::tools::files::each::plan::{ending, stem};
 use crate::turn::Asked;
 
 const MAX_PATHS: usize = 6;
+const MAX_NAME_WORDS: usize = 3;
 /// With more tables, their columns are not shown.
 const OUTLINED_TABLES: usize = 8;
 const OUTLINED_BYTES: usize = 120;
@@ -26,6 +27,16 @@ fn spelt(text: &str) -> impl Iterator<Item = &str> {
     words
         .map(|word| word.trim_end_matches(['.', ':']))
         .filter(|word| ending(word).is_some_and(|own| own.len() > 2) && !word.contains(['@', '*']))
+}
+
+/// A name in `text`, and the same with the words before it, since a name may have spaces.
+fn with_words_before<'a>(name: &'a str, text: &'a str) -> impl Iterator<Item = &'a str> {
+    let end = name.as_ptr().addr() - text.as_ptr().addr() + name.len();
+    let starts = text[..end - name.len()].rmatch_indices(' ').skip(1).take(MAX_NAME_WORDS - 1).map(|(at, _)| at + 1);
+    let longer = starts.map(move |start| &text[start..end]);
+    [name]
+        .into_iter()
+        .chain(longer.filter(|whole| !whole.starts_with(char::is_lowercase) && !whole.contains([',', ':', '\n'])))
 }
 
 /// The paths at the start of `reply`, and the destination. `paths` are those that it may name, the longest first.
@@ -75,6 +86,39 @@ impl Job<'_> {
         Ok(text)
     }
 
+    /// A file that the user has named goes into a folder only if they have named that too.
+    fn without_a_made_up_folder(&self, path: String) -> String {
+        let said = self.request.words.to_lowercase();
+        match path.rsplit_once('/').filter(|(_, name)| ending(name).is_some() && said.contains(&name.to_lowercase())) {
+            Some((folder, name))
+                if !said.contains(&path.to_lowercase())
+                    && !said.replace(&name.to_lowercase(), "").contains(&folder.to_lowercase()) =>
+            {
+                name.to_owned()
+            }
+            // A folder that is there is named as the source far more often than as the place for what is made from it.
+            Some((folder, name))
+                if !said.contains(&path.to_lowercase())
+                    && self.request.paths(&[]).contains(&format!("{folder}/"))
+                    && !matches!(self.work, Work::Move | Work::Copy) =>
+            {
+                name.to_owned()
+            }
+            _ => path,
+        }
+    }
+
+    /// The file that is to be changed, if only one has the request's words, or the request spells out the name of just that.
+    fn obvious(&self) -> Option<&String> {
+        let mut matching = self.request.matching();
+        let best = matching
+            .next()
+            .filter(|_| self.work == Work::Edit && self.part.is_alone && self.request.earlier.is_empty())?;
+        let is_spelt =
+            spelt(self.request.words).next().is_some() && spelt(self.request.words).all(|name| best.ends_with(name));
+        (is_spelt || matching.next().is_none() && !self.request.source.passages.is_empty()).then_some(best)
+    }
+
     /// The one file that the part's words call by its name, if there is just one.
     fn called<'p>(&self, paths: &'p [String]) -> Option<&'p String> {
         let spaced = |text: &str| {
@@ -95,12 +139,14 @@ impl Job<'_> {
     /// The pattern of what follows the paths. `None` if the part asks about a file that is not there.
     async fn destination_pattern(&mut self, paths: &[String]) -> Option<String> {
         let is_there = |name: &&str| paths.iter().any(|path| path.to_lowercase().ends_with(&name.to_lowercase()));
-        let new: Vec<_> = spelt(self.own_words())
-            .filter(|name| self.request.words.contains(name) && !is_there(name))
-            .map(regex::escape)
-            .collect();
-        let named =
-            if new.is_empty() { ANY_PATH.to_owned() } else { format!(r"([^\n>]{{1,60}}[ /])?({})", new.join("|")) };
+        let own = self.own_words();
+        let new = spelt(own).filter(|name| self.request.words.contains(name) && !is_there(name));
+        let new: Vec<_> = new.flat_map(|name| with_words_before(name, own)).map(regex::escape).collect();
+        let named = if new.is_empty() {
+            ANY_PATH.to_owned()
+        } else {
+            format!(r"([^\s>/.][^\n>/.]{{0,40}}/)?({})", new.join("|"))
+        };
         let (always, maybe) = (format!("{ARROW}{named}"), format!("({ARROW}{ANY_PATH})?"));
         Some(match self.work {
             Work::Look | Work::Calculate | Work::Find | Work::Summarize | Work::Compare => {
@@ -143,6 +189,7 @@ impl Job<'_> {
             {
                 vec![only.path.clone()]
             }
+            _ if let Some(path) = self.obvious().filter(|_| destination.is_empty()) => vec![path.clone()],
             _ => {
                 let path = format!("({})", paths.iter().map(|path| regex::escape(path)).collect::<Vec<_>>().join("|"));
                 let none = if self.work == Work::Write { format!("{NO_FILE}|") } else { String::new() };
@@ -150,7 +197,7 @@ impl Job<'_> {
                 let given = format!("{}{}", self.overview(&made).await?, self.request.earlier);
                 let reply = Topic::Scope.consider(self.cx, &given, self.words(), &pattern).await?;
                 let Some((named, destination)) = parse(&reply, &paths) else { return Ok(false) };
-                self.destination = destination;
+                self.destination = destination.map(|path| self.without_a_made_up_folder(path));
                 // All of the folder is never taken where the words name a part of it.
                 self.called(&paths)
                     .filter(|_| named == [ALL] && self.work != Work::Edit)
@@ -178,6 +225,7 @@ impl Job<'_> {
             Work::Sort if is_one_table => Work::Edit,
             Work::Split if matches!(&self.all[..], [only] if only.extension == "zip") => Work::Unzip,
             Work::Split if !is_one_table => Work::Sort,
+            Work::Find if is_one_table && self.names_each_file() && self.all[0].extension == "log" => Work::Look,
             Work::Find if is_one_table && self.names_each_file() => Work::Calculate,
             Work::Look | Work::Summarize | Work::Edit if self.destination.is_some() && !are_tables => Work::Write,
             Work::Look | Work::Edit | Work::Compare if self.destination.is_some() && are_tables => Work::Calculate,
