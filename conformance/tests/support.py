@@ -64,6 +64,7 @@ def events(*arguments, **options):
     lines = [json.loads(line) for line in done.stdout.splitlines()]
     assert [line["type"] for line in lines].index("done") == len(lines) - 1
     kinds = ("text", "reasoning", "retract", "tool_call", "tool_result", "error", "plan", "invalid_call", "notice")
+    kinds += ("file_plan",)
     return (
         {kind: [line for line in lines if line["type"] == kind] for kind in kinds} | lines[-1] | {"stderr": done.stderr}
     )

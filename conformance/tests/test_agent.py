@@ -343,6 +343,15 @@ def test_a_conversation_of_format_2_resumes_with_its_pictures_and_signatures(end
     assert '"thought_signature": "c2ln"' in sent and '"reasoning_details": [{"type": "reasoning.encrypted"' in sent
 
 
+def test_a_conversation_of_format_3_resumes_with_the_answers_for_each_file(endpoint, home):
+    (folder := home / ".local/share/agent-host").mkdir(parents=True)
+    with sqlite3.connect(folder / "sessions.sqlite") as database:
+        database.executescript((HERE / "fixtures/sessions-3.sql").read_text())
+    model = endpoint("Yes.")
+    events("run", "Again?", "--resume", json.loads(run("agent-host", "sessions", "--json").stdout)[0]["id"], *model.flags)
+    assert "| bill.txt | 30.25 |" in json.dumps(model.requests[0])
+
+
 def test_json_has_invalid_calls_notices_and_how_a_call_failed(endpoint, config):
     model = endpoint(calls(("fly", {})), calls(("read_text_file", {"path": "absent"})), "No.")
     done = events("run", "Go", "--dir", ".", "--config", config(broken=["no-such-program"]), *model.flags)

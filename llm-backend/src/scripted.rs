@@ -15,6 +15,7 @@ pub struct Scripted {
     requests: Mutex<Vec<Request>>,
     location: Location,
     context_size: Option<usize>,
+    parameters: Option<u64>,
 }
 
 impl Scripted {
@@ -34,6 +35,12 @@ impl Scripted {
     #[must_use]
     pub fn with_context(self, tokens: usize) -> Self {
         Self { context_size: Some(tokens), ..self }
+    }
+
+    /// Sets how many parameters it claims: none by default.
+    #[must_use]
+    pub fn with_parameters(self, count: u64) -> Self {
+        Self { parameters: Some(count), ..self }
     }
 
     /// The requests that it has received.
@@ -57,6 +64,10 @@ impl Scripted {
 impl Model for Scripted {
     fn context_size(&self) -> Option<usize> {
         self.context_size
+    }
+
+    fn parameters(&self) -> Option<u64> {
+        self.parameters
     }
 
     fn location(&self) -> Location {

@@ -1,11 +1,13 @@
 //! The loop's rules, with a real fs-server. The model is scripted: nothing here is evidence about a model.
 #![expect(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
+mod each_file;
 mod honesty;
 mod host;
 mod limits;
 mod no_guessing;
 mod overview;
+mod parts;
 mod plain_tools;
 mod profile;
 mod results;
@@ -13,4 +15,5 @@ mod review;
 mod rig;
 mod rules;
 mod secrets;
+mod sources;
 mod undo;

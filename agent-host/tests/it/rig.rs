@@ -17,6 +17,7 @@ pub struct Rig {
     pub hub: Hub,
     pub location: Location,
     pub context_size: usize,
+    pub parameters: Option<u64>,
     pub conversation: Conversation,
     _scratch: tempfile::TempDir,
 }
@@ -47,7 +48,16 @@ impl Rig {
         let server = FsServer::builder().folder(&root).journal(Journal::new(scratch.path().join("journal")));
         let server = server.build().unwrap();
         let hub = Hub::connect(&Config::from_iter([ServerSpec::embedded("files", server.clone())])).await;
-        Self { root, server, hub, location, context_size: 32_768, conversation: Conversation::new(), _scratch: scratch }
+        Self {
+            root,
+            server,
+            hub,
+            location,
+            context_size: 32_768,
+            parameters: None,
+            conversation: Conversation::new(),
+            _scratch: scratch,
+        }
     }
 
     /// Its fs-server, under this name.
@@ -71,8 +81,8 @@ impl Rig {
         prompt: impl Into<agent_host::Prompt>,
         replies: &[&str],
     ) -> Run {
-        let model =
-            Arc::new(Scripted::new(replies.iter().copied()).located(self.location).with_context(self.context_size));
+        let model = Scripted::new(replies.iter().copied()).located(self.location).with_context(self.context_size);
+        let model = Arc::new(self.parameters.into_iter().fold(model, Scripted::with_parameters));
         let agent = set_up(Agent::builder(model.clone(), self.hub.clone())).build();
         let events = Mutex::new(Vec::new());
         let note = |event| events.lock().push(event);

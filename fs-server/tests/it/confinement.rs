@@ -136,7 +136,7 @@ fn a_read_only_server_has_no_writing_tools() {
     let mut client = world.serve_with(&["root", "--read-only"]);
     let list = client.request("tools/list", json!({}));
     let tools = list["result"]["tools"].as_array().unwrap();
-    assert!(tools.len() == 13 && tools.iter().all(|tool| tool["annotations"]["readOnlyHint"] == true));
+    assert!(tools.len() == 14 && tools.iter().all(|tool| tool["annotations"]["readOnlyHint"] == true));
     let reply = client.request("tools/call", json!({"name": "write_file", "arguments": {"path": "f", "content": ""}}));
     assert!(reply["error"]["message"].as_str().unwrap().contains("read-only"));
     assert!(snapshot(&world.root).is_empty());

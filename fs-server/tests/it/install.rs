@@ -93,7 +93,7 @@ fn codexs_file_keeps_its_comments_and_line_endings() {
     let world = World::new();
     let original = "# mine\r\nmodel = 'x'\r\n\r\n[mcp_servers.other] # too\r\ncommand = 'y'\r\n";
     let config = world.put("../.codex/config.toml", original);
-    assert!(world.cli(&["install", "codex", "root", "--read-only"]).unwrap().contains("with 13 tools"));
+    assert!(world.cli(&["install", "codex", "root", "--read-only"]).unwrap().contains("with 14 tools"));
     let text = fs::read_to_string(&config).unwrap();
     assert!(text.starts_with(original) && text.contains("[mcp_servers.fs-server]\r\n"), "{text}");
     assert!(world.cli(&["install", "codex", "root"]).unwrap().contains("up to date. It keeps --read-only"));

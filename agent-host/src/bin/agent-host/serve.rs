@@ -102,11 +102,13 @@ impl Slot {
             Event::InvalidCall { reason: text, .. } | Event::Notice { text, .. } => job.log(&text),
             _ => {}
         };
-        let Outcome { answer, stop_reason, error, changes, .. } =
+        let Outcome { answer, stop_reason, error, changes, sources, not_found, not_done, .. } =
             self.agent.run(conversation, prompt, &events, &job.stop).await;
         update(&|detail| {
             detail["result"] = answer.as_str().into();
             detail["changes"] = json!(changes);
+            (detail["sources"], detail["not_found"], detail["not_done"]) =
+                (json!(sources), json!(not_found), json!(not_done));
             detail["session"] = json!(conversation.id());
         })?;
         if stop_reason == StopReason::Answered { Ok(()) } else { Err(error.unwrap_or_default()) }

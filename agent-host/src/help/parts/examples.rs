@@ -206,15 +206,12 @@ impl Topic {
 
 /// The text of a reply, without a fence around it. One that was cut off or went round in circles is empty.
 pub(super) async fn reply_to(cx: &RunContext<'_>, request: Request) -> Result<String> {
-    let asked = request.messages.last().map(|message| message.text().into_owned());
     let text = match complete(cx, request).await {
         Ok(reply) if reply.finish == llm_backend::Finish::Stop => reply.text,
         Ok(_) | Err(Error::Model(llm_backend::Error::Looping)) => String::new(),
         Err(error) => return Err(error),
     };
-    if std::env::var_os("PARTS_TRACE").is_some() {
-        eprintln!("@@ {}\n@> {text}", asked.unwrap_or_default());
-    }
+    tracing::debug!("the model replied: {text:?}");
     let fenced = text.trim().strip_prefix("```").and_then(|rest| rest.split_once('\n')?.1.strip_suffix("```"));
     Ok(fenced.unwrap_or(&text).trim().to_owned())
 }

@@ -101,7 +101,8 @@ impl<'a> Draft<'a> {
         let around =
             |margin: usize| -> Range<usize> { first.saturating_sub(margin)..(last + 1 + margin).min(self.old.len()) };
         let is_unique = |span: &Range<usize>| {
-            span.len() == self.old.len() || whole.matches(&self.old[span.clone()].join("\n")).count() == 1
+            let text = self.old[span.clone()].join("\n");
+            whole.find(&text) == whole.rfind(&text)
         };
         // With a line on each side, a removed line takes its end along.
         let least = usize::from(self.new[first..=last].iter().any(Vec::is_empty));

@@ -1,5 +1,7 @@
 //! Asking what a request wants done, and of which kind each part of that is.
 
+use llm_backend::Thinking;
+
 use super::examples::reply_to;
 use super::{Request, Topic};
 use crate::agent::setup::RunContext;
@@ -101,8 +103,9 @@ pub(crate) async fn split(cx: &RunContext<'_>, request: &Request<'_>) -> Result<
     let mut question = Topic::Plan.request(cx, &format!("{}{}", request.skills, request.earlier), request.words);
     let line = format!(r"[^\n=]{{3,300}}=> ({})", KINDS.map(|(word, _)| word).join("|"));
     question.response_pattern = Some(format!(r"{line}(\n{line}){{0,{}}}", MAX_PARTS - 1));
-    if let Some(budget) = std::env::var("PARTS_THINK").ok().and_then(|it| it.parse().ok()) {
-        question.thinking = llm_backend::Thinking::Budget(budget);
+    // Of all the small questions, this one alone is thought about, and only if the user has asked for thinking.
+    if let Thinking::Budget(_) = cx.setup.request.thinking {
+        (question.thinking, question.max_tokens) = (cx.setup.request.thinking, None);
     }
     Ok(parts(&reply_to(cx, question).await?))
 }

@@ -1,0 +1,98 @@
+use agent_host::llm_backend::Location;
+
+use crate::rig::Rig;
+
+const CHANGE: &str = r#"{"wants": "change"}"#;
+const REPLY: &str = r#"{"wants": "answer"}"#;
+const SALES: [(&str, &str); 1] = [("sales.csv", "Town,Total\nCork,2.50\nLyon,1\nCork,4\n")];
+const CORK: &str = "SELECT SUM(Total) AS total FROM sales WHERE Town = 'Cork';";
+const REPORTS: [(&str, &str); 3] = [("a/report.txt", "one"), ("b/report.txt", "two"), ("c.txt", "")];
+
+async fn small(files: &[(&str, &str)]) -> Rig {
+    let mut rig = Rig::new(Location::InProcess, files).await;
+    rig.parameters = Some(3_000_000_000);
+    rig
+}
+
+#[tokio::test]
+async fn the_result_that_two_of_three_queries_give_is_the_answer() {
+    let replies =
+        ["Tell the sales in Cork => calculate", REPLY, "SELECT SUM(Total) FROM sales", CORK, CORK, "It was 6.5."];
+    let run = small(&SALES).await.run("Cork?", &replies).await;
+    assert_eq!((run.outcome.answer.as_str(), run.outcome.not_done.len()), ("It was 6.5.", 0));
+    assert_eq!(run.outcome.sources[0].rows, Some(2));
+}
+
+#[tokio::test]
+async fn a_sentence_with_another_number_than_the_result_is_dropped() {
+    let run = small(&SALES)
+        .await
+        .run("Cork?", &["Tell the sales in Cork => calculate", REPLY, CORK, CORK, CORK, "It was 7."])
+        .await;
+    assert_eq!(run.outcome.answer, "total: 6.5");
+}
+
+#[tokio::test]
+async fn a_result_that_no_other_query_gives_is_said_to_be_in_doubt() {
+    let queries: Vec<_> = (1..=9).map(|number| format!("SELECT SUM(Total) + {number} AS total FROM sales")).collect();
+    let mut replies = vec!["Tell the sales in Cork => calculate", REPLY];
+    replies.extend(queries.iter().map(String::as_str).chain(["It was 8.5."]));
+    let run = small(&SALES).await.run("Cork?", &replies).await;
+    assert!(run.outcome.answer.contains("could not confirm"), "{}", run.outcome.answer);
+    assert_eq!(run.outcome.not_done.len(), 1);
+}
+
+#[tokio::test]
+async fn the_report_is_not_deleted_when_there_are_two() {
+    let replies =
+        ["Delete the report => delete", "One.\na/report.txt", CHANGE, "The file.\nfile", "Nothing tells.\nunclear"];
+    let run = small(&REPORTS).await.run("Delete the report", &replies).await;
+    assert!(run.outcome.answer.contains("- a/report.txt\n- b/report.txt"), "{}", run.outcome.answer);
+    assert_eq!((run.changes().len(), run.outcome.not_done.len()), (0, 1));
+}
+
+#[tokio::test]
+async fn a_question_about_deleting_deletes_nothing() {
+    let run = small(&REPORTS)
+        .await
+        .run("Can a go?", &["Delete the folder a => delete", "The folder.\na/", REPLY, "Every file.\nall"])
+        .await;
+    assert!(run.outcome.answer.contains("a/report.txt"), "{}", run.outcome.answer);
+    assert_eq!(run.changes(), [""; 0]);
+}
+
+#[tokio::test]
+async fn the_part_that_was_not_done_is_named() {
+    let plan = "Move the logo to img => move\nDelete the old files => delete";
+    let replies = [plan, "The logo.\nlogo.png -> img/", "All.\n./", "The old ones.\nolder than 2 years"];
+    let run = small(&[("logo.png", "x"), ("a.txt", "a")]).await.run("Do both", &replies).await;
+    assert_eq!(run.changes(), ["moved logo.png to img/logo.png"]);
+    assert!(
+        matches!(&run.outcome.not_done[..], [only] if only.starts_with("\"Delete the old files\"")),
+        "{:?}",
+        run.outcome.not_done
+    );
+}
+
+#[tokio::test]
+async fn an_answer_counts_only_with_a_line_that_the_file_has() {
+    let made_up = "Quote: The deposit is 300.\nAnswer: It is 300.";
+    let run = small(&[("lease.txt", "The rent is 900.\n")])
+        .await
+        .run("What deposit does the lease ask?", &["Tell the deposit => look", made_up, made_up, made_up])
+        .await;
+    assert_eq!(run.outcome.answer, "I could not find that in lease.txt.");
+}
+
+#[tokio::test]
+async fn a_text_is_changed_by_its_numbered_lines() {
+    let mut rig = small(&[("list.txt", "tea\r\njam\r\noats\r\n")]).await;
+    rig.run("Take jam off", &["Remove jam from the list => edit", "remove 2"]).await;
+    assert_eq!(rig.text("list.txt"), "tea\r\noats\r\n");
+}
+
+#[tokio::test]
+async fn a_request_that_is_not_split_goes_to_the_usual_loop() {
+    let run = small(&SALES).await.run("Hello", &["Hm.", "Hello.", REPLY, r#"{"kind": "fact"}"#]).await;
+    assert_eq!((run.outcome.answer.as_str(), run.requests[1].tools.is_empty()), ("Hello.", false));
+}
