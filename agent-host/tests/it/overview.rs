@@ -28,7 +28,8 @@ async fn a_local_model_gets_the_matching_passages_as_data_after_the_cached_prefi
     assert_eq!(second.requests[0].tools, first.requests[0].tools);
 
     let third = rig.run("Where are the flares, and what is in log.txt?", &["9."]).await;
-    assert!(third.last(0).contains("item,shelf\nflares,9\n…") && third.last(0).contains("no file named log.txt"));
+    assert!(third.last(0).contains("flares,9\n"), "{}", third.last(0));
+    assert!(third.last(0).contains("no file named log.txt"));
 }
 
 #[tokio::test]

@@ -70,7 +70,7 @@ fn any_other_statement_is_refused() {
     for sql in [
         "SELECT 1",
         "DROP TABLE t",
-        "ALTER TABLE t DROP COLUMN n",
+        "UPDATE t SET n = 2; ALTER TABLE t DROP COLUMN n",
         "ALTER TABLE t RENAME TO u",
         "UPDATE t SET n = 2; ATTACH 'x' AS x",
     ] {
