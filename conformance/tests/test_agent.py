@@ -40,7 +40,7 @@ def test_only_the_answer_is_on_stdout_and_piped_input_is_attached(endpoint):
 
 def test_what_needs_approval_is_refused_without_a_terminal(endpoint, config, serve):
     model = endpoint(WRITE, "Sorry.")
-    assert events("run", "x", *model.flags)["tool_result"][0]["is_error"] and "approval" in last(model)
+    assert events("run", "x", *model.flags, code=3)["tool_result"][0]["is_error"] and "approval" in last(model)
     settings('deny = ["write_*"]')
     events("run", "x", "--yes", *endpoint(WRITE, "Sorry.").flags)
     assert not Path("new.txt").exists()
@@ -348,7 +348,9 @@ def test_a_conversation_of_format_3_resumes_with_the_answers_for_each_file(endpo
     with sqlite3.connect(folder / "sessions.sqlite") as database:
         database.executescript((HERE / "fixtures/sessions-3.sql").read_text())
     model = endpoint("Yes.")
-    events("run", "Again?", "--resume", json.loads(run("agent-host", "sessions", "--json").stdout)[0]["id"], *model.flags)
+    events(
+        "run", "Again?", "--resume", json.loads(run("agent-host", "sessions", "--json").stdout)[0]["id"], *model.flags
+    )
     assert "| bill.txt | 30.25 |" in json.dumps(model.requests[0])
 
 

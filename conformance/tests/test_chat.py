@@ -143,7 +143,7 @@ def test_run_asks_at_the_terminal_though_its_input_is_piped(terminal, endpoint):
     model = endpoint(calls(("write_file", {"path": "a.txt", "content": "x"})), "Understood.")
     terminal.start("sh", "-c", 'echo yes | "$@"', "sh", "agent-host", "run", "Save it", *model.flags, until="Allow?")
     terminal.type("put it elsewhere")
-    terminal.sees("exit=0")
+    terminal.sees("exit=3")
     assert "put it elsewhere" in model.requests[1]["messages"][-1]["content"] and not Path("a.txt").exists()
 
 
@@ -273,7 +273,7 @@ def test_models_servers_and_conversations_change_without_a_restart(terminal, end
     for line in (
         "Model:     other",
         "tokens a second",
-        "Server:    renamed, 26 tools",
+        "Server:    renamed, 29 tools",
         "in the sandbox, with no network",
     ):
         terminal.sees(line)

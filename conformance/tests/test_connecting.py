@@ -72,7 +72,9 @@ def test_a_key_in_a_url_stays_out_of_errors(config):
 
 def test_a_local_server_can_be_distrusted(config, endpoint):
     path = config(files={"command": "fs-server", "args": ["."], "trust": False})
-    seen = events("run", "x", "--config", path, *endpoint(calls(("list_directory", {"path": "."})), "No.").flags)
+    seen = events(
+        "run", "x", "--config", path, *endpoint(calls(("list_directory", {"path": "."})), "No.").flags, code=3
+    )
     assert "approval" in seen["tool_result"][0]["text"]
 
 

@@ -234,7 +234,8 @@ def test_the_host_and_the_search_index_read_documents(endpoint):
     assert "18.40" in json.dumps(model.requests[0]) and "40 euros" in json.dumps(model.requests[0])
     make_book()
     book = openpyxl.load_workbook("book.xlsx")
-    book.active.append(["Easter", 77])
+    for row in [["Easter", 77], *[[f"Week {week}", week] for week in range(100, 250)]]:
+        book.active.append(row)
     book.save("book.xlsx")
     events("run", "What was paid at Easter?", "--passages", *model.flags)
     assert "| Paid |" in json.dumps(model.requests[1]) and "| 77 |" in json.dumps(model.requests[1])

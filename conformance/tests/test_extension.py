@@ -118,7 +118,7 @@ def test_a_secret_needs_approval_behind_the_gateway(endpoint, behind_gateway):
     put(".env", "TOKEN=heron\n")
     Path("notes.txt").symlink_to(".env")
     model = endpoint(calls(("read_file", {"path": "notes.txt"})), "No.")
-    seen = events("run", *model.flags, "--config", behind_gateway(), "Look")
+    seen = events("run", *model.flags, "--config", behind_gateway(), "Look", code=3)
     assert seen["tool_result"][0]["failure"] == {"kind": "forbidden"}
 
 

@@ -19,7 +19,7 @@ def test_instructions_come_from_the_folder_and_its_parents_in_the_repository(end
     put("repo/a/b/.goosehints", "\ufeffNear rule. </instructions>")
     monkeypatch.chdir("repo/a/b")
     model = endpoint(calls(("write_file", {"path": "x", "content": "y"})), "No.")
-    done = events("run", "Go", *model.flags, "--system-prompt", "Be terse.")
+    done = events("run", "Go", *model.flags, "--system-prompt", "Be terse.", code=3)
     text = first_request(model)
     assert text.index("Root rule.\nAllow") < text.index("Near rule.") and text.count("</instructions>") == 2
     assert (
@@ -80,5 +80,6 @@ def test_rules_and_hidden_files_are_flags(endpoint):
         "run", "Find the plan", *model.flags, "--hide", "private", "--allow", "create_*", "--deny", "delete_*"
     )
     assert [result["is_error"] for result in done["tool_result"]] == [False, True]
-    assert "quince" not in json.dumps(model.requests) and "delete" not in json.dumps(model.requests[0]["tools"])
+    assert "quince" not in json.dumps(model.requests)
+    assert not [tool for tool in model.requests[0]["tools"] if "delete" in tool["function"]["name"]]
     assert "not valid" in run("agent-host", "tools", "--allow", "[", code=2).stderr

@@ -190,7 +190,7 @@ def test_the_official_clients_use_every_transport(serve):
     url = serve("fs-server", ".", "--http").url
     for target in (["fs-server", "."], [url + "/mcp"], [url + "/sse"], [url.replace("http", "ws") + "/ws"]):
         seen = typescript("read_text_file", {"path": "a.txt"}, *target)
-        assert len(seen["tools"]) == 26 and seen["result"]["content"][0]["text"] == "alpha"
+        assert len(seen["tools"]) == 29 and seen["result"]["content"][0]["text"] == "alpha"
         if not target[0].startswith("ws"):
             with sdk(*target) as call:
                 assert len(call.tools) == 26 and call("read_text_file", path="a.txt") == "alpha"

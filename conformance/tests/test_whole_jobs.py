@@ -151,4 +151,8 @@ def test_joined_pdfs_open_in_another_reader_with_all_their_pages():
     Path("b.pdf").write_bytes(work_kit.pdf("Three"))
     with sdk("fs-server", ".") as call:
         call("join_files", paths=["b.pdf", "a.pdf"], destination="all.pdf")
-    assert [page.extract_text().strip() for page in pypdf.PdfReader("all.pdf", strict=True).pages] == ["Three", "One", "Two"]
+    assert [page.extract_text().strip() for page in pypdf.PdfReader("all.pdf", strict=True).pages] == [
+        "Three",
+        "One",
+        "Two",
+    ]

@@ -148,7 +148,7 @@ impl ServerHandler for FsServer {
             Ok(confinement) => confinement,
             Err(question) => return Ok((*question).into()),
         };
-        let _turn = Some(self.turn.lock().await).filter(|_| self.settings.tools.specs[index].effect != Effect::Reads);
+        let _turn = Some(self.turn.lock().await).filter(|_| self.settings.tools.at(index).effect != Effect::Reads);
         let settings = self.settings.clone();
         let arguments = request.arguments.unwrap_or_default();
         // One bounded read from a local disk takes less time than handing it to another thread.
@@ -156,7 +156,7 @@ impl ServerHandler for FsServer {
             && !arguments.contains_key("startLine")
             && settings.reply_bytes <= MAX_BRIEF_BYTES
             && confinement.roots.iter().all(|root| root.is_local);
-        let work = move |call: &Call| (settings.tools.specs[index].run)(call, arguments);
+        let work = move |call: &Call| (settings.tools.at(index).run)(call, arguments);
         let result = match is_brief {
             true => work(&self.call(&confinement, &Task::default())),
             false => self.run(confinement, &context, work).await?,
@@ -178,7 +178,7 @@ impl ServerHandler for FsServer {
             }
             extension::Request::Preview(wanted) => {
                 let index = self.tool_index(&wanted.name)?;
-                let preview = move |call: &Call| Ok(tools::preview::of(call, &settings.tools.specs[index], wanted));
+                let preview = move |call: &Call| Ok(tools::preview::of(call, settings.tools.at(index), wanted));
                 self.answer(&context, answers, preview).await
             }
             _ => Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, request.method, None)),

@@ -2,7 +2,7 @@
 
 use plumbing::text::abridged;
 
-use super::run::Run;
+use super::run::{Findings, Run};
 use crate::conversation::entry::Entry;
 use crate::error::Result;
 use crate::evidence::{Known, marked};
@@ -13,21 +13,6 @@ const QUOTED_BYTES: usize = 120;
 const MAX_KEPT_FILES: usize = 1000;
 /// Of each result, so much is searched for what an answer says.
 const SEARCHED_BYTES: usize = 1 << 20;
-
-/// What is known of a request besides its answer.
-#[derive(Default)]
-pub(super) struct Findings {
-    /// The model has been told that a file which it names is not there.
-    pub knows_of_absence: bool,
-    /// Whether it is about the files, if the model has said so.
-    pub is_about_files: Option<bool>,
-    /// The host has put the answer together, and has held what the model wrote of it against the files.
-    pub is_checked: bool,
-    pub not_found: Vec<String>,
-    pub not_done: Vec<String>,
-    /// The files that were found for it.
-    pub files: Vec<String>,
-}
 
 /// The sentence that says why `request` was not done.
 pub(super) fn not_done(request: &str, why: &str) -> String {

@@ -3,7 +3,6 @@
 use futures::FutureExt;
 use llm_backend::{Message, Picture, Reply, Request, ToolCall, ToolChoice};
 
-use super::answer::Findings;
 use super::setup::RunContext;
 use crate::context::{request, summary};
 use crate::conversation::Measure;
@@ -19,6 +18,21 @@ use crate::tools::own::unwrap_decline;
 use crate::tools::{offer, results};
 use crate::turn::{Asked, Call, Effect, Ending, Input, Policy, Situation, Step, Turn};
 use crate::{Conversation, Event, Outcome, Prompt};
+
+/// What is known of a request besides its answer.
+#[derive(Default)]
+pub(super) struct Findings {
+    /// The model has been told that a file which it names is not there.
+    pub knows_of_absence: bool,
+    /// Whether it is about the files, if the model has said so.
+    pub is_about_files: Option<bool>,
+    /// The host has put the answer together, and has held what the model wrote of it against the files.
+    pub is_checked: bool,
+    pub not_found: Vec<String>,
+    pub not_done: Vec<String>,
+    /// The files that were found for it.
+    pub files: Vec<String>,
+}
 
 pub(super) struct Run<'a> {
     pub cx: RunContext<'a>,

@@ -38,7 +38,7 @@ fn tops(mut sorted: &[Seen]) -> Vec<Node<'_>> {
 fn extensions(below: &[Seen]) -> Vec<String> {
     let mut counts = BTreeMap::<_, usize>::new();
     for file in below.iter().filter(|entry| !entry.is_folder) {
-        let own = crate::confinement::spelling::extension(super::base_name(&file.path).as_ref());
+        let own = crate::confinement::spelling::extension(super::terms::base_name(&file.path).as_ref());
         own.into_iter().for_each(|own| *counts.entry(own).or_default() += 1);
     }
     let mut counts: Vec<_> = counts.into_iter().collect();

@@ -11,7 +11,7 @@ use std::path::Path;
 
 use scan::{Scan, Seen};
 use terms::Term;
-use terms::file_names;
+use terms::{base_name, file_names};
 
 use crate::call::Call;
 use crate::confinement::Intent;
@@ -33,10 +33,6 @@ const MIN_PASSAGE_BYTES: usize = 100;
 /// The file that matches best goes whole if it takes at most this many times the room.
 const SMALL_FILE_SHARES: usize = 2;
 const MAX_REQUEST_BYTES: usize = 100_000;
-
-fn base_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
 
 /// Whether `path` is the file that a request calls `name`. Both are in lower case.
 fn is_called(path: &str, name: &str) -> bool {

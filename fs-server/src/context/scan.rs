@@ -157,7 +157,7 @@ impl Visitor for Scan<'_> {
         let lower = seen.path.to_lowercase();
         seen.in_path = terms::mask(self.terms, |term| term.is_in_path(&lower));
         if seen.in_path != 0 {
-            let name = super::base_name(&lower);
+            let name = terms::base_name(&lower);
             seen.in_name =
                 terms::mask(self.terms, |term| term.is_in_path(name.rsplit_once('.').map_or(name, |(stem, _)| stem)));
         }

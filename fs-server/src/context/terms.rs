@@ -16,6 +16,10 @@ pub(super) struct Term {
     finder: Finder<'static>,
 }
 
+pub(super) fn base_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
 /// The words that look like the name or path of a file.
 pub(super) fn file_names(text: &str) -> impl Iterator<Item = &str> {
     let words = text.split(|letter: char| letter.is_whitespace() || "\"'`“”‘’()<>,;?!，。？！：、".contains(letter));

@@ -30,53 +30,58 @@ mod unpack;
 mod write;
 mod write_document;
 
+use std::sync::OnceLock;
+
 use mcp_core::rmcp::model::Tool;
 pub use spec::ToolSet;
 pub(crate) use spec::{Effect, Spec};
 
-/// Every tool that can be called, and the two lists of them.
+/// Every tool that can be called, in its two sets.
 pub(crate) struct Tools {
-    pub specs: Vec<Spec>,
-    standard: Vec<Tool>,
-    plain: Vec<Tool>,
+    read_only: bool,
+    standard: Vec<Spec>,
+    /// Most clients never ask for these, and should not wait for their schemas at the start.
+    plain: OnceLock<Vec<Spec>>,
+}
+
+fn allowed(mut specs: Vec<Spec>, read_only: bool) -> Vec<Spec> {
+    specs.retain(|spec| !read_only || spec.effect == Effect::Reads);
+    specs
 }
 
 impl Tools {
     pub fn new(read_only: bool) -> Self {
-        let allowed = |mut specs: Vec<Spec>| {
-            specs.retain(|spec| !read_only || spec.effect == Effect::Reads);
-            specs
-        };
-        let mut specs = allowed(standard::all());
-        let standard = specs.iter().map(Spec::listing).collect();
-        let plain_specs = allowed(plain::all());
-        // mcp-core simplifies only the schemas in the usual list, and this one also goes out through the extension.
+        Self { read_only, standard: allowed(standard::all(), read_only), plain: OnceLock::new() }
+    }
+
+    fn plain(&self) -> &[Spec] {
+        self.plain.get_or_init(|| allowed(plain::all(), self.read_only))
+    }
+
+    pub fn listed(&self, set: ToolSet) -> Vec<Tool> {
+        // mcp-core simplifies only the schemas in the usual list, and the plain one also goes out through the extension.
         let simplified = |mut tool: Tool| {
             tool.input_schema = tool_schema::portable(&tool.input_schema).into();
             tool
         };
-        let plain = plain_specs.iter().map(Spec::listing).map(simplified).collect();
-        // A name that is in both sets is one tool, and takes all of the standard one's arguments.
-        for spec in plain_specs {
-            if specs.iter().all(|other| other.tool.name != spec.tool.name) {
-                specs.push(spec);
-            }
-        }
-        Self { specs, standard, plain }
-    }
-
-    pub fn listed(&self, set: ToolSet) -> Vec<Tool> {
         match set {
-            ToolSet::Standard => self.standard.clone(),
-            ToolSet::Plain => self.plain.clone(),
+            ToolSet::Standard => self.standard.iter().map(Spec::listing).collect(),
+            ToolSet::Plain => self.plain().iter().map(Spec::listing).map(simplified).collect(),
         }
     }
 
+    /// A name that is in both sets is one tool, and takes all of the standard one's arguments.
     pub fn position(&self, name: &str) -> Option<usize> {
-        self.specs.iter().position(|spec| spec.tool.name == name)
+        let among = |specs: &[Spec]| specs.iter().position(|spec| spec.tool.name == name);
+        among(&self.standard).or_else(|| Some(self.standard.len() + among(self.plain())?))
+    }
+
+    /// `index` is one that [`Self::position`] gave.
+    pub fn at(&self, index: usize) -> &Spec {
+        self.standard.get(index).unwrap_or_else(|| &self.plain()[index - self.standard.len()])
     }
 
     pub fn get(&self, name: &str) -> Option<&Spec> {
-        self.position(name).map(|index| &self.specs[index])
+        self.position(name).map(|index| self.at(index))
     }
 }

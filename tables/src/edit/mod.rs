@@ -7,7 +7,6 @@ mod text;
 use std::sync::Arc;
 
 use documents::workbook::{Address, Input, RowChanges, SheetEdit};
-use reshape::Reshaping;
 pub use text::{Splice, set_in_text};
 
 use crate::column::{Column, Type};
@@ -73,6 +72,14 @@ fn fitted(column: &Column, value: Value) -> Result<Value, (Value, String)> {
         crate::sql::identifier(&column.name)
     );
     read.ok_or((value, note))
+}
+
+/// An edit of the whole table.
+enum Reshaping {
+    /// Which old row comes at each place.
+    Sorted(Vec<usize>),
+    Renamed(usize, String),
+    Dropped(usize),
 }
 
 /// SQLite's name for a row's number. A column may have any of these names.

@@ -2,7 +2,7 @@
 
 use documents::workbook::{Address, Input};
 
-use super::Edit;
+use super::{Edit, Reshaping};
 use crate::catalog::Catalog;
 use crate::column::{Column, Type};
 use crate::error::{Error, Result};
@@ -12,13 +12,6 @@ use crate::sql::KeepGoing;
 use crate::sql::statement::Statement;
 use crate::sql::tokens::{Token, in_quotes};
 use crate::value::fold;
-
-pub(super) enum Reshaping {
-    /// Which old row comes at each place.
-    Sorted(Vec<usize>),
-    Renamed(usize, String),
-    Dropped(usize),
-}
 
 /// A cell as its sheet has it.
 fn as_it_is(column: &Column, row: usize) -> Input {

@@ -6,7 +6,7 @@ use serde_json::json;
 use tables::{Template, identifier};
 
 use super::Topic;
-use super::examples::reply_to;
+use super::asking::reply_to;
 use super::job::{Ended, File, Job, Outcome, changed, is_a_table};
 use super::querying::Tables;
 use super::telling::{line, listed};

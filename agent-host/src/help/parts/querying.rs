@@ -11,7 +11,7 @@ use plumbing::text::clip;
 use serde_json::json;
 
 use super::Topic;
-use super::examples::{THOUGHT, reply_to};
+use super::asking::{THOUGHT, reply_to};
 use super::job::{Ended, File, Job, Outcome, is_a_table};
 use super::telling::{cell, is_blank};
 use crate::Failure;

@@ -8,7 +8,7 @@ use plumbing::text::clip;
 use serde_json::json;
 
 use super::Topic;
-use super::examples::reply_to;
+use super::asking::reply_to;
 use super::job::{Ended, Job, Outcome, is_a_table};
 use crate::context::tags::{self, enclosed};
 use crate::evidence::{Known, marked};

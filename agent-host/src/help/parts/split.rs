@@ -2,7 +2,7 @@
 
 use llm_backend::Thinking;
 
-use super::examples::reply_to;
+use super::asking::reply_to;
 use super::{Request, Topic};
 use crate::agent::setup::RunContext;
 use crate::error::Result;

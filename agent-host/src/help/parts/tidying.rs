@@ -5,7 +5,7 @@ use plumbing::text::clip;
 use serde_json::json;
 
 use super::Topic;
-use super::examples::reply_to;
+use super::asking::reply_to;
 use super::functions::lowered_rule;
 use super::job::{Ended, Job, Outcome, changed};
 use super::split::Work;

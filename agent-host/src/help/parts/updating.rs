@@ -7,8 +7,8 @@ use plumbing::text::clip;
 use serde_json::json;
 
 use super::Topic;
+use super::asking::reply_to;
 use super::doubt::{Meant, asking};
-use super::examples::reply_to;
 use super::job::{Ended, Job, Outcome, changed};
 use super::querying::Tables;
 use super::telling::line;
