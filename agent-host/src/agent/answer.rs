@@ -70,9 +70,9 @@ impl Run<'_> {
         let Findings { is_about_files, is_checked, .. } = self.findings;
         let only_tells = outcome.changes.is_empty();
         outcome.not_found = std::mem::take(&mut self.findings.not_found);
-        outcome
-            .not_found
-            .extend((!is_checked && only_tells).then(|| self.not_found(&ending.answer)).unwrap_or_default());
+        if !is_checked && only_tells {
+            outcome.not_found.extend(self.not_found(&ending.answer));
+        }
         if is_about_files != Some(false) {
             outcome.sources = self.ledger.evidence.sources(&ending.answer, is_about_files == Some(true) && !is_checked);
         }

@@ -5,7 +5,8 @@ use mcp_core::HubTool;
 use mcp_core::extension::Role;
 use serde_json::Value;
 
-use super::files::{self, FOR_EACH_FILE, each};
+use super::files::each::arguments::Arguments;
+use super::files::{self, FOR_EACH_FILE};
 use super::own::{LOAD_SKILL, REPEAT_CALL, RUN_COMMAND, USE_TOOL};
 use crate::agent::setup::Setup;
 use crate::host::profile::Profile;
@@ -156,7 +157,7 @@ impl Catalog {
         match self.find(&call.name).or_else(inner) {
             Some(tool) if tool.reads_only() => CallKind::Reads { is_plain: tool.hints.plain },
             Some(tool) => CallKind::Changes { is_plain: tool.hints.plain, is_undoable: tool.hints.undo.is_some() },
-            None if call.name == FOR_EACH_FILE && each::Arguments::changes(&call.arguments) => {
+            None if call.name == FOR_EACH_FILE && Arguments::changes(&call.arguments) => {
                 CallKind::Changes { is_plain: false, is_undoable: true }
             }
             None if call.name == RUN_COMMAND => CallKind::Command,

@@ -51,12 +51,12 @@ impl Selection {
             ["says", ..] => return quoted().next().map(|question| self.questions.push(question.to_owned())),
             ["contains", ..] => return quoted().next().map(|word| self.words.push(word.to_lowercase())),
             ["the", count, word] => {
-                return Some(self.order = format!(" ORDER BY {} LIMIT {}", order(word)?, count.parse::<u32>().ok()?));
+                self.order = format!(" ORDER BY {} LIMIT {}", order(word)?, count.parse::<u32>().ok()?);
+                return Some(());
             }
             ["all", "but", "the", count, word] => {
-                return Some(
-                    self.order = format!(" ORDER BY {} LIMIT -1 OFFSET {}", order(word)?, count.parse::<u32>().ok()?),
-                );
+                self.order = format!(" ORDER BY {} LIMIT -1 OFFSET {}", order(word)?, count.parse::<u32>().ok()?);
+                return Some(());
             }
             ["type", _, ..] => format!(
                 "extension IN ({})",

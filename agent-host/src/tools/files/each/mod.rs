@@ -1,7 +1,7 @@
 //! `for_each_file`: the same questions to each of many files, and one table or one change from the answers.
 
 mod answers;
-mod arguments;
+pub(crate) mod arguments;
 mod facts;
 pub(crate) mod plan;
 pub(crate) mod question;
