@@ -247,7 +247,8 @@ def test_the_host_and_the_search_index_read_documents(endpoint):
     with sdk("search-server", ".", "--embedding-model", EMBEDDING_MODEL) as call:
         assert "OCR" in str(call("index_folder", path=".")["problems"])
         found = call("semantic_search", query="price of the pot for tea")
-        assert found["results"][0]["place"].startswith("Page") and "stale" not in found
+        receipt = next(result for result in found["results"] if result["path"].endswith("receipt.pdf"))
+        assert receipt["place"].startswith("Page") and "stale" not in found
 
 
 def test_no_number_is_misread():

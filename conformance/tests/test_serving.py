@@ -193,7 +193,7 @@ def test_the_official_clients_use_every_transport(serve):
         assert len(seen["tools"]) == 29 and seen["result"]["content"][0]["text"] == "alpha"
         if not target[0].startswith("ws"):
             with sdk(*target) as call:
-                assert len(call.tools) == 26 and call("read_text_file", path="a.txt") == "alpha"
+                assert len(call.tools) == 29 and call("read_text_file", path="a.txt") == "alpha"
     # A schema of `true` would make this client refuse the whole list.
     assert "echo" in typescript("echo", {"any": "x"}, "fixture")["tools"]
 

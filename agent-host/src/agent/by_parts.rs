@@ -8,7 +8,7 @@ use super::run::Run;
 use crate::Event;
 use crate::conversation::entry::Entry;
 use crate::error::Result;
-use crate::help::parts::{self, Ended, Job, Request};
+use crate::help::parts::{self, Ended, Job, Part, Request};
 use crate::turn::{Asked, Ending};
 
 impl Run<'_> {
@@ -60,6 +60,14 @@ impl Run<'_> {
         }
         if parts.is_empty() {
             return self.work_freely(words, None, Vec::new()).await;
+        }
+        let changes = self.ledger.changes();
+        if self.findings.not_done.is_empty() && !changes.is_empty() && !parts.iter().any(Part::takes_names_as_examples) {
+            let is_made = |name: &&str| changes.iter().any(|it| it.path.to_lowercase().ends_with(&name.to_lowercase()));
+            for name in request.new_files().into_iter().filter(|name| !is_made(name)) {
+                said.push(format!("I have not made {name}."));
+                self.findings.not_done.push(format!("{name} was not made."));
+            }
         }
         (self.findings.is_about_files, self.findings.is_checked) = (Some(true), true);
         let answer = said.join("\n\n");

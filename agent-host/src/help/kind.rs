@@ -20,6 +20,8 @@ pub enum Help {
     SimilarExamples,
     /// A small model writes several queries, and the result on which most agree is taken.
     Candidates,
+    /// An embedded small model's SQL is held to the real tables and columns.
+    SqlGrammar,
 }
 
 impl std::str::FromStr for Help {
@@ -34,8 +36,9 @@ impl std::str::FromStr for Help {
             "parts" => Ok(Self::Parts),
             "similar-examples" => Ok(Self::SimilarExamples),
             "candidates" => Ok(Self::Candidates),
+            "sql-grammar" => Ok(Self::SqlGrammar),
             _ => Err(Error::Invalid(format!(
-                "unknown help `{text}`; use picture, few-tools, examples, recovery, parts, similar-examples or candidates"
+                "unknown help `{text}`; use picture, few-tools, examples, recovery, parts, similar-examples, candidates or sql-grammar"
             ))),
         }
     }

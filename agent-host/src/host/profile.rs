@@ -90,6 +90,8 @@ pub(crate) struct Profile {
     pub gets_similar_examples: bool,
     /// It writes several queries, and the result on which most agree is taken.
     pub draws_candidates: bool,
+    /// Its SQL is held to the real tables and columns.
+    pub has_sql_grammar: bool,
     pub gets_examples: bool,
     /// A call that misses a file is told of those with a like name.
     pub gets_advice: bool,
@@ -141,6 +143,7 @@ impl Profile {
             gets_parts,
             gets_similar_examples: gets(Help::SimilarExamples),
             draws_candidates: gets(Help::Candidates),
+            has_sql_grammar: gets(Help::SqlGrammar),
             gets_examples: size == ModelSize::Small && gets_plain_tools && gets(Help::Examples) && has_room,
             gets_advice: gets(Help::Recovery),
             is_strict_on_repeats: size < ModelSize::Large && gets(Help::Recovery),

@@ -39,6 +39,10 @@ impl Topic {
                 "Write one SQLite statement that makes the change to the table. Change only what the request asks for."
             }
             Self::Column => "Reply with the name of the table's column that is asked for.",
+            Self::Matter => {
+                "Say what must be known. Then reply text if that is written in the documents, or files if it is their size on \
+                disk, their age, or how many files there are."
+            }
             Self::Collect => {
                 "The request is about many documents. List the few values that must be taken from each, \
                 one a line: a name, its type (text, date or amount), and the question for one document."

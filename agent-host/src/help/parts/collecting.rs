@@ -7,9 +7,10 @@ use serde_json::json;
 
 use super::Topic;
 use super::job::{Ended, Job, Outcome, changed};
-use super::making::is_for_a_table;
-use super::querying::Tables;
+use super::names::is_for_a_table;
 use super::request::on_one_line;
+use super::schema::Tables;
+use super::split::Work;
 use crate::context::tags::enclosed;
 use crate::tools::files::each::question::{Kind, Question};
 use crate::tools::files::each::{self, Arguments};
@@ -48,10 +49,31 @@ impl Job<'_> {
         })
     }
 
+    /// A total or a ranking needs all of a folder, of which a model often lists just some.
+    async fn take_in_their_folder(&mut self) -> Result<(), Halt> {
+        let folder = |path: &String| path.rsplit_once('/').map(|(folder, _)| folder.to_owned());
+        let lower = self.request.words.to_lowercase();
+        let is_spelt = |path: &String| lower.contains(&path.rsplit('/').next().unwrap_or_default().to_lowercase());
+        if let Some(own) = self.paths.first().and_then(folder)
+            && self.names_each_file()
+            && !self.is_of_the_last_answer
+            && self.paths.iter().all(|path| folder(path).as_ref() == Some(&own) && !is_spelt(path))
+        {
+            self.paths = vec![own];
+            self.all = self.list(&self.paths).await?;
+        }
+        Ok(())
+    }
+
     pub(super) async fn collect(&mut self) -> Outcome {
+        if Topic::Matter.consider(self.cx, "", self.words(), "text|files").await? == "files" {
+            self.work = Work::Find;
+            return self.find().await;
+        }
         let pattern = format!(r"{LINE}(\n{LINE}){{0,7}}");
         let reply =
             Topic::Collect.ask(self.cx, &self.with_history(&self.names()), self.own_words(), Some(&pattern)).await?;
+        self.take_in_their_folder().await?;
         let mut arguments =
             Arguments { paths: self.paths.clone(), questions: questions(&reply), ..Arguments::default() };
         let columns: Vec<_> = arguments.questions.iter().map(|question| question.name.clone()).collect();
@@ -64,7 +86,8 @@ impl Job<'_> {
         }
         let gathered = Arc::new(Box::pin(each::gathered(self.files, self.conversation, arguments.clone())).await?);
         let description = gathered.describe(DESCRIPTION_BYTES);
-        let tables = Tables { paths: Vec::new(), gathered: Some(gathered), description, columns };
+        let outline = Tables::with_columns("files", &[&columns[..], &["path".to_owned()]].concat());
+        let tables = Tables { gathered: Some(gathered), description, ..outline };
         let tried = self
             .query(&tables)
             .await?

@@ -25,8 +25,6 @@ use crate::{Conversation, Failure};
 
 const MAX_FILES: usize = 100_000;
 const SHOWN_NAMES: usize = 12;
-const TABLES: [&str; 13] =
-    ["csv", "tsv", "xlsx", "xlsm", "xls", "ods", "json", "jsonl", "ndjson", "sqlite", "sqlite3", "db", "log"];
 /// So much of a result goes to the model, should the conversation go on in the usual loop.
 const RESULTS_A_REPLY: usize = 8;
 
@@ -53,10 +51,6 @@ pub(crate) struct Found {
     pub asked: Option<Asked>,
     pub is_about_files: Option<bool>,
     pub paths: Vec<String>,
-}
-
-pub(super) fn is_a_table(path: &str) -> bool {
-    path.rsplit_once('.').is_some_and(|(_, own)| TABLES.contains(&own.to_lowercase().as_str()))
 }
 
 /// A file that a part names.
@@ -156,6 +150,11 @@ impl<'a> Job<'a> {
         if self.work == Work::Look
             && let Some(answer) = Box::pin(self.glance()).await?
         {
+            return Ok(Ended::Done(answer));
+        } else if self.work == Work::Chat
+            && let Some(answer) = Box::pin(self.look_in_matching_files()).await?
+        {
+            self.work = Work::Look;
             return Ok(Ended::Done(answer));
         } else if matches!(self.work, Work::Chat | Work::Other) || !Box::pin(self.find_scope()).await? {
             return Ok(Ended::Free);

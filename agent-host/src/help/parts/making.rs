@@ -7,30 +7,24 @@ use tables::{Template, identifier};
 
 use super::Topic;
 use super::asking::reply_to;
-use super::job::{Ended, File, Job, Outcome, changed, is_a_table};
-use super::querying::Tables;
+use super::job::{Ended, File, Job, Outcome, changed};
+use super::names::{PROSE, ends_in, is_a_table, is_for_a_table};
+use super::grammar::Grammar;
+use super::schema::Tables;
 use super::telling::{line, listed};
 use crate::context::tags;
 use crate::evidence::{Known, marked};
+use crate::help::review;
 use crate::tools::files::Halt;
 use crate::tools::files::each::plan::{ending, stem};
 use crate::tools::files::text::Text;
+use crate::turn::Answered;
 
-const PROSE: [&str; 4] = [".txt", ".md", ".docx", ".pdf"];
-const TABLES: [&str; 5] = [".csv", ".tsv", ".xlsx", ".json", ".jsonl"];
 const FORMS: [&str; 4] = [".txt", ".md", ".docx", ".html"];
 const MAX_FORMS: usize = 12;
 const MAX_WRITTEN_TOKENS: u32 = 1500;
 /// Rows with more values are no lines of a list, but a table.
 const LISTED_COLUMNS: usize = 2;
-
-fn ends_in(path: &str, endings: &[&str]) -> bool {
-    ending(path).is_some_and(|own| endings.contains(&own.to_lowercase().as_str()))
-}
-
-pub(super) fn is_for_a_table(path: &str) -> bool {
-    ends_in(path, &TABLES)
-}
 
 impl Job<'_> {
     fn destination(&self) -> String {
@@ -90,7 +84,7 @@ impl Job<'_> {
             return self.fill().await;
         } else if is_for_a_table(&path) && (self.all.len() > 1 || !tables.is_empty()) {
             return Box::pin(self.calculate()).await;
-        } else if ending(&path).is_none() || self.list(std::slice::from_ref(&path)).await.is_ok() {
+        } else if ending(&path).is_none() || path.contains('{') || self.list(std::slice::from_ref(&path)).await.is_ok() {
             return Ok(Ended::Free);
         }
         let passages = self.request.source.passages.iter().filter(|passage| passage.is_whole);
@@ -110,6 +104,10 @@ impl Job<'_> {
             return Ok(Ended::because("The model did not come to an end of the text, so no file was made."));
         }
         let unknown = Known::new([given.as_str(), self.request.words].into_iter()).lacks(&content);
+        // A text with names from nowhere may be the model's excuse, and no document.
+        if !unknown.is_empty() && review::answer(self.cx, &content).await == Some(Answered::GivesUp) {
+            return Ok(Ended::because("The model could not write this, so no file was made."));
+        }
         let unknown: Vec<_> = unknown
             .iter()
             .filter(|claim| claim.is_a_figure() && !self.paths.is_empty())
@@ -143,10 +141,10 @@ impl Job<'_> {
 
     /// One of the table's columns. `None` if the model names none.
     async fn column(&self, tables: &Tables, wanted: &str) -> Result<Option<String>, Halt> {
-        let pattern = tables.columns.iter().map(|name| regex::escape(name)).collect::<Vec<_>>().join("|");
-        let given = format!("Columns: {}\nThe column: {wanted}", tables.columns.join(", "));
+        let pattern = tables.columns().map(|name| regex::escape(name)).collect::<Vec<_>>().join("|");
+        let given = format!("Columns: {}\nThe column: {wanted}", tables.headings());
         let reply = Topic::Column.ask(self.cx, &given, self.own_words(), Some(&pattern)).await?;
-        Ok(tables.columns.iter().find(|name| **name == reply).cloned())
+        Ok(tables.columns().find(|name| **name == reply).cloned())
     }
 
     /// A path for each value of a column, in the folder and with the extension of the part's destination.
@@ -199,7 +197,7 @@ impl Job<'_> {
             [] => {
                 let given = self.with_history(&format!(
                     "Columns: {}\nNew file: a template for one row, with each value as {{Column}}",
-                    tables.columns.join(", ")
+                    tables.headings()
                 ));
                 let text = Topic::Write.ask(self.cx, &given, self.own_words(), None).await?;
                 arguments["text"] = text.clone().into();
@@ -213,7 +211,7 @@ impl Job<'_> {
         let key = |name: &str| name.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "");
         for field in Template::names_in(&text)
             .into_iter()
-            .filter(|field| tables.columns.iter().all(|name| key(name) != key(field)))
+            .filter(|field| tables.columns().all(|name| key(name) != key(field)))
             .take(MAX_FORMS)
         {
             let column = self.column(&tables, &format!("the one for the field \"{field}\"")).await?;
@@ -222,9 +220,9 @@ impl Job<'_> {
         let rows = Topic::Query
             .ask(
                 self.cx,
-                &self.with_history(&tables.description),
+                &self.with_history(&tables.plainly(&tables.description)),
                 self.words(),
-                Some(r"SELECT \* FROM t( WHERE [^;(\n]{1,120})?;?"),
+                Some(&Grammar::new(&tables, true).rows()),
             )
             .await?;
         let filtered = self

@@ -1,138 +1,23 @@
 //! Which files of a folder are meant. The model picks from a few kinds of condition, and code turns them into SQL.
 
+use futures::future::try_join_all;
 use serde_json::json;
 
 use super::Topic;
 use super::job::{Ended, Job, Outcome};
 use super::request::on_one_line;
+use super::selection::{Selection, literal};
 use super::split::Work;
-use crate::tools::files::each::question::{Kind, Question};
-use crate::tools::files::each::{self, Arguments};
+use crate::tools::files::each;
 use crate::tools::files::server::Content;
 use crate::tools::files::{FOR_EACH_FILE, Halt};
 
-const DAYS: [(&str, u64); 4] = [("day", 1), ("week", 7), ("month", 30), ("year", 365)];
-const BYTES: [(&str, u64); 3] = [("KB", 1000), ("MB", 1_000_000), ("GB", 1_000_000_000)];
-const ORDERS: [(&str, &str); 4] =
-    [("largest", "bytes DESC"), ("smallest", "bytes"), ("newest", "modified DESC"), ("oldest", "modified")];
 const MAX_EXTENSIONS: usize = 200;
 const MAX_SEARCHED_BYTES: usize = 32 << 20;
 const LISTED_FILES: usize = 100;
 /// A list of no more files than this shows how each begins.
 const QUOTED_FILES: usize = 12;
 const QUOTED_BYTES: usize = 80;
-
-/// The conditions of a reply.
-#[derive(Debug, Default, PartialEq)]
-struct Selection {
-    /// On names, sizes and dates, as SQL.
-    terms: Vec<String>,
-    questions: Vec<String>,
-    /// What the text must have, in lower case.
-    words: Vec<String>,
-    /// What follows the conditions in a query.
-    order: String,
-}
-
-fn literal(text: &str) -> String {
-    format!("'{}'", text.replace('\'', "''"))
-}
-
-impl Selection {
-    fn add(&mut self, term: &str) -> Option<()> {
-        let quoted = || term.split('"').skip(1).step_by(2);
-        let scaled = |count: &str, unit: &str, units: &[(&str, u64)]| {
-            Some(count.parse::<f64>().ok()? * units.iter().find(|(word, _)| unit.starts_with(word))?.1 as f64)
-        };
-        let order = |word: &str| ORDERS.iter().find(|(own, _)| *own == word).map(|(_, order)| order);
-        let words: Vec<_> = term.split(' ').collect();
-        let condition = match words[..] {
-            ["all"] => return Some(()),
-            ["says", ..] => return quoted().next().map(|question| self.questions.push(question.to_owned())),
-            ["contains", ..] => return quoted().next().map(|word| self.words.push(word.to_lowercase())),
-            ["the", count, word] => {
-                self.order = format!(" ORDER BY {} LIMIT {}", order(word)?, count.parse::<u32>().ok()?);
-                return Some(());
-            }
-            ["all", "but", "the", count, word] => {
-                self.order = format!(" ORDER BY {} LIMIT -1 OFFSET {}", order(word)?, count.parse::<u32>().ok()?);
-                return Some(());
-            }
-            ["type", _, ..] => format!(
-                "extension IN ({})",
-                words[1..].iter().map(|own| literal(own.trim_matches(','))).collect::<Vec<_>>().join(", ")
-            ),
-            ["name", verb @ ("has" | "lacks"), ..] => {
-                let tests: Vec<_> =
-                    quoted().map(|text| format!("instr(lower(name), {})", literal(&text.to_lowercase()))).collect();
-                format!(
-                    "{}({})",
-                    if verb == "has" { "" } else { "NOT " },
-                    Some(tests.join(" OR ")).filter(|all| !all.is_empty())?
-                )
-            }
-            ["older", "than", count, unit] => format!("days_old > {}", scaled(count, unit, &DAYS)?),
-            ["newer", "than", count, unit] => format!("days_old <= {}", scaled(count, unit, &DAYS)?),
-            ["larger", "than", count, unit] => format!("bytes > {}", scaled(count, unit, &BYTES)?),
-            ["smaller", "than", count, unit] => format!("bytes < {}", scaled(count, unit, &BYTES)?),
-            ["changed", "before", day] => format!("date(modified) < {}", literal(day)),
-            ["changed", "after", day] => format!("date(modified) > {}", literal(day)),
-            ["empty"] => "bytes = 0".to_owned(),
-            ["spare", "copies"] => "copy_of IS NOT NULL".to_owned(),
-            ["also", "elsewhere"] => "also_at IS NOT NULL".to_owned(),
-            _ => return None,
-        };
-        // No file has two types, so either is meant.
-        match self.terms.iter_mut().find(|other| other.starts_with("extension") && condition.starts_with("extension")) {
-            Some(other) => {
-                *other = format!("{}, {}", other.trim_end_matches(')'), condition.trim_start_matches("extension IN ("))
-            }
-            None => self.terms.push(condition),
-        }
-        Some(())
-    }
-
-    fn parse(reply: &str) -> Option<Self> {
-        // Inside quotes, "and" is a word like any other.
-        let parts = reply
-            .trim()
-            .split('"')
-            .enumerate()
-            .map(|(index, part)| if index % 2 == 0 { part.replace(" and ", "\n") } else { part.to_owned() });
-        let mut selection = Self::default();
-        parts.collect::<Vec<_>>().join("\"").split('\n').try_for_each(|term| selection.add(term.trim()))?;
-        Some(selection)
-    }
-
-    fn arguments(&self, paths: Vec<String>) -> Arguments {
-        let question = |(number, question): (usize, &String)| Question {
-            name: if number == 1 { "fits".to_owned() } else { format!("fits{number}") },
-            question: question.clone(),
-            kind: Kind::YesNo,
-            choices: Vec::new(),
-            by_name: false,
-        };
-        let questions: Vec<_> = (1..).zip(&self.questions).map(question).collect();
-        let twins: String = ["copy_of", "also_at"]
-            .iter()
-            .filter(|column| self.terms.iter().any(|term| term.starts_with(*column)))
-            .map(|column| format!(", {column}"))
-            .collect();
-        let asked = questions.iter().map(|question| question.name.as_str()).collect::<Vec<_>>().join(" AND ");
-        let sql = format!(
-            "SELECT path, bytes, modified{twins} FROM files{}{asked}{}",
-            if asked.is_empty() { "" } else { " WHERE " },
-            self.order
-        );
-        Arguments {
-            paths,
-            condition: Some(self.terms.join(" AND ")).filter(|all| !all.is_empty()),
-            questions,
-            sql: Some(sql),
-            ..Arguments::default()
-        }
-    }
-}
 
 /// What was picked: each file's path, size, time, and any file that is the same.
 struct Picked {
@@ -183,6 +68,37 @@ impl Job<'_> {
         named.next().filter(|_| named.next().is_none())
     }
 
+    /// The conditions in a reply to `words`.
+    async fn propose(&self, words: &str, thinks: bool, may_read: bool) -> Result<Option<(String, Selection)>, Halt> {
+        let (names, pattern) = (self.names(), self.pattern(may_read));
+        let reply = match thinks {
+            true => Topic::Pick.consider(self.cx, &names, words, &pattern).await?,
+            false => Topic::Pick.ask(self.cx, &names, words, Some(&pattern)).await?,
+        };
+        let Some(mut selection) = Selection::parse(&reply) else { return Ok(None) };
+        if selection != Selection::default() && selection.terms.iter().all(|term| !term.starts_with("extension")) {
+            selection.terms.extend(self.named_type().map(|own| format!("extension = {}", literal(own))));
+        }
+        Ok(Some((reply, selection)))
+    }
+
+    /// For a deletion the model is asked in three ways, and two must pick the same files.
+    async fn selection(&self, may_read: bool) -> Result<(String, Selection), Halt> {
+        let unclear = || Halt::because("It is not clear which files are meant, so nothing was changed.");
+        if self.work != Work::Delete || !self.cx.profile.draws_candidates {
+            return self.propose(self.words(), true, may_read).await?.ok_or_else(unclear);
+        }
+        let ways = [(self.words(), true), (self.words(), false), (self.own_words(), !self.part.is_alone)];
+        let mut picks = Vec::new();
+        for (reply, selection) in try_join_all(ways.map(|(words, thinks)| self.propose(words, thinks, may_read))).await?.into_iter().flatten() {
+            let condition = selection.arguments(Vec::new()).condition.unwrap_or_else(|| "1".to_owned());
+            let found = self.files.list(&self.paths, &format!("SELECT path FROM t WHERE {condition}{}", selection.order)).await?;
+            picks.push(((found.values, selection.questions.is_empty(), selection.words.clone()), (reply, selection)));
+        }
+        let has_company = |(own, _): &&(_, _)| picks.iter().filter(|(other, _)| other == own).count() > 1;
+        picks.iter().find(has_company).map(|(_, pick)| pick.clone()).ok_or_else(unclear)
+    }
+
     /// `None` if the part is about all of its files. With `may_read`, they may be told by what they say.
     async fn select(&mut self, may_read: bool) -> Result<Option<Picked>, Halt> {
         let lower = self.request.words.to_lowercase();
@@ -193,12 +109,7 @@ impl Job<'_> {
         {
             return Ok(None);
         }
-        let reply = Topic::Pick.consider(self.cx, &self.names(), self.words(), &self.pattern(may_read)).await?;
-        let mut selection =
-            Selection::parse(&reply).ok_or_else(|| Halt::because("It is not clear which files are meant."))?;
-        if selection != Selection::default() && selection.terms.iter().all(|term| !term.starts_with("extension")) {
-            selection.terms.extend(self.named_type().map(|own| format!("extension = {}", literal(own))));
-        }
+        let (reply, selection) = self.selection(may_read).await?;
         if selection == Selection::default() && self.work != Work::Find {
             return Ok(None);
         }
@@ -321,36 +232,5 @@ impl Job<'_> {
         }
         lines.extend((rows.len() > LISTED_FILES).then(|| format!("- and {} more", rows.len() - LISTED_FILES)));
         Ok(Ended::Done(lines.join("\n")))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-
-    #[test]
-    fn each_term_becomes_sql_or_a_question() {
-        let selection =
-            Selection::parse(r#"older than 2 weeks and says "Is it Tom and Ann's?" and name lacks "o'k" or "B""#)
-                .unwrap();
-        assert_eq!(selection.terms, ["days_old > 14", "NOT (instr(lower(name), 'o''k') OR instr(lower(name), 'b'))"]);
-        assert_eq!(selection.questions, ["Is it Tom and Ann's?"]);
-    }
-
-    #[test]
-    fn a_term_that_is_not_understood_never_widens_to_all() {
-        assert_eq!(Selection::parse("type tmp and unused"), None);
-        assert_eq!(Selection::parse(""), None);
-    }
-
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
-
-        #[test]
-        fn text_stays_within_its_quotes(reply in "(name has |type |changed after |[\"'é ]| and ){0,8}") {
-            prop_assert!(Selection::parse(&reply).iter().flat_map(|it| &it.terms).all(|term| term.matches('\'').count() % 2 == 0));
-        }
     }
 }

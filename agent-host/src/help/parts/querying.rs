@@ -1,7 +1,6 @@
 //! Questions on tables. The model writes a query in several ways, code runs them all, and the result that they agree on counts.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use fs_server::Query;
 use futures::future::try_join_all;
@@ -12,29 +11,19 @@ use serde_json::json;
 
 use super::Topic;
 use super::asking::{THOUGHT, reply_to};
-use super::job::{Ended, File, Job, Outcome, is_a_table};
+use super::job::{Ended, File, Job, Outcome};
+use super::names::is_a_table;
+use super::grammar::Grammar;
+use super::schema::{Mention, Tables};
 use super::telling::{cell, is_blank};
-use crate::Failure;
+use super::voting::{ROUNDS, Winner, winner};
 use crate::tools::files::{Halt, each};
 use crate::tools::output::Output;
 
-const MAX_DESCRIPTION_BYTES: usize = 3000;
 const MAX_COMPLAINT_BYTES: usize = 500;
 const MAX_SQL_TOKENS: u32 = 250;
-const ROUNDS: u64 = 3;
 const MAX_FURTHER_TABLES: usize = 2;
 const MAX_DIFFERENCES: u64 = 60;
-/// A model that may not end a statement as it is used to goes on writing.
-const SELECT: &str = r"(SELECT|WITH) [^;]{1,800};?";
-
-/// The tables that a statement is for.
-pub(super) struct Tables {
-    pub paths: Vec<String>,
-    /// If they are not the files' own, but answers from each file.
-    pub gathered: Option<Arc<tables::Catalog>>,
-    pub description: String,
-    pub columns: Vec<String>,
-}
 
 /// A query that has run.
 pub(super) struct Tried {
@@ -56,14 +45,16 @@ fn mixes_or_with_and(sql: &str) -> bool {
 
 impl Tried {
     /// Why it cannot be what was meant.
-    fn complaint(&self) -> Option<String> {
+    fn complaint(&self, mentions: &[Mention]) -> Option<String> {
+        let shown = format!("{} {}", self.found.sql, self.output.text).to_lowercase();
+        let is_ignored = mentions.iter().all(|mention| !shown.contains(&mention.name));
         match &self.found {
             found if found.is_doubtful => Some(self.notes().join(" ")),
             found if is_blank(found) || found.matched == Some(0) => {
                 Some("No row matched. If you looked for what one table lacks, try it the other way round.".to_owned())
             }
             found if mixes_or_with_and(&found.sql) => Some("Put the terms that OR joins into parentheses.".to_owned()),
-            _ => None,
+            _ => mentions.first().filter(|_| is_ignored).map(|it| format!("The request is about {}.", it.condition)),
         }
     }
 
@@ -88,54 +79,7 @@ impl Tried {
     }
 }
 
-impl Tables {
-    /// The statement in a reply, with quotes around the columns that need them.
-    pub fn statement(&self, reply: &str) -> String {
-        let start = ["SELECT ", "WITH ", "UPDATE ", "INSERT ", "DELETE ", "ALTER "]
-            .iter()
-            .filter_map(|word| reply.find(word))
-            .min();
-        let sql = reply[start.unwrap_or(0)..]
-            .split("\n\n")
-            .next()
-            .unwrap_or_default()
-            .trim()
-            .trim_end_matches(';')
-            .replace('\n', " ");
-        let mut spaced: Vec<_> = self.columns.iter().filter(|name| name.contains(' ')).collect();
-        spaced.sort_by_key(|name| std::cmp::Reverse(name.len()));
-        let outside = |sql: &str, quote: &str, change: &dyn Fn(&str) -> String| {
-            let parts = sql
-                .split(quote)
-                .enumerate()
-                .map(|(index, part)| if index % 2 == 0 { change(part) } else { part.to_owned() });
-            parts.collect::<Vec<_>>().join(quote)
-        };
-        spaced.into_iter().fold(sql, |sql, name| {
-            outside(&sql, "'", &|part| outside(part, "\"", &|bare| bare.replace(name, &tables::identifier(name))))
-        })
-    }
-}
-
 impl Job<'_> {
-    /// `None` if the files have no table.
-    pub(super) async fn tables_in(&self, paths: Vec<String>) -> Result<Option<Tables>, Halt> {
-        match self.files.peek(Role::Query, json!({"paths": paths, "data": true})).await {
-            Ok(Output { text, details, .. }) => {
-                let columns =
-                    details.query.into_iter().flat_map(|query| query.tables).flat_map(|table| table.columns).collect();
-                Ok(Some(Tables {
-                    paths,
-                    gathered: None,
-                    description: clip(&text, MAX_DESCRIPTION_BYTES).trim_end().to_owned(),
-                    columns,
-                }))
-            }
-            Err(Halt::Refused(refusal)) if refusal.failure != Some(Failure::Forbidden) => Ok(None),
-            Err(halt) => Err(halt),
-        }
-    }
-
     /// The inner error is what is wrong with `sql`.
     pub(super) async fn try_out(&self, tables: &Tables, sql: String) -> Result<Result<Tried, String>, Halt> {
         let tried = match &tables.gathered {
@@ -154,12 +98,14 @@ impl Job<'_> {
     }
 
     /// The same question in ways that lead to different mistakes: in the user's words and the model's, with a thought and without.
-    pub(super) fn framings(&self, topic: Topic, tables: &Tables, pattern: &str) -> Vec<Request> {
+    /// `pattern` is told whether there is a thought.
+    pub(super) fn framings(&self, topic: Topic, tables: &Tables, pattern: fn(&Grammar, bool) -> String) -> Vec<Request> {
+        let grammar = Grammar::new(tables, self.cx.profile.has_sql_grammar);
         let today = chrono::Local::now().format("%Y-%m-%d");
-        let given = self.with_history(&format!("{}\nToday is {today}.", tables.description));
+        let given = self.with_history(&format!("{}\nToday is {today}.", tables.plainly(&tables.description)));
         let framing = |(words, thinks): (&str, bool)| {
             let mut request = topic.framed(self.cx, &given, words, thinks);
-            request.response_pattern = Some(format!("{}{pattern}", if thinks { THOUGHT } else { "" }));
+            request.response_pattern = Some(pattern(&grammar, thinks));
             request.max_tokens = Some(MAX_SQL_TOKENS);
             request
         };
@@ -177,8 +123,9 @@ impl Job<'_> {
     /// The query for this part. A fault, or a result that cannot be meant, goes back to the model.
     pub(super) async fn query(&self, tables: &Tables) -> Result<Result<Tried, String>, Halt> {
         self.cx.reporter.progress("writing a query");
-        let mut questions = self.framings(Topic::Query, tables, SELECT);
-        let needed = questions.len().min(2);
+        let mut questions = self.framings(Topic::Query, tables, |grammar, thinks| {
+            format!("{}{}", if thinks { THOUGHT } else { "" }, grammar.query())
+        });
         let (mut sound, mut empty, mut fault) = (Vec::<Tried>::new(), Vec::new(), String::new());
         for round in 1..=ROUNDS {
             let replies = try_join_all(questions.iter().map(|question| reply_to(self.cx, question.clone()))).await?;
@@ -186,7 +133,7 @@ impl Job<'_> {
                 let complaint = match self.try_out(tables, tables.statement(&reply)).await? {
                     Err(why) => Some(why),
                     Ok(tried) => {
-                        let complaint = tried.complaint();
+                        let complaint = tried.complaint(&tables.mentions);
                         match &complaint {
                             None => sound.push(tried),
                             Some(_) => {
@@ -197,23 +144,16 @@ impl Job<'_> {
                     }
                 };
                 if let Some(complaint) = complaint {
-                    let again = format!("{}\nWrite it again, in another way.", clip(&complaint, MAX_COMPLAINT_BYTES));
+                    let again = format!("{}\nWrite it again, in another way.", clip(&tables.plainly(&complaint), MAX_COMPLAINT_BYTES));
                     question.messages.extend([Message::assistant(reply), Message::user(again)]);
                     fault = complaint;
                 }
                 (question.sampling.temperature, question.sampling.seed) = (Some(0.7), Some(round + 1));
             }
-            let votes = |tried: &Tried| sound.iter().filter(|other| tried.covers(other)).count();
-            let best = (0..sound.len()).rev().max_by_key(|index| votes(&sound[*index]));
-            let most = best.map_or(0, |index| votes(&sound[index]));
-            match best {
-                // What is drawn by chance agrees by chance too, so after the first round any dissent counts.
-                Some(index) if most >= needed || round == ROUNDS => {
-                    let is_unconfirmed = most < needed || round > 1 && most < sound.len();
-                    return Ok(Ok(Tried { is_unconfirmed, ..sound.swap_remove(index) }));
-                }
-                None if round > 1 && empty.len() >= needed => break,
-                _ => {}
+            if let Some(Winner { index, is_unconfirmed, .. }) = winner(&sound, Tried::covers, questions.len(), round) {
+                return Ok(Ok(Tried { is_unconfirmed, ..sound.swap_remove(index) }));
+            } else if sound.is_empty() && round > 1 && empty.len() >= questions.len().min(2) {
+                break;
             }
         }
         Ok(empty.into_iter().next().ok_or(fault))
@@ -237,7 +177,8 @@ impl Job<'_> {
     }
 
     /// The query for this part, and its tables. If those give nothing, the folder's few others are taken in too.
-    async fn query_widely(&self, tables: Tables) -> Result<(Tables, Result<Tried, String>), Halt> {
+    async fn query_widely(&self, mut tables: Tables) -> Result<(Tables, Result<Tried, String>), Halt> {
+        self.link(&mut tables).await?;
         let tried = self.query(&tables).await?;
         if tried.as_ref().is_ok_and(|tried| !is_blank(&tried.found)) {
             return Ok((tables, tried));
@@ -257,7 +198,7 @@ impl Job<'_> {
     pub(super) async fn compare_tables(&mut self) -> Outcome {
         let Some(tables) = self.tables_in(self.named_tables()).await? else { return Ok(Ended::Free) };
         let own: Vec<_> =
-            tables.columns.iter().filter(|name| *name != "file").map(|name| tables::identifier(name)).collect();
+            tables.columns().filter(|name| *name != "file").map(|name| tables::identifier(name)).collect();
         let sql = format!(
             "SELECT {0}, file FROM t GROUP BY {0} HAVING COUNT(DISTINCT file) = 1 ORDER BY 1, file",
             own.join(", ")
@@ -301,18 +242,6 @@ impl Job<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_column_with_a_space_gets_its_quotes() {
-        let tables = Tables {
-            paths: Vec::new(),
-            gathered: None,
-            description: String::new(),
-            columns: vec!["Unit price".into()],
-        };
-        let sql = tables.statement("Rows: all.\nSELECT Unit price, \"Unit price\" FROM t WHERE a = 'Unit price';");
-        assert_eq!(sql, "SELECT \"Unit price\", \"Unit price\" FROM t WHERE a = 'Unit price'");
-    }
 
     #[test]
     fn or_beside_and_needs_parentheses() {

@@ -9,7 +9,8 @@ use serde_json::json;
 
 use super::Topic;
 use super::asking::reply_to;
-use super::job::{Ended, Job, Outcome, is_a_table};
+use super::job::{Ended, Job, Outcome};
+use super::names::is_a_table;
 use crate::context::tags::{self, enclosed};
 use crate::evidence::{Known, marked};
 use crate::model::question::NONE;
@@ -145,6 +146,14 @@ impl Job<'_> {
             return Ok((Some(answer), false));
         }
         Ok((None, ranked.is_empty()))
+    }
+
+    /// What sounds like general knowledge may be in a long file that has the request's words.
+    pub(super) async fn look_in_matching_files(&mut self) -> Result<Option<String>, Halt> {
+        let mut paths: Vec<_> = self.request.source.passages.iter().filter(|it| !it.is_whole).map(|it| it.path.clone()).collect();
+        paths.dedup();
+        let texts = self.files.texts(&paths, passages::MAX_BYTES).await?.0;
+        Ok(if texts.is_empty() { None } else { self.search(&texts, &[], 1).await?.0 })
     }
 
     pub(super) async fn look(&mut self) -> Outcome {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use mcp_core::extension::{Entry as Listed, Source};
 use plumbing::text::{abridged, clip};
 
+use super::names::{can_be_written, spelt};
 use crate::Conversation;
 use crate::agent::setup::RunContext;
 use crate::conversation::entry::Entry;
@@ -95,6 +96,15 @@ impl<'a> Request<'a> {
     /// The files that match its words.
     pub(super) fn matching(&self) -> impl Iterator<Item = &String> {
         self.source.passages.iter().map(|passage| &passage.path).chain(&self.source.named)
+    }
+
+    /// The documents and tables that it spells out, and that are not there.
+    pub fn new_files(&self) -> Vec<&'a str> {
+        let paths = self.paths(&[]);
+        let is_there = |name: &str| paths.iter().any(|path| path.to_lowercase().ends_with(&name.to_lowercase()));
+        let mut seen = std::collections::HashSet::new();
+        let is_new = |name: &&str| can_be_written(name) && !name.contains('{') && !is_there(name) && seen.insert(name.to_lowercase());
+        spelt(self.words).filter(is_new).collect()
     }
 
     /// Every path that a part can name, the longest first. A folder ends in a slash. `made` are files from earlier parts.

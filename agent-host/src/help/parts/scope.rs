@@ -4,7 +4,8 @@ use mcp_core::extension::Role;
 use serde_json::json;
 
 use super::Topic;
-use super::job::{Job, is_a_table};
+use super::job::Job;
+use super::names::{is_a_table, spelt};
 use super::request::{ALL, THOSE, on_one_line};
 use super::split::Work;
 use crate::help::review;
@@ -20,14 +21,6 @@ const OUTLINED_BYTES: usize = 120;
 const NO_FILE: &str = "none";
 const ARROW: &str = " -> ";
 const ANY_PATH: &str = r"[^\s>][^\n>]{0,99}";
-
-/// The words of `text` that look like the names of files.
-fn spelt(text: &str) -> impl Iterator<Item = &str> {
-    let words = text.split(|letter: char| letter.is_whitespace() || "\"'`“”‘’(),;!?".contains(letter));
-    words
-        .map(|word| word.trim_end_matches(['.', ':']))
-        .filter(|word| ending(word).is_some_and(|own| own.len() > 2) && !word.contains(['@', '*']))
-}
 
 /// A name in `text`, and the same with the words before it, since a name may have spaces.
 fn with_words_before<'a>(name: &'a str, text: &'a str) -> impl Iterator<Item = &'a str> {
@@ -136,6 +129,12 @@ impl Job<'_> {
         called.next().filter(|_| called.next().is_none())
     }
 
+    /// Whether the model takes the part for a change in its own words, and in the user's too.
+    async fn is_judged_a_change(&self) -> bool {
+        review::request(self.cx, self.words()).await == Some(Asked::Change)
+            && (!self.part.is_alone || review::request(self.cx, self.own_words()).await == Some(Asked::Change))
+    }
+
     /// The pattern of what follows the paths. `None` if the part asks about a file that is not there.
     async fn destination_pattern(&mut self, paths: &[String]) -> Option<String> {
         let is_there = |name: &&str| paths.iter().any(|path| path.to_lowercase().ends_with(&name.to_lowercase()));
@@ -151,7 +150,7 @@ impl Job<'_> {
         Some(match self.work {
             Work::Look | Work::Calculate | Work::Find | Work::Summarize | Work::Compare => {
                 let is_a_change = (self.work == Work::Calculate || !new.is_empty())
-                    && review::request(self.cx, self.own_words()).await == Some(Asked::Change);
+                    && self.is_judged_a_change().await;
                 self.wants_a_change = is_a_change;
                 match (is_a_change, new.is_empty()) {
                     (_, false) if self.work == Work::Calculate || is_a_change => always,

@@ -3,6 +3,7 @@
 use llm_backend::Thinking;
 
 use super::asking::reply_to;
+use super::names::spelt;
 use super::{Request, Topic};
 use crate::agent::setup::RunContext;
 use crate::error::Result;
@@ -76,6 +77,13 @@ pub(crate) struct Part {
     pub is_alone: bool,
 }
 
+impl Part {
+    /// Whether a name in the request may only show what many are to look like.
+    pub fn takes_names_as_examples(&self) -> bool {
+        matches!(self.work, Work::Rename | Work::Sort | Work::Fill | Work::Split)
+    }
+}
+
 /// None, unless every line is one.
 fn parts(reply: &str) -> Vec<Part> {
     let part = |line: &str| {
@@ -101,13 +109,22 @@ pub(crate) async fn split(cx: &RunContext<'_>, request: &Request<'_>) -> Result<
     }
     cx.reporter.progress("planning");
     let mut question = Topic::Plan.request(cx, &format!("{}{}", request.skills, request.earlier), request.words);
-    let line = format!(r"[^\n=]{{3,300}}=> ({})", KINDS.map(|(word, _)| word).join("|"));
+    let kind = format!("=> ({})", KINDS.map(|(word, _)| word).join("|"));
+    let line = format!(r"[^\n=]{{3,300}}{kind}");
     question.response_pattern = Some(format!(r"{line}(\n{line}){{0,{}}}", MAX_PARTS - 1));
     // Of all the small questions, this one alone is thought about, and only if the user has asked for thinking.
     if let Thinking::Budget(_) = cx.setup.request.thinking {
         (question.thinking, question.max_tokens) = (cx.setup.request.thinking, None);
     }
-    Ok(parts(&reply_to(cx, question).await?))
+    let (found, new) = (parts(&reply_to(cx, question.clone()).await?), request.new_files());
+    if !matches!(&found[..], [only] if !only.takes_names_as_examples() && (2..=MAX_PARTS).contains(&new.len())) {
+        return Ok(found);
+    }
+    // A part makes one file. So it is asked again, and each line must end in one of the new names.
+    let old: String = spelt(request.words).filter(|name| !new.contains(name)).map(|name| format!("|{}", regex::escape(name))).collect();
+    let lines: Vec<_> = new.iter().map(|name| format!(r"([^\n=.]{old}){{3,200}} {} {kind}", regex::escape(name))).collect();
+    question.response_pattern = Some(lines.join(r"\n"));
+    Ok(Some(parts(&reply_to(cx, question).await?)).filter(|again| again.len() > 1).unwrap_or(found))
 }
 
 #[cfg(test)]

@@ -10,23 +10,25 @@ use super::functions::lowered_rule;
 use super::job::{Ended, Job, Outcome, changed};
 use super::split::Work;
 use crate::Failure;
-use crate::tools::files::FOR_EACH_FILE;
-use crate::tools::files::each::Arguments;
+use crate::tools::files::each::{self, Arguments};
+use crate::tools::files::{FOR_EACH_FILE, Halt};
 use crate::tools::files::each::plan::{ending, stem};
 
 const MAX_COMPLAINT_BYTES: usize = 400;
+const DATES: [&str; 3] = ["name_date", "taken", "modified"];
 const TRIES: usize = 2;
 
 /// The fields that `instructions/name.txt` lists, with the formats that suit each.
-fn rule_pattern() -> String {
+fn rule_pattern(dates: &[&str], is_for_names: bool) -> String {
     let text = r"'[^'\n{}]{1,60}'";
     let fields = [
         format!(r"(stem|extension|ask_text\({text}\)|replace\(stem, {text}, '[^'\n{{}}]{{0,60}}'\))(:lower|:upper)?"),
-        r"(number|n)(:0[2-6])?".to_owned(),
-        format!(r"(name_date|modified|taken|ask_date\({text}\)):(%[YymdbB][-_. /]?){{1,3}}"),
+        format!(r"({}|ask_date\({text}\)):(%[YymdbB][-_. /]?){{1,3}}", dates.join("|")),
         format!(r"ask_amount\({text}\)|(ask|guess)_choice\({text}(, {text}){{2,12}}\)"),
     ];
-    format!(r"[^\n{{}}]{{0,60}}(\{{({})\}}[^\n{{}}]{{0,20}}){{1,4}}", fields.join("|"))
+    // As a folder's name, a number would give each file a folder of its own.
+    let numbers = if is_for_names { "|(number|n)(:0[2-6])?" } else { "" };
+    format!(r"[^\n{{}}]{{0,60}}(\{{({}{numbers})\}}[^\n{{}}]{{0,20}}){{1,4}}", fields.join("|"))
 }
 
 impl Job<'_> {
@@ -101,6 +103,18 @@ impl Job<'_> {
         Ok(changed(self.call_named(FOR_EACH_FILE, json!(arguments)).await?))
     }
 
+    /// The dates that differ from file to file. Files that were copied together have all been changed on one day.
+    async fn telling_dates(&mut self, given: &Arguments) -> Result<Vec<&'static str>, Halt> {
+        let counts = DATES.map(|date| format!("COUNT(DISTINCT date({date}))")).join(", ");
+        let arguments = Arguments { sql: Some(format!("SELECT {counts} FROM files")), ..given.clone() };
+        let found = Box::pin(each::run(self.files, self.conversation, arguments)).await?.output.details.query;
+        let counts = found.unwrap_or_default().values.concat();
+        let with_at_least = |least| -> Vec<_> {
+            DATES.into_iter().zip(&counts).filter(|(_, count)| count.as_u64() >= Some(least)).map(|(date, _)| date).collect()
+        };
+        Ok([with_at_least(2), with_at_least(1)].into_iter().find(|dates| !dates.is_empty()).unwrap_or(DATES.into()))
+    }
+
     /// Renames the files, or sorts them into folders below `base`, by a rule that the model writes.
     async fn by_a_rule(&mut self, given: Arguments, base: &str) -> Outcome {
         let is_for_names = self.work == Work::Rename;
@@ -110,7 +124,7 @@ impl Job<'_> {
             if is_for_names { "name" } else { "folder" }
         );
         let mut question = Topic::Name.request(self.cx, &self.with_history(&sample), self.own_words());
-        question.response_pattern = Some(rule_pattern());
+        question.response_pattern = Some(rule_pattern(&self.telling_dates(&given).await?, is_for_names));
         let mut fault = String::new();
         for _ in 0..TRIES {
             let written = reply_to(self.cx, question.clone()).await?;

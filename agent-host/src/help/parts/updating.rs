@@ -10,16 +10,16 @@ use super::Topic;
 use super::asking::reply_to;
 use super::doubt::{Meant, asking};
 use super::job::{Ended, Job, Outcome, changed};
-use super::querying::Tables;
+use super::grammar::{Grammar, IMPOSSIBLE};
+use super::schema::Tables;
+use super::voting::{ROUNDS, Winner, winner};
 use super::telling::line;
 use crate::tools::files::Halt;
 
 const EDITABLE: [&str; 4] = ["csv", "tsv", "xlsx", "xlsm"];
-const ROUNDS: u64 = 3;
 const MAX_RIVAL_ROWS: usize = 6;
-/// One statement, or a new column and what fills it.
-const CHANGE: &str =
-    r"(ALTER TABLE [^;]{1,120} ADD [^;]{1,120};\s?UPDATE|UPDATE|INSERT INTO|DELETE FROM|ALTER TABLE) [^;]{1,600};?";
+const IN_DOUBT: &str = "My tries at this change did not agree, so nothing was changed. Please say it in other words.";
+const BEYOND_SQL: &str = "In a table I can change values, add or remove rows and columns, and sort. Nothing was changed.";
 
 impl Job<'_> {
     /// A change to one of a few rows that are alike is not made on a guess. The error is the question.
@@ -51,15 +51,18 @@ impl Job<'_> {
         Ok(if matches!(self.which(&rows).await?, Meant::All) { Ok(()) } else { Err(asking(&rows)) })
     }
 
-    /// The statement whose change most have, or one that fails if none makes any.
+    /// The statement whose change most have, and whether that is in doubt. It is one that fails if none makes any change.
     async fn statement(&self, tables: &Tables) -> Result<(String, bool), Halt> {
-        let mut questions = self.framings(Topic::Update, tables, CHANGE);
-        let needed = questions.len().min(2);
+        let mut questions = self.framings(Topic::Update, tables, Grammar::change);
         let (mut sound, mut failing) = (Vec::<(String, String)>::new(), String::new());
         for round in 1..=ROUNDS {
             let replies = try_join_all(questions.iter().map(|question| reply_to(self.cx, question.clone()))).await?;
             for (question, reply) in questions.iter_mut().zip(replies) {
                 let sql = tables.statement(&reply);
+                if reply.trim_end_matches(';').lines().last() == Some(IMPOSSIBLE) {
+                    sound.push((String::new(), String::new()));
+                    continue;
+                }
                 match self.files.effect(Role::Update, json!({"path": tables.paths[0], "sql": sql})).await? {
                     Some(effect) => sound.push((sql, effect.to_lowercase())),
                     None => {
@@ -70,12 +73,11 @@ impl Job<'_> {
                 }
                 (question.sampling.temperature, question.sampling.seed) = (Some(0.7), Some(round + 1));
             }
-            let votes = |effect: &String| sound.iter().filter(|(_, other)| other == effect).count();
-            match sound.iter().rev().max_by_key(|(_, effect)| votes(effect)) {
-                Some((sql, effect)) if votes(effect) >= needed || round == ROUNDS => {
-                    return Ok((sql.clone(), votes(effect) < needed));
-                }
-                _ => {}
+            match winner(&sound, |a, b| a.1 == b.1, questions.len(), round) {
+                Some(Winner { has_majority: false, .. }) => return Err(Halt::because(IN_DOUBT)),
+                Some(Winner { index, .. }) if sound[index].0.is_empty() => return Err(Halt::because(BEYOND_SQL)),
+                Some(Winner { index, is_unconfirmed, .. }) => return Ok((sound.swap_remove(index).0, is_unconfirmed)),
+                None => {}
             }
         }
         Ok((failing, false))
