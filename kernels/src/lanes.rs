@@ -11,8 +11,16 @@ pub(crate) trait Lanes: Copy {
     const ROWS: usize;
     /// Whether [`Self::dot`] sums in 16 bits, so that it must be scaled before it overflows.
     const NARROW: bool;
+    /// Four times this many sums leave enough registers for their operands.
+    const TILE_VECTORS: usize;
 
     unsafe fn splat(value: i32) -> Self;
+    #[inline(always)]
+    unsafe fn of(value: f32) -> Self {
+        Self::splat(value.to_bits().cast_signed())
+    }
+    /// The floats that stand at `first` at half precision.
+    unsafe fn halves(first: *const u16) -> Self;
     /// The four words at `first` in each of the rows, which are `stride` apart.
     unsafe fn columns(first: *const u8, stride: usize) -> [Self; 4];
     unsafe fn and(self, mask: u32) -> Self;
@@ -23,6 +31,12 @@ pub(crate) trait Lanes: Copy {
     /// The float that the low 16 bits hold at half precision.
     unsafe fn half(self) -> Self;
     unsafe fn float(self) -> Self;
+    /// The integer that is nearest to a float.
+    unsafe fn nearest(self) -> Self;
+    unsafe fn plus_integer(self, value: i32) -> Self;
+    unsafe fn plus(self, other: Self) -> Self;
+    unsafe fn minus(self, other: Self) -> Self;
+    unsafe fn larger(self, other: Self) -> Self;
     unsafe fn times(self, other: Self) -> Self;
     unsafe fn plus_product(self, a: Self, b: Self) -> Self;
     /// Adds the products of two pairs of 16-bit integers.
@@ -42,6 +56,13 @@ macro_rules! methods {
     };
 }
 
+/// Methods that take two vectors of floats.
+macro_rules! of_floats {
+    ($floats:ident $bits:ident: $($name:ident $intrinsic:ident),*) => {
+        methods! { $($name(self, other: Self) { $bits($intrinsic($floats(self), $floats(other))) })* }
+    };
+}
+
 #[inline(always)]
 unsafe fn two_rows(first: *const u8, apart: usize) -> __m256i {
     _mm256_loadu2_m128i(first.add(apart).cast(), first.cast())
@@ -50,6 +71,7 @@ unsafe fn two_rows(first: *const u8, apart: usize) -> __m256i {
 impl Lanes for __m512i {
     const ROWS: usize = 16;
     const NARROW: bool = false;
+    const TILE_VECTORS: usize = 4;
 
     #[inline(always)]
     unsafe fn columns(first: *const u8, stride: usize) -> [Self; 4] {
@@ -71,6 +93,8 @@ impl Lanes for __m512i {
         ]
     }
 
+    of_floats!(_mm512_castsi512_ps _mm512_castps_si512: plus _mm512_add_ps, minus _mm512_sub_ps, larger _mm512_max_ps, times _mm512_mul_ps);
+
     methods! {
         splat(value: i32) { _mm512_set1_epi32(value) }
         and(self, mask: u32) { _mm512_and_si512(self, Self::splat(mask.cast_signed())) }
@@ -80,9 +104,9 @@ impl Lanes for __m512i {
         right_signed(self, bits: i32) { _mm512_srav_epi32(self, Self::splat(bits)) }
         half(self) { _mm512_castps_si512(_mm512_cvtph_ps(_mm512_cvtepi32_epi16(self))) }
         float(self) { _mm512_castps_si512(_mm512_cvtepi32_ps(self)) }
-        times(self, other: Self) {
-            _mm512_castps_si512(_mm512_mul_ps(_mm512_castsi512_ps(self), _mm512_castsi512_ps(other)))
-        }
+        halves(first: *const u16) { _mm512_castps_si512(_mm512_cvtph_ps(_mm256_loadu_si256(first.cast()))) }
+        nearest(self) { _mm512_cvtps_epi32(_mm512_castsi512_ps(self)) }
+        plus_integer(self, value: i32) { _mm512_add_epi32(self, Self::splat(value)) }
         plus_product(self, a: Self, b: Self) {
             let sum = _mm512_fmadd_ps(_mm512_castsi512_ps(a), _mm512_castsi512_ps(b), _mm512_castsi512_ps(self));
             _mm512_castps_si512(sum)
@@ -98,6 +122,7 @@ impl Lanes for __m512i {
 impl Lanes for __m256i {
     const ROWS: usize = 8;
     const NARROW: bool = true;
+    const TILE_VECTORS: usize = 2;
 
     #[inline(always)]
     unsafe fn columns(first: *const u8, stride: usize) -> [Self; 4] {
@@ -117,6 +142,8 @@ impl Lanes for __m256i {
         ]
     }
 
+    of_floats!(_mm256_castsi256_ps _mm256_castps_si256: plus _mm256_add_ps, minus _mm256_sub_ps, larger _mm256_max_ps, times _mm256_mul_ps);
+
     methods! {
         splat(value: i32) { _mm256_set1_epi32(value) }
         and(self, mask: u32) { _mm256_and_si256(self, Self::splat(mask.cast_signed())) }
@@ -130,9 +157,9 @@ impl Lanes for __m256i {
             _mm256_castps_si256(_mm256_cvtph_ps(packed))
         }
         float(self) { _mm256_castps_si256(_mm256_cvtepi32_ps(self)) }
-        times(self, other: Self) {
-            _mm256_castps_si256(_mm256_mul_ps(_mm256_castsi256_ps(self), _mm256_castsi256_ps(other)))
-        }
+        halves(first: *const u16) { _mm256_castps_si256(_mm256_cvtph_ps(_mm_loadu_si128(first.cast()))) }
+        nearest(self) { _mm256_cvtps_epi32(_mm256_castsi256_ps(self)) }
+        plus_integer(self, value: i32) { _mm256_add_epi32(self, Self::splat(value)) }
         plus_product(self, a: Self, b: Self) {
             let sum = _mm256_fmadd_ps(_mm256_castsi256_ps(a), _mm256_castsi256_ps(b), _mm256_castsi256_ps(self));
             _mm256_castps_si256(sum)

@@ -9,7 +9,9 @@
 #![expect(unsafe_code, reason = "vector instructions, and memory that ggml's threads share")]
 #![expect(clippy::needless_range_loop, reason = "a closure would not inherit the caller's instruction set")]
 
+mod ahead;
 mod attention;
+mod kernel;
 mod lanes;
 mod operands;
 mod product;
@@ -19,8 +21,8 @@ mod tokens;
 mod weights;
 
 pub use attention::{Attention, Strided};
+pub use kernel::Kernel;
 pub use operands::Product;
-pub use product::Kernel;
 pub use team::Team;
 pub use weights::Format;
 

@@ -1,8 +1,7 @@
 //! The loops of the product.
 #![expect(unsafe_op_in_unsafe_fn, reason = "see `Lanes`")]
 
-use std::arch::x86_64::{__m256i, __m512i, _MM_HINT_T1, _mm_prefetch};
-
+use crate::ahead::Ahead;
 use crate::lanes::Lanes;
 use crate::tokens::Rounded;
 use crate::weights::{Unpacked, block_bytes, groups};
@@ -11,55 +10,8 @@ use crate::{BLOCK, Format, Product, Team};
 /// The most tokens in one task. Their values and sums then stay in the second-level cache.
 const RUN: usize = 256;
 
-#[derive(Debug, Clone, Copy)]
-enum Instructions {
-    Avx512Vnni,
-    Avx2,
-}
-
-/// The product, in instructions that this CPU has.
-#[derive(Debug, Clone, Copy)]
-pub struct Kernel(Instructions);
-
-impl Kernel {
-    /// Those that this CPU can run, the fastest first.
-    pub fn available() -> impl Iterator<Item = Self> {
-        let avx2 =
-            is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") && is_x86_feature_detected!("f16c");
-        let avx512 = is_x86_feature_detected!("avx512vnni")
-            && is_x86_feature_detected!("avx512bw")
-            && is_x86_feature_detected!("avx512vl");
-        [avx512.then_some(Instructions::Avx512Vnni), avx2.then_some(Instructions::Avx2)].into_iter().flatten().map(Self)
-    }
-
-    /// Does one thread's share.
-    ///
-    /// # Safety
-    /// The pointers and sizes must be as [`Product`] says. Each `thread` below `threads` must call this at the same time with
-    /// the same product, and nothing else may use `team` or the outputs until all have returned.
-    ///
-    /// # Panics
-    /// If `team` has no room for the inputs.
-    pub unsafe fn run(self, product: &Product, team: &Team, thread: usize, threads: usize) {
-        match self.0 {
-            Instructions::Avx512Vnni => with_avx512(product, team, thread, threads),
-            Instructions::Avx2 => with_avx2(product, team, thread, threads),
-        }
-    }
-}
-
-#[target_feature(enable = "avx512vnni,avx512bw,avx512vl")]
-unsafe fn with_avx512(product: &Product, team: &Team, thread: usize, threads: usize) {
-    share::<__m512i>(product, team, thread, threads);
-}
-
-#[target_feature(enable = "avx2,fma,f16c")]
-unsafe fn with_avx2(product: &Product, team: &Team, thread: usize, threads: usize) {
-    share::<__m256i>(product, team, thread, threads);
-}
-
 #[inline(always)]
-unsafe fn share<V: Lanes>(product: &Product, team: &Team, thread: usize, threads: usize) {
+pub(crate) unsafe fn share<V: Lanes>(product: &Product, team: &Team, thread: usize, threads: usize) {
     let blocks = product.depth / BLOCK;
     let count = blocks * product.tokens;
     let rounded = team.rounded(count);
@@ -97,28 +49,27 @@ unsafe fn tasks<V: Lanes, const BITS: usize>(product: &Product, team: &Team, rou
         let tokens = run_length.min(product.tokens - first_token);
         let sums = sums.as_mut_ptr().cast::<[V; 2]>();
         sums.write_bytes(0, tokens);
-        // The rows are read across, which the CPU does not foresee, so the next task's are fetched along the way.
-        let mut ahead = product.weights.add(next % panels * height * stride);
+        // Each side's unpacking and each of the first two tiles fetch eight times.
+        let fetches = Ahead::fetches(BITS) * 8 * (2 + tokens.div_ceil(4).min(2));
+        let share = height * block_bytes(BITS);
         for block in 0..blocks {
+            let next = product.weights.add(next % panels * height * stride + block * share);
+            let ahead = &mut Ahead { next, step: share.div_ceil(fetches) };
             for side in 0..2 {
-                let share = V::ROWS * block_bytes(BITS);
-                for line in 0..share.div_ceil(64) {
-                    _mm_prefetch(ahead.wrapping_add(64 * line).cast(), _MM_HINT_T1);
-                }
-                ahead = ahead.add(share);
                 let first = product.weights.add((first_row + side * V::ROWS) * stride + block * block_bytes(BITS));
-                weights[side].read::<BITS>(first, stride);
+                weights[side].read::<BITS>(first, stride, ahead);
             }
             let values = rounded.add(block * product.tokens + first_token);
             let mut done = 0;
             while done + 4 <= tokens {
-                tile::<V, BITS, 4>(&weights, values.add(done), sums.add(done));
+                tile::<V, BITS, 4>(&weights, values.add(done), sums.add(done), (done < 8).then_some(&mut *ahead));
                 done += 4;
             }
+            let ahead = (done < 8).then_some(ahead);
             match tokens - done {
-                3 => tile::<V, BITS, 3>(&weights, values.add(done), sums.add(done)),
-                2 => tile::<V, BITS, 2>(&weights, values.add(done), sums.add(done)),
-                1 => tile::<V, BITS, 1>(&weights, values.add(done), sums.add(done)),
+                3 => tile::<V, BITS, 3>(&weights, values.add(done), sums.add(done), ahead),
+                2 => tile::<V, BITS, 2>(&weights, values.add(done), sums.add(done), ahead),
+                1 => tile::<V, BITS, 1>(&weights, values.add(done), sums.add(done), ahead),
                 _ => {}
             }
         }
@@ -141,6 +92,7 @@ unsafe fn tile<V: Lanes, const BITS: usize, const TOKENS: usize>(
     weights: &[Unpacked<V>; 2],
     values: *const Rounded,
     sums: *mut [V; 2],
+    mut ahead: Option<&mut Ahead>,
 ) {
     let values = &*values.cast::<[Rounded; TOKENS]>();
     let group_steps = 64 / groups(BITS);
@@ -149,6 +101,9 @@ unsafe fn tile<V: Lanes, const BITS: usize, const TOKENS: usize>(
     let zeros = [[V::splat(0); 2]; TOKENS];
     let mut totals = zeros;
     for stretch in 0..64 / steps {
+        if let Some(ahead) = ahead.as_mut().filter(|_| stretch * steps % 8 == 0) {
+            ahead.fetch::<BITS>();
+        }
         let mut dots = zeros;
         for step in 0..steps {
             let step = stretch * steps + step;

@@ -1,6 +1,7 @@
 //! ggml's K-quantised blocks, unpacked so that each lane holds one row.
 #![expect(unsafe_op_in_unsafe_fn, reason = "see `Lanes`")]
 
+use crate::ahead::Ahead;
 use crate::lanes::Lanes;
 
 /// A quantisation that the kernel reads.
@@ -51,13 +52,17 @@ impl<V: Lanes> Unpacked<V> {
 
     /// Reads the block at `first`, and those of the next rows, which are `stride` apart.
     #[inline(always)]
-    pub unsafe fn read<const BITS: usize>(&mut self, first: *const u8, stride: usize) {
-        if BITS == 6 { self.read_six_bits(first, stride) } else { self.read_four_or_five::<BITS>(first, stride) }
+    pub unsafe fn read<const BITS: usize>(&mut self, first: *const u8, stride: usize, ahead: &mut Ahead) {
+        if BITS == 6 {
+            self.read_six_bits(first, stride, ahead)
+        } else {
+            self.read_four_or_five::<BITS>(first, stride, ahead)
+        }
     }
 
     /// Two halves, 12 bytes of six-bit scales and minimums, any fifth bits, and then the nibbles.
     #[inline(always)]
-    unsafe fn read_four_or_five<const BITS: usize>(&mut self, first: *const u8, stride: usize) {
+    unsafe fn read_four_or_five<const BITS: usize>(&mut self, first: *const u8, stride: usize, ahead: &mut Ahead) {
         let [halves, a, b, c] = V::columns(first, stride);
         self.scale = halves.half();
         self.offset = halves.right(16).half().times(V::splat((-1f32).to_bits().cast_signed()));
@@ -74,6 +79,7 @@ impl<V: Lanes> Unpacked<V> {
         for half in 0..2 {
             let fifths = if BITS == 5 { V::columns(first.add(16 + 16 * half), stride) } else { [V::splat(0); 4] };
             for pair in 0..4 {
+                ahead.fetch::<BITS>();
                 let words = V::columns(nibbles.add(32 * pair + 16 * half), stride);
                 for word in 0..4 {
                     for side in 0..2 {
@@ -89,7 +95,7 @@ impl<V: Lanes> Unpacked<V> {
 
     /// 128 bytes of nibbles, 64 of their two high bits, 16 signed scales, and a half. Each quant counts from -32.
     #[inline(always)]
-    unsafe fn read_six_bits(&mut self, first: *const u8, stride: usize) {
+    unsafe fn read_six_bits(&mut self, first: *const u8, stride: usize, ahead: &mut Ahead) {
         self.scale = V::columns(first.add(194), stride)[3].right(16).half();
         self.offset = self.scale.times(V::splat((-32f32).to_bits().cast_signed()));
         let scales = V::columns(first.add(192), stride);
@@ -104,6 +110,7 @@ impl<V: Lanes> Unpacked<V> {
             for half in 0..2 {
                 let highs = V::columns(first.add(128 + 32 * part + 16 * half), stride);
                 for run in 0..2 {
+                    ahead.fetch::<6>();
                     let words = V::columns(first.add(64 * part + 32 * run + 16 * half), stride);
                     for word in 0..4 {
                         for side in 0..2 {

@@ -16,9 +16,9 @@ pub(super) fn from_context(tokens: &[LlamaToken], min_match: usize) -> Vec<Llama
         .map(|end| (matched(end), end))
         .max()
     {
-        // Batches of a multiple of four are the cheapest for each token.
+        // A few tokens cost little more than one. Beyond that, a multiple of four is the cheapest for each.
         Some((length, end)) if length >= min_match => {
-            tokens[end..].iter().take((length + 1) / 4 * 4 - 1).copied().collect()
+            tokens[end..].iter().take(if length < 3 { length } else { (length + 1) / 4 * 4 - 1 }).copied().collect()
         }
         _ => Vec::new(),
     }

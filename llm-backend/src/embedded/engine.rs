@@ -197,7 +197,7 @@ impl Engine<'_> {
         let mut forced = self.prompter.tokenizer.continuation(&guide.forced());
         // The model may well join the last forced characters to the free ones after them.
         forced.pop();
-        let quoted = draft::from_context(all, if self.slots.borrow().is_recurrent { 11 } else { 3 });
+        let quoted = draft::from_context(all, if self.slots.borrow().is_recurrent { 11 } else { 1 });
         let mut draft = if quoted.starts_with(&forced) { quoted } else { forced };
         draft.truncate(draft.iter().position(is_picture).unwrap_or(MAX_DRAFT).min(MAX_DRAFT));
         guide.trim(&mut draft);

@@ -130,7 +130,7 @@ fn attention(node: &ggml_tensor, scale: i32) -> Option<Attention> {
         value_depth,
     };
     let is_plain = node.src[4..].iter().all(|source| source.is_null()) && mask.ne[2] == 1 && key_heads == value_heads;
-    (is_plain && is_contiguous(node, sys::GGML_TYPE_F32) && attention.is_supported()).then_some(attention)
+    (is_plain && is_contiguous(node, sys::GGML_TYPE_F32)).then_some(attention)
 }
 
 unsafe extern "C" fn multiply(node: *mut ggml_tensor, thread: c_int, threads: c_int, state: *mut c_void) {
@@ -169,7 +169,7 @@ unsafe extern "C" fn convert(node: *mut ggml_tensor, _: bool, data: *mut c_void)
         multiply
     } else if node.op == sys::GGML_OP_FLASH_ATTN_EXT
         // With fewer tasks than threads, ggml does better by dividing the cells.
-        && attention(node, scale).is_some_and(|attention| attention.tasks() >= state.threads)
+        && attention(node, scale).is_some_and(|attention| attention.is_supported(state.threads))
     {
         attend
     } else {
