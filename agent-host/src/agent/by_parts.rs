@@ -62,7 +62,8 @@ impl Run<'_> {
             return self.work_freely(words, None, Vec::new()).await;
         }
         let changes = self.ledger.changes();
-        if self.findings.not_done.is_empty() && !changes.is_empty() && !parts.iter().any(Part::takes_names_as_examples) {
+        if self.findings.not_done.is_empty() && !changes.is_empty() && !parts.iter().any(Part::takes_names_as_examples)
+        {
             let is_made = |name: &&str| changes.iter().any(|it| it.path.to_lowercase().ends_with(&name.to_lowercase()));
             for name in request.new_files().into_iter().filter(|name| !is_made(name)) {
                 said.push(format!("I have not made {name}."));

@@ -15,9 +15,10 @@ async fn small(files: &[(&str, &str)]) -> Rig {
 }
 
 #[tokio::test]
-async fn the_result_that_two_of_three_queries_give_is_the_answer() {
-    let replies =
-        ["Tell the sales in Cork => calculate", REPLY, "SELECT SUM(Total) FROM sales", CORK, CORK, "It was 6.5."];
+async fn the_result_that_most_queries_give_is_the_answer() {
+    let mut replies =
+        vec!["Tell the sales in Cork => calculate", REPLY, "SELECT MAX(Total) FROM sales WHERE Town = 'Cork'"];
+    replies.extend([CORK; 5].into_iter().chain(["It was 6.5."]));
     let run = small(&SALES).await.run("Cork?", &replies).await;
     assert_eq!((run.outcome.answer.as_str(), run.outcome.not_done.len()), ("It was 6.5.", 0));
     assert_eq!(run.outcome.sources[0].rows, Some(2));
@@ -34,7 +35,8 @@ async fn a_sentence_with_another_number_than_the_result_is_dropped() {
 
 #[tokio::test]
 async fn a_result_that_no_other_query_gives_is_said_to_be_in_doubt() {
-    let queries: Vec<_> = (1..=9).map(|number| format!("SELECT SUM(Total) + {number} AS total FROM sales")).collect();
+    let queries: Vec<_> =
+        (1..=9).map(|number| format!("SELECT SUM(Total) + {number} AS total FROM sales WHERE Town = 'Cork'")).collect();
     let mut replies = vec!["Tell the sales in Cork => calculate", REPLY];
     replies.extend(queries.iter().map(String::as_str).chain(["It was 8.5."]));
     let run = small(&SALES).await.run("Cork?", &replies).await;
@@ -64,7 +66,8 @@ async fn a_question_about_deleting_deletes_nothing() {
 #[tokio::test]
 async fn the_part_that_was_not_done_is_named() {
     let plan = "Move the logo to img => move\nDelete the old files => delete";
-    let replies = [plan, "The logo.\nlogo.png -> img/", "All.\n./", "The old ones.\nolder than 2 years"];
+    let replies =
+        [plan, "The logo.\nlogo.png -> img/", "All.\n./", "The old ones.\nolder than 2 years", "older than 2 years"];
     let run = small(&[("logo.png", "x"), ("a.txt", "a")]).await.run("Do both", &replies).await;
     assert_eq!(run.changes(), ["moved logo.png to img/logo.png"]);
     assert!(
@@ -81,7 +84,10 @@ async fn an_answer_counts_only_with_a_line_that_the_file_has() {
         .await
         .run("What deposit does the lease ask?", &["Tell the deposit => look", made_up, made_up, made_up])
         .await;
-    assert_eq!(run.outcome.answer, "I could not find that in lease.txt.");
+    assert_eq!(
+        run.outcome.answer,
+        "I could not find that in lease.txt. This is all that it says:\n\n> The rent is 900."
+    );
 }
 
 #[tokio::test]
@@ -95,4 +101,26 @@ async fn a_text_is_changed_by_its_numbered_lines() {
 async fn a_request_that_is_not_split_goes_to_the_usual_loop() {
     let run = small(&SALES).await.run("Hello", &["Hm.", "Hello.", REPLY, r#"{"kind": "fact"}"#]).await;
     assert_eq!((run.outcome.answer.as_str(), run.requests[1].tools.is_empty()), ("Hello.", false));
+}
+
+#[tokio::test]
+async fn nothing_is_deleted_if_no_two_readings_pick_the_same_files() {
+    let picks = ["The logs.\ntype log", "The texts.\ntype txt", "all"];
+    let replies = [&["Delete the junk => delete", "All.\n./", CHANGE], &picks[..]].concat();
+    let run = small(&[("a.log", "a"), ("b.txt", "b")]).await.run("Clear out the junk", &replies).await;
+    assert_eq!((run.changes().len(), run.outcome.not_done.len()), (0, 1));
+}
+
+#[tokio::test]
+async fn what_sounds_general_is_looked_up_if_it_depends_on_the_users_papers() {
+    let replies = ["Tell the notice period => chat", "own", "Quote: Either side may end it in May.\nAnswer: In May."];
+    let run = small(&[("lease.txt", "Either side may end it in May.\n")]).await.run("Notice?", &replies).await;
+    assert!(run.outcome.answer.starts_with("In May."), "{}", run.outcome.answer);
+}
+
+#[tokio::test]
+async fn a_file_that_the_request_names_and_no_part_makes_is_told_of() {
+    let replies = ["Move the logo to img => move", "The logo.\nlogo.png -> img/"];
+    let run = small(&[("logo.png", "x")]).await.run("Move the logo to img and note that in log.txt", &replies).await;
+    assert_eq!(run.outcome.not_done, ["log.txt was not made."]);
 }

@@ -39,6 +39,10 @@ impl Topic {
                 "Write one SQLite statement that makes the change to the table. Change only what the request asks for."
             }
             Self::Column => "Reply with the name of the table's column that is asked for.",
+            Self::Whose => {
+                "Reply general if the answer is the same for everybody. Reply own if it depends on the user's own papers, such \
+                as their contracts, rules or records."
+            }
             Self::Matter => {
                 "Say what must be known. Then reply text if that is written in the documents, or files if it is their size on \
                 disk, their age, or how many files there are."

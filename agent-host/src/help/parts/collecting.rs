@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use llm_backend::Message;
 use plumbing::text::clip;
 use serde_json::json;
 
 use super::Topic;
+use super::asking::reply_to;
 use super::job::{Ended, Job, Outcome, changed};
 use super::names::is_for_a_table;
 use super::request::on_one_line;
@@ -17,6 +19,7 @@ use crate::tools::files::each::{self, Arguments};
 use crate::tools::files::server::Content;
 use crate::tools::files::{FOR_EACH_FILE, Halt};
 
+const TRIED_FILES: usize = 4;
 const SAMPLE_BYTES: usize = 300;
 const DESCRIPTION_BYTES: usize = 2500;
 const LINE: &str =
@@ -65,17 +68,51 @@ impl Job<'_> {
         Ok(())
     }
 
+    /// What to ask of each file. A question that most of the first files do not answer is written again, in sight of one.
+    async fn questions_for_each(&mut self) -> Result<Vec<Question>, Halt> {
+        let mut asking = Topic::Collect.request(self.cx, &self.with_history(&self.names()), self.own_words());
+        asking.response_pattern = Some(format!(r"{LINE}(\n{LINE}){{0,7}}"));
+        let reply = reply_to(self.cx, asking.clone()).await?;
+        let first = questions(&reply);
+        if first.is_empty() {
+            return Ok(first);
+        }
+        let unanswered = self.unanswered(&first).await?;
+        if unanswered.is_empty() {
+            return Ok(first);
+        }
+        let complaint = format!(
+            "{}\nThe documents do not answer this: {}\nList the values again, with a question that they do answer.",
+            self.sample().await?,
+            unanswered.join(" ")
+        );
+        asking.messages.extend([Message::assistant(reply), Message::user(complaint)]);
+        let second = questions(&reply_to(self.cx, asking).await?);
+        let is_better = second.len() >= first.len() && self.unanswered(&second).await?.len() < unanswered.len();
+        Ok(if is_better { second } else { first })
+    }
+
+    /// Those of `questions` that most of the first files have no answer to. The answers are kept for the whole run.
+    async fn unanswered(&mut self, questions: &[Question]) -> Result<Vec<String>, Halt> {
+        let paths: Vec<_> = self.all.iter().take(TRIED_FILES).map(|file| file.path.clone()).collect();
+        let arguments = Arguments { paths, questions: questions.to_vec(), ..Arguments::default() };
+        let gathered = each::gathered(self.files, self.conversation, arguments).await?;
+        let gaps: Vec<_> =
+            questions.iter().map(|question| format!("COUNT({}) * 2 < COUNT(*)", question.name)).collect();
+        let (rows, _) = each::query(self.files, gathered, format!("SELECT {} FROM files", gaps.join(", "))).await?;
+        let gaps =
+            questions.iter().zip(rows.values.iter().flatten()).filter(|(_, is_a_gap)| is_a_gap.number() == Some(1.0));
+        Ok(gaps.map(|(question, _)| question.question.clone()).collect())
+    }
+
     pub(super) async fn collect(&mut self) -> Outcome {
         if Topic::Matter.consider(self.cx, "", self.words(), "text|files").await? == "files" {
             self.work = Work::Find;
             return self.find().await;
         }
-        let pattern = format!(r"{LINE}(\n{LINE}){{0,7}}");
-        let reply =
-            Topic::Collect.ask(self.cx, &self.with_history(&self.names()), self.own_words(), Some(&pattern)).await?;
         self.take_in_their_folder().await?;
-        let mut arguments =
-            Arguments { paths: self.paths.clone(), questions: questions(&reply), ..Arguments::default() };
+        let questions = Box::pin(self.questions_for_each()).await?;
+        let mut arguments = Arguments { paths: self.paths.clone(), questions, ..Arguments::default() };
         let columns: Vec<_> = arguments.questions.iter().map(|question| question.name.clone()).collect();
         if columns.is_empty() {
             return Ok(Ended::Free);

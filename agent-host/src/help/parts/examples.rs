@@ -33,6 +33,8 @@ pub(super) enum Topic {
     Lines,
     /// One of a table's columns.
     Column,
+    /// Whether the answer is the same for everybody.
+    Whose,
     /// Whether a question on many files is about their text.
     Matter,
     /// What to take from each of many documents.
@@ -107,6 +109,6 @@ mod tests {
     #[test]
     fn every_question_has_examples() {
         let examples: Examples = toml::from_str(include_str!("examples.toml")).unwrap();
-        assert_eq!(examples.0.values().filter(|all| all.len() >= 3).count(), 15);
+        assert_eq!(examples.0.values().filter(|all| all.len() >= 3).count(), 16);
     }
 }

@@ -33,7 +33,8 @@ pub(super) struct Grammar {
 impl Grammar {
     /// Unless `is_strict`, only the start of a statement is held.
     pub fn new(tables: &Tables, is_strict: bool) -> Self {
-        let table = one_of(tables.outlines.iter().map(|outline| tables::identifier(&outline.name)).chain(["t".to_owned()]));
+        let table =
+            one_of(tables.outlines.iter().map(|outline| tables::identifier(&outline.name)).chain(["t".to_owned()]));
         let column = one_of(tables.columns().flat_map(|name| [tables.plain(name), tables::identifier(name)]));
         let word = format!("({KEYWORDS}|{table}|{column}|{VALUE}|{ALIAS})");
         let stretch =

@@ -7,9 +7,9 @@ use llm_backend::ToolCall;
 use mcp_core::extension::{Preview, Role};
 use serde_json::Value;
 
-use super::Request;
 use super::request::on_one_line;
 use super::split::{Part, Work};
+use super::{Request, Topic};
 use crate::agent::setup::RunContext;
 use crate::conversation::entry::Entry;
 use crate::conversation::ledger::Ledger;
@@ -147,6 +147,12 @@ impl<'a> Job<'a> {
     }
 
     async fn dispatch(&mut self) -> Outcome {
+        let is_of_own_papers = self.work == Work::Chat
+            && !self.request.source.entries.is_empty()
+            && Topic::Whose.ask(self.cx, "", self.words(), Some("general|own")).await? == "own";
+        if is_of_own_papers {
+            self.work = Work::Look;
+        }
         if self.work == Work::Look
             && let Some(answer) = Box::pin(self.glance()).await?
         {

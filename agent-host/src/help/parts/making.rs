@@ -7,9 +7,9 @@ use tables::{Template, identifier};
 
 use super::Topic;
 use super::asking::reply_to;
+use super::grammar::Grammar;
 use super::job::{Ended, File, Job, Outcome, changed};
 use super::names::{PROSE, ends_in, is_a_table, is_for_a_table};
-use super::grammar::Grammar;
 use super::schema::Tables;
 use super::telling::{line, listed};
 use crate::context::tags;
@@ -84,7 +84,8 @@ impl Job<'_> {
             return self.fill().await;
         } else if is_for_a_table(&path) && (self.all.len() > 1 || !tables.is_empty()) {
             return Box::pin(self.calculate()).await;
-        } else if ending(&path).is_none() || path.contains('{') || self.list(std::slice::from_ref(&path)).await.is_ok() {
+        } else if ending(&path).is_none() || path.contains('{') || self.list(std::slice::from_ref(&path)).await.is_ok()
+        {
             return Ok(Ended::Free);
         }
         let passages = self.request.source.passages.iter().filter(|passage| passage.is_whole);

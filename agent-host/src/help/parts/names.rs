@@ -5,7 +5,8 @@ use crate::tools::files::each::plan::ending;
 pub(super) const PROSE: [&str; 4] = [".txt", ".md", ".docx", ".pdf"];
 const TABLES: [&str; 5] = [".csv", ".tsv", ".xlsx", ".json", ".jsonl"];
 const READ_AS_TABLES: [&str; 13] = [
-    ".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".sqlite", ".sqlite3", ".db", ".log",
+    ".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".sqlite", ".sqlite3", ".db",
+    ".log",
 ];
 
 pub(super) fn ends_in(path: &str, endings: &[&str]) -> bool {
@@ -31,4 +32,3 @@ pub(super) fn spelt(text: &str) -> impl Iterator<Item = &str> {
         .map(|word| word.trim_end_matches(['.', ':']))
         .filter(|word| ending(word).is_some_and(|own| own.len() > 2) && !word.contains(['@', '*']))
 }
-

@@ -1,6 +1,5 @@
 //! Which files of a folder are meant. The model picks from a few kinds of condition, and code turns them into SQL.
 
-use futures::future::try_join_all;
 use serde_json::json;
 
 use super::Topic;
@@ -46,7 +45,11 @@ impl Job<'_> {
             r"(larger|smaller) than \d{1,5}(\.\d)? [KMG]B|empty|spare copies|also elsewhere".to_owned(),
             r"(all but )?the \d{1,3} (largest|smallest|newest|oldest)".to_owned(),
         ];
-        terms.extend(may_read.then(|| r#"says "[^"\n?]{8,150}\?"|contains "[^"\n]{1,60}""#.to_owned()));
+        terms.extend(
+            may_read.then(|| {
+                r#"says "(Is|Are|Was|Does|Do|Did|Has|Can) [^"\n?]{5,150}\?"|contains "[^"\n]{1,60}""#.to_owned()
+            }),
+        );
         let term = format!("({})", terms.join("|")).replace(r"\d", "[0-9]");
         format!("all|{term}( and {term}){{0,2}}")
     }
@@ -82,21 +85,27 @@ impl Job<'_> {
         Ok(Some((reply, selection)))
     }
 
-    /// For a deletion the model is asked in three ways, and two must pick the same files.
+    /// For a deletion the model is asked in up to three ways, and two must pick the same files.
     async fn selection(&self, may_read: bool) -> Result<(String, Selection), Halt> {
         let unclear = || Halt::because("It is not clear which files are meant, so nothing was changed.");
         if self.work != Work::Delete || !self.cx.profile.draws_candidates {
             return self.propose(self.words(), true, may_read).await?.ok_or_else(unclear);
         }
-        let ways = [(self.words(), true), (self.words(), false), (self.own_words(), !self.part.is_alone)];
-        let mut picks = Vec::new();
-        for (reply, selection) in try_join_all(ways.map(|(words, thinks)| self.propose(words, thinks, may_read))).await?.into_iter().flatten() {
+        let mut picks: Vec<(_, (String, Selection))> = Vec::new();
+        for (words, thinks) in [(self.words(), true), (self.own_words(), self.part.is_alone), (self.words(), false)] {
+            let Some((reply, selection)) = self.propose(words, thinks, may_read).await? else { continue };
             let condition = selection.arguments(Vec::new()).condition.unwrap_or_else(|| "1".to_owned());
-            let found = self.files.list(&self.paths, &format!("SELECT path FROM t WHERE {condition}{}", selection.order)).await?;
-            picks.push(((found.values, selection.questions.is_empty(), selection.words.clone()), (reply, selection)));
+            let found = self
+                .files
+                .list(&self.paths, &format!("SELECT path FROM t WHERE {condition}{}", selection.order))
+                .await?;
+            let effect = (found.values, selection.questions.is_empty(), selection.words.clone());
+            if let Some(index) = picks.iter().position(|(other, _)| *other == effect) {
+                return Ok(picks.swap_remove(index).1);
+            }
+            picks.push((effect, (reply, selection)));
         }
-        let has_company = |(own, _): &&(_, _)| picks.iter().filter(|(other, _)| other == own).count() > 1;
-        picks.iter().find(has_company).map(|(_, pick)| pick.clone()).ok_or_else(unclear)
+        Err(unclear())
     }
 
     /// `None` if the part is about all of its files. With `may_read`, they may be told by what they say.

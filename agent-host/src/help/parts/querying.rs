@@ -11,9 +11,9 @@ use serde_json::json;
 
 use super::Topic;
 use super::asking::{THOUGHT, reply_to};
+use super::grammar::Grammar;
 use super::job::{Ended, File, Job, Outcome};
 use super::names::is_a_table;
-use super::grammar::Grammar;
 use super::schema::{Mention, Tables};
 use super::telling::{cell, is_blank};
 use super::voting::{ROUNDS, Winner, winner};
@@ -99,7 +99,12 @@ impl Job<'_> {
 
     /// The same question in ways that lead to different mistakes: in the user's words and the model's, with a thought and without.
     /// `pattern` is told whether there is a thought.
-    pub(super) fn framings(&self, topic: Topic, tables: &Tables, pattern: fn(&Grammar, bool) -> String) -> Vec<Request> {
+    pub(super) fn framings(
+        &self,
+        topic: Topic,
+        tables: &Tables,
+        pattern: fn(&Grammar, bool) -> String,
+    ) -> Vec<Request> {
         let grammar = Grammar::new(tables, self.cx.profile.has_sql_grammar);
         let today = chrono::Local::now().format("%Y-%m-%d");
         let given = self.with_history(&format!("{}\nToday is {today}.", tables.plainly(&tables.description)));
@@ -144,7 +149,10 @@ impl Job<'_> {
                     }
                 };
                 if let Some(complaint) = complaint {
-                    let again = format!("{}\nWrite it again, in another way.", clip(&tables.plainly(&complaint), MAX_COMPLAINT_BYTES));
+                    let again = format!(
+                        "{}\nWrite it again, in another way.",
+                        clip(&tables.plainly(&complaint), MAX_COMPLAINT_BYTES)
+                    );
                     question.messages.extend([Message::assistant(reply), Message::user(again)]);
                     fault = complaint;
                 }

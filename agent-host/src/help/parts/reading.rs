@@ -24,6 +24,8 @@ const REPEATED_LINE_BYTES: usize = 40;
 const READ_TABLE_BYTES: u64 = 1200;
 /// When the named files do not have the answer, the rest of the folder is searched, if it has no more files than this.
 const SEARCHED_FILES: usize = 300;
+/// A file with no answer is shown to the user if it has no more than this.
+const QUOTED_FILE_BYTES: usize = 300;
 const MAX_CONDENSINGS: usize = 4;
 
 const QUOTED: &str = r"NONE|Quote: [^\n]{2,500}\nAnswer: [^\n]{1,600}";
@@ -150,7 +152,8 @@ impl Job<'_> {
 
     /// What sounds like general knowledge may be in a long file that has the request's words.
     pub(super) async fn look_in_matching_files(&mut self) -> Result<Option<String>, Halt> {
-        let mut paths: Vec<_> = self.request.source.passages.iter().filter(|it| !it.is_whole).map(|it| it.path.clone()).collect();
+        let mut paths: Vec<_> =
+            self.request.source.passages.iter().filter(|it| !it.is_whole).map(|it| it.path.clone()).collect();
         paths.dedup();
         let texts = self.files.texts(&paths, passages::MAX_BYTES).await?.0;
         Ok(if texts.is_empty() { None } else { self.search(&texts, &[], 1).await?.0 })
@@ -198,8 +201,13 @@ impl Job<'_> {
             if is_all { "" } else { "the likeliest parts of " },
             if paths == ["."] { "the files".to_owned() } else { paths.join(", ") }
         );
-        let text = format!("I could not find that in {place}. {}", unread.join(" "));
-        Ok(Ended::NotDone { text: text.trim_end().to_owned(), why: "no answer was found".to_owned() })
+        let mut text = format!("I could not find that in {place}. {}", unread.join(" ")).trim_end().to_owned();
+        if let [only] = &texts[..]
+            && (1..=QUOTED_FILE_BYTES).contains(&only.body.trim().len())
+        {
+            text += &format!(" This is all that it says:\n\n> {}", only.body.trim().replace('\n', "\n> "));
+        }
+        Ok(Ended::NotDone { text, why: "no answer was found".to_owned() })
     }
 
     /// All of the files' text if it is short, or else notes on all of it that are.

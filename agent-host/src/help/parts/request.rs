@@ -103,7 +103,9 @@ impl<'a> Request<'a> {
         let paths = self.paths(&[]);
         let is_there = |name: &str| paths.iter().any(|path| path.to_lowercase().ends_with(&name.to_lowercase()));
         let mut seen = std::collections::HashSet::new();
-        let is_new = |name: &&str| can_be_written(name) && !name.contains('{') && !is_there(name) && seen.insert(name.to_lowercase());
+        let is_new = |name: &&str| {
+            can_be_written(name) && !name.contains('{') && !is_there(name) && seen.insert(name.to_lowercase())
+        };
         spelt(self.words).filter(is_new).collect()
     }
 

@@ -69,17 +69,23 @@ impl Tables {
             .trim_end_matches(';')
             .replace('\n', " ");
         // Text in single quotes is a value. Outside of it, a column may have its plain name, or its own with no quotes.
-        let mut forms: Vec<_> = self.columns().flat_map(|name| [(self.plain(name), name), (name.clone(), name)]).collect();
+        let mut forms: Vec<_> =
+            self.columns().flat_map(|name| [(self.plain(name), name), (name.clone(), name)]).collect();
         forms.retain(|(form, name)| identifier(name) != **name && (form != *name || name.contains(' ')));
         forms.sort_by_key(|(form, _)| std::cmp::Reverse(form.len()));
         let outside = |sql: &str, quote: &str, change: &dyn Fn(&str) -> String| {
             let parts = sql.split(quote).enumerate();
-            parts.map(|(index, part)| if index % 2 == 0 { change(part) } else { part.to_owned() }).collect::<Vec<_>>().join(quote)
+            parts
+                .map(|(index, part)| if index % 2 == 0 { change(part) } else { part.to_owned() })
+                .collect::<Vec<_>>()
+                .join(quote)
         };
         forms.into_iter().fold(sql, |sql, (form, name)| {
             let quoted = identifier(name);
             outside(&sql, "'", &|part| {
-                outside(&part.replace(&format!("\"{form}\""), &quoted), "\"", &|bare| with_word_replaced(bare, &form, &quoted))
+                outside(&part.replace(&format!("\"{form}\""), &quoted), "\"", &|bare| {
+                    with_word_replaced(bare, &form, &quoted)
+                })
             })
         })
     }
@@ -87,7 +93,8 @@ impl Tables {
     /// A column's name in a form that needs no quotes, since a small model forgets those or guesses this form anyway.
     pub fn plain(&self, name: &str) -> String {
         let simplified = |name: &str| {
-            let words: Vec<_> = name.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+            let words: Vec<_> =
+                name.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
             let joined = words[..words.len().min(MAX_PLAIN_WORDS)].join("_");
             if identifier(&joined) == joined { joined } else { format!("Col_{joined}") }
         };
@@ -118,11 +125,12 @@ fn with_word_replaced(text: &str, old: &str, new: &str) -> String {
 impl Job<'_> {
     /// `None` if the files have no table.
     pub(super) async fn tables_in(&self, paths: Vec<String>) -> Result<Option<Tables>, Halt> {
-        let Output { text, details, .. } = match self.files.peek(Role::Query, json!({"paths": paths, "data": true})).await {
-            Ok(output) => output,
-            Err(Halt::Refused(refusal)) if refusal.failure != Some(Failure::Forbidden) => return Ok(None),
-            Err(halt) => return Err(halt),
-        };
+        let Output { text, details, .. } =
+            match self.files.peek(Role::Query, json!({"paths": paths, "data": true})).await {
+                Ok(output) => output,
+                Err(Halt::Refused(refusal)) if refusal.failure != Some(Failure::Forbidden) => return Ok(None),
+                Err(halt) => return Err(halt),
+            };
         let outlines = details.query.into_iter().flat_map(|query| query.tables);
         let outlines = outlines.map(|table| Outline { name: table.name, columns: table.columns }).collect();
         let description = clip(&text, MAX_DESCRIPTION_BYTES).trim_end().to_owned();
@@ -149,13 +157,17 @@ impl Job<'_> {
         let mut mentions = Vec::new();
         for name in self.proper_names(tables) {
             for outline in tables.outlines.iter().take(SEARCHED_TABLES) {
-                let columns: Vec<_> = outline.columns.iter().take(SEARCHED_COLUMNS).map(|own| identifier(own)).collect();
-                let counts: String = columns.iter().map(|column| format!(r"SUM({column} REGEXP '\b{name}\b'), ")).collect();
+                let columns: Vec<_> =
+                    outline.columns.iter().take(SEARCHED_COLUMNS).map(|own| identifier(own)).collect();
+                let counts: String =
+                    columns.iter().map(|column| format!(r"SUM({column} REGEXP '\b{name}\b'), ")).collect();
                 let sql = format!("SELECT {counts}COUNT(*) FROM {}", identifier(&outline.name));
-                let counts = self.try_out(tables, sql).await?.map(|tried| tried.found.values.concat()).unwrap_or_default();
+                let counts =
+                    self.try_out(tables, sql).await?.map(|tried| tried.found.values.concat()).unwrap_or_default();
                 let counts: Vec<_> = counts.iter().map(|count| count.as_f64().unwrap_or(0.0) as u64).collect();
                 let Some((all, counts)) = counts.split_last() else { continue };
-                let best = columns.iter().zip(counts).filter(|(_, count)| (1..*all).contains(*count)).max_by_key(|it| it.1);
+                let best =
+                    columns.iter().zip(counts).filter(|(_, count)| (1..*all).contains(*count)).max_by_key(|it| it.1);
                 mentions.extend(best.map(|(column, _)| Mention {
                     name: name.to_lowercase(),
                     condition: format!("{column} LIKE '%{name}%'"),

@@ -149,8 +149,7 @@ impl Job<'_> {
         let (always, maybe) = (format!("{ARROW}{named}"), format!("({ARROW}{ANY_PATH})?"));
         Some(match self.work {
             Work::Look | Work::Calculate | Work::Find | Work::Summarize | Work::Compare => {
-                let is_a_change = (self.work == Work::Calculate || !new.is_empty())
-                    && self.is_judged_a_change().await;
+                let is_a_change = (self.work == Work::Calculate || !new.is_empty()) && self.is_judged_a_change().await;
                 self.wants_a_change = is_a_change;
                 match (is_a_change, new.is_empty()) {
                     (_, false) if self.work == Work::Calculate || is_a_change => always,

@@ -121,8 +121,12 @@ pub(crate) async fn split(cx: &RunContext<'_>, request: &Request<'_>) -> Result<
         return Ok(found);
     }
     // A part makes one file. So it is asked again, and each line must end in one of the new names.
-    let old: String = spelt(request.words).filter(|name| !new.contains(name)).map(|name| format!("|{}", regex::escape(name))).collect();
-    let lines: Vec<_> = new.iter().map(|name| format!(r"([^\n=.]{old}){{3,200}} {} {kind}", regex::escape(name))).collect();
+    let old: String = spelt(request.words)
+        .filter(|name| !new.contains(name))
+        .map(|name| format!("|{}", regex::escape(name)))
+        .collect();
+    let lines: Vec<_> =
+        new.iter().map(|name| format!(r"([^\n=.]{old}){{3,200}} {} {kind}", regex::escape(name))).collect();
     question.response_pattern = Some(lines.join(r"\n"));
     Ok(Some(parts(&reply_to(cx, question).await?)).filter(|again| again.len() > 1).unwrap_or(found))
 }

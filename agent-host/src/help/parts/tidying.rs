@@ -10,9 +10,9 @@ use super::functions::lowered_rule;
 use super::job::{Ended, Job, Outcome, changed};
 use super::split::Work;
 use crate::Failure;
+use crate::tools::files::each::plan::{ending, stem};
 use crate::tools::files::each::{self, Arguments};
 use crate::tools::files::{FOR_EACH_FILE, Halt};
-use crate::tools::files::each::plan::{ending, stem};
 
 const MAX_COMPLAINT_BYTES: usize = 400;
 const DATES: [&str; 3] = ["name_date", "taken", "modified"];
@@ -110,7 +110,12 @@ impl Job<'_> {
         let found = Box::pin(each::run(self.files, self.conversation, arguments)).await?.output.details.query;
         let counts = found.unwrap_or_default().values.concat();
         let with_at_least = |least| -> Vec<_> {
-            DATES.into_iter().zip(&counts).filter(|(_, count)| count.as_u64() >= Some(least)).map(|(date, _)| date).collect()
+            DATES
+                .into_iter()
+                .zip(&counts)
+                .filter(|(_, count)| count.as_u64() >= Some(least))
+                .map(|(date, _)| date)
+                .collect()
         };
         Ok([with_at_least(2), with_at_least(1)].into_iter().find(|dates| !dates.is_empty()).unwrap_or(DATES.into()))
     }

@@ -9,17 +9,18 @@ use serde_json::json;
 use super::Topic;
 use super::asking::reply_to;
 use super::doubt::{Meant, asking};
-use super::job::{Ended, Job, Outcome, changed};
 use super::grammar::{Grammar, IMPOSSIBLE};
+use super::job::{Ended, Job, Outcome, changed};
 use super::schema::Tables;
-use super::voting::{ROUNDS, Winner, winner};
 use super::telling::line;
+use super::voting::{ROUNDS, Winner, winner};
 use crate::tools::files::Halt;
 
 const EDITABLE: [&str; 4] = ["csv", "tsv", "xlsx", "xlsm"];
 const MAX_RIVAL_ROWS: usize = 6;
 const IN_DOUBT: &str = "My tries at this change did not agree, so nothing was changed. Please say it in other words.";
-const BEYOND_SQL: &str = "In a table I can change values, add or remove rows and columns, and sort. Nothing was changed.";
+const BEYOND_SQL: &str =
+    "In a table I can change values, add or remove rows and columns, and sort. Nothing was changed.";
 
 impl Job<'_> {
     /// A change to one of a few rows that are alike is not made on a guess. The error is the question.

@@ -22,7 +22,11 @@ pub(super) fn winner<T>(sound: &[T], agree: impl Fn(&T, &T) -> bool, ways: usize
     let has_company = votes >= ways.min(2);
     let is_unconfirmed = !has_company || votes * 4 < sound.len() * 3;
     let is_last = round >= if has_company { ROUNDS_FOR_DISSENT } else { ROUNDS };
-    (!is_unconfirmed || is_last).then_some(Winner { index, is_unconfirmed, has_majority: has_company && votes * 2 > sound.len() })
+    (!is_unconfirmed || is_last).then_some(Winner {
+        index,
+        is_unconfirmed,
+        has_majority: has_company && votes * 2 > sound.len(),
+    })
 }
 
 #[cfg(test)]
