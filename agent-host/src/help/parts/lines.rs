@@ -123,7 +123,8 @@ impl Job<'_> {
             return Ok(Ended::Free);
         }
         let (texts, unread) = self.files.texts(&paths, MAX_TEXT_BYTES).await?;
-        if !unread.is_empty() {
+        // Of a folder, only the files with text can be meant.
+        if texts.is_empty() || !unread.is_empty() && self.names_each_file() {
             return Ok(Ended::Free);
         }
         let room = self.cx.piece_bytes();

@@ -105,8 +105,8 @@ impl Job<'_> {
             return Ok(Ended::because("The model did not come to an end of the text, so no file was made."));
         }
         let unknown = Known::new([given.as_str(), self.request.words].into_iter()).lacks(&content);
-        // A text with names from nowhere may be the model's excuse, and no document.
-        if !unknown.is_empty() && review::answer(self.cx, &content).await == Some(Answered::GivesUp) {
+        // One paragraph with names from nowhere may be the model's excuse, and no document.
+        if !unknown.is_empty() && !content.contains('\n') && review::answer(self.cx, &content).await == Some(Answered::GivesUp) {
             return Ok(Ended::because("The model could not write this, so no file was made."));
         }
         let unknown: Vec<_> = unknown
