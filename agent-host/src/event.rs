@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::error::{Error, Result};
-use crate::{Failure, FileChange, FilePlan, Source, Step};
+use crate::{Failure, FileChange, FilePlan, ServerCall, Source, Step};
 
 /// A run's line to its front end: events go out, and an interrupt comes in.
 pub(crate) struct Reporter<'a> {
@@ -165,6 +165,8 @@ pub struct Outcome {
     pub not_found: Vec<String>,
     /// A sentence for each part of the request that the host knows was not done.
     pub not_done: Vec<String>,
+    /// Its calls that may have changed something on a server that keeps no journal, whatever the model says.
+    pub calls: Vec<ServerCall>,
 }
 
 /// Why a run ended.
@@ -190,7 +192,7 @@ pub enum StopReason {
 }
 
 impl Outcome {
-    /// What a front end says after the answer: what was not done, what was not found, and the sources.
+    /// What a front end says after the answer: the calls that may have changed something, what was not done, what was not found, and the sources.
     pub fn closing_lines(&self) -> Vec<String> {
         const SHOWN: usize = 8;
         let some = |lead: &str, all: Vec<String>| {
@@ -201,7 +203,11 @@ impl Outcome {
         };
         let not_found = (!self.not_found.is_empty()).then(|| crate::evidence::marked(&self.not_found));
         let sources = some("Sources", self.sources.iter().map(Source::to_string).collect());
-        [some("Not done", self.not_done.clone()), not_found, sources].into_iter().flatten().collect()
+        // A failure is never among those that are left out.
+        let mut calls: Vec<_> = self.calls.iter().collect();
+        calls.sort_by_key(|call| self.calls.len() > SHOWN && call.outcome == crate::CallOutcome::Ran);
+        let calls = some("Calls that may have changed something", calls.iter().map(ToString::to_string).collect());
+        [calls, some("Not done", self.not_done.clone()), not_found, sources].into_iter().flatten().collect()
     }
 
     pub(crate) fn stop(&mut self, reason: StopReason, error: impl Into<String>) {

@@ -35,6 +35,7 @@ pub use approval::permissions::{Permission, Permissions};
 pub use approval::rules::Rules;
 pub use approval::{Approval, ApprovalRequest, Approver};
 pub use context::memory::{Fact, Memory};
+pub use context::notes::{NoteFile, Notes};
 pub use context::project::{Project, Skill};
 pub use conversation::Conversation;
 pub use conversation::sessions::{SessionInfo, Sessions};
@@ -50,5 +51,6 @@ pub use host::{Host, HostBuilder, Options, Session, Settings, Start, Startup, Wo
 pub use tokio_util::sync::CancellationToken;
 pub use tools::failure::Failure;
 pub use tools::file_plan::{FileAction, FilePlan, PlannedFile};
+pub use tools::server_call::{CallOutcome, ServerCall};
 pub use tools::shell::{Ending, Ran, Shell};
 pub use {llm_backend, mcp_core};

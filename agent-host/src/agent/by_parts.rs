@@ -12,15 +12,6 @@ use crate::help::parts::{self, Ended, Job, Part, Request};
 use crate::turn::{Asked, Ending};
 
 impl Run<'_> {
-    /// Whether the request is words alone, and nothing has been changed for it that would be changed again.
-    pub fn may_work_by_parts(&self) -> bool {
-        let turn = &self.conversation.entries[self.conversation.turn_start()..];
-        let is_plain = matches!(turn.first(), Some(Entry::User { context, pictures, .. }) if context.is_empty() && pictures.is_empty());
-        is_plain
-            && parts::suits(&self.cx, &self.catalog())
-            && !turn.iter().any(|entry| matches!(entry, Entry::Started { .. }))
-    }
-
     pub async fn work_by_parts(&mut self, words: &str, source: &Source) -> Result<Ending> {
         let request = Request::new(&self.cx, self.conversation, words, source);
         let parts = parts::split(&self.cx, &request).await?;

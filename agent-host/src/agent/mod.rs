@@ -2,6 +2,7 @@
 
 mod answer;
 mod by_parts;
+mod by_steps;
 mod plan;
 pub(crate) mod prompt;
 mod run;
@@ -20,7 +21,7 @@ use crate::context::{request, summary};
 use crate::conversation::entry::Entry;
 use crate::conversation::undo;
 use crate::event::Reporter;
-use crate::help::parts;
+use crate::help::{parts, steps};
 use crate::model::LazyEmbedder;
 use crate::tools::catalog::Catalog;
 use crate::tools::results::close_open_calls;
@@ -141,6 +142,8 @@ impl Agent {
             memory: None,
             embedder: None,
             examples: Arc::default(),
+            notes: Default::default(),
+            folder: None,
             permissions: Default::default(),
             shell: None,
             watch: None,
@@ -175,7 +178,9 @@ impl Agent {
         let cancel = CancellationToken::new();
         let cx = self.context(&|_| {}, &cancel).await;
         let catalog = Catalog::new(&self.0, &cx.profile);
-        if parts::suits(&cx, &catalog) {
+        if cx.profile.gets_steps && !catalog.other_servers().is_empty() {
+            return self.0.model.read_ahead(steps::opening(&cx, &catalog)).await;
+        } else if parts::suits(&cx, &catalog) {
             self.0.model.read_ahead(parts::opening(&cx)).await;
         }
         let entries = vec![Entry::User { text: "?".into(), context: String::new(), pictures: Vec::new() }];

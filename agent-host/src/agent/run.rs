@@ -9,7 +9,7 @@ use crate::conversation::Measure;
 use crate::conversation::entry::Entry;
 use crate::conversation::ledger::Ledger;
 use crate::error::{Error, Result};
-use crate::help::review;
+use crate::help::{parts, review, steps};
 use crate::model::{Audience, generate};
 use crate::tools::blocks::MAX_PICTURES;
 use crate::tools::call::Caller;
@@ -97,6 +97,9 @@ impl<'a> Run<'a> {
             return Err(Error::Invalid(format!("a prompt takes at most {MAX_PICTURES} pictures")));
         }
         results::close_open_calls(self.conversation, &self.cx.reporter)?;
+        if !context.is_empty() || !prompt.pictures.is_empty() {
+            self.ledger.has_read.insert("what was attached".to_owned());
+        }
         self.conversation.push(Entry::User {
             text: prompt.text.clone(),
             context,
@@ -118,6 +121,10 @@ impl<'a> Run<'a> {
             }
             Some(_) => {}
         }
+        let turn = &self.conversation.entries[self.conversation.turn_start()..];
+        if turn.iter().any(|entry| matches!(entry, Entry::Result { .. })) {
+            self.ledger.has_read.insert("the results before it was stopped".to_owned());
+        }
         // In another folder, the paths in a waiting call would mean other files.
         let moved_from = self.conversation.moved_from.take();
         let (dropped, waiting): (Vec<_>, Vec<_>) =
@@ -134,17 +141,38 @@ impl<'a> Run<'a> {
     /// Works on the current request until its turn ends. `waiting` are calls that an interrupt left.
     pub async fn work(&mut self, waiting: Vec<ToolCall>, recalled: Option<String>) -> Result<Ending> {
         let request = self.conversation.request().to_owned();
-        if self.cx.profile.gets_parts {
+        if self.cx.profile.gets_parts || self.cx.profile.gets_steps {
             // The parts of a request that is resumed need its overview again.
             self.conversation.briefed = None;
         }
         let overview = request::brief(&self.cx, &self.catalog(), self.conversation, &request, recalled).await?;
+        self.ledger.has_read.extend(overview.shown.iter().map(|(source, _)| source.path.clone()));
         self.ledger.evidence.show(overview.shown);
         self.findings = Findings { knows_of_absence: overview.tells_of_absence, ..Findings::default() };
-        match overview.source.filter(|_| waiting.is_empty()) {
-            Some(source) if self.may_work_by_parts() => self.work_by_parts(&request, &source).boxed().await,
-            _ => self.work_freely(&request, None, waiting).await,
+        let catalog = self.catalog();
+        if !waiting.is_empty() || !self.may_be_led() {
+            return self.work_freely(&request, None, waiting).await;
         }
+        let source = overview.source.filter(|_| parts::suits(&self.cx, &catalog));
+        let has_others = !catalog.other_servers().is_empty();
+        if has_others && steps::suits(&self.cx, &request) {
+            if let Some(ending) = self.work_by_steps(&request, source.is_some()).boxed().await? {
+                return Ok(ending);
+            }
+        } else if has_others {
+            return self.work_freely(&request, None, waiting).await;
+        }
+        match source {
+            Some(source) => self.work_by_parts(&request, &source).boxed().await,
+            None => self.work_freely(&request, None, waiting).await,
+        }
+    }
+
+    /// Whether the request is words alone, and nothing has been changed for it that would be changed again.
+    fn may_be_led(&self) -> bool {
+        let turn = &self.conversation.entries[self.conversation.turn_start()..];
+        matches!(turn.first(), Some(Entry::User { context, pictures, .. }) if context.is_empty() && pictures.is_empty())
+            && !turn.iter().any(|entry| matches!(entry, Entry::Started { .. }))
     }
 
     /// Lets the model call tools until it answers. `asked` is what the request wants, if that is known.
@@ -196,7 +224,7 @@ impl<'a> Run<'a> {
                     Input::Reply(Box::new(reply), kinds)
                 }
                 Step::Call { calls, of } => {
-                    let caller = Caller::new(&self.cx, &catalog, self.conversation, &mut self.ledger, of);
+                    let mut caller = Caller::new(&self.cx, &catalog, self.conversation, &mut self.ledger, of);
                     Input::Reports(caller.run(calls).boxed().await?)
                 }
                 Step::ReviewRequest => Input::Asked(review::request(&self.cx, request).await),
@@ -215,7 +243,7 @@ impl<'a> Run<'a> {
     }
 
     /// The model's next reply, after making room for it if need be.
-    async fn ask(&mut self, catalog: &Catalog, choice: ToolChoice) -> Result<Reply> {
+    pub async fn ask(&mut self, catalog: &Catalog, choice: ToolChoice) -> Result<Reply> {
         let Self { cx, conversation, .. } = self;
         let next = |conversation: &Conversation| request::next(cx, catalog, conversation, choice.clone());
         conversation.seen.send();
@@ -269,6 +297,7 @@ impl<'a> Run<'a> {
             steps: self.replies,
             usage: self.cx.reporter.usage(),
             changes: self.ledger.changes(),
+            calls: std::mem::take(&mut self.ledger.calls),
             lacks_change: is_unchanged && self.expects_change != Some(false),
             expects_change: self.expects_change == Some(true),
             ..Outcome::default()

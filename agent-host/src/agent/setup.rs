@@ -9,10 +9,10 @@ use mcp_core::Hub;
 
 use crate::error::Result;
 use crate::event::Reporter;
-use crate::help::parts::Examples;
+use crate::help::questions::Examples;
 use crate::host::profile::{Overrides, Profile};
 use crate::model::LazyEmbedder;
-use crate::{Approver, Permissions, Project, Rules, Shell};
+use crate::{Approver, Notes, Permissions, Project, Rules, Shell};
 
 /// Assumed where an endpoint does not tell its context size.
 pub(crate) const DEFAULT_CONTEXT: usize = 32_768;
@@ -41,6 +41,9 @@ pub(crate) struct Setup {
     pub embedder: Option<Arc<LazyEmbedder>>,
     /// The user's own worked examples.
     pub examples: Arc<Examples>,
+    pub notes: Notes,
+    /// The one that the user works in, if that is known.
+    pub folder: Option<PathBuf>,
 }
 
 impl Setup {

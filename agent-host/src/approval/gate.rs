@@ -1,12 +1,17 @@
 //! Whether a call may run unasked, and asking the user where it may not.
 
+use std::collections::BTreeSet;
+
 use llm_backend::ToolCall;
 
 use crate::agent::setup::RunContext;
 use crate::tools::output::Output;
 use crate::{Approval, ApprovalRequest, Failure, FilePlan, Permission};
 
+const NAMED_SOURCES: usize = 8;
+
 /// A call of a server's tool or a command, as the rules see it.
+#[derive(Default)]
 pub(crate) struct Proposal {
     pub server: String,
     pub name: String,
@@ -18,6 +23,18 @@ pub(crate) struct Proposal {
     pub secrets: Vec<String>,
     pub cautions: Vec<String>,
     pub is_unconfined: bool,
+    /// Whether it can send data to another machine, and none of the user's own rules covers it.
+    pub may_send: bool,
+}
+
+/// Text that the model has read may tell it to send data away, so after that no earlier answer of the user's counts.
+fn after_reading(has_read: &BTreeSet<String>) -> String {
+    let mut names: Vec<_> = has_read.iter().take(NAMED_SOURCES).map(|name| format!("{name:?}")).collect();
+    names.extend((has_read.len() > NAMED_SOURCES).then(|| format!("{} more", has_read.len() - NAMED_SOURCES)));
+    format!(
+        "It can send data to another machine, and may have been prompted by what the model has read: {}.",
+        names.join(", ")
+    )
 }
 
 pub(crate) fn forbidden(why: impl Into<String>) -> Output {
@@ -25,9 +42,19 @@ pub(crate) fn forbidden(why: impl Into<String>) -> Output {
 }
 
 /// The question for the user, unless the rules and the permissions let the call run.
-pub(crate) fn question(cx: &RunContext, call: &ToolCall, proposal: Proposal) -> Option<ApprovalRequest> {
-    let Proposal { server, name, is_allowed, permission, mut secrets, cautions, is_unconfined } = proposal;
+pub(crate) fn question(
+    cx: &RunContext,
+    call: &ToolCall,
+    proposal: Proposal,
+    has_read: &BTreeSet<String>,
+) -> Option<ApprovalRequest> {
+    let Proposal { server, name, mut is_allowed, mut permission, mut secrets, mut cautions, is_unconfined, may_send } =
+        proposal;
     let permissions = &cx.setup.permissions;
+    if may_send && !has_read.is_empty() {
+        (is_allowed, permission) = (false, None);
+        cautions.push(after_reading(has_read));
+    }
     let for_secret = |path: &String| Permission::Secret { server: server.clone(), path: path.clone() };
     secrets.sort_unstable();
     secrets.dedup();

@@ -50,6 +50,11 @@ impl Rules {
     /// A server's word that a tool is harmless counts only if the server is trusted.
     pub(crate) fn allows(&self, tool: &HubTool) -> bool {
         let closed_world = tool.tool.annotations.as_ref().is_some_and(|hints| hints.open_world_hint == Some(false));
-        (tool.reads_only() && closed_world) || self.allow.iter().any(|glob| tool.is_granted_by(glob))
+        (tool.reads_only() && closed_world) || self.grants(tool)
+    }
+
+    /// Whether the user has written a rule for it.
+    pub(crate) fn grants(&self, tool: &HubTool) -> bool {
+        self.allow.iter().any(|glob| tool.is_granted_by(glob))
     }
 }

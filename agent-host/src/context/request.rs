@@ -2,7 +2,7 @@
 
 use llm_backend::{Message, Request, ToolChoice};
 
-use super::{overview, system_prompt};
+use super::{overview, system_prompt, whereabouts};
 use crate::Conversation;
 use crate::agent::setup::RunContext;
 use crate::conversation::entry::{Briefing, Entry};
@@ -33,6 +33,10 @@ pub(crate) async fn brief(
     let mut overview = cx.reporter.unless_cancelled(overview::of(cx, catalog, request)).await?;
     let mut briefing = std::mem::take(&mut overview.briefing);
     conversation.seen.add(std::mem::take(&mut overview.whole_files));
+    if cx.profile.gets_overview && !catalog.other_servers().is_empty() {
+        briefing.names.push_str(&whereabouts::places(cx, catalog));
+        briefing.hints.push_str(&whereabouts::time());
+    }
     briefing.hints.insert_str(0, &tool_hints);
     briefing.recalled.extend(recalled.map(|facts| facts + "\n"));
     // What the model can still see is not said again.

@@ -1,9 +1,10 @@
 //! The host's own record of what a run did to files, and read in them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use fs_server::{Action, FileChange};
 
+use crate::ServerCall;
 use crate::evidence::Evidence;
 
 /// The changes in order. A file that was made and then edited is just created.
@@ -16,6 +17,10 @@ pub(crate) struct Ledger {
     is_incomplete: bool,
     /// What it read.
     pub evidence: Evidence,
+    /// Its calls that may have changed something, of which no journal tells.
+    pub calls: Vec<ServerCall>,
+    /// The files, tools and attachments whose text the model has been shown. That text is not the user's.
+    pub has_read: BTreeSet<String>,
 }
 
 impl Ledger {

@@ -5,7 +5,7 @@ mod source;
 
 use std::collections::HashSet;
 
-pub(crate) use claims::{Known, claims, marked};
+pub(crate) use claims::{Claim, Known, claims, marked};
 pub use source::Source;
 
 /// More of a run's text is not searched for what an answer says.

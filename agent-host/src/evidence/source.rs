@@ -2,9 +2,14 @@
 
 use std::collections::HashMap;
 
+use mcp_core::HubTool;
+use mcp_core::rmcp::model::JsonObject;
+use plumbing::text::abridged;
 use serde::{Deserialize, Serialize};
 
-/// A file that an answer rests on, and the pages of it or the query over it.
+const MAX_ARGUMENT_BYTES: usize = 300;
+
+/// A file that an answer rests on, and the pages of it or the query over it. It can also be another server's result.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -20,11 +25,26 @@ pub struct Source {
     /// How many rows that drew on: those that passed its `WHERE`, or where that cannot be told, those of its result.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rows: Option<u64>,
+    /// For another server's result, the tool and its arguments. `path` is then the server's name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call: Option<String>,
 }
 
 impl Source {
     pub(crate) fn file(path: &str, places: impl IntoIterator<Item = String>) -> Self {
         Self { path: path.to_owned(), places: places.into_iter().collect(), ..Self::default() }
+    }
+
+    pub(crate) fn call(tool: &HubTool, arguments: &JsonObject) -> Self {
+        let arguments = if arguments.is_empty() {
+            String::new()
+        } else {
+            format!(" {}", serde_json::Value::from(arguments.clone()))
+        };
+        Self {
+            call: Some(format!("{}{}", tool.name, abridged(&arguments, MAX_ARGUMENT_BYTES))),
+            ..Self::file(&tool.server, [])
+        }
     }
 
     pub(crate) fn query(path: &str, sql: &str, rows: u64) -> Self {
@@ -43,7 +63,7 @@ impl std::fmt::Display for Source {
         }
         match (&self.query, self.rows) {
             (Some(sql), Some(rows)) => write!(out, ": {sql} ({rows} row{})", if rows == 1 { "" } else { "s" }),
-            _ => Ok(()),
+            _ => self.call.iter().try_for_each(|call| write!(out, ": {call}")),
         }
     }
 }
@@ -52,7 +72,7 @@ impl std::fmt::Display for Source {
 pub(super) fn merged<'a>(all: impl Iterator<Item = &'a Source>) -> Vec<Source> {
     let (mut merged, mut known) = (Vec::<Source>::new(), HashMap::new());
     for source in all {
-        let at = *known.entry((&source.path, &source.query)).or_insert(merged.len());
+        let at = *known.entry((&source.path, &source.query, &source.call)).or_insert(merged.len());
         match merged.get_mut(at) {
             Some(own) => own
                 .places

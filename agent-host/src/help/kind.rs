@@ -22,24 +22,35 @@ pub enum Help {
     Candidates,
     /// An embedded small model's SQL is held to the real tables and columns.
     SqlGrammar,
+    /// On other servers' tools, a small model lists the steps, and is then asked for each call's arguments.
+    Steps,
+    /// For those steps the host looks round each server, and shows what suits the request.
+    Notes,
+    /// Each of those steps that may change something is held against the request and the results first.
+    WriteChecks,
 }
+
+const NAMES: [(&str, Help); 11] = [
+    ("picture", Help::Picture),
+    ("few-tools", Help::FewTools),
+    ("examples", Help::Examples),
+    ("recovery", Help::Recovery),
+    ("parts", Help::Parts),
+    ("similar-examples", Help::SimilarExamples),
+    ("candidates", Help::Candidates),
+    ("sql-grammar", Help::SqlGrammar),
+    ("steps", Help::Steps),
+    ("notes", Help::Notes),
+    ("write-checks", Help::WriteChecks),
+];
 
 impl std::str::FromStr for Help {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        match text {
-            "picture" => Ok(Self::Picture),
-            "few-tools" => Ok(Self::FewTools),
-            "examples" => Ok(Self::Examples),
-            "recovery" => Ok(Self::Recovery),
-            "parts" => Ok(Self::Parts),
-            "similar-examples" => Ok(Self::SimilarExamples),
-            "candidates" => Ok(Self::Candidates),
-            "sql-grammar" => Ok(Self::SqlGrammar),
-            _ => Err(Error::Invalid(format!(
-                "unknown help `{text}`; use picture, few-tools, examples, recovery, parts, similar-examples, candidates or sql-grammar"
-            ))),
-        }
+        let found = NAMES.into_iter().find(|(name, _)| *name == text).map(|(_, help)| help);
+        found.ok_or_else(|| {
+            Error::Invalid(format!("unknown help `{text}`; use one of {}", NAMES.map(|(name, _)| name).join(", ")))
+        })
     }
 }

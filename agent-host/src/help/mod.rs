@@ -2,8 +2,11 @@
 
 pub(crate) mod examples;
 mod kind;
+pub(crate) mod leads;
 pub(crate) mod missing;
 pub(crate) mod parts;
+pub(crate) mod questions;
 pub(crate) mod review;
+pub(crate) mod steps;
 
 pub use kind::Help;

@@ -27,9 +27,9 @@ pub use workspace::Workspace;
 
 use crate::agent::setup::DEFAULT_CONTEXT;
 use crate::error::{Error, Result};
-use crate::help::parts::Examples;
+use crate::help::questions::Examples;
 use crate::model::LazyEmbedder;
-use crate::{Agent, AgentBuilder, Approver, Memory, Permissions, Project, Sessions};
+use crate::{Agent, AgentBuilder, Approver, Memory, Notes, Permissions, Project, Sessions};
 
 /// Makes agents from the user's settings. It loads each model once, and has no folder of its own.
 ///
@@ -176,6 +176,8 @@ impl Host {
         builder.0.overrides = choice.overrides.clone().or(&builder.0.overrides);
         builder.0.embedder.clone_from(&self.embedder);
         builder.0.examples = Arc::new(Examples::read(&self.settings.path.with_file_name("examples.toml"))?);
+        builder.0.notes = self.notes()?;
+        builder.0.folder = Some(workspace.base.clone());
         builder.0.watch.clone_from(&workspace.watch);
         builder.0.configs.clone_from(&workspace.configs);
         builder.0.permissions = workspace.permissions.clone();
@@ -232,6 +234,11 @@ impl Host {
     /// The stored conversations.
     pub fn sessions(&self) -> Result<Sessions> {
         Sessions::open(&self.settings.data_folder()?)
+    }
+
+    /// What has been learnt of servers.
+    pub fn notes(&self) -> Result<Notes> {
+        Ok(Notes::new(self.settings.data_folder()?.join("notes")))
     }
 
     /// Deletes the embedded models' cached states of conversations, which hold their text.

@@ -86,7 +86,13 @@ pub(crate) struct Profile {
     pub gets_job_tools: bool,
     /// The host splits its requests into parts, and works through each with short questions.
     pub gets_parts: bool,
-    /// For the first of those, it is shown the worked examples again that are most like the request.
+    /// On other servers' tools, it lists the steps and is then asked for each call's arguments.
+    pub gets_steps: bool,
+    /// For those, the host looks round each server, and shows it what is there.
+    pub gets_notes: bool,
+    /// Each of those calls that may change something is held against the request and the results first.
+    pub has_checked_writes: bool,
+    /// To split a request, it is shown the worked examples again that are most like the request.
     pub gets_similar_examples: bool,
     /// It writes several queries, and the result on which most agree is taken.
     pub draws_candidates: bool,
@@ -125,8 +131,7 @@ impl Profile {
         let can_review = model.parameters().is_none_or(|count| count >= REVIEWED_PARAMETERS);
         let has_room = model.context_size().is_some_and(|tokens| tokens >= MIN_CONTEXT_FOR_EXAMPLES);
         let is_known_to_be_able = model.parameters().is_some() && can_review;
-        let gets_parts =
-            size == ModelSize::Small && is_known_to_be_able && has_room && gets(Help::Parts) && gets(Help::Picture);
+        let can_be_led = size == ModelSize::Small && is_known_to_be_able && has_room && gets(Help::Picture);
         // A CPU reads about 100 bytes a second, so for a small model these are what a user waits for.
         let (name_bytes, page_bytes, command_output_bytes, piece_bytes) = match size {
             ModelSize::Small => (500, 2000, 2000, 3600),
@@ -140,7 +145,10 @@ impl Profile {
             gets_folder_path: size > ModelSize::Small,
             gets_plain_tools,
             gets_job_tools: size > ModelSize::Small || !gets_plain_tools,
-            gets_parts,
+            gets_parts: can_be_led && gets(Help::Parts),
+            gets_steps: can_be_led && gets(Help::Steps),
+            gets_notes: gets(Help::Notes),
+            has_checked_writes: gets(Help::WriteChecks),
             gets_similar_examples: gets(Help::SimilarExamples),
             draws_candidates: gets(Help::Candidates),
             has_sql_grammar: gets(Help::SqlGrammar),

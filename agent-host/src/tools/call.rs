@@ -1,6 +1,6 @@
 //! The one path of every call, of a server's tool or a command: resolve, preview, approve, watch, run, bound, record.
 //!
-//! A call is sent as the model wrote it. Nothing here reads the user's words.
+//! A call is sent as the model wrote it.
 
 use fs_server::FileChange;
 use fs_server::watch::Watching;
@@ -21,9 +21,9 @@ use crate::conversation::entry::{Change, Entry};
 use crate::conversation::ledger::Ledger;
 use crate::conversation::seen::File;
 use crate::error::Result;
-use crate::help::missing;
+use crate::help::{leads, missing};
 use crate::turn::{Planned, Report, Verdict};
-use crate::{Conversation, Event, Failure, FilePlan};
+use crate::{Conversation, Event, Failure, FilePlan, ServerCall};
 
 const MAX_PARALLEL: usize = 8;
 const RESULT_BYTES: std::ops::RangeInclusive<usize> = 200..=100_000;
@@ -75,8 +75,26 @@ impl<'a> Caller<'a> {
         Self { cx, catalog, conversation, ledger, room: share.clamp(*RESULT_BYTES.start(), *RESULT_BYTES.end()) }
     }
 
+    /// Enters a call as the model's, for a model that is led.
+    fn begin(&mut self, name: &str, arguments: serde_json::Value) -> Result<ToolCall> {
+        let id = &uuid::Uuid::new_v4().simple().to_string()[..9];
+        let call = ToolCall::new(id, name, arguments.as_object().cloned().unwrap_or_default());
+        let (text, reasoning) = Default::default();
+        self.conversation.push(Entry::Assistant { text, reasoning, calls: vec![call.clone()], opaque: None })?;
+        Ok(call)
+    }
+
+    /// Enters and makes one. Its report has all of its result's text.
+    pub async fn make(mut self, name: &str, arguments: serde_json::Value) -> Result<Report> {
+        let call = self.begin(name, arguments)?;
+        let (id, kind) = (call.id.clone(), self.catalog.kind(&call));
+        let reports = self.run(vec![Planned { call, kind, verdict: Verdict::Run { previous: None } }]).boxed().await?;
+        let text = self.conversation.result(&id).unwrap_or_default().to_owned();
+        Ok(Report { text, ..reports.into_iter().next().unwrap_or_default() })
+    }
+
     /// Each call gets a result, also after an error or an interrupt.
-    pub async fn run(mut self, calls: Vec<Planned>) -> Result<Vec<Report>> {
+    pub async fn run(&mut self, calls: Vec<Planned>) -> Result<Vec<Report>> {
         let reports = self.run_all(calls).await;
         if reports.is_err() {
             results::close_open_calls(self.conversation, &self.cx.reporter)?;
@@ -109,8 +127,18 @@ impl<'a> Caller<'a> {
             let changes = self.changes(&mut pending, output.as_ref()).await?;
             let has_changed = changes.as_ref().is_none_or(|changes| !changes.is_empty());
             self.ledger.take_in(changes);
+            if let Target::Server { tool, arguments } = &pending.target
+                && pending.target.is_untracked()
+            {
+                self.ledger.calls.push(ServerCall::of(tool, arguments, output.as_ref()));
+            }
             if let Some(mut output) = output {
                 self.add_grounds(&mut pending, &mut output);
+                // What one of the file tools has changed is told in the host's own words.
+                let is_foreign = !matches!(&pending.target, Target::Server { tool, .. } if tool.hints.undo.is_some());
+                if is_foreign && output.grounds.excerpts.iter().all(|(source, _)| source.call.is_some()) {
+                    self.ledger.has_read.insert(format!("the result of {}", pending.call.name));
+                }
                 reports.push(Report { has_changed, ..self.conclude(&pending, output).await? });
             }
         }
@@ -151,9 +179,10 @@ impl<'a> Caller<'a> {
     }
 
     /// Enters a read that the host has made already as a call with its result.
-    pub fn enter(mut self, call: &ToolCall, output: Output) -> Result<()> {
-        self.announce(call);
-        self.record(call, output, self.room, None)
+    pub fn enter(mut self, name: &str, arguments: serde_json::Value, output: Output) -> Result<()> {
+        let call = self.begin(name, arguments)?;
+        self.announce(&call);
+        self.record(&call, output, self.room, None)
     }
 
     /// The error is the refusal.
@@ -175,12 +204,12 @@ impl<'a> Caller<'a> {
             let plan =
                 if let Target::Server { tool, arguments } = target { FilePlan::of(tool, arguments) } else { None };
             plan.iter().for_each(|plan| cx.reporter.emit(Event::FilePlan { id: call.id.clone(), plan: plan.clone() }));
-            let proposal = preview::proposal(&cx.setup.rules, catalog, target, preview, watching.as_ref());
+            let proposal = preview::proposal(cx.setup, catalog, target, preview, watching.as_ref());
             // The user has written the correction, and is asked again only about what it brings with it.
             let is_open = |question: &crate::ApprovalRequest| {
                 !is_corrected || !question.cautions.is_empty() || !question.secrets.is_empty()
             };
-            let Some(mut question) = gate::question(cx, call, proposal).filter(is_open) else {
+            let Some(mut question) = gate::question(cx, call, proposal, &self.ledger.has_read).filter(is_open) else {
                 return self.check_overwrites(target, preview);
             };
             // Others may work while the user decides, and the user may edit.
@@ -302,6 +331,9 @@ impl<'a> Caller<'a> {
             if tool.hints.plain {
                 room = room.min(cx.profile.page_bytes);
             }
+            if !tool.hints.preview && cx.profile.gets_advice && output.advice.is_empty() {
+                output.advice = leads::after(&output, self.conversation.request(), room);
+            }
             change = output.details.change_id.take().map(|id| Change::of_server(tool, id));
             if !output.is_error() {
                 let whole = match tool.hints.preview {
@@ -330,6 +362,8 @@ impl<'a> Caller<'a> {
     }
 
     fn record(&mut self, call: &ToolCall, mut output: Output, room: usize, change: Option<Change>) -> Result<()> {
+        let files = output.grounds.excerpts.iter().filter(|(source, _)| source.call.is_none());
+        self.ledger.has_read.extend(files.map(|(source, _)| source.path.clone()));
         self.ledger.evidence.take_in(&call.id, std::mem::take(&mut output.grounds));
         let shown = if output.is_paged { room } else { usize::MAX };
         results::record(self.conversation, &self.cx.reporter, &call.id, output, shown, change)
@@ -349,8 +383,9 @@ async fn execute<'a>(cx: &RunContext<'_>, pending: Pending<'a>) -> (Pending<'a>,
                 let done = total.map_or(progress.to_string(), |total| format!("{progress} of {total}"));
                 cx.reporter.progress(format!("{}: {}", call.name, message.unwrap_or(done)));
             };
-            let run =
-                async { Output::of(&tool.name, cx.setup.hub.call_tool(tool, arguments.clone(), progress).await).await };
+            let run = async {
+                Output::of_call(tool, arguments, cx.setup.hub.call_tool(tool, arguments.clone(), progress).await).await
+            };
             cx.reporter.unless_cancelled(run).await.ok()
         }
     };

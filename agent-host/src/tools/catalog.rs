@@ -109,6 +109,15 @@ impl Catalog {
         self.usable.iter().filter(|tool| tool.hints.role == Some(Role::List))
     }
 
+    /// The servers that do not speak the extension, so that the host knows only what their tools say.
+    pub fn other_servers(&self) -> Vec<&str> {
+        let is_known = |server: &str| self.all.iter().any(|tool| tool.server == server && tool.hints.preview);
+        let mut servers: Vec<_> = self.usable.iter().map(|tool| tool.server.as_str()).collect();
+        let mut seen = std::collections::HashSet::new();
+        servers.retain(|server| seen.insert(*server) && !is_known(server));
+        servers
+    }
+
     /// Whether a server says that its tools work on files.
     pub fn has_files(&self) -> bool {
         self.usable.iter().any(|tool| tool.hints.preview)

@@ -58,6 +58,10 @@ impl<'a> Command<'a> {
         self.shell.sandbox().is_ok() && self.access != Access::Outside
     }
 
+    pub fn has_network(&self) -> bool {
+        !self.is_confined() || self.shell.has_network()
+    }
+
     /// `baseline` is `None` where the folder could not be looked at.
     pub fn exposure(&self, baseline: Option<&Baseline>) -> Exposure {
         let shell = self.shell;

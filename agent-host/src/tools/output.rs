@@ -4,8 +4,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use fs_server::Details;
 use llm_backend::Picture;
-use mcp_core::ClientError;
-use mcp_core::rmcp::model::CallToolResult;
+use mcp_core::rmcp::model::{CallToolResult, JsonObject};
+use mcp_core::{ClientError, HubTool};
+use serde_json::Value;
 
 use super::blocks::{Blocks, further_data};
 use crate::Failure;
@@ -85,6 +86,25 @@ impl Output {
                 output.paged()
             }
         }
+    }
+
+    /// The same, with JSON made compact. A call that names a file may have given that file's text, which must stay as it is.
+    pub async fn of_call(tool: &HubTool, arguments: &JsonObject, reply: Result<CallToolResult, ClientError>) -> Self {
+        let mut output = Self::of(&tool.name, reply).await;
+        let names_a_file = |value: &Value| {
+            let ending = value.as_str().and_then(|text| std::path::Path::new(text).extension()?.to_str());
+            ending.is_some_and(|ending| ending.chars().all(char::is_alphanumeric))
+                || value.as_str().is_some_and(|text| text.contains("/."))
+        };
+        let mut values =
+            arguments.values().flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
+        if !tool.hints.preview
+            && !values.any(names_a_file)
+            && let Some(compact) = super::items::compact(&output.text)
+        {
+            output.text = compact;
+        }
+        output
     }
 
     fn read(result: &CallToolResult, source: &str) -> Self {

@@ -15,6 +15,7 @@ use super::own::{HOST, RUN_COMMAND};
 use super::shell::Access;
 use super::target::Target;
 use super::watch::caution;
+use crate::agent::setup::Setup;
 use crate::approval::gate::Proposal;
 use crate::approval::{first_words::first_words, secrets};
 use crate::error::Result;
@@ -60,18 +61,28 @@ pub(super) fn cautions(target: &Target, watching: Option<&Result<Watching>>) -> 
 }
 
 pub(super) fn proposal(
-    rules: &Rules,
+    Setup { rules, hub, .. }: &Setup,
     catalog: &Catalog,
     target: &Target,
     preview: &Preview,
     watching: Option<&Result<Watching>>,
 ) -> Proposal {
     let mut proposal = match target {
-        Target::Server { tool, arguments } => for_tool(rules, catalog, tool, arguments, preview),
+        Target::Server { tool, arguments } => Proposal {
+            may_send: may_send(hub, tool) && !rules.grants(tool),
+            ..for_tool(rules, catalog, tool, arguments, preview)
+        },
         Target::Command(command) => for_command(rules, command, baseline(watching)),
     };
     proposal.cautions.extend(cautions(target, watching));
     proposal
+}
+
+/// A tool that does not say otherwise may, as the specification has it.
+fn may_send(hub: &Hub, tool: &HubTool) -> bool {
+    let is_closed = tool.tool.annotations.as_ref().is_some_and(|hints| hints.open_world_hint == Some(false));
+    !(tool.trusted && is_closed)
+        || hub.status().iter().any(|status| status.name == tool.server && status.remote_origin.is_some())
 }
 
 fn for_tool(rules: &Rules, catalog: &Catalog, tool: &HubTool, arguments: &JsonObject, preview: &Preview) -> Proposal {
@@ -94,6 +105,7 @@ fn for_tool(rules: &Rules, catalog: &Catalog, tool: &HubTool, arguments: &JsonOb
         secrets,
         cautions,
         is_unconfined: false,
+        may_send: false,
     }
 }
 
@@ -113,5 +125,6 @@ fn for_command(rules: &Rules, command: &Command, baseline: Option<&Baseline>) ->
         secrets,
         cautions: Vec::new(),
         is_unconfined: !command.is_confined(),
+        may_send: command.has_network() && !rules.allows_commands,
     }
 }

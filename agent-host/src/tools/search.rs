@@ -10,7 +10,7 @@ const PICKED_BY_WORDS: usize = 8;
 const MAX_TEXT_BYTES: usize = 4000;
 
 /// Word stems, so that "listing files" meets `list_file` and `listFiles`. Scripts without spaces count by character.
-fn stems(text: &str) -> HashSet<String> {
+pub(crate) fn stems(text: &str) -> HashSet<String> {
     let mut spaced = String::new();
     for (before, letter) in std::iter::once(' ').chain(text.chars()).zip(text.chars()) {
         if (before.is_lowercase() && letter.is_uppercase()) || before >= '\u{2e80}' || letter >= '\u{2e80}' {

@@ -42,6 +42,8 @@ pub struct ServerStatus {
     pub error: Option<ClientError>,
     /// Faults that were worked round, such as a tool that could not be read.
     pub warnings: Vec<String>,
+    /// Its origin, if its URL is another machine's. That has no part which may hold a key.
+    pub remote_origin: Option<String>,
 }
 
 /// Settings for a [`Hub`].
@@ -178,9 +180,15 @@ impl Hub {
                     Some(ClientError::Stopped { server: link.spec.name.clone() })
                 }),
                 warnings: known.notes.clone(),
+                remote_origin: link.spec.remote_origin(),
             }
         };
         self.links.iter().map(status).collect()
+    }
+
+    /// The files and folders among the arguments that `server` was started with. Other arguments may be secrets.
+    pub fn started_on(&self, server: &str) -> Vec<PathBuf> {
+        self.links.iter().filter(|link| link.spec.name == server).flat_map(|link| link.spec.paths()).collect()
     }
 
     /// The tools of all servers, kept current as their lists change.

@@ -95,6 +95,26 @@ impl ServerSpec {
         Self { name, endpoint, filter: Filter::default(), trusted: None, start_timeout: None, call_timeout: None }
     }
 
+    pub(crate) fn remote_origin(&self) -> Option<String> {
+        let Endpoint::Remote(remote) = &self.endpoint else { return None };
+        (!remote.is_loopback()).then(|| remote.origin())
+    }
+
+    /// The arguments that are paths which exist, but for the program's own code.
+    pub(crate) fn paths(&self) -> Vec<PathBuf> {
+        const CODE: [&str; 8] = ["js", "mjs", "cjs", "ts", "py", "rb", "jar", "dll"];
+        let Endpoint::Program(Program { args, cwd, .. }) = &self.endpoint else { return Vec::new() };
+        let path = |argument: &String| {
+            let value =
+                argument.strip_prefix('-').map_or(Some(argument.as_str()), |flag| Some(flag.split_once('=')?.1))?;
+            std::path::absolute(cwd.clone().unwrap_or_default().join(Some(value).filter(|value| !value.is_empty())?))
+                .ok()
+        };
+        let is_code =
+            |path: &PathBuf| path.is_file() && CODE.iter().any(|ending| path.extension() == Some(ending.as_ref()));
+        args.iter().filter_map(path).filter(|path| path.exists() && !is_code(path)).collect()
+    }
+
     /// A program that speaks MCP on its standard input and output.
     pub fn command(
         name: impl Into<String>,

@@ -64,6 +64,11 @@ pub enum Command {
         #[command(subcommand)]
         action: Option<MemoryAction>,
     },
+    /// List, show or drop what has been learnt of servers
+    Notes {
+        #[command(subcommand)]
+        action: Option<NotesAction>,
+    },
     /// Score a model on file tasks in scratch folders
     Eval {
         /// Which tasks to run
@@ -94,6 +99,16 @@ pub enum SessionAction {
     Show { id: String },
     /// Delete one for good
     Delete { id: String },
+}
+
+#[derive(Subcommand)]
+pub enum NotesAction {
+    /// List the files, which you can edit (the default)
+    List,
+    /// Print those of one server
+    Show { server: String },
+    /// Delete those of one server, so that it is learnt anew
+    Drop { server: String },
 }
 
 #[derive(Subcommand)]

@@ -49,13 +49,14 @@ pub fn described(picture: &llm_backend::Picture) -> Value {
 }
 
 pub fn print_end(outcome: &Outcome, session: Option<&str>) {
-    let Outcome { answer, stop_reason, error, steps, usage, changes, sources, not_found, not_done, .. } = outcome;
+    let Outcome { answer, stop_reason, error, steps, usage, changes, sources, not_found, not_done, calls, .. } =
+        outcome;
     if let Some(message) = error {
         print_json(&json!({"type": "error", "message": message}));
     }
     print_json(&json!({
         "type": "done", "answer": answer, "stop_reason": stop_reason, "steps": steps, "prompt_tokens": usage.prompt_tokens,
         "cached_tokens": usage.cached_tokens, "completion_tokens": usage.completion_tokens, "session": session,
-        "changes": changes, "sources": sources, "not_found": not_found, "not_done": not_done,
+        "changes": changes, "sources": sources, "not_found": not_found, "not_done": not_done, "calls": calls,
     }));
 }

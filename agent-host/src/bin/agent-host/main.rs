@@ -45,6 +45,7 @@ async fn dispatch(Cli { command, options, flags }: Cli) -> anyhow::Result<u8> {
         Command::Login { server } => inspect::login(&host()?, &server).await,
         Command::Sessions { action } => stored::sessions(&host()?, action, format),
         Command::Memory { action } => stored::memory(&host()?, &status, action, format).await,
+        Command::Notes { action } => stored::notes(&host()?, action, format),
         Command::Eval { split, set, only } => {
             let wanted = eval::Wanted { split, set, only };
             eval::eval(&host()?, &status, &wanted, format).await

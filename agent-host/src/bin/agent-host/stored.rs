@@ -1,10 +1,10 @@
-//! `sessions` and `memory`.
+//! `sessions`, `notes` and `memory`.
 
-use agent_host::{Fact, Host, Memory};
-use anyhow::{Context, Result};
+use agent_host::{Fact, Host, Memory, NoteFile};
+use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
-use crate::cli::{MemoryAction, SessionAction};
+use crate::cli::{MemoryAction, NotesAction, SessionAction};
 use crate::json_lines;
 use crate::terminal::{Editor, Format, Status, complain, print, print_json};
 
@@ -58,6 +58,37 @@ pub fn sessions(host: &Host, action: Option<SessionAction>, format: Format) -> R
             Editor::forget(&host.settings().data_folder()?, &conversation.prompts().collect::<Vec<_>>())
                 .context("its prompts could not be taken out of the input history")?;
         }
+    }
+    Ok(0)
+}
+
+pub fn notes(host: &Host, action: Option<NotesAction>, format: Format) -> Result<u8> {
+    let notes = host.notes()?;
+    let files = notes.list();
+    if let Some(NotesAction::Show { server } | NotesAction::Drop { server }) = &action
+        && files.iter().all(|file| file.server != *server)
+    {
+        bail!("there are no notes on `{server}`; `agent-host notes` lists those that there are");
+    }
+    match action.unwrap_or(NotesAction::List) {
+        NotesAction::List => {
+            let row = |NoteFile { server, path, .. }| {
+                (json!({"server": server, "path": path}), format!("{server}  {}", path.display()))
+            };
+            print_rows(files.into_iter().map(row).collect(), format, "No server has been learnt yet.");
+        }
+        NotesAction::Show { server } => {
+            let row = |NoteFile { path, .. }| {
+                let text = plumbing::text::read_settings(&path).with_context(|| path.display().to_string())?;
+                Ok((json!({"server": server, "path": path, "text": text}), format!("# {}\n{text}", path.display())))
+            };
+            print_rows(
+                files.into_iter().filter(|file| file.server == server).map(row).collect::<Result<_>>()?,
+                format,
+                "",
+            );
+        }
+        NotesAction::Drop { server } => drop(notes.remove(&server)?),
     }
     Ok(0)
 }

@@ -6,14 +6,12 @@ use llm_backend::Message;
 use plumbing::text::clip;
 use serde_json::json;
 
-use super::Topic;
-use super::asking::reply_to;
 use super::job::{Ended, Job, Outcome, changed};
 use super::names::is_for_a_table;
-use super::request::on_one_line;
 use super::schema::Tables;
 use super::split::Work;
 use crate::context::tags::enclosed;
+use crate::help::questions::{Topic, on_one_line, reply_to};
 use crate::tools::files::each::question::{Kind, Question};
 use crate::tools::files::each::{self, Arguments};
 use crate::tools::files::server::Content;

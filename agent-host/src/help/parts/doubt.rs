@@ -1,10 +1,9 @@
 //! Asking the user, when a request could mean one of several files or rows and does not say which.
 
-use super::Topic;
 use super::job::{Ended, Job};
-use super::request::on_one_line;
 use super::split::Work;
 use crate::error::Result;
+use crate::help::questions::{Topic, on_one_line};
 
 /// Which of some things a request means.
 pub(super) enum Meant {

@@ -3,24 +3,22 @@
 //! Every change takes the one path of a call, with its approval and its undo. Reading is free, so the host may try several
 //! queries, and only the one that counts enters the conversation.
 
-use llm_backend::ToolCall;
 use mcp_core::extension::{Preview, Role};
 use serde_json::Value;
 
-use super::request::on_one_line;
+use super::Request;
 use super::split::{Part, Work};
-use super::{Request, Topic};
 use crate::agent::setup::RunContext;
-use crate::conversation::entry::Entry;
 use crate::conversation::ledger::Ledger;
 use crate::error::Result;
+use crate::help::questions::{Topic, on_one_line};
 use crate::tools::call::Caller;
 use crate::tools::catalog::Catalog;
 use crate::tools::files::Halt;
 use crate::tools::files::server::Files;
 use crate::tools::output::Output;
 use crate::tools::sources;
-use crate::turn::{Asked, Planned, Report, Verdict};
+use crate::turn::{Asked, Report};
 use crate::{Conversation, Failure};
 
 const MAX_FILES: usize = 100_000;
@@ -236,29 +234,12 @@ impl<'a> Job<'a> {
         )
     }
 
-    /// Enters a call as the model's.
-    fn begin(&mut self, name: &str, arguments: Value) -> Result<ToolCall> {
-        let id = &uuid::Uuid::new_v4().simple().to_string()[..9];
-        let call = ToolCall::new(id, name, arguments.as_object().cloned().unwrap_or_default());
-        let calls = vec![call.clone()];
-        self.conversation.push(Entry::Assistant {
-            text: String::new(),
-            reasoning: String::new(),
-            calls,
-            opaque: None,
-        })?;
-        Ok(call)
+    fn caller(&mut self) -> Caller<'_> {
+        Caller::new(self.cx, self.catalog, self.conversation, self.ledger, RESULTS_A_REPLY)
     }
 
-    /// Makes a call. Its report has all of its result's text.
     pub(super) async fn call_named(&mut self, name: &str, arguments: Value) -> Result<Report> {
-        let call = self.begin(name, arguments)?;
-        let (id, kind) = (call.id.clone(), self.catalog.kind(&call));
-        let caller = Caller::new(self.cx, self.catalog, self.conversation, self.ledger, RESULTS_A_REPLY);
-        let reports =
-            Box::pin(caller.run(vec![Planned { call, kind, verdict: Verdict::Run { previous: None } }])).await?;
-        let text = self.conversation.result(&id).unwrap_or_default().to_owned();
-        Ok(Report { text, ..reports.into_iter().next().unwrap_or_default() })
+        self.caller().make(name, arguments).await
     }
 
     pub(super) async fn call(&mut self, role: Role, arguments: Value) -> Result<Report, Halt> {
@@ -267,8 +248,7 @@ impl<'a> Job<'a> {
 
     /// Enters a read by one of the host's own tools that has been made already.
     pub(super) fn enter_named(&mut self, name: &str, arguments: Value, output: Output) -> Result<()> {
-        let call = self.begin(name, arguments)?;
-        Caller::new(self.cx, self.catalog, self.conversation, self.ledger, RESULTS_A_REPLY).enter(&call, output)
+        self.caller().enter(name, arguments, output)
     }
 
     /// The same for a server's tool.

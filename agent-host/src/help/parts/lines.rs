@@ -5,9 +5,9 @@ use std::ops::Range;
 use mcp_core::extension::Role;
 use serde_json::{Value, json};
 
-use super::Topic;
 use super::job::{Ended, Job, Outcome, changed};
 use crate::context::tags::{enclosed, inert};
+use crate::help::questions::Topic;
 use crate::tools::files::passages;
 use crate::tools::files::text::Text;
 

@@ -5,8 +5,6 @@ use mcp_core::extension::Role;
 use serde_json::json;
 use tables::{Template, identifier};
 
-use super::Topic;
-use super::asking::reply_to;
 use super::grammar::Grammar;
 use super::job::{Ended, File, Job, Outcome, changed};
 use super::names::{PROSE, ends_in, is_a_table, is_for_a_table};
@@ -14,6 +12,7 @@ use super::schema::Tables;
 use super::telling::{line, listed};
 use crate::context::tags;
 use crate::evidence::{Known, marked};
+use crate::help::questions::{Topic, reply_to};
 use crate::help::review;
 use crate::tools::files::Halt;
 use crate::tools::files::each::plan::{ending, stem};
@@ -106,7 +105,10 @@ impl Job<'_> {
         }
         let unknown = Known::new([given.as_str(), self.request.words].into_iter()).lacks(&content);
         // One paragraph with names from nowhere may be the model's excuse, and no document.
-        if !unknown.is_empty() && !content.contains('\n') && review::answer(self.cx, &content).await == Some(Answered::GivesUp) {
+        if !unknown.is_empty()
+            && !content.contains('\n')
+            && review::answer(self.cx, &content).await == Some(Answered::GivesUp)
+        {
             return Ok(Ended::because("The model could not write this, so no file was made."));
         }
         let unknown: Vec<_> = unknown
@@ -218,11 +220,15 @@ impl Job<'_> {
             let column = self.column(&tables, &format!("the one for the field \"{field}\"")).await?;
             terms.extend(column.map(|column| format!("{} AS {}", identifier(&column), identifier(field))));
         }
+        // A file's name in the request shows what all are to be called, and picks no row.
+        let destination = self.destination();
+        let example = destination.rsplit('/').next().filter(|name| ending(name).is_some());
+        let words = example.map_or(self.words().to_owned(), |name| self.words().replace(name, "a file each"));
         let rows = Topic::Query
             .ask(
                 self.cx,
                 &self.with_history(&tables.plainly(&tables.description)),
-                self.words(),
+                &words,
                 Some(&Grammar::new(&tables, true).rows()),
             )
             .await?;

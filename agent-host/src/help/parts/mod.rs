@@ -2,12 +2,10 @@
 //!
 //! So it first says only what kinds of work a request has (`split.rs`), and then on which files (`scope.rs`). Code then takes each part
 //! through the tools (`job.rs`), and asks the model for one piece at a time: a query, a rule for names, a sentence. Each
-//! question has worked examples (`examples.toml`). What fits no kind goes to the usual loop.
+//! question has worked examples (`help/questions`). What fits no kind goes to the usual loop.
 
-mod asking;
 mod collecting;
 mod doubt;
-mod examples;
 mod functions;
 mod grammar;
 mod job;
@@ -27,22 +25,18 @@ mod tidying;
 mod updating;
 mod voting;
 
-pub(crate) use examples::Examples;
-use examples::Topic;
 pub(crate) use job::{Ended, Job};
 pub(crate) use request::Request;
 pub(crate) use split::{Part, split};
 
 use crate::agent::setup::RunContext;
+use crate::help::questions::Topic;
 use crate::tools::catalog::Catalog;
 use crate::tools::files::FOR_EACH_FILE;
 
-/// Whether requests are split. The model is not shown other servers' tools for that, so it must have none.
+/// Whether a request that is about files alone can be split.
 pub(crate) fn suits(cx: &RunContext, catalog: &Catalog) -> bool {
-    let mut listers = catalog.listers();
-    let is_alone =
-        listers.next().is_some_and(|lister| catalog.usable().iter().all(|tool| tool.server == lister.server));
-    cx.profile.gets_parts && is_alone && listers.next().is_none() && catalog.is_for_files(FOR_EACH_FILE)
+    cx.profile.gets_parts && catalog.listers().count() == 1 && catalog.is_for_files(FOR_EACH_FILE)
 }
 
 /// A request that begins as every first question does, for reading ahead.

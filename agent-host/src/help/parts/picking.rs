@@ -2,11 +2,10 @@
 
 use serde_json::json;
 
-use super::Topic;
 use super::job::{Ended, Job, Outcome};
-use super::request::on_one_line;
 use super::selection::{Selection, literal};
 use super::split::Work;
+use crate::help::questions::{Topic, on_one_line};
 use crate::tools::files::each;
 use crate::tools::files::server::Content;
 use crate::tools::files::{FOR_EACH_FILE, Halt};

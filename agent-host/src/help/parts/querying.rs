@@ -9,16 +9,16 @@ use mcp_core::extension::Role;
 use plumbing::text::clip;
 use serde_json::json;
 
-use super::Topic;
-use super::asking::{THOUGHT, reply_to};
 use super::grammar::Grammar;
 use super::job::{Ended, File, Job, Outcome};
 use super::names::is_a_table;
 use super::schema::{Mention, Tables};
 use super::telling::{cell, is_blank};
 use super::voting::{ROUNDS, Winner, winner};
+use crate::help::questions::{THOUGHT, Topic, reply_to};
 use crate::tools::files::{Halt, each};
 use crate::tools::output::Output;
+use crate::tools::search::stems;
 
 const MAX_COMPLAINT_BYTES: usize = 500;
 const MAX_SQL_TOKENS: u32 = 250;
@@ -43,6 +43,14 @@ fn mixes_or_with_and(sql: &str) -> bool {
     top.contains(" OR ") && top.matches(" AND ").count() > top.matches(" BETWEEN ").count()
 }
 
+/// Whether it selects one thing twice, under two names.
+fn repeats_a_term(sql: &str) -> bool {
+    let selected = sql.trim_start_matches("SELECT ").split(" FROM ").next().unwrap_or_default();
+    let mut seen = BTreeSet::new();
+    let mut named = selected.split(", ").filter_map(|term| Some(term.rsplit_once(" AS ")?.0));
+    named.any(|term| term.matches('(').count() == term.matches(')').count() && !seen.insert(term))
+}
+
 impl Tried {
     /// Why it cannot be what was meant.
     fn complaint(&self, mentions: &[Mention]) -> Option<String> {
@@ -53,9 +61,22 @@ impl Tried {
             found if is_blank(found) || found.matched == Some(0) => {
                 Some("No row matched. If you looked for what one table lacks, try it the other way round.".to_owned())
             }
+            found if repeats_a_term(&found.sql) => Some(
+                "Two of its columns are the same. To count only some rows, use SUM(condition) and no WHERE.".to_owned(),
+            ),
             found if mixes_or_with_and(&found.sql) => Some("Put the terms that OR joins into parentheses.".to_owned()),
             _ => mentions.first().filter(|_| is_ignored).map(|it| format!("The request is about {}.", it.condition)),
         }
+    }
+
+    /// A column that `words` name and that it leaves out may not be needed, but is worth a second try.
+    fn unused_column(&self, tables: &Tables, words: &str) -> Option<String> {
+        let (said, used) = (stems(words), stems(&self.found.sql));
+        let is_left_out = |name: &&String| {
+            stems(name).iter().any(|word| word.len() > 3 && said.contains(word) && !used.contains(word))
+        };
+        let name = tables.columns().find(is_left_out).filter(|_| !self.found.sql.contains("SELECT *"))?;
+        Some(format!("The request also speaks of the column {}.", tables::identifier(name)))
     }
 
     /// Whether it has the rows of `other`, perhaps with further columns.
@@ -125,6 +146,18 @@ impl Job<'_> {
         requests
     }
 
+    /// A name that the model has left out of its own words for the part, as the user's may be, is not to pick the rows.
+    fn needless_name(&self, tried: &Tried) -> Option<String> {
+        let mut values = tried.found.sql.split('\'').skip(1).step_by(2).map(|value| value.trim_matches('%'));
+        let (meant, said) = (self.words().to_lowercase(), self.request.words);
+        let is_beside_the_point = |value: &&str| {
+            value.starts_with(char::is_uppercase) && said.contains(value) && !meant.contains(&value.to_lowercase())
+        };
+        values
+            .find(is_beside_the_point)
+            .map(|name| format!("The request is about all rows, and not only those of {name}."))
+    }
+
     /// The query for this part. A fault, or a result that cannot be meant, goes back to the model.
     pub(super) async fn query(&self, tables: &Tables) -> Result<Result<Tried, String>, Halt> {
         self.cx.reporter.progress("writing a query");
@@ -138,7 +171,8 @@ impl Job<'_> {
                 let complaint = match self.try_out(tables, tables.statement(&reply)).await? {
                     Err(why) => Some(why),
                     Ok(tried) => {
-                        let complaint = tried.complaint(&tables.mentions);
+                        let slip = || tried.unused_column(tables, self.words()).or_else(|| self.needless_name(&tried));
+                        let complaint = tried.complaint(&tables.mentions).or_else(|| (round == 1).then(slip).flatten());
                         match &complaint {
                             None => sound.push(tried),
                             Some(_) => {
@@ -250,6 +284,12 @@ impl Job<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn one_count_cannot_answer_two_questions() {
+        assert!(repeats_a_term("SELECT COUNT(*) AS everyone, COUNT(*) AS late FROM t WHERE late"));
+        assert!(!repeats_a_term("SELECT ROUND(a, 2) AS a, ROUND(b, 2) AS b FROM t"));
+    }
 
     #[test]
     fn or_beside_and_needs_parentheses() {

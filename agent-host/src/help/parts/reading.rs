@@ -7,14 +7,13 @@ use mcp_core::extension::{Role, Source};
 use plumbing::text::clip;
 use serde_json::json;
 
-use super::Topic;
-use super::asking::reply_to;
 use super::job::{Ended, Job, Outcome};
 use super::names::is_a_table;
 use crate::context::tags::{self, enclosed};
 use crate::evidence::{Known, marked};
+use crate::help::questions::{Topic, reply_to};
 use crate::model::question::NONE;
-use crate::tools::files::text::Text;
+use crate::tools::files::text::{Piece, Text};
 use crate::tools::files::{FIND_PASSAGES, Halt, READ_IN_PIECES, passages, pieces};
 
 /// A search goes on through less likely passages for this many questions, each of a few seconds.
@@ -102,6 +101,45 @@ impl Job<'_> {
         Ok(self.answer_from(&shown, self.own_words()).await?.map(|(answer, _)| answer))
     }
 
+    /// Takes the next of `ranked`, and gives them as they are shown. A long line that is in `seen` is not read again.
+    fn next_passages<'t>(&self, ranked: &mut Vec<Piece<'t>>, seen: &mut HashSet<String>) -> (Vec<Piece<'t>>, String) {
+        let is_short = ranked.iter().map(|piece| piece.span.len()).sum::<usize>() <= self.cx.piece_bytes();
+        let room = if is_short { self.cx.piece_bytes() } else { self.cx.passage_bytes() };
+        let (mut taken, mut shown) = (Vec::new(), String::new());
+        while !ranked.is_empty() && shown.len() < room * 2 / 3 {
+            for piece in passages::take(ranked, room - shown.len()) {
+                let is_new = |line: &&str| {
+                    !line.trim().is_empty() && (line.len() < REPEATED_LINE_BYTES || seen.insert((*line).to_owned()))
+                };
+                let lines: Vec<_> = piece.text().lines().filter(is_new).collect();
+                shown.extend((!lines.is_empty()).then(|| enclosed("file", &piece.label(), &lines.join("\n"))));
+                taken.push(piece);
+            }
+        }
+        (taken, shown)
+    }
+
+    /// An amendment or a second thought may overrule what `first` says, so the passages after it that are most like `quote` are
+    /// asked too. This is the line of theirs that answers, if one does.
+    async fn later_answer(
+        &self,
+        first: &Piece<'_>,
+        quote: &str,
+        seen: &mut HashSet<String>,
+    ) -> Result<Option<String>, Halt> {
+        let wanted = format!("{} {quote}", self.words());
+        let mut later =
+            passages::ranked(self.cx, std::slice::from_ref(first.of), &wanted, self.cx.piece_bytes()).await?;
+        later.retain(|piece| piece.span.start >= first.span.end);
+        let (taken, shown) = self.next_passages(&mut later, seen);
+        let found = if shown.is_empty() { None } else { self.answer_from(&shown, self.own_words()).await? };
+        Ok(found.filter(|(_, other)| other != quote).and_then(|(_, other)| {
+            let (piece, at) = taken.iter().find_map(|piece| Some((piece, position(&other, piece.text())?)))?;
+            let place = piece.place_at(at).map(|place| format!(" ({place})")).unwrap_or_default();
+            Some(format!("\n\nFurther on it also says this, which may overrule that:\n\n> {other}{place}"))
+        }))
+    }
+
     /// The answer from the likeliest passages of `texts` that have one, and whether all of them were read.
     async fn search(
         &mut self,
@@ -113,20 +151,7 @@ impl Job<'_> {
         let mut ranked = passages::ranked(self.cx, texts, &question, self.cx.piece_bytes()).await?;
         let mut seen = HashSet::new();
         for round in 0..rounds {
-            let is_short = ranked.iter().map(|piece| piece.span.len()).sum::<usize>() <= self.cx.piece_bytes();
-            let room = if is_short { self.cx.piece_bytes() } else { self.cx.passage_bytes() };
-            let (mut taken, mut shown) = (Vec::new(), String::new());
-            // A long line that has been read once is not read again.
-            while !ranked.is_empty() && shown.len() < room * 2 / 3 {
-                for piece in passages::take(&mut ranked, room - shown.len()) {
-                    let is_new = |line: &&str| {
-                        !line.trim().is_empty() && (line.len() < REPEATED_LINE_BYTES || seen.insert((*line).to_owned()))
-                    };
-                    let lines: Vec<_> = piece.text().lines().filter(is_new).collect();
-                    shown.extend((!lines.is_empty()).then(|| enclosed("file", &piece.label(), &lines.join("\n"))));
-                    taken.push(piece);
-                }
-            }
+            let (taken, shown) = self.next_passages(&mut ranked, &mut seen);
             self.cx.reporter.progress(if round == 0 { "reading" } else { "reading further" });
             let mut found = None;
             // The likeliest passages are worth a second question, in the model's own words.
@@ -140,6 +165,9 @@ impl Job<'_> {
             let holder =
                 holder.or_else(|| taken.iter().find_map(|piece| Some((piece, position(&quote, piece.text())?))));
             answer.extend(holder.and_then(|(piece, at)| piece.place_at(at)).map(|place| format!(" ({place})")));
+            if let Some((piece, _)) = holder.filter(|_| !ranked.is_empty()) {
+                answer.extend(self.later_answer(piece, &quote, &mut seen).await?);
+            }
             let pieces = holder.map_or(&taken[..], |(piece, _)| std::slice::from_ref(piece));
             // The answer has been found, so what could not be read is no part of the request that is left.
             let mut output = passages::output(pieces, unread.to_vec());

@@ -9,6 +9,7 @@ use super::names::{can_be_written, spelt};
 use crate::Conversation;
 use crate::agent::setup::RunContext;
 use crate::conversation::entry::Entry;
+use crate::help::questions::{background, on_one_line};
 use crate::tools::files::each::plan::stem;
 
 /// Stands for the files of the last answer.
@@ -19,7 +20,6 @@ const LISTED_FILES: usize = 4;
 const EARLIER_REQUESTS: usize = 2;
 const EARLIER_BYTES: usize = 300;
 const MAX_WORDS_BYTES: usize = 3000;
-const MAX_BACKGROUND_BYTES: usize = 1500;
 
 pub(crate) struct Request<'a> {
     pub words: &'a str,
@@ -31,11 +31,6 @@ pub(crate) struct Request<'a> {
     pub(super) background: String,
     /// A line that names the skills, if there are any.
     pub(super) skills: String,
-}
-
-/// A name cannot pose as a line of the host's.
-pub(super) fn on_one_line(text: &str) -> String {
-    text.split(char::is_control).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
 /// The earlier requests and the last answer, and the files of that.
@@ -67,25 +62,13 @@ fn history(conversation: &Conversation) -> (String, Vec<String>) {
 impl<'a> Request<'a> {
     pub fn new(cx: &RunContext, conversation: &Conversation, words: &'a str, source: &'a Source) -> Self {
         let (earlier, those) = history(conversation);
-        let recalled =
-            conversation.briefings().get(&conversation.turn_start()).map(|briefing| briefing.recalled.clone());
-        let standing =
-            cx.setup.system_prompt.strip_prefix(crate::agent::SYSTEM_PROMPT).unwrap_or(&cx.setup.system_prompt);
-        let background = [standing, &recalled.unwrap_or_default(), &cx.setup.project.preamble(false)].join("\n");
         let names: Vec<_> = cx.setup.project.skills().iter().map(|skill| on_one_line(&skill.name)).collect();
         let skills = if names.is_empty() {
             String::new()
         } else {
             format!("Skills: {}\n", clip(&names.join(", "), EARLIER_BYTES))
         };
-        Self {
-            words,
-            source,
-            earlier,
-            those,
-            background: clip(background.trim(), MAX_BACKGROUND_BYTES).to_owned(),
-            skills,
-        }
+        Self { words, source, earlier, those, background: background(cx, conversation), skills }
     }
 
     /// Whether it is short enough to be about files, and not itself the text to work on.

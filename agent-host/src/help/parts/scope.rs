@@ -3,11 +3,11 @@
 use mcp_core::extension::Role;
 use serde_json::json;
 
-use super::Topic;
 use super::job::Job;
 use super::names::{is_a_table, spelt};
-use super::request::{ALL, THOSE, on_one_line};
+use super::request::{ALL, THOSE};
 use super::split::Work;
+use crate::help::questions::{Topic, on_one_line};
 use crate::help::review;
 use crate::tools::files::Halt;
 use crate::tools::files::each::plan::{ending, stem};
@@ -220,6 +220,9 @@ impl Job<'_> {
         self.destination.take_if(|path| self.all.iter().any(|file| file.path == *path) && self.work != Work::Move);
         self.work = match self.work {
             Work::Calculate if self.wants_a_change && self.destination.is_none() && is_one_table => Work::Edit,
+            Work::Edit if !are_tables && self.destination.as_ref().is_some_and(|path| path.contains('{')) => {
+                Work::Rename
+            }
             Work::Sort if is_one_table => Work::Edit,
             Work::Split if matches!(&self.all[..], [only] if only.extension == "zip") => Work::Unzip,
             Work::Split if !is_one_table => Work::Sort,

@@ -2,11 +2,11 @@
 
 use llm_backend::Thinking;
 
-use super::asking::reply_to;
+use super::Request;
 use super::names::spelt;
-use super::{Request, Topic};
 use crate::agent::setup::RunContext;
 use crate::error::Result;
+use crate::help::questions::{Topic, reply_to};
 use crate::turn::Asked;
 
 const MAX_PARTS: usize = 6;

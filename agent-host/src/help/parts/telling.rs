@@ -3,10 +3,10 @@
 use fs_server::Query;
 use serde_json::Value;
 
-use super::Topic;
 use super::job::{Ended, Job};
 use crate::error::Result;
 use crate::evidence::Known;
+use crate::help::questions::Topic;
 
 const MAX_TOLD_ROWS: usize = 200;
 
@@ -78,7 +78,8 @@ impl Job<'_> {
         let sentence = Topic::Tell.ask(self.cx, &given, self.own_words(), None).await?;
         let has_no_more =
             Known::new([given.as_str(), self.request.words, &found.sql].into_iter()).lacks(&sentence).is_empty();
-        if sentence.is_empty() || !has_no_more {
+        let names_the_file = self.destination.as_ref().is_some_and(|path| sentence.contains(path));
+        if sentence.is_empty() || sentence.contains('\n') || names_the_file || !has_no_more {
             return Ok(plain);
         }
         let (said, lower) = (Known::new([sentence.as_str()].into_iter()), sentence.to_lowercase());

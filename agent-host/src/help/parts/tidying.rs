@@ -4,14 +4,14 @@ use llm_backend::Message;
 use plumbing::text::clip;
 use serde_json::json;
 
-use super::Topic;
-use super::asking::reply_to;
 use super::functions::lowered_rule;
 use super::job::{Ended, Job, Outcome, changed};
 use super::split::Work;
 use crate::Failure;
+use crate::help::questions::{Topic, reply_to};
 use crate::tools::files::each::plan::{ending, stem};
 use crate::tools::files::each::{self, Arguments};
+use crate::tools::files::server::Content;
 use crate::tools::files::{FOR_EACH_FILE, Halt};
 
 const MAX_COMPLAINT_BYTES: usize = 400;
@@ -19,13 +19,16 @@ const DATES: [&str; 3] = ["name_date", "taken", "modified"];
 const TRIES: usize = 2;
 
 /// The fields that `instructions/name.txt` lists, with the formats that suit each.
-fn rule_pattern(dates: &[&str], is_for_names: bool) -> String {
-    let text = r"'[^'\n{}]{1,60}'";
-    let fields = [
-        format!(r"(stem|extension|ask_text\({text}\)|replace\(stem, {text}, '[^'\n{{}}]{{0,60}}'\))(:lower|:upper)?"),
-        format!(r"({}|ask_date\({text}\)):(%[YymdbB][-_. /]?){{1,3}}", dates.join("|")),
-        format!(r"ask_amount\({text}\)|(ask|guess)_choice\({text}(, {text}){{2,12}}\)"),
+fn rule_pattern(dates: &[&str], is_for_names: bool, may_read: bool) -> String {
+    let (text, dates) = (r"'[^'\n{}]{1,60}'", dates.join("|"));
+    let (case, format) = ("(:lower|:upper)?", ":(%[YymdbB][-_. /]?){1,3}");
+    let mut fields = vec![
+        format!(r"(stem|extension|replace\(stem, {text}, '[^'\n{{}}]{{0,60}}'\)){case}|({dates}){format}"),
+        format!(r"guess_choice\({text}(, {text}){{2,12}}\)"),
     ];
+    fields.extend(may_read.then(|| {
+        format!(r"ask_text\({text}\){case}|ask_date\({text}\){format}|ask_amount\({text}\)|ask_choice\({text}(, {text}){{2,12}}\)")
+    }));
     // As a folder's name, a number would give each file a folder of its own.
     let numbers = if is_for_names { "|(number|n)(:0[2-6])?" } else { "" };
     format!(r"[^\n{{}}]{{0,60}}(\{{({}{numbers})\}}[^\n{{}}]{{0,20}}){{1,4}}", fields.join("|"))
@@ -129,7 +132,11 @@ impl Job<'_> {
             if is_for_names { "name" } else { "folder" }
         );
         let mut question = Topic::Name.request(self.cx, &self.with_history(&sample), self.own_words());
-        question.response_pattern = Some(rule_pattern(&self.telling_dates(&given).await?, is_for_names));
+        // A model that cannot see is not to ask what pictures show.
+        let first = self.files.content(self.all.first().map_or("", |file| &file.path), 1).await?;
+        let are_alike = self.all.iter().all(|file| file.extension == self.all[0].extension && file.extension != "pdf");
+        let may_read = !(are_alike && matches!(first, Content::Picture) && self.cx.setup.model.is_blind());
+        question.response_pattern = Some(rule_pattern(&self.telling_dates(&given).await?, is_for_names, may_read));
         let mut fault = String::new();
         for _ in 0..TRIES {
             let written = reply_to(self.cx, question.clone()).await?;

@@ -5,15 +5,15 @@ use llm_backend::Message;
 use mcp_core::extension::Role;
 use plumbing::text::clip;
 use serde_json::json;
+use tables::Figure;
 
-use super::Topic;
-use super::asking::reply_to;
 use super::doubt::{Meant, asking};
 use super::grammar::{Grammar, IMPOSSIBLE};
 use super::job::{Ended, Job, Outcome, changed};
 use super::schema::Tables;
 use super::telling::line;
 use super::voting::{ROUNDS, Winner, winner};
+use crate::help::questions::{Topic, reply_to};
 use crate::tools::files::Halt;
 
 const EDITABLE: [&str; 4] = ["csv", "tsv", "xlsx", "xlsm"];
@@ -21,6 +21,15 @@ const MAX_RIVAL_ROWS: usize = 6;
 const IN_DOUBT: &str = "My tries at this change did not agree, so nothing was changed. Please say it in other words.";
 const BEYOND_SQL: &str =
     "In a table I can change values, add or remove rows and columns, and sort. Nothing was changed.";
+
+/// Whether a row of a change's diff has fewer dates than before, and no fewer numbers.
+fn spoils_dates(effect: &str) -> bool {
+    let dates = |row: &str| Figure::Date.all_in(row).filter(|date| !Figure::Date.meanings(date).is_empty()).count();
+    let numbers = |row: &str| row.split(|letter: char| !letter.is_ascii_digit()).filter(|run| !run.is_empty()).count();
+    effect.lines().zip(effect.lines().skip(1)).any(|(old, new)| {
+        old.starts_with("-|") && new.starts_with("+|") && dates(new) < dates(old) && numbers(new) >= numbers(old)
+    })
+}
 
 impl Job<'_> {
     /// A change to one of a few rows that are alike is not made on a guess. The error is the question.
@@ -65,6 +74,10 @@ impl Job<'_> {
                     continue;
                 }
                 match self.files.effect(Role::Update, json!({"path": tables.paths[0], "sql": sql})).await? {
+                    Some(effect) if spoils_dates(&effect) => {
+                        let again = "That turns dates into something that is no date. Write it again, in another way.";
+                        question.messages.extend([Message::assistant(reply), Message::user(again)]);
+                    }
                     Some(effect) => sound.push((sql, effect.to_lowercase())),
                     None => {
                         let again = "That fails, or changes nothing. Write it again, in another way.";
@@ -81,7 +94,7 @@ impl Job<'_> {
                 None => {}
             }
         }
-        Ok((failing, false))
+        if failing.is_empty() { Err(Halt::because(IN_DOUBT)) } else { Ok((failing, false)) }
     }
 
     pub(super) async fn edit(&mut self) -> Outcome {
@@ -109,5 +122,16 @@ impl Job<'_> {
         }
         Ok(changed(self.call(Role::Update, json!({"path": tables.paths[0], "sql": sql})).await?)
             .unless_unconfirmed(is_unconfirmed))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_date_may_be_changed_or_cleared_but_not_garbled() {
+        let spoils = |new| spoils_dates(&format!("-| 2 | 2026-04-28 |\n+| 2 | {new} |"));
+        assert_eq!(["2026-05-28", "", "2026", "2026-28-4"].map(spoils), [false, false, false, true]);
     }
 }

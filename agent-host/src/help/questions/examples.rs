@@ -1,24 +1,27 @@
 //! The worked examples for each question that a small model is asked.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
+use crate::tools::search::stems;
 
+const BUILT_IN_TEXT: &str = concat!(include_str!("examples.toml"), include_str!("server_examples.toml"));
+const COMMON_COUNT: usize = 2;
+const COMMON_BYTES: usize = 4;
 const MAX_USER_BYTES: u64 = 1 << 20;
 const MAX_EXAMPLE_BYTES: usize = 2000;
 
 /// A test reads them, so they cannot fail to parse.
-pub(super) static BUILT_IN: LazyLock<Examples> =
-    LazyLock::new(|| toml::from_str(include_str!("examples.toml")).unwrap_or_default());
+pub(crate) static BUILT_IN: LazyLock<Examples> = LazyLock::new(|| toml::from_str(BUILT_IN_TEXT).unwrap_or_default());
 
 /// What a question is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Topic {
+pub(crate) enum Topic {
     /// The parts of a request.
     Plan,
     /// The files that a part is on, and the file or folder that it makes.
@@ -51,11 +54,25 @@ pub(super) enum Topic {
     Tell,
     /// A new file's text.
     Write,
+    /// Which of any server's tools a request needs.
+    Steps,
+    /// The arguments of one of those.
+    Call,
+    /// A reply from their results.
+    Report,
+    /// Whether such a request only asks.
+    Wish,
+    /// Whether a tool only reads.
+    Effect,
+    /// Whether a request asks for what a tool does.
+    Need,
+    /// Whether a change was made, by its result.
+    Outcome,
 }
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Example {
+pub(crate) struct Example {
     /// What goes before the request. If it is empty, that of the example before still holds.
     #[serde(default)]
     pub given: String,
@@ -69,6 +86,21 @@ pub(super) struct Example {
 /// Worked examples, by what they are for.
 #[derive(Debug, Default, Deserialize)]
 pub(crate) struct Examples(HashMap<Topic, Vec<Example>>);
+
+/// The stems that many of the built-in requests have, and that so tell nothing of what a request is about.
+pub(crate) static COMMON_STEMS: LazyLock<HashSet<String>> = LazyLock::new(|| {
+    let mut counts = HashMap::<_, usize>::new();
+    for stem in
+        [Topic::Plan, Topic::Wish].iter().flat_map(|topic| BUILT_IN.of(*topic)).flat_map(|it| stems(&it.request))
+    {
+        *counts.entry(stem).or_default() += 1;
+    }
+    counts
+        .into_iter()
+        .filter(|(stem, count)| *count >= COMMON_COUNT && stem.len() <= COMMON_BYTES)
+        .map(|(stem, _)| stem)
+        .collect()
+});
 
 impl Examples {
     /// A user's own. There are none if the file is missing.
@@ -97,7 +129,7 @@ impl Examples {
         }
     }
 
-    pub(super) fn of(&self, topic: Topic) -> &[Example] {
+    pub(crate) fn of(&self, topic: Topic) -> &[Example] {
         self.0.get(&topic).map_or(&[], Vec::as_slice)
     }
 }
@@ -108,7 +140,7 @@ mod tests {
 
     #[test]
     fn every_question_has_examples() {
-        let examples: Examples = toml::from_str(include_str!("examples.toml")).unwrap();
-        assert_eq!(examples.0.values().filter(|all| all.len() >= 3).count(), 16);
+        let examples: Examples = toml::from_str(BUILT_IN_TEXT).unwrap();
+        assert_eq!(examples.0.values().filter(|all| all.len() >= 3).count(), 23);
     }
 }

@@ -1,0 +1,228 @@
+//! What the servers hold now. The calls in their notes are made again, and the model is shown the items that suit its work.
+
+use futures::future::join_all;
+use plumbing::text::{abridged, clip};
+
+use super::learn::adds_nothing;
+use super::look;
+use crate::Source;
+use crate::agent::setup::RunContext;
+use crate::context::notes::{Look, ServerNotes};
+use crate::help::questions::COMMON_STEMS;
+use crate::tools::catalog::Catalog;
+use crate::tools::items;
+use crate::tools::search::{scores, stems};
+
+/// How many of a list's things are looked into. On another machine it is fewer, and only those that the request names.
+const MAX_INNER: usize = 8;
+const MAX_REMOTE_INNER: usize = 2;
+const ITEM_BYTES: usize = 420;
+const SAMPLE_BYTES: usize = 220;
+/// A result of no more than this is shown whole.
+const SHORT_BYTES: usize = 400;
+const COMPARED_BYTES: usize = 4000;
+/// An item must match this well, as a share of the best.
+const MIN_MATCH: f64 = 0.4;
+const MAX_MATCHES: usize = 30;
+const MAX_ALIKE: usize = 3;
+const MAX_REMARK_BYTES: usize = 1500;
+
+/// One call's result.
+struct Listing {
+    server: String,
+    source: Source,
+    label: String,
+    /// The thing that it shows, if it is one of a list's.
+    name: String,
+    items: Vec<String>,
+}
+
+impl Listing {
+    fn new(server: &str, label: String, name: &str, (source, text): (Source, String)) -> Self {
+        let is_a_list = text.trim_start().starts_with(['[', '{']);
+        let mut items = Vec::<String>::new();
+        for item in if text.len() <= SHORT_BYTES && !text.contains("},") { vec![text.trim()] } else { items::of(&text) }
+        {
+            // One line of a text says little without its neighbours.
+            match items
+                .last_mut()
+                .filter(|last| !is_a_list && last.len() + item.len() < SAMPLE_BYTES && !item.contains('\n'))
+            {
+                Some(last) => last.extend(["\n", item]),
+                None => items.push(item.to_owned()),
+            }
+        }
+        Self { server: server.to_owned(), source, label, name: name.to_owned(), items }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Facts {
+    listings: Vec<Listing>,
+    /// The user's own words on each server.
+    pub remarks: String,
+}
+
+/// A call in few words.
+fn label(tool: &str, arguments: &str, name: &str) -> String {
+    let values = serde_json::from_str::<serde_json::Map<_, _>>(arguments)
+        .unwrap_or_default()
+        .into_iter()
+        .map(|(_, value)| value);
+    let values = values
+        .map(|value| value.as_str().map_or(value.to_string(), str::to_owned))
+        .filter(|value| value != look::FOLDER);
+    let words = [tool.to_owned()].into_iter().chain(values).collect::<Vec<_>>().join(" ");
+    words.replace(look::NAME, name).replace(&format!("{}/", look::FOLDER), "")
+}
+
+async fn listings(
+    cx: &RunContext<'_>,
+    catalog: &Catalog,
+    notes: &ServerNotes,
+    look: &Look,
+    request: &str,
+) -> Vec<Listing> {
+    let Some(made) = look::make(cx, catalog, notes, &look.tool, &look.arguments, "").await else { return Vec::new() };
+    let (mut all, server) = (Vec::new(), &notes.server);
+    if let Some(inner) = &look.inner {
+        let names = look::names(&made.1, &inner.before);
+        let mut ranked: Vec<_> = scores(names.iter().map(|name| [name]), request).into_iter().zip(names).collect();
+        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let is_remote =
+            cx.setup.hub.status().iter().any(|status| status.name == *server && status.remote_origin.is_some());
+        ranked.retain(|(score, _)| !is_remote || *score > 0.0);
+        ranked.truncate(if is_remote { MAX_REMOTE_INNER } else { MAX_INNER });
+        let found = join_all(
+            ranked.iter().map(|(_, name)| look::make(cx, catalog, notes, &inner.tool, &inner.arguments, name)),
+        )
+        .await;
+        let listing = |((_, name), made): ((f64, &str), Option<_>)| {
+            Some(Listing::new(server, label(&inner.tool, &inner.arguments, name), name, made?))
+        };
+        all.extend(ranked.into_iter().zip(found).filter_map(listing));
+    }
+    all.insert(0, Listing::new(server, label(&look.tool, &look.arguments, ""), "", made));
+    all
+}
+
+impl Facts {
+    pub async fn gather(cx: &RunContext<'_>, catalog: &Catalog, notes: &[ServerNotes], request: &str) -> Self {
+        let looks = notes.iter().flat_map(|notes| {
+            notes.looks.iter().map(move |look| Box::pin(listings(cx, catalog, notes, look, request)))
+        });
+        let mut facts = Self::default();
+        for listing in join_all(looks.collect::<Vec<_>>()).await.into_iter().flatten() {
+            let text = |listing: &Listing| clip(&listing.items.concat(), COMPARED_BYTES).to_owned();
+            let is_new = !listing.name.is_empty()
+                || facts
+                    .listings
+                    .iter()
+                    .all(|other| other.server != listing.server || !adds_nothing(&text(&listing), &text(other)));
+            facts.listings.extend((is_new && !items::is_empty(&text(&listing))).then_some(listing));
+        }
+        for ServerNotes { server, about, remarks, .. } in notes {
+            let items: Vec<_> = about.lines().map(str::to_owned).collect();
+            let label = format!("{server} says");
+            facts.listings.push(Listing {
+                server: server.clone(),
+                source: Source::file(server, []),
+                label,
+                name: String::new(),
+                items,
+            });
+            let remarks = clip(remarks.trim(), MAX_REMARK_BYTES);
+            facts.remarks.extend((!remarks.is_empty()).then(|| format!("On {server}: {remarks}\n")));
+        }
+        facts
+    }
+
+    /// All of the text, shown or not.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.listings.iter().flat_map(|listing| listing.items.iter().chain([&listing.label])).map(String::as_str)
+    }
+
+    /// The items that match `words`, the best first.
+    fn matching(&self, words: &str, server: Option<&str>) -> Vec<(usize, usize)> {
+        let listed = self
+            .listings
+            .iter()
+            .enumerate()
+            .filter(|(_, listing)| server.is_none_or(|server| listing.server == server));
+        let places: Vec<_> =
+            listed.flat_map(|(at, listing)| (0..listing.items.len()).map(move |item| (at, item))).collect();
+        // A thing that is named is shown by its first item.
+        let texts = places.iter().map(|(at, item)| {
+            let Listing { items, name, .. } = &self.listings[*at];
+            [items[*item].as_str(), if *item == 0 { name } else { "" }]
+        });
+        let is_telling = |word: &&str| !stems(word).is_subset(&COMMON_STEMS) && (word.len() > 2 || !word.is_ascii());
+        let words =
+            words.split(|letter: char| !letter.is_alphanumeric()).filter(is_telling).collect::<Vec<_>>().join(" ");
+        let mut ranked: Vec<_> = scores(texts, &words).into_iter().zip(places.clone()).collect();
+        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let least = ranked.first().map_or(0.0, |(best, _)| best * MIN_MATCH);
+        // Items that match alike share only a key or a common value, and one of them shows that.
+        let is_usual = |score: f64, at: usize| {
+            ranked.iter().filter(|(other, (own, _))| *other == score && *own == at).count() > MAX_ALIKE
+        };
+        let mut found = Vec::<(usize, usize)>::new();
+        for (score, (at, item)) in
+            ranked.iter().copied().take(MAX_MATCHES).take_while(|(score, _)| *score > 0.0 && *score >= least)
+        {
+            found.extend((!is_usual(score, at) || found.iter().all(|(other, _)| *other != at)).then_some((at, item)));
+        }
+        found
+    }
+
+    /// The things that are in what `name` is, if it has been looked into.
+    pub fn inside(&self, name: &str) -> Option<String> {
+        self.listings
+            .iter()
+            .find(|listing| listing.name == name)
+            .map(|listing| abridged(&listing.items.join("\n"), ITEM_BYTES))
+    }
+
+    /// About `room` bytes of the items that match `words`. For a `server`, they are its own, and come after a sample of
+    /// each other result that is a list of records.
+    pub fn suiting(&self, words: &str, server: Option<&str>, room: usize) -> Vec<(Source, String)> {
+        let is_sampled = |at: &usize| {
+            Some(&*self.listings[*at].server) == server
+                && self.listings[*at].items.first().is_some_and(|item| item.starts_with('{'))
+        };
+        let mut samples: Vec<_> = (0..self.listings.len()).filter(is_sampled).collect();
+        // A list whose things are shown need not be shown itself.
+        if samples.iter().any(|at| !self.listings[*at].name.is_empty()) {
+            samples.retain(|at| !self.listings[*at].name.is_empty());
+        }
+        let (mut taken, mut used) = (Vec::<(usize, Vec<String>)>::new(), 0);
+        for (at, item) in self.matching(words, server) {
+            let text = abridged(&self.listings[at].items[item], ITEM_BYTES);
+            if used + text.len() <= room {
+                used += text.len();
+                match taken.iter_mut().find(|(other, _)| *other == at) {
+                    Some((_, texts)) => texts.push(text),
+                    None => taken.push((at, vec![text])),
+                }
+            }
+        }
+        samples.retain(|at| taken.iter().all(|(other, _)| other != at));
+        taken.extend(
+            samples
+                .into_iter()
+                .take(MAX_INNER)
+                .map(|at| (at, vec![abridged(&self.listings[at].items[0], SAMPLE_BYTES)])),
+        );
+        // A small model heeds most what it has read last.
+        let written = |(at, texts): (usize, Vec<String>)| {
+            let (listing, count) = (&self.listings[at], texts.len());
+            let part = if count < listing.items.len() {
+                format!(" ({count} of {})", listing.items.len())
+            } else {
+                String::new()
+            };
+            (listing.source.clone(), format!("{}{part}:\n{}\n", listing.label, texts.join("\n")))
+        };
+        taken.into_iter().rev().map(written).collect()
+    }
+}

@@ -1,0 +1,33 @@
+//! Jobs on any server, for a small model. Nothing here knows a server or a tool.
+//!
+//! The model sees every tool in one line (`toolbox.rs`), and what the servers hold that suits the request (`facts.rs`, from
+//! what `learn.rs` has found). It names the tools (`plan.rs`), and is then asked for one tool's arguments at a time
+//! (`arguments.rs`). A call that may change something is checked first (`doubts.rs`). `work.rs` has the loop.
+
+mod arguments;
+mod doubts;
+mod facts;
+mod history;
+mod learn;
+mod look;
+mod plan;
+mod toolbox;
+mod work;
+
+use toolbox::Toolbox;
+pub(crate) use work::Work;
+
+use crate::agent::setup::RunContext;
+use crate::tools::catalog::Catalog;
+
+/// A longer request is itself the text to work on.
+const MAX_REQUEST_BYTES: usize = 3000;
+
+pub(crate) fn suits(cx: &RunContext, request: &str) -> bool {
+    cx.profile.gets_steps && request.len() <= MAX_REQUEST_BYTES
+}
+
+/// A request that begins as every first question does, for reading ahead.
+pub(crate) fn opening(cx: &RunContext, catalog: &Catalog) -> llm_backend::Request {
+    plan::question(cx, &Toolbox::new(cx, catalog, &[], ""), "", "?")
+}
