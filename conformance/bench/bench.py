@@ -34,6 +34,7 @@ BENCHMARKS = {
     "agent": host.agent,
     "commands": host.commands,
     "jobs": jobs.jobs,
+    "helps": jobs.helps,
     "vectors": models.vectors,
     "search": models.search,
     "gateway": gateway.gateway,

@@ -14,17 +14,26 @@ import fs_speed
 from rig import BIN, HERE, TOOLS, Json, output
 
 SETS = HERE.parent.parent / "agent-host/src/bin/agent-host/eval"
+CASES = HERE.parent / "cases/jobs"
+HELPS = ("parts", "similar-examples", "candidates", "sql-grammar")
 FILES = 2000
 
 
-def jobs() -> Json:
-    def score(name: str, *flags: str) -> str:
-        host = [BIN / "agent-host", "run", "--model", TOOLS / "models/smollm3-3b-q4_k_m.gguf", "--yes", "--json"]
-        command = [sys.executable, HERE.parent / "checks/agent_tasks.py", SETS / f"{name}.json", *flags, "--", *host]
-        done = subprocess.run([*map(str, command), "{prompt}"], capture_output=True, text=True, check=False)
-        return done.stdout.splitlines()[-1]
+def score(check: str, *arguments: object, flags: tuple[str, ...] = ()) -> str:
+    """The last line of a check, which sums it up."""
+    host = [BIN / "agent-host", "run", "--model", TOOLS / "models/smollm3-3b-q4_k_m.gguf", "--yes", "--json", *flags]
+    command = [sys.executable, HERE.parent / f"checks/{check}.py", *arguments, "--", *host, "{prompt}"]
+    done = subprocess.run([*map(str, command)], capture_output=True, text=True, check=False)
+    return (done.stdout or done.stderr).splitlines()[-1]
 
-    return {"everyday": score("everyday"), "crowded": score("everyday", "--crowd", "300"), "fresh": score("fresh")}
+
+def jobs() -> Json:
+    one_line = {name: score("agent_tasks", SETS / f"{name}.json") for name in ("everyday", "fresh")}
+    return one_line | {name: score("work_jobs", CASES / f"{name}.py") for name in ("shared", "practice", "unseen")}
+
+
+def helps() -> Json:
+    return {name: score("work_jobs", CASES / "shared.py", flags=("--without", name)) for name in HELPS}
 
 
 def milliseconds(work: Callable[[], object]) -> float:

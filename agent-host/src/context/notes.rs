@@ -90,7 +90,8 @@ fn read(path: &Path) -> Result<ServerNotes> {
         return Err(failed(format!("it has over {} MiB", MAX_BYTES >> 20)));
     }
     let text = plumbing::text::read_settings(path).map_err(|error| failed(error.to_string()))?;
-    let table: toml::Table = text.parse().map_err(|error: toml::de::Error| failed(error.to_string()))?;
+    let table: toml::Table =
+        text.replace("\r\n", "\n").parse().map_err(|error: toml::de::Error| failed(error.to_string()))?;
     if table.get("version").and_then(toml::Value::as_integer).is_some_and(|version| version > VERSION.into()) {
         return Err(failed("a newer agent-host has written it".to_owned()));
     }
@@ -162,5 +163,39 @@ impl Notes {
             Ok(file.persist(folder.join(&name)).map(drop)?)
         };
         write().map_err(|error| Error::Storage(format!("{}: {error}", folder.join(&name).display())))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FIRST_FORMAT: &str = include_str!("../../tests/fixtures/notes-1.toml");
+
+    fn stored(text: &str) -> (tempfile::TempDir, Result<ServerNotes>) {
+        let (folder, place) = (tempfile::tempdir().unwrap(), ["/data/shop.db".to_owned()]);
+        std::fs::write(folder.path().join(file_name("sqlite", &place)), text).unwrap();
+        let notes = Notes::new(folder.path().to_owned()).of("sqlite", &place);
+        (folder, notes)
+    }
+
+    #[test]
+    fn the_first_format_is_read_whole_and_written_back_the_same() {
+        let (folder, notes) = stored(FIRST_FORMAT);
+        let store = Notes::new(folder.path().to_owned());
+        store.keep(&notes.unwrap()).unwrap();
+        assert_eq!(std::fs::read_to_string(&store.list()[0].path).unwrap(), format!("{HEADING}{FIRST_FORMAT}"));
+    }
+
+    #[test]
+    fn a_file_that_notepad_has_saved_reads_the_same() {
+        let saved = format!("\u{feff}{}", FIRST_FORMAT.replace('\n', "\r\n"));
+        assert_eq!(stored(&saved).1.unwrap(), stored(FIRST_FORMAT).1.unwrap());
+    }
+
+    #[test]
+    fn a_newer_format_is_refused() {
+        let error = stored("version = 2\nfuture = true").1.unwrap_err();
+        assert!(error.to_string().contains("a newer agent-host"), "{error}");
     }
 }

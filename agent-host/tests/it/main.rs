@@ -1,11 +1,13 @@
 //! The loop's rules, with a real fs-server. The model is scripted: nothing here is evidence about a model.
 #![expect(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
+mod club;
 mod each_file;
 mod honesty;
 mod host;
 mod limits;
 mod no_guessing;
+mod other_servers;
 mod overview;
 mod parts;
 mod plain_tools;
@@ -16,4 +18,5 @@ mod rig;
 mod rules;
 mod secrets;
 mod sources;
+mod steps;
 mod undo;

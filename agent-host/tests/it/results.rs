@@ -46,7 +46,7 @@ async fn structured_content_is_added_unless_the_text_says_the_same() {
     for (texts, data, seen) in [
         (vec!["4 boats"], json!({"berth": 4}), "4 boats\n{\"berth\":4}"),
         (vec![], json!({"berth": 4}), "{\"berth\":4}"),
-        (vec!["{ \"berth\": 4 }"], json!({"berth": 4}), "{ \"berth\": 4 }"),
+        (vec!["{ \"berth\": 4 }"], json!({"berth": 4}), "{\"berth\":4}"),
         (vec!["Tern"], json!({"result": "Tern"}), "Tern"),
         (vec!["Tern", "7"], json!({"result": ["Tern", 7]}), "Tern\n7"),
     ] {

@@ -151,6 +151,13 @@ impl<'a> Job<'a> {
         if is_of_own_papers {
             self.work = Work::Look;
         }
+        if self.work == Work::Other
+            && self.part.is_alone
+            && self.request.new_files().len() == 1
+            && !self.catalog.has_commands()
+        {
+            self.work = Work::Write;
+        }
         if self.work == Work::Look
             && let Some(answer) = Box::pin(self.glance()).await?
         {

@@ -62,7 +62,8 @@ impl Tried {
                 Some("No row matched. If you looked for what one table lacks, try it the other way round.".to_owned())
             }
             found if repeats_a_term(&found.sql) => Some(
-                "Two of its columns are the same. To count only some rows, use SUM(condition) and no WHERE.".to_owned(),
+                "Two of its columns are the same. To count only some rows, use COUNT(*) FILTER (WHERE condition)."
+                    .to_owned(),
             ),
             found if mixes_or_with_and(&found.sql) => Some("Put the terms that OR joins into parentheses.".to_owned()),
             _ => mentions.first().filter(|_| is_ignored).map(|it| format!("The request is about {}.", it.condition)),

@@ -254,6 +254,13 @@ impl Job<'_> {
             }
             work => work,
         };
+        if self.work == Work::Write
+            && !are_tables
+            && self.destination.as_ref().is_some_and(changes_format)
+            && Topic::Wording.ask(self.cx, "", self.words(), Some("same|new")).await? == "same"
+        {
+            self.work = Work::Convert;
+        }
         Ok(())
     }
 }

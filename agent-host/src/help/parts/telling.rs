@@ -87,6 +87,10 @@ impl Job<'_> {
             Ok(_) => said.has_exactly(text),
             Err(_) => lower.contains(&text.to_lowercase()),
         };
-        Ok(if pairs.iter().all(|(_, text)| is_said(text)) { sentence } else { format!("{sentence}\n\n{plain}") })
+        Ok(match pairs.iter().filter(|(_, text)| is_said(text)).count() {
+            all if all == pairs.len() => sentence,
+            1.. if self.destination.is_none() => format!("{sentence}\n\n{plain}"),
+            _ => plain,
+        })
     }
 }

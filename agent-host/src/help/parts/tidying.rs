@@ -142,7 +142,8 @@ impl Job<'_> {
             let written = reply_to(self.cx, question.clone()).await?;
             let mut arguments = given.clone();
             let is_own = |own: &&str| self.all.iter().any(|file| own[1..].eq_ignore_ascii_case(&file.extension));
-            let bare = written.strip_suffix(ending(&written).filter(is_own).unwrap_or_default()).unwrap_or(&written);
+            let bare =
+                written.strip_suffix(ending(&written).filter(is_own).unwrap_or_default()).unwrap_or(&written).trim();
             let bare = bare
                 .strip_suffix("{extension}")
                 .filter(|_| is_for_names)

@@ -36,6 +36,8 @@ pub(crate) enum Topic {
     Lines,
     /// One of a table's columns.
     Column,
+    /// Whether a new file is to have the text of another as it is.
+    Wording,
     /// Whether the answer is the same for everybody.
     Whose,
     /// Whether a question on many files is about their text.
@@ -141,6 +143,6 @@ mod tests {
     #[test]
     fn every_question_has_examples() {
         let examples: Examples = toml::from_str(BUILT_IN_TEXT).unwrap();
-        assert_eq!(examples.0.values().filter(|all| all.len() >= 3).count(), 23);
+        assert_eq!(examples.0.values().filter(|all| all.len() >= 3).count(), 24);
     }
 }

@@ -85,6 +85,9 @@ impl Topic {
                 "A tool was called to make a change, and gave this result. Reply done if it made it, failed if the result \
                 is an error, or nothing if it found nothing to change."
             }
+            Self::Wording => {
+                "Reply same if the new file is to have the text of the old one as it is, or new if it needs other words."
+            }
             Self::Whose => {
                 "Reply general if the answer is the same for everybody. Reply own if it depends on the user's own papers, such \
                 as their contracts, rules or records."

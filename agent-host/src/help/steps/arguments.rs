@@ -17,7 +17,7 @@ const DESCRIPTION_BYTES: usize = 200;
 const MAX_CALLS: usize = 8;
 const MAX_FACT_LETTERS: usize = 300;
 const MAX_CHOICES: usize = 20;
-const MAX_ARGUMENT_TOKENS: u32 = 1500;
+const MAX_ARGUMENT_TOKENS: u32 = 600;
 
 /// The inner error says why the model's arguments do not fit.
 pub(super) type Filled = Result<Result<Vec<JsonObject>, String>>;
@@ -81,6 +81,11 @@ impl<'a> Filling<'a> {
         let properties = schema.get("properties").and_then(Value::as_object).into_iter().flatten();
         let hidden = properties.filter(is_hidden).map(|(name, _)| name.clone()).collect();
         Self { choice, given, request, schema, hidden, tries: Vec::new() }
+    }
+
+    /// Asks again after the call that it has written has failed.
+    pub async fn mend(&mut self, cx: &RunContext<'_>, why: &str) -> Filled {
+        self.ask(cx, &format!("That failed: {why}")).await
     }
 
     /// Asks once. `remark` is what was wrong the last time, if anything.

@@ -32,6 +32,8 @@ pub(super) enum Doubt {
     Partial { written: String, whole: String },
     /// A name, an id or a figure is from neither the user nor a result.
     Unknown(String),
+    /// It is about someone or something of which the request says nothing.
+    Unasked(String),
     /// A file that the user has not named is picked from a list, and has not been read.
     Unread(String),
     /// It is on a whole folder or the like, which has these things in it.
@@ -39,14 +41,19 @@ pub(super) enum Doubt {
 }
 
 impl Doubt {
+    /// Whether the model's insisting does not count against it.
+    pub fn is_lasting(&self) -> bool {
+        matches!(self, Self::Absent(_) | Self::Unasked(_) | Self::Unread(_))
+    }
+
     pub fn name(&self) -> &str {
         match self {
             Self::Absent(name)
+            | Self::Unasked(name)
+            | Self::Unread(name)
             | Self::Unknown(name)
             | Self::Whole { name, .. }
             | Self::Partial { written: name, .. } => name,
-            // One look can take in many files.
-            Self::Unread(_) => "",
         }
     }
 }
@@ -58,6 +65,7 @@ impl std::fmt::Display for Doubt {
             Self::Partial { written, whole } => {
                 write!(out, "No entry is called {written:?}. There is {whole:?}. If that is meant, use its whole name.")
             }
+            Self::Unasked(name) => write!(out, "The request says nothing of {name}."),
             Self::Unknown(name) => write!(out, "{name:?} is in neither the request nor a result."),
             Self::Unread(name) => {
                 write!(out, "Nothing tells that {name} is meant, since the files have not been read.")
@@ -133,14 +141,19 @@ impl Seen {
 
         let texts = || all.iter().filter_map(|(_, value)| value.as_str());
         let there: Vec<_> = quoted(&self.shown).into_iter().filter(is_short).collect();
-        let is_a_name = |whole: &&&str| words(whole).all(|word| word.starts_with(char::is_uppercase));
+        let is_a_name = |whole: &&str| words(whole).all(|word| word.starts_with(char::is_uppercase));
         for name in texts()
             .flat_map(|text| [text].into_iter().chain(quoted(text)))
             .filter(|name| is_short(name) && !there.contains(name) && !name.contains('%'))
         {
-            let whole = there.iter().filter(is_a_name).find(|whole| has(whole, name));
+            let whole = there.iter().filter(|whole| is_a_name(whole)).find(|whole| has(whole, name));
             doubts.extend(whole.map(|whole| Doubt::Partial { written: name.to_owned(), whole: (*whole).to_owned() }));
         }
+
+        let is_asked_for = |name: &&str| words(name).any(|word| has(&self.said, word) || has(wanted, word));
+        let others = texts()
+            .filter(|text| there.contains(text) && words(text).count() > 1 && is_a_name(text) && !is_asked_for(text));
+        doubts.extend(others.map(|name| Doubt::Unasked(name.to_owned())));
 
         let known = format!("{}\n{}\n{}", self.said, self.shown, Value::from(schema.clone()));
         let is_for_a_name = |key: &str| ["id", "name", "path", "old"].iter().any(|word| stems(key).contains(*word));

@@ -1,5 +1,7 @@
 //! What the servers hold now. The calls in their notes are made again, and the model is shown the items that suit its work.
 
+use std::collections::{HashMap, HashSet};
+
 use futures::future::join_all;
 use plumbing::text::{abridged, clip};
 
@@ -21,9 +23,10 @@ const SAMPLE_BYTES: usize = 220;
 /// A result of no more than this is shown whole.
 const SHORT_BYTES: usize = 400;
 const COMPARED_BYTES: usize = 4000;
-/// An item must match this well, as a share of the best.
-const MIN_MATCH: f64 = 0.4;
-const MAX_MATCHES: usize = 30;
+const MIN_WORD_BYTES: usize = 4;
+/// What a word counts that only one item has.
+const WHOLE: usize = 60;
+const MAX_MATCHES: usize = 8;
 const MAX_ALIKE: usize = 3;
 const MAX_REMARK_BYTES: usize = 1500;
 
@@ -35,6 +38,8 @@ struct Listing {
     /// The thing that it shows, if it is one of a list's.
     name: String,
     items: Vec<String>,
+    /// The words of each item. The first also has those of the name.
+    stems: Vec<HashSet<String>>,
 }
 
 impl Listing {
@@ -52,13 +57,19 @@ impl Listing {
                 None => items.push(item.to_owned()),
             }
         }
-        Self { server: server.to_owned(), source, label, name: name.to_owned(), items }
+        let words = |(index, item): (usize, &String)| {
+            stems(&format!("{} {}", if index == 0 { name } else { "" }, clip(item, COMPARED_BYTES)))
+        };
+        let stems = items.iter().enumerate().map(words).collect();
+        Self { server: server.to_owned(), source, label, name: name.to_owned(), items, stems }
     }
 }
 
 #[derive(Default)]
 pub(super) struct Facts {
     listings: Vec<Listing>,
+    /// The tools that have given the overviews, which would only give the same again.
+    pub listers: HashSet<String>,
     /// The user's own words on each server.
     pub remarks: String,
 }
@@ -119,18 +130,16 @@ impl Facts {
                     .listings
                     .iter()
                     .all(|other| other.server != listing.server || !adds_nothing(&text(&listing), &text(other)));
+            facts.listers.extend(
+                listing.name.is_empty().then(|| listing.label.split(' ').next().unwrap_or_default().to_owned()),
+            );
             facts.listings.extend((is_new && !items::is_empty(&text(&listing))).then_some(listing));
         }
         for ServerNotes { server, about, remarks, .. } in notes {
-            let items: Vec<_> = about.lines().map(str::to_owned).collect();
-            let label = format!("{server} says");
-            facts.listings.push(Listing {
-                server: server.clone(),
-                source: Source::file(server, []),
-                label,
-                name: String::new(),
-                items,
-            });
+            let listing = |line: &str| {
+                Listing::new(server, format!("{server} says"), "", (Source::file(server, []), line.to_owned()))
+            };
+            facts.listings.extend(about.lines().map(listing));
             let remarks = clip(remarks.trim(), MAX_REMARK_BYTES);
             facts.remarks.extend((!remarks.is_empty()).then(|| format!("On {server}: {remarks}\n")));
         }
@@ -142,35 +151,49 @@ impl Facts {
         self.listings.iter().flat_map(|listing| listing.items.iter().chain([&listing.label])).map(String::as_str)
     }
 
-    /// The items that match `words`, the best first.
-    fn matching(&self, words: &str, server: Option<&str>) -> Vec<(usize, usize)> {
-        let listed = self
-            .listings
-            .iter()
-            .enumerate()
-            .filter(|(_, listing)| server.is_none_or(|server| listing.server == server));
-        let places: Vec<_> =
-            listed.flat_map(|(at, listing)| (0..listing.items.len()).map(move |item| (at, item))).collect();
-        // A thing that is named is shown by its first item.
-        let texts = places.iter().map(|(at, item)| {
-            let Listing { items, name, .. } = &self.listings[*at];
-            [items[*item].as_str(), if *item == 0 { name } else { "" }]
+    /// The items that between them have the rare words of `words`, the best first, and then those that have their names.
+    fn matching(&self, words: &str) -> Vec<(usize, usize)> {
+        let is_telling =
+            |word: &&str| word.len() >= MIN_WORD_BYTES || !word.starts_with(char::is_lowercase) && word.len() > 1;
+        let words: Vec<_> = words.split(|letter: char| !letter.is_alphanumeric()).filter(is_telling).collect();
+        let mut found = self.covering(&stems(&words.join(" ")) - &COMMON_STEMS);
+        let names = found.iter().take(1).flat_map(|(at, item)| items::quoted(&self.listings[*at].items[*item]));
+        let names = names.filter(|name| {
+            name.split(' ').count() == 2 && name.split(' ').all(|word| word.starts_with(char::is_uppercase))
         });
-        let is_telling = |word: &&str| !stems(word).is_subset(&COMMON_STEMS) && (word.len() > 2 || !word.is_ascii());
-        let words =
-            words.split(|letter: char| !letter.is_alphanumeric()).filter(is_telling).collect::<Vec<_>>().join(" ");
-        let mut ranked: Vec<_> = scores(texts, &words).into_iter().zip(places.clone()).collect();
-        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let least = ranked.first().map_or(0.0, |(best, _)| best * MIN_MATCH);
-        // Items that match alike share only a key or a common value, and one of them shows that.
-        let is_usual = |score: f64, at: usize| {
-            ranked.iter().filter(|(other, (own, _))| *other == score && *own == at).count() > MAX_ALIKE
+        let linked = self.covering(names.flat_map(stems).collect());
+        found.splice(..0, linked.into_iter().filter(|place| !found.contains(place)).collect::<Vec<_>>());
+        found
+    }
+
+    /// A word counts the less the more items have it. Items that have the same words come together, unless they are many.
+    fn covering(&self, mut wanted: HashSet<String>) -> Vec<(usize, usize)> {
+        let all = || {
+            self.listings
+                .iter()
+                .enumerate()
+                .flat_map(|(at, listing)| listing.stems.iter().enumerate().map(move |(item, own)| ((at, item), own)))
         };
-        let mut found = Vec::<(usize, usize)>::new();
-        for (score, (at, item)) in
-            ranked.iter().copied().take(MAX_MATCHES).take_while(|(score, _)| *score > 0.0 && *score >= least)
-        {
-            found.extend((!is_usual(score, at) || found.iter().all(|(other, _)| *other != at)).then_some((at, item)));
+        let counts: HashMap<_, _> =
+            wanted.iter().map(|word| (word.clone(), all().filter(|(_, own)| own.contains(word)).count())).collect();
+        let mut found = Vec::new();
+        while found.len() < MAX_MATCHES {
+            let gain = |own: &HashSet<String>| {
+                wanted.iter().filter(|word| own.contains(*word)).map(|word| WHOLE / counts[word]).sum::<usize>()
+            };
+            let Some(best) = all().map(|(_, own)| gain(own)).max().filter(|best| *best >= WHOLE / MAX_ALIKE) else {
+                break;
+            };
+            let equals: Vec<_> = all().filter(|(_, own)| gain(own) == best).take(MAX_ALIKE).collect();
+            // After a telling word, one that several items have is more often beside the point.
+            if best < WHOLE
+                && !found.is_empty()
+                && equals.iter().any(|((at, _), _)| found.iter().any(|(other, _)| other == at))
+            {
+                break;
+            }
+            wanted.retain(|word| equals.iter().all(|(_, own)| !own.contains(word)));
+            found.extend(equals.into_iter().map(|(place, _)| place));
         }
         found
     }
@@ -196,7 +219,9 @@ impl Facts {
             samples.retain(|at| !self.listings[*at].name.is_empty());
         }
         let (mut taken, mut used) = (Vec::<(usize, Vec<String>)>::new(), 0);
-        for (at, item) in self.matching(words, server) {
+        for (at, item) in
+            self.matching(words).into_iter().filter(|(at, _)| server.is_none_or(|own| self.listings[*at].server == own))
+        {
             let text = abridged(&self.listings[at].items[item], ITEM_BYTES);
             if used + text.len() <= room {
                 used += text.len();

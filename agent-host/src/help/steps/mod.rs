@@ -2,11 +2,14 @@
 //!
 //! The model sees every tool in one line (`toolbox.rs`), and what the servers hold that suits the request (`facts.rs`, from
 //! what `learn.rs` has found). It names the tools (`plan.rs`), and is then asked for one tool's arguments at a time
-//! (`arguments.rs`). A call that may change something is checked first (`doubts.rs`). `work.rs` has the loop.
+//! (`arguments.rs`). A call that may change something is checked first (`doubts.rs`). `work.rs` has a request from start to end,
+//! `following.rs` the order of its tools, and `calling.rs` one tool's calls.
 
 mod arguments;
+mod calling;
 mod doubts;
 mod facts;
+mod following;
 mod history;
 mod learn;
 mod look;

@@ -2,17 +2,15 @@
 //!
 //! After a failure, or results that do not answer, the model is invited to plan again. It is never made to.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::HashMap;
 
 use llm_backend::Message;
 use mcp_core::rmcp::model::JsonObject;
 use plumbing::text::abridged;
 use serde_json::Value;
 
-use super::arguments::Filling;
 use super::doubts::{Doubt, Seen};
 use super::facts::Facts;
-use super::plan::{self, Plan};
 use super::toolbox::Choice;
 use super::{Toolbox, history, learn, look};
 use crate::agent::setup::RunContext;
@@ -22,24 +20,19 @@ use crate::conversation::ledger::Ledger;
 use crate::error::Result;
 use crate::evidence::{Known, marked};
 use crate::help::leads::EMPTY;
-use crate::help::questions::{COMMON_STEMS, Topic, background, reply_to};
+use crate::help::questions::{Topic, background, reply_to};
 use crate::help::review;
 use crate::model::question::NONE;
-use crate::tools::call::Caller;
 use crate::tools::catalog::Catalog;
 use crate::tools::items;
-use crate::tools::search::stems;
 use crate::turn::Answered;
-use crate::{CallOutcome, Conversation, Event, Failure};
+use crate::{Conversation, Event};
 
-const PLAN_FACT_BYTES: usize = 500;
-const CALL_FACT_BYTES: usize = 700;
-const WHY_BYTES: usize = 300;
+pub(super) const PLAN_FACT_BYTES: usize = 500;
+pub(super) const WHY_BYTES: usize = 300;
 /// All but the latest results are shown in so many bytes.
 const OLDER_RESULT_BYTES: usize = 400;
-const MAX_TRIES: usize = 4;
 const MAX_REPLY_TOKENS: u32 = 1000;
-const MAX_PLANS: usize = 5;
 const MAX_PLANS_FOR_AN_ANSWER: usize = 3;
 
 /// What has come of a request.
@@ -52,44 +45,36 @@ pub(crate) struct Done {
     pub obstacle: Option<String>,
 }
 
-/// What has come of a tool's calls.
-enum Taken {
-    Done,
-    /// With why, for the user.
-    Failed(String),
-    /// The user or a rule has refused one, or it may have run. Nothing further is tried.
-    Ended(String),
-}
-
 /// A call that has been made, or held back.
-struct Made {
-    tool: String,
-    arguments: JsonObject,
-    has_worked: bool,
-    result: String,
+pub(super) struct Made {
+    pub(super) tool: String,
+    pub(super) arguments: JsonObject,
+    pub(super) has_run: bool,
+    pub(super) has_worked: bool,
+    pub(super) result: String,
 }
 
 pub(crate) struct Work<'a> {
-    cx: &'a RunContext<'a>,
-    catalog: &'a Catalog,
-    conversation: &'a mut Conversation,
-    ledger: &'a mut Ledger,
-    request: &'a str,
-    wants_a_change: bool,
+    pub(super) cx: &'a RunContext<'a>,
+    pub(super) catalog: &'a Catalog,
+    pub(super) conversation: &'a mut Conversation,
+    pub(super) ledger: &'a mut Ledger,
+    pub(super) request: &'a str,
+    pub(super) wants_a_change: bool,
     /// The request in the model's words.
-    wanted: String,
+    pub(super) wanted: String,
     /// What goes before each question: the standing instructions and the earlier turns.
-    lead: String,
+    pub(super) lead: String,
     /// The time and the places, and the folder's files.
-    whereabouts: String,
-    toolbox: Toolbox,
-    facts: Facts,
-    seen: Seen,
-    made: Vec<Made>,
-    questioned: Vec<String>,
+    pub(super) whereabouts: String,
+    pub(super) toolbox: Toolbox,
+    pub(super) facts: Facts,
+    pub(super) seen: Seen,
+    pub(super) made: Vec<Made>,
+    pub(super) questioned: Vec<String>,
     /// For each tool that may change something and has been asked about, whether the request wants it.
-    is_needed: HashMap<String, bool>,
-    done: Done,
+    pub(super) is_needed: HashMap<String, bool>,
+    pub(super) done: Done,
 }
 
 impl<'a> Work<'a> {
@@ -139,7 +124,7 @@ impl<'a> Work<'a> {
         }))
     }
 
-    fn known(&mut self, servers: &[Option<&str>], room: usize) -> String {
+    pub(super) fn known(&mut self, servers: &[Option<&str>], room: usize) -> String {
         let last =
             self.made.last().filter(|made| made.has_worked).map(|made| abridged(&made.result, OLDER_RESULT_BYTES));
         let words = format!("{} {} {}", self.request, self.wanted, last.unwrap_or_default());
@@ -161,7 +146,7 @@ impl<'a> Work<'a> {
             .rev()
             .take_while(|made| self.made.last().is_some_and(|last| last.tool == made.tool))
             .count();
-        let line = |(index, Made { tool, arguments, has_worked, result }): (usize, &Made)| {
+        let line = |(index, Made { tool, arguments, has_worked, result, .. }): (usize, &Made)| {
             let room = if index + latest >= self.made.len() {
                 self.cx.profile.page_bytes / latest.min(4)
             } else {
@@ -174,216 +159,16 @@ impl<'a> Work<'a> {
         self.made.iter().enumerate().map(line).collect()
     }
 
-    fn so_far(&self) -> String {
+    pub(super) fn so_far(&self) -> String {
         if self.made.is_empty() { String::new() } else { format!("So far:\n{}", self.record()) }
     }
 
-    fn reads_only(&self, tool: &str) -> bool {
+    pub(super) fn reads_only(&self, tool: &str) -> bool {
         self.toolbox.find(tool).is_some_and(|choice| choice.reads_only)
     }
 
-    fn has_changed_by(&self, tool: &str) -> bool {
+    pub(super) fn has_changed_by(&self, tool: &str) -> bool {
         !self.reads_only(tool) && self.made.iter().any(|made| made.tool == tool && made.has_worked)
-    }
-
-    /// The words of a tool's name that tell it from its server's others.
-    fn own_words(&self, choice: &Choice) -> HashSet<String> {
-        &stems(&choice.tool.name) - &stems(&choice.server)
-    }
-
-    /// Whether the request asks for what `tool` changes.
-    async fn needs(&mut self, tool: &str) -> Result<bool> {
-        let Some(choice) = self.toolbox.find(tool) else { return Ok(false) };
-        if let Some(is_needed) = self.is_needed.get(tool) {
-            return Ok(*is_needed);
-        }
-        let given = format!("Tool: {tool}: {}", choice.summary());
-        let mut is_needed =
-            !self.cx.profile.has_checked_writes || self.own_words(choice).is_subset(&stems(self.request));
-        for words in [self.request, &self.wanted] {
-            is_needed = is_needed || Topic::Need.ask(self.cx, &given, words, Some("yes|no")).await? == "yes";
-        }
-        self.is_needed.insert(tool.to_owned(), is_needed);
-        Ok(is_needed)
-    }
-
-    async fn plan(&mut self, is_offered: impl Fn(&Self, &Choice) -> bool) -> Result<Plan> {
-        let files = if self.catalog.has_files() { self.whereabouts.clone() } else { String::new() };
-        let known = self.known(&[None], PLAN_FACT_BYTES);
-        let question = plan::question(
-            self.cx,
-            &self.toolbox,
-            &format!("{files}{}{known}{}", self.lead, self.so_far()),
-            self.request,
-        );
-        self.done.replies += 1;
-        let offered: Vec<_> = self.toolbox.0.iter().filter(|choice| is_offered(self, choice)).collect();
-        plan::ask(self.cx, question, &offered, self.done.replies == 1).await
-    }
-
-    /// For a request that only asks, the tools that may change something are not on offer.
-    async fn first_plan(&mut self) -> Result<Vec<String>> {
-        let Plan { words, tools } = self.plan(|work, choice| choice.reads_only || work.wants_a_change).await?;
-        self.wanted = words;
-        let mut kept = Vec::new();
-        for tool in tools {
-            if self.reads_only(&tool) || self.needs(&tool).await? {
-                kept.push(tool);
-            }
-        }
-        Ok(kept)
-    }
-
-    /// What to do before `tool` is tried again: a change that its error names, or a look. With nothing, it is given up.
-    async fn way_round(&mut self, tool: &str, why: &str) -> Result<Vec<String>> {
-        let named = &stems(why) - &stems(tool);
-        let is_named = |work: &Self, choice: &Choice| {
-            work.wants_a_change && !choice.reads_only && !(&work.own_words(choice) - &COMMON_STEMS).is_disjoint(&named)
-                || why.contains(&choice.tool.name)
-        };
-        let is_a_retry = self.made.iter().filter(|made| made.tool == tool).count() < 2 && self.reads_only(tool);
-        let is_offered = |work: &Self, choice: &Choice| match choice.tool.name == tool {
-            true => is_a_retry,
-            false => {
-                (choice.reads_only || work.wants_a_change && is_named(work, choice))
-                    && !work.has_changed_by(&choice.tool.name)
-            }
-        };
-        let mut tools = self.plan(is_offered).await?.tools;
-        tools.truncate(2);
-        Ok(tools)
-    }
-
-    /// The inner error has the call that is held back, and why.
-    async fn arguments(
-        &mut self,
-        choice: &Choice,
-        is_alone: bool,
-    ) -> Result<Result<Vec<JsonObject>, (JsonObject, Taken)>> {
-        let known = self.known(&[None, Some(&choice.server)], CALL_FACT_BYTES);
-        let given = format!("{}{}{known}{}", self.whereabouts, self.lead, self.so_far());
-        let wanted = self.wanted.clone();
-        let mut filling = Filling::new(choice, given, self.request, &wanted);
-        let mut filled = filling.fill(self.cx, if is_alone { &wanted } else { "" }).await?;
-        loop {
-            let calls = match filled {
-                Ok(calls) => calls,
-                Err(why) => return Ok(Err((JsonObject::new(), Taken::Failed(why)))),
-            };
-            let is_checked = !choice.reads_only && self.cx.profile.has_checked_writes;
-            let doubts = calls.iter().filter(|_| is_checked).flat_map(|call| {
-                let doubts = self.seen.doubts(&wanted, call, &choice.tool.schema, |name| self.facts.inside(name));
-                doubts.into_iter().map(move |doubt| (call.clone(), doubt))
-            });
-            let is_new = |(_, doubt): &(_, Doubt)| {
-                matches!(doubt, Doubt::Absent(_)) || !self.questioned.iter().any(|name| name == doubt.name())
-            };
-            let Some((call, doubt)) = { doubts }.find(is_new) else { return Ok(Ok(calls)) };
-            self.questioned.push(doubt.name().to_owned());
-            match doubt {
-                Doubt::Partial { .. } => filled = filling.ask(self.cx, &doubt.to_string()).await?,
-                doubt => return Ok(Err((call, Taken::Failed(doubt.to_string())))),
-            }
-        }
-    }
-
-    /// Many servers send an error, or a change of nothing, as an ordinary result.
-    async fn outcome(&self, choice: &Choice, result: &str) -> Result<CallOutcome> {
-        if self.catalog.find(&choice.tool.name).is_none_or(|tool| tool.hints.preview) || result.trim().is_empty() {
-            return Ok(CallOutcome::Ran);
-        } else if items::is_empty(result) && result.contains('[') {
-            return Ok(CallOutcome::NoEffect);
-        }
-        Ok(match &*Topic::Outcome.ask(self.cx, "", &abridged(result, WHY_BYTES), Some("done|failed|nothing")).await? {
-            "failed" => CallOutcome::Failed,
-            "nothing" => CallOutcome::NoEffect,
-            _ => CallOutcome::Ran,
-        })
-    }
-
-    async fn call(&mut self, choice: &Choice, arguments: JsonObject) -> Result<Taken> {
-        let (recorded, tool) = (self.ledger.calls.len(), choice.tool.name.clone());
-        let caller = Caller::new(self.cx, self.catalog, self.conversation, self.ledger, 1);
-        let report = caller.make(&tool, Value::from(arguments.clone())).await?;
-        let outcome = match report.failure {
-            None if choice.reads_only && items::is_empty(&report.text) => CallOutcome::NoEffect,
-            // A result of any length is no error.
-            None if choice.reads_only && (report.text.len() > WHY_BYTES || report.text.starts_with('[')) => {
-                CallOutcome::Ran
-            }
-            None => match self.outcome(choice, &report.text).await? {
-                CallOutcome::NoEffect if choice.reads_only => CallOutcome::Ran,
-                outcome => outcome,
-            },
-            Some(Failure::Forbidden | Failure::Lost | Failure::Timeout) => {
-                return Ok(Taken::Ended(abridged(&report.text, WHY_BYTES)));
-            }
-            Some(_) => CallOutcome::Failed,
-        };
-        self.ledger.calls[recorded..].iter_mut().for_each(|recorded| recorded.outcome = outcome);
-        let taken = match outcome {
-            CallOutcome::Ran => Taken::Done,
-            CallOutcome::NoEffect => Taken::Failed(match self.seen.absent(&self.wanted).join(" ") {
-                names if names.is_empty() => "I could not find anything that matches.".to_owned(),
-                names => format!("I could not find {names}."),
-            }),
-            _ => Taken::Failed(abridged(&report.text, WHY_BYTES)),
-        };
-        if outcome == CallOutcome::Ran {
-            self.seen.take_in(&arguments, &report.text, choice.reads_only);
-        }
-        let result = if outcome == CallOutcome::NoEffect { EMPTY.to_owned() } else { report.text };
-        self.made.push(Made { tool, arguments, has_worked: outcome == CallOutcome::Ran, result });
-        Ok(taken)
-    }
-
-    /// Has the model write the calls of `tool`, and makes them until one fails. None that has worked is made twice.
-    async fn take(&mut self, tool: &str, is_alone: bool) -> Result<Taken> {
-        let Some(choice) = self.toolbox.find(tool).cloned() else { return Ok(Taken::Done) };
-        let calls = match self.arguments(&choice, is_alone).await? {
-            Ok(calls) => calls,
-            Err((arguments, taken)) => {
-                if let Taken::Failed(why) = &taken {
-                    self.made.push(Made { tool: tool.to_owned(), arguments, has_worked: false, result: why.clone() });
-                }
-                return Ok(taken);
-            }
-        };
-        for arguments in calls {
-            let last_change = self.made.iter().rposition(|made| made.has_worked && !self.reads_only(&made.tool));
-            let counted = &self.made[last_change.filter(|_| choice.reads_only).unwrap_or(0)..];
-            if !counted.iter().any(|made| made.has_worked && made.tool == tool && made.arguments == arguments)
-                && let taken @ (Taken::Failed(_) | Taken::Ended(_)) = self.call(&choice, arguments).await?
-            {
-                return Ok(taken);
-            }
-        }
-        Ok(Taken::Done)
-    }
-
-    /// Takes each of `tools`, and goes round what fails. Returns why a change could not be made, if so.
-    async fn follow(&mut self, tools: Vec<String>) -> Result<Option<String>> {
-        let is_alone = tools.len() == 1;
-        let (mut next, mut tries) = (VecDeque::from(tools), HashMap::<String, usize>::new());
-        while let Some(tool) = next.pop_front() {
-            let why = match Box::pin(self.take(&tool, is_alone)).await? {
-                Taken::Done => continue,
-                Taken::Ended(why) => return Ok(Some(why)),
-                Taken::Failed(why) => why,
-            };
-            let tried = tries.entry(tool.clone()).or_default();
-            *tried += 1;
-            let may_go_on = *tried < MAX_TRIES && self.done.replies < MAX_PLANS.min(self.cx.setup.max_steps);
-            let mut way = if may_go_on { self.way_round(&tool, &why).await? } else { Vec::new() };
-            if !may_go_on && !self.reads_only(&tool) {
-                return Ok(Some(why));
-            } else if may_go_on && (!way.is_empty() || !self.reads_only(&tool)) {
-                way.retain(|other| *other != tool);
-                next.retain(|other| !way.contains(other) || self.reads_only(other));
-                way.into_iter().chain([tool]).rev().for_each(|tool| next.push_front(tool));
-            }
-        }
-        Ok(None)
     }
 
     /// The model's reply from the results, unless they have none. What they do not bear out is questioned once, and then marked.
@@ -417,10 +202,7 @@ impl<'a> Work<'a> {
         let has_changed = |work: &Self| work.made.iter().any(|made| work.has_changed_by(&made.tool));
         if self.wants_a_change && !has_changed(self) {
             // It has only looked so far, and may now know what to change.
-            let mut tools = self.plan(|_, _| true).await?.tools;
-            for tool in std::mem::take(&mut tools) {
-                tools.extend((!self.reads_only(&tool) && self.needs(&tool).await?).then_some(tool));
-            }
+            let tools = self.changes_anew().await?;
             if let Some(why) = self.follow(tools).await? {
                 return Ok(Err(why));
             }
@@ -468,8 +250,11 @@ impl<'a> Work<'a> {
         {
             return Ok(None);
         }
+        let looks_first = tools.first().is_some_and(|tool| self.reads_only(tool));
         // Where something is not done the words are the host's, since the model's might say otherwise.
         self.done.answer = Box::pin(self.answer(tools)).await?.unwrap_or_else(|why| {
+            let absent = self.seen.absent(&self.wanted);
+            let why = if looks_first && absent.len() > 1 { Doubt::Absent(absent.join(" ")).to_string() } else { why };
             let wanted =
                 Some(self.wanted.trim_end_matches('.')).filter(|words| !words.is_empty()).unwrap_or(self.request);
             let all = if self.made.iter().any(|made| self.has_changed_by(&made.tool)) { "all of " } else { "" };

@@ -1,0 +1,168 @@
+//! One tool's calls: written by the model, held against what is known, made, and judged by their results.
+
+use mcp_core::rmcp::model::JsonObject;
+use plumbing::text::abridged;
+use serde_json::Value;
+
+use super::arguments::Filling;
+use super::doubts::Doubt;
+use super::toolbox::Choice;
+use super::work::{Made, WHY_BYTES, Work};
+use crate::error::Result;
+use crate::help::leads::EMPTY;
+use crate::help::questions::Topic;
+use crate::tools::call::Caller;
+use crate::tools::items;
+use crate::{CallOutcome, Failure};
+
+const CALL_FACT_BYTES: usize = 700;
+
+/// What has come of a tool's calls.
+pub(super) enum Taken {
+    Done,
+    /// With why, for the user.
+    Failed(String),
+    /// One was held back, until something has been looked up.
+    Held(String),
+    /// The tool has turned out to be the wrong one.
+    Astray(String),
+    /// The user or a rule has refused one, or it may have run. Nothing further is tried.
+    Ended(String),
+}
+
+impl Work<'_> {
+    /// The first doubt about `calls` that has not been raised, and its call.
+    fn doubt(&mut self, choice: &Choice, calls: &[JsonObject]) -> Option<(JsonObject, Doubt)> {
+        let calls = calls.iter().filter(|_| !choice.reads_only && self.cx.profile.has_checked_writes);
+        let mut doubts = calls.flat_map(|call| {
+            let doubts = self.seen.doubts(&self.wanted, call, &choice.tool.schema, |name| self.facts.inside(name));
+            doubts.into_iter().map(move |doubt| (call.clone(), doubt))
+        });
+        let found =
+            doubts.find(|(_, doubt)| doubt.is_lasting() || !self.questioned.iter().any(|name| name == doubt.name()))?;
+        self.questioned.push(found.1.name().to_owned());
+        Some(found)
+    }
+
+    /// Many servers send an error, or a change of nothing, as an ordinary result.
+    async fn outcome(&self, choice: &Choice, result: &str) -> Result<CallOutcome> {
+        if self.catalog.find(&choice.tool.name).is_none_or(|tool| tool.hints.preview) || result.trim().is_empty() {
+            return Ok(CallOutcome::Ran);
+        } else if items::is_empty(result) && result.contains('[') {
+            return Ok(CallOutcome::NoEffect);
+        }
+        Ok(match &*Topic::Outcome.ask(self.cx, "", &abridged(result, WHY_BYTES), Some("done|failed|nothing")).await? {
+            "failed" => CallOutcome::Failed,
+            "nothing" => CallOutcome::NoEffect,
+            _ => CallOutcome::Ran,
+        })
+    }
+
+    async fn call(&mut self, choice: &Choice, arguments: JsonObject) -> Result<Taken> {
+        let (recorded, tool) = (self.ledger.calls.len(), choice.tool.name.clone());
+        let caller = Caller::new(self.cx, self.catalog, self.conversation, self.ledger, 1);
+        let report = caller.make(&tool, Value::from(arguments.clone())).await?;
+        let is_declared = self.catalog.find(&tool).is_some_and(mcp_core::HubTool::reads_only);
+        let outcome = match report.failure {
+            None if choice.reads_only && items::is_empty(&report.text) => CallOutcome::NoEffect,
+            // Only a short text, from a server that says nothing of its tools, is likely to be an error.
+            None if choice.reads_only
+                && (report.text.len() > WHY_BYTES || report.text.starts_with(['[', '{']) || is_declared) =>
+            {
+                CallOutcome::Ran
+            }
+            None => match self.outcome(choice, &report.text).await? {
+                CallOutcome::NoEffect if choice.reads_only => CallOutcome::Ran,
+                outcome => outcome,
+            },
+            Some(Failure::Forbidden | Failure::Lost | Failure::Timeout) => {
+                return Ok(Taken::Ended(abridged(&report.text, WHY_BYTES)));
+            }
+            Some(_) => CallOutcome::Failed,
+        };
+        self.ledger.calls[recorded..].iter_mut().for_each(|recorded| recorded.outcome = outcome);
+        let taken = match outcome {
+            CallOutcome::Ran => Taken::Done,
+            CallOutcome::NoEffect => Taken::Failed(match self.seen.absent(&self.wanted).join(" ") {
+                names if names.is_empty() => "I could not find anything that matches.".to_owned(),
+                names => format!("I could not find {names}."),
+            }),
+            _ => Taken::Failed(abridged(&report.text, WHY_BYTES)),
+        };
+        if outcome == CallOutcome::Ran {
+            self.seen.take_in(&arguments, &report.text, choice.reads_only);
+        }
+        let result = if outcome == CallOutcome::NoEffect { EMPTY.to_owned() } else { report.text };
+        self.made.push(Made { tool, arguments, has_run: true, has_worked: outcome == CallOutcome::Ran, result });
+        Ok(taken)
+    }
+
+    /// Makes `calls` until one fails. None is made again that has worked, or has failed with nothing changed since.
+    async fn call_each(&mut self, choice: &Choice, calls: Vec<JsonObject>) -> Result<Taken> {
+        for arguments in calls {
+            let last_change = self.made.iter().rposition(|made| made.has_worked && !self.reads_only(&made.tool));
+            let same = self
+                .made
+                .iter()
+                .enumerate()
+                .rfind(|(_, made)| made.has_run && made.tool == choice.tool.name && made.arguments == arguments);
+            let taken = match same {
+                Some((_, made)) if made.has_worked && !choice.reads_only => continue,
+                Some((at, made)) if Some(at) > last_change && made.has_worked => continue,
+                Some((at, made)) if Some(at) > last_change => Taken::Failed(abridged(&made.result, WHY_BYTES)),
+                _ => self.call(choice, arguments).await?,
+            };
+            if !matches!(taken, Taken::Done) {
+                return Ok(taken);
+            }
+        }
+        Ok(Taken::Done)
+    }
+
+    /// Has the model write the calls of `tool`, and makes them. It may mend one that fails, once.
+    pub(super) async fn take(&mut self, tool: &str, is_alone: bool) -> Result<Taken> {
+        let Some(choice) = self.toolbox.find(tool).cloned() else { return Ok(Taken::Done) };
+        let known = self.known(&[None, Some(&choice.server)], CALL_FACT_BYTES);
+        let given = format!("{}{}{known}{}", self.whereabouts, self.lead, self.so_far());
+        let lead = if choice.reads_only && self.wants_a_change {
+            "Change nothing yet, and only look up what this needs: "
+        } else {
+            ""
+        };
+        let (request, wanted) = (format!("{lead}{}", self.request), self.wanted.clone());
+        let mut filling = Filling::new(&choice, given, &request, &wanted);
+        let mut filled = filling.fill(self.cx, if is_alone { &wanted } else { "" }).await?;
+        let mut may_mend = true;
+        loop {
+            let calls = match filled {
+                Ok(calls) => calls,
+                Err(why) => return Ok(Taken::Failed(why)),
+            };
+            let why = match self.doubt(&choice, &calls) {
+                Some((_, doubt @ Doubt::Partial { .. })) => {
+                    filled = filling.ask(self.cx, &doubt.to_string()).await?;
+                    continue;
+                }
+                Some((_, doubt @ Doubt::Absent(_))) => return Ok(Taken::Ended(doubt.to_string())),
+                Some((_, doubt @ Doubt::Unasked(_))) => return Ok(Taken::Astray(doubt.to_string())),
+                Some((arguments, doubt)) => {
+                    let result = doubt.to_string();
+                    self.made.push(Made {
+                        tool: tool.to_owned(),
+                        arguments,
+                        has_run: false,
+                        has_worked: false,
+                        result,
+                    });
+                    return Ok(Taken::Held(doubt.to_string()));
+                }
+                None => match self.call_each(&choice, calls).await? {
+                    Taken::Failed(why) if may_mend && self.named_by(tool, &why).is_empty() => why,
+                    taken => return Ok(taken),
+                },
+            };
+            may_mend = false;
+            filled = filling.mend(self.cx, &why).await?;
+        }
+    }
+}
