@@ -14,7 +14,7 @@ use std::sync::Arc;
 use llm_backend::{Embedder, Model, Request, Sampling, Thinking, ToolChoice};
 use mcp_core::Hub;
 use run::Run;
-use setup::{DEFAULT_MAX_STEPS, RunContext, Setup};
+use setup::{DEFAULT_MAX_STEPS, RunContext, SYSTEM_PROMPT, Setup};
 use tokio_util::sync::CancellationToken;
 
 use crate::context::{request, summary};
@@ -29,9 +29,6 @@ use crate::tools::watch;
 use crate::{
     Approver, Conversation, Error, Event, Help, Memory, ModelSize, Outcome, Project, Prompt, Rules, Shell, Undo,
 };
-
-pub(crate) const SYSTEM_PROMPT: &str =
-    "You are a helpful assistant. Use a tool when the request needs one, and otherwise answer directly.";
 
 /// A model, its tools and its rules. One agent can serve many conversations.
 pub struct Agent(pub(crate) Setup);

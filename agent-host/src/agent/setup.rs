@@ -17,6 +17,8 @@ use crate::{Approver, Notes, Permissions, Project, Rules, Shell};
 /// Assumed where an endpoint does not tell its context size.
 pub(crate) const DEFAULT_CONTEXT: usize = 32_768;
 pub(crate) const DEFAULT_MAX_STEPS: usize = 25;
+pub(crate) const SYSTEM_PROMPT: &str =
+    "You are a helpful assistant. Use a tool when the request needs one, and otherwise answer directly.";
 
 pub(crate) struct Setup {
     pub model: Arc<dyn Model>,

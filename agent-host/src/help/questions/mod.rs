@@ -8,7 +8,7 @@ use llm_backend::{Message, Request};
 use plumbing::text::clip;
 
 use crate::Conversation;
-use crate::agent::setup::RunContext;
+use crate::agent::setup::{RunContext, SYSTEM_PROMPT};
 use crate::error::{Error, Result};
 use crate::model::question::{aside, complete};
 use crate::tools::search::scores;
@@ -29,7 +29,7 @@ pub(crate) fn on_one_line(text: &str) -> String {
 /// The user's standing instructions, and what memory has for the current request.
 pub(crate) fn background(cx: &RunContext, conversation: &Conversation) -> String {
     let recalled = conversation.briefings().get(&conversation.turn_start()).map(|briefing| briefing.recalled.clone());
-    let standing = cx.setup.system_prompt.strip_prefix(crate::agent::SYSTEM_PROMPT).unwrap_or(&cx.setup.system_prompt);
+    let standing = cx.setup.system_prompt.strip_prefix(SYSTEM_PROMPT).unwrap_or(&cx.setup.system_prompt);
     let all = [standing, &recalled.unwrap_or_default(), &cx.setup.project.preamble(false)].join("\n");
     clip(all.trim(), MAX_BACKGROUND_BYTES).to_owned()
 }
