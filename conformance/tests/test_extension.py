@@ -128,7 +128,7 @@ def test_a_server_that_is_not_trusted_gets_no_prompt_and_gives_no_help(endpoint,
     for servers in (config(direct=untrusted), behind_gateway(files=untrusted)):
         model = endpoint("Hi.")
         events("run", *model.flags, "--config", servers, "The list?")
-    assert first_prompt(model).splitlines()[2:] == ["", "The list?"]
+        assert first_prompt(model).splitlines()[2:] == ["", "The list?"]
         assert "edit_file" in offered(model)
 
 
