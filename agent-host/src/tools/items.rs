@@ -54,6 +54,12 @@ pub(crate) fn is_empty(text: &str) -> bool {
     text.trim().is_empty() || serde_json::from_str(text).is_ok_and(|value| holds_nothing(&value))
 }
 
+/// Whether it is one key with the value 0, as a count of what was changed is.
+pub(crate) fn is_only_zero(text: &str) -> bool {
+    let inner = text.trim_matches(|letter: char| "[]{}".contains(letter) || letter.is_whitespace());
+    inner.split_once(':').is_some_and(|(key, value)| quoted(key).len() == 1 && value.trim() == "0")
+}
+
 /// The members of the outermost lists of JSON, or of a Python literal.
 fn members(text: &str) -> Option<Vec<&str>> {
     let bytes = text.as_bytes();
@@ -151,6 +157,12 @@ mod tests {
             fitted(&lines.join("\n"), "Any herons?", 18),
             "the heron\nrow 0\nrow 1\n(These are only 3 of its 101 parts.)"
         );
+    }
+
+    #[test]
+    fn a_count_of_none_is_told_from_a_zero_among_other_values() {
+        assert!(is_only_zero("[{'affected_rows': 0}]"));
+        assert!(!is_only_zero(r#"{"state":"locked","open":0}"#));
     }
 
     #[test]

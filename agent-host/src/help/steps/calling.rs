@@ -13,6 +13,7 @@ use crate::help::leads::EMPTY;
 use crate::help::questions::Topic;
 use crate::tools::call::Caller;
 use crate::tools::items;
+use crate::tools::search::stems;
 use crate::{CallOutcome, Failure};
 
 const CALL_FACT_BYTES: usize = 700;
@@ -31,6 +32,21 @@ pub(super) enum Taken {
 }
 
 impl Work<'_> {
+    /// A model that may write several calls goes on past what was asked. So a further change must be for something that the user
+    /// has named, or follow a look.
+    fn without_afterthoughts(&self, choice: &Choice, mut calls: Vec<JsonObject>) -> Vec<JsonObject> {
+        if choice.reads_only || self.made.iter().any(|made| made.has_worked && self.reads_only(&made.tool)) {
+            return calls;
+        }
+        let (first, said) = (calls.first().cloned().unwrap_or_default(), stems(&self.seen.said));
+        let is_named = |(key, value): (&String, &Value)| {
+            let others = first.get(key).map(|other| stems(&other.to_string())).unwrap_or_default();
+            !(&stems(&value.to_string()) - &others).is_disjoint(&said)
+        };
+        calls.retain(|call| *call == first || call.iter().any(is_named));
+        calls
+    }
+
     /// The first doubt about `calls` that has not been raised, and its call.
     fn doubt(&mut self, choice: &Choice, calls: &[JsonObject]) -> Option<(JsonObject, Doubt)> {
         let calls = calls.iter().filter(|_| !choice.reads_only && self.cx.profile.has_checked_writes);
@@ -48,7 +64,7 @@ impl Work<'_> {
     async fn outcome(&self, choice: &Choice, result: &str) -> Result<CallOutcome> {
         if self.catalog.find(&choice.tool.name).is_none_or(|tool| tool.hints.preview) || result.trim().is_empty() {
             return Ok(CallOutcome::Ran);
-        } else if items::is_empty(result) && result.contains('[') {
+        } else if items::is_empty(result) && result.contains('[') || items::is_only_zero(result) {
             return Ok(CallOutcome::NoEffect);
         }
         Ok(match &*Topic::Outcome.ask(self.cx, "", &abridged(result, WHY_BYTES), Some("done|failed|nothing")).await? {
@@ -135,7 +151,7 @@ impl Work<'_> {
         let mut may_mend = true;
         loop {
             let calls = match filled {
-                Ok(calls) => calls,
+                Ok(calls) => self.without_afterthoughts(&choice, calls),
                 Err(why) => return Ok(Taken::Failed(why)),
             };
             let why = match self.doubt(&choice, &calls) {

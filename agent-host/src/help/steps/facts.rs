@@ -27,6 +27,8 @@ const MIN_WORD_BYTES: usize = 4;
 /// What a word counts that only one item has.
 const WHOLE: usize = 60;
 const MAX_MATCHES: usize = 8;
+/// A word that more items have tells nothing.
+const MAX_SHARING: usize = 6;
 const MAX_ALIKE: usize = 3;
 const MAX_REMARK_BYTES: usize = 1500;
 
@@ -152,26 +154,33 @@ impl Facts {
     }
 
     /// The items that between them have the rare words of `words`, the best first, and then those that have their names.
-    fn matching(&self, words: &str) -> Vec<(usize, usize)> {
+    fn matching(&self, words: &str, server: Option<&str>) -> Vec<(usize, usize)> {
         let is_telling =
             |word: &&str| word.len() >= MIN_WORD_BYTES || !word.starts_with(char::is_lowercase) && word.len() > 1;
         let words: Vec<_> = words.split(|letter: char| !letter.is_alphanumeric()).filter(is_telling).collect();
-        let mut found = self.covering(&stems(&words.join(" ")) - &COMMON_STEMS);
+        let wanted = &stems(&words.join(" ")) - &COMMON_STEMS;
+        let mut found = self.covering(wanted.clone(), server);
         let names = found.iter().take(1).flat_map(|(at, item)| items::quoted(&self.listings[*at].items[*item]));
         let names = names.filter(|name| {
             name.split(' ').count() == 2 && name.split(' ').all(|word| word.starts_with(char::is_uppercase))
         });
-        let linked = self.covering(names.flat_map(stems).collect());
+        let linked = self.covering(names.flat_map(stems).collect(), server);
         found.splice(..0, linked.into_iter().filter(|place| !found.contains(place)).collect::<Vec<_>>());
+        // A thing that is named is shown at least by its first item.
+        for (at, listing) in self.listings.iter().enumerate().filter(|(_, listing)| Some(&*listing.server) == server) {
+            let is_new = found.iter().all(|(other, _)| *other != at);
+            found.extend((is_new && !stems(&listing.name).is_disjoint(&wanted)).then_some((at, 0)));
+        }
         found
     }
 
     /// A word counts the less the more items have it. Items that have the same words come together, unless they are many.
-    fn covering(&self, mut wanted: HashSet<String>) -> Vec<(usize, usize)> {
+    fn covering(&self, mut wanted: HashSet<String>, server: Option<&str>) -> Vec<(usize, usize)> {
         let all = || {
             self.listings
                 .iter()
                 .enumerate()
+                .filter(|(_, listing)| server.is_none_or(|own| listing.server == own))
                 .flat_map(|(at, listing)| listing.stems.iter().enumerate().map(move |(item, own)| ((at, item), own)))
         };
         let counts: HashMap<_, _> =
@@ -181,7 +190,7 @@ impl Facts {
             let gain = |own: &HashSet<String>| {
                 wanted.iter().filter(|word| own.contains(*word)).map(|word| WHOLE / counts[word]).sum::<usize>()
             };
-            let Some(best) = all().map(|(_, own)| gain(own)).max().filter(|best| *best >= WHOLE / MAX_ALIKE) else {
+            let Some(best) = all().map(|(_, own)| gain(own)).max().filter(|best| *best >= WHOLE / MAX_SHARING) else {
                 break;
             };
             let equals: Vec<_> = all().filter(|(_, own)| gain(own) == best).take(MAX_ALIKE).collect();
@@ -219,9 +228,7 @@ impl Facts {
             samples.retain(|at| !self.listings[*at].name.is_empty());
         }
         let (mut taken, mut used) = (Vec::<(usize, Vec<String>)>::new(), 0);
-        for (at, item) in
-            self.matching(words).into_iter().filter(|(at, _)| server.is_none_or(|own| self.listings[*at].server == own))
-        {
+        for (at, item) in self.matching(words, server) {
             let text = abridged(&self.listings[at].items[item], ITEM_BYTES);
             if used + text.len() <= room {
                 used += text.len();

@@ -88,17 +88,17 @@ impl Work<'_> {
         Ok(tools)
     }
 
-    /// Of several changes that are left, the one that comes next, now that the model has seen what came of the last.
-    async fn reorder(&mut self, next: &mut VecDeque<String>) -> Result<()> {
-        if next.len() > 1
-            && next.iter().all(|tool| !self.reads_only(tool))
-            && self.done.replies < self.cx.setup.max_steps
-        {
-            let plan = self.plan(|_, choice| next.contains(&choice.tool.name)).await?;
-            next.make_contiguous()
-                .sort_by_key(|tool| plan.tools.iter().position(|other| other == tool).unwrap_or(usize::MAX));
-        }
-        Ok(())
+    /// A planned change that takes nothing but what the last one took, as opening does after making, comes at once.
+    fn reorder(&self, next: &mut VecDeque<String>) {
+        let Some(last) = self.made.last() else { return };
+        let follows = |tool: &String| {
+            let hints = self.catalog.find(tool).and_then(|tool| tool.tool.annotations.as_ref());
+            let required = self.toolbox.find(tool).map(Choice::required).unwrap_or_default();
+            hints.is_some_and(|hints| hints.destructive_hint == Some(false))
+                && required.len() == last.arguments.len()
+                && required.iter().all(|name| last.arguments.contains_key(*name))
+        };
+        next.make_contiguous().sort_by_key(|tool| !follows(tool));
     }
 
     /// Takes each of `tools`, and goes round what fails. Returns why a change could not be made, if so.
@@ -110,7 +110,7 @@ impl Work<'_> {
             let (why, named, may_insist) = match taken {
                 Taken::Done => {
                     if !self.reads_only(&tool) && detours == 0 {
-                        self.reorder(&mut next).await?;
+                        self.reorder(&mut next);
                     }
                     continue;
                 }

@@ -11,6 +11,7 @@ use crate::help::questions::{Topic, reply_to};
 use crate::model::question::{json_in, object_of};
 
 const MAX_TOOLS: usize = 5;
+const MAX_LATER_TOOLS: usize = 2;
 const MAX_WORDS_LETTERS: usize = 400;
 
 #[derive(Default)]
@@ -41,7 +42,7 @@ pub(super) async fn ask(
         return Ok(Plan::default());
     }
     cx.reporter.progress("planning");
-    let tools = json!({"type": "array", "items": {"type": "string", "enum": names}, "minItems": u8::from(is_first), "maxItems": MAX_TOOLS});
+    let tools = json!({"type": "array", "items": {"type": "string", "enum": names}, "minItems": u8::from(is_first), "maxItems": if is_first { MAX_TOOLS } else { MAX_LATER_TOOLS }});
     question.response_schema =
         Some(object_of(json!({"wanted": {"type": "string", "maxLength": MAX_WORDS_LETTERS}, "tools": tools})));
     if is_first && let Thinking::Budget(_) = cx.setup.request.thinking {

@@ -128,7 +128,10 @@ impl<'a> Work<'a> {
         let last =
             self.made.last().filter(|made| made.has_worked).map(|made| abridged(&made.result, OLDER_RESULT_BYTES));
         let words = format!("{} {} {}", self.request, self.wanted, last.unwrap_or_default());
-        let mut shown: Vec<_> = servers.iter().flat_map(|server| self.facts.suiting(&words, *server, room)).collect();
+        // Beside one server's own records, the others get less room.
+        let room = |server: &Option<&str>| if server.is_none() && servers.len() > 1 { room / 2 } else { room };
+        let mut shown: Vec<_> =
+            servers.iter().flat_map(|server| self.facts.suiting(&words, *server, room(server))).collect();
         let mut seen = std::collections::HashSet::new();
         shown.reverse();
         shown.retain(|(source, _)| seen.insert(source.to_string()));
@@ -173,12 +176,15 @@ impl<'a> Work<'a> {
 
     /// The model's reply from the results, unless they have none. What they do not bear out is questioned once, and then marked.
     async fn reply(&mut self) -> Result<Option<String>> {
+        // With nothing found for someone whom no record has, any reply would be about somebody else.
+        if self.made.iter().all(|made| !made.has_worked) && self.seen.absent(&self.wanted).len() > 1 {
+            return Ok(None);
+        }
         let known = if self.wants_a_change { String::new() } else { self.known(&[None], PLAN_FACT_BYTES) };
-        let mut question =
-            Topic::Report.request(self.cx, &format!("{}{known}{}", self.lead, self.record()), self.request);
+        let given = format!("{}{known}{}", self.lead, self.record());
+        let mut question = Topic::Report.request(self.cx, &given, self.request);
         question.max_tokens = Some(MAX_REPLY_TOKENS);
-        let written = self.made.iter().map(|made| Value::from(made.arguments.clone()).to_string()).collect::<String>();
-        let known = Known::new([self.seen.said.as_str(), &self.seen.shown, &written].into_iter());
+        let known = Known::new([self.seen.said.as_str(), &given].into_iter());
         let unknown =
             |answer: &str| known.lacks(answer).iter().map(|claim| claim.text().to_owned()).collect::<Vec<_>>();
         let mut answer = reply_to(self.cx, question.clone()).await?;
