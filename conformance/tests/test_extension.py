@@ -128,7 +128,9 @@ def test_a_server_that_is_not_trusted_gets_no_prompt_and_gives_no_help(endpoint,
     for servers in (config(direct=untrusted), behind_gateway(files=untrusted)):
         model = endpoint("Hi.")
         events("run", *model.flags, "--config", servers, "The list?")
-        assert first_prompt(model).splitlines()[2:] == ["", "The list?"]
+        *places, time, _, request = first_prompt(model).splitlines()
+        assert (time.startswith("Here it is"), request) == (True, "The list?")
+        assert not any("list.txt" in line or "tea" in line.split() for line in places)
         assert "edit_file" in offered(model)
 
 
