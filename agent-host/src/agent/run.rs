@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::help::{parts, review, steps};
 use crate::model::{Audience, generate};
 use crate::tools::blocks::MAX_PICTURES;
-use crate::tools::call::Caller;
+use crate::tools::call::{Caller, new_id};
 use crate::tools::catalog::Catalog;
 use crate::tools::own::unwrap_decline;
 use crate::tools::{offer, results};
@@ -145,11 +145,11 @@ impl<'a> Run<'a> {
             // The parts of a request that is resumed need its overview again.
             self.conversation.briefed = None;
         }
-        let overview = request::brief(&self.cx, &self.catalog(), self.conversation, &request, recalled).await?;
+        let catalog = self.catalog();
+        let overview = request::brief(&self.cx, &catalog, self.conversation, &request, recalled).await?;
         self.ledger.has_read.extend(overview.shown.iter().map(|(source, _)| source.path.clone()));
         self.ledger.evidence.show(overview.shown);
         self.findings = Findings { knows_of_absence: overview.tells_of_absence, ..Findings::default() };
-        let catalog = self.catalog();
         if !waiting.is_empty() || !self.may_be_led() {
             return self.work_freely(&request, None, waiting).await;
         }
@@ -283,7 +283,7 @@ impl<'a> Run<'a> {
         }
         // Some endpoints give every reply's call the same id.
         for call in reply.calls.iter_mut().filter(|call| conversation.result(&call.id).is_some()) {
-            call.id = uuid::Uuid::new_v4().simple().to_string()[..9].to_owned();
+            call.id = new_id();
         }
         conversation.measured = Some(Measure { bytes, tokens: reply.usage.prompt_tokens }).filter(|it| it.tokens > 0);
         self.replies += 1;

@@ -10,7 +10,7 @@ const MAX_PATHS: usize = 4;
 pub(crate) fn started_on(cx: &RunContext, server: &str) -> Vec<String> {
     let hub = &cx.setup.hub;
     let paths = hub.started_on(server).into_iter().filter(|path| !fs_server::is_secret_name(path)).take(MAX_PATHS);
-    let origin = hub.status().into_iter().find(|status| status.name == server).and_then(|status| status.remote_origin);
+    let origin = hub.remote_origin(server);
     paths.map(|path| path.to_string_lossy().into_owned()).chain(origin).collect()
 }
 

@@ -32,6 +32,11 @@ const REPORTED_BYTES: usize = 250;
 const REPEATED: &str =
     "\n[You made this same call before, with the same result. Do not repeat it: answer, or try something else.]";
 
+/// An id for a call that has none of the model's.
+pub(crate) fn new_id() -> String {
+    uuid::Uuid::new_v4().simple().to_string()[..9].to_owned()
+}
+
 /// Takes calls that may run together through the path.
 pub(crate) struct Caller<'a> {
     cx: &'a RunContext<'a>,
@@ -77,8 +82,7 @@ impl<'a> Caller<'a> {
 
     /// Enters a call as the model's, for a model that is led.
     fn begin(&mut self, name: &str, arguments: serde_json::Value) -> Result<ToolCall> {
-        let id = &uuid::Uuid::new_v4().simple().to_string()[..9];
-        let call = ToolCall::new(id, name, arguments.as_object().cloned().unwrap_or_default());
+        let call = ToolCall::new(new_id(), name, arguments.as_object().cloned().unwrap_or_default());
         let (text, reasoning) = Default::default();
         self.conversation.push(Entry::Assistant { text, reasoning, calls: vec![call.clone()], opaque: None })?;
         Ok(call)

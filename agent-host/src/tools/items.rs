@@ -3,7 +3,7 @@
 
 use plumbing::text::abridged;
 
-use super::search::scores;
+use super::search;
 
 /// Of a longer result, the rest is not searched.
 const MAX_ITEMS: usize = 20_000;
@@ -103,10 +103,7 @@ pub(crate) fn matching(text: &str, request: &str, room: usize) -> String {
 }
 
 fn ranked<'a>(text: &'a str, request: &str) -> Vec<(f64, &'a str)> {
-    let items = of(text);
-    let mut ranked: Vec<_> = scores(items.iter().map(|item| [item]), request).into_iter().zip(items).collect();
-    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-    ranked
+    search::ranked(of(text), |item| [*item], request)
 }
 
 fn within(ranked: Vec<(f64, &str)>, room: usize) -> Vec<String> {

@@ -81,8 +81,7 @@ pub(super) fn proposal(
 /// A tool that does not say otherwise may, as the specification has it.
 fn may_send(hub: &Hub, tool: &HubTool) -> bool {
     let is_closed = tool.tool.annotations.as_ref().is_some_and(|hints| hints.open_world_hint == Some(false));
-    !(tool.trusted && is_closed)
-        || hub.status().iter().any(|status| status.name == tool.server && status.remote_origin.is_some())
+    !(tool.trusted && is_closed) || hub.remote_origin(&tool.server).is_some()
 }
 
 fn for_tool(rules: &Rules, catalog: &Catalog, tool: &HubTool, arguments: &JsonObject, preview: &Preview) -> Proposal {

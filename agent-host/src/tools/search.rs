@@ -38,14 +38,23 @@ pub(crate) fn scores<const N: usize>(items: impl Iterator<Item = [impl AsRef<str
     scores
 }
 
+/// Each of `items` with the score of its `texts`, the best first. Equals keep their order.
+pub(crate) fn ranked<T, S: AsRef<str>, const N: usize>(
+    items: Vec<T>,
+    texts: impl Fn(&T) -> [S; N],
+    query: &str,
+) -> Vec<(f64, T)> {
+    let mut ranked: Vec<_> = scores(items.iter().map(texts), query).into_iter().zip(items).collect();
+    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+    ranked
+}
+
 /// The tools that share rare words with `query`, the best first. A word in the name counts double.
 pub(crate) fn search<'a>(tools: &'a [HubTool], query: &str) -> Vec<&'a HubTool> {
-    let texts = |tool: &HubTool| {
+    let texts = |tool: &&HubTool| {
         let description = clip(tool.tool.description.as_deref().unwrap_or_default(), MAX_TEXT_BYTES);
         [tool.name.clone(), format!("{} {} {description}", tool.server, tool.name)]
     };
-    let scored = scores(tools.iter().map(texts), query).into_iter().zip(tools);
-    let mut ranked: Vec<_> = scored.filter(|(score, _)| *score > 0.0).collect();
-    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-    ranked.into_iter().take(PICKED_BY_WORDS).map(|(_, tool)| tool).collect()
+    let found = ranked(tools.iter().collect(), texts, query).into_iter().filter(|(score, _)| *score > 0.0);
+    found.take(PICKED_BY_WORDS).map(|(_, tool)| tool).collect()
 }

@@ -42,8 +42,6 @@ pub struct ServerStatus {
     pub error: Option<ClientError>,
     /// Faults that were worked round, such as a tool that could not be read.
     pub warnings: Vec<String>,
-    /// Its origin, if its URL is another machine's. That has no part which may hold a key.
-    pub remote_origin: Option<String>,
 }
 
 /// Settings for a [`Hub`].
@@ -180,10 +178,14 @@ impl Hub {
                     Some(ClientError::Stopped { server: link.spec.name.clone() })
                 }),
                 warnings: known.notes.clone(),
-                remote_origin: link.spec.remote_origin(),
             }
         };
         self.links.iter().map(status).collect()
+    }
+
+    /// The origin of `server`, if its URL is another machine's. That has no part which may hold a key.
+    pub fn remote_origin(&self, server: &str) -> Option<String> {
+        self.links.iter().find(|link| link.spec.name == server)?.spec.remote_origin()
     }
 
     /// The files and folders among the arguments that `server` was started with. Other arguments may be secrets.

@@ -53,12 +53,10 @@ impl Job<'_> {
     /// A total or a ranking needs all of a folder, of which a model often lists just some.
     async fn take_in_their_folder(&mut self) -> Result<(), Halt> {
         let folder = |path: &String| path.rsplit_once('/').map(|(folder, _)| folder.to_owned());
-        let lower = self.request.words.to_lowercase();
-        let is_spelt = |path: &String| lower.contains(&path.rsplit('/').next().unwrap_or_default().to_lowercase());
         if let Some(own) = self.paths.first().and_then(folder)
             && self.names_each_file()
             && !self.is_of_the_last_answer
-            && self.paths.iter().all(|path| folder(path).as_ref() == Some(&own) && !is_spelt(path))
+            && self.paths.iter().all(|path| folder(path).as_ref() == Some(&own) && !self.request.spells(path))
         {
             self.paths = vec![own];
             self.all = self.list(&self.paths).await?;

@@ -109,11 +109,10 @@ impl Job<'_> {
 
     /// `None` if the part is about all of its files. With `may_read`, they may be told by what they say.
     async fn select(&mut self, may_read: bool) -> Result<Option<Picked>, Halt> {
-        let lower = self.request.words.to_lowercase();
-        let is_spelt = |path: &String| lower.contains(&path.rsplit('/').next().unwrap_or_default().to_lowercase());
         if self.work != Work::Find
             && self.names_each_file()
-            && (self.all.len() == 1 || !self.is_of_the_last_answer && self.paths.iter().all(is_spelt))
+            && (self.all.len() == 1
+                || !self.is_of_the_last_answer && self.paths.iter().all(|path| self.request.spells(path)))
         {
             return Ok(None);
         }

@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use llm_backend::Message;
 use mcp_core::extension::{Role, Source};
 use plumbing::text::clip;
 use serde_json::json;
@@ -10,8 +9,8 @@ use serde_json::json;
 use super::job::{Ended, Job, Outcome};
 use super::names::is_a_table;
 use crate::context::tags::{self, enclosed};
-use crate::evidence::{Known, marked};
-use crate::help::questions::{Topic, reply_to};
+use crate::evidence::Known;
+use crate::help::questions::{Topic, checked_reply};
 use crate::model::question::NONE;
 use crate::tools::files::text::{Piece, Text};
 use crate::tools::files::{FIND_PASSAGES, Halt, READ_IN_PIECES, passages, pieces};
@@ -46,19 +45,10 @@ impl Job<'_> {
     /// The model's words for `given`. What that does not bear out is questioned once, and then marked.
     async fn retold(&mut self, given: &str) -> Result<String, Halt> {
         let given = self.with_history(format!("{}\n{given}", self.request.background).trim_start());
-        let mut question = Topic::Tell.request(self.cx, &given, self.own_words());
+        let question = Topic::Tell.request(self.cx, &given, self.own_words());
         let known = Known::new([given.as_str(), self.request.words].into_iter());
-        let unknown =
-            |answer: &str| known.lacks(answer).iter().map(|claim| claim.text().to_owned()).collect::<Vec<_>>();
-        let mut answer = reply_to(self.cx, question.clone()).await?;
-        if let doubted @ [_, ..] = &unknown(&answer)[..] {
-            question.messages.extend([
-                Message::assistant(&answer),
-                Message::user(format!("{} Tell it again, from what is given.", marked(doubted))),
-            ]);
-            answer = reply_to(self.cx, question).await?;
-        }
-        self.found.not_found.extend(unknown(&answer));
+        let (answer, unknown) = checked_reply(self.cx, question, &known, "Tell it again, from what is given.").await?;
+        self.found.not_found.extend(unknown);
         Ok(answer)
     }
 

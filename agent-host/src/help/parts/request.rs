@@ -76,6 +76,11 @@ impl<'a> Request<'a> {
         self.words.len() <= MAX_WORDS_BYTES
     }
 
+    /// Whether its words have the last part of `path`.
+    pub(super) fn spells(&self, path: &str) -> bool {
+        self.words.to_lowercase().contains(&path.rsplit('/').next().unwrap_or_default().to_lowercase())
+    }
+
     /// The files that match its words.
     pub(super) fn matching(&self) -> impl Iterator<Item = &String> {
         self.source.passages.iter().map(|passage| &passage.path).chain(&self.source.named)

@@ -10,8 +10,9 @@ use plumbing::text::clip;
 use crate::Conversation;
 use crate::agent::setup::{RunContext, SYSTEM_PROMPT};
 use crate::error::{Error, Result};
+use crate::evidence::{Known, marked};
 use crate::model::question::{aside, complete};
-use crate::tools::search::scores;
+use crate::tools::search::ranked;
 
 const SIMILAR: usize = 2;
 const MAX_BACKGROUND_BYTES: usize = 1500;
@@ -126,9 +127,7 @@ impl Topic {
     fn similar<'a>(self, cx: &'a RunContext, request: &str) -> Vec<&'a Example> {
         let built_in = BUILT_IN.of(self).iter().filter(|_| self == Self::Plan && cx.profile.gets_similar_examples);
         let all: Vec<_> = cx.setup.examples.of(self).iter().chain(built_in).collect();
-        let mut ranked: Vec<_> =
-            scores(all.iter().map(|example| [&example.request]), request).into_iter().zip(all).collect();
-        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let ranked = ranked(all, |example: &&'a Example| [&example.request], request);
         ranked.into_iter().take(SIMILAR).filter(|(score, _)| *score > 0.0).map(|(_, example)| example).rev().collect()
     }
 
@@ -179,4 +178,24 @@ pub(crate) async fn reply_to(cx: &RunContext<'_>, request: Request) -> Result<St
     tracing::debug!("the model replied: {text:?}");
     let fenced = text.trim().strip_prefix("```").and_then(|rest| rest.split_once('\n')?.1.strip_suffix("```"));
     Ok(fenced.unwrap_or(&text).trim().to_owned())
+}
+
+/// The reply to `question`, and the numbers and names in it that `known` lacks. If the first has any, the model is told of them
+/// once, followed by `again`.
+pub(crate) async fn checked_reply(
+    cx: &RunContext<'_>,
+    mut question: Request,
+    known: &Known,
+    again: &str,
+) -> Result<(String, Vec<String>)> {
+    let unknown = |answer: &str| known.lacks(answer).iter().map(|claim| claim.text().to_owned()).collect::<Vec<_>>();
+    let first = reply_to(cx, question.clone()).await?;
+    let doubted = unknown(&first);
+    if doubted.is_empty() {
+        return Ok((first, doubted));
+    }
+    question.messages.extend([Message::assistant(first), Message::user(format!("{} {again}", marked(&doubted)))]);
+    let second = reply_to(cx, question).await?;
+    let unknown = unknown(&second);
+    Ok((second, unknown))
 }

@@ -13,7 +13,7 @@ use crate::context::notes::{Look, ServerNotes};
 use crate::help::questions::COMMON_STEMS;
 use crate::tools::catalog::Catalog;
 use crate::tools::items;
-use crate::tools::search::{scores, stems};
+use crate::tools::search::{ranked, stems};
 
 /// How many of a list's things are looked into. On another machine it is fewer, and only those that the request names.
 const MAX_INNER: usize = 8;
@@ -100,10 +100,8 @@ async fn listings(
     let (mut all, server) = (Vec::new(), &notes.server);
     if let Some(inner) = &look.inner {
         let names = look::names(&made.1, &inner.before);
-        let mut ranked: Vec<_> = scores(names.iter().map(|name| [name]), request).into_iter().zip(names).collect();
-        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let is_remote =
-            cx.setup.hub.status().iter().any(|status| status.name == *server && status.remote_origin.is_some());
+        let mut ranked = ranked(names, |name| [*name], request);
+        let is_remote = cx.setup.hub.remote_origin(server).is_some();
         ranked.retain(|(score, _)| !is_remote || *score > 0.0);
         ranked.truncate(if is_remote { MAX_REMOTE_INNER } else { MAX_INNER });
         let found = join_all(

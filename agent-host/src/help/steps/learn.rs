@@ -18,6 +18,7 @@ use crate::context::notes::{Inner, Look, ServerNotes};
 use crate::context::whereabouts;
 use crate::error::Result;
 use crate::help::questions::{Topic, on_one_line};
+use crate::tools::call::new_id;
 use crate::tools::catalog::Catalog;
 use crate::tools::search::stems;
 use crate::tools::{items, sources};
@@ -96,7 +97,7 @@ impl Learner<'_> {
             return Ok(is_allowed.then_some(true));
         }
         let arguments = JsonObject::from_iter([("tools".to_owned(), json!(names))]);
-        let call = ToolCall::new(&uuid::Uuid::new_v4().simple().to_string()[..9], LOOK_ROUND, arguments);
+        let call = ToolCall::new(new_id(), LOOK_ROUND, arguments);
         let proposal =
             Proposal { server: self.notes.server.clone(), name: LOOK_ROUND.to_owned(), ..Proposal::default() };
         let Some(question) = gate::question(self.cx, &call, proposal, &Default::default()) else { return Ok(None) };

@@ -10,7 +10,7 @@ use crate::context::notes::ServerNotes;
 use crate::help::questions::on_one_line;
 use crate::tools::catalog::Catalog;
 use crate::tools::own::{load_skill_tool, run_command_tool};
-use crate::tools::search::scores;
+use crate::tools::search::ranked;
 
 const SUMMARY_BYTES: usize = 130;
 const DESCRIPTION_BYTES: usize = 400;
@@ -97,9 +97,7 @@ impl Toolbox {
         all.extend(catalog.has_skills().then(|| own(load_skill_tool(), true)));
         let mut room = cx.context_size() * 4 / 3;
         if all.iter().map(|choice| choice.line().len()).sum::<usize>() > room {
-            let mut ranked: Vec<_> =
-                scores(all.iter().map(|choice| [choice.described()]), request).into_iter().zip(all).collect();
-            ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+            let ranked = ranked(all, |choice| [choice.described()], request);
             let fits = |choice: &Choice| room.checked_sub(choice.line().len()).inspect(|left| room = *left).is_some();
             all = ranked.into_iter().map(|(_, choice)| choice).take_while(fits).collect();
         }

@@ -4,7 +4,6 @@
 
 use std::collections::HashMap;
 
-use llm_backend::Message;
 use mcp_core::rmcp::model::JsonObject;
 use plumbing::text::abridged;
 use serde_json::Value;
@@ -18,9 +17,9 @@ use crate::context::{overview, whereabouts};
 use crate::conversation::entry::Entry;
 use crate::conversation::ledger::Ledger;
 use crate::error::Result;
-use crate::evidence::{Known, marked};
+use crate::evidence::Known;
 use crate::help::leads::EMPTY;
-use crate::help::questions::{Topic, background, reply_to};
+use crate::help::questions::{Topic, background, checked_reply};
 use crate::help::review;
 use crate::model::question::NONE;
 use crate::tools::catalog::Catalog;
@@ -99,8 +98,9 @@ impl<'a> Work<'a> {
         let lead = format!("{standing}{}", history.text).trim_start().to_owned();
         let briefing = conversation.briefings().into_values().last().filter(|_| catalog.has_files());
         let files = briefing.map(|briefing| overview::worded(briefing, cx.profile.gets_passages));
-        let whereabouts = files.unwrap_or_else(|| whereabouts::places(cx, catalog) + &whereabouts::time());
-        let mut shown = format!("{}{whereabouts}{}", whereabouts::places(cx, catalog), history.shown);
+        let places = whereabouts::places(cx, catalog);
+        let whereabouts = files.unwrap_or_else(|| format!("{places}{}", whereabouts::time()));
+        let mut shown = format!("{places}{whereabouts}{}", history.shown);
         shown.extend(facts.texts().flat_map(|text| [text, "\n"]));
         let seen = Seen { said: format!("{standing}\n{}{request}", history.said), shown, read: String::new() };
         let (wants_a_change, (wanted, made, questioned, is_needed, done)) = (wish != "get", Default::default());
@@ -174,6 +174,10 @@ impl<'a> Work<'a> {
         !self.reads_only(tool) && self.made.iter().any(|made| made.tool == tool && made.has_worked)
     }
 
+    fn has_changed(&self) -> bool {
+        self.made.iter().any(|made| self.has_changed_by(&made.tool))
+    }
+
     /// The model's reply from the results, unless they have none. What they do not bear out is questioned once, and then marked.
     async fn reply(&mut self) -> Result<Option<String>> {
         // With nothing found for someone whom no record has, any reply would be about somebody else.
@@ -185,16 +189,10 @@ impl<'a> Work<'a> {
         let mut question = Topic::Report.request(self.cx, &given, self.request);
         question.max_tokens = Some(MAX_REPLY_TOKENS);
         let known = Known::new([self.seen.said.as_str(), &given].into_iter());
-        let unknown =
-            |answer: &str| known.lacks(answer).iter().map(|claim| claim.text().to_owned()).collect::<Vec<_>>();
-        let mut answer = reply_to(self.cx, question.clone()).await?;
-        if let doubted @ [_, ..] = &unknown(&answer)[..] {
-            let again = format!("{} Reply again, from the results alone.", marked(doubted));
-            question.messages.extend([Message::assistant(&answer), Message::user(again)]);
-            answer = reply_to(self.cx, question).await?;
-        }
+        let (answer, unknown) =
+            checked_reply(self.cx, question, &known, "Reply again, from the results alone.").await?;
         let answer = Some(answer).filter(|answer| !answer.is_empty() && !answer.contains(NONE));
-        self.done.not_found = unknown(answer.as_deref().unwrap_or_default());
+        self.done.not_found = if answer.is_some() { unknown } else { Vec::new() };
         Ok(answer)
     }
 
@@ -205,8 +203,7 @@ impl<'a> Work<'a> {
         } else if let Some(why) = self.follow(tools).await? {
             return Ok(Err(why));
         }
-        let has_changed = |work: &Self| work.made.iter().any(|made| work.has_changed_by(&made.tool));
-        if self.wants_a_change && !has_changed(self) {
+        if self.wants_a_change && !self.has_changed() {
             // It has only looked so far, and may now know what to change.
             let tools = self.changes_anew().await?;
             if let Some(why) = self.follow(tools).await? {
@@ -215,7 +212,7 @@ impl<'a> Work<'a> {
         }
         loop {
             let answer = self.reply().await?;
-            if self.wants_a_change && !has_changed(self) {
+            if self.wants_a_change && !self.has_changed() {
                 let is_told = review::answer(self.cx, answer.as_deref().unwrap_or_default()).await
                     != Some(Answered::ClaimsChange);
                 return Ok(answer.filter(|_| is_told).ok_or("I made no call that changes anything.".to_owned()));
@@ -263,7 +260,7 @@ impl<'a> Work<'a> {
             let why = if looks_first && absent.len() > 1 { Doubt::Absent(absent.join(" ")).to_string() } else { why };
             let wanted =
                 Some(self.wanted.trim_end_matches('.')).filter(|words| !words.is_empty()).unwrap_or(self.request);
-            let all = if self.made.iter().any(|made| self.has_changed_by(&made.tool)) { "all of " } else { "" };
+            let all = if self.has_changed() { "all of " } else { "" };
             let answer = format!("I could not do {all}this: {wanted}. {why}");
             self.done.obstacle = Some(why);
             answer
