@@ -112,3 +112,15 @@ fn a_thread_that_has_confined_itself_opens_no_file() {
     let read = std::thread::spawn(move || sandbox::confine_self().map(|()| fs::read(path)).unwrap());
     assert_eq!(read.join().unwrap().unwrap_err().kind(), std::io::ErrorKind::PermissionDenied);
 }
+
+#[test]
+fn a_readable_link_is_followed_however_deep_its_folder_lies() {
+    let mut world = World::new();
+    let top = world.policy.folder.parent().unwrap().to_owned();
+    let environment = top.join("far/down/below/environment");
+    let link = environment.join("link");
+    fs::create_dir_all(&environment).unwrap();
+    std::os::unix::fs::symlink(top.join("outside.txt"), &link).unwrap();
+    world.policy.readable = vec![link.clone(), environment];
+    assert_eq!(world.prints(&format!("cat '{}'", link.display())), "quince");
+}

@@ -86,13 +86,13 @@ impl Bubblewrap<'_> {
             mounts.add("--bind", &private_folder(scratch, path, "own")?, path);
         }
         let linked = LINKED.iter().map(Path::new).filter_map(|path| Some((path, path.canonicalize().ok()?)));
-        let mut readable: Vec<_> = linked.chain(policy.real_readable()).collect();
-        readable.sort_by_key(|(_, real)| real.iter().count());
-        for (given, real) in readable {
-            for target in [&real, given] {
-                if !mounts.is_shown(target) {
-                    mounts.show("--ro-bind", &real, target);
-                }
+        let places = |(given, real): (&Path, PathBuf)| [(real.clone(), real.clone()), (given.to_owned(), real)];
+        let mut readable: Vec<_> = linked.chain(policy.real_readable()).flat_map(places).collect();
+        // Folders go before what is in them, which needs no mount then, and may be a link, which can take none.
+        readable.sort_by_key(|(target, _)| target.iter().count());
+        for (target, real) in readable {
+            if !mounts.is_shown(&target) {
+                mounts.show("--ro-bind", &real, &target);
             }
         }
         for cache in policy.caches.iter().filter(|path| !is_own(path)) {
