@@ -495,3 +495,19 @@ def test_the_browser_example_drives_chromium(endpoint, foreign, config):
     results = events("run", "Press it", "--yes", "--config", config(browser=browser), *model.flags)["tool_result"]
     assert "Pressed 42" in results[-2]["text"] and len(results[-1]["pictures"]) == 1
     assert model.requests[-1]["messages"][-1]["content"][-1]["image_url"]["url"].startswith("data:image/png")
+
+
+def test_the_model_is_told_what_a_server_was_started_on_and_no_secret(endpoint, config):
+    data, model = put("data/a.txt").parent, endpoint("Hello.")
+    arguments = [
+        str(HERE / "odd_server.py"),
+        str(data),
+        "--token=SECRET1",
+        "postgres://ann:SECRET2@db",
+        str(put(".env")),
+    ]
+    server = {"command": sys.executable, "args": arguments, "env": {"KEY": "SECRET3"}}
+    events("run", "Hi", *model.flags, "--config", config(odd=server))
+    sent = json.dumps(model.requests)
+    assert f"odd works on {data}\\n" in sent
+    assert "SECRET" not in sent and ".env" not in sent

@@ -52,7 +52,7 @@ pub(crate) struct Look {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Inner {
-    /// What stands before each name in the list.
+    /// What stands before each name in the list. It is empty for a tree, whose leaves are the things.
     pub before: String,
     pub tool: String,
     /// As JSON, in which `{name}` stands for the name.

@@ -2,7 +2,7 @@
 
 use mcp_core::rmcp::model::JsonObject;
 use plumbing::text::abridged;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::arguments::Filling;
 use super::doubts::Doubt;
@@ -50,8 +50,12 @@ impl Work<'_> {
     /// The first doubt about `calls` that has not been raised, and its call.
     fn doubt(&mut self, choice: &Choice, calls: &[JsonObject]) -> Option<(JsonObject, Doubt)> {
         let calls = calls.iter().filter(|_| !choice.reads_only && self.cx.profile.has_checked_writes);
+        let is_a_way_round = self.is_needed.get(&choice.tool.name) == Some(&false);
+        let given = self.made.iter().map(|made| &made.arguments).chain([&choice.tool.schema]);
+        let given = format!("{} {}", self.whereabouts, json!(given.collect::<Vec<_>>()));
         let mut doubts = calls.flat_map(|call| {
-            let doubts = self.seen.doubts(&self.wanted, call, &choice.tool.schema, |name| self.facts.inside(name));
+            let mut doubts = self.seen.doubts(&self.wanted, call, &choice.tool.schema, |name| self.facts.inside(name));
+            doubts.extend(self.seen.novelty(call, &given).filter(|_| is_a_way_round));
             doubts.into_iter().map(move |doubt| (call.clone(), doubt))
         });
         let found =
@@ -107,6 +111,8 @@ impl Work<'_> {
         };
         if outcome == CallOutcome::Ran {
             self.seen.take_in(&arguments, &report.text, choice.reads_only);
+        } else if choice.reads_only && outcome == CallOutcome::Failed {
+            self.seen.unread.push_str(&Value::from(arguments.clone()).to_string());
         }
         let result = if outcome == CallOutcome::NoEffect { EMPTY.to_owned() } else { report.text };
         self.made.push(Made { tool, arguments, has_run: true, has_worked: outcome == CallOutcome::Ran, result });
@@ -155,7 +161,7 @@ impl Work<'_> {
                 Err(why) => return Ok(Taken::Failed(why)),
             };
             let why = match self.doubt(&choice, &calls) {
-                Some((_, doubt @ Doubt::Partial { .. })) => {
+                Some((_, doubt @ (Doubt::Partial { .. } | Doubt::Surplus(_)))) => {
                     filled = filling.ask(self.cx, &doubt.to_string()).await?;
                     continue;
                 }
@@ -173,7 +179,9 @@ impl Work<'_> {
                     return Ok(Taken::Held(doubt.to_string()));
                 }
                 None => match self.call_each(&choice, calls).await? {
-                    Taken::Failed(why) if may_mend && self.named_by(tool, &why).is_empty() => why,
+                    Taken::Failed(why) if may_mend && (choice.reads_only || self.named_by(tool, &why).is_empty()) => {
+                        why
+                    }
                     taken => return Ok(taken),
                 },
             };

@@ -1,9 +1,12 @@
 //! Holding a call that may change something against the request and the results. Values are told by their form alone.
 
+use std::collections::HashSet;
+
 use mcp_core::rmcp::model::JsonObject;
 use serde_json::Value;
 
 use crate::evidence::{Claim, Known, claims};
+use crate::help::questions::COMMON_STEMS;
 use crate::tools::items::quoted;
 use crate::tools::search::stems;
 
@@ -22,6 +25,8 @@ pub(super) struct Seen {
     pub shown: String,
     /// The arguments of the reading calls.
     pub read: String,
+    /// The arguments of those that have failed.
+    pub unread: String,
 }
 
 #[derive(Debug, PartialEq)]
@@ -36,6 +41,10 @@ pub(super) enum Doubt {
     Unasked(String),
     /// A file that the user has not named is picked from a list, and has not been read.
     Unread(String),
+    /// Among things that the request speaks of, a list has one of which it does not.
+    Surplus(String),
+    /// The change is to rest on a file that the user has named, and that could not be read.
+    Unseen(String),
     /// It is on a whole folder or the like, which has these things in it.
     Whole { name: String, inside: String },
 }
@@ -43,7 +52,7 @@ pub(super) enum Doubt {
 impl Doubt {
     /// Whether the model's insisting does not count against it.
     pub fn is_lasting(&self) -> bool {
-        matches!(self, Self::Absent(_) | Self::Unasked(_) | Self::Unread(_))
+        matches!(self, Self::Absent(_) | Self::Unasked(_) | Self::Unread(_) | Self::Unseen(_))
     }
 
     pub fn name(&self) -> &str {
@@ -52,6 +61,8 @@ impl Doubt {
             | Self::Unasked(name)
             | Self::Unread(name)
             | Self::Unknown(name)
+            | Self::Surplus(name)
+            | Self::Unseen(name)
             | Self::Whole { name, .. }
             | Self::Partial { written: name, .. } => name,
         }
@@ -66,6 +77,10 @@ impl std::fmt::Display for Doubt {
                 write!(out, "No entry is called {written:?}. There is {whole:?}. If that is meant, use its whole name.")
             }
             Self::Unasked(name) => write!(out, "The request says nothing of {name}."),
+            Self::Surplus(name) => {
+                write!(out, "The request says nothing of {name:?}. Leave it out unless it is meant.")
+            }
+            Self::Unseen(name) => write!(out, "I could not read {name}."),
             Self::Unknown(name) => write!(out, "{name:?} is in neither the request nor a result."),
             Self::Unread(name) => {
                 write!(out, "Nothing tells that {name} is meant, since the files have not been read.")
@@ -87,6 +102,17 @@ fn leaves<'a>(key: &'a str, value: &'a Value) -> Vec<(&'a str, &'a Value)> {
     }
 }
 
+/// Each list of texts in `value`.
+fn lists(value: &Value) -> Vec<Vec<&str>> {
+    match value {
+        Value::Array(items) => {
+            items.iter().flat_map(lists).chain([items.iter().filter_map(Value::as_str).collect()]).collect()
+        }
+        Value::Object(members) => members.values().flat_map(lists).collect(),
+        _ => Vec::new(),
+    }
+}
+
 fn is_short(text: &&str) -> bool {
     text.len() >= MIN_NAME_BYTES && text.split_whitespace().count() <= MAX_NAME_WORDS
 }
@@ -95,10 +121,18 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty())
 }
 
-/// Whether `text` has all of the words of `name`, as words.
-fn has(text: &str, name: &str) -> bool {
-    let all: std::collections::HashSet<_> = words(text).map(str::to_lowercase).collect();
-    words(name).all(|word| all.contains(&word.to_lowercase()))
+/// The words of a text, in lower case.
+struct Words(HashSet<String>);
+
+impl Words {
+    fn of(text: &str) -> Self {
+        Self(words(text).map(str::to_lowercase).collect())
+    }
+
+    /// Whether all of the words of `name` are among them.
+    fn have(&self, name: &str) -> bool {
+        words(name).all(|word| self.0.contains(&word.to_lowercase()))
+    }
 }
 
 impl Seen {
@@ -106,10 +140,16 @@ impl Seen {
     pub fn absent(&self, step: &str) -> Vec<String> {
         // The first word of a step has its capital in any case.
         let names = claims(step).into_iter().filter(|claim| matches!(claim, Claim::Name(_)));
-        names
-            .map(|name| name.text().to_owned())
-            .filter(|name| has(&self.said, name) && !has(&self.shown, name))
-            .collect()
+        let (said, shown) = (Words::of(&self.said), Words::of(&self.shown));
+        names.map(|name| name.text().to_owned()).filter(|name| said.have(name) && !shown.have(name)).collect()
+    }
+
+    /// A change that the user has not asked for may clear the way for one, but not bring in anything new. `given` has the
+    /// earlier calls and the tool's schema.
+    pub fn novelty(&self, arguments: &JsonObject, given: &str) -> Option<Doubt> {
+        let known = Words::of(&format!("{}\n{given}", self.said));
+        let mut texts = arguments.values().flat_map(|value| leaves("", value)).filter_map(|(_, value)| value.as_str());
+        texts.find(|text| !known.have(text)).map(|text| Doubt::Unasked(text.to_owned()))
     }
 
     pub fn take_in(&mut self, arguments: &JsonObject, result: &str, has_read: bool) {
@@ -132,8 +172,16 @@ impl Seen {
             (Known::new([self.said.as_str()].into_iter()), Known::new([self.shown.as_str()].into_iter()));
         let mut doubts = Vec::new();
 
+        let (said_words, written_words) = (Words::of(&self.said), Words::of(&written));
+        let is_unseen = |name: &&str| {
+            name.contains('.') && self.unread.contains(name) && !self.read.contains(name) && !written.contains(name)
+        };
+        let named = claims(&self.said);
+        let files = named.iter().filter(|claim| !claim.is_a_figure()).map(Claim::text);
+        doubts.extend(files.filter(is_unseen).map(|name| Doubt::Unseen(name.to_owned())));
+
         let mut absent = self.absent(wanted);
-        absent.retain(|name| !has(&written, name));
+        absent.retain(|name| !written_words.have(name));
         let is_anothers = |claim: &Claim| matches!(claim, Claim::Number(_)) && !said.has(claim) && shown.has(claim);
         doubts.extend(
             (absent.len() > 1 && claims(&written).iter().any(is_anothers)).then(|| Doubt::Absent(absent.join(" "))),
@@ -146,16 +194,24 @@ impl Seen {
             .flat_map(|text| [text].into_iter().chain(quoted(text)))
             .filter(|name| is_short(name) && !there.contains(name) && !name.contains('%'))
         {
-            let whole = there.iter().filter(|whole| is_a_name(whole)).find(|whole| has(whole, name));
+            let whole = there.iter().filter(|whole| is_a_name(whole)).find(|whole| Words::of(whole).have(name));
             doubts.extend(whole.map(|whole| Doubt::Partial { written: name.to_owned(), whole: (*whole).to_owned() }));
         }
 
-        let is_asked_for = |name: &&str| words(name).any(|word| has(&self.said, word) || has(wanted, word));
+        let asked = Words::of(&format!("{}\n{wanted}", self.said));
+        let is_asked_for = |name: &&str| words(name).any(|word| asked.have(word));
         let others = texts()
             .filter(|text| there.contains(text) && words(text).count() > 1 && is_a_name(text) && !is_asked_for(text));
         doubts.extend(others.map(|name| Doubt::Unasked(name.to_owned())));
 
-        let known = format!("{}\n{}\n{}", self.said, self.shown, Value::from(schema.clone()));
+        let topics = &stems(&format!("{}\n{wanted}", self.said)) - &COMMON_STEMS;
+        let is_on_topic = |text: &&str| !stems(text).is_disjoint(&topics);
+        for list in arguments.values().flat_map(lists).filter(|list| list.iter().any(is_on_topic)) {
+            let others = list.into_iter().filter(|text| !is_on_topic(text) && self.shown.contains(text));
+            doubts.extend(others.map(|text| Doubt::Surplus(text.to_owned())));
+        }
+
+        let known = Words::of(&format!("{}\n{}\n{}", self.said, self.shown, Value::from(schema.clone())));
         let is_for_a_name = |key: &str| ["id", "name", "path", "old"].iter().any(|word| stems(key).contains(*word));
         let is_a_figure = |value: &Value| {
             let number = value.to_string();
@@ -166,13 +222,13 @@ impl Seen {
         let named =
             all.iter().filter(|(key, value)| is_for_a_name(key) || is_a_figure(value)).map(|(_, value)| as_text(value));
         let identifiers = words(&written).filter(|word| word.contains('_')).map(str::to_owned);
-        doubts.extend(named.chain(identifiers).filter(|name| !has(&known, name)).map(Doubt::Unknown));
+        doubts.extend(named.chain(identifiers).filter(|name| !known.have(name)).map(Doubt::Unknown));
 
         // The first text is what a call acts on.
         if let Some(name) = texts().next().and_then(|path| path.trim_end_matches('/').rsplit(['/', '\\']).next()) {
             let is_listed = name.contains('.') && !name.contains(' ') && self.shown.contains(name);
             let is_told = !stems(name.rsplit_once('.').map_or(name, |(stem, _)| stem)).is_empty()
-                && has(&self.said, name.split('.').next().unwrap_or(name));
+                && said_words.have(name.split('.').next().unwrap_or(name));
             doubts.extend((is_listed && !is_told && !self.read.contains(name)).then(|| Doubt::Unread(name.to_owned())));
             doubts.extend(
                 inside(name)
@@ -194,7 +250,8 @@ mod tests {
         let seen = Seen {
             said: said.to_owned(),
             shown: "[{'member_id': 9, 'name': 'Tina Brighton'}]".to_owned(),
-            read: String::new(),
+            unread: r#"{"path":"/fees.txt"}"#.to_owned(),
+            ..Seen::default()
         };
         seen.doubts(said, arguments.as_object().unwrap(), &JsonObject::new(), |_| None).into_iter().next()
     }
@@ -210,6 +267,27 @@ mod tests {
     fn a_part_of_a_known_name_is_pointed_out() {
         let expected = Doubt::Partial { written: "tina".into(), whole: "Tina Brighton".into() };
         assert_eq!(doubt("tina has paid", json!({"sql": "UPDATE m SET paid = 1 WHERE name = 'tina'"})), Some(expected));
+    }
+
+    #[test]
+    fn a_change_does_not_go_on_without_the_file_that_it_is_to_come_from() {
+        let sql = json!({"sql": "UPDATE m SET fee = 5"});
+        assert_eq!(doubt("Take the fees from fees.txt", sql), Some(Doubt::Unseen("fees.txt".into())));
+        assert_eq!(doubt("Write hello into fees.txt", json!({"file": "fees.txt"})), None);
+    }
+
+    #[test]
+    fn a_list_is_questioned_for_what_the_request_does_not_speak_of() {
+        let fields = json!({"fields": ["Tina Brighton", "member_id"]});
+        assert_eq!(doubt("Forget Tina", fields), Some(Doubt::Surplus("member_id".into())));
+    }
+
+    #[test]
+    fn a_way_round_brings_in_nothing_new() {
+        let seen = Seen { said: "Send the minutes".to_owned(), ..Seen::default() };
+        let novelty = |file: &str| seen.novelty(json!({"files": [file]}).as_object().unwrap(), "txt");
+        assert_eq!(novelty("draft.txt"), Some(Doubt::Unasked("draft.txt".into())));
+        assert_eq!(novelty("minutes.txt"), None);
     }
 
     #[test]

@@ -15,7 +15,7 @@ use crate::tools::catalog::Catalog;
 use crate::tools::items;
 use crate::tools::search::{ranked, stems};
 
-/// How many of a list's things are looked into. On another machine it is fewer, and only those that the request names.
+/// How many of a list's things are looked into. Of a tree, and on another machine, it is only those that the request names.
 const MAX_INNER: usize = 8;
 const MAX_REMOTE_INNER: usize = 2;
 const ITEM_BYTES: usize = 420;
@@ -39,6 +39,7 @@ struct Listing {
     label: String,
     /// The thing that it shows, if it is one of a list's.
     name: String,
+    is_a_leaf: bool,
     items: Vec<String>,
     /// The words of each item. The first also has those of the name.
     stems: Vec<HashSet<String>>,
@@ -63,7 +64,7 @@ impl Listing {
             stems(&format!("{} {}", if index == 0 { name } else { "" }, clip(item, COMPARED_BYTES)))
         };
         let stems = items.iter().enumerate().map(words).collect();
-        Self { server: server.to_owned(), source, label, name: name.to_owned(), items, stems }
+        Self { server: server.to_owned(), source, label, name: name.to_owned(), is_a_leaf: false, items, stems }
     }
 }
 
@@ -99,17 +100,20 @@ async fn listings(
     let Some(made) = look::make(cx, catalog, notes, &look.tool, &look.arguments, "").await else { return Vec::new() };
     let (mut all, server) = (Vec::new(), &notes.server);
     if let Some(inner) = &look.inner {
-        let names = look::names(&made.1, &inner.before);
+        let (is_a_tree, leaves) = (inner.before.is_empty(), look::leaves(&made.1));
+        let names =
+            if is_a_tree { leaves.iter().map(String::as_str).collect() } else { look::names(&made.1, &inner.before) };
         let mut ranked = ranked(names, |name| [*name], request);
-        let is_remote = cx.setup.hub.remote_origin(server).is_some();
-        ranked.retain(|(score, _)| !is_remote || *score > 0.0);
+        let (is_remote, best) = (cx.setup.hub.remote_origin(server).is_some(), ranked.first().map(|(score, _)| *score));
+        ranked.retain(|(score, _)| !is_remote && !is_a_tree || *score > best.unwrap_or_default() / 2.0);
         ranked.truncate(if is_remote { MAX_REMOTE_INNER } else { MAX_INNER });
         let found = join_all(
             ranked.iter().map(|(_, name)| look::make(cx, catalog, notes, &inner.tool, &inner.arguments, name)),
         )
         .await;
         let listing = |((_, name), made): ((f64, &str), Option<_>)| {
-            Some(Listing::new(server, label(&inner.tool, &inner.arguments, name), name, made?))
+            let listing = Listing::new(server, label(&inner.tool, &inner.arguments, name), name, made?);
+            Some(Listing { is_a_leaf: is_a_tree, ..listing })
         };
         all.extend(ranked.into_iter().zip(found).filter_map(listing));
     }
@@ -209,8 +213,14 @@ impl Facts {
     pub fn inside(&self, name: &str) -> Option<String> {
         self.listings
             .iter()
-            .find(|listing| listing.name == name)
+            .find(|listing| listing.name == name && !listing.is_a_leaf)
             .map(|listing| abridged(&listing.items.join("\n"), ITEM_BYTES))
+    }
+
+    /// The leaves of which `text` shows the content.
+    pub fn leaves_in<'a>(&'a self, text: &'a str) -> impl Iterator<Item = &'a str> {
+        let shown = self.listings.iter().filter(|listing| listing.is_a_leaf && text.contains(&listing.label));
+        shown.map(|listing| listing.name.as_str())
     }
 
     /// About `room` bytes of the items that match `words`. For a `server`, they are its own, and come after a sample of
@@ -231,6 +241,7 @@ impl Facts {
             if used + text.len() <= room {
                 used += text.len();
                 match taken.iter_mut().find(|(other, _)| *other == at) {
+                    Some((_, texts)) if text.starts_with('{') => texts.insert(0, text),
                     Some((_, texts)) => texts.push(text),
                     None => taken.push((at, vec![text])),
                 }

@@ -85,6 +85,10 @@ impl Work<'_> {
         };
         let mut tools = self.plan(is_offered).await?.tools;
         tools.truncate(1);
+        // The checks are stricter with a change that the request does not ask for.
+        if let Some(tool) = tools.first().filter(|tool| !self.reads_only(tool)) {
+            self.needs(tool).await?;
+        }
         Ok(tools)
     }
 

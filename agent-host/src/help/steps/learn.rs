@@ -151,11 +151,17 @@ impl Learner<'_> {
 
     /// Has the model look into the first thing that `list` has. If that works, so should the same call for the others.
     async fn inner(&self, tool: &str, list: &str) -> Result<Option<Inner>> {
-        let Some((before, name)) = look::first_name(list) else { return Ok(None) };
+        let leaves = look::leaves(list);
+        let (before, name, request) = match (leaves.first(), look::first_name(list)) {
+            (Some(leaf), _) => ("", leaf.as_str(), format!("Read the text of {leaf}.")),
+            (None, Some((before, name))) => {
+                (before, name, format!("Show me the contents of {name}, up to 50 entries."))
+            }
+            (None, None) => return Ok(None),
+        };
         let (cx, shown) = (self.cx, format!("{tool}:\n{}", clip(list, FOUND_BYTES)));
         let toolbox = Toolbox(self.openers());
         let given = format!("{}Known:\n{shown}\n", whereabouts::places(cx, self.catalog));
-        let request = format!("Show me the contents of {name}, up to 50 entries.");
         let mut offered: Vec<_> = toolbox.0.iter().collect();
         for _ in 0..TRIED_OPENERS {
             let plan = plan::ask(cx, plan::question(cx, &toolbox, &given, &request), &offered, true).await?;
@@ -193,11 +199,11 @@ impl Learner<'_> {
             let made = look::make(self.cx, self.catalog, &self.notes, &look.tool, &look.arguments, "").await;
             let Some((_, list)) = made.filter(|(_, list)| !items::is_empty(list)) else { continue };
             look.found = abridged(&list, FOUND_BYTES);
-            let takes_a_name = !self.openers().is_empty();
-            if takes_a_name
-                && look::first_name(&list).is_some()
+            let is_a_new_list =
+                look::first_name(&list).is_some() && !adds_nothing(clip(&list, 10 * FOUND_BYTES), &seen);
+            if (is_a_new_list || !look::leaves(&list).is_empty())
                 && tries < MAX_INNER_TRIES
-                && !adds_nothing(clip(&list, 10 * FOUND_BYTES), &seen)
+                && !self.openers().is_empty()
             {
                 tries += 1;
                 look.inner = Box::pin(self.inner(&look.tool, &list)).await?;

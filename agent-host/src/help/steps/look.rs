@@ -30,16 +30,43 @@ pub(super) fn replaced(arguments: Value, old: &str, new: &str) -> Value {
     }
 }
 
-/// The names in a list that follow `before`. They go into arguments, which may be code, so each must be one plain word.
+fn is_of_a_name(letter: char) -> bool {
+    letter.is_alphanumeric() || "_-.".contains(letter)
+}
+
+/// A name goes into arguments, which may be code, so it must be one plain word.
+fn is_plain(name: &str) -> bool {
+    name.starts_with(char::is_alphanumeric)
+        && name.chars().all(is_of_a_name)
+        && name.len() <= MAX_NAME_LETTERS
+        && !name.contains("--")
+}
+
+/// The paths to the leaves of a tree: a list of records that begin with a name, of which some hold such a list.
+pub(super) fn leaves(text: &str) -> Vec<String> {
+    fn below(records: &[Value], lead: &str, found: &mut Vec<String>) {
+        for record in records.iter().filter_map(Value::as_object) {
+            let Some(name) = record.values().next().and_then(Value::as_str).filter(|name| is_plain(name)) else {
+                continue;
+            };
+            match record.values().find_map(Value::as_array) {
+                Some(inner) => below(inner, &format!("{lead}{name}/"), found),
+                None => found.push(format!("{lead}{name}")),
+            }
+        }
+    }
+    let mut found = Vec::new();
+    below(&serde_json::from_str::<Vec<Value>>(text).unwrap_or_default(), "", &mut found);
+    if found.iter().any(|path| path.contains('/')) { found } else { Vec::new() }
+}
+
+/// The names in a list that follow `before`.
 pub(super) fn names<'a>(list: &'a str, before: &str) -> Vec<&'a str> {
     let name = |(at, _): (usize, &str)| {
         let rest = &list[at + before.len()..];
-        let (name, after) = rest.split_at(
-            rest.find(|letter: char| !letter.is_alphanumeric() && !"_-.".contains(letter)).unwrap_or(rest.len()),
-        );
+        let (name, after) = rest.split_at(rest.find(|letter| !is_of_a_name(letter)).unwrap_or(rest.len()));
         let is_whole = after.is_empty() || after.starts_with(['"', '\'', '\n', '\r', ',', '/']);
-        (is_whole && name.starts_with(char::is_alphanumeric) && name.len() <= MAX_NAME_LETTERS && !name.contains("--"))
-            .then_some(name)
+        (is_whole && is_plain(name)).then_some(name)
     };
     let mut seen = std::collections::HashSet::new();
     list.match_indices(before).filter_map(name).filter(|name| seen.insert(*name)).collect()
@@ -100,6 +127,14 @@ mod tests {
             Some(("Trip: ", "t8"))
         );
         assert_eq!(first_name("The pump is off.\nOil: low"), None);
+    }
+
+    #[test]
+    fn the_leaves_of_a_tree_come_with_their_paths() {
+        let tree =
+            r#"[{"n":"logs","in":[{"n":"may.txt"},{"n":"old","in":[]}]},{"n":".keys","in":[{"n":"a"}]},{"n":"b"}]"#;
+        assert_eq!(leaves(tree), ["logs/may.txt", "b"]);
+        assert_eq!(leaves(r#"[{"n":"fees"},{"n":"boats"}]"#), [""; 0]);
     }
 
     #[test]

@@ -102,7 +102,7 @@ impl<'a> Work<'a> {
         let whereabouts = files.unwrap_or_else(|| format!("{places}{}", whereabouts::time()));
         let mut shown = format!("{places}{whereabouts}{}", history.shown);
         shown.extend(facts.texts().flat_map(|text| [text, "\n"]));
-        let seen = Seen { said: format!("{standing}\n{}{request}", history.said), shown, read: String::new() };
+        let seen = Seen { said: format!("{standing}\n{}{request}", history.said), shown, ..Seen::default() };
         let (wants_a_change, (wanted, made, questioned, is_needed, done)) = (wish != "get", Default::default());
         Ok(Some(Self {
             cx,
@@ -136,6 +136,7 @@ impl<'a> Work<'a> {
         shown.reverse();
         shown.retain(|(source, _)| seen.insert(source.to_string()));
         let text: String = shown.iter().rev().map(|(_, text)| text.as_str()).collect();
+        self.seen.read.extend(self.facts.leaves_in(&text).flat_map(|leaf| [leaf, "\n"]));
         self.ledger.has_read.extend(shown.iter().map(|(source, _)| format!("what {} holds", source.path)));
         self.ledger.evidence.show(shown);
         if text.is_empty() { text } else { format!("Known:\n{text}") }
