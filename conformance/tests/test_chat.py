@@ -289,3 +289,18 @@ def test_models_servers_and_conversations_change_without_a_restart(terminal, end
     terminal.sees("/sessions ID")
     terminal.type("/sessions " + re.search(r"(\w{12})  \d{4}-", terminal.screen())[1])
     terminal.sees("> And you?", 2)
+
+
+def test_a_plan_is_corrected_before_it_runs(terminal, endpoint):
+    for name in "abcd":
+        put(f"in/{name}.txt", name)
+    terminal.start(
+        "agent-host", *endpoint(calls(("for_each_file", {"paths": ["in"], "moveTo": "out"})), "Moved.").flags
+    )
+    terminal.type("Move them")
+    terminal.sees("edit the list")
+    for line in ("e", "9", "2, 3", "4 last one.txt", "y"):
+        terminal.type(line)
+    terminal.sees("Moved.")
+    assert "That was not understood." in terminal.screen()
+    assert sorted(map(str, Path().rglob("*.txt"))) == ["in/b.txt", "in/c.txt", "last one.txt", "out/a.txt"]

@@ -65,12 +65,15 @@ pub struct Query {
     pub sql: String,
     /// How many rows it gave.
     pub rows: u64,
-    /// How many rows passed its `WHERE` and its joins, where that can be told.
+    /// How many rows passed its `WHERE` and its joins, or where that cannot be told, all that its one table has.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub matched: Option<u64>,
     /// Whether a note says that it cannot do what was meant, as when it compares with a value that no row has.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_doubtful: bool,
+    /// For a query over the files themselves, a sentence on each kind of entry that is not among its rows.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub passed_over: Vec<String>,
     /// With the argument `data`, the names of the result's columns.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub names: Vec<String>,

@@ -106,8 +106,17 @@ impl<'a> Template<'a> {
 
     /// A name in braces that is no column is an error.
     pub fn new(text: &'a str, rows: &'a Rows) -> Result<Self> {
+        Self::with_marks(text, marks(text), rows)
+    }
+
+    /// Only braces mark its fields, since a folder may be called `Scans [name]`.
+    pub fn in_braces(text: &'a str, rows: &'a Rows) -> Result<Self> {
+        Self::with_marks(text, marks(text).into_iter().filter(|mark| text[mark.span.clone()].starts_with('{')), rows)
+    }
+
+    fn with_marks(text: &'a str, marks: impl IntoIterator<Item = Mark<'a>>, rows: &'a Rows) -> Result<Self> {
         let mut template = Self { text, names: &rows.names, fields: Vec::new(), passed_over: Vec::new() };
-        for Mark { span, name, format } in marks(text) {
+        for Mark { span, name, format } in marks {
             let written = &text[span.clone()];
             match rows.names.iter().position(|own| key(own) == key(name)) {
                 Some(column) => {

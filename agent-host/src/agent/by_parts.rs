@@ -17,6 +17,12 @@ impl Run<'_> {
         let parts = parts::split(&self.cx, &request).await?;
         let mut said = Vec::new();
         for part in &parts {
+            // "Zip them, then delete them" must not go on after the zip has failed.
+            if part.changes() && !self.findings.not_done.is_empty() {
+                self.findings.not_done.push(not_done(&part.words, "an earlier part was not done"));
+                said.push(format!("So I have not gone on to this: {}", part.words));
+                continue;
+            }
             let catalog = self.catalog();
             let job = Job::new(&self.cx, &catalog, self.conversation, &mut self.ledger, &request, part);
             let (ended, found) = match job {

@@ -4,7 +4,6 @@
 
 use std::collections::HashSet;
 
-use chrono::{Month, Weekday};
 use tables::Figure;
 
 const MAX_CLAIMS: usize = 200;
@@ -34,8 +33,13 @@ impl Claim<'_> {
 }
 
 fn is_capitalised(word: &str) -> bool {
-    let is_of_the_calendar = word.parse::<Month>().is_ok() || word.parse::<Weekday>().is_ok();
-    word.starts_with(char::is_uppercase) && word.chars().count() >= MIN_NAME_LETTERS && !is_of_the_calendar
+    // A month or a weekday is a part of a date, which a file may write in figures.
+    let fits_a_date = || {
+        [format!("1 {word} 2000"), format!("{word} 1 May 2000")]
+            .iter()
+            .any(|date| !Figure::Date.meanings(date).is_empty())
+    };
+    word.starts_with(char::is_uppercase) && word.chars().count() >= MIN_NAME_LETTERS && !fits_a_date()
 }
 
 /// Such as `report.pdf`, `ann@example.org` or `KX-58213`.

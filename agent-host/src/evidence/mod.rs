@@ -18,6 +18,8 @@ pub(crate) struct Grounds {
     pub excerpts: Vec<(Source, String)>,
     /// A sentence for each file that was passed over, and so is a part of the request that is not done.
     pub unread: Vec<String>,
+    /// The files of which the model has seen only parts.
+    pub partly_read: HashSet<String>,
     /// What else the user must know to trust the result.
     pub notes: Vec<String>,
     /// The result's own text is a model's, and bears nothing out.
@@ -38,8 +40,15 @@ pub(crate) struct Evidence {
 }
 
 impl Evidence {
+    /// Notes each of these sentences on a file that was not read, once.
+    pub fn pass_over(&mut self, mut unread: Vec<String>) {
+        let known: HashSet<_> = self.unread.iter().collect();
+        unread.retain(|sentence| !known.contains(sentence));
+        self.unread.append(&mut unread);
+    }
+
     pub fn take_in(&mut self, call: &str, Grounds { excerpts, unread, is_reworded, .. }: Grounds) {
-        self.unread.extend(unread.into_iter().filter(|sentence| !self.unread.contains(sentence)).collect::<Vec<_>>());
+        self.pass_over(unread);
         self.reworded.extend(is_reworded.then(|| call.to_owned()));
         for (source, text) in excerpts {
             self.bytes += text.len();

@@ -22,7 +22,7 @@ pub struct Source {
     /// The SQL that was run over it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub query: Option<String>,
-    /// How many rows that drew on: those that passed its `WHERE`, or where that cannot be told, those of its result.
+    /// How many rows that drew on: those that passed its `WHERE`, or else all of its table's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rows: Option<u64>,
     /// For another server's result, the tool and its arguments. `path` is then the server's name.

@@ -127,6 +127,39 @@ async fn two_files_that_would_get_one_name_are_numbered() {
 }
 
 #[tokio::test]
+async fn every_extension_is_kept() {
+    let mut rig = Rig::new(Location::Elsewhere, &[("in/a.numbers", ""), ("in/b.tar.gz", "")]).await;
+    let renaming = call("for_each_file", json!({"paths": ["in"], "renameTo": "{stem} [n] Shop.de"}));
+    let expected =
+        ["moved in/a.numbers to in/a [n] Shop.de.numbers", "moved in/b.tar.gz to in/b.tar [n] Shop.de.tar.gz"];
+    assert_eq!(rig.run("Go", &[&renaming, "Done."]).await.changes(), expected);
+}
+
+#[tokio::test]
+async fn a_glob_does_not_empty_the_folder() {
+    let mut rig = Rig::new(Location::Elsewhere, &[("a.txt", "1"), ("b.txt", "2")]).await;
+    let run = rig.run("Go", &[&call("for_each_file", json!({"paths": ["*"], "delete": true})), "No."]).await;
+    assert_eq!(run.changes(), [""; 0]);
+}
+
+#[tokio::test]
+async fn a_file_that_was_read_in_part_is_not_deleted() {
+    let long = "Nothing of note on this line.\n".repeat(2000);
+    let mut rig = Rig::new(Location::Elsewhere, &[("in/1.txt", &long), BILLS[1], ("other.txt", "")]).await;
+    let run = run_each(&mut rig, allow_all, json!({"delete": true}), [GAS, WATER]).await;
+    assert_eq!(run.changes(), ["deleted in/2.txt"]);
+    assert_eq!(run.outcome.not_done, ["in/1.txt was kept, since only parts of it were read."]);
+}
+
+#[tokio::test]
+async fn a_date_that_could_be_two_days_is_pointed_out() {
+    let mut rig = Rig::new(Location::Elsewhere, &[("in/1.txt", "03/04/2026"), ("in/2.txt", "04/13/2026")]).await;
+    let answers = [r#"{"day": "03/04/2026"}"#, r#"{"day": "04/13/2026"}"#];
+    let run = run_each(&mut rig, allow_all, json!({"renameTo": "{day}"}), answers).await;
+    assert!(result(&run).contains("The date of in/1.txt could have"), "{}", result(&run));
+}
+
+#[tokio::test]
 async fn a_plan_that_cannot_be_meant_is_refused_before_anyone_sees_it() {
     for (more, why) in [
         (json!({"renameTo": "bill"}), "the same name"),

@@ -46,8 +46,14 @@ async fn a_result_that_no_other_query_gives_is_said_to_be_in_doubt() {
 
 #[tokio::test]
 async fn the_report_is_not_deleted_when_there_are_two() {
-    let replies =
-        ["Delete the report => delete", "One.\na/report.txt", CHANGE, "The file.\nfile", "Nothing tells.\nunclear"];
+    let replies = [
+        "Delete the report => delete",
+        "One.\na/report.txt",
+        CHANGE,
+        "The file.\nfile",
+        "It.\nall",
+        "Nothing tells.\nunclear",
+    ];
     let run = small(&REPORTS).await.run("Delete the report", &replies).await;
     assert!(run.outcome.answer.contains("- a/report.txt\n- b/report.txt"), "{}", run.outcome.answer);
     assert_eq!((run.changes().len(), run.outcome.not_done.len()), (0, 1));
@@ -123,4 +129,78 @@ async fn a_file_that_the_request_names_and_no_part_makes_is_told_of() {
     let replies = ["Move the logo to img => move", "The logo.\nlogo.png -> img/"];
     let run = small(&[("logo.png", "x")]).await.run("Move the logo to img and note that in log.txt", &replies).await;
     assert_eq!(run.outcome.not_done, ["log.txt was not made."]);
+}
+
+const DRAFTS: [(&str, &str); 3] = [("notes.txt", "keep"), ("a.tmp", "1"), ("b.tmp", "2")];
+
+#[tokio::test]
+async fn the_file_that_is_to_be_spared_is_not_taken_for_the_one_to_move() {
+    let replies = ["Move all but the notes to Old => move", "All.\n./ -> Old", "Not those.\nname lacks \"notes\""];
+    let run = small(&DRAFTS).await.run("Move everything but the notes to Old", &replies).await;
+    assert_eq!(run.changes(), ["moved a.tmp to Old/a.tmp", "moved b.tmp to Old/b.tmp"]);
+}
+
+#[tokio::test]
+async fn words_that_name_one_file_never_move_all() {
+    let replies = ["Move the notes to Old => move", "All.\n./ -> Old", "Every file.\nall"];
+    let run = small(&DRAFTS).await.run("Move the notes to Old", &replies).await;
+    assert_eq!((run.changes().len(), run.outcome.not_done.len()), (0, 1));
+}
+
+#[tokio::test]
+async fn a_named_file_is_deleted_only_on_its_condition() {
+    let replies = ["Delete notes.txt if empty => delete", "It.\nnotes.txt", CHANGE, "It.\nfile", "If so.\nempty"];
+    let run = small(&DRAFTS).await.run("Delete notes.txt if it is empty", &replies).await;
+    assert_eq!(run.changes(), [""; 0]);
+}
+
+#[tokio::test]
+async fn nothing_is_deleted_after_the_zip_has_failed() {
+    let replies = ["Zip in into in.zip => zip\nDelete in => delete", "It.\nin/ -> in.zip", "All.\nall"];
+    let run = small(&[("in/a.jpg", "1"), ("in.zip", "old")]).await.run("Zip it, then delete it", &replies).await;
+    assert_eq!((run.changes().len(), run.outcome.not_done.len()), (0, 2));
+}
+
+#[tokio::test]
+async fn a_result_is_added_to_a_text_that_is_there() {
+    let mut rig = small(&[SALES[0], ("notes.txt", "call Ann\n")]).await;
+    let scope = "The table.\nsales.csv -> notes.txt";
+    let replies =
+        ["Add Cork's sales to notes.txt => calculate", CHANGE, CHANGE, scope, CORK, CORK, CORK, "It was 6.5."];
+    rig.run("Add Cork's sales to notes.txt", &replies).await;
+    assert_eq!(rig.text("notes.txt"), "call Ann\n\nIt was 6.5.\n");
+}
+
+async fn moved_site(meant: &str) -> Vec<String> {
+    let replies = ["Move site to Old => move", "It.\nsite/ -> Old", "All.\nall", meant];
+    small(&[("site/a.htm", "1"), ("site/blog/a.htm", "2")]).await.run("Move site to Old", &replies).await.changes()
+}
+
+#[tokio::test]
+async fn a_folder_keeps_its_tree() {
+    assert_eq!(moved_site("folder").await, ["moved site to Old/site"]);
+    assert_eq!(moved_site("files").await, ["moved site/a.htm to Old/a.htm", "moved site/blog/a.htm to Old/blog/a.htm"]);
+}
+
+#[tokio::test]
+async fn the_largest_is_counted_among_the_files_that_have_the_word() {
+    let files = [("in/a.txt", "bill"), ("in/b.txt", "long bill"), ("in/c.txt", "a far longer memo")];
+    let pick = "Bills.\ncontains \"bill\" and all but the 1 largest";
+    let replies = ["Delete small bills => delete", "It.\nin/", CHANGE, pick, pick];
+    assert_eq!(small(&files).await.run("Delete small bills", &replies).await.changes(), ["deleted in/a.txt"]);
+}
+
+#[tokio::test]
+async fn a_line_that_is_added_in_place_of_a_removed_one_stays() {
+    let mut rig = small(&[("list.txt", "tea\njam\noats\n")]).await;
+    rig.run("Honey for jam", &["Replace jam in the list => edit", "add after 2: honey\nremove 2"]).await;
+    assert_eq!(rig.text("list.txt"), "tea\nhoney\noats\n");
+}
+
+#[tokio::test]
+async fn a_loss_is_not_told_as_a_profit() {
+    let [gain, loss] = ["", "-"].map(|sign| format!("SELECT {sign}SUM(Total) AS profit FROM sales"));
+    let replies = ["Tell the profit => calculate", REPLY, &gain, &loss, &loss, "It was 7.5."];
+    let run = small(&SALES).await.run("Profit?", &replies).await;
+    assert_eq!((run.outcome.answer.as_str(), run.outcome.sources[0].rows), ("It was 7.5.\n\nprofit: -7.5", Some(3)));
 }

@@ -41,6 +41,13 @@ pub struct Outcome {
     pub is_doubtful: bool,
 }
 
+impl Outcome {
+    /// How many rows passed its `WHERE` and its joins, or where that cannot be told, all that its one table has.
+    pub fn drawn_on(&self) -> Option<u64> {
+        self.matched.or(if let [(_, rows)] = self.sources[..] { Some(rows as u64) } else { None })
+    }
+}
+
 /// How many rows the result has, and how many it came from.
 impl std::fmt::Display for Outcome {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

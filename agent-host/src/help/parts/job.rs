@@ -7,6 +7,7 @@ use mcp_core::extension::{Preview, Role};
 use serde_json::Value;
 
 use super::Request;
+use super::names::{PLAIN_TEXT, ends_in};
 use super::split::{Part, Work};
 use crate::agent::setup::RunContext;
 use crate::conversation::ledger::Ledger;
@@ -72,6 +73,10 @@ pub(crate) struct Job<'a> {
     /// A second question has shown that it wants a change, although its kind only tells.
     pub(super) wants_a_change: bool,
     pub(super) is_of_the_last_answer: bool,
+    /// Its words name a part of what its paths hold, so it cannot be about all of that.
+    pub(super) needs_a_condition: bool,
+    /// What the user must know of how its files were picked.
+    pub(super) notes: Vec<String>,
     /// What the part names, as the tools take it, and the files that are in that.
     pub(super) paths: Vec<String>,
     pub(super) all: Vec<File>,
@@ -121,6 +126,8 @@ impl<'a> Job<'a> {
             destination: None,
             wants_a_change: false,
             is_of_the_last_answer: false,
+            needs_a_condition: false,
+            notes: Vec::new(),
             paths: Vec::new(),
             all: Vec::new(),
             found: Found::default(),
@@ -133,6 +140,7 @@ impl<'a> Job<'a> {
             Ok(Ended::Free) if self.part.work == Work::Delete && !self.all.is_empty() => {
                 Ended::because("It is not clear what is to go, so nothing was changed.")
             }
+            Ok(Ended::Done(text)) => Ended::Done([vec![text], self.notes].concat().join("\n\n")),
             Ok(ended) => ended,
             // The usual loop can ask the user about a secret.
             Err(Halt::Refused(refusal)) if refusal.failure == Some(Failure::Forbidden) => Ended::Free,
@@ -179,6 +187,13 @@ impl<'a> Job<'a> {
             };
         }
         Box::pin(self.settle_kind()).await?;
+        let may_add = |path: &str| self.work != Work::Convert && ends_in(path, &PLAIN_TEXT);
+        if let Some(path) = self.destination.as_ref().filter(|_| self.work.tells() || self.work == Work::Convert)
+            && !may_add(path)
+            && self.is_taken(path).await
+        {
+            return Ok(Ended::because(format!("{path} exists already, and was not replaced. Please give a new name.")));
+        }
         match self.work {
             Work::Look => Box::pin(self.look()).await,
             Work::Calculate => Box::pin(self.calculate()).await,
@@ -206,6 +221,12 @@ impl<'a> Job<'a> {
             bytes: row.get(2).and_then(Value::as_u64).unwrap_or(0),
         };
         Ok(found.values.iter().map(file).collect())
+    }
+
+    /// Whether there is a file with content at `path`.
+    pub(super) async fn is_taken(&self, path: &str) -> bool {
+        let found = self.list(&[path.to_owned()]).await.unwrap_or_default();
+        matches!(&found[..], [only] if only.bytes > 0 && only.path.to_lowercase().ends_with(&path.trim_start_matches("./").to_lowercase()))
     }
 
     /// Whether the part names its files one by one, and no folder.

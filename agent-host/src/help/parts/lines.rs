@@ -72,6 +72,8 @@ impl<'a> Draft<'a> {
             Edit::AddAfter(text) => {
                 lines.extend(is_a_paragraph.then(String::new).into_iter().chain([(*text).to_owned()]))
             }
+            // What has been added after it takes its place.
+            Edit::Remove if lines.len() > 1 => drop(lines.drain(..=usize::from(is_a_paragraph))),
             Edit::Remove => {
                 lines.clear();
                 self.new.get_mut(index + 1).filter(|_| is_a_paragraph).into_iter().for_each(Vec::clear);
@@ -133,14 +135,15 @@ impl Job<'_> {
             room,
         );
         let mut drafts: Vec<_> = texts.iter().map(Draft::new).collect();
-        // The draft and the line that each number stands for.
-        let (mut numbered, mut given) = (Vec::new(), String::new());
+        // The draft and the line that each number stands for, and the lines of which only a part is shown.
+        let (mut numbered, mut cut, mut given) = (Vec::new(), Vec::new(), String::new());
         for piece in &shown {
             let at = texts.iter().position(|text| std::ptr::eq(text, piece.of)).unwrap_or(0);
             let first = piece.of.body[..piece.span.start].matches('\n').count();
             let mut lines = String::new();
             for (index, line) in (first..).zip(piece.text().lines()).filter(|(_, line)| !line.trim().is_empty()) {
                 numbered.push((at, index));
+                cut.extend((line.trim() != drafts[at].old[index].trim()).then_some((at, index)));
                 lines += &format!("{}| {line}\n", numbered.len());
             }
             given += &enclosed("file", &inert(&piece.of.path), &lines);
@@ -150,6 +153,7 @@ impl Job<'_> {
             .ask(self.cx, &self.with_history(&given), self.own_words(), Some(&format!(r"{EDIT}(\n{EDIT}){{0,19}}")))
             .await?;
         let mut edits: Vec<_> = reply.lines().map(parse).collect();
+        edits.sort_by_key(|edit| edit.as_ref().map(|(number, edit)| (*edit == Edit::Remove).then_some(*number)));
         edits.dedup();
         let mut apply = |edit: Option<(usize, Edit)>| {
             let (number, edit) = edit?;
@@ -160,6 +164,7 @@ impl Job<'_> {
                     let mut holders = numbered.iter().filter(|(at, index)| drafts[*at].old[*index].contains(old));
                     holders.next().filter(|_| holders.next().is_none()).copied().unwrap_or(named)
                 }
+                Edit::Remove if cut.contains(&named) => return None,
                 _ => named,
             };
             drafts[at].apply(index, &edit)

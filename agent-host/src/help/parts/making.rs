@@ -32,7 +32,7 @@ impl Job<'_> {
 
     /// Saves a result. `tables` are those that it came from, if the server can run its query again.
     pub(super) async fn save(&mut self, tables: Option<&[String]>, found: &Query, path: &str) -> Outcome {
-        let is_prose = ends_in(path, &PROSE) && !path.contains('{');
+        let (is_prose, is_taken) = (ends_in(path, &PROSE) && !path.contains('{'), self.is_taken(path).await);
         let content = match (&found.values[..], tables) {
             (rows, None) if is_for_a_table(path) => rows
                 .iter()
@@ -50,6 +50,11 @@ impl Job<'_> {
                     "\n\n"
                 })
             }
+            (_, Some(_)) if is_taken => {
+                return Ok(Ended::because(format!(
+                    "{path} exists already, and was not replaced. Please give a new name."
+                )));
+            }
             (_, Some(tables)) => {
                 return Ok(changed(
                     self.call(Role::Save, json!({"paths": tables, "sql": found.sql, "destination": path})).await?,
@@ -57,7 +62,11 @@ impl Job<'_> {
             }
             (_, None) => listed(found),
         };
-        let mut report = self.call(Role::Write, json!({"path": path, "content": format!("{content}\n")})).await?;
+        let arguments = match is_taken {
+            true => json!({"path": path, "content": format!("\n{content}\n"), "append": true}),
+            false => json!({"path": path, "content": format!("{content}\n")}),
+        };
+        let mut report = self.call(Role::Write, arguments).await?;
         report.text.extend((found.rows == 1 && report.failure.is_none()).then(|| format!("\n\n{content}")));
         Ok(changed(report))
     }
@@ -167,6 +176,8 @@ impl Job<'_> {
                 .to_lowercase()
                 .contains(&folder.rsplit('/').next().unwrap_or_default().to_lowercase());
         let folder = if is_the_users && folder != "." { format!("{folder}/") } else { String::new() };
+        // A field meets its column by its letters and digits alone.
+        let column = column.replace(|letter: char| !letter.is_alphanumeric(), "_");
         Ok(Some(format!("{folder}{{{column}}}{}", ending(name).unwrap_or(usual_ending))))
     }
 

@@ -3,6 +3,7 @@
 use crate::tools::files::each::plan::ending;
 
 pub(super) const PROSE: [&str; 4] = [".txt", ".md", ".docx", ".pdf"];
+pub(super) const PLAIN_TEXT: [&str; 2] = [".txt", ".md"];
 const TABLES: [&str; 5] = [".csv", ".tsv", ".xlsx", ".json", ".jsonl"];
 const READ_AS_TABLES: [&str; 13] = [
     ".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".sqlite", ".sqlite3", ".db",

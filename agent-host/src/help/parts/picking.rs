@@ -1,14 +1,18 @@
 //! Which files of a folder are meant. The model picks from a few kinds of condition, and code turns them into SQL.
 
-use serde_json::json;
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
 
 use super::job::{Ended, Job, Outcome};
 use super::selection::{Selection, literal};
 use super::split::Work;
+use crate::evidence::Grounds;
 use crate::help::questions::{Topic, on_one_line};
-use crate::tools::files::each;
+use crate::tools::files::each::{self, Arguments};
 use crate::tools::files::server::Content;
 use crate::tools::files::{FOR_EACH_FILE, Halt};
+use crate::tools::output::Output;
 
 const MAX_EXTENSIONS: usize = 200;
 const MAX_SEARCHED_BYTES: usize = 32 << 20;
@@ -20,12 +24,22 @@ const QUOTED_BYTES: usize = 80;
 /// What was picked: each file's path, size, time, and any file that is the same.
 struct Picked {
     reply: String,
-    rows: Vec<Vec<serde_json::Value>>,
+    rows: Rows,
+}
+
+type Rows = Vec<Vec<Value>>;
+
+fn first_cells(rows: &[Vec<Value>]) -> Vec<String> {
+    rows.iter().filter_map(|row| Some(row.first()?.as_str()?.to_owned())).collect()
+}
+
+fn unclear() -> Halt {
+    Halt::because("It is not clear which files are meant, so nothing was changed.")
 }
 
 impl Job<'_> {
     fn pattern(&self, may_read: bool) -> String {
-        let extensions: std::collections::BTreeSet<_> =
+        let extensions: BTreeSet<_> =
             self.all.iter().map(|file| &file.extension).filter(|own| !own.is_empty() && !own.contains(' ')).collect();
         let extension = format!(
             "({})",
@@ -61,7 +75,7 @@ impl Job<'_> {
         let is_a_folder = |word: &str| {
             self.all.iter().any(|file| file.path.to_lowercase().split('/').rev().skip(1).any(|folder| folder == word))
         };
-        let extensions: std::collections::BTreeSet<_> = self.all.iter().map(|file| file.extension.as_str()).collect();
+        let extensions: BTreeSet<_> = self.all.iter().map(|file| file.extension.as_str()).collect();
         let is_named = |own: &&str| {
             own.len() > 2
                 && words.iter().any(|word| (word == own || word.strip_suffix('s') == Some(own)) && !is_a_folder(word))
@@ -84,87 +98,86 @@ impl Job<'_> {
         Ok(Some((reply, selection)))
     }
 
+    /// The rows of the files that `selection` picks. The call that gave them comes along, if one was needed.
+    async fn rows_of(&mut self, selection: &Selection) -> Result<(Rows, Option<(Arguments, Output)>), Halt> {
+        let mut arguments = selection.arguments(self.paths.clone());
+        let sql = format!("SELECT path FROM t WHERE {}", arguments.condition.as_deref().unwrap_or("1"));
+        let mut paths = first_cells(&self.files.list(&self.paths, &sql).await?.values);
+        // "All but the newest" counts among the files that have the words.
+        if !selection.words.is_empty() {
+            paths = self.with_words(paths, &selection.words).await?;
+            arguments.paths.clone_from(&paths);
+        }
+        if paths.is_empty() {
+            return Ok((Vec::new(), None));
+        }
+        let output = Box::pin(each::run(self.files, self.conversation, arguments.clone())).await?.output;
+        let rows = output.details.query.as_ref().map(|query| query.values.clone()).unwrap_or_default();
+        Ok((rows, Some((arguments, output))))
+    }
+
     /// For a deletion the model is asked in up to three ways, and two must pick the same files.
-    async fn selection(&self, may_read: bool) -> Result<(String, Selection), Halt> {
-        let unclear = || Halt::because("It is not clear which files are meant, so nothing was changed.");
-        if self.work != Work::Delete || !self.cx.profile.draws_candidates {
+    async fn selection(&mut self, may_read: bool) -> Result<(String, Selection), Halt> {
+        if self.work != Work::Delete || !self.cx.profile.draws_candidates || self.names_its_files() {
             return self.propose(self.words(), true, may_read).await?.ok_or_else(unclear);
         }
         let mut picks: Vec<(_, (String, Selection))> = Vec::new();
         for (words, thinks) in [(self.words(), true), (self.own_words(), self.part.is_alone), (self.words(), false)] {
             let Some((reply, selection)) = self.propose(words, thinks, may_read).await? else { continue };
-            let condition = selection.arguments(Vec::new()).condition.unwrap_or_else(|| "1".to_owned());
-            let found = self
-                .files
-                .list(&self.paths, &format!("SELECT path FROM t WHERE {condition}{}", selection.order))
-                .await?;
-            let effect = (found.values, selection.questions.is_empty(), selection.words.clone());
-            if let Some(index) = picks.iter().position(|(other, _)| *other == effect) {
+            let paths: BTreeSet<_> = first_cells(&self.rows_of(&selection).await?.0).into_iter().collect();
+            if let Some(index) = picks.iter().position(|(other, _)| *other == paths) {
                 return Ok(picks.swap_remove(index).1);
             }
-            picks.push((effect, (reply, selection)));
+            picks.push((paths, (reply, selection)));
         }
         Err(unclear())
     }
 
+    /// Whether it is about one file, or the user has named each.
+    fn names_its_files(&self) -> bool {
+        let is_spelt = || !self.is_of_the_last_answer && self.paths.iter().all(|path| self.request.spells(path));
+        self.names_each_file() && (self.all.len() == 1 || is_spelt())
+    }
+
     /// `None` if the part is about all of its files. With `may_read`, they may be told by what they say.
     async fn select(&mut self, may_read: bool) -> Result<Option<Picked>, Halt> {
-        if self.work != Work::Find
-            && self.names_each_file()
-            && (self.all.len() == 1
-                || !self.is_of_the_last_answer && self.paths.iter().all(|path| self.request.spells(path)))
-        {
+        // A file that is named may be the one to keep, or be to go only on some condition.
+        if !matches!(self.work, Work::Find | Work::Delete) && self.names_its_files() {
             return Ok(None);
         }
         let (reply, selection) = self.selection(may_read).await?;
         if selection == Selection::default() && self.work != Work::Find {
-            return Ok(None);
+            return if self.needs_a_condition { Err(unclear()) } else { Ok(None) };
         }
-        let arguments = selection.arguments(self.paths.clone());
-        let rows = match self
-            .files
-            .list(
-                &self.paths,
-                &format!("SELECT 1 FROM t WHERE {} LIMIT 1", arguments.condition.as_deref().unwrap_or("1")),
-            )
-            .await?
-            .rows
-        {
-            0 => Vec::new(),
-            _ => {
-                let output = Box::pin(each::run(self.files, self.conversation, arguments.clone())).await?.output;
-                let rows = output.details.query.as_ref().map(|query| query.values.clone()).unwrap_or_default();
-                self.enter_named(FOR_EACH_FILE, json!(arguments), output)?;
-                rows
+        let (mut rows, call) = self.rows_of(&selection).await?;
+        if let Some((arguments, mut output)) = call {
+            let Grounds { partly_read, unread, notes, .. } = &mut *output.grounds;
+            if self.work == Work::Delete {
+                let is_kept = |row: &mut Vec<Value>| row[0].as_str().is_some_and(|path| partly_read.contains(path));
+                let kept = first_cells(&rows.extract_if(.., is_kept).collect::<Vec<_>>());
+                unread.extend(kept.iter().map(|path| format!("{path} was kept, since only parts of it were read.")));
             }
-        };
-        Ok(Some(Picked { reply, rows: self.with_words(rows, &selection.words).await? }))
+            self.notes.clone_from(notes);
+            self.enter_named(FOR_EACH_FILE, json!(arguments), output)?;
+        }
+        Ok(Some(Picked { reply, rows }))
     }
 
-    /// Those of `rows` whose file has all of `words`.
-    async fn with_words(
-        &mut self,
-        rows: Vec<Vec<serde_json::Value>>,
-        words: &[String],
-    ) -> Result<Vec<Vec<serde_json::Value>>, Halt> {
-        if words.is_empty() {
-            return Ok(rows);
-        }
-        let mut kept = Vec::new();
-        for row in rows {
-            let path = row.first().and_then(serde_json::Value::as_str).unwrap_or_default();
-            match self.files.content(path, MAX_SEARCHED_BYTES).await? {
+    /// Those of `paths` whose file has all of `words`.
+    async fn with_words(&mut self, paths: Vec<String>, words: &[String]) -> Result<Vec<String>, Halt> {
+        let (mut kept, mut unread) = (Vec::new(), Vec::new());
+        for path in paths {
+            match self.files.content(&path, MAX_SEARCHED_BYTES).await? {
                 Content::Text(text) => {
                     let lower = text.body.to_lowercase();
-                    self.ledger.evidence.unread.extend(text.shortfall());
-                    kept.extend(words.iter().all(|word| lower.contains(word)).then_some(row));
+                    unread.extend(text.shortfall());
+                    kept.extend(words.iter().all(|word| lower.contains(word)).then_some(path));
                 }
                 Content::Picture if !path.to_lowercase().ends_with(".pdf") => {}
-                Content::Picture | Content::Unreadable(_) => {
-                    self.ledger.evidence.unread.push(format!("{path} could not be searched."))
-                }
+                Content::Picture | Content::Unreadable(_) => unread.push(format!("{path} could not be searched.")),
             }
         }
+        self.ledger.evidence.pass_over(unread);
         Ok(kept)
     }
 
@@ -176,15 +189,13 @@ impl Job<'_> {
                 "None of the {} files fits ({reply}), so nothing was changed.",
                 self.all.len()
             ))),
-            Some(Picked { rows, .. }) => {
-                Ok(rows.iter().filter_map(|row| Some(row.first()?.as_str()?.to_owned())).collect())
-            }
+            Some(Picked { rows, .. }) => Ok(first_cells(&rows)),
         }
     }
 
-    async fn listed_file(&self, row: &[serde_json::Value], is_quoted: bool) -> Result<String, Halt> {
-        let text = |at: usize| row.get(at).and_then(serde_json::Value::as_str).unwrap_or_default();
-        let size = row.get(1).and_then(serde_json::Value::as_u64).unwrap_or(0);
+    async fn listed_file(&self, row: &[Value], is_quoted: bool) -> Result<String, Halt> {
+        let text = |at: usize| row.get(at).and_then(Value::as_str).unwrap_or_default();
+        let size = row.get(1).and_then(Value::as_u64).unwrap_or(0);
         let mut line = format!(
             "- {} ({}, {})",
             text(0),
@@ -206,7 +217,7 @@ impl Job<'_> {
         // To look in more places does no harm, unless the user has named one.
         let lower = format!("{} {}", self.request.words, self.words()).to_lowercase();
         let is_named = |path: &String| lower.contains(&path.rsplit('/').next().unwrap_or_default().to_lowercase());
-        let folders: std::collections::BTreeSet<_> =
+        let folders: BTreeSet<_> =
             self.all.iter().map(|file| file.path.rsplit_once('/').map_or(".", |(own, _)| own).to_owned()).collect();
         if !self.is_of_the_last_answer && !self.paths.iter().all(is_named) {
             self.paths = if folders.iter().all(is_named) && self.names_each_file() {
@@ -220,7 +231,7 @@ impl Job<'_> {
         if rows.is_empty() {
             return Ok(Ended::Done(format!("No file among the {} fits ({reply}).", self.all.len())));
         }
-        self.found.files = rows.iter().filter_map(|row| Some(row.first()?.as_str()?.to_owned())).collect();
+        self.found.files = first_cells(&rows);
         if let Some(path) = self.destination.clone() {
             let mut found = fs_server::Query::default();
             (found.names, found.rows) = (vec!["File".to_owned()], rows.len() as u64);

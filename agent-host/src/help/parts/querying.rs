@@ -80,16 +80,14 @@ impl Tried {
         Some(format!("The request also speaks of the column {}.", tables::identifier(name)))
     }
 
-    /// Whether it has the rows of `other`, perhaps with further columns.
+    /// Whether it has the rows of `other`, perhaps with further columns. Money that went out is written with either sign.
     fn covers(&self, other: &Self) -> bool {
+        self.covers_by(other, |text| text.trim_start_matches('-').to_owned())
+    }
+
+    fn covers_by(&self, other: &Self, key: fn(String) -> String) -> bool {
         let rows = |tried: &Self| -> Vec<BTreeSet<_>> {
-            tried
-                .found
-                .values
-                .iter()
-                .take(200)
-                .map(|row| row.iter().map(|value| cell(value).trim_start_matches('-').to_owned()).collect())
-                .collect()
+            tried.found.values.iter().take(200).map(|row| row.iter().map(cell).map(key).collect()).collect()
         };
         let (own, others) = (rows(self), rows(other));
         self.found.rows == other.found.rows && others.iter().all(|row| own.iter().any(|mine| row.is_subset(mine)))
@@ -194,6 +192,10 @@ impl Job<'_> {
                 (question.sampling.temperature, question.sampling.seed) = (Some(0.7), Some(round + 1));
             }
             if let Some(Winner { index, is_unconfirmed, .. }) = winner(&sound, Tried::covers, questions.len(), round) {
+                // Of those that agree, the sign that most have counts.
+                let votes = |at: &usize| sound.iter().filter(|other| sound[*at].covers_by(other, |text| text)).count();
+                let alike = (0..sound.len()).rev().filter(|at| sound[*at].covers(&sound[index]));
+                let index = alike.max_by_key(votes).unwrap_or(index);
                 return Ok(Ok(Tried { is_unconfirmed, ..sound.swap_remove(index) }));
             } else if sound.is_empty() && round > 1 && empty.len() >= questions.len().min(2) {
                 break;

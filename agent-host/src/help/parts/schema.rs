@@ -73,20 +73,13 @@ impl Tables {
             self.columns().flat_map(|name| [(self.plain(name), name), (name.clone(), name)]).collect();
         forms.retain(|(form, name)| identifier(name) != **name && (form != *name || name.contains(' ')));
         forms.sort_by_key(|(form, _)| std::cmp::Reverse(form.len()));
-        let outside = |sql: &str, quote: &str, change: &dyn Fn(&str) -> String| {
-            let parts = sql.split(quote).enumerate();
-            parts
-                .map(|(index, part)| if index % 2 == 0 { change(part) } else { part.to_owned() })
-                .collect::<Vec<_>>()
-                .join(quote)
-        };
         forms.into_iter().fold(sql, |sql, (form, name)| {
-            let quoted = identifier(name);
-            outside(&sql, "'", &|part| {
-                outside(&part.replace(&format!("\"{form}\""), &quoted), "\"", &|bare| {
-                    with_word_replaced(bare, &form, &quoted)
-                })
-            })
+            let written = |stretch: &str| match stretch.chars().next() {
+                Some('"') if stretch == format!("\"{form}\"") => identifier(name),
+                Some('"' | '\'') => stretch.to_owned(),
+                _ => with_word_replaced(stretch, &form, &identifier(name)),
+            };
+            stretches(&sql).map(written).collect()
         })
     }
 
@@ -108,6 +101,19 @@ impl Tables {
         let odd = self.columns().filter(|name| identifier(name) != **name);
         odd.fold(text.to_owned(), |text, name| text.replace(&identifier(name), &self.plain(name)))
     }
+}
+
+/// Each text in quotes of either kind, with those, and what is between them.
+fn stretches(mut sql: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let end = match sql.chars().next()? {
+            quote @ ('"' | '\'') => sql[1..].find(quote).map(|at| at + 2),
+            _ => sql.find(['"', '\'']),
+        };
+        let stretch;
+        (stretch, sql) = sql.split_at(end.unwrap_or(sql.len()));
+        Some(stretch)
+    })
 }
 
 fn with_word_replaced(text: &str, old: &str, new: &str) -> String {
@@ -192,6 +198,13 @@ mod tests {
         let tables = Tables::with_columns("t", &["Unit price"]);
         let sql = tables.statement("Rows: all.\nSELECT Unit price, \"Unit price\" FROM t WHERE a = 'Unit price';");
         assert_eq!(sql, "SELECT \"Unit price\", \"Unit price\" FROM t WHERE a = 'Unit price'");
+    }
+
+    #[test]
+    fn an_apostrophe_in_a_column_opens_no_text() {
+        let tables = Tables::with_columns("t", &["Owner's name", "Unit price"]);
+        let sql = tables.statement("SELECT Owner_s_name, Unit_price FROM t");
+        assert_eq!(sql, r#"SELECT "Owner's name", "Unit price" FROM t"#);
     }
 
     #[test]

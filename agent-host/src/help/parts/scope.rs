@@ -196,10 +196,10 @@ impl Job<'_> {
                 let reply = Topic::Scope.consider(self.cx, &given, self.words(), &pattern).await?;
                 let Some((named, destination)) = parse(&reply, &paths) else { return Ok(false) };
                 self.destination = destination.map(|path| self.without_a_made_up_folder(path));
-                // All of the folder is never taken where the words name a part of it.
-                self.called(&paths)
-                    .filter(|_| named == [ALL] && self.work != Work::Edit)
-                    .map_or(named, |path| vec![path.clone()])
+                // All of the folder is never taken where the words name a part of it. That part may be the one to spare.
+                let called = self.called(&paths).filter(|_| named == [ALL] && self.work != Work::Edit);
+                self.needs_a_condition = called.is_some() && self.work.picks();
+                called.filter(|_| !self.needs_a_condition).map_or(named, |path| vec![path.clone()])
             }
         };
         let real = |path: String| match path.as_str() {

@@ -49,8 +49,13 @@ impl Selection {
                 words[1..].iter().map(|own| literal(own.trim_matches(','))).collect::<Vec<_>>().join(", ")
             ),
             ["name", verb @ ("has" | "lacks"), ..] => {
-                let tests: Vec<_> =
-                    quoted().map(|text| format!("instr(lower(name), {})", literal(&text.to_lowercase()))).collect();
+                // "The folder Tax" and "all but Tax" come as words of a name.
+                let test = |text: &str| {
+                    let [own, folder] = [text.to_owned(), format!("/{}/", text.trim_matches('/'))]
+                        .map(|it| literal(&it.to_lowercase()));
+                    format!("instr(lower(name), {own}) OR instr('/' || lower(path), {folder})")
+                };
+                let tests: Vec<_> = quoted().map(test).collect();
                 format!(
                     "{}({})",
                     if verb == "has" { "" } else { "NOT " },
@@ -131,7 +136,8 @@ mod tests {
         let selection =
             Selection::parse(r#"older than 2 weeks and says "Is it Tom and Ann's?" and name lacks "o'k" or "B""#)
                 .unwrap();
-        assert_eq!(selection.terms, ["days_old > 14", "NOT (instr(lower(name), 'o''k') OR instr(lower(name), 'b'))"]);
+        assert_eq!(selection.terms[0], "days_old > 14");
+        assert!(selection.terms[1].starts_with("NOT (instr(lower(name), 'o''k') OR "), "{selection:?}");
         assert_eq!(selection.questions, ["Is it Tom and Ann's?"]);
     }
 

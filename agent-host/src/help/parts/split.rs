@@ -62,6 +62,11 @@ impl Work {
         matches!(self, Self::Look | Self::Calculate | Self::Find | Self::Summarize | Self::Compare | Self::Chat)
     }
 
+    /// Whether it acts on some files of many, and leaves the others.
+    pub fn picks(self) -> bool {
+        matches!(self, Self::Move | Self::Copy | Self::Delete | Self::Zip)
+    }
+
     pub fn asked(self) -> Option<Asked> {
         (self != Self::Other).then(|| if self.tells() { Asked::Reply } else { Asked::Change })
     }
@@ -78,6 +83,10 @@ pub(crate) struct Part {
 }
 
 impl Part {
+    pub fn changes(&self) -> bool {
+        !self.work.tells()
+    }
+
     /// Whether a name in the request may only show what many are to look like.
     pub fn takes_names_as_examples(&self) -> bool {
         matches!(self.work, Work::Rename | Work::Sort | Work::Fill | Work::Split)

@@ -10,11 +10,14 @@ use crate::help::questions::Topic;
 
 const MAX_TOLD_ROWS: usize = 200;
 
-/// A fraction is given to the cent, unless it is small or has exactly three places.
+/// Nobody writes more, so they come from a division.
+const MAX_WRITTEN_PLACES: usize = 9;
+
+/// What a division has left is given to the cent, unless the number is small.
 pub(super) fn cell(value: &Value) -> String {
     let text = tables::Value::from(value).to_string().replace(['\r', '\n'], " ");
     match (value.as_f64(), text.split_once('.').map(|(_, fraction)| fraction.len())) {
-        (Some(number), Some(places)) if places > 3 && number.abs() >= 1.0 => format!("{number:.2}"),
+        (Some(number), Some(places)) if places > MAX_WRITTEN_PLACES && number.abs() >= 1.0 => format!("{number:.2}"),
         _ => text,
     }
 }
@@ -87,8 +90,11 @@ impl Job<'_> {
             Ok(_) => said.has_exactly(text),
             Err(_) => lower.contains(&text.to_lowercase()),
         };
+        // "You spent 250" may be right for -250, and "Your profit is 250" is not.
+        let is_negative = |text: &str| text.parse::<f64>().is_ok_and(|number| number < 0.0);
+        let hides_a_sign = pairs.iter().any(|(_, text)| is_negative(text) && !sentence.contains(text));
         Ok(match pairs.iter().filter(|(_, text)| is_said(text)).count() {
-            all if all == pairs.len() => sentence,
+            all if all == pairs.len() && !hides_a_sign => sentence,
             1.. if self.destination.is_none() => format!("{sentence}\n\n{plain}"),
             _ => plain,
         })

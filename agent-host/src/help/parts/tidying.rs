@@ -7,12 +7,12 @@ use serde_json::json;
 use super::functions::lowered_rule;
 use super::job::{Ended, Job, Outcome, changed};
 use super::split::Work;
-use crate::Failure;
-use crate::help::questions::{Topic, reply_to};
+use crate::help::questions::{Topic, on_one_line, reply_to};
 use crate::tools::files::each::plan::{ending, stem};
 use crate::tools::files::each::{self, Arguments};
 use crate::tools::files::server::Content;
 use crate::tools::files::{FOR_EACH_FILE, Halt};
+use crate::{Failure, FileAction, FilePlan, PlannedFile};
 
 const MAX_COMPLAINT_BYTES: usize = 400;
 const DATES: [&str; 3] = ["name_date", "taken", "modified"];
@@ -50,6 +50,11 @@ impl Job<'_> {
 
     pub(super) async fn tidy(&mut self) -> Outcome {
         let work = self.work;
+        if work == Work::Rename
+            && let Some(ended) = self.rename_the_folder().await?
+        {
+            return Ok(ended);
+        }
         // A name that the user has not said is made from the file, by a rule.
         let said = self.request.words.to_lowercase();
         let is_given = |path: &String| {
@@ -83,6 +88,9 @@ impl Job<'_> {
             return self.by_a_rule(arguments, &base).await;
         }
         let destination = self.destination.clone().unwrap_or_default();
+        if is_all && let Some(folder) = self.folder().filter(|_| matches!(work, Work::Move | Work::Copy)) {
+            return self.move_the_folder(folder, destination.trim_end_matches('/')).await;
+        }
         let (folder, name) = match destination.rsplit_once('/').unwrap_or(("", &destination)) {
             (folder, name) if work == Work::Rename || ending(name).is_some() && self.all.len() == 1 => {
                 (folder, Some(name.to_owned()))
@@ -104,6 +112,57 @@ impl Job<'_> {
             _ => arguments.move_to = folder,
         }
         Ok(changed(self.call_named(FOR_EACH_FILE, json!(arguments)).await?))
+    }
+
+    /// The one folder that the part names, if it is not the top.
+    fn folder(&self) -> Option<String> {
+        let [only] = &self.paths[..] else { return None };
+        (only != "." && !self.names_each_file()).then(|| only.clone())
+    }
+
+    async fn is_about_the_folder_itself(&self, folder: &str) -> Result<bool, Halt> {
+        let given = format!("Folder: {}", on_one_line(folder));
+        Ok(Topic::Whole.ask(self.cx, &given, self.words(), Some("folder|files")).await? == "folder")
+    }
+
+    async fn transfer(&mut self, files: Vec<PlannedFile>) -> Outcome {
+        let action = if self.work == Work::Copy { FileAction::Copy } else { FileAction::Move };
+        let (role, arguments) = FilePlan { action, files }.call();
+        Ok(changed(self.call(role, arguments).await?))
+    }
+
+    /// `None` if it is the files that are to get new names.
+    async fn rename_the_folder(&mut self) -> Result<Option<Ended>, Halt> {
+        let name = self.destination.as_deref().and_then(|path| path.trim_end_matches('/').rsplit('/').next());
+        let name = name.filter(|name| !name.contains('{') && self.request.spells(name)).map(str::to_owned);
+        match self.folder().zip(name) {
+            Some((folder, name)) if self.is_about_the_folder_itself(&folder).await? => {
+                let new = folder.rsplit_once('/').map_or(name.clone(), |(above, _)| format!("{above}/{name}"));
+                self.transfer(vec![PlannedFile::new(folder, Some(new))]).await.map(Some)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// Moves or copies `folder`, or else all that is in it, and keeps its subfolders as they are.
+    async fn move_the_folder(&mut self, folder: String, destination: &str) -> Outcome {
+        let name = folder.rsplit('/').next().unwrap_or_default();
+        let files = if self.is_about_the_folder_itself(&folder).await? {
+            let is_whole = destination.rsplit('/').next() == Some(name);
+            vec![PlannedFile::new(
+                &folder,
+                Some(if is_whole { destination.to_owned() } else { format!("{destination}/{name}") }),
+            )]
+        } else {
+            self.notes = self.files.list(&self.paths, "SELECT 1 FROM t LIMIT 1").await?.passed_over;
+            let inner = self.all.iter().filter_map(|file| file.path.strip_prefix(&format!("{folder}/")));
+            let planned = |rest| PlannedFile::new(format!("{folder}/{rest}"), Some(format!("{destination}/{rest}")));
+            inner
+                .map(planned)
+                .filter(|file| !file.source.starts_with(&format!("{destination}/")) || folder.starts_with(destination))
+                .collect()
+        };
+        self.transfer(files).await
     }
 
     /// The dates that differ from file to file. Files that were copied together have all been changed on one day.

@@ -32,7 +32,7 @@ fn spoils_dates(effect: &str) -> bool {
 }
 
 impl Job<'_> {
-    /// A change to one of a few rows that are alike is not made on a guess. The error is the question.
+    /// A change to one of several rows that are alike is not made on a guess. The error is the question.
     async fn rows_without_doubt(&self, tables: &Tables, sql: &str) -> Result<Result<(), Ended>, Halt> {
         let table =
             sql.strip_prefix("UPDATE ").or(sql.strip_prefix("DELETE FROM ")).and_then(|rest| rest.split(' ').next());
@@ -53,9 +53,10 @@ impl Job<'_> {
         let Ok(tried) = self.try_out(tables, format!("SELECT * FROM {table} WHERE {loose}")).await? else {
             return Ok(Ok(()));
         };
-        let rows: Vec<_> = tried.found.values.iter().map(|row| clip(&line(row), 200).to_owned()).collect();
+        let rows: Vec<_> =
+            tried.found.values.iter().take(MAX_RIVAL_ROWS).map(|row| clip(&line(row), 200).to_owned()).collect();
         let is_listed = condition.contains(" IN ") || condition.contains(" OR ") || !condition.contains('\'');
-        if is_listed || !(2..=MAX_RIVAL_ROWS).contains(&rows.len()) {
+        if is_listed || rows.len() < 2 {
             return Ok(Ok(()));
         }
         Ok(if matches!(self.which(&rows).await?, Meant::All) { Ok(()) } else { Err(asking(&rows)) })

@@ -28,6 +28,8 @@ pub(crate) enum Topic {
     Scope,
     /// What a request to remove something is about.
     Removal,
+    /// Whether a request is about a folder itself, or what is in it.
+    Whole,
     /// A query over tables.
     Query,
     /// A statement that changes a table.
@@ -143,6 +145,6 @@ mod tests {
     #[test]
     fn every_question_has_examples() {
         let examples: Examples = toml::from_str(BUILT_IN_TEXT).unwrap();
-        assert_eq!(examples.0.values().filter(|all| all.len() >= 3).count(), 24);
+        assert_eq!(examples.0.values().filter(|all| all.len() >= 3).count(), 25);
     }
 }

@@ -192,5 +192,7 @@ pub(in crate::tools) fn query(call: &Call, Arguments { paths, sql, data }: Argum
     }
     let dates: Vec<_> = (0..headings.len()).filter(|at| ["modified", TAKEN].contains(&&*headings[*at])).collect();
     let table = tables::from_rows(headings, &dates, rows.into_iter()).map_err(|error| load::failure(None, error))?;
-    Ok(answer(call, &Catalog::of("files", table), Some(&sql), data == Some(true))?.noting(notes))
+    let mut reply = answer(call, &Catalog::of("files", table), Some(&sql), data == Some(true))?;
+    reply.details.query.iter_mut().for_each(|query| query.passed_over.clone_from(&notes));
+    Ok(reply.noting(notes))
 }

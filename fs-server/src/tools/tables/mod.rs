@@ -65,7 +65,7 @@ fn run(
     let Excerpt { text, rows, .. } = shown;
     let cut = (rows < outcome.rows).then(|| format!("Only rows 1 to {rows} of {} are shown.{advice}", outcome.rows));
     let mut reply = Reply::new(format!("{text}\n{outcome}"));
-    let tables::Outcome { rows, matched, is_doubtful, notes, .. } = outcome;
+    let (matched, tables::Outcome { rows, is_doubtful, notes, .. }) = (outcome.drawn_on(), outcome);
     reply.details.query = Some(Query { sql: sql.to_owned(), rows, matched, is_doubtful, ..Query::default() });
     Ok(reply.noting(notes).noting(cut))
 }

@@ -15,11 +15,13 @@ fn numbered(rows: &[Option<PlannedFile>]) -> String {
 
 /// Carries out one line of the user's. `None` if it is no correction.
 fn apply(line: &str, rows: &mut [Option<PlannedFile>]) -> Option<()> {
-    let (number, rest) = line.split_once(' ').unwrap_or((line, ""));
-    let row = rows.get_mut(number.parse::<usize>().ok()?.checked_sub(1)?)?;
-    match rest.trim() {
-        "" => *row = None,
-        path => path.clone_into(row.as_mut()?.destination.as_mut()?),
+    let index = |number: &str| number.parse::<usize>().ok()?.checked_sub(1).filter(|index| *index < rows.len());
+    let words: Vec<_> = line.split([' ', ',']).filter(|word| !word.is_empty()).collect();
+    if words.iter().all(|word| word.bytes().all(|byte| byte.is_ascii_digit())) {
+        words.into_iter().map(index).collect::<Option<Vec<_>>>()?.into_iter().for_each(|at| rows[at] = None);
+    } else {
+        let (at, path) = line.split_once(' ').and_then(|(number, path)| Some((index(number)?, path)))?;
+        path.trim().clone_into(rows[at].as_mut()?.destination.as_mut()?);
     }
     Some(())
 }
@@ -27,13 +29,15 @@ fn apply(line: &str, rows: &mut [Option<PlannedFile>]) -> Option<()> {
 pub(super) async fn correct(asker: &Asker, plan: &FilePlan) -> Approval {
     let mut rows: Vec<_> = plan.files.iter().cloned().map(Some).collect();
     let renaming = if plan.action == FileAction::Delete { "" } else { " a number and a path changes where it goes," };
-    let question = format!("A number leaves that file out,{renaming} [y] runs the list, [n] cancels: ");
+    let question = format!("Numbers leave those files out,{renaming} [y] runs the list, [n] cancels: ");
     let mut preface = numbered(&rows);
     while let Some(line) = asker.ask(std::mem::take(&mut preface), &question).await {
         match line.to_lowercase().as_str() {
             "y" | "yes" => return Approval::Corrected(rows.into_iter().flatten().collect()),
             "n" | "no" => break,
-            _ => preface = apply(&line, &mut rows).map(|()| numbered(&rows)).unwrap_or_default(),
+            _ => {
+                preface = apply(&line, &mut rows).map_or("That was not understood.\n".to_owned(), |()| numbered(&rows))
+            }
         }
     }
     Approval::Deny(String::new())

@@ -6,9 +6,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use futures::{StreamExt, TryStreamExt};
 use llm_backend::{Message, Picture};
 use serde_json::{Map, Value};
-use tables::Rows;
+use tables::{Figure, Rows};
 
-use super::question::Question;
+use super::question::{Kind, Question};
 use crate::Conversation;
 use crate::context::tags::{enclosed, inert};
 use crate::conversation::entry::{Entry, shown_with};
@@ -55,7 +55,7 @@ pub(super) struct Answered {
     pub unread: Option<String>,
     pub was_read: bool,
     /// The model saw only the likeliest parts of it, or not all of it gave text.
-    is_partial: bool,
+    pub is_partial: bool,
     /// What its answers are kept under, if they are new.
     key: Option<String>,
 }
@@ -177,7 +177,7 @@ pub(super) async fn of_all(
     }
 }
 
-/// Sentences on the files that were read only in part, or that had no answer to a question.
+/// Sentences on the files that were read only in part, that had no answer to a question, or whose date is ambiguous.
 pub(super) fn gaps(paths: &[String], questions: &[Question], all: &[Answered]) -> Vec<String> {
     let named = |has_gap: &dyn Fn(&Answered) -> bool| {
         let names: Vec<_> =
@@ -193,5 +193,11 @@ pub(super) fn gaps(paths: &[String], questions: &[Question], all: &[Answered]) -
         ))
     });
     let partial = named(&|answered| answered.is_partial).map(|names| format!("Only parts were read of {names}."));
-    lacking.chain(partial).collect()
+    let is_ambiguous = |(question, value): (&Question, &Value)| {
+        question.kind == Kind::Date && value.as_str().is_some_and(|date| Figure::Date.meanings(date).len() > 1)
+    };
+    let ambiguous = named(&|answered| questions.iter().zip(&answered.values).any(is_ambiguous));
+    let ambiguous =
+        ambiguous.map(|names| format!("The date of {names} could have the day or the month first. Please check it."));
+    lacking.chain(partial).chain(ambiguous).collect()
 }

@@ -38,8 +38,8 @@ fn date_in(stem: &str) -> Option<String> {
         .or_else(|| written(&stem.replace('_', "-")))
 }
 
-/// A row for each file, whose first column is its path.
-pub(super) async fn of(files: Files<'_>, given: &Arguments) -> Result<Rows, Halt> {
+/// A row for each file, whose first column is its path, and what the server says of those that it has passed over.
+pub(super) async fn of(files: Files<'_>, given: &Arguments) -> Result<(Rows, Vec<String>), Halt> {
     let texts = [&given.sql, &given.rename_to, &given.move_to, &given.copy_to];
     let is_named = |column: &&str| texts.iter().copied().flatten().any(|text| text.to_lowercase().contains(column));
     let columns: Vec<_> = COLUMNS.into_iter().chain(DEAR_COLUMNS.into_iter().filter(is_named)).collect();
@@ -69,7 +69,7 @@ pub(super) async fn of(files: Files<'_>, given: &Arguments) -> Result<Rows, Halt
         row.resize(rows.names.len(), Value::Null);
         rows.values.push(row);
     }
-    Ok(rows)
+    Ok((rows, found.passed_over))
 }
 
 #[cfg(test)]

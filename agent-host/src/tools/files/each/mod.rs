@@ -57,7 +57,7 @@ pub(crate) async fn gathered(
     given: Arguments,
 ) -> Result<Catalog, Halt> {
     let given = given.checked()?;
-    let mut facts = facts::of(files, &given).await?;
+    let (mut facts, _) = facts::of(files, &given).await?;
     let answers = answers::of_all(files, conversation, &facts, &given.questions).await?;
     facts.names.truncate(1);
     facts.values.iter_mut().for_each(|row| row.truncate(1));
@@ -82,7 +82,7 @@ pub(crate) async fn query(
 pub(crate) fn as_data(sql: String, rows: Rows, outcome: &tables::Outcome) -> Query {
     let mut found = Query::default();
     (found.sql, found.rows, found.matched, found.is_doubtful) =
-        (sql, outcome.rows, outcome.matched, outcome.is_doubtful);
+        (sql, outcome.rows, outcome.drawn_on(), outcome.is_doubtful);
     found.values = rows.values.iter().map(|row| row.iter().map(Into::into).collect()).collect();
     found.names = rows.names;
     found
@@ -111,7 +111,7 @@ pub(crate) async fn run<'a>(
     given: Arguments,
 ) -> Result<Worked<'a>, Halt> {
     let given = given.checked()?;
-    let facts = facts::of(files, &given).await?;
+    let (facts, skipped) = facts::of(files, &given).await?;
     // A mistake in the statement or a rule is better found before the files are read.
     let blank = vec![answers::Answered::default(); facts.values.len()];
     let (rows, _) = query(files, table(facts.clone(), &given.questions, &blank)?, given.statement(false)).await?;
@@ -136,7 +136,9 @@ pub(crate) async fn run<'a>(
         output.text = format!("{}\n{outcome}{cut}", shown.text);
         output.text.extend(outcome.notes.iter().map(|note| format!("\n[{note}]")));
     }
-    output.grounds.notes = answers::gaps(&paths, &given.questions, &answers);
+    output.grounds.notes = [answers::gaps(&paths, &given.questions, &answers), skipped].concat();
+    let partly_read = paths.iter().zip(&answers).filter(|(_, answered)| answered.is_partial);
+    output.grounds.partly_read = partly_read.map(|(path, _)| path.clone()).collect();
     output.text.extend(output.grounds.notes.iter().map(|note| format!("\n[{note}]")));
     let sources = paths.iter().zip(&answers).filter(|(_, answered)| answered.was_read);
     output.grounds.excerpts = sources.map(|(path, _)| (Source::file(path, []), String::new())).collect();
@@ -147,8 +149,12 @@ pub(crate) async fn run<'a>(
             .extend(given.paths.iter().map(|path| (Source::query(path, &sql, outcome.rows), String::new())));
     }
     let unread = paths.iter().zip(&answers).filter_map(|(path, answered)| Some((path, answered.unread.as_ref()?)));
-    let (passed_over, mut unread): (Vec<_>, Vec<_>) =
+    let (mut passed_over, mut unread): (Vec<_>, Vec<_>) =
         unread.map(|(path, why)| (path, format!("{path} was not read. {why}"))).unzip();
+    for path in paths.iter().filter(|path| given.delete == Some(true) && output.grounds.partly_read.contains(*path)) {
+        passed_over.push(path);
+        unread.push(format!("{path} was kept, since only parts of it were read."));
+    }
 
     let mut call = None;
     if let Some(path) = &given.save_as {

@@ -1,6 +1,6 @@
 //! From a table of files and a rule to a plan, and checking that before anyone sees it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use tables::{Rows, Template, Value};
 
@@ -12,6 +12,7 @@ use crate::{FileAction, FilePlan, PlannedFile};
 
 const COUNTER: &str = "n";
 const MAX_EXTENSION_LETTERS: usize = 5;
+const MAX_OWN_ENDING_BYTES: usize = 12;
 /// A question that picks every one of this many files for deletion has more likely been misread than not.
 const SUSPECT_COUNT: usize = 3;
 
@@ -49,7 +50,7 @@ pub(super) fn check_rules(given: &Arguments, rows: &Rows) -> Result<(), Halt> {
     }
     let rows = counted(rows);
     for rule in [&given.rename_to, &given.move_to, &given.copy_to].into_iter().flatten() {
-        Template::new(rule, &rows)?;
+        Template::in_braces(rule, &rows)?;
     }
     Ok(())
 }
@@ -62,24 +63,51 @@ pub(crate) fn ending(name: &str) -> Option<&str> {
     (is_one && letters.contains(|letter: char| letter.is_ascii_alphabetic())).then_some(ending)
 }
 
+/// The extension of a file that is there. It may be long, as `.numbers` is, or have two parts.
+fn own_ending(name: &str) -> Option<&str> {
+    let short = stem(name).strip_suffix(".tar").unwrap_or(stem(name));
+    let own = &name[short.len()..];
+    let is_one = own.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '.');
+    (is_one && own.len() <= MAX_OWN_ENDING_BYTES && own.contains(|letter: char| letter.is_ascii_alphabetic()))
+        .then_some(own)
+}
+
+/// The extension that a rule spells out. In `{n} Amazon.de` it is rather the end of a word.
+fn ruled_ending(rule: &str) -> Option<&str> {
+    ending(rule).filter(|_| !rule.contains('{') || stem(rule).ends_with('}'))
+}
+
 /// `name` with the extension of `old`, unless it has that, or `rule` spells out another.
 fn with_extension(name: String, old: &str, rule: &str) -> String {
-    match ending(old) {
-        Some(own) if ending(rule).is_none() && !name.to_lowercase().ends_with(&own.to_lowercase()) => name + own,
-        _ => name,
+    match own_ending(old).filter(|_| ruled_ending(rule).is_none()) {
+        Some(own) if name.to_lowercase().ends_with(&own.to_lowercase()) => name,
+        // `{stem}` ends in the first of two parts.
+        Some(own) => name.strip_suffix(&own[..own.rfind('.').unwrap_or(0)]).unwrap_or(&name).to_owned() + own,
+        None => name,
     }
 }
 
-/// `path`, or if that is taken, the same with a number after its stem.
-fn vacant(path: String, taken: &mut HashSet<String>) -> String {
-    let own = ending(path.rsplit('/').next().unwrap_or_default()).unwrap_or_default();
-    let numbered = (2..).map(|number| format!("{} ({number}){own}", &path[..path.len() - own.len()]));
-    [path.clone()].into_iter().chain(numbered).find(|path| taken.insert(path.to_lowercase())).unwrap_or_default()
+/// The paths that are in use, in lower case, each with the last number that was tried for it.
+struct Taken(HashMap<String, usize>);
+
+impl Taken {
+    /// Takes `path`, or else the same with a number after its stem.
+    fn vacant(&mut self, path: String) -> String {
+        let own = own_ending(path.rsplit('/').next().unwrap_or_default()).unwrap_or_default();
+        let mut tried = path.clone();
+        while self.0.contains_key(&tried.to_lowercase()) {
+            let number = self.0.entry(path.to_lowercase()).or_default();
+            *number += 1;
+            tried = format!("{} ({number}){own}", &path[..path.len() - own.len()]);
+        }
+        self.0.insert(tried.to_lowercase(), 1);
+        tried
+    }
 }
 
 fn moves(given: &Arguments, rows: &Rows, chosen: &[(String, &Vec<Value>)], all: &[String]) -> Result<Planned, Halt> {
     let template = |rule: &'_ Option<String>| {
-        rule.as_deref().map(|rule| Template::new(rule, rows).map(|it| it.is_fixed())).transpose()
+        rule.as_deref().map(|rule| Template::in_braces(rule, rows).map(|it| it.is_fixed())).transpose()
     };
     let folder_rule = given.move_to.as_ref().or(given.copy_to.as_ref());
     if template(&given.rename_to)? == Some(true)
@@ -89,13 +117,13 @@ fn moves(given: &Arguments, rows: &Rows, chosen: &[(String, &Vec<Value>)], all: 
         return refuse("The rule gives every file the same name. Put a column or {n} into it.");
     }
     let endings: HashSet<_> = chosen.iter().map(|(path, _)| ending(path).map(str::to_lowercase)).collect();
-    if let Some(own) = given.rename_to.as_deref().and_then(ending).filter(|_| endings.len() > 1) {
+    if let Some(own) = given.rename_to.as_deref().and_then(ruled_ending).filter(|_| endings.len() > 1) {
         return refuse(format!(
             "The files are of several types, and the rule would give all of them the extension {own}. Leave it out."
         ));
     }
-    let name_rule = given.rename_to.as_deref().map(|rule| Template::new(rule, rows)).transpose()?;
-    let folder_rule = folder_rule.map(|rule| Template::new(rule, rows)).transpose()?;
+    let name_rule = given.rename_to.as_deref().map(|rule| Template::in_braces(rule, rows)).transpose()?;
+    let folder_rule = folder_rule.map(|rule| Template::in_braces(rule, rows)).transpose()?;
     let destination = |path: &str, row: &[Value]| {
         let (folder, old) = path.rsplit_once('/').unwrap_or((".", path));
         let folder = folder_rule.as_ref().map_or(Ok(folder.to_owned()), |rule| rule.path(row))?;
@@ -118,8 +146,9 @@ fn moves(given: &Arguments, rows: &Rows, chosen: &[(String, &Vec<Value>)], all: 
         return refuse(left.first().map_or("Each file is where the rule puts it already.", String::as_str));
     }
     let leaving: HashSet<_> = wanted.iter().map(|(path, _)| *path).filter(|_| given.copy_to.is_none()).collect();
-    let mut taken = all.iter().filter(|path| !leaving.contains(path)).map(|path| path.to_lowercase()).collect();
-    let planned = |(path, destination): (&String, _)| PlannedFile::new(path, Some(vacant(destination, &mut taken)));
+    let mut taken =
+        Taken(all.iter().filter(|path| !leaving.contains(path)).map(|path| (path.to_lowercase(), 1)).collect());
+    let planned = |(path, destination): (&String, _)| PlannedFile::new(path, Some(taken.vacant(destination)));
     let action = if given.copy_to.is_some() { FileAction::Copy } else { FileAction::Move };
     Ok(Planned { plan: FilePlan { action, files: wanted.into_iter().map(planned).collect() }, left })
 }
@@ -132,10 +161,7 @@ async fn check_deletion(files: Files<'_>, given: &Arguments, count: usize, of: u
     }
     let everything = files.list(&[".".to_owned()], "SELECT COUNT(*) FROM t").await.ok();
     let is_everything = everything.is_some_and(|found| found.values == [[serde_json::Value::from(count)]]);
-    if count > 1
-        && is_everything
-        && (given.sql.is_some() || given.condition.is_some() || given.paths.iter().any(|path| path == "."))
-    {
+    if count > 1 && is_everything && (given.sql.is_some() || given.condition.is_some() || given.paths.len() < count) {
         return refuse(format!(
             "That would delete every one of the folder's {count} files. If all are to go, name them."
         ));

@@ -11,6 +11,9 @@ use crate::tools::files::Halt;
 const MAX_LISTED_FIGURES: usize = 200;
 const MAX_CHOICES: usize = 50;
 const MAX_TEXT_LETTERS: usize = 300;
+const CURRENCY_SIGNS: [char; 4] = ['$', '€', '£', '¥'];
+const CURRENCY_CODE_LETTERS: usize = 3;
+const MINUSES: [char; 3] = ['-', '−', '–'];
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -50,15 +53,41 @@ pub(super) fn check(questions: &[Question], reserved: &[&str]) -> Result<(), Hal
     Ok(())
 }
 
-/// The amounts of `text` as it has them, each with its minus sign if that stands close before it.
+/// The amounts of `text` as it has them, each with a minus if it has one close by, or the parentheses of a ledger.
 fn amounts(text: &str) -> impl Iterator<Item = String> {
     Figure::Amount.all_in(text).map(|amount| {
-        let before = &text[..amount.as_ptr().addr() - text.as_ptr().addr()];
-        let signed = before.trim_end_matches(['$', '€', '£', '¥']).strip_suffix(['-', '−']);
-        let is_negative =
-            signed.is_some_and(|rest| !rest.ends_with(|letter: char| letter.is_alphanumeric() || letter == '-'));
-        format!("{}{amount}", if is_negative { "-" } else { "" })
+        let start = amount.as_ptr().addr() - text.as_ptr().addr();
+        let (before, after) = (&text[..start], &text[start + amount.len()..]);
+        let is_a_fraction =
+            |rest: &&str| rest.ends_with(CURRENCY_SIGNS) && amount.bytes().all(|byte| byte.is_ascii_digit());
+        let (before, lead) = before.strip_suffix('.').filter(is_a_fraction).map_or((before, ""), |rest| (rest, "0."));
+        let code = before.trim_end_matches(' ').trim_end_matches(|letter: char| letter.is_ascii_uppercase());
+        let has_a_code = before.trim_end_matches(' ').len() - code.len() == CURRENCY_CODE_LETTERS;
+        let bare = if has_a_code { code } else { before.trim_end_matches(CURRENCY_SIGNS) };
+        let joins = |letter: char| letter.is_alphanumeric() || letter == '-';
+        let is_negative = bare.strip_suffix(MINUSES).is_some_and(|rest| !rest.ends_with(joins))
+            || has_cents(amount) && after.strip_prefix(MINUSES).is_some_and(|rest| !rest.starts_with(joins))
+            || has_cents(amount) && bare.ends_with('(') && after.starts_with(')');
+        format!("{}{lead}{amount}", if is_negative { "-" } else { "" })
     })
+}
+
+/// The mark before the last two digits of `amount`, if it has one.
+fn cents_mark(amount: &str) -> Option<char> {
+    amount.chars().nth_back(2).filter(|letter| matches!(letter, '.' | ','))
+}
+
+fn has_cents(amount: &str) -> bool {
+    cents_mark(amount).is_some()
+}
+
+/// `1.459` has three decimals if the other amounts in `text` have a point before their cents. Else it hardly ever has.
+fn number(written: &str, text: &str) -> Option<f64> {
+    let mut marks = Figure::Amount.all_in(text).filter_map(cents_mark).peekable();
+    let has_decimals = marks.peek().is_some() && marks.all(|mark| written.contains(mark));
+    let numbers = Figure::Amount.meanings(written).into_iter().filter_map(|own| own.number());
+    let by_size = |a: &f64, b: &f64| a.abs().total_cmp(&b.abs());
+    if has_decimals { numbers.min_by(by_size) } else { numbers.max_by(by_size) }
 }
 
 impl Question {
@@ -122,12 +151,7 @@ impl Question {
             Kind::Text => json!(Some(said).filter(|said| !said.is_empty())),
             // Whether the day or the month comes first is for the whole column to show.
             Kind::Date => json!(as_written()),
-            // An amount such as 1,234 could have three decimals, and hardly ever has.
-            Kind::Number => {
-                let numbers =
-                    as_written().into_iter().flat_map(|own| figure.meanings(&own)).filter_map(|own| own.number());
-                json!(numbers.max_by(|a, b| a.abs().total_cmp(&b.abs())))
-            }
+            Kind::Number => json!(as_written().and_then(|own| number(&own, text.unwrap_or_default()))),
         }
     }
 }
@@ -151,6 +175,22 @@ mod tests {
         assert_eq!(value(Kind::Number, json!("-20.00")), json!(-20.0));
         assert_eq!(value(Kind::Number, json!("12")), json!(12.0));
         assert_eq!(value(Kind::Date, json!("2026-05-04")), json!("4 May 2026"));
+    }
+
+    #[test]
+    fn a_sign_is_found_however_a_bill_writes_it() {
+        for line in ["-20.00", "20.00-", "(20.00)", "–20.00", "-EUR 20.00", "($20.00)"] {
+            assert_eq!(amounts(&format!("Total {line}\n")).collect::<Vec<_>>(), ["-20.00"], "{line}");
+        }
+        assert_eq!(amounts("10.00-12.00, room (4), $.50").collect::<Vec<_>>(), ["10.00", "12.00", "4", "0.50"]);
+    }
+
+    #[test]
+    fn the_other_amounts_tell_whether_three_digits_are_decimals() {
+        assert_eq!(
+            ["Paid 58.36", "Paid 58,36", "Paid"].map(|text| number("1.459", text)),
+            [1.459, 1459.0, 1459.0].map(Some)
+        );
     }
 
     #[test]
