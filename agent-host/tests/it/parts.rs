@@ -4,6 +4,7 @@ use crate::rig::Rig;
 
 const CHANGE: &str = r#"{"wants": "change"}"#;
 const REPLY: &str = r#"{"wants": "answer"}"#;
+const AS_SAID: &str = "Take: it\nLeave: none\nIf: none";
 const SALES: [(&str, &str); 1] = [("sales.csv", "Town,Total\nCork,2.50\nLyon,1\nCork,4\n")];
 const CORK: &str = "SELECT SUM(Total) AS total FROM sales WHERE Town = 'Cork';";
 const REPORTS: [(&str, &str); 3] = [("a/report.txt", "one"), ("b/report.txt", "two"), ("c.txt", "")];
@@ -49,9 +50,9 @@ async fn the_report_is_not_deleted_when_there_are_two() {
     let replies = [
         "Delete the report => delete",
         "One.\na/report.txt",
+        AS_SAID,
         CHANGE,
         "The file.\nfile",
-        "It.\nall",
         "Nothing tells.\nunclear",
     ];
     let run = small(&REPORTS).await.run("Delete the report", &replies).await;
@@ -99,7 +100,7 @@ async fn an_answer_counts_only_with_a_line_that_the_file_has() {
 #[tokio::test]
 async fn a_text_is_changed_by_its_numbered_lines() {
     let mut rig = small(&[("list.txt", "tea\r\njam\r\noats\r\n")]).await;
-    rig.run("Take jam off", &["Remove jam from the list => edit", "remove 2"]).await;
+    rig.run("Take jam off", &["Remove jam from the list => edit", "remove 2", "A line.\ntext"]).await;
     assert_eq!(rig.text("list.txt"), "tea\r\noats\r\n");
 }
 
@@ -135,21 +136,33 @@ const DRAFTS: [(&str, &str); 3] = [("notes.txt", "keep"), ("a.tmp", "1"), ("b.tm
 
 #[tokio::test]
 async fn the_file_that_is_to_be_spared_is_not_taken_for_the_one_to_move() {
-    let replies = ["Move all but the notes to Old => move", "All.\n./ -> Old", "Not those.\nname lacks \"notes\""];
+    let replies = [
+        "Move all but the notes to Old => move",
+        "All.\n./ -> Old",
+        "Take: the rest\nLeave: the notes\nIf: none",
+        "The rest.\nall",
+    ];
     let run = small(&DRAFTS).await.run("Move everything but the notes to Old", &replies).await;
     assert_eq!(run.changes(), ["moved a.tmp to Old/a.tmp", "moved b.tmp to Old/b.tmp"]);
 }
 
 #[tokio::test]
 async fn words_that_name_one_file_never_move_all() {
-    let replies = ["Move the notes to Old => move", "All.\n./ -> Old", "Every file.\nall"];
+    let replies = ["Move the notes to Old => move", "All.\n./ -> Old", AS_SAID];
     let run = small(&DRAFTS).await.run("Move the notes to Old", &replies).await;
-    assert_eq!((run.changes().len(), run.outcome.not_done.len()), (0, 1));
+    assert_eq!(run.changes(), ["moved notes.txt to Old/notes.txt"]);
 }
 
 #[tokio::test]
 async fn a_named_file_is_deleted_only_on_its_condition() {
-    let replies = ["Delete notes.txt if empty => delete", "It.\nnotes.txt", CHANGE, "It.\nfile", "If so.\nempty"];
+    let replies = [
+        "Delete notes.txt if empty => delete",
+        "It.\nnotes.txt",
+        "Take: it\nLeave: none\nIf: it is empty",
+        CHANGE,
+        "It.\nfile",
+        "If so.\nempty",
+    ];
     let run = small(&DRAFTS).await.run("Delete notes.txt if it is empty", &replies).await;
     assert_eq!(run.changes(), [""; 0]);
 }

@@ -3,6 +3,8 @@
 //! Every change takes the one path of a call, with its approval and its undo. Reading is free, so the host may try several
 //! queries, and only the one that counts enters the conversation.
 
+use std::path::Path;
+
 use mcp_core::extension::{Preview, Role};
 use serde_json::Value;
 
@@ -73,8 +75,12 @@ pub(crate) struct Job<'a> {
     /// A second question has shown that it wants a change, although its kind only tells.
     pub(super) wants_a_change: bool,
     pub(super) is_of_the_last_answer: bool,
-    /// Its words name a part of what its paths hold, so it cannot be about all of that.
-    pub(super) needs_a_condition: bool,
+    /// The files and folders that it is to leave alone.
+    pub(super) spared: Vec<String>,
+    /// Its words without those, of which a model that picks from the rest would only think.
+    pub(super) rest: Option<String>,
+    /// A file that it names is meant only on some condition.
+    pub(super) is_conditional: bool,
     /// What the user must know of how its files were picked.
     pub(super) notes: Vec<String>,
     /// What the part names, as the tools take it, and the files that are in that.
@@ -126,7 +132,9 @@ impl<'a> Job<'a> {
             destination: None,
             wants_a_change: false,
             is_of_the_last_answer: false,
-            needs_a_condition: false,
+            spared: Vec::new(),
+            rest: None,
+            is_conditional: false,
             notes: Vec::new(),
             paths: Vec::new(),
             all: Vec::new(),
@@ -185,6 +193,15 @@ impl<'a> Job<'a> {
                 Ok(_) | Err(Halt::Refused(_)) => return Ok(Ended::Free),
                 Err(failure) => return Err(failure),
             };
+        }
+        let count = self.all.len();
+        self.all.retain(|file| self.spared.iter().all(|spared| !Path::new(&file.path).starts_with(spared)));
+        if self.all.is_empty() && count > 0 {
+            return Ok(Ended::because("It is not clear which files are meant, so nothing was changed."));
+        } else if self.all.len() < count {
+            self.paths = self.all.iter().map(|file| file.path.clone()).collect();
+        } else {
+            self.spared.clear();
         }
         Box::pin(self.settle_kind()).await?;
         let may_add = |path: &str| self.work != Work::Convert && ends_in(path, &PLAIN_TEXT);

@@ -155,6 +155,13 @@ impl Job<'_> {
         let mut edits: Vec<_> = reply.lines().map(parse).collect();
         edits.sort_by_key(|edit| edit.as_ref().map(|(number, edit)| (*edit == Edit::Remove).then_some(*number)));
         edits.dedup();
+        // A request that is about whole files may have been taken for an edit.
+        if !edits.is_empty()
+            && edits.iter().all(|edit| matches!(edit, Some((_, Edit::Remove))))
+            && Topic::Removal.consider(self.cx, &self.names(), self.words(), "file|text").await? == "file"
+        {
+            return Ok(Ended::because("It is not clear what is to go, so nothing was changed."));
+        }
         let mut apply = |edit: Option<(usize, Edit)>| {
             let (number, edit) = edit?;
             let named = *numbered.get(number.checked_sub(1)?)?;

@@ -4,6 +4,7 @@
 //! through the tools (`job.rs`), and asks the model for one piece at a time: a query, a rule for names, a sentence. Each
 //! question has worked examples (`help/questions`). What fits no kind goes to the usual loop.
 
+mod called;
 mod collecting;
 mod doubt;
 mod functions;

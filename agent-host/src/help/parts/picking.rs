@@ -87,6 +87,7 @@ impl Job<'_> {
     /// The conditions in a reply to `words`.
     async fn propose(&self, words: &str, thinks: bool, may_read: bool) -> Result<Option<(String, Selection)>, Halt> {
         let (names, pattern) = (self.names(), self.pattern(may_read));
+        let words = self.rest.as_deref().filter(|_| !self.is_conditional).unwrap_or(words);
         let reply = match thinks {
             true => Topic::Pick.consider(self.cx, &names, words, &pattern).await?,
             false => Topic::Pick.ask(self.cx, &names, words, Some(&pattern)).await?,
@@ -136,18 +137,17 @@ impl Job<'_> {
     /// Whether it is about one file, or the user has named each.
     fn names_its_files(&self) -> bool {
         let is_spelt = || !self.is_of_the_last_answer && self.paths.iter().all(|path| self.request.spells(path));
-        self.names_each_file() && (self.all.len() == 1 || is_spelt())
+        self.spared.is_empty() && self.names_each_file() && (self.all.len() == 1 || is_spelt())
     }
 
     /// `None` if the part is about all of its files. With `may_read`, they may be told by what they say.
     async fn select(&mut self, may_read: bool) -> Result<Option<Picked>, Halt> {
-        // A file that is named may be the one to keep, or be to go only on some condition.
-        if !matches!(self.work, Work::Find | Work::Delete) && self.names_its_files() {
+        if self.work != Work::Find && !self.is_conditional && self.names_its_files() {
             return Ok(None);
         }
         let (reply, selection) = self.selection(may_read).await?;
         if selection == Selection::default() && self.work != Work::Find {
-            return if self.needs_a_condition { Err(unclear()) } else { Ok(None) };
+            return Ok(None);
         }
         let (mut rows, call) = self.rows_of(&selection).await?;
         if let Some((arguments, mut output)) = call {

@@ -10,7 +10,7 @@ use super::split::Work;
 use crate::help::questions::{Topic, on_one_line};
 use crate::help::review;
 use crate::tools::files::Halt;
-use crate::tools::files::each::plan::{ending, stem};
+use crate::tools::files::each::plan::ending;
 use crate::turn::Asked;
 
 const MAX_PATHS: usize = 6;
@@ -20,7 +20,7 @@ const OUTLINED_TABLES: usize = 8;
 const OUTLINED_BYTES: usize = 120;
 const NO_FILE: &str = "none";
 const ARROW: &str = " -> ";
-const ANY_PATH: &str = r"[^\s>][^\n>]{0,99}";
+const ANY_PATH: &str = r"[^\s>]([^\n>/]|/[^\s>/]){0,99}/?";
 
 /// A name in `text`, and the same with the words before it, since a name may have spaces.
 fn with_words_before<'a>(name: &'a str, text: &'a str) -> impl Iterator<Item = &'a str> {
@@ -112,23 +112,6 @@ impl Job<'_> {
         (is_spelt || matching.next().is_none() && !self.request.source.passages.is_empty()).then_some(best)
     }
 
-    /// The one file that the part's words call by its name, if there is just one.
-    fn called<'p>(&self, paths: &'p [String]) -> Option<&'p String> {
-        let spaced = |text: &str| {
-            format!(
-                " {} ",
-                text.to_lowercase().split(|letter: char| !letter.is_alphanumeric()).collect::<Vec<_>>().join(" ")
-            )
-        };
-        let words = spaced(self.words());
-        let name = |path: &str| spaced(stem(path.trim_end_matches('/').rsplit('/').next().unwrap_or_default()));
-        let is_the_goal = |path: &str| self.destination.as_ref().is_some_and(|goal| goal.starts_with(path));
-        let mut called = paths.iter().filter(|path| {
-            name(path).trim().len() > 2 && words.contains(&name(path)) && !is_the_goal(path) && *path != THOSE
-        });
-        called.next().filter(|_| called.next().is_none())
-    }
-
     /// Whether the model takes the part for a change in its own words, and in the user's too.
     async fn is_judged_a_change(&self) -> bool {
         review::request(self.cx, self.words()).await == Some(Asked::Change)
@@ -196,12 +179,10 @@ impl Job<'_> {
                 let reply = Topic::Scope.consider(self.cx, &given, self.words(), &pattern).await?;
                 let Some((named, destination)) = parse(&reply, &paths) else { return Ok(false) };
                 self.destination = destination.map(|path| self.without_a_made_up_folder(path));
-                // All of the folder is never taken where the words name a part of it. That part may be the one to spare.
-                let called = self.called(&paths).filter(|_| named == [ALL] && self.work != Work::Edit);
-                self.needs_a_condition = called.is_some() && self.work.picks();
-                called.filter(|_| !self.needs_a_condition).map_or(named, |path| vec![path.clone()])
+                named
             }
         };
+        let named = Box::pin(self.as_called(named, &paths)).await?;
         let real = |path: String| match path.as_str() {
             THOSE => self.request.those.clone(),
             ALL => vec![".".to_owned()],

@@ -88,8 +88,12 @@ impl Job<'_> {
             return self.by_a_rule(arguments, &base).await;
         }
         let destination = self.destination.clone().unwrap_or_default();
-        if is_all && let Some(folder) = self.folder().filter(|_| matches!(work, Work::Move | Work::Copy)) {
-            return self.move_the_folder(folder, destination.trim_end_matches('/')).await;
+        if is_all && matches!(work, Work::Move | Work::Copy) {
+            match (self.folder(), destination.trim_end_matches('/')) {
+                (Some(folder), goal) if folder != goal => return self.move_the_folder(folder, goal).await,
+                (_, goal) if !self.spared.is_empty() => return self.transfer(self.tree("", goal)).await,
+                _ => {}
+            }
         }
         let (folder, name) = match destination.rsplit_once('/').unwrap_or(("", &destination)) {
             (folder, name) if work == Work::Rename || ending(name).is_some() && self.all.len() == 1 => {
@@ -125,6 +129,14 @@ impl Job<'_> {
         Ok(Topic::Whole.ask(self.cx, &given, self.words(), Some("folder|files")).await? == "folder")
     }
 
+    /// Each file goes where it is below `top`, but below `destination`. What is in that already stays.
+    fn tree(&self, top: &str, destination: &str) -> Vec<PlannedFile> {
+        let goal = format!("{destination}/");
+        let planned = |path: &String| Some(PlannedFile::new(path, Some(format!("{goal}{}", path.strip_prefix(top)?))));
+        let paths = self.all.iter().map(|file| &file.path);
+        paths.filter(|path| !path.starts_with(&goal) || top.starts_with(&goal)).filter_map(planned).collect()
+    }
+
     async fn transfer(&mut self, files: Vec<PlannedFile>) -> Outcome {
         let action = if self.work == Work::Copy { FileAction::Copy } else { FileAction::Move };
         let (role, arguments) = FilePlan { action, files }.call();
@@ -155,12 +167,7 @@ impl Job<'_> {
             )]
         } else {
             self.notes = self.files.list(&self.paths, "SELECT 1 FROM t LIMIT 1").await?.passed_over;
-            let inner = self.all.iter().filter_map(|file| file.path.strip_prefix(&format!("{folder}/")));
-            let planned = |rest| PlannedFile::new(format!("{folder}/{rest}"), Some(format!("{destination}/{rest}")));
-            inner
-                .map(planned)
-                .filter(|file| !file.source.starts_with(&format!("{destination}/")) || folder.starts_with(destination))
-                .collect()
+            self.tree(&format!("{folder}/"), destination)
         };
         self.transfer(files).await
     }

@@ -30,6 +30,8 @@ pub(crate) enum Topic {
     Removal,
     /// Whether a request is about a folder itself, or what is in it.
     Whole,
+    /// What a request says to leave alone, and any condition that it sets.
+    Exception,
     /// A query over tables.
     Query,
     /// A statement that changes a table.
@@ -145,6 +147,6 @@ mod tests {
     #[test]
     fn every_question_has_examples() {
         let examples: Examples = toml::from_str(BUILT_IN_TEXT).unwrap();
-        assert_eq!(examples.0.values().filter(|all| all.len() >= 3).count(), 25);
+        assert_eq!(examples.0.values().filter(|all| all.len() >= 3).count(), 26);
     }
 }
