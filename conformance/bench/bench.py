@@ -17,6 +17,7 @@ import host
 import jobs
 import models
 import package
+import receipts
 import servers
 
 import documents
@@ -35,6 +36,7 @@ BENCHMARKS = {
     "commands": host.commands,
     "jobs": jobs.jobs,
     "helps": jobs.helps,
+    "receipts": receipts.receipts,
     "vectors": models.vectors,
     "search": models.search,
     "gateway": gateway.gateway,

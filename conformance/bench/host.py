@@ -35,11 +35,12 @@ def scripted(reply: Callable[[Json], Json]) -> str:
             pass
 
     endpoint = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    endpoint.socket.listen(128)
     threading.Thread(target=endpoint.serve_forever, daemon=True).start()
     return f"http://127.0.0.1:{endpoint.server_port}"
 
 
-def call(name: str, **arguments: str) -> Json:
+def call(name: str, **arguments: object) -> Json:
     function = {"name": name, "arguments": json.dumps(arguments)}
     return {"tool_calls": [{"index": 0, "id": "c", "type": "function", "function": function}]}
 
