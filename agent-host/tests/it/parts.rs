@@ -93,14 +93,14 @@ async fn an_answer_counts_only_with_a_line_that_the_file_has() {
         .await;
     assert_eq!(
         run.outcome.answer,
-        "I could not find that in lease.txt. This is all that it says:\n\n> The rent is 900."
+        "I could not find this in lease.txt: \"Tell the deposit\". This is all that it says:\n\n> The rent is 900."
     );
 }
 
 #[tokio::test]
 async fn a_text_is_changed_by_its_numbered_lines() {
     let mut rig = small(&[("list.txt", "tea\r\njam\r\noats\r\n")]).await;
-    rig.run("Take jam off", &["Remove jam from the list => edit", "remove 2", "A line.\ntext"]).await;
+    rig.run("Take jam off", &["Remove jam from the list => edit", "text", "remove 2"]).await;
     assert_eq!(rig.text("list.txt"), "tea\r\noats\r\n");
 }
 
@@ -206,7 +206,7 @@ async fn the_largest_is_counted_among_the_files_that_have_the_word() {
 #[tokio::test]
 async fn a_line_that_is_added_in_place_of_a_removed_one_stays() {
     let mut rig = small(&[("list.txt", "tea\njam\noats\n")]).await;
-    rig.run("Honey for jam", &["Replace jam in the list => edit", "add after 2: honey\nremove 2"]).await;
+    rig.run("Honey for jam", &["Replace jam in the list => edit", "text", "add after 2: honey\nremove 2"]).await;
     assert_eq!(rig.text("list.txt"), "tea\nhoney\noats\n");
 }
 
@@ -216,4 +216,26 @@ async fn a_loss_is_not_told_as_a_profit() {
     let replies = ["Tell the profit => calculate", REPLY, &gain, &loss, &loss, "It was 7.5."];
     let run = small(&SALES).await.run("Profit?", &replies).await;
     assert_eq!((run.outcome.answer.as_str(), run.outcome.sources[0].rows), ("It was 7.5.\n\nprofit: -7.5", Some(3)));
+}
+
+#[tokio::test]
+async fn a_request_about_whole_files_is_not_carried_out_as_an_edit() {
+    let replies = ["Move it to Old => edit", "files", "Move the notes to Old => move", "It.\nnotes.txt -> Old"];
+    let run = small(&DRAFTS).await.run("Move the notes to Old", &replies).await;
+    assert_eq!(run.changes(), ["moved notes.txt to Old/notes.txt"]);
+}
+
+#[tokio::test]
+async fn removing_does_not_run_on_past_the_lines_that_are_named() {
+    let mut rig = small(&[("list.txt", "tea\njam\noats\n")]).await;
+    rig.run("Take jam off", &["Remove jam from the list => edit", "text", "remove 1\nremove 2\nremove 3"]).await;
+    assert_eq!(rig.text("list.txt"), "tea\noats\n");
+}
+
+#[tokio::test]
+async fn a_word_is_replaced_in_every_file_and_only_as_a_word() {
+    let mut rig = small(&[("a.txt", "Ann is in.\n"), ("b.txt", "Annual call with Ann\n")]).await;
+    let replies = ["Change Ann to Eva => edit", "text", "It.\na.txt", r#"change 1: "Ann" to "Eva""#, "all"];
+    rig.run("Ann is called Eva now, fix that everywhere", &replies).await;
+    assert_eq!([rig.text("a.txt"), rig.text("b.txt")], ["Eva is in.\n", "Annual call with Eva\n"]);
 }

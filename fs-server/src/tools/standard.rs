@@ -46,6 +46,7 @@ pub(super) fn all() -> Vec<Spec> {
             .role(Role::Edit)
             .described_by(edit::describe),
         Spec::new("replace_in_files", Changes, replace::run, "Replace text everywhere in a folder's files, as one change.")
+            .role(Role::Replace)
             .described_by(replace::describe),
         Spec::new("save_table", Adds, tables::save::run, "Save the result of a query_tables query as a new file.")
             .role(Role::Save)

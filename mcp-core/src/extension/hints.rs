@@ -66,6 +66,8 @@ pub enum Role {
     Update,
     /// Replaces pieces of a text.
     Edit,
+    /// Replaces a text in every file of a folder.
+    Replace,
     /// Writes a file from text.
     Write,
     /// Joins files, or converts one.

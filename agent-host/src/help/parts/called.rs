@@ -45,9 +45,13 @@ impl Job<'_> {
             self.is_conditional = term("If: ") != NOTHING;
         }
         // All of the folder is never taken where the words name a part of it.
-        let is_clear =
-            called.len() == 1 || called.iter().all(|path| !path.ends_with('/') && has(self.words(), name_of(path)));
-        if named == [ALL] && self.work != Work::Edit && is_clear && !called.is_empty() {
+        let are_folders = called.iter().all(|path| path.ends_with('/'));
+        let is_clear = are_folders
+            || called.len() == 1
+            || called.iter().all(|path| !path.ends_with('/') && has(self.words(), name_of(path)));
+        // Nor is a list of some of a called folder's files, which a model writes from the few names that it is shown.
+        let is_a_sample = are_folders && self.is_conditional && named.iter().all(|path| !path.ends_with('/'));
+        if (named == [ALL] && self.work != Work::Edit || is_a_sample) && is_clear && !called.is_empty() {
             named = called.into_iter().cloned().collect();
         }
         Ok(named)

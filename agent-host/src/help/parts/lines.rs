@@ -7,10 +7,12 @@ use serde_json::{Value, json};
 
 use super::job::{Ended, Job, Outcome, changed};
 use crate::context::tags::{enclosed, inert};
-use crate::help::questions::Topic;
-use crate::tools::files::passages;
+use crate::help::questions::{COMMON_STEMS, Topic};
 use crate::tools::files::text::Text;
+use crate::tools::files::{Halt, passages};
+use crate::tools::search::stems;
 
+const MIN_REPLACED_BYTES: usize = 3;
 const MAX_FILES: usize = 3;
 const MAX_TEXT_BYTES: usize = 8 << 20;
 const EDIT: &str =
@@ -114,6 +116,25 @@ impl<'a> Draft<'a> {
 }
 
 impl Job<'_> {
+    /// `None` unless the user has given both texts, and wants them exchanged also in files besides `paths`.
+    async fn replace_everywhere(&mut self, old: &str, new: &str, paths: &[String]) -> Result<Option<Ended>, Halt> {
+        let said = self.request.words;
+        if !said.contains(old) || !said.contains(new) || old.len() < MIN_REPLACED_BYTES {
+            return Ok(None);
+        }
+        let is_elsewhere = self.request.paths(&[]).iter().any(|path| !paths.contains(path) && !path.ends_with('/'));
+        if !is_elsewhere || Topic::Reach.ask(self.cx, "", self.own_words(), Some("all|one")).await? != "all" {
+            return Ok(None);
+        }
+        let folder = if let ([only], false) = (&self.paths[..], self.names_each_file()) { only.as_str() } else { "." };
+        // "Ann" is no part of "Annual".
+        let edge = |letter: Option<char>| if letter.is_some_and(|it| it.is_ascii_alphanumeric()) { r"\b" } else { "" };
+        let pattern = format!("{}{}{}", edge(old.chars().next()), regex::escape(old), edge(old.chars().next_back()));
+        let arguments =
+            json!({"path": folder, "pattern": pattern, "replacement": new.replace('$', "$$"), "regex": true});
+        Ok(Some(changed(self.call(Role::Replace, arguments).await?)))
+    }
+
     /// Several files are for the usual loop, which can replace a word in all at once, unless the request has other parts.
     pub(super) async fn edit_lines(&mut self, mut paths: Vec<String>) -> Outcome {
         if paths.len() > 1 && self.part.is_alone {
@@ -155,12 +176,23 @@ impl Job<'_> {
         let mut edits: Vec<_> = reply.lines().map(parse).collect();
         edits.sort_by_key(|edit| edit.as_ref().map(|(number, edit)| (*edit == Edit::Remove).then_some(*number)));
         edits.dedup();
-        // A request that is about whole files may have been taken for an edit.
-        if !edits.is_empty()
-            && edits.iter().all(|edit| matches!(edit, Some((_, Edit::Remove))))
-            && Topic::Removal.consider(self.cx, &self.names(), self.words(), "file|text").await? == "file"
+        if let [Some((_, Edit::Change { old, new })), ..] = edits[..]
+            && let Some(ended) = self.replace_everywhere(old, new, &paths).await?
         {
-            return Ok(Ended::because("It is not clear what is to go, so nothing was changed."));
+            return Ok(ended);
+        }
+        // A model that has begun to remove lines may go on to the end.
+        let named = &(&stems(self.own_words()) - &stems(&paths.join(" "))) - &COMMON_STEMS;
+        let is_named = |number: usize| {
+            numbered
+                .get(number.wrapping_sub(1))
+                .is_some_and(|(at, index)| !stems(drafts[*at].old[*index]).is_disjoint(&named))
+        };
+        let removed: Vec<_> =
+            edits.iter().flatten().filter(|(_, edit)| *edit == Edit::Remove).map(|(number, _)| *number).collect();
+        let mut starts = removed.iter().filter(|number| !removed.contains(&number.wrapping_sub(1)));
+        if removed.iter().any(|number| is_named(*number)) && starts.any(|number| !is_named(*number)) {
+            edits.retain(|edit| !matches!(edit, Some((number, Edit::Remove)) if !is_named(*number)));
         }
         let mut apply = |edit: Option<(usize, Edit)>| {
             let (number, edit) = edit?;

@@ -20,6 +20,7 @@ use crate::tools::files::text::Text;
 use crate::turn::Answered;
 
 const FORMS: [&str; 4] = [".txt", ".md", ".docx", ".html"];
+const JOINABLE: [&str; 6] = [".txt", ".md", ".docx", ".pdf", ".html", ".log"];
 const MAX_FORMS: usize = 12;
 const MAX_WRITTEN_TOKENS: u32 = 1500;
 /// Rows with more values are no lines of a list, but a table.
@@ -143,6 +144,10 @@ impl Job<'_> {
             _ if is_for_a_table(&destination) => return self.calculate().await,
             // The same text in the same format is a copy, which nobody calls converting.
             ([only], _) if ending(&only.path) == ending(&destination) => return self.write().await,
+            // A calendar or a program is not the same words in another wrapper.
+            ([first, ..], _) if !ends_in(&destination, &JOINABLE) && ending(&first.path) != ending(&destination) => {
+                return self.write().await;
+            }
             _ => {
                 let paths = self.picked(false).await?;
                 self.call(Role::Join, json!({"paths": paths, "destination": destination})).await?
@@ -248,15 +253,19 @@ impl Job<'_> {
             .await?
             .ok()
             .filter(|tried| tried.found.rows > 0 && !tried.found.is_doubtful);
-        let Some(filter) = filtered
-            .map(|tried| tried.found.sql)
-            .as_deref()
-            .and_then(|sql| sql.strip_prefix("SELECT *"))
-            .map(str::to_owned)
+        let Some((found, filter)) =
+            filtered.as_ref().and_then(|it| Some((&it.found, it.found.sql.strip_prefix("SELECT *")?)))
         else {
             return Ok(Ended::because("It is not clear which rows are meant, so no file was made."));
         };
-        let Some(destination) = self.path_for_each(&tables, own_ending).await? else { return Ok(Ended::Free) };
+        // Only a column that tells the rows apart can name their files.
+        let is_distinct = |at: &usize| {
+            let mut seen = std::collections::HashSet::new();
+            found.values.iter().all(|row| !row[*at].is_null() && seen.insert(row[*at].to_string()))
+        };
+        let distinct: Vec<_> = (0..found.names.len()).filter(is_distinct).map(|at| &found.names[at]).collect();
+        let naming = if distinct.is_empty() { &tables } else { &Tables::with_columns("t", &distinct) };
+        let Some(destination) = self.path_for_each(naming, own_ending).await? else { return Ok(Ended::Free) };
         (arguments["sql"], arguments["destination"]) =
             (format!("SELECT {}{filter}", terms.join(", ")).into(), destination.into());
         Ok(changed(self.call(Role::Fill, arguments).await?))

@@ -10,6 +10,7 @@ mod doubt;
 mod functions;
 mod grammar;
 mod job;
+mod keys;
 mod lines;
 mod making;
 mod names;

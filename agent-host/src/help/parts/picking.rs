@@ -9,11 +9,14 @@ use super::selection::{Selection, literal};
 use super::split::Work;
 use crate::evidence::Grounds;
 use crate::help::questions::{Topic, on_one_line};
+use crate::tools::files::each::plan::stem;
 use crate::tools::files::each::{self, Arguments};
 use crate::tools::files::server::Content;
 use crate::tools::files::{FOR_EACH_FILE, Halt};
 use crate::tools::output::Output;
+use crate::tools::search::stems;
 
+const MIN_TELLING_BYTES: usize = 4;
 const MAX_EXTENSIONS: usize = 200;
 const MAX_SEARCHED_BYTES: usize = 32 << 20;
 const LISTED_FILES: usize = 100;
@@ -84,10 +87,25 @@ impl Job<'_> {
         named.next().filter(|_| named.next().is_none())
     }
 
+    /// A line with those of `words` that some of the files have in their names, and others do not.
+    fn telling_words(&self, words: &str) -> String {
+        let names: Vec<_> =
+            self.all.iter().map(|file| stem(file.path.rsplit('/').next().unwrap_or_default()).to_lowercase()).collect();
+        let words = words.replace(self.destination.as_deref().unwrap_or("\n"), "");
+        let is_telling = |word: &String| {
+            word.len() >= MIN_TELLING_BYTES
+                && (1..names.len()).contains(&names.iter().filter(|name| name.contains(word)).count())
+        };
+        let all: BTreeSet<_> = stems(&words).into_iter().filter(is_telling).map(|word| format!("{word:?}")).collect();
+        let all: Vec<_> = all.into_iter().collect();
+        if all.is_empty() { String::new() } else { format!("\nIn some of the names: {}", all.join(", ")) }
+    }
+
     /// The conditions in a reply to `words`.
     async fn propose(&self, words: &str, thinks: bool, may_read: bool) -> Result<Option<(String, Selection)>, Halt> {
         let (names, pattern) = (self.names(), self.pattern(may_read));
         let words = self.rest.as_deref().filter(|_| !self.is_conditional).unwrap_or(words);
+        let names = names + &self.telling_words(words);
         let reply = match thinks {
             true => Topic::Pick.consider(self.cx, &names, words, &pattern).await?,
             false => Topic::Pick.ask(self.cx, &names, words, Some(&pattern)).await?,
@@ -122,7 +140,10 @@ impl Job<'_> {
         if self.work != Work::Delete || !self.cx.profile.draws_candidates || self.names_its_files() {
             return self.propose(self.words(), true, may_read).await?.ok_or_else(unclear);
         }
-        let mut picks: Vec<(_, (String, Selection))> = Vec::new();
+        // To have named the files one by one is a first pick.
+        let listed = (self.names_each_file() && self.spared.is_empty() && !self.is_conditional)
+            .then(|| (self.paths.iter().cloned().collect(), (String::new(), Selection::default())));
+        let mut picks = Vec::<(BTreeSet<_>, _)>::from_iter(listed);
         for (words, thinks) in [(self.words(), true), (self.own_words(), self.part.is_alone), (self.words(), false)] {
             let Some((reply, selection)) = self.propose(words, thinks, may_read).await? else { continue };
             let paths: BTreeSet<_> = first_cells(&self.rows_of(&selection).await?.0).into_iter().collect();

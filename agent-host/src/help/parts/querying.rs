@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use chrono::{Datelike, NaiveDate};
 use fs_server::Query;
 use futures::future::try_join_all;
 use llm_backend::{Message, Request};
 use mcp_core::extension::Role;
 use plumbing::text::clip;
 use serde_json::json;
+use tables::Figure;
 
 use super::grammar::Grammar;
 use super::job::{Ended, File, Job, Outcome};
@@ -15,6 +17,7 @@ use super::names::is_a_table;
 use super::schema::{Mention, Tables};
 use super::telling::{cell, is_blank};
 use super::voting::{ROUNDS, Winner, winner};
+use crate::context::tags;
 use crate::help::questions::{THOUGHT, Topic, reply_to};
 use crate::tools::files::{Halt, each};
 use crate::tools::output::Output;
@@ -43,6 +46,16 @@ fn mixes_or_with_and(sql: &str) -> bool {
     top.contains(" OR ") && top.matches(" AND ").count() > top.matches(" BETWEEN ").count()
 }
 
+/// A model takes "in June" to be of this year, also where the rows in `description` all are from an earlier one.
+fn today(description: &str, today: NaiveDate) -> String {
+    let latest = Figure::Date.all_in(description).filter_map(|date| date.parse::<NaiveDate>().ok()).max();
+    let year = latest.map(|date| date.year()).filter(|year| *year < today.year());
+    format!(
+        "Today is {today}.{}",
+        year.map_or(String::new(), |year| format!(" A month or a day with no year is in {year}."))
+    )
+}
+
 /// Whether it selects one thing twice, under two names.
 fn repeats_a_term(sql: &str) -> bool {
     let selected = sql.trim_start_matches("SELECT ").split(" FROM ").next().unwrap_or_default();
@@ -65,6 +78,9 @@ impl Tried {
                 "Two of its columns are the same. To count only some rows, use COUNT(*) FILTER (WHERE condition)."
                     .to_owned(),
             ),
+            found if let Some(it) = mentions.iter().find(|it| it.takes_one_spelling(&found.sql)) => {
+                Some(format!("That is written in several ways. Use {}.", it.condition))
+            }
             found if mixes_or_with_and(&found.sql) => Some("Put the terms that OR joins into parentheses.".to_owned()),
             _ => mentions.first().filter(|_| is_ignored).map(|it| format!("The request is about {}.", it.condition)),
         }
@@ -126,8 +142,8 @@ impl Job<'_> {
         pattern: fn(&Grammar, bool) -> String,
     ) -> Vec<Request> {
         let grammar = Grammar::new(tables, self.cx.profile.has_sql_grammar);
-        let today = chrono::Local::now().format("%Y-%m-%d");
-        let given = self.with_history(&format!("{}\nToday is {today}.", tables.plainly(&tables.description)));
+        let today = today(&tables.description, chrono::Local::now().date_naive());
+        let given = self.with_history(&format!("{}\n{today}", tables.plainly(&tables.description)));
         let framing = |(words, thinks): (&str, bool)| {
             let mut request = topic.framed(self.cx, &given, words, thinks);
             request.response_pattern = Some(pattern(&grammar, thinks));
@@ -149,12 +165,28 @@ impl Job<'_> {
     fn needless_name(&self, tried: &Tried) -> Option<String> {
         let mut values = tried.found.sql.split('\'').skip(1).step_by(2).map(|value| value.trim_matches('%'));
         let (meant, said) = (self.words().to_lowercase(), self.request.words);
+        // In a translation, hardly any word is left as it was.
+        let own = stems(&meant);
+        (own.intersection(&stems(said)).count() * 2 > own.len()).then_some(())?;
         let is_beside_the_point = |value: &&str| {
             value.starts_with(char::is_uppercase) && said.contains(value) && !meant.contains(&value.to_lowercase())
         };
         values
             .find(is_beside_the_point)
             .map(|name| format!("The request is about all rows, and not only those of {name}."))
+    }
+
+    /// For a query that matches rows and gives nothing, the columns that it should not have used.
+    async fn empty_columns(&self, tables: &Tables, Tried { found, .. }: &Tried) -> Result<Option<String>, Halt> {
+        let is_void = is_blank(found) && found.rows > 0 && found.matched > Some(0);
+        let Some((selected, rest)) = found.sql.split_once(" FROM ").filter(|_| is_void) else { return Ok(None) };
+        let Ok(rows) = self.try_out(tables, format!("SELECT * FROM {rest}")).await? else { return Ok(None) };
+        let is_empty = |at: usize| rows.found.values.iter().all(|row| row[at].is_null());
+        let names = rows.found.names.iter().enumerate().filter(|(at, _)| is_empty(*at));
+        let names: Vec<_> =
+            names.map(|(_, name)| tables::identifier(name)).filter(|name| selected.contains(name)).collect();
+        Ok((!names.is_empty())
+            .then(|| format!("Those are the right rows, but {} is empty in them. Do not use it.", names.join(" and "))))
     }
 
     /// The query for this part. A fault, or a result that cannot be meant, goes back to the model.
@@ -164,6 +196,8 @@ impl Job<'_> {
             format!("{}{}", if thinks { THOUGHT } else { "" }, grammar.query())
         });
         let (mut sound, mut empty, mut fault) = (Vec::<Tried>::new(), Vec::new(), String::new());
+        // Those that were sent back on a mere suspicion.
+        let mut suspect = Vec::new();
         for round in 1..=ROUNDS {
             let replies = try_join_all(questions.iter().map(|question| reply_to(self.cx, question.clone()))).await?;
             for (question, reply) in questions.iter_mut().zip(replies) {
@@ -171,13 +205,15 @@ impl Job<'_> {
                     Err(why) => Some(why),
                     Ok(tried) => {
                         let slip = || tried.unused_column(tables, self.words()).or_else(|| self.needless_name(&tried));
-                        let complaint = tried.complaint(&tables.mentions).or_else(|| (round == 1).then(slip).flatten());
-                        match &complaint {
-                            None => sound.push(tried),
-                            Some(_) => {
-                                empty.extend((is_blank(&tried.found) && !tried.found.is_doubtful).then_some(tried))
-                            }
+                        let fault =
+                            self.empty_columns(tables, &tried).await?.or_else(|| tried.complaint(&tables.mentions));
+                        let slip = (round == 1).then(slip).flatten();
+                        match (&fault, &slip) {
+                            (None, None) => sound.push(tried),
+                            (None, Some(_)) => suspect.push(tried),
+                            _ => empty.extend((is_blank(&tried.found) && !tried.found.is_doubtful).then_some(tried)),
                         }
+                        let complaint = fault.or(slip);
                         complaint
                     }
                 };
@@ -190,6 +226,9 @@ impl Job<'_> {
                     fault = complaint;
                 }
                 (question.sampling.temperature, question.sampling.seed) = (Some(0.7), Some(round + 1));
+            }
+            if round == ROUNDS {
+                sound.append(&mut suspect);
             }
             if let Some(Winner { index, is_unconfirmed, .. }) = winner(&sound, Tried::covers, questions.len(), round) {
                 // Of those that agree, the sign that most have counts.
@@ -224,6 +263,10 @@ impl Job<'_> {
     /// The query for this part, and its tables. If those give nothing, the folder's few others are taken in too.
     async fn query_widely(&self, mut tables: Tables) -> Result<(Tables, Result<Tried, String>), Halt> {
         self.link(&mut tables).await?;
+        self.add_keys(&mut tables).await?;
+        // A rate or a list of exceptions is often in a note beside the table.
+        let notes = self.request.source.passages.iter().filter(|it| it.is_whole && !is_a_table(&it.path));
+        tables.description.extend(notes.take(1).map(|note| format!("\n{}", tags::passage(note, "").trim_end())));
         let tried = self.query(&tables).await?;
         if tried.as_ref().is_ok_and(|tried| !is_blank(&tried.found)) {
             return Ok((tables, tried));
@@ -261,7 +304,11 @@ impl Job<'_> {
     }
 
     pub(super) async fn calculate(&mut self) -> Outcome {
-        let paths = self.named_tables();
+        let mut paths = self.named_tables();
+        // A short text seldom has a result, and more often what a table's rows are multiplied by.
+        if paths.is_empty() && matches!(&self.all[..], [only] if !self.request.spells(&only.path)) {
+            paths.extend(self.request.matching().find(|path| is_a_table(path)).cloned());
+        }
         let tables = if paths.is_empty() { None } else { self.tables_in(paths).await? };
         let Some(tables) = tables else {
             return match &self.destination {
@@ -292,6 +339,13 @@ mod tests {
     fn one_count_cannot_answer_two_questions() {
         assert!(repeats_a_term("SELECT COUNT(*) AS everyone, COUNT(*) AS late FROM t WHERE late"));
         assert!(!repeats_a_term("SELECT ROUND(a, 2) AS a, ROUND(b, 2) AS b FROM t"));
+    }
+
+    #[test]
+    fn a_month_of_an_old_table_is_of_its_year() {
+        let told = |year| today("Day: from 2024-12-30 to 2025-06-30", NaiveDate::from_ymd_opt(year, 8, 1).unwrap());
+        assert_eq!(told(2025), "Today is 2025-08-01.");
+        assert_eq!(told(2027), "Today is 2027-08-01. A month or a day with no year is in 2025.");
     }
 
     #[test]

@@ -24,6 +24,7 @@ const READ_TABLE_BYTES: u64 = 1200;
 const SEARCHED_FILES: usize = 300;
 /// A file with no answer is shown to the user if it has no more than this.
 const QUOTED_FILE_BYTES: usize = 300;
+const HEADING_BYTES: usize = 80;
 const MAX_CONDENSINGS: usize = 4;
 
 const QUOTED: &str = r"NONE|Quote: [^\n]{2,500}\nAnswer: [^\n]{1,600}";
@@ -39,6 +40,12 @@ fn position(quote: &str, text: &str) -> Option<usize> {
         .chain(stretches)
         .filter(|stretch| !stretch.is_empty())
         .find_map(|stretch| text.find(&stretch))
+}
+
+/// The one of `pieces` that has `quote`, and where.
+fn holder<'p, 't>(pieces: &'p [Piece<'t>], quote: &str) -> Option<(&'p Piece<'t>, usize)> {
+    let exact = pieces.iter().find_map(|piece| Some((piece, piece.text().find(quote)?)));
+    exact.or_else(|| pieces.iter().find_map(|piece| Some((piece, position(quote, piece.text())?))))
 }
 
 impl Job<'_> {
@@ -117,7 +124,9 @@ impl Job<'_> {
         quote: &str,
         seen: &mut HashSet<String>,
     ) -> Result<Option<String>, Halt> {
-        let wanted = format!("{} {quote}", self.words());
+        // An amendment names the section that it overrules.
+        let opening = first.text().lines().filter(|line| !line.trim().is_empty()).take(2).collect::<Vec<_>>().join(" ");
+        let wanted = format!("{} {quote} {}", self.words(), clip(&opening, HEADING_BYTES));
         let mut later =
             passages::ranked(self.cx, std::slice::from_ref(first.of), &wanted, self.cx.piece_bytes()).await?;
         later.retain(|piece| piece.span.start >= first.span.end);
@@ -141,7 +150,7 @@ impl Job<'_> {
         let mut ranked = passages::ranked(self.cx, texts, &question, self.cx.piece_bytes()).await?;
         let mut seen = HashSet::new();
         for round in 0..rounds {
-            let (taken, shown) = self.next_passages(&mut ranked, &mut seen);
+            let (mut taken, shown) = self.next_passages(&mut ranked, &mut seen);
             self.cx.reporter.progress(if round == 0 { "reading" } else { "reading further" });
             let mut found = None;
             // The likeliest passages are worth a second question, in the model's own words.
@@ -150,10 +159,17 @@ impl Job<'_> {
                     found = self.answer_from(&shown, words).await?;
                 }
             }
-            let Some((mut answer, quote)) = found else { continue };
-            let holder = taken.iter().find_map(|piece| Some((piece, piece.text().find(&quote)?)));
-            let holder =
-                holder.or_else(|| taken.iter().find_map(|piece| Some((piece, position(&quote, piece.text())?))));
+            let Some((mut answer, mut quote)) = found else { continue };
+            // Figures from another excerpt than the quote's may be about something else, so what is around the quote is read alone.
+            if let Some((piece, at)) = holder(&taken, &quote).filter(|_| taken.len() > 1)
+                && !Known::new([piece.text(), self.request.words].into_iter()).lacks(&answer).is_empty()
+                && let around = piece.around(at, self.cx.passage_bytes())
+                && let Some(closer) = self.answer_from(&around.shown(), self.own_words()).await?
+            {
+                (answer, quote) = closer;
+                taken = vec![around];
+            }
+            let holder = holder(&taken, &quote);
             answer.extend(holder.and_then(|(piece, at)| piece.place_at(at)).map(|place| format!(" ({place})")));
             if let Some((piece, _)) = holder.filter(|_| !ranked.is_empty()) {
                 answer.extend(self.later_answer(piece, &quote, &mut seen).await?);
@@ -180,7 +196,23 @@ impl Job<'_> {
     pub(super) async fn look(&mut self) -> Outcome {
         let is_large = self.all.iter().all(|file| is_a_table(&file.path) && file.extension != "log")
             && self.all.iter().map(|file| file.bytes).sum::<u64>() > READ_TABLE_BYTES;
-        if is_large { self.calculate().await } else { self.look_in_text().await }
+        if is_large { self.calculate().await } else { self.look_in_text_or_tables().await }
+    }
+
+    /// What no text says may have to be worked out from a table that has the request's words.
+    async fn look_in_text_or_tables(&mut self) -> Outcome {
+        let ended = self.look_in_text().await?;
+        let is_further = |path: &&String| is_a_table(path) && self.all.iter().all(|file| file.path != **path);
+        match self.request.matching().find(is_further).cloned() {
+            Some(table)
+                if matches!(ended, Ended::NotDone { .. }) && !self.all.iter().any(|file| is_a_table(&file.path)) =>
+            {
+                self.paths = vec![table];
+                self.all = self.list(&self.paths).await?;
+                Box::pin(self.calculate()).await
+            }
+            _ => Ok(ended),
+        }
     }
 
     pub(super) async fn look_in_text(&mut self) -> Outcome {
@@ -219,7 +251,13 @@ impl Job<'_> {
             if is_all { "" } else { "the likeliest parts of " },
             if paths == ["."] { "the files".to_owned() } else { paths.join(", ") }
         );
-        let mut text = format!("I could not find that in {place}. {}", unread.join(" ")).trim_end().to_owned();
+        let mut text = format!(
+            "I could not find this in {place}: \"{}\". {}",
+            self.words().trim_end_matches('.'),
+            unread.join(" ")
+        )
+        .trim_end()
+        .to_owned();
         if let [only] = &texts[..]
             && (1..=QUOTED_FILE_BYTES).contains(&only.body.trim().len())
         {

@@ -14,6 +14,7 @@ use crate::tools::output::Output;
 
 const MAX_DESCRIPTION_BYTES: usize = 3000;
 const MAX_PLAIN_WORDS: usize = 5;
+const MAX_SPELLINGS: usize = 30;
 const MAX_NAMES: usize = 4;
 const MIN_NAME_LETTERS: usize = 3;
 const SEARCHED_TABLES: usize = 4;
@@ -29,6 +30,14 @@ pub(super) struct Mention {
     pub name: String,
     /// What picks those rows.
     pub condition: String,
+    /// The values that have it, if there are several and the request spells out none of them.
+    pub spellings: Vec<String>,
+}
+
+impl Mention {
+    pub fn takes_one_spelling(&self, sql: &str) -> bool {
+        self.spellings.iter().filter(|value| sql.contains(&format!("= '{value}'"))).count() == 1
+    }
 }
 
 #[derive(Default)]
@@ -174,14 +183,27 @@ impl Job<'_> {
                 let Some((all, counts)) = counts.split_last() else { continue };
                 let best =
                     columns.iter().zip(counts).filter(|(_, count)| (1..*all).contains(*count)).max_by_key(|it| it.1);
-                mentions.extend(best.map(|(column, _)| Mention {
-                    name: name.to_lowercase(),
-                    condition: format!("{column} LIKE '%{name}%'"),
-                }));
+                let Some((column, _)) = best else { continue };
+                let condition = format!("{column} LIKE '%{name}%'");
+                let sql = format!(
+                    "SELECT DISTINCT {column} FROM {} WHERE {condition} LIMIT {MAX_SPELLINGS}",
+                    identifier(&outline.name)
+                );
+                let values =
+                    self.try_out(tables, sql).await?.map(|tried| tried.found.values.concat()).unwrap_or_default();
+                let mut spellings: Vec<_> =
+                    values.iter().filter_map(|value| Some(value.as_str()?.to_owned())).collect();
+                let said = format!("{} {}", self.request.words, self.words()).to_lowercase();
+                if spellings.len() < 2 || spellings.iter().any(|value| said.contains(&value.to_lowercase())) {
+                    spellings.clear();
+                }
+                mentions.push(Mention { name: name.to_lowercase(), condition, spellings });
             }
         }
         let listed = tables.description.to_lowercase();
-        for Mention { condition, .. } in mentions.iter().filter(|mention| !listed.contains(&mention.name)) {
+        for Mention { condition, .. } in
+            mentions.iter().filter(|it| !listed.contains(&it.name) || !it.spellings.is_empty())
+        {
             tables.description += &format!("\nSome rows have {condition}.");
         }
         tables.mentions = mentions;

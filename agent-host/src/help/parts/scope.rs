@@ -74,7 +74,7 @@ impl Job<'_> {
             .source
             .passages
             .first()
-            .filter(|_| matches!(self.work, Work::Edit | Work::Look) && self.part.is_alone);
+            .filter(|_| matches!(self.work, Work::Edit | Work::Look | Work::Calculate) && self.part.is_alone);
         text.extend(best.map(|passage| format!("Has words of the request: {}\n", on_one_line(&passage.path))));
         Ok(text)
     }
@@ -211,6 +211,12 @@ impl Job<'_> {
             Work::Find if is_one_table && self.names_each_file() => Work::Calculate,
             Work::Look | Work::Summarize | Work::Edit if self.destination.is_some() && !are_tables => Work::Write,
             Work::Look | Work::Edit | Work::Compare if self.destination.is_some() && are_tables => Work::Calculate,
+            Work::Find
+                if self.destination.is_some()
+                    && Topic::Listing.ask(self.cx, "", self.words(), Some("names|facts")).await? == "facts" =>
+            {
+                Work::Calculate
+            }
             Work::Copy if self.destination.as_ref().is_some_and(changes_format) => Work::Convert,
             Work::Write
                 if self.destination.is_none()

@@ -7,6 +7,7 @@ use super::names::spelt;
 use crate::agent::setup::RunContext;
 use crate::error::Result;
 use crate::help::questions::{Topic, reply_to};
+use crate::help::review;
 use crate::turn::Asked;
 
 const MAX_PARTS: usize = 6;
@@ -111,6 +112,35 @@ fn parts(reply: &str) -> Vec<Part> {
     parts
 }
 
+fn kinds(is_offered: impl Fn(Work) -> bool) -> String {
+    let words: Vec<_> = KINDS.into_iter().filter(|(_, work)| is_offered(*work)).map(|(word, _)| word).collect();
+    format!("=> ({})", words.join("|"))
+}
+
+fn pattern(kind: &str) -> String {
+    let line = format!(r"[^\n=]{{3,300}}{kind}");
+    format!(r"{line}(\n{line}){{0,{}}}", MAX_PARTS - 1)
+}
+
+/// The kinds that `part` can be of, if a second question shows that it is not of its own.
+async fn other_kinds(cx: &RunContext<'_>, request: &Request<'_>, part: &Part) -> Result<Option<fn(Work) -> bool>> {
+    let is_a_change = async |words| review::request(cx, words).await == Some(Asked::Change);
+    Ok(match part.work {
+        Work::Edit => match &*Topic::Target.ask(cx, "", &part.words, Some("text|files|other")).await? {
+            "files" => Some(|work| work.picks() || matches!(work, Work::Sort | Work::Rename)),
+            "other" => Some(|work| work == Work::Other),
+            _ => None,
+        },
+        // To find files is often only the first half of what is to be done with them.
+        Work::Find
+            if request.new_files().is_empty() && is_a_change(&part.words).await && is_a_change(request.words).await =>
+        {
+            Some(|work| !work.tells() && work != Work::Edit)
+        }
+        _ => None,
+    })
+}
+
 /// The parts of `request`. There are none if the model could not say.
 pub(crate) async fn split(cx: &RunContext<'_>, request: &Request<'_>) -> Result<Vec<Part>> {
     if !request.is_short() {
@@ -118,15 +148,19 @@ pub(crate) async fn split(cx: &RunContext<'_>, request: &Request<'_>) -> Result<
     }
     cx.reporter.progress("planning");
     let mut question = Topic::Plan.request(cx, &format!("{}{}", request.skills, request.earlier), request.words);
-    let kind = format!("=> ({})", KINDS.map(|(word, _)| word).join("|"));
-    let line = format!(r"[^\n=]{{3,300}}{kind}");
-    question.response_pattern = Some(format!(r"{line}(\n{line}){{0,{}}}", MAX_PARTS - 1));
+    let kind = kinds(|_| true);
+    question.response_pattern = Some(pattern(&kind));
     // Of all the small questions, this one alone is thought about, and only if the user has asked for thinking.
     if let Thinking::Budget(_) = cx.setup.request.thinking {
         (question.thinking, question.max_tokens) = (cx.setup.request.thinking, None);
     }
     let (found, new) = (parts(&reply_to(cx, question.clone()).await?), request.new_files());
-    if !matches!(&found[..], [only] if !only.takes_names_as_examples() && (2..=MAX_PARTS).contains(&new.len())) {
+    if let [only] = &found[..]
+        && let Some(is_offered) = other_kinds(cx, request, only).await?
+    {
+        question.response_pattern = Some(pattern(&kinds(is_offered)));
+        return Ok(parts(&reply_to(cx, question).await?));
+    } else if !matches!(&found[..], [only] if !only.takes_names_as_examples() && (2..=MAX_PARTS).contains(&new.len())) {
         return Ok(found);
     }
     // A part makes one file. So it is asked again, and each line must end in one of the new names.

@@ -5,7 +5,7 @@ use plumbing::text::clip;
 use serde_json::json;
 
 use super::functions::lowered_rule;
-use super::job::{Ended, Job, Outcome, changed};
+use super::job::{Ended, File, Job, Outcome, changed};
 use super::split::Work;
 use crate::help::questions::{Topic, on_one_line, reply_to};
 use crate::tools::files::each::plan::{ending, stem};
@@ -16,6 +16,7 @@ use crate::{Failure, FileAction, FilePlan, PlannedFile};
 
 const MAX_COMPLAINT_BYTES: usize = 400;
 const DATES: [&str; 3] = ["name_date", "taken", "modified"];
+const TRIED_FILES: usize = 5;
 const TRIES: usize = 2;
 
 /// The fields that `instructions/name.txt` lists, with the formats that suit each.
@@ -31,7 +32,8 @@ fn rule_pattern(dates: &[&str], is_for_names: bool, may_read: bool) -> String {
     }));
     // As a folder's name, a number would give each file a folder of its own.
     let numbers = if is_for_names { "|(number|n)(:0[2-6])?" } else { "" };
-    format!(r"[^\n{{}}]{{0,60}}(\{{({}{numbers})\}}[^\n{{}}]{{0,20}}){{1,4}}", fields.join("|"))
+    let field = format!(r"\{{({}{numbers})\}}", fields.join("|"));
+    format!(r"[^\n{{}}]{{0,60}}{field}([^\n{{}}]{{1,20}}{field}){{0,3}}[^\n{{}}]{{0,20}}")
 }
 
 impl Job<'_> {
@@ -81,11 +83,12 @@ impl Job<'_> {
         };
         let is_all = chosen.len() == self.all.len() && work != Work::Delete;
         let kept: std::collections::HashSet<_> = chosen.iter().collect();
+        let model = self.all.iter().find(|file| !kept.contains(&file.path)).filter(|_| work == Work::Rename).cloned();
         self.all.retain(|file| kept.contains(&file.path));
         let mut arguments =
             Arguments { paths: if is_all { self.paths.clone() } else { chosen }, ..Arguments::default() };
         if is_by_a_rule {
-            return self.by_a_rule(arguments, &base).await;
+            return self.by_a_rule(arguments, &base, model).await;
         }
         let destination = self.destination.clone().unwrap_or_default();
         if is_all && matches!(work, Work::Move | Work::Copy) {
@@ -172,6 +175,18 @@ impl Job<'_> {
         self.transfer(files).await
     }
 
+    /// By a few from all over the list.
+    async fn are_mostly_pictures(&self) -> Result<bool, Halt> {
+        let (mut tried, mut pictures) = (0, 0);
+        for file in self.all.iter().step_by(self.all.len().div_ceil(TRIED_FILES).max(1)) {
+            tried += 1;
+            pictures += usize::from(
+                file.extension != "pdf" && !matches!(self.files.content(&file.path, 1).await?, Content::Text(_)),
+            );
+        }
+        Ok(pictures * 2 > tried)
+    }
+
     /// The dates that differ from file to file. Files that were copied together have all been changed on one day.
     async fn telling_dates(&mut self, given: &Arguments) -> Result<Vec<&'static str>, Halt> {
         let counts = DATES.map(|date| format!("COUNT(DISTINCT date({date}))")).join(", ");
@@ -189,19 +204,19 @@ impl Job<'_> {
         Ok([with_at_least(2), with_at_least(1)].into_iter().find(|dates| !dates.is_empty()).unwrap_or(DATES.into()))
     }
 
-    /// Renames the files, or sorts them into folders below `base`, by a rule that the model writes.
-    async fn by_a_rule(&mut self, given: Arguments, base: &str) -> Outcome {
+    /// Renames the files, or sorts them into folders below `base`, by a rule that the model writes. `sibling` keeps its name, and
+    /// may show how the others are to be called.
+    async fn by_a_rule(&mut self, given: Arguments, base: &str, sibling: Option<File>) -> Outcome {
         let is_for_names = self.work == Work::Rename;
         let sample = format!(
-            "{}\nThe rule is for the {}.",
+            "{}{}\nThe rule is for the {}.",
             self.sample().await?.trim_end(),
+            sibling.map_or(String::new(), |file| format!("\nBeside them is: {}", on_one_line(&file.path))),
             if is_for_names { "name" } else { "folder" }
         );
         let mut question = Topic::Name.request(self.cx, &self.with_history(&sample), self.own_words());
         // A model that cannot see is not to ask what pictures show.
-        let first = self.files.content(self.all.first().map_or("", |file| &file.path), 1).await?;
-        let are_alike = self.all.iter().all(|file| file.extension == self.all[0].extension && file.extension != "pdf");
-        let may_read = !(are_alike && matches!(first, Content::Picture) && self.cx.setup.model.is_blind());
+        let may_read = !self.cx.setup.model.is_blind() || !self.are_mostly_pictures().await?;
         question.response_pattern = Some(rule_pattern(&self.telling_dates(&given).await?, is_for_names, may_read));
         let mut fault = String::new();
         for _ in 0..TRIES {

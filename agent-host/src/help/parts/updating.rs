@@ -13,7 +13,7 @@ use super::job::{Ended, Job, Outcome, changed};
 use super::schema::Tables;
 use super::telling::line;
 use super::voting::{ROUNDS, Winner, winner};
-use crate::help::questions::{Topic, reply_to};
+use crate::help::questions::{Topic, on_one_line, reply_to};
 use crate::tools::files::Halt;
 
 const EDITABLE: [&str; 4] = ["csv", "tsv", "xlsx", "xlsm"];
@@ -116,6 +116,9 @@ impl Job<'_> {
         tables
             .description
             .extend(matching.map(|passage| format!("\nRows that may be meant:\n{}", passage.text.trim_end())));
+        let whole = (!self.part.is_alone)
+            .then(|| format!("\nThe values come from this message: {}", on_one_line(self.request.words)));
+        tables.description.extend(whole);
         self.cx.reporter.progress("writing the change");
         let (sql, is_unconfirmed) = self.statement(&tables).await?;
         if let Err(question) = self.rows_without_doubt(&tables, &sql).await? {

@@ -32,6 +32,12 @@ pub(crate) enum Topic {
     Whole,
     /// What a request says to leave alone, and any condition that it sets.
     Exception,
+    /// Whether a list is to have the names of files, or facts from them.
+    Listing,
+    /// Whether a replacement is for every file.
+    Reach,
+    /// Whether a change is inside a file, to whole files, or to something else.
+    Target,
     /// A query over tables.
     Query,
     /// A statement that changes a table.
@@ -147,6 +153,6 @@ mod tests {
     #[test]
     fn every_question_has_examples() {
         let examples: Examples = toml::from_str(BUILT_IN_TEXT).unwrap();
-        assert_eq!(examples.0.values().filter(|all| all.len() >= 3).count(), 26);
+        assert_eq!(examples.0.values().filter(|all| all.len() >= 3).count(), 29);
     }
 }

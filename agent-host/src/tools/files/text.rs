@@ -78,6 +78,20 @@ impl Text {
 }
 
 impl Piece<'_> {
+    /// About `bytes` of whole lines, from a little before its byte `at`, and from no earlier page.
+    pub fn around(&self, at: usize, bytes: usize) -> Self {
+        let (body, at) = (&self.of.body, self.span.start + at);
+        let page = self.of.places.iter().map(|(start, _)| *start).rfind(|start| *start <= at).unwrap_or(0);
+        let line_of = |at: usize| body[..body.floor_char_boundary(at)].rfind('\n').map_or(0, |end| end + 1);
+        let start =
+            line_of(at.saturating_sub(bytes / 5)).max(page).max(body.floor_char_boundary(at.saturating_sub(bytes)));
+        let most = body.floor_char_boundary(at + bytes);
+        Self {
+            of: self.of,
+            span: start..Some(line_of(most)).filter(|end| *end > at && most < body.len()).unwrap_or(most),
+        }
+    }
+
     pub fn text(&self) -> &str {
         &self.of.body[self.span.clone()]
     }
