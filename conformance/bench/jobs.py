@@ -29,7 +29,7 @@ def score(check: str, *arguments: object, flags: tuple[str, ...] = ()) -> str:
 
 def jobs() -> Json:
     one_line = {name: score("agent_tasks", SETS / f"{name}.json") for name in ("everyday", "fresh")}
-    return one_line | {name: score("work_jobs", CASES / f"{name}.py") for name in ("shared", "practice", "unseen")}
+    return one_line | {name: score("work_jobs", CASES / f"{name}.py") for name in ("shared", "practice", "practice_2", "practice_3", "unseen")}
 
 
 def helps() -> Json:

@@ -235,7 +235,28 @@ async fn removing_does_not_run_on_past_the_lines_that_are_named() {
 #[tokio::test]
 async fn a_word_is_replaced_in_every_file_and_only_as_a_word() {
     let mut rig = small(&[("a.txt", "Ann is in.\n"), ("b.txt", "Annual call with Ann\n")]).await;
-    let replies = ["Change Ann to Eva => edit", "text", "It.\na.txt", r#"change 1: "Ann" to "Eva""#, "all"];
-    rig.run("Ann is called Eva now, fix that everywhere", &replies).await;
+    let replies = ["Change Ann to Eva => edit", "text", r#"change 1: "Ann" to "Eva""#, "all"];
+    let run = rig.run("Ann is called Eva now, fix that everywhere", &replies).await;
+    assert_eq!(run.outcome.not_done, [""; 0]);
     assert_eq!([rig.text("a.txt"), rig.text("b.txt")], ["Eva is in.\n", "Annual call with Eva\n"]);
+}
+
+#[tokio::test]
+async fn tables_with_the_same_columns_are_joined_without_a_column_for_their_file() {
+    let mut rig = small(&[("a.csv", "Day,Sum\n2026-02-01,2\n"), ("b.csv", "Day,Sum\n2026-01-01,1\n")]).await;
+    let replies =
+        ["Join them into all.csv => convert", "Both.\na.csv, b.csv -> all.csv", "SELECT * FROM t ORDER BY Day;"];
+    rig.run("Join them into all.csv, oldest first", &replies).await;
+    assert_eq!(rig.text("all.csv").lines().collect::<Vec<_>>(), ["Day,Sum", "2026-01-01,1", "2026-02-01,2"]);
+}
+
+#[tokio::test]
+async fn a_query_that_takes_one_of_several_spellings_is_sent_back() {
+    let bank = [("bank.csv", "Payee,Sum\nHILL VETS 1,2\nHill Vets Ltd,3\nGrocer,9\n")];
+    let [one, all] =
+        ["= 'HILL VETS 1'", "LIKE '%vets%'"].map(|test| format!("SELECT SUM(Sum) AS total FROM t WHERE Payee {test}"));
+    let replies = ["Tell what the vets got => calculate", REPLY, &one, &one, &one, &all, &all, &all, "They got 5."];
+    let run = small(&bank).await.run("What did the vets get?", &replies).await;
+    assert!(run.sent("Use Payee LIKE '%VETS%'."));
+    assert_eq!(run.outcome.answer, "They got 5.");
 }

@@ -28,7 +28,22 @@ fn is_called(path: &str, words: &str) -> bool {
     has(words, name_of(path)) || has(words, stem(name_of(path)))
 }
 
+/// What some words are to be done to, what they say to leave alone, and on what condition.
+pub(super) struct Terms {
+    take: String,
+    pub leave: Option<String>,
+    condition: Option<String>,
+}
+
 impl Job<'_> {
+    pub(super) async fn terms(&self, words: &str) -> Result<Terms, Halt> {
+        let reply = Topic::Exception.ask(self.cx, "", words, Some(TERMS)).await?;
+        let term = |label| {
+            reply.lines().find_map(|line| line.strip_prefix(label)).filter(|it| *it != NOTHING).map(str::to_owned)
+        };
+        Ok(Terms { take: term("Take: ").unwrap_or_default(), leave: term("Leave: "), condition: term("If: ") })
+    }
+
     /// `named`, the paths that the model has given, held against those of `paths` that the words call.
     pub(super) async fn as_called(&mut self, mut named: Vec<String>, paths: &[String]) -> Result<Vec<String>, Halt> {
         let is_the_goal = |path: &str| self.destination.as_ref().is_some_and(|goal| goal.starts_with(path));
@@ -36,13 +51,12 @@ impl Job<'_> {
             paths.iter().filter(|path| is_called(path, self.words()) && !is_the_goal(path) && *path != THOSE).collect();
         let is_just_those = named.len() == called.len() && called.iter().all(|path| named.contains(path));
         if (self.work == Work::Delete || self.work.picks() && !is_just_those) && !called.is_empty() {
-            let reply = Topic::Exception.ask(self.cx, "", self.words(), Some(TERMS)).await?;
-            let term = |label| reply.lines().find_map(|line| line.strip_prefix(label)).unwrap_or(NOTHING);
-            let spared = called.extract_if(.., |path| is_called(path, term("Leave: ")));
+            let Terms { take, leave, condition } = self.terms(self.words()).await?;
+            let leave = leave.unwrap_or_default();
+            let spared = called.extract_if(.., |path| is_called(path, &leave));
             self.spared = spared.map(|path| path.trim_end_matches('/').to_owned()).collect();
-            let taken = term("Take: ").replace(term("Leave: "), NOTHING);
-            self.rest = (!self.spared.is_empty()).then(|| format!("Take {taken}"));
-            self.is_conditional = term("If: ") != NOTHING;
+            self.rest = (!self.spared.is_empty()).then(|| format!("Take {}", take.replace(&leave, NOTHING)));
+            self.is_conditional = condition.is_some();
         }
         // All of the folder is never taken where the words name a part of it.
         let are_folders = called.iter().all(|path| path.ends_with('/'));

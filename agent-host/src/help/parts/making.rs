@@ -12,7 +12,7 @@ use super::schema::Tables;
 use super::telling::{line, listed};
 use crate::context::tags;
 use crate::evidence::{Known, marked};
-use crate::help::questions::{Topic, reply_to};
+use crate::help::questions::{Topic, on_one_line, reply_to};
 use crate::help::review;
 use crate::tools::files::Halt;
 use crate::tools::files::each::plan::{ending, stem};
@@ -21,6 +21,8 @@ use crate::turn::Answered;
 
 const FORMS: [&str; 4] = [".txt", ".md", ".docx", ".html"];
 const JOINABLE: [&str; 6] = [".txt", ".md", ".docx", ".pdf", ".html", ".log"];
+/// A field is shown with so much of its template on each side.
+const AROUND_BYTES: usize = 50;
 const MAX_FORMS: usize = 12;
 const MAX_WRITTEN_TOKENS: u32 = 1500;
 /// Rows with more values are no lines of a list, but a table.
@@ -140,7 +142,7 @@ impl Job<'_> {
         let ended = match (&self.all[..], are_tables) {
             _ if ending(&destination).is_none() => return Ok(Ended::Free),
             ([only], true) => self.call(Role::Save, json!({"paths": [only.path], "destination": destination})).await?,
-            (_, true) => return self.calculate().await,
+            (_, true) => return self.stack().await,
             _ if is_for_a_table(&destination) => return self.calculate().await,
             // The same text in the same format is a copy, which nobody calls converting.
             ([only], _) if ending(&only.path) == ending(&destination) => return self.write().await,
@@ -154,6 +156,27 @@ impl Job<'_> {
             }
         };
         Ok(changed(ended))
+    }
+
+    /// Tables with the same columns are put one below the other. Others take a query of the model's.
+    async fn stack(&mut self) -> Outcome {
+        let tables = self.tables_in(self.all.iter().map(|file| file.path.clone()).collect()).await?;
+        let is_one = |tables: &Tables| {
+            tables.outlines.first().is_some_and(|it| it.name == "t" && it.columns.iter().any(|own| own == "file"))
+        };
+        let Some(tables) = tables.filter(is_one) else { return self.calculate().await };
+        let columns: Vec<_> = tables.outlines[0].columns.iter().filter(|name| *name != "file").collect();
+        let any = columns.iter().map(|name| regex::escape(&tables.plain(name))).collect::<Vec<_>>().join("|");
+        let pattern = format!(r"SELECT (DISTINCT )?\* FROM t( ORDER BY ({any})( DESC)?)?;");
+        let reply =
+            Topic::Query.ask(self.cx, &tables.plainly(&tables.description), self.own_words(), Some(&pattern)).await?;
+        let sql = tables.statement(&reply).replacen(
+            '*',
+            &columns.iter().map(|name| identifier(name)).collect::<Vec<_>>().join(", "),
+            1,
+        );
+        let arguments = json!({"paths": tables.paths, "sql": sql, "destination": self.destination()});
+        Ok(changed(self.call(Role::Save, arguments).await?))
     }
 
     /// One of the table's columns. `None` if the model names none.
@@ -200,9 +223,10 @@ impl Job<'_> {
         };
         let paths =
             Some(tables_of(&self.all)).filter(|named| !named.is_empty()).unwrap_or_else(|| tables_of(&everything));
-        let Some(tables) = (if paths.len() == 1 { self.tables_in(paths).await? } else { None }) else {
+        let Some(mut tables) = (if paths.len() == 1 { self.tables_in(paths).await? } else { None }) else {
             return Ok(Ended::Free);
         };
+        self.link(&mut tables).await?;
         let mut forms = self.forms(&self.all).await?;
         if forms.is_empty() && everything.len() <= MAX_FORMS {
             forms = self.forms(&everything).await?;
@@ -233,7 +257,12 @@ impl Job<'_> {
             .filter(|field| tables.columns().all(|name| key(name) != key(field)))
             .take(MAX_FORMS)
         {
-            let column = self.column(&tables, &format!("the one for the field \"{field}\"")).await?;
+            let at = text.find(field).unwrap_or(0);
+            let around = on_one_line(
+                &text[text.floor_char_boundary(at.saturating_sub(AROUND_BYTES))
+                    ..text.floor_char_boundary(at + field.len() + AROUND_BYTES)],
+            );
+            let column = self.column(&tables, &format!("the one for the field \"{field}\", in: {around}")).await?;
             terms.extend(column.map(|column| format!("{} AS {}", identifier(&column), identifier(field))));
         }
         // A file's name in the request shows what all are to be called, and picks no row.
@@ -265,7 +294,11 @@ impl Job<'_> {
         };
         let distinct: Vec<_> = (0..found.names.len()).filter(is_distinct).map(|at| &found.names[at]).collect();
         let naming = if distinct.is_empty() { &tables } else { &Tables::with_columns("t", &distinct) };
-        let Some(destination) = self.path_for_each(naming, own_ending).await? else { return Ok(Ended::Free) };
+        let destination = match example.filter(|name| found.rows == 1 && self.request.spells(name)) {
+            Some(_) => destination.clone(),
+            None if let Some(path) = self.path_for_each(naming, own_ending).await? => path,
+            None => return Ok(Ended::Free),
+        };
         (arguments["sql"], arguments["destination"]) =
             (format!("SELECT {}{filter}", terms.join(", ")).into(), destination.into());
         Ok(changed(self.call(Role::Fill, arguments).await?))

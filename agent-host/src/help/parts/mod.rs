@@ -7,6 +7,7 @@
 mod called;
 mod collecting;
 mod doubt;
+mod filters;
 mod functions;
 mod grammar;
 mod job;

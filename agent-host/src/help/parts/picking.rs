@@ -41,7 +41,7 @@ fn unclear() -> Halt {
 }
 
 impl Job<'_> {
-    fn pattern(&self, may_read: bool) -> String {
+    fn pattern(&self, may_read: bool, may_name: bool) -> String {
         let extensions: BTreeSet<_> =
             self.all.iter().map(|file| &file.extension).filter(|own| !own.is_empty() && !own.contains(' ')).collect();
         let extension = format!(
@@ -56,11 +56,11 @@ impl Job<'_> {
         );
         let mut terms = vec![
             format!("type {extension}(, {extension}){{0,9}}"),
-            r#"name (has|lacks) "[^"\n]{1,60}"( or "[^"\n]{1,60}"){0,9}"#.to_owned(),
             r"(older|newer) than \d{1,3} (day|week|month|year)s?|changed (before|after) \d{4}-\d\d-\d\d".to_owned(),
             r"(larger|smaller) than \d{1,5}(\.\d)? [KMG]B|empty|spare copies|also elsewhere".to_owned(),
             r"(all but )?the \d{1,3} (largest|smallest|newest|oldest)".to_owned(),
         ];
+        terms.extend(may_name.then(|| r#"name (has|lacks) "[^"\n]{1,60}"( or "[^"\n]{1,60}"){0,9}"#.to_owned()));
         terms.extend(
             may_read.then(|| {
                 r#"says "(Is|Are|Was|Does|Do|Did|Has|Can) [^"\n?]{5,150}\?"|contains "[^"\n]{1,60}""#.to_owned()
@@ -102,10 +102,21 @@ impl Job<'_> {
     }
 
     /// The conditions in a reply to `words`.
-    async fn propose(&self, words: &str, thinks: bool, may_read: bool) -> Result<Option<(String, Selection)>, Halt> {
-        let (names, pattern) = (self.names(), self.pattern(may_read));
+    async fn propose(
+        &self,
+        words: &str,
+        thinks: bool,
+        may_read: bool,
+        tried: &str,
+    ) -> Result<Option<(String, Selection)>, Halt> {
+        let (names, pattern) = (self.names(), self.pattern(may_read, tried.is_empty()));
         let words = self.rest.as_deref().filter(|_| !self.is_conditional).unwrap_or(words);
-        let names = names + &self.telling_words(words);
+        let tried = if tried.is_empty() {
+            String::new()
+        } else {
+            format!("\nNo file fits this, so tell them in another way: {tried}")
+        };
+        let names = names + &self.telling_words(words) + &tried;
         let reply = match thinks {
             true => Topic::Pick.consider(self.cx, &names, words, &pattern).await?,
             false => Topic::Pick.ask(self.cx, &names, words, Some(&pattern)).await?,
@@ -119,13 +130,22 @@ impl Job<'_> {
 
     /// The rows of the files that `selection` picks. The call that gave them comes along, if one was needed.
     async fn rows_of(&mut self, selection: &Selection) -> Result<(Rows, Option<(Arguments, Output)>), Halt> {
-        let mut arguments = selection.arguments(self.paths.clone());
+        let (mut arguments, mut selection) = (selection.arguments(self.paths.clone()), selection.clone());
         let sql = format!("SELECT path FROM t WHERE {}", arguments.condition.as_deref().unwrap_or("1"));
         let mut paths = first_cells(&self.files.list(&self.paths, &sql).await?.values);
         // "All but the newest" counts among the files that have the words.
         if !selection.words.is_empty() {
             paths = self.with_words(paths, &selection.words).await?;
             arguments.paths.clone_from(&paths);
+        }
+        // A small model answers one question at a time better than several.
+        while arguments.questions.len() > 1 && !paths.is_empty() {
+            let first = Selection { questions: vec![selection.questions[0].clone()], ..Selection::default() };
+            let output = Box::pin(each::run(self.files, self.conversation, first.arguments(paths))).await?.output;
+            self.ledger.evidence.pass_over(output.grounds.unread);
+            paths = first_cells(&output.details.query.unwrap_or_default().values);
+            selection.questions.remove(0);
+            arguments = selection.arguments(paths.clone());
         }
         if paths.is_empty() {
             return Ok((Vec::new(), None));
@@ -138,14 +158,25 @@ impl Job<'_> {
     /// For a deletion the model is asked in up to three ways, and two must pick the same files.
     async fn selection(&mut self, may_read: bool) -> Result<(String, Selection), Halt> {
         if self.work != Work::Delete || !self.cx.profile.draws_candidates || self.names_its_files() {
-            return self.propose(self.words(), true, may_read).await?.ok_or_else(unclear);
+            let first = self.propose(self.words(), true, may_read, "").await?.ok_or_else(unclear)?;
+            // A model that is told to go by names may make them up.
+            let is_by_name = first.1.terms.iter().any(|term| term.starts_with("(instr")) && !self.is_conditional;
+            if !is_by_name || !self.rows_of(&first.1).await?.0.is_empty() {
+                return Ok(first);
+            }
+            let second = self.propose(self.words(), true, may_read, &first.0).await?;
+            // For a search or a move, "no file has that name" may well be the truth.
+            let counts = |selection: &Selection| {
+                !selection.questions.is_empty() || matches!(self.work, Work::Rename | Work::Sort)
+            };
+            return Ok(second.filter(|(_, selection)| counts(selection)).unwrap_or(first));
         }
         // To have named the files one by one is a first pick.
         let listed = (self.names_each_file() && self.spared.is_empty() && !self.is_conditional)
             .then(|| (self.paths.iter().cloned().collect(), (String::new(), Selection::default())));
         let mut picks = Vec::<(BTreeSet<_>, _)>::from_iter(listed);
         for (words, thinks) in [(self.words(), true), (self.own_words(), self.part.is_alone), (self.words(), false)] {
-            let Some((reply, selection)) = self.propose(words, thinks, may_read).await? else { continue };
+            let Some((reply, selection)) = self.propose(words, thinks, may_read, "").await? else { continue };
             let paths: BTreeSet<_> = first_cells(&self.rows_of(&selection).await?.0).into_iter().collect();
             if let Some(index) = picks.iter().position(|(other, _)| *other == paths) {
                 return Ok(picks.swap_remove(index).1);
@@ -249,7 +280,15 @@ impl Job<'_> {
             self.all = self.list(&self.paths.clone()).await?;
         }
         let Some(Picked { reply, rows }) = self.select(true).await? else { return Ok(Ended::Free) };
-        if rows.is_empty() {
+        // A question that only a text can answer may have been taken for a search for files.
+        if rows.is_empty()
+            && self.destination.is_none()
+            && Selection::parse(&reply).is_some_and(|it| it.terms.is_empty() && !it.questions.is_empty())
+            && let found @ Ended::Done(_) = Box::pin(self.look_in_text()).await?
+        {
+            self.notes.clear();
+            return Ok(found);
+        } else if rows.is_empty() {
             return Ok(Ended::Done(format!("No file among the {} fits ({reply}).", self.all.len())));
         }
         self.found.files = first_cells(&rows);

@@ -18,7 +18,8 @@ use super::schema::{Mention, Tables};
 use super::telling::{cell, is_blank};
 use super::voting::{ROUNDS, Winner, winner};
 use crate::context::tags;
-use crate::help::questions::{THOUGHT, Topic, reply_to};
+use crate::help::questions::{COMMON_STEMS, THOUGHT, Topic, reply_to};
+use crate::tools::files::each::plan::stem;
 use crate::tools::files::{Halt, each};
 use crate::tools::output::Output;
 use crate::tools::search::stems;
@@ -78,9 +79,6 @@ impl Tried {
                 "Two of its columns are the same. To count only some rows, use COUNT(*) FILTER (WHERE condition)."
                     .to_owned(),
             ),
-            found if let Some(it) = mentions.iter().find(|it| it.takes_one_spelling(&found.sql)) => {
-                Some(format!("That is written in several ways. Use {}.", it.condition))
-            }
             found if mixes_or_with_and(&found.sql) => Some("Put the terms that OR joins into parentheses.".to_owned()),
             _ => mentions.first().filter(|_| is_ignored).map(|it| format!("The request is about {}.", it.condition)),
         }
@@ -207,14 +205,15 @@ impl Job<'_> {
                         let slip = || tried.unused_column(tables, self.words()).or_else(|| self.needless_name(&tried));
                         let fault =
                             self.empty_columns(tables, &tried).await?.or_else(|| tried.complaint(&tables.mentions));
-                        let slip = (round == 1).then(slip).flatten();
+                        let filter =
+                            if round < ROUNDS { self.faulty_filter(tables, &tried.found.sql).await? } else { None };
+                        let slip = filter.or_else(|| (round == 1).then(slip).flatten());
                         match (&fault, &slip) {
                             (None, None) => sound.push(tried),
                             (None, Some(_)) => suspect.push(tried),
                             _ => empty.extend((is_blank(&tried.found) && !tried.found.is_doubtful).then_some(tried)),
                         }
-                        let complaint = fault.or(slip);
-                        complaint
+                        fault.or(slip)
                     }
                 };
                 if let Some(complaint) = complaint {
@@ -309,6 +308,15 @@ impl Job<'_> {
         if paths.is_empty() && matches!(&self.all[..], [only] if !self.request.spells(&only.path)) {
             paths.extend(self.request.matching().find(|path| is_a_table(path)).cloned());
         }
+        // A table that the user speaks of is needed, also if the model's own words have lost it.
+        let said = &stems(self.own_words()) - &COMMON_STEMS;
+        let is_spoken_of = |path: &&String| {
+            let own = &stems(stem(path.rsplit('/').next().unwrap_or_default())) - &COMMON_STEMS;
+            is_a_table(path) && !paths.contains(path) && !own.is_empty() && own.is_subset(&said)
+        };
+        let further: Vec<_> =
+            self.request.names().iter().filter(is_spoken_of).take(MAX_FURTHER_TABLES).cloned().collect();
+        paths.extend(further.into_iter().filter(|_| self.destination.is_none() && self.names_each_file()));
         let tables = if paths.is_empty() { None } else { self.tables_in(paths).await? };
         let Some(tables) = tables else {
             return match &self.destination {

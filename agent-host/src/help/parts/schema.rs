@@ -8,6 +8,7 @@ use serde_json::json;
 use tables::identifier;
 
 use super::job::Job;
+use super::split::Work;
 use crate::Failure;
 use crate::tools::files::Halt;
 use crate::tools::output::Output;
@@ -30,14 +31,8 @@ pub(super) struct Mention {
     pub name: String,
     /// What picks those rows.
     pub condition: String,
-    /// The values that have it, if there are several and the request spells out none of them.
-    pub spellings: Vec<String>,
-}
-
-impl Mention {
-    pub fn takes_one_spelling(&self, sql: &str) -> bool {
-        self.spellings.iter().filter(|value| sql.contains(&format!("= '{value}'"))).count() == 1
-    }
+    /// The request spells out none of the values that have it.
+    pub is_partial: bool,
 }
 
 #[derive(Default)]
@@ -155,7 +150,8 @@ impl Job<'_> {
     /// The user's words that the model has repeated with a capital, unless they name a file or a column.
     fn proper_names(&self, tables: &Tables) -> Vec<&str> {
         let said = self.request.words.to_lowercase();
-        let others = tables.columns().chain(&tables.paths).chain(&self.destination);
+        let others =
+            tables.columns().chain(&tables.paths).chain(self.destination.iter().filter(|_| self.work != Work::Fill));
         let others: Vec<_> = others.map(|other| other.to_lowercase()).collect();
         let is_a_name = |word: &&str| {
             let lower = word.to_lowercase();
@@ -191,19 +187,14 @@ impl Job<'_> {
                 );
                 let values =
                     self.try_out(tables, sql).await?.map(|tried| tried.found.values.concat()).unwrap_or_default();
-                let mut spellings: Vec<_> =
-                    values.iter().filter_map(|value| Some(value.as_str()?.to_owned())).collect();
                 let said = format!("{} {}", self.request.words, self.words()).to_lowercase();
-                if spellings.len() < 2 || spellings.iter().any(|value| said.contains(&value.to_lowercase())) {
-                    spellings.clear();
-                }
-                mentions.push(Mention { name: name.to_lowercase(), condition, spellings });
+                let is_partial =
+                    values.iter().filter_map(|it| it.as_str()).all(|it| !said.contains(&it.to_lowercase()));
+                mentions.push(Mention { name: name.to_lowercase(), condition, is_partial });
             }
         }
         let listed = tables.description.to_lowercase();
-        for Mention { condition, .. } in
-            mentions.iter().filter(|it| !listed.contains(&it.name) || !it.spellings.is_empty())
-        {
+        for Mention { condition, .. } in mentions.iter().filter(|it| !listed.contains(&it.name) || it.is_partial) {
             tables.description += &format!("\nSome rows have {condition}.");
         }
         tables.mentions = mentions;

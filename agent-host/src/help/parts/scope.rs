@@ -13,6 +13,7 @@ use crate::tools::files::Halt;
 use crate::tools::files::each::plan::ending;
 use crate::turn::Asked;
 
+const MIN_BATCH: usize = 3;
 const MAX_PATHS: usize = 6;
 const MAX_NAME_WORDS: usize = 3;
 /// With more tables, their columns are not shown.
@@ -22,14 +23,18 @@ const NO_FILE: &str = "none";
 const ARROW: &str = " -> ";
 const ANY_PATH: &str = r"[^\s>]([^\n>/]|/[^\s>/]){0,99}/?";
 
-/// A name in `text`, and the same with the words before it, since a name may have spaces.
-fn with_words_before<'a>(name: &'a str, text: &'a str) -> impl Iterator<Item = &'a str> {
+/// A name in `text`, and the same with the words before it, since a name may have spaces. It may begin with a capital, or as one of
+/// `paths` does.
+fn with_words_before<'a>(name: &'a str, text: &'a str, paths: &'a [String]) -> impl Iterator<Item = &'a str> {
+    let may_begin = |whole: &str| {
+        let first = whole.split_inclusive(' ').next().unwrap_or_default();
+        !whole.starts_with(char::is_lowercase)
+            || paths.iter().any(|path| path.rsplit('/').next().is_some_and(|own| own.starts_with(first)))
+    };
     let end = name.as_ptr().addr() - text.as_ptr().addr() + name.len();
     let starts = text[..end - name.len()].rmatch_indices(' ').skip(1).take(MAX_NAME_WORDS - 1).map(|(at, _)| at + 1);
     let longer = starts.map(move |start| &text[start..end]);
-    [name]
-        .into_iter()
-        .chain(longer.filter(|whole| !whole.starts_with(char::is_lowercase) && !whole.contains([',', ':', '\n'])))
+    [name].into_iter().chain(longer.filter(move |whole| may_begin(whole) && !whole.contains([',', ':', '\n'])))
 }
 
 /// The paths at the start of `reply`, and the destination. `paths` are those that it may name, the longest first.
@@ -101,6 +106,24 @@ impl Job<'_> {
         }
     }
 
+    /// A model likes to put a new file into a new folder, which it names after some word of the request.
+    async fn drop_an_unasked_folder(&mut self, paths: &[String]) -> Result<(), Halt> {
+        let is_for_new_files = !matches!(self.work, Work::Move | Work::Copy | Work::Rename | Work::Unzip);
+        let Some((folder, name)) =
+            self.destination.as_ref().filter(|_| is_for_new_files).and_then(|it| it.rsplit_once('/'))
+        else {
+            return Ok(());
+        };
+        let (marked, given) = (format!("{folder}/"), format!("Folder: {}", on_one_line(folder)));
+        if !paths.contains(&marked)
+            && !self.request.words.contains(&marked)
+            && Topic::Folder.ask(self.cx, &given, self.request.words, Some("yes|no")).await? == "no"
+        {
+            self.destination = Some(name.to_owned()).filter(|name| !name.is_empty());
+        }
+        Ok(())
+    }
+
     /// The file that is to be changed, if only one has the request's words, or the request spells out the name of just that.
     fn obvious(&self) -> Option<&String> {
         let mut matching = self.request.matching();
@@ -123,7 +146,7 @@ impl Job<'_> {
         let is_there = |name: &&str| paths.iter().any(|path| path.to_lowercase().ends_with(&name.to_lowercase()));
         let own = self.own_words();
         let new = spelt(own).filter(|name| self.request.words.contains(name) && !is_there(name));
-        let new: Vec<_> = new.flat_map(|name| with_words_before(name, own)).map(regex::escape).collect();
+        let new: Vec<_> = new.flat_map(|name| with_words_before(name, own, paths)).map(regex::escape).collect();
         let named = if new.is_empty() {
             ANY_PATH.to_owned()
         } else {
@@ -182,7 +205,16 @@ impl Job<'_> {
                 named
             }
         };
-        let named = Box::pin(self.as_called(named, &paths)).await?;
+        let mut named = Box::pin(self.as_called(named, &paths)).await?;
+        self.drop_an_unasked_folder(&paths).await?;
+        // Files are not moved to where they are, so they are the others.
+        if let (Some(goal), [only], Work::Move | Work::Copy) = (&self.destination, &named[..], self.work)
+            && only.trim_end_matches('/') == goal.trim_end_matches('/')
+            && self.request.source.entries.iter().all(|entry| entry.path.matches('/').count() < 2)
+        {
+            self.spared.push(goal.trim_end_matches('/').to_owned());
+            named = vec![ALL.to_owned()];
+        }
         let real = |path: String| match path.as_str() {
             THOSE => self.request.those.clone(),
             ALL => vec![".".to_owned()],
@@ -191,6 +223,36 @@ impl Job<'_> {
         self.is_of_the_last_answer = named == [THOSE];
         self.paths = named.into_iter().flat_map(real).collect();
         Ok(true)
+    }
+
+    /// Takes the whole folder where the model has listed a sample of it, of which the user has named none.
+    async fn widen_a_sample(&mut self) -> Result<(), Halt> {
+        let folder = |path: &str| path.rsplit_once('/').map_or(".", |(own, _)| own).to_owned();
+        let is_a_sample = self.names_each_file()
+            && !self.is_of_the_last_answer
+            && self.spared.is_empty()
+            && self.all.iter().all(|file| {
+                folder(&file.path) == folder(&self.paths[0])
+                    && !is_a_table(&file.path)
+                    && !self.request.spells(&file.path)
+            });
+        let Some(own) = self.paths.first().filter(|_| is_a_sample).map(|path| folder(path)) else { return Ok(()) };
+        let whole = match self.work {
+            Work::Sort => self.list(std::slice::from_ref(&own)).await?,
+            Work::Look | Work::Calculate if own != "." => {
+                let whole = self.list(std::slice::from_ref(&own)).await?;
+                if whole.len() < MIN_BATCH
+                    || Topic::Breadth.consider(self.cx, "", self.words(), "one|each").await? == "one"
+                {
+                    return Ok(());
+                }
+                self.work = Work::Calculate;
+                whole
+            }
+            _ => return Ok(()),
+        };
+        (self.paths, self.all) = (vec![own], whole);
+        Ok(())
     }
 
     /// Corrects the kind of work where it cannot be meant for these files.
@@ -248,7 +310,7 @@ impl Job<'_> {
         {
             self.work = Work::Convert;
         }
-        Ok(())
+        self.widen_a_sample().await
     }
 }
 

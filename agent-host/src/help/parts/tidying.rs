@@ -3,9 +3,12 @@
 use llm_backend::Message;
 use plumbing::text::clip;
 use serde_json::json;
+use tables::identifier;
 
+use super::doubt::asking;
 use super::functions::lowered_rule;
 use super::job::{Ended, File, Job, Outcome, changed};
+use super::selection::literal;
 use super::split::Work;
 use crate::help::questions::{Topic, on_one_line, reply_to};
 use crate::tools::files::each::plan::{ending, stem};
@@ -16,6 +19,8 @@ use crate::{Failure, FileAction, FilePlan, PlannedFile};
 
 const MAX_COMPLAINT_BYTES: usize = 400;
 const DATES: [&str; 3] = ["name_date", "taken", "modified"];
+const NONE_OF_THESE: &str = "none of these";
+const LISTED_FILES: usize = 12;
 const TRIED_FILES: usize = 5;
 const TRIES: usize = 2;
 
@@ -33,7 +38,7 @@ fn rule_pattern(dates: &[&str], is_for_names: bool, may_read: bool) -> String {
     // As a folder's name, a number would give each file a folder of its own.
     let numbers = if is_for_names { "|(number|n)(:0[2-6])?" } else { "" };
     let field = format!(r"\{{({}{numbers})\}}", fields.join("|"));
-    format!(r"[^\n{{}}]{{0,60}}{field}([^\n{{}}]{{1,20}}{field}){{0,3}}[^\n{{}}]{{0,20}}")
+    format!(r"[^\n{{}}%]{{0,60}}{field}([^\n{{}}%]{{1,20}}{field}){{0,3}}[^\n{{}}%]{{0,20}}")
 }
 
 impl Job<'_> {
@@ -91,6 +96,12 @@ impl Job<'_> {
             return self.by_a_rule(arguments, &base, model).await;
         }
         let destination = self.destination.clone().unwrap_or_default();
+        // One file's name is no folder for several.
+        if self.all.len() > 1
+            && ending(&destination).is_some_and(|own| self.all.iter().any(|file| file.path.ends_with(own)))
+        {
+            return Ok(asking(&self.all.iter().take(LISTED_FILES).map(|file| file.path.clone()).collect::<Vec<_>>()));
+        }
         if is_all && matches!(work, Work::Move | Work::Copy) {
             match (self.folder(), destination.trim_end_matches('/')) {
                 (Some(folder), goal) if folder != goal => return self.move_the_folder(folder, goal).await,
@@ -218,6 +229,7 @@ impl Job<'_> {
         // A model that cannot see is not to ask what pictures show.
         let may_read = !self.cx.setup.model.is_blind() || !self.are_mostly_pictures().await?;
         question.response_pattern = Some(rule_pattern(&self.telling_dates(&given).await?, is_for_names, may_read));
+        let leaves_some = !is_for_names && self.terms(self.own_words()).await?.leave.is_some();
         let mut fault = String::new();
         for _ in 0..TRIES {
             let written = reply_to(self.cx, question.clone()).await?;
@@ -230,7 +242,16 @@ impl Job<'_> {
                 .filter(|_| is_for_names)
                 .map_or(bare, |rest| rest.trim_end_matches(['.', ' ', '-', '_']));
             let (rule, terms) = lowered_rule(bare, &mut arguments.questions);
-            arguments.sql = (!terms.is_empty()).then(|| format!("SELECT *, {} FROM files", terms.join(", ")));
+            // A file that is none of the kinds stays where it is.
+            let mut fitting = vec!["1".to_owned()];
+            for question in
+                arguments.questions.iter_mut().filter(|it| !it.choices.is_empty() && (!it.by_name || leaves_some))
+            {
+                question.choices.push(NONE_OF_THESE.to_owned());
+                fitting.push(format!("{} IS NOT {}", identifier(&question.name), literal(NONE_OF_THESE)));
+            }
+            let terms: String = terms.iter().map(|term| format!(", {term}")).collect();
+            arguments.sql = Some(format!("SELECT *{terms} FROM files WHERE {}", fitting.join(" AND ")));
             let rule = rule.strip_prefix(&format!("{base}/")).unwrap_or(&rule);
             match is_for_names {
                 true => arguments.rename_to = Some(rule.to_owned()),

@@ -15,6 +15,7 @@ use super::telling::line;
 use super::voting::{ROUNDS, Winner, winner};
 use crate::help::questions::{Topic, on_one_line, reply_to};
 use crate::tools::files::Halt;
+use crate::tools::files::text::Text;
 
 const EDITABLE: [&str; 4] = ["csv", "tsv", "xlsx", "xlsm"];
 const MAX_RIVAL_ROWS: usize = 6;
@@ -107,10 +108,18 @@ impl Job<'_> {
         let is_editable = |path: &String| {
             self.all.iter().any(|file| file.path == *path && EDITABLE.contains(&file.extension.as_str()))
         };
-        if chosen.len() != 1 || !is_editable(&chosen[0]) {
+        // A short text that is named beside one table has what is to go into that.
+        let (table, others): (Vec<_>, Vec<_>) = chosen.iter().cloned().partition(is_editable);
+        let notes = self.files.texts(&others[..others.len().min(1)], self.cx.passage_bytes()).await?.0;
+        let is_short = |note: &Text| note.body.len() <= self.cx.passage_bytes();
+        if table.len() != 1
+            || others.len() > notes.iter().filter(|note| is_short(note)).count()
+            || !others.is_empty() && !self.names_each_file()
+        {
             return self.edit_lines(chosen).await;
         }
-        let Some(mut tables) = self.tables_in(chosen).await? else { return Ok(Ended::Free) };
+        let Some(mut tables) = self.tables_in(table).await? else { return Ok(Ended::Free) };
+        tables.description.extend(notes.iter().map(|note| format!("\n{}", note.whole().shown().trim_end())));
         let matching =
             self.request.source.passages.iter().filter(|passage| passage.path == tables.paths[0] && !passage.is_whole);
         tables

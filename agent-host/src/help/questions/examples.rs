@@ -38,6 +38,10 @@ pub(crate) enum Topic {
     Reach,
     /// Whether a change is inside a file, to whole files, or to something else.
     Target,
+    /// Whether a question is about one document, or each of several.
+    Breadth,
+    /// Whether a request asks for a folder of some name.
+    Folder,
     /// A query over tables.
     Query,
     /// A statement that changes a table.
@@ -153,6 +157,6 @@ mod tests {
     #[test]
     fn every_question_has_examples() {
         let examples: Examples = toml::from_str(BUILT_IN_TEXT).unwrap();
-        assert_eq!(examples.0.values().filter(|all| all.len() >= 3).count(), 29);
+        assert_eq!(examples.0.values().filter(|all| all.len() >= 3).count(), 31);
     }
 }

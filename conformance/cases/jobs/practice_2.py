@@ -1,4 +1,4 @@
-"""Whole jobs that were written without sight of the code or of the other sets. They are model-written."""
+"""Whole jobs with traps in them, on which the host has been tuned. They are model-written."""
 
 import csv
 import io
