@@ -15,6 +15,7 @@ from rig import BIN, HERE, TOOLS, Json, output
 
 SETS = HERE.parent.parent / "agent-host/src/bin/agent-host/eval"
 CASES = HERE.parent / "cases/jobs"
+JOBS = ("shared", "practice", "practice_2", "practice_3", "unseen")
 HELPS = ("parts", "similar-examples", "candidates", "sql-grammar")
 FILES = 2000
 
@@ -29,7 +30,7 @@ def score(check: str, *arguments: object, flags: tuple[str, ...] = ()) -> str:
 
 def jobs() -> Json:
     one_line = {name: score("agent_tasks", SETS / f"{name}.json") for name in ("everyday", "fresh")}
-    return one_line | {name: score("work_jobs", CASES / f"{name}.py") for name in ("shared", "practice", "practice_2", "practice_3", "unseen")}
+    return one_line | {name: score("work_jobs", CASES / f"{name}.py") for name in JOBS}
 
 
 def helps() -> Json:
