@@ -325,11 +325,8 @@ def test_sources_beside_a_virtual_environment_are_copied(ran, chat):
 
 def test_a_database_with_a_newer_log_stays_whole(ran, chat):
     run("python", "-c", "import sqlite3; sqlite3.connect('d.db').execute('PRAGMA journal_mode = WAL')")
-    ran(
-        shlex.join(
-            ["python", "-c", "import sqlite3; d = sqlite3.connect('d.db'); d.execute('CREATE TABLE t (a)'); d.close()"]
-        )
-    )
+    code = "import sqlite3; d = sqlite3.connect('d.db'); d.execute('CREATE TABLE t (a)'); d.close()"
+    assert "status 0" in said(ran(shlex.join(["python", "-c", code])))
     with contextlib.closing(sqlite3.connect("d.db", isolation_level=None)) as database:
         database.execute("INSERT INTO t VALUES (1)")
         assert "d.db" in left(chat("/undo", code=1))
