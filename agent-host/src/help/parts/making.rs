@@ -7,7 +7,7 @@ use tables::{Template, identifier};
 
 use super::grammar::Grammar;
 use super::job::{Ended, File, Job, Outcome, changed};
-use super::names::{PROSE, ends_in, is_a_table, is_for_a_table};
+use super::names::{PROSE, base_name, ends_in, is_a_table, is_for_a_table};
 use super::schema::Tables;
 use super::telling::{line, listed};
 use crate::context::tags;
@@ -197,12 +197,8 @@ impl Job<'_> {
         let Some(column) = self.column(tables, "the one that gives each new file its name").await? else {
             return Ok(None);
         };
-        let is_the_users = !folder.is_empty()
-            && self
-                .request
-                .words
-                .to_lowercase()
-                .contains(&folder.rsplit('/').next().unwrap_or_default().to_lowercase());
+        let is_the_users =
+            !folder.is_empty() && self.request.words.to_lowercase().contains(&base_name(folder).to_lowercase());
         let folder = if is_the_users && folder != "." { format!("{folder}/") } else { String::new() };
         // A field meets its column by its letters and digits alone.
         let column = column.replace(|letter: char| !letter.is_alphanumeric(), "_");

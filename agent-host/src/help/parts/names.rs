@@ -10,6 +10,11 @@ const READ_AS_TABLES: [&str; 13] = [
     ".log",
 ];
 
+/// What follows the last slash of a path.
+pub(super) fn base_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or_default()
+}
+
 pub(super) fn ends_in(path: &str, endings: &[&str]) -> bool {
     ending(path).is_some_and(|own| endings.contains(&own.to_lowercase().as_str()))
 }

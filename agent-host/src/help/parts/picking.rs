@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::job::{Ended, Job, Outcome};
+use super::names::base_name;
 use super::selection::{Selection, literal};
 use super::split::Work;
 use crate::evidence::Grounds;
@@ -89,8 +90,7 @@ impl Job<'_> {
 
     /// A line with those of `words` that some of the files have in their names, and others do not.
     fn telling_words(&self, words: &str) -> String {
-        let names: Vec<_> =
-            self.all.iter().map(|file| stem(file.path.rsplit('/').next().unwrap_or_default()).to_lowercase()).collect();
+        let names: Vec<_> = self.all.iter().map(|file| stem(base_name(&file.path)).to_lowercase()).collect();
         let words = words.replace(self.destination.as_deref().unwrap_or("\n"), "");
         let is_telling = |word: &String| {
             word.len() >= MIN_TELLING_BYTES
@@ -268,7 +268,7 @@ impl Job<'_> {
     pub(super) async fn find(&mut self) -> Outcome {
         // To look in more places does no harm, unless the user has named one.
         let lower = format!("{} {}", self.request.words, self.words()).to_lowercase();
-        let is_named = |path: &String| lower.contains(&path.rsplit('/').next().unwrap_or_default().to_lowercase());
+        let is_named = |path: &String| lower.contains(&base_name(path).to_lowercase());
         let folders: BTreeSet<_> =
             self.all.iter().map(|file| file.path.rsplit_once('/').map_or(".", |(own, _)| own).to_owned()).collect();
         if !self.is_of_the_last_answer && !self.paths.iter().all(is_named) {

@@ -13,7 +13,7 @@ use tables::Figure;
 
 use super::grammar::Grammar;
 use super::job::{Ended, File, Job, Outcome};
-use super::names::is_a_table;
+use super::names::{base_name, is_a_table};
 use super::schema::{Mention, Tables};
 use super::telling::{cell, is_blank};
 use super::voting::{ROUNDS, Winner, winner};
@@ -311,7 +311,7 @@ impl Job<'_> {
         // A table that the user speaks of is needed, also if the model's own words have lost it.
         let said = &stems(self.own_words()) - &COMMON_STEMS;
         let is_spoken_of = |path: &&String| {
-            let own = &stems(stem(path.rsplit('/').next().unwrap_or_default())) - &COMMON_STEMS;
+            let own = &stems(stem(base_name(path))) - &COMMON_STEMS;
             is_a_table(path) && !paths.contains(path) && !own.is_empty() && own.is_subset(&said)
         };
         let further: Vec<_> =

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use mcp_core::extension::{Entry as Listed, Source};
 use plumbing::text::{abridged, clip};
 
-use super::names::{can_be_written, spelt};
+use super::names::{base_name, can_be_written, spelt};
 use crate::Conversation;
 use crate::agent::setup::RunContext;
 use crate::conversation::entry::Entry;
@@ -78,7 +78,7 @@ impl<'a> Request<'a> {
 
     /// Whether its words have the last part of `path`.
     pub(super) fn spells(&self, path: &str) -> bool {
-        self.words.to_lowercase().contains(&path.rsplit('/').next().unwrap_or_default().to_lowercase())
+        self.words.to_lowercase().contains(&base_name(path).to_lowercase())
     }
 
     /// The files that match its words.
@@ -144,9 +144,7 @@ impl<'a> Request<'a> {
     pub(super) fn names(&self) -> Vec<String> {
         let mut names = self.listed();
         // Where all of a folder matches, naming a few would have the model take those for all.
-        let is_spelt = |path: &&String| {
-            self.words.to_lowercase().contains(&stem(path.rsplit('/').next().unwrap_or_default()).to_lowercase())
-        };
+        let is_spelt = |path: &&String| self.words.to_lowercase().contains(&stem(base_name(path)).to_lowercase());
         let is_alone = |path: &&String| {
             let folder = path.rsplit_once('/').map(|(folder, _)| folder);
             self.matching().filter(|other| other.rsplit_once('/').map(|(own, _)| own) == folder).count() == 1

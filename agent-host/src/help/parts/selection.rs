@@ -137,7 +137,10 @@ mod tests {
             Selection::parse(r#"older than 2 weeks and says "Is it Tom and Ann's?" and name lacks "o'k" or "B""#)
                 .unwrap();
         assert_eq!(selection.terms[0], "days_old > 14");
-        assert!(selection.terms[1].starts_with("NOT (instr(lower(name), 'o''k') OR "), "{selection:?}");
+        assert_eq!(
+            selection.terms[1],
+            "NOT (instr(lower(name), 'o''k') OR instr('/' || lower(path), '/o''k/') OR instr(lower(name), 'b') OR instr('/' || lower(path), '/b/'))"
+        );
         assert_eq!(selection.questions, ["Is it Tom and Ann's?"]);
     }
 

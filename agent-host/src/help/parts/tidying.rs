@@ -8,6 +8,7 @@ use tables::identifier;
 use super::doubt::asking;
 use super::functions::lowered_rule;
 use super::job::{Ended, File, Job, Outcome, changed};
+use super::names::base_name;
 use super::selection::literal;
 use super::split::Work;
 use crate::help::questions::{Topic, on_one_line, reply_to};
@@ -64,9 +65,7 @@ impl Job<'_> {
         }
         // A name that the user has not said is made from the file, by a rule.
         let said = self.request.words.to_lowercase();
-        let is_given = |path: &String| {
-            !path.contains('{') && said.contains(&stem(path.rsplit('/').next().unwrap_or_default()).to_lowercase())
-        };
+        let is_given = |path: &String| !path.contains('{') && said.contains(&stem(base_name(path)).to_lowercase());
         let is_by_a_rule = work == Work::Sort
             || work == Work::Rename && (self.all.len() > 1 || !self.destination.as_ref().is_some_and(is_given));
         let base = match &self.paths[..] {
@@ -172,7 +171,7 @@ impl Job<'_> {
 
     /// Moves or copies `folder`, or else all that is in it, and keeps its subfolders as they are.
     async fn move_the_folder(&mut self, folder: String, destination: &str) -> Outcome {
-        let name = folder.rsplit('/').next().unwrap_or_default();
+        let name = base_name(&folder);
         let files = if self.is_about_the_folder_itself(&folder).await? {
             let is_whole = destination.rsplit('/').next() == Some(name);
             vec![PlannedFile::new(

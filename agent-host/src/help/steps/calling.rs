@@ -55,7 +55,9 @@ impl Work<'_> {
         let given = format!("{} {}", self.whereabouts, json!(given.collect::<Vec<_>>()));
         let mut doubts = calls.flat_map(|call| {
             let mut doubts = self.seen.doubts(&self.wanted, call, &choice.tool.schema, |name| self.facts.inside(name));
-            doubts.extend(self.seen.novelty(call, &given).filter(|_| is_a_way_round));
+            if is_a_way_round {
+                doubts.extend(self.seen.novelty(call, &given));
+            }
             doubts.into_iter().map(move |doubt| (call.clone(), doubt))
         });
         let found =

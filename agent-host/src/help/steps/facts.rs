@@ -100,7 +100,8 @@ async fn listings(
     let Some(made) = look::make(cx, catalog, notes, &look.tool, &look.arguments, "").await else { return Vec::new() };
     let (mut all, server) = (Vec::new(), &notes.server);
     if let Some(inner) = &look.inner {
-        let (is_a_tree, leaves) = (inner.before.is_empty(), look::leaves(&made.1));
+        let is_a_tree = inner.before.is_empty();
+        let leaves = if is_a_tree { look::leaves(&made.1) } else { Default::default() };
         let names =
             if is_a_tree { leaves.iter().map(String::as_str).collect() } else { look::names(&made.1, &inner.before) };
         let mut ranked = ranked(names, |name| [*name], request);
