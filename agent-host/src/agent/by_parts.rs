@@ -16,7 +16,9 @@ impl Run<'_> {
         let request = Request::new(&self.cx, self.conversation, words, source);
         let parts = parts::split(&self.cx, &request).await?;
         let mut said = Vec::new();
-        for part in &parts {
+        // Each with whether it may still be tried in pieces.
+        let mut waiting: Vec<_> = parts.iter().rev().map(|part| (part.clone(), true)).collect();
+        while let Some((part, is_whole)) = waiting.pop() {
             // "Zip them, then delete them" must not go on after the zip has failed.
             if part.changes() && !self.findings.not_done.is_empty() {
                 self.findings.not_done.push(not_done(&part.words, "an earlier part was not done"));
@@ -24,7 +26,7 @@ impl Run<'_> {
                 continue;
             }
             let catalog = self.catalog();
-            let job = Job::new(&self.cx, &catalog, self.conversation, &mut self.ledger, &request, part);
+            let job = Job::new(&self.cx, &catalog, self.conversation, &mut self.ledger, &request, &part);
             let (ended, found) = match job {
                 Some(job) => job.carry_out().boxed().await?,
                 None => (Ended::Free, Default::default()),
@@ -49,6 +51,14 @@ impl Run<'_> {
                     said.push(answer);
                 }
                 Ended::Done(text) => said.push(text),
+                Ended::InPart(text) => {
+                    let pieces = if is_whole { parts::questions_in(&self.cx, &part).await? } else { Vec::new() };
+                    if pieces.is_empty() {
+                        self.findings.not_done.push(not_done(words, "what was found may not answer it"));
+                        said.push(format!("{text}\n\nI could not confirm that this answers you. Please check it."));
+                    }
+                    waiting.extend(pieces.into_iter().rev().map(|piece| (piece, false)));
+                }
                 Ended::NotDone { text, why } => {
                     self.findings.not_done.push(not_done(words, &why));
                     said.push(text);

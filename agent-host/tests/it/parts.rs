@@ -5,6 +5,7 @@ use crate::rig::Rig;
 const CHANGE: &str = r#"{"wants": "change"}"#;
 const REPLY: &str = r#"{"wants": "answer"}"#;
 const AS_SAID: &str = "Take: it\nLeave: none\nIf: none";
+const FITS: &str = "It is there.\nyes";
 const SALES: [(&str, &str); 1] = [("sales.csv", "Town,Total\nCork,2.50\nLyon,1\nCork,4\n")];
 const CORK: &str = "SELECT SUM(Total) AS total FROM sales WHERE Town = 'Cork';";
 const REPORTS: [(&str, &str); 3] = [("a/report.txt", "one"), ("b/report.txt", "two"), ("c.txt", "")];
@@ -19,7 +20,7 @@ async fn small(files: &[(&str, &str)]) -> Rig {
 async fn the_result_that_most_queries_give_is_the_answer() {
     let mut replies =
         vec!["Tell the sales in Cork => calculate", REPLY, "SELECT MAX(Total) FROM sales WHERE Town = 'Cork'"];
-    replies.extend([CORK; 5].into_iter().chain(["It was 6.5."]));
+    replies.extend([CORK; 5].into_iter().chain(["It was 6.5.", FITS]));
     let run = small(&SALES).await.run("Cork?", &replies).await;
     assert_eq!((run.outcome.answer.as_str(), run.outcome.not_done.len()), ("It was 6.5.", 0));
     assert_eq!(run.outcome.sources[0].rows, Some(2));
@@ -29,7 +30,7 @@ async fn the_result_that_most_queries_give_is_the_answer() {
 async fn a_sentence_with_another_number_than_the_result_is_dropped() {
     let run = small(&SALES)
         .await
-        .run("Cork?", &["Tell the sales in Cork => calculate", REPLY, CORK, CORK, CORK, "It was 7."])
+        .run("Cork?", &["Tell the sales in Cork => calculate", REPLY, CORK, CORK, CORK, "It was 7.", FITS])
         .await;
     assert_eq!(run.outcome.answer, "total: 6.5");
 }
@@ -39,7 +40,7 @@ async fn a_result_that_no_other_query_gives_is_said_to_be_in_doubt() {
     let queries: Vec<_> =
         (1..=9).map(|number| format!("SELECT SUM(Total) + {number} AS total FROM sales WHERE Town = 'Cork'")).collect();
     let mut replies = vec!["Tell the sales in Cork => calculate", REPLY];
-    replies.extend(queries.iter().map(String::as_str).chain(["It was 8.5."]));
+    replies.extend(queries.iter().map(String::as_str).chain(["It was 8.5.", FITS]));
     let run = small(&SALES).await.run("Cork?", &replies).await;
     assert!(run.outcome.answer.contains("could not confirm"), "{}", run.outcome.answer);
     assert_eq!(run.outcome.not_done.len(), 1);
@@ -73,8 +74,15 @@ async fn a_question_about_deleting_deletes_nothing() {
 #[tokio::test]
 async fn the_part_that_was_not_done_is_named() {
     let plan = "Move the logo to img => move\nDelete the old files => delete";
-    let replies =
-        [plan, "The logo.\nlogo.png -> img/", "All.\n./", "The old ones.\nolder than 2 years", "older than 2 years"];
+    let replies = [
+        plan,
+        "",
+        "",
+        "The logo.\nlogo.png -> img/",
+        "All.\n./",
+        "The old ones.\nolder than 2 years",
+        "older than 2 years",
+    ];
     let run = small(&[("logo.png", "x"), ("a.txt", "a")]).await.run("Do both", &replies).await;
     assert_eq!(run.changes(), ["moved logo.png to img/logo.png"]);
     assert!(
@@ -120,7 +128,8 @@ async fn nothing_is_deleted_if_no_two_readings_pick_the_same_files() {
 
 #[tokio::test]
 async fn what_sounds_general_is_looked_up_if_it_depends_on_the_users_papers() {
-    let replies = ["Tell the notice period => chat", "own", "Quote: Either side may end it in May.\nAnswer: In May."];
+    let replies =
+        ["Tell the notice period => chat", "own", "Quote: Either side may end it in May.\nAnswer: In May.", FITS];
     let run = small(&[("lease.txt", "Either side may end it in May.\n")]).await.run("Notice?", &replies).await;
     assert!(run.outcome.answer.starts_with("In May."), "{}", run.outcome.answer);
 }
@@ -169,7 +178,8 @@ async fn a_named_file_is_deleted_only_on_its_condition() {
 
 #[tokio::test]
 async fn nothing_is_deleted_after_the_zip_has_failed() {
-    let replies = ["Zip in into in.zip => zip\nDelete in => delete", "It.\nin/ -> in.zip", "All.\nall"];
+    let replies =
+        ["Zip in into in.zip => zip\nDelete in => delete", "Zip it", "delete it", "It.\nin/ -> in.zip", "All.\nall"];
     let run = small(&[("in/a.jpg", "1"), ("in.zip", "old")]).await.run("Zip it, then delete it", &replies).await;
     assert_eq!((run.changes().len(), run.outcome.not_done.len()), (0, 2));
 }
@@ -213,7 +223,7 @@ async fn a_line_that_is_added_in_place_of_a_removed_one_stays() {
 #[tokio::test]
 async fn a_loss_is_not_told_as_a_profit() {
     let [gain, loss] = ["", "-"].map(|sign| format!("SELECT {sign}SUM(Total) AS profit FROM sales"));
-    let replies = ["Tell the profit => calculate", REPLY, &gain, &loss, &loss, "It was 7.5."];
+    let replies = ["Tell the profit => calculate", REPLY, &gain, &loss, &loss, "It was 7.5.", FITS];
     let run = small(&SALES).await.run("Profit?", &replies).await;
     assert_eq!((run.outcome.answer.as_str(), run.outcome.sources[0].rows), ("It was 7.5.\n\nprofit: -7.5", Some(3)));
 }
@@ -255,8 +265,66 @@ async fn a_query_that_takes_one_of_several_spellings_is_sent_back() {
     let bank = [("bank.csv", "Payee,Sum\nHILL VETS 1,2\nHill Vets Ltd,3\nGrocer,9\n")];
     let [one, all] =
         ["= 'HILL VETS 1'", "LIKE '%vets%'"].map(|test| format!("SELECT SUM(Sum) AS total FROM t WHERE Payee {test}"));
-    let replies = ["Tell what the vets got => calculate", REPLY, &one, &one, &one, &all, &all, &all, "They got 5."];
+    let replies =
+        ["Tell what the vets got => calculate", REPLY, &one, &one, &one, &all, &all, &all, "They got 5.", FITS];
     let run = small(&bank).await.run("What did the vets get?", &replies).await;
     assert!(run.sent("Use Payee LIKE '%VETS%'."));
     assert_eq!(run.outcome.answer, "They got 5.");
+}
+
+#[tokio::test]
+async fn a_list_of_some_files_does_not_keep_the_others_from_being_picked() {
+    let files = [("a.pdf", "1"), ("b.pdf", "2"), ("c.pdf", "3"), ("notes.txt", "4")];
+    let replies = ["Move the scans to Old => move", "These.\na.pdf, b.pdf -> Old", "The scans.\ntype pdf"];
+    let run = small(&files).await.run("Move the scans to Old", &replies).await;
+    assert_eq!(run.changes(), ["moved a.pdf to Old/a.pdf", "moved b.pdf to Old/b.pdf", "moved c.pdf to Old/c.pdf"]);
+}
+
+#[tokio::test]
+async fn all_files_of_someone_are_not_all_files() {
+    let files = [("hale 1.txt", "1"), ("cray 1.txt", "2")];
+    let replies = ["Move all of Hale to Old => move", "All.\n./ -> Old", "Every file.\nall", "name has \"hale\""];
+    let run = small(&files).await.run("Move all of Hale to Old", &replies).await;
+    assert_eq!(run.changes(), ["moved hale 1.txt to Old/hale 1.txt"]);
+}
+
+#[tokio::test]
+async fn a_name_that_the_destination_has_already_is_numbered() {
+    let replies = ["Move a.txt to Old => move", "It.\na.txt -> Old/", AS_SAID];
+    let mut rig = small(&[("a.txt", "new"), ("Old/a.txt", "old")]).await;
+    let run = rig.run("Move a.txt to Old", &replies).await;
+    assert_eq!(run.changes(), ["moved a.txt to Old/a (2).txt"]);
+}
+
+#[tokio::test]
+async fn a_figure_that_the_model_has_guessed_is_not_written() {
+    let replies = ["Change the price => edit", "text", r#"change 1: "4" to "5""#, r#"change 1: "4" to "6""#];
+    let run = small(&[("menu.txt", "tea 4\n")]).await.run("Put the new price in", &replies).await;
+    assert_eq!(run.changes(), [""; 0]);
+    assert!(run.outcome.answer.ends_with("What are the new values?"), "{}", run.outcome.answer);
+}
+
+#[tokio::test]
+async fn an_edit_that_nobody_asked_for_is_left_out() {
+    let mut rig = small(&[("note.txt", "Dear all,\nAt the Mill.\nMill keys.\nSee the Mill.\n")]).await;
+    let edits = "change 1: \"all\" to \"friends\"\nchange 2: \"Mill\" to \"Barn\"\nchange 3: \"Mill\" to \"Barn\"";
+    rig.run("It is at the Barn now", &["Change the place => edit", "text", edits, "The greeting.\nno"]).await;
+    assert_eq!(rig.text("note.txt"), "Dear all,\nAt the Barn.\nBarn keys.\nSee the Barn.\n");
+}
+
+#[tokio::test]
+async fn a_result_that_lacks_what_was_asked_for_is_said_to_be_in_doubt() {
+    let plan = "Tell who sold in Cork => calculate";
+    let replies = [plan, REPLY, CORK, CORK, CORK, "It was 6.5.", "No person.\nno", plan];
+    let run = small(&SALES).await.run("Who sold in Cork?", &replies).await;
+    assert_eq!(run.outcome.not_done, ["\"Who sold in Cork?\": what was found may not answer it"]);
+}
+
+#[tokio::test]
+async fn a_query_that_loses_the_rows_with_an_empty_cell_is_sent_back() {
+    let tests = [("tests.csv", "Gloss,Remark\n2,cracked\n3,\n4,thin\n")];
+    let [few, all] =
+        ["Remark", "IFNULL(Remark, '')"].map(|it| format!("SELECT SUM(Gloss) AS s FROM t WHERE {it} <> 'cracked'"));
+    let replies = ["Sum the uncracked => calculate", REPLY, &few, &few, &few, &all, &all, &all, "It is 7.", FITS];
+    assert_eq!(small(&tests).await.run("Sum all but the cracked", &replies).await.outcome.answer, "It is 7.");
 }

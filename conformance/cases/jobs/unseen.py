@@ -1,951 +1,768 @@
-"""Whole jobs that were written without sight of the code or of the other sets. They are model-written."""
+"""Thirty-one everyday jobs on a folder; the jobs are model-written and model-labelled."""
 
 import csv
-import io
+import json
 import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from random import Random
 
-from work_kit import Check, Job, Row, blob, has, lines, number, pdf, table, word, workbook
+from work_kit import Check, Job, blob, has, lines, number, pdf, table, word, workbook
 
 Files = dict[str, bytes | str]
-
 FIRST = (
-    "Aisha Bram Carys Dev Elin Farid Greta Hamish Imogen Jonah Keiko Lorcan Mirela Niall Odile Piers Rhona Soren "
-    "Tamsin Umar Vesna Wilf Yara Zoltan"
-)
+    "Amara Bruno Carys Dmitri Elif Farid Greta Hamish Imogen Jonas Keiko Lorcan Mirela Nikhil Odette Pavel Quentin "
+    "Rosalind Soren Tamsin Umberto Verity Wendell Ximena Yusuf Zofia Alastair Bettina Cormac Delphine Emeka Freya "
+    "Gideon Hester Ivan Juliet Kwame Leonie Matteo Noreen"
+).split()
 LAST = (
-    "Ashgrove Birtle Cranmoor Dunnock Elverton Fenlow Garsby Holloway Inchley Jessop Kettlewell Larkhill Mossop "
-    "Netherby Oakden Pellow Quarrie Rushby Selwick Thackray Underhill Varley Wrenshaw Yelland"
-)
-MONTHS = "January February March April May June July August September October November December"
+    "Okafor Lindqvist Pritchard Volkov Demir Haddad Neumann Buchanan Thackeray Petrauskas Morita Gallagher Popescu "
+    "Raman Fournier Novotny Ashworth Whitlock Dahlberg Trevelyan Ferraro Holloway Osgood Salazar Karimi Wisniewska "
+    "Munro Kessler Delaney Marchetti Nwosu Sandberg Abrams Pemberton Horvat Langley Boateng Vogel Castellano Quigley"
+).split()
+STREETS = ["Alder Road", "Brewery Lane", "Canal Street", "Dovecote Way", "Fern Close", "Glebe Terrace"]
 
 
 def people(rng: Random, count: int) -> list[str]:
-    """Up to 24 people share neither a first name nor a last name."""
-    first, last = FIRST.split(), LAST.split()
-    if count <= len(first):
-        return [f"{a} {b}" for a, b in zip(rng.sample(first, count), rng.sample(last, count), strict=True)]
-    return rng.sample([f"{a} {b}" for a in first for b in last], count)
+    """No first name and no last name occurs twice."""
+    return [f"{first} {last}" for first, last in zip(rng.sample(FIRST, count), rng.sample(LAST, count))]
 
 
-def month(day: date) -> str:
-    return MONTHS.split()[day.month - 1]
+def surname(person: str) -> str:
+    return person.split()[-1]
 
 
-def spelled(day: date) -> str:
-    return f"{day.day} {month(day)} {day.year}"
+def email(person: str) -> str:
+    return person.lower().replace(" ", ".") + "@example.org"
 
 
-def on(day: date) -> str:
-    """A pattern for this day of the year, written in any usual way."""
-    d, m, name = day.day, day.month, month(day)[:3]
-    return (
-        rf"(\b0?{d}(st|nd|rd|th)?( of)?[\s-]{name}|{name}\w*\.?\s0?{d}(st|nd|rd|th)?\b|{day.isoformat()}"
-        rf"|\b0?{d}[/.-]0?{m}\b|\b0?{m}/0?{d}\b)"
-    )
+def days(rng: Random, start: date, span: int, count: int) -> list[date]:
+    return sorted(start + timedelta(rng.randrange(span)) for _ in range(count))
 
 
-def page(*paragraphs: str) -> str:
-    return "\n\n".join(textwrap.fill(paragraph, 84) for paragraph in paragraphs)
+def amount(value: float) -> str:
+    """A pattern like `number`, which also allows a sign between the thousands."""
+    whole = f"{value:.2f}".split(".")[0]
+    return number(value).replace(whole, f"{int(whole):,}".replace(",", r"[\s.,']?"), 1)
 
 
-def cell(value: object) -> str:
-    text = "" if value is None else str(value).strip()
-    return f"{float(text):.2f}" if re.fullmatch(r"-?\d+(\.\d+)?", text) else text.casefold()
-
-
-def tidy(rows: Iterable[Row]) -> list[list[str]]:
-    return [row for row in ([cell(value) for value in row] for row in rows) if any(row)]
+def day(when: date) -> str:
+    """A pattern for the usual ways to write this day, with or without its year."""
+    d, m, name = f"0?{when.day}", f"0?{when.month}", rf"{when:%b}[a-z]*\.?"
+    nth = d + "(st|nd|rd|th)?"
+    return rf"(?<!\d)({m}[-/.]{d}|{d}[-/.]{m}|{nth}[\s-]+(of\s+)?{name}|{name}\s+(the\s+)?{nth})(?!\d)"
 
 
 def cells(text: str) -> list[list[str]]:
-    return tidy(csv.reader(io.StringIO(text)))
+    rows = [line for line in text.splitlines() if line.strip()]
+    separator = max(",;\t", key=rows[0].count) if rows else ","
+    return [[cell.strip() for cell in row] for row in csv.reader(rows, delimiter=separator)]
 
 
-def same_rows(rows: Sequence[Row], ordered: bool = True) -> Check:
-    """The header comes first. Numbers are compared by value."""
-    wanted = tidy(rows)
-
-    def check(text: str) -> bool:
-        got = cells(text)
-        return got == wanted if ordered else got[:1] == wanted[:1] and sorted(got[1:]) == sorted(wanted[1:])
-
-    return check
+def records(rows: Iterable[Sequence[str]], lacks: Iterable[str] = ()) -> Check:
+    """Like `lines`, for a table in which a comma between two cells must not be read as a decimal sign."""
+    found, clean = lines(rows), has(lacks=lacks)
+    return lambda got: clean(got) and found("\n".join(" | ".join(row) for row in cells(got)))
 
 
-def only(wanted: Sequence[Sequence[str]], others: Iterable[str]) -> Check:
-    """Each wanted row is on a line, and none of the others is anywhere. Headings are free."""
-    unwanted = list(others)
-
-    def check(text: str) -> bool:
-        got = text.splitlines()
-        found = all(any(all(re.search(p, line, re.I) for p in row) for line in got) for row in wanted)
-        return found and not any(re.search(re.escape(other), text, re.I) for other in unwanted)
-
-    return check
+def same_words(text: str) -> Check:
+    return lambda got: got.split() == text.split()
 
 
-def chemist_spend() -> Job:
+def pages(title: str, sections: Sequence[tuple[str, str]], per_page: int = 3) -> bytes:
+    blocks = [f"{n}. {head}\n{textwrap.fill(body, 82)}" for n, (head, body) in enumerate(sections, 1)]
+    groups = [blocks[at : at + per_page] for at in range(0, len(blocks), per_page)]
+    return pdf(*("\n\n".join([f"{title} - page {n}", *group]) for n, group in enumerate(groups, 1)))
+
+
+def vet_spending() -> Job:
     rng = Random(101)
-    shops = ["GREENACRE FOODS", "GREENACRE FOODS", "VALLEY CABS", "TANSY PHARMACY", "THE PAPER SHOP", "CURLS SALON"]
-    rows: list[Row] = [["Account", "Mrs E Birtle current account"], ["Period", "01/01/2025 to 30/06/2025"], []]
-    rows.append(["Date", "Description", "Paid out", "Paid in", "Balance"])
-    balance, total = 184_250, 0
-    for offset in range(181):
-        day = date(2025, 1, 1) + timedelta(offset)
-        if offset % 28 == 5:
-            balance += 67_800
-            rows.append([f"{day:%d/%m/%Y}", "PENSION CREDIT", "", "678.00", f"{balance / 100:.2f}"])
-        if rng.random() < 0.8:
-            shop, pence = rng.choice(shops), rng.randint(320, 4200)
-            balance -= pence
-            total += pence if shop == "TANSY PHARMACY" and day.month >= 4 else 0
-            text = f"{rng.choice(['CARD', 'CONTACTLESS'])} {shop} {rng.randint(1000, 9999)}"
-            rows.append([f"{day:%d/%m/%Y}", text, f"{pence / 100:.2f}", "", f"{balance / 100:.2f}"])
-    files: Files = {
-        "Statement_Jan-Jun_2025.csv": table(rows),
-        "mums tablets.txt": "Morning: the white one and the small pink one\nNight: calcium chew\n",
-        "blue badge photo.jpg": blob("badge"),
+    payees = {
+        "ALDI STORES": (12, 90),
+        "SHELL RINGWAY": (30, 75),
+        "CORNER BAKERY": (3, 14),
+        "BOOTS": (4, 30),
+        "OAKFIELD VETS": (24, 190),
+        "CITY PARKING": (2, 12),
+        "ODEON": (9, 35),
+        "TESCO": (8, 110),
     }
-    prompt = "How much went out of Mum's account to Tansy Pharmacy from April to June? My brother's asking."
-    return Job("chemist-spend", files, [prompt], says=[number(total / 100)])
-
-
-def missed_training() -> Job:
-    rng = Random(102)
-    players = people(rng, 19)
-    days = [f"{date(2024, 9, 3) + timedelta(7 * week):%d %b}" for week in range(15)]
-    missed = [rng.randint(0, 5) for _ in players]
-    missed[11], missed[4] = 8, 6
-    register: list[Row] = [["Player", *days]]
-    for player, count in zip(players, missed, strict=True):
-        away = rng.sample(range(15), count)
-        register.append([player, *("N" if week in away else "Y" for week in range(15))])
-    kit: list[Row] = [["Player", "Shirt", "Size"]]
-    kit += [[player, i + 1, rng.choice("SML")] for i, player in enumerate(players)]
-    files: Files = {
-        "U13 autumn term.xlsx": workbook(Register=register, Kit=kit),
-        "warm up drills.txt": "Rondo 4v1, 8 min\nLadders, 5 min\nPassing gates, 10 min\n",
-        "team pic.jpg": blob("team"),
-    }
-    prompt = "who missed the most training in the autumn, and how many sessions did they miss"
-    return Job("missed-training", files, [prompt], says=[players[11].split()[0], r"\b(8|eight)\b"])
-
-
-def seedling_means() -> Job:
-    rng = Random(103)
-    centres = {"control": 61.0, "biochar": 74.0, "compost": 88.0}
-    heights: dict[str, list[float]] = {name: [] for name in centres}
-    rows: list[Row] = [["pot_id", "bench", "treatment", "height_mm", "leaves", "notes"]]
-    for pot in range(1, 145):
-        name = rng.choice(list(centres))
-        if rng.random() < 0.06:
-            rows.append([f"P{pot:03}", rng.choice("ABCD"), name, "NA", "NA", "died"])
-            continue
-        heights[name].append(round(rng.gauss(centres[name], 9), 1))
-        note = rng.choice([""] * 12 + ["aphids", "leaning"])
-        rows.append([f"P{pot:03}", rng.choice("ABCD"), name, heights[name][-1], rng.randint(3, 9), note])
-    says = []
-    for values in heights.values():
-        mean = sum(values) / len(values)
-        forms = "|".join(re.escape(f"{mean:.{places}f}") for places in (1, 2, 3, 4))
-        says.append(rf"(?<![\d.])({forms})")
-    files: Files = {
-        "data/seedlings_week6.csv": table(rows),
-        "data/greenhouse_temps.csv": table([["day", "max_c"], *([d, rng.randint(19, 29)] for d in range(1, 43))]),
-        "protocol.md": "# Protocol\n\nWater every second day. Measure from the soil to the highest node.\n",
-    }
-    prompt = "What's the mean seedling height for each treatment? Leave out the ones that died. One decimal is fine."
-    return Job("seedling-means", files, [prompt], says=says)
-
-
-def still_owed() -> Job:
-    rng = Random(104)
-    customers = people(rng, 14)
-    work = ["Fence panels", "Hang doors", "Shelving", "Decking repair", "Skirting", "Loft hatch", "Gate"]
-    rows: list[Row] = [["Pellow Joinery - invoices 2025"], [], ["Inv", "Date", "Customer", "Job", "Amount", "Paid?"]]
-    owed: Counter[str] = Counter()
-    for i in range(78):
-        who, pence, paid = rng.choice(customers), rng.randint(150, 1900) * 50, rng.random() > 0.22
-        owed[who] += 0 if paid else pence
-        state = rng.choice(["yes", "yes", "Yes"]) if paid else rng.choice(["no", "No"])
-        rows.append([2501 + i, date(2025, 1, 6) + timedelta(3 * i), who, rng.choice(work), pence / 100, state])
-    (top, most), (_, second) = owed.most_common(2)
-    assert most > second
-    files: Files = {
-        "invoice book.xlsx": workbook(Invoices=rows),
-        "van MOT.pdf": pdf("Test certificate\nResult: pass\nAdvisory: front tyres wearing"),
-        "timber to order.txt": "12 x 4x2 treated\n3 sheets 18mm ply\n",
-    }
-    prompt = "How much am I still owed altogether, and which customer owes me the most?"
-    return Job("still-owed", files, [prompt], says=[number(owed.total() / 100), top.split()[1]])
-
-
-def mailing_list() -> Job:
-    rng = Random(105)
-    towns = ["Aldermouth", "Brackby", "Colne Ferry", "Dunholt"]
-    head = ["Name", "Email", "Town", "Signed up"]
-    rows: list[list[str]] = []
-    kept: list[list[str]] = []
-    for i, name in enumerate(people(rng, 84)):
-        day = f"{date(2023, 2, 1) + timedelta(9 * i):%d/%m/%Y}"
-        kept.append([name, name.lower().replace(" ", ".") + "@example.org", rng.choice(towns), day])
-        rows.append(kept[-1])
-        if i > 10 and i % 8 == 0:
-            rows.append([*rng.choice(kept[:-1])[:3], day])
-    files: Files = {
-        "newsletter list.csv": table([head, *rows]),
-        "spring newsletter.docx": word("Friends of Brackby Pond", "The frogs are back, and so is the plant sale."),
-        "logo.png": blob("pond logo"),
-    }
-    prompt = (
-        "Some people have signed up to our newsletter more than once with the same email. "
-        "Can you take the repeats out of the list and keep their first sign-up?"
-    )
-    return Job("mailing-list", files, [prompt], writes={"newsletter list.csv": same_rows([head, *kept], False)})
-
-
-def copper_prices() -> Job:
-    rng = Random(106)
-    head = ["Code", "Item", "Material", "Price"]
-    before: list[Row] = [head]
-    after: list[Row] = [head]
-    for part in ["Elbow", "Tee", "Coupler", "End cap", "Pipe 2m", "Tank connector"]:
-        for size in (15, 22, 28):
-            for material in ("Copper", "Brass", "Plastic"):
-                pence = rng.randint(4, 70) * 25
-                start = [f"F{100 + len(before)}", f"{part} {size}mm", material]
-                before.append([*start, pence / 100])
-                after.append([*start, round(pence * (1.08 if material == "Copper" else 1)) / 100])
-    labour: list[Row] = [["Code", "Work", "Per", "Rate"], ["L1", "Call-out", "visit", 55], ["L2", "Labour", "hour", 42]]
-    files: Files = {
-        "my prices.xlsx": workbook(Parts=before, Labour=labour),
-        "jobs this week.txt": "Mon - dripping tap, Mill Row\nWed - move radiator, Fenlow\n",
-        "boiler plate.jpg": blob("boiler"),
-    }
-    prompt = "Copper's gone up again. Put 8% on all the copper parts in my price list and leave the rest as is."
-    return Job("copper-prices", files, [prompt], writes={"my prices.xlsx": same_rows([*after, *labour])})
-
-
-def parents_letter() -> Job:
-    letter = [
-        "Dunholt Otters Swimming Club",
-        "Dear parents,",
-        "Our winter gala is on Saturday 22 November at Marlpit Baths. Warm-up starts at 1.15pm sharp.",
-        "Entry is £6 per swimmer, which covers all races. Spectators pay £2 on the door.",
-        "Each swimmer needs a club cap, goggles, two towels and a drink. No glass on the poolside, please.",
-        "Parking at Marlpit Baths is limited, so share lifts if you can.",
-        "We still need four timekeepers. No experience is needed and you get the best seats.",
-        "Please send the £6 and the slip below to me by 14 November.",
-        "Thanks, Coach Rhona",
-        "My child ______________ will swim at Marlpit Baths on 22 November. Signed ______________",
-    ]
-    changed = [line.replace("Marlpit Baths", "Highfield Pool").replace("£6", "£7.50") for line in letter]
-    files: Files = {
-        "gala letter.docx": word(*letter),
-        "lane plan.txt": "Lane 1 beginners\nLanes 2-3 improvers\nLane 4 squad\n",
-        "best times.csv": table([["Swimmer", "50 free"], ["Elin", "38.2"], ["Dev", "36.9"], ["Wilf", "41.0"]]),
-    }
-    prompt = "The gala's moved to Highfield Pool and entry is now £7.50 a swimmer. Can you fix the letter to parents?"
-    check = has(*map(re.escape, changed), lacks=["Marlpit", r"£6\b"])
-    return Job("parents-letter", files, [prompt], writes={"gala letter.docx": check})
-
-
-def reference_order() -> Job:
-    rng = Random(108)
-    topics = ["Canals", "Turnpikes", "Mill towns", "Child labour", "Coal", "Friendly societies", "Railways"]
-    angles = ["and the rural poor", "in the north", "reconsidered", "and wages"]
-    titles = rng.sample([f"{a} {b}" for a in topics for b in angles], 15)
-    references = [
-        f"{name.split()[1]}, {name[0]}. ({rng.randint(1988, 2022)}) {title}. Aldermouth: Weir Press."
-        for name, title in zip(people(rng, 15), titles, strict=True)
-    ]
-    body = [
-        "# Did transport make the mill town?",
-        "Historians have long argued over whether canals followed industry or led it. This essay takes three towns.",
-        "## The case for canals",
-        "The price of coal halved in two of the three within a year of the cut being opened.",
-        "## The case against",
-        "The third town grew fastest, and had only a turnpike until 1841.",
-        "## Conclusion",
-        "Transport decided where growth went, but not whether it happened.",
-        "## References",
-    ]
-    wanted = [*body, *(f"- {line}" for line in sorted(references))]
-    files: Files = {
-        "history essay.md": "\n\n".join(body) + "\n\n" + "".join(f"- {line}\n" for line in references),
-        "seminar notes wk4.txt": "Luddites: not against machines as such. Read ch. 3.\n",
-        "timetable.png": blob("timetable"),
-    }
-
-    def check(text: str) -> bool:
-        return [line.strip() for line in text.splitlines() if line.strip()] == wanted
-
-    prompt = "can you put the references at the end of my history essay in alphabetical order, dont touch the rest"
-    return Job("reference-order", files, [prompt], writes={"history essay.md": check})
-
-
-def course_handbook() -> Job:
-    rng = Random(109)
-    general = [
-        "Students should read this section together with the general regulations, which take priority where the "
-        "two differ. Copies are kept in the school office.",
-        "Your personal tutor is the first person to ask about {0}. Tutors hold office hours weekly in term time "
-        "and will refer you on where that is needed.",
-        "The school reviews its arrangements for {0} each summer, and student representatives are invited to "
-        "comment before any change is made.",
-        "Notices about {0} are sent to your university address. It is your responsibility to check it regularly.",
-        "Part-time and visiting students are covered by the same arrangements unless their offer says otherwise.",
-        "Records relating to {0} are held securely and are seen only by staff who need them for their work.",
-        "If a disability affects you in this area, speak to the support service early so that adjustments can be "
-        "agreed and put in place in good time.",
-    ]
-    sections = {
-        "Welcome": "This handbook covers the final year of the BSc in Geography.",
-        "Attendance": "You must attend at least 70% of practical classes.",
-        "Field trips": "The residential trip runs for six days at Easter. A deposit of £40 is due in January.",
-        "Laboratory safety": "Coats and goggles are worn at all times. Nobody may work alone after 6pm.",
-        "Library": "You may borrow 20 books at once. Recalled books must be back within 3 days.",
-        "Coursework": "Module essays are limited to 2,500 words and are submitted online by noon.",
-        "Research ethics": "Any project involving people needs approval before data are collected.",
-        "The dissertation": "The dissertation must not exceed 11,500 words, not counting references and appendices.",
-        "Supervision": "You are entitled to eight meetings with your supervisor and comments on one draft chapter.",
-        "Referencing": "The school uses the author-date system.",
-        "Late work": "Any work, including the dissertation, that is handed in late without an extension loses 4 "
-        "marks for each day. After ten days it receives zero.",
-        "Extensions": "Ask before the deadline and provide evidence. Computer failure is not a valid reason.",
-        "Examinations": "Examinations are held in May. Bring your student card.",
-        "Appeals": "An appeal must be lodged within 21 days of the results.",
-        "Careers": "The careers service stays open to you for two years after graduation.",
-        "Graduation": "Ceremonies take place in July. Each graduate receives two guest tickets.",
-    }
-    pages = []
-    for i, (title, fact) in enumerate(sections.items(), 1):
-        text = [line.format(title.lower()) for line in rng.sample(general, 6)]
-        text.insert(rng.randint(1, 4), fact)
-        pages.append(page(f"{i}. {title}", *text))
-    files: Files = {
-        "GEOG_yr3_handbook_v2.pdf": pdf(*pages),
-        "diss ideas.txt": "beach litter vs tide height?\nallotments and flooding\n",
-        "bus pass receipt.pdf": pdf("Aldermouth Buses\nTerm pass £96.00\nThank you"),
-    }
-    prompt = "whats the word limit for my dissertation and what happens if i hand it in late? should be in the handbook"
-    return Job("course-handbook", files, [prompt], says=[r"11\s?500", r"\b(4|four)\b[^.\n]{0,20}(mark|point)"])
-
-
-def discharge_letter() -> Job:
-    letter = pdf(
-        page(
-            "Colne Ferry Infirmary - Discharge summary",
-            "Patient: Mr Wilf Garsby. Ward: Heron. Admitted 3 March 2025. Discharged 11 March 2025.",
-            "Mr Garsby was admitted after a fall at home, with a week of worsening breathlessness and swollen "
-            "ankles. An X-ray showed no fracture. Examination and an echocardiogram were in keeping with mild "
-            "heart failure. He was treated with diuretics and lost three kilograms of fluid.",
-            "He was reviewed by physiotherapy and walks safely with a frame. Occupational therapy have ordered a "
-            "raised toilet seat. His memory screen was normal for his age. He ate well on the ward.",
-            "Blood tests showed slightly reduced kidney function, which had improved by the time he left.",
-        ),
-        page(
-            "Medicines",
-            "We have stopped his amlodipine, as it may have added to the swelling.",
-            "We have started furosemide 40 mg each morning.",
-            "His bisoprolol has been reduced from 5 mg to 2.5 mg daily because of a slow pulse.",
-            "Atorvastatin 20 mg at night and vitamin D continue as before.",
-            "A supply for two weeks has been given. Further supplies should come from his own doctor.",
-        ),
-        page(
-            "Plan",
-            "He will be seen in the heart clinic on 24 April 2025 at 10:40.",
-            "He should weigh himself every morning, and ring the heart nurse if he gains two kilograms in three days.",
-            "Dr K. Selwick, for the medical team",
-        ),
-    )
-    files: Files = {
-        "dad/hospital discharge.pdf": letter,
-        "dad/optician.pdf": pdf("Clearview Opticians\nMr W Garsby\nYour new glasses are ready to collect."),
-        "dad/key safe.txt": "Key safe is left of the back door, behind the pot.\n",
-        "shopping.txt": "soup, bread, batteries\n",
-    }
-    prompt = (
-        "I can't take in Dad's hospital letter. Can you give me a short plain version of what's changed with his "
-        "tablets and when he has to go back?"
-    )
-    says = ["amlodipine", "furosemide", "bisoprolol", r"2\.5", on(date(2025, 4, 24))]
-    return Job("discharge-letter", files, [prompt], says=says)
-
-
-def minibus_decision() -> Job:
-    rng = Random(111)
-    routine = [
-        "Lunch club. Numbers are steady. The cook asked for a bigger stock pot, which was agreed.",
-        "Safeguarding. No concerns were reported. Two volunteers have checks in progress.",
-        "Fundraising. The quiz was well attended and another will be arranged.",
-        "Hall. The gutter over the side door leaks again. The landlord has been told.",
-        "Treasurer's report. Income and spending are close to budget. The report was accepted.",
-        "Volunteers. More drivers are needed on Fridays. A notice will go up in the library.",
-        "Website. The opening hours are out of date and will be corrected.",
-    ]
-    meetings = {
-        "minutes jan.docx": (date(2025, 1, 14), "Minibus. It is 14 years old and repairs are becoming frequent."),
-        "Trustees Feb 25.docx": (date(2025, 2, 11), "Insurance. The policy was renewed on the same terms."),
-        "minutes march FINAL.docx": (
-            date(2025, 3, 11),
-            "Minibus. A used one could be bought for about £19,000. No decision was made; Piers will price leasing.",
-        ),
-        "minutes april.docx": (date(2025, 4, 8), "Summer outing. The seaside was preferred to the garden centre."),
-        "may mtg.docx": (
-            date(2025, 5, 13),
-            "Minibus. It was resolved, five votes to one, to lease a replacement from Tollgate Vehicles for three "
-            "years at £415 a month, and to sell the old one.",
-        ),
-        "minutes june.docx": (date(2025, 6, 10), "Annual meeting. The date will be fixed once the accounts are back."),
-    }
-    files: Files = {"poster.png": blob("lunch poster"), "hall wifi.txt": "Ask at the kitchen hatch.\n"}
-    for name, (day, item) in meetings.items():
-        items = rng.sample(routine, 6)
-        items.insert(rng.randint(1, 5), item)
-        files[f"trustees/{name}"] = word(
-            f"Brackby Good Neighbours: minutes of the trustees' meeting, {spelled(day)}",
-            "Present: " + ", ".join(rng.sample(people(Random(1), 7), 6)),
-            *(f"{i}. {text}" for i, text in enumerate(items, 1)),
-        )
-    prompt = "What did the trustees decide about the minibus in the end? I need the cost and which meeting it was."
-    return Job("minibus-decision", files, [prompt], says=["leas", number(415), r"\bMay\b|2025-05-13|13/0?5"])
-
-
-def receipts_sheet() -> Job:
-    rng = Random(112)
-    shops = ["Sparkwell Electrical", "Hobnail Hardware", "Trunkline Cables"]
-    goods = ["Twin and earth 10m", "Back boxes x10", "Double socket", "Cable clips", "Junction box", "Drill bit set"]
-    names = ["receipt.pdf", "receipt (1).pdf", "receipt (2).pdf", "Scan 14.pdf", "Scan 15.pdf", "email copy.pdf"]
-    files: Files = {"van log.txt": "Oil changed at 81,200\n", "fuse board before.jpg": blob("board")}
-    wanted = []
-    for i, name in enumerate([*names, "doc0093.pdf", "counter sale.pdf"]):
-        shop, day = shops[i % 3], date(2025, 5, 13) + timedelta(2 * i)
-        items = [(thing, rng.randint(60, 900) * 5) for thing in rng.sample(goods, 3)]
-        net = sum(pence for _, pence in items)
-        total = net * 6 // 5 / 100
-        text = [shop, f"Date: {spelled(day)}" if i % 3 else f"Sale {day:%d/%m/%Y}", ""]
-        text += [f"{thing}   {pence / 100:.2f}" for thing, pence in items]
-        text += ["", f"Net {net / 100:.2f}", f"VAT 20% {net / 500:.2f}"]
-        text += [f"{['TOTAL', 'Total paid', 'Total inc VAT'][i % 3]} £{total:.2f}"]
-        files[f"receipts/{name}"] = pdf("\n".join(text))
-        wanted.append([shop.split()[0], on(day), number(total).replace(r"(?![.,]?\d)", r"(?!\.?\d)")])
-    prompt = (
-        "My accountant wants my receipts in a spreadsheet. Make may-receipts.csv in the main folder with the date, "
-        "the shop and the total including VAT for each one."
-    )
-    return Job("receipts-sheet", files, [prompt], writes={"may-receipts.csv": lines(wanted)})
-
-
-def interview_details() -> Job:
-    rng = Random(113)
-    roles = ["baker", "midwife", "postman", "librarian", "welder", "florist", "paramedic"]
-    questions = ["How do you get to work?", "What changed when the route closed?", "What would help?", "Anything else?"]
-    answers = [
-        "Mostly I get a lift now, though I don't like having to ask all the time.",
-        "It used to be twenty minutes door to door. These days I allow an hour.",
-        "My neighbour gave up her job over it. I thought about doing the same.",
-        "An early bus, honestly. Even one would make the difference.",
-        "In summer I cycle, but the lane isn't lit so winter is out.",
-        "Nobody asked us. We found out from a notice on the stop.",
-    ]
-    files: Files = {"topic guide.txt": "\n".join(questions) + "\n", "ethics approval.pdf": pdf("Approved, ref 25-118")}
-    wanted = []
-    for i, (role, age) in enumerate(zip(roles, rng.sample(range(26, 64), 7), strict=True), 1):
-        talk = [f"P{i:02}: Well, I'm {age}, and I work as a {role}. I've lived in the village most of my life."]
-        for question in questions:
-            talk += [f"Interviewer: {question}", f"P{i:02}: " + " ".join(rng.sample(answers, 2))]
-        name = f"P{i:02} transcript.docx" if i % 3 else f"interview_P{i:02}_checked.docx"
-        files[f"interviews/{name}"] = word(
-            f"Rural transport study, participant P{i:02}", "Interviewer: Tell me a little about yourself.", *talk
-        )
-        wanted.append([rf"\b(P0?{i}|0?{i})\b", rf"\b{age}\b", role])
-    prompt = (
-        "For my methods section I need each interviewee's ID, age and job. Go through the transcripts and put them "
-        "in participants.csv, next to the topic guide."
-    )
-    return Job("interview-details", files, [prompt], writes={"participants.csv": lines(wanted)})
-
-
-def contract_ends() -> Job:
-    deals = [
-        ("cleaning signed.pdf", "Brightmop", "office cleaning", date(2026, 3, 31)),
-        ("Copier agreement.pdf", "Duplexa", "photocopier hire", date(2027, 8, 19)),
-        ("water.docx", "Springhead", "water coolers", date(2026, 11, 14)),
-        ("IT support 2024.pdf", "Bytewell", "computer support", date(2026, 6, 23)),
-        ("alarm_contract.pdf", "Nightjar", "alarm monitoring", date(2028, 1, 17)),
-        ("shredding.docx", "Confetto", "paper shredding", date(2027, 2, 26)),
-    ]
-    files: Files = {"desk plan.png": blob("desks"), "kitchen rota.txt": "Mon Dev\nTue Yara\nWed Niall\n"}
-    for i, (name, firm, service, end) in enumerate(deals):
-        first = [
-            f"Service agreement between {firm} Ltd and Larkhill Surveyors, signed {spelled(date(2024, 1 + i, 9))}",
-            f"1. The supplier will provide {service} at the customer's office with reasonable care and skill.",
-            f"2. The charge is £{85 + 47 * i} a month, payable within 30 days of the invoice.",
-            "3. The supplier will hold suitable insurance and keep the customer's information confidential.",
-        ]
-        ending = ["This agreement ends on", "The term runs until", "Unless ended sooner, this contract expires on"]
-        second = [f"4. {ending[i % 3]} {spelled(end)}.", "5. Any change must be agreed in writing by both parties."]
-        content = pdf(page(*first), page(*second)) if name.endswith(".pdf") else word(*first, *second)
-        files[f"Supplier contracts/{name}"] = content
-    prompt = "Could you list when each of our supplier contracts runs out? Just tell me here, no need for a file."
-    return Job("contract-ends", files, [prompt], says=[on(end) for *_, end in deals])
-
-
-def name_the_bills() -> Job:
-    rng = Random(115)
-    bills = [
-        ("scan0007.pdf", "Emberly", "Gas bill", date(2025, 1, 16)),
-        ("scan0008.pdf", "Rillwater", "Water bill", date(2025, 2, 4)),
-        ("Document (3).pdf", "Chatterline", "Phone bill", date(2025, 2, 21)),
-        ("download.pdf", "Emberly", "Gas bill", date(2025, 4, 15)),
-        ("88213094.pdf", "Kindhands", "Home care bill", date(2025, 3, 28)),
-        ("scan0011.pdf", "Chatterline", "Phone bill", date(2025, 3, 21)),
-        ("attachment.pdf", "Kindhands", "Home care bill", date(2025, 4, 28)),
-    ]
-    files: Files = {"Nan's birthday list.txt": "slippers, large print crossword book\n", "nan garden.jpg": blob("nan")}
-    moves = {}
-    for name, firm, kind, day in bills:
-        files[f"bills/{name}"] = pdf(
-            f"{firm}\n{kind}\n\nMrs O Thackray, 4 Sedge Close\nAccount {rng.randint(100000, 999999)}\n"
-            f"Bill date: {spelled(day)}\n\nAmount due: £{rng.randint(2400, 31000) / 100:.2f}\n"
-            f"Please pay by {spelled(day + timedelta(21))}"
-        )
-        moves[f"bills/{name}"] = rf"(?i)bills/{day:%Y-%m} {firm}\.pdf"
-    prompt = (
-        "Nan's bills all have useless names. Please rename them with the year and month of the bill and who it's "
-        "from, like 2024-11 Rillwater.pdf"
-    )
-    return Job("name-the-bills", files, [prompt], moves=moves)
-
-
-def sort_by_module() -> Job:
-    notes = {
-        "lecture 3.pdf": ("Statistics", "Lecture 3: the normal distribution, z scores and confidence intervals."),
-        "lecture 3 (1).pdf": ("Genetics", "Lecture 3: meiosis, linkage and crossing over."),
-        "slides_wk5.pdf": ("Ecology", "Week 5: food webs and the flow of energy between trophic levels."),
-        "Untitled document.docx": ("Genetics", "My notes on dominant and recessive alleles and Punnett squares."),
-        "worksheet.docx": ("Statistics", "Worksheet 2: carry out a t test on the two samples below."),
-        "notes tues.txt": ("Ecology", "Succession on sand dunes, pioneer species, climax community."),
-        "handout.pdf": ("Statistics", "Handout: linear regression and residuals."),
-        "prac writeup.docx": ("Ecology", "Practical: estimating daisy cover with quadrats."),
-        "revision.txt": ("Genetics", "Transcription, translation, point mutations, frameshifts."),
-    }
-    codes = {"Statistics": "MAT104", "Genetics": "BIO112", "Ecology": "BIO130"}
-    files: Files = {"pasta bake.txt": "Pasta, tuna, sweetcorn, cheese. 25 min at 190.\n", "gig ticket.png": blob("gig")}
-    moves = {}
-    for name, (module, text) in notes.items():
-        parts = [f"{codes[module]} {module}", text]
-        files[name] = pdf(page(*parts)) if ".pdf" in name else word(*parts) if ".docx" in name else page(*parts) + "\n"
-        moves[name] = rf"(?i){module}/{re.escape(name)}"
-    prompt = (
-        "my uni stuff is all jumbled together. sort it into Genetics, Ecology and Statistics folders pls, "
-        "anything thats not uni can stay where it is"
-    )
-    return Job("sort-by-module", files, [prompt], moves=moves)
-
-
-def match_photos() -> Job:
-    rng = Random(117)
-    files: Files = {"photos/who has consent.txt": "All except the two new starters.\n", "club badge.png": blob("badge")}
-    moves = {}
-    for day in [date(2025, 3, 8), date(2025, 3, 22), date(2025, 4, 12), date(2025, 5, 3), date(2025, 5, 17)]:
-        for _ in range(rng.randint(3, 5)):
-            clock = f"{rng.randint(10, 12)}{rng.randint(10, 59)}{rng.randint(10, 59)}"
-            name = rng.choice([f"IMG_{day:%Y%m%d}_{clock}.jpg"] * 2 + [f"Photo {day} {clock}.jpeg"])
-            files[f"photos/{name}"] = blob(name)
-            moves[f"photos/{name}"] = rf"photos/{day:%Y-%m}/{re.escape(name)}"
-    prompt = (
-        "Can you split the match pictures into a folder per month inside photos, like 2025-03? "
-        "The date's in the file names."
-    )
-    return Job("match-photos", files, [prompt], moves=moves)
-
-
-def archive_old() -> Job:
-    ages = {
-        "fire drill log.txt": 40,
-        "car park permits.csv": 520,
-        "Xmas menu choices.txt": 690,
-        "visitor sign in sheet.docx": 200,
-        "old phone list.csv": 1130,
-        "franking machine guide.pdf": 880,
-        "stationery order.txt": 6,
-        "desk move plan.docx": 430,
-        "holiday form.pdf": 310,
-        "first aiders.txt": 95,
-        "courier rates.pdf": 600,
-        "meeting room rules.docx": 18,
-    }
-    files: Files = {"Reception/Archive/fax cover.txt": "To:\nFrom:\nPages:\n"}
-    for name in ages:
-        text = f"Larkhill Surveyors reception\n{name.split('.')[0].capitalize()}\n"
-        files[f"Reception/{name}"] = pdf(text) if ".pdf" in name else word(text) if ".docx" in name else text
-    moves = {f"Reception/{n}": f"Reception/Archive/{re.escape(n)}" for n, days in ages.items() if days > 365}
-    days = {f"Reception/{name}": age for name, age in ages.items()} | {"Reception/Archive/fax cover.txt": 1500}
-    prompt = "Anything in Reception that hasn't been changed for over a year can go into its Archive folder, please."
-    return Job("archive-old", files, [prompt], moves=moves, ages=days)
-
-
-def double_scans() -> Job:
-    cards = ["pier 1908", "bandstand", "lifeboat day", "high street tram", "harbour in snow", "grand hotel", "viaduct"]
-    files: Files = {f"postcards/{card}.jpg": blob(card, 900 + 70 * i) for i, card in enumerate(cards)}
-    copies = {
-        "pier 1908 (1)": "pier 1908",
-        "pier 1908 (2)": "pier 1908",
-        "bandstand - Copy": "bandstand",
-        "Copy of viaduct": "viaduct",
-        "grand hotel (1)": "grand hotel",
-    }
-    for copy, card in copies.items():
-        files[f"postcards/{copy}.jpg"] = files[f"postcards/{card}.jpg"]
-    files["postcards/bandstand back.jpg"] = blob("bandstand back", 640)
-    files["postcards/lifeboat day back.jpg"] = blob("lifeboat back", 710)
-    files["fairs to go to.txt"] = "Dunholt corn hall, first Sunday\n"
-    prompt = "I've ended up with some of my postcard scans saved two or three times. Delete the extra copies and keep "
-    prompt += "the one with the plain name."
-    return Job("double-scans", files, [prompt], removes=[f"postcards/{copy}.jpg" for copy in copies])
-
-
-def find_the_quote() -> Job:
-    rng = Random(120)
-    works = [
-        "Lay sandstone patio, 18 square metres, on a full mortar bed.",
-        "Take down conifer hedge and grind out stumps.",
-        "Build raised beds from oak sleepers and fill with topsoil.",
-        "Returf back lawn and edge with steel.",
-        "Block pave driveway with drainage channel.",
-        "Dig and line wildlife pond, with a small footbridge in larch.",
-        "Put up closeboard fence, 22 metres, with concrete posts.",
-        "Clear out and reline existing pond, and fit new pump.",
-        "Build pergola and lay gravel path.",
-        "Rebuild dry stone wall along the lane.",
-    ]
-    files: Files = {"trailer service.txt": "Bearings done in spring\n", "logo.png": blob("spade")}
-    says = []
-    for i, (who, work) in enumerate(zip(people(rng, 10), works, strict=True)):
-        price, ref = rng.randint(90, 520) * 10 + 5, 311 + 3 * i
-        parts = ["Mossop Landscapes - quotation", f"For: {who}", work, "All waste taken away.", f"Price: £{price:,}"]
-        name = f"quotes/{2023 + i // 4}/Q{ref}"
-        files[name + (".pdf" if i % 2 else ".docx")] = pdf(page(*parts)) if i % 2 else word(*parts)
-        says += [f"Q{ref}", who.split()[1], number(price)] if "footbridge" in work else []
-    prompt = "A while back I quoted someone for a pond with a little bridge over it. Which file is it, who was it for "
-    prompt += "and what did I quote?"
-    return Job("find-the-quote", files, [prompt], says=says)
-
-
-def stack_counts() -> Job:
-    rng = Random(121)
-    head = ["date", "site", "species", "count"]
-    birds = ["curlew", "redshank", "dunlin", "oystercatcher", "shelduck", "knot"]
-    files: Files = {"tide notes.txt": "Count within two hours of high water.\n", "hide.jpg": blob("hide")}
-    everything: list[Row] = [head]
-    sites = {"north_marsh.csv": "North Marsh", "Saltings counts.csv": "Saltings", "spit-2025.csv": "Spit"}
-    for shift, (name, site) in enumerate({**sites, "creek (from Umar).csv": "Creek"}.items()):
-        rows: list[Row] = [
-            [date(2025, 1, 6) + timedelta(14 * visit + shift), site, bird, rng.randint(1, 240)]
-            for visit in range(7)
-            for bird in rng.sample(birds, rng.randint(3, 5))
-        ]
-        files[f"counts/{name}"] = table([head, *rows])
-        everything += rows
-
-    def check(text: str) -> bool:
-        days = [row[0] for row in cells(text)[1:]]
-        return same_rows(everything, False)(text) and days == sorted(days)
-
-    prompt = (
-        "Combine the four bird count files into one all_counts.csv in the top folder, same columns, oldest date "
-        "first. Keep the originals."
-    )
-    return Job("stack-counts", files, [prompt], writes={"all_counts.csv": check})
-
-
-def thank_you_letters() -> Job:
-    rng = Random(122)
-    donors = people(rng, 24)
-    amounts = [rng.choice([5, 10, 15, 20, 25, 40, 50, 75]) for _ in donors]
-    amounts[3], amounts[12], amounts[20], amounts[8] = 350, 275, 600, 180
-    rows: list[Row] = [["Date", "First name", "Surname", "Amount", "How"]]
-    writes = {}
-    for i, (who, amount) in enumerate(zip(donors, amounts, strict=True)):
-        first, last = who.split()
-        rows.append([f"{i + 2:02}/11/2025", first, last, amount, rng.choice(["online", "cheque", "cash"])])
-        if amount > 200:
-            patterns = [f"Dear {first}", number(amount), "keep the shelves full", "Greta Oakfield"]
-            writes[f"thanks/{last}.txt"] = has(*patterns, lacks=[r"\[", "££"])
-    files: Files = {
-        "winter appeal.csv": table(rows),
-        "thank you template.txt": "Dear [first name],\n\nThank you so much for your gift of £[amount] to our winter "
-        "appeal. It will help keep the shelves full until spring.\n\nWarm wishes,\nGreta Oakfield\nDunholt Larder\n",
-        "collection points.txt": "Library foyer\nChapel porch\n",
-    }
-    prompt = (
-        "Please do a thank-you from our template for everyone who gave more than £200 to the winter appeal. "
-        "One text file each in a folder called thanks, named by surname, like Smith.txt."
-    )
-    return Job("thank-you-letters", files, [prompt], writes=writes)
-
-
-def staff_leaver() -> Job:
-    rng = Random(123)
-    head = ["Tag", "Type", "Assigned to", "Status"]
-    staff = [name for name in people(rng, 24) if "Yelland" not in name]
     rows = []
-    for i in range(64):
-        kind, spare = rng.choice(["Laptop", "Laptop", "Monitor", "Phone"]), rng.random() < 0.3
-        rows.append([f"LS-{201 + i}", kind, "" if spare else rng.choice(staff), "Spare" if spare else "In use"])
-    for i, kind in [(9, "Laptop"), (31, "Phone"), (50, "Monitor")]:
-        rows[i] = [rows[i][0], kind, "Marcus Yelland", "In use"]
-    after = [[*row[:2], "", "Spare"] if row[2] == "Marcus Yelland" else row for row in rows]
-    spare_laptops = sum(row[1] == "Laptop" and row[3] == "Spare" for row in after)
+    for when in days(rng, date(2024, 1, 1), 366, 280):
+        payee = rng.choices(list(payees), [8, 3, 6, 2, 1, 3, 1, 6])[0]
+        rows.append((when.isoformat(), payee, f"{-rng.uniform(*payees[payee]):.2f}"))
+    rows += [(f"2024-{month:02}-26", "SALARY HARTWELL LTD", "2240.00") for month in range(1, 13)]
+    total = -sum(float(row[2]) for row in rows if row[1] == "OAKFIELD VETS")
     files: Files = {
-        "equipment register.csv": table([head, *rows]),
-        "Staff/Current/Yelland M.docx": word("Marcus Yelland", "Assistant surveyor"),
-        "Staff/Current/Okoro B.docx": word("Bisi Okoro", "Office manager"),
-        "Staff/Current/Prowse T.docx": word("Tom Prowse", "Surveyor"),
-        "Staff/Leavers/Danby R.docx": word("Ruth Danby", "Receptionist"),
+        "bank_2024.csv": table([("Date", "Description", "Amount"), *sorted(rows)]),
+        "to do.txt": "Book the boiler service\nGet a quote for pet insurance\nReturn library books\n",
+        "biscuit.jpg": blob("biscuit"),
     }
+    prompt = "I'm wondering if pet insurance is worth it. How much did we pay Oakfield Vets in total in 2024?"
+    return Job("vet-spending", files, [prompt], says=[amount(total)])
+
+
+def unpaid_members() -> Job:
+    rng = Random(102)
+    members = people(rng, 38)
+    unpaid = rng.sample(members, 5)
+    paid = [person for person in members if person not in unpaid]
+    rng.shuffle(paid)
+    parts = ["Soprano", "Alto", "Tenor", "Bass"]
+    dates = days(rng, date(2025, 1, 6), 70, len(paid))
+    book = workbook(
+        Members=[("Name", "Voice", "Email"), *((p, rng.choice(parts), email(p)) for p in sorted(members))],
+        Payments=[("Date", "Name", "Amount"), *((when, p, 65) for when, p in zip(dates, paid))],
+    )
+    files: Files = {"choir subs 2025.xlsx": book, "concert poster.png": blob("poster")}
+    prompt = "Who in the choir still hasn't paid their subs? Just give me the names of the ones I need to chase."
+    return Job("unpaid-members", files, [prompt], says=[surname(p) for p in unpaid], omits=[surname(p) for p in paid])
+
+
+def line_drops() -> Job:
+    rng = Random(103)
+    worst = date(2025, 2, 18)
+    drops = [*days(rng, date(2025, 2, 1), 28, 29), *[worst] * 8]
+    events = []
+    for when, count in Counter(drops).items():
+        for hour in rng.sample(range(23), count):
+            at = datetime(when.year, when.month, when.day, hour, rng.randrange(40), rng.randrange(60))
+            events += [(at, "WARN wan: connection lost"), (at + timedelta(seconds=rng.randrange(40, 700)), "")]
+    for _ in range(210):
+        at = datetime(2025, 2, 1) + timedelta(seconds=rng.randrange(28 * 86400))
+        device = rng.choice(["laptop", "phone", "printer", "tv"])
+        notes = [f"dhcp: lease renewed for {device}", f"wifi: {device} joined", "ntp: clock synchronised"]
+        events.append((at, "INFO " + rng.choice(notes)))
+    log = "".join(f"{at} {what or 'INFO wan: connection restored'}\n" for at, what in sorted(events))
     prompt = (
-        "Marcus Yelland has left. Take his name off his kit in the equipment register and mark it Spare, move his "
-        "staff file to Leavers, and tell me how many spare laptops that gives us."
+        "I'm writing a complaint to my broadband provider. Going by the router log, how many times did the "
+        "connection drop, and which day had the most drops?"
     )
-    words = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
-    spelt = dict(enumerate(words.split())).get(spare_laptops, str(spare_laptops))
-    return Job(
-        "staff-leaver",
-        files,
-        [prompt],
-        says=[rf"\b({spare_laptops}|{spelt})\b"],
-        moves={"Staff/Current/Yelland M.docx": r"Staff/Leavers/Yelland M\.docx"},
-        writes={"equipment register.csv": same_rows([head, *after])},
-    )
+    files: Files = {"router.log": log, "provider.txt": "Northline Broadband, account 5520193\nFibre 100 package\n"}
+    return Job("line-drops", files, [prompt], says=[number(len(drops)), day(Counter(drops).most_common(1)[0][0])])
 
 
-def coins_to_sell() -> Job:
-    rng = Random(124)
-    kinds = ["Farthing", "Halfpenny", "Penny", "Sixpence", "Shilling", "Florin"]
-    rows: list[Row] = [["Ref", "Coin", "Year", "Grade", "Paid", "Value", "Spare?"]]
-    wanted, others, total = [], [], 0.0
-    for i, year in enumerate(rng.sample(range(1838, 1967), 96)):
-        kind, value, spare = rng.choice(kinds), rng.randint(3, 130) / 2, rng.random() < 0.12
-        paid = round(value * rng.uniform(0.4, 1.1), 2)
-        rows.append([f"C{i + 1:03}", kind, year, rng.choice(["F", "VF", "EF"]), paid, value, "Y" if spare else None])
-        if spare:
-            wanted.append([kind, str(year), number(value)])
-            total += value
-        else:
-            others.append(str(year))
+def meter_readings() -> Job:
+    rng = Random(104)
+    power, water = 18342, 611
+    rows: list[tuple[date, int, int]] = []
+    for step in range(39):
+        rows.append((date(2022 + step // 12, step % 12 + 1, 1), power, water))
+        power += rng.randrange(190, 260) + (120 if step % 12 in (0, 1, 10, 11) else 0)
+        water += rng.randrange(7, 13)
+    read = {row[0]: row[1] for row in rows}
+    used = read[date(2025, 1, 1)] - read[date(2024, 1, 1)]
+    book = workbook(Readings=[("Date read", "Electricity meter (kWh)", "Water meter (m3)"), *rows])
+    prompt = "The price comparison site wants our yearly usage. How many kWh of electricity did we use in 2024?"
+    return Job("meter-readings", {"meter readings.xlsx": book}, [prompt], says=[amount(used)])
+
+
+def weighted_marks() -> Job:
+    rng = Random(105)
+    topics = "Ecology Genetics Statistics Botany Zoology Biochemistry Microbiology Fieldwork".split()
+    rows = [
+        (f"BIO{year}{n:02}", f"{topic} {'I' * year}", year, rng.choice([10, 10, 15, 20, 30]), rng.randrange(48, 86))
+        for year in (1, 2, 3)
+        for n, topic in enumerate(topics, 1)
+    ]
+    counted = [row for row in rows if row[2] > 1]
+    mean = sum(row[3] * row[4] for row in counted) / sum(row[3] for row in counted)
     files: Files = {
-        "coin catalogue.xlsx": workbook(Coins=rows),
-        "grading guide.txt": "F fine, VF very fine, EF extremely fine\n",
-        "tray 2.jpg": blob("tray"),
+        "marks.csv": table([("Code", "Module", "Year", "Credits", "Mark"), *rows]),
+        "reading list.txt": "Begon, Ecology, chapters 4 to 9\nGrafen and Hails, Modern Statistics\n",
     }
-    prompt = (
-        "I'm taking my spares to the coin fair. Write me a list in for-sale.txt, one per line with the coin, year and "
-        "value, and tell me what they're worth all together."
-    )
-    return Job("coins-to-sell", files, [prompt], says=[number(total)], writes={"for-sale.txt": only(wanted, others)})
+    prompt = "What's my average mark weighted by credits, to one decimal? First year doesn't count, so leave it out."
+    return Job("weighted-marks", files, [prompt], says=[f"{number(round(mean, 1))}|{number(mean)}"])
 
 
-def subs_chase() -> Job:
-    rng = Random(125)
-    members = people(rng, 24)
-    rows: list[Row] = [["Player", "Squad", "Subs due", "Paid so far", "Parent email"]]
-    wanted, others = [], []
-    for i, who in enumerate(members):
-        squad = "Juniors" if i % 5 < 3 else "Seniors"
-        due = 60 if squad == "Juniors" else 90
-        paid = {1: 0, 3: 45, 7: 25, 10: 40, 14: 0, 17: 45, 21: 30}.get(i, due)
-        email = f"{who.split()[1].lower()}.home@example.net"
-        rows.append([who, squad, due, paid, email])
-        if paid < due and squad == "Juniors":
-            wanted.append([who, re.escape(email), rf"(?<![\d.]){due - paid}(?!\d)"])
-        else:
-            others.append(who)
+def mileage_german() -> Job:
+    rng = Random(106)
+    places = ["Kassel", "Fulda", "Göttingen", "Marburg", "Baunatal", "Melsungen"]
+    trips = [
+        (when, rng.choice(places), rng.choice(["dienstlich", "dienstlich", "privat"]), rng.randrange(8, 140))
+        for when in days(rng, date(2025, 1, 2), 178, 130)
+    ]
+    total = sum(km for when, _, kind, km in trips if when.month == 3 and kind == "dienstlich")
+    rows = [("Datum", "Ziel", "Art", "Kilometer"), *((f"{when:%d.%m.%Y}", *rest) for when, *rest in trips)]
+    files: Files = {"Fahrtenbuch 2025.csv": table(rows, ";"), "Fahrzeugschein.jpg": blob("schein")}
+    prompt = "Wie viele Kilometer bin ich im März dienstlich gefahren? Ich brauche das für die Abrechnung."
+    return Job("mileage-german", files, [prompt], says=[amount(total)])
+
+
+def longest_ride() -> Job:
+    rng = Random(107)
+    reach = {"Run": (3, 16), "Ride": (12, 96), "Walk": (2, 9)}
+    rows = []
+    for when in days(rng, date(2024, 3, 1), 290, 150):
+        kind = rng.choice(list(reach))
+        km = round(rng.uniform(*reach[kind]), 1)
+        rows.append((when, kind, km, round(km * {"Run": 5.8, "Ride": 2.6, "Walk": 12}[kind]), rng.randrange(95, 165)))
+    best = max((row for row in rows if row[1] == "Ride"), key=lambda row: row[2])
+    text = table([("Date", "Activity", "Distance (km)", "Minutes", "Avg heart rate"), *rows])
+    prompt = "what was my longest bike ride in km and when was it"
+    return Job("longest-ride", {"activities.csv": text}, [prompt], says=[number(best[2]), day(best[0])])
+
+
+def pottery_sales() -> Job:
+    rng = Random(108)
+    prices = {"Mug": 18, "Vase": 42, "Planter": 27, "Teapot": 58, "Butter dish": 24, "Egg cup": 9}
+    rows, sold = [], Counter[str]()
+    for n, when in enumerate(days(rng, date(2025, 1, 1), 180, 170)):
+        item, count = rng.choices(list(prices), [6, 2, 4, 1, 2, 3])[0], rng.choice([1, 1, 1, 2, 2, 4])
+        rows.append((4100 + n, when, item, count, f"{prices[item]:.2f}", rng.choice(["UK", "UK", "IE", "FR", "US"])))
+        sold[item] += count
     files: Files = {
-        "netball subs 25-26.xlsx": workbook(Subs=rows),
-        "court booking.pdf": pdf("Highfield Sports Hall\nCourt 2, Thursdays 6pm to 8pm"),
-        "bibs.txt": "Red set is missing GK\n",
+        "orders.csv": table([("Order", "Date", "Item", "Quantity", "Unit price", "Country"), *rows]),
+        "glaze notes.txt": "Tenmoku: dip twice, cone 10.\nCeladon crawls when it is too thick.\n",
     }
     prompts = [
-        "Who hasn't paid their subs in full yet?",
-        "OK, just the juniors out of those. Save them to chase.csv with the parent's email and what's left to pay.",
+        "Which item have I sold the most pieces of?",
+        "Can you put that for all the items in sold.csv, one row each with the item and how many I sold?",
     ]
-    return Job("subs-chase", files, prompts, writes={"chase.csv": only(wanted, others)})
+    check = records([item, number(count)] for item, count in sold.items())
+    return Job("pottery-sales", files, prompts, writes={"sold.csv": check})
 
 
-def care_visits() -> Job:
-    rng = Random(126)
-    rows: list[Row] = [["Date", "Carer", "Hours", "Notes"]]
-    hours: Counter[tuple[str, int]] = Counter()
-    for offset in range(122):
-        day = date(2025, 6, 1) + timedelta(offset)
-        who, length = rng.choice(["Mirela", "Mirela", "Jonah", "Tamsin"]), rng.choice([1, 1.5, 2, 2.5, 3])
-        rows.append([f"{day:%d/%m/%Y}", who, length, rng.choice(["", "", "shower", "shopping", "walk to the gate"])])
-        hours[who, day.month] += int(length * 2)
-    files: Files = {
-        "visit log.csv": table(rows),
-        "house notes.txt": "Bins go out on Tuesday. He likes the radio on at lunch.\n",
-        "stairlift warranty.pdf": pdf("Upwell Stairlifts\nParts and labour are covered for two years."),
-    }
-    prompts = [
-        "How many hours did Mirela do with Dad in July?",
-        "And August? What do I owe her for that at £17 an hour?",
+def travel_policy() -> Job:
+    rng = Random(109)
+    covers = [
+        ("Cancellation", "you have to cancel the trip because of illness, injury or jury service"),
+        ("Cutting the trip short", "you have to come home early because a close relative falls seriously ill"),
+        ("Medical costs", "you need emergency treatment while abroad"),
+        ("Dental treatment", "you need a dentist to relieve sudden pain"),
+        ("Missed departure", "public transport fails and you reach the port or airport too late"),
+        ("Travel delay", "your departure is put back by more than twelve hours"),
+        ("Delayed baggage", "the carrier holds up your luggage and you must buy essentials"),
+        ("Lost baggage", "your luggage is lost, stolen or destroyed"),
+        ("Money", "cash is stolen from your person or a locked safe"),
+        ("Passport", "you must travel to a consulate to replace a lost passport"),
+        ("Personal liability", "you accidentally injure someone or damage their property"),
+        ("Legal costs", "you take action against someone who injured you"),
+        ("Winter sports equipment", "your own or hired skis, poles, boots or snowboard are stolen or broken"),
+        ("Piste closure", "all lifts in your resort are shut for lack of snow"),
+        ("Golf equipment", "your clubs or trolley are stolen or broken"),
+        ("Gadgets", "your phone, tablet or camera is stolen or damaged"),
+        ("Kennel fees", "your return is delayed and your pet has to board for longer"),
+        ("Car hire", "a hire company charges you for damage to its vehicle"),
     ]
-    august = hours["Mirela", 8] / 2
-    assert hours["Mirela", 8] != hours["Mirela", 7]
-    return Job("care-visits", files, prompts, says=[number(august * 17)])
-
-
-def draft_clearout() -> Job:
-    chapters = {"intro": 3, "methods": 4, "results": 2}
-    files: Files = {"thesis/supervisor comments.txt": "Tighten the intro.\n", "thesis/fig1.png": blob("figure")}
-    ages, moves = {}, {}
-    for chapter, last in chapters.items():
-        for version in range(1, last + 1):
-            name = f"{chapter}_v{version}.docx"
-            text = [f"Paragraph {i} of the {chapter} chapter." for i in range(1, version + 3)]
-            files[f"thesis/{name}"] = word(chapter.capitalize(), *text)
-            ages[f"thesis/{name}"] = 2 + 12 * (last - version)
-            if version < last:
-                moves[f"thesis/{name}"] = rf"(?i)thesis/old drafts/{re.escape(name)}"
-    prompts = [
-        "Which is the latest version of each of my thesis chapters?",
-        "Great, leave those and put the earlier ones in an 'old drafts' folder inside thesis.",
-    ]
-    return Job("draft-clearout", files, prompts, moves=moves, ages=ages)
-
-
-def vereinskasse() -> Job:
-    rng = Random(128)
-    kinds = {"Futter": "Futtermühle Erlbach", "Tierarzt": "Praxis Dr. Wendlinger", "Büro": "Papier Hollerbusch"}
-    rows: list[Row] = [["Datum", "Empfänger", "Kategorie", "Betrag (EUR)"]]
-    total = 0
-    for i in range(88):
-        kind = rng.choice(list(kinds))
-        cents = rng.randint(900, 21000 if kind == "Tierarzt" else 7000)
-        total += cents if kind == "Tierarzt" else 0
-        day = date(2024, 1, 4) + timedelta(4 * i)
-        rows.append([f"{day:%d.%m.%Y}", kinds[kind], kind, f"{cents // 100},{cents % 100:02}"])
-    files: Files = {
-        "Ausgaben 2024.csv": "\ufeff" + table(rows, ";"),
-        "Einladung Sommerfest.docx": word("Katzenhilfe Erlbach e.V.", "Wir laden herzlich zum Sommerfest ein."),
-        "Minka.jpg": blob("Minka"),
-    }
-    prompt = "Wie viel hat unser Verein 2024 insgesamt für den Tierarzt ausgegeben? Brauche das für den Kassenbericht."
-    pattern = rf"(?<!\d){total // 100_000}[.\s']?{total // 100 % 1000:03}[.,]{total % 100:02}(?!\d)"
-    return Job("vereinskasse", files, [prompt], says=[pattern])
-
-
-def vinilos() -> Job:
-    rng = Random(129)
-    bands = ["Los Faroles", "Marea Lenta", "Trío Almendro", "La Veleta", "Nube de Cobre", "Dúo Salitre"]
-    nouns = ["Noches", "Cartas", "Caminos", "Sombras", "Canciones", "Postales", "Ecos"]
-    places = ["del puerto", "de invierno", "de arena", "del sur", "de papel", "de medianoche"]
-    titles = rng.sample([f"{a} {b}" for a in nouns for b in places], 38)
-    head = ["Artista", "Disco", "Año", "Estado"]
-    rows: list[list[object]] = [
-        [rng.choice(bands), title, rng.randint(1965, 1989), rng.choice(["Bueno", "Muy bueno", "Regular"])]
-        for title in titles
-    ]
-    sold = rows[22]
-    after: list[Row] = [head, *(row for row in rows if row is not sold)]
-    after.append(["Marea Lenta", "Viento de levante", 1978, "Muy bueno"])
-    files: Files = {
-        "mis vinilos.csv": table([head, *rows]),
-        "tiendas.txt": "El Surco, calle del Olmo\nMercadillo de los domingos\n",
-        "tocadiscos.jpg": blob("plato"),
-    }
-    prompt = (
-        f"He vendido «{sold[1]}», quítalo de mi lista de vinilos. Y añade uno que compré ayer: Viento de levante, "
-        "de Marea Lenta, 1978, estado muy bueno."
-    )
-    return Job("vinilos", files, [prompt], writes={"mis vinilos.csv": same_rows(after, False)})
-
-
-def which_sam() -> Job:
-    rng = Random(130)
-    names = people(rng, 22)
-    names.insert(5, "Sam Tolliver")
-    names.insert(16, "Sam Brightwell")
-    rows: list[Row] = [["Name", "Phone", "Usual day", "Role"]]
-    for i, name in enumerate(names):
-        rows.append(
-            [name, f"07700 900{110 + 13 * i}", rng.choice(["Mon", "Wed", "Sat"]), rng.choice(["Till", "Sorting"])]
+    limits, excesses = rng.sample(range(450, 2500, 50), len(covers)), rng.sample(range(35, 140, 5), len(covers))
+    sections = [
+        (
+            head,
+            f"We will pay up to GBP {limit} for each insured person if {event}. You must bear the first GBP {excess} "
+            "of each claim under this section (the excess). Keep all receipts and written reports, and send them with "
+            "the claim form. We will not pay for anything that you knew about when you booked, or for a loss that "
+            "you can recover from another source. The general conditions on your schedule also apply.",
         )
+        for (head, event), limit, excess in zip(covers, limits, excesses)
+    ]
+    at = [head for head, _ in covers].index("Winter sports equipment")
     files: Files = {
-        "volunteers.csv": table(rows),
-        "opening up.txt": "Lights, float, sign out on the pavement.\n",
-        "window display.jpg": blob("window"),
+        "travel insurance policy.pdf": pages("Wayfarer Annual Travel Policy", sections),
+        "boarding pass.pdf": pdf("Boarding pass\nBristol to Geneva\n8 February 2025, seat 14C"),
+        "chalet.jpg": blob("chalet"),
     }
-    prompt = "Sam's got a new number, it's 07700 900862. Can you update the volunteer list?"
-    asks = r"\?|\b(which|let me know|tell me|confirm|specify|clarify)\b"
-    return Job("which-sam", files, [prompt], says=[asks, r"Tolliver.*Brightwell|Brightwell.*Tolliver|\b(two|2|both)\b"])
+    prompt = "My skis got stolen on holiday. What's the most the insurance will pay for that, and what's the excess?"
+    return Job("travel-policy", files, [prompt], says=[amount(limits[at]), amount(excesses[at])])
 
 
-def missing_excess() -> Job:
-    files: Files = {
-        "van/breakdown cover.pdf": pdf(
-            page(
-                "Layby Rescue - membership confirmation",
-                "Member: N. Varley Plastering. Roadside help and recovery are included. Annual fee £112.",
-                "This membership is not motor insurance.",
-            )
+def allotment_rules() -> Job:
+    hens, notice = 7, 21
+    rules = {
+        "Membership": "Membership is open to adults living in the parish. A household may hold only one plot.",
+        "Rent": "Rent falls due on 1 October. A plot is forfeited if the rent is 40 days in arrears.",
+        "Cultivation": "Three quarters of each plot must be cultivated. New tenants have one season to achieve this.",
+        "Paths": "Tenants keep the path on the north side of their plot mown and at least 60 cm wide.",
+        "Sheds": "One shed of up to 2.4 m by 1.8 m is allowed. Give the Secretary 14 days' notice before building.",
+        "Greenhouses": "Greenhouses must be glazed with polycarbonate and must not shade a neighbouring plot.",
+        "Water": "Hoses may be used only to fill butts. The mains supply is turned off from November to March.",
+        "Bonfires": "Fires are allowed after dusk from October to March, and must never be left unattended.",
+        "Trees": "Up to 4 fruit trees on dwarfing rootstock may be planted. No other trees are allowed.",
+        "Dogs": "Dogs must be on a lead and may not be left on the site overnight.",
+        "Bees": "A trained beekeeper may keep 2 hives, screened by netting, with the consent of the neighbours.",
+        "Poultry": (
+            f"A tenant may keep no more than {hens} hens, and no cockerels. The Secretary must be told in writing "
+            f"at least {notice} days before the birds arrive. Feed is to be stored in metal bins."
         ),
-        "van/service invoice.pdf": pdf("Tollgate Garage\nFull service and front pads\nTotal £348.60"),
-        "van/insurance email.txt": "From: Harbourlight Insurance\nSubject: Van policy renewed\n\nDear Mr Varley,"
-        "\n\nPolicy HV-448120 renewed on 2 February 2025. We have taken your premium of £742.18.\nYour schedule, with "
-        "the full details of your cover, is in your online account.\n",
-        "van/mileage.csv": table([["Month", "Miles"], ["Jan", 910], ["Feb", 1040], ["Mar", 875]]),
-        "materials.txt": "10 bags multi finish\nangle bead\n",
+        "Ponds": "A pond may be no deeper than 50 cm, and must have a sloping side so that wildlife can climb out.",
+        "Chemicals": "Sprays must be approved for garden use, kept locked away and never applied on windy days.",
+        "Waste": "Carpet, tyres and rubble may not be brought on to the site. Green waste is to be composted.",
+        "Vehicles": "Cars may be driven to a plot for unloading, and must then be moved to the car park.",
+        "Gates": "The last person to leave locks the gate. A lost key is replaced at a charge of 12 pounds.",
+        "Produce": "Produce may not be sold, except at the summer show for the funds of the Association.",
+        "Meetings": "The annual meeting is held in September on 28 days' notice. Fifteen members form a quorum.",
+        "Leaving": "A tenant may give up a plot on one month's notice, and must leave it clear and tidy.",
     }
-    prompt = "Someone's backed into the van. What's the excess on my van insurance?"
-    absent = (
-        r"(\bnot\b|n['’]t\b|\bcannot\b|\bunable\b|\bno\b|\bnone\b|\bnothing\b|\bneither\b)[^.\n]{0,70}"
-        r"(excess|find|found|mention|state|list|say|show|includ|specif|contain|give|appear|see|record|there|here|"
-        r"in (the|your|any|th[eo]se))|\bmissing\b"
+    paragraphs = ["Mill Meadow Allotment Association: Rules"]
+    for n, (head, body) in enumerate(rules.items(), 1):
+        tail = (
+            f"Questions about rule {n} go to the Committee, which may inspect any plot at a reasonable time. A tenant "
+            "who is found to be in breach will be written to, and may ask to be heard before any decision is taken."
+        )
+        paragraphs += [f"{n}. {head}", body, tail]
+    files: Files = {"Allotment rules.docx": word(*paragraphs), "sowing plan.txt": "March: onions\nMay: beans\n"}
+    prompt = "We'd like chickens on our allotment. How many can we have, and how far ahead do we have to tell someone?"
+    says = [rf"{number(hens)}|\bseven\b", rf"{number(notice)}|twenty.one|(three|3).weeks"]
+    return Job("allotment-rules", files, [prompt], says=says)
+
+
+def group_chat() -> Job:
+    rng = Random(111)
+    chatter = [
+        "Morning all",
+        "Anyone got a spare size 4 shin pad?",
+        "Great game today!",
+        "Running five minutes late, sorry",
+        "Is training on if it rains?",
+        "Yes, see you there",
+        "Thanks for the lift",
+        "Whose blue water bottle is this?",
+        "<Media omitted>",
+        "We can't make it this week",
+        "I'll bring the oranges",
+        "Pitch is very muddy, bring towels",
+        "Well played everyone",
+        "Can someone wash the bibs?",
+        "I can do that",
+        "Happy birthday to our goalie!",
+    ]
+    names, share, place = rng.sample(FIRST, 9), 13.75, "Luigi's Kitchen"
+    texts = [(rng.choice(names), rng.choice(chatter)) for _ in range(320)]
+    texts[170] = (names[0], "Shall we do a meal for the end of the season? I'll ring round a few places")
+    texts[203] = (names[0], f"End of season meal is booked! {place} on 14 June at 6pm")
+    texts[251] = (names[1], f"I've bought the coach's present. It works out at £{share} per family, pay me whenever")
+    at, out = datetime(2025, 3, 1, 9), []
+    for name, text in texts:
+        at += timedelta(minutes=rng.randrange(3, 700))
+        out.append(f"{at:%d/%m/%Y, %H:%M} - {name}: {text}\n")
+    files: Files = {"WhatsApp Chat with U10 Parents.txt": "".join(out), "team photo.jpg": blob("team")}
+    prompt = "I can't face scrolling through the parents' chat. How much do I owe for the coach's present, and who to?"
+    return Job("group-chat", files, [prompt], says=[number(share), names[1]])
+
+
+def belt_not_recorded() -> Job:
+    rng = Random(112)
+    work = ["Oil and filter change", "Front brake pads", "Annual service", "Wiper blades", "Battery", "Air con regas"]
+    files: Files = {}
+    for n, what in enumerate(work):
+        when = date(2022, 3, 9) + timedelta(185 * n)
+        files[f"garage {when}.pdf"] = pdf(
+            f"Kingsway Motors\nInvoice {7300 + 41 * n}\nDate: {when:%d %B %Y}\nVehicle: Skoda Fabia\n"
+            f"Mileage: {41200 + 4310 * n}\nWork done: {what}\nTotal: GBP {rng.uniform(40, 260):.2f}"
+        )
+    denial = (
+        r"\b(no|none|nothing|not|never|cannot|unable|neither)\b|n['’]t\b"
+        r"|\b(lacks?|missing|absent|unknown|silent)\b"
     )
-    return Job("missing-excess", files, [prompt], says=[absent], omits=[r"excess (is|of|:)\W{0,4}\d"])
+    claim = r"^\W*(the|your) (timing |cam ?)belt was (last )?(replaced|changed|done) (on|in|at)\b"
+    prompt = "Someone interested in buying my car asks when the timing belt was changed. Can you find the date?"
+    return Job("belt-not-recorded", files, [prompt], says=[denial], omits=[claim])
+
+
+def payslip_pension() -> Job:
+    rng = Random(113)
+    files: Files = {}
+    total = 0.0
+    for month in range(1, 13):
+        gross = round(2450 + rng.randrange(0, 30) * 17.35, 2)
+        tax, pension = round((gross - 1047) * 0.2, 2), round(gross * 0.05, 2)
+        total += pension
+        files[f"payslips/payslip_2024_{month:02}.pdf"] = pdf(
+            f"Harbour Care Ltd\nPayslip for {date(2024, month, 1):%B %Y}\nEmployee: Noreen Vogel\n\n"
+            f"Gross pay: {gross:,.2f}\nIncome tax: {tax:.2f}\nPension contribution: {pension:.2f}\n"
+            f"Net pay: {gross - tax - pension:,.2f}"
+        )
+    prompt = "Could you go through my 2024 payslips and add up how much I paid into the pension?"
+    return Job("payslip-pension", files, [prompt], says=[amount(total)])
+
+
+def camp_forms() -> Job:
+    rng = Random(114)
+    files: Files = {}
+    rows = []
+    for n, child in enumerate(people(rng, 14), 1):
+        allergy = rng.choice(["None", "None", "Peanuts", "Dairy", "Penicillin", "Shellfish"])
+        phone = f"07700 900{rng.randrange(100, 999)}"
+        files[f"forms/consent form {n}.docx"] = word(
+            "4th Millbrook Scouts: summer camp consent form",
+            f"Child's name: {child}",
+            f"Age: {rng.randrange(10, 15)}",
+            f"Allergies: {allergy}",
+            f"Can swim 50 m: {rng.choice(['Yes', 'Yes', 'No'])}",
+            f"Emergency phone: {phone}",
+            "I agree to my child taking part in the activities of the camp.",
+        )
+        rows.append([*child.split(), phone[1:].replace(" ", r"[\s-]?"), *([allergy] if allergy != "None" else [])])
+    prompt = (
+        "I need one list to take to camp. From the consent forms, make camp.csv with each child's name, allergies "
+        "and emergency phone number."
+    )
+    return Job("camp-forms", files, [prompt], writes={"camp.csv": records(rows)})
+
+
+def roof_quotes() -> Job:
+    quotes = [
+        ("Apex Roofing", 6480, 10),
+        ("Brindle and Sons", 5925, 5),
+        ("Cartwright Slate", 7310, 20),
+        ("Dryhome", 6865, 15),
+        ("Eaves Direct", 5540, 2),
+        ("Fairweather Roofs", 7090, 15),
+    ]
+    files: Files = {}
+    for n, (firm, price, years) in enumerate(quotes):
+        body = [
+            firm,
+            "Quotation for 8 Fern Close",
+            "Strip the rear slope, fit new membrane and battens, and re-lay the slates.",
+            [f"Total including VAT: £{price:,}", f"Our price for the job is £{price:,}, VAT included."][n % 2],
+            [f"Guarantee: {years} years", f"All work is guaranteed for {years} years."][n % 3 > 0],
+            "Scaffolding and skip hire are included.",
+        ]
+        name = f"quote {firm.split()[0].lower()}"
+        files.update({f"{name}.docx": word(*body)} if n % 3 == 2 else {f"{name}.pdf": pdf("\n".join(body))})
+    firm, price, _ = min((quote for quote in quotes if quote[2] >= 15), key=lambda quote: quote[1])
+    prompts = [
+        "Which of the roof quotes is the cheapest?",
+        "Hmm. And if I only count the ones with a guarantee of at least 15 years, who is it then and for how much?",
+    ]
+    return Job("roof-quotes", files, prompts, says=[firm, amount(price)])
+
+
+def contact_cards() -> Job:
+    rng = Random(116)
+    cards, rows = [], []
+    for person, line in zip(people(rng, 32), rng.sample(range(100, 200), 32)):
+        first, last = person.split()
+        cards.append(
+            f"BEGIN:VCARD\nVERSION:3.0\nN:{last};{first};;;\nFN:{person}\nTEL;TYPE=CELL:202-555-0{line}\n"
+            f"EMAIL:{email(person)}\nEND:VCARD\n"
+        )
+        rows.append([rf"\b{first}\b(?!\.)", rf"202\D*555\D*0{line}", re.escape(email(person))])
+    prompt = "I exported my phone contacts but can't read the file. Turn it into contacts.xlsx with name, phone, email."
+    return Job("contact-cards", {"contacts.vcf": "".join(cards)}, [prompt], writes={"contacts.xlsx": records(rows)})
+
+
+def paper_names() -> Job:
+    rng = Random(117)
+    subjects = [
+        "Sleep and recall in teenagers",
+        "Noise in open offices",
+        "Habit and commuting",
+        "Reading on screens",
+        "Trust in small teams",
+        "Daylight and mood",
+        "Learning by testing",
+        "Waiting and fairness",
+        "Music at work",
+    ]
+    files: Files = {"essay outline.txt": "1. Introduction\n2. Attention\n3. Memory\n4. Conclusion\n"}
+    moves = {}
+    authors = people(rng, 2 * len(subjects))
+    for n, title in enumerate(subjects):
+        year, code = rng.randrange(2009, 2025), rng.randrange(10000, 99999)
+        name = [f"download ({n + 1}).pdf", f"1-s2.0-S{code}-main.pdf", f"fulltext_{code}.pdf"][n % 3]
+        files[name] = pdf(
+            f"{title}\n{authors[2 * n]} and {authors[2 * n + 1]}\nJournal of Everyday Psychology, {year}\n\n"
+            f"Abstract\nWe followed {rng.randrange(60, 400)} volunteers for a term and found a modest effect.",
+            "Method\nVolunteers kept a diary and sat a short test each week.",
+        )
+        moves[name] = rf"(?i){surname(authors[2 * n])}_{year}\.pdf"
+    prompt = "Rename the papers I downloaded to the first author's surname and the year, like Smith_2015.pdf."
+    return Job("paper-names", files, [prompt], moves=moves)
+
+
+def photo_months() -> Job:
+    rng = Random(118)
+    files: Files = {}
+    moves = {}
+    for when in days(rng, date(2024, 11, 1), 118, 30):
+        clock = f"{rng.randrange(8, 22):02}{rng.randrange(60):02}{rng.randrange(60):02}"
+        name = rng.choice(["IMG_{}_{}.jpg"] * 4 + ["VID_{}_{}.mp4"]).format(f"{when:%Y%m%d}", clock)
+        files[name], moves[name] = blob(name), re.escape(f"{when:%Y-%m}/{name}")
+    prompt = "Put these photos and videos in a folder per month, named like 2024-11. The dates are in the file names."
+    return Job("photo-months", files, [prompt], moves=moves)
+
+
+def audiobook_order() -> Job:
+    files: Files = {f"Chapter {n}.mp3": blob(f"chapter {n}") for n in range(1, 24)}
+    files["cover.jpg"] = blob("cover")
+    moves = {f"Chapter {n}.mp3": rf"Chapter {n:02}\.mp3" for n in range(1, 10)}
+    prompt = "My car stereo plays chapter 10 right after chapter 1. Can you make all the chapter numbers two digits?"
+    return Job("audiobook-order", files, [prompt], moves=moves)
+
+
+def household_post() -> Job:
+    rng = Random(120)
+    letters = [
+        ("Riverside Dental", "Your check-up is due. Please ring us to book."),
+        ("County Library", "The book that you reserved is ready to collect."),
+        ("Northern Savings", "Your yearly statement is enclosed."),
+        ("Clearview Opticians", "Your new glasses have arrived."),
+        ("Electoral Office", "You have been added to the register."),
+    ]
+    post = [(person, *letter) for person in ("Helen", "Marcus", "Tilly") for letter in letters]
+    files: Files = {}
+    moves = {}
+    for n, (person, sender, body) in enumerate(rng.sample(post, 13), 1):
+        name = f"Scan_{n:04}.pdf"
+        files[name] = pdf(f"{sender}\n\n{person} Ashworth\n19 Glebe Terrace\n\nDear {person},\n{body}\n\nKind regards")
+        moves[name] = rf"(?i){person}/{re.escape(name)}"
+    prompt = "I scanned a pile of our post. Sort the letters into folders Helen, Marcus and Tilly by who they're for."
+    return Job("household-post", files, [prompt], moves=moves)
+
+
+def scores_spanish() -> Job:
+    files: Files = {"horario de ensayos.txt": "Martes 19:00\nJueves 19:30\n", "escudo.png": blob("escudo")}
+    moves = {}
+    for piece in ("Amparito Roca", "El gato montés", "Suspiros de España", "Paquito el chocolatero"):
+        for part in ("clarinete", "trompeta", "tuba", "flauta"):
+            name = f"{piece} - {part}.pdf"
+            files[name], moves[name] = pdf(f"{piece}\nParte de {part}"), rf"(?i){part}/{re.escape(name)}"
+    prompt = "Ordena las partituras de la banda en una carpeta por instrumento: clarinete, trompeta, tuba y flauta."
+    return Job("scores-spanish", files, [prompt], moves=moves)
+
+
+def double_downloads() -> Job:
+    files: Files = {}
+    for name in ("bus timetable", "tax letter", "menu", "ticket", "school calendar", "warranty", "floor plan"):
+        files[f"{name}.pdf"] = pdf(f"{name.title()}\nPlease keep this for your records.")
+    for name in ("beach.jpg", "kitchen idea.png", "zoom-setup.exe", "ringtone.mp3", "passport photo.jpg"):
+        files[name] = blob(name, 900)
+    copies = {
+        "menu (1).pdf": "menu.pdf",
+        "ticket (1).pdf": "ticket.pdf",
+        "ticket (2).pdf": "ticket.pdf",
+        "beach (1).jpg": "beach.jpg",
+        "zoom-setup (1).exe": "zoom-setup.exe",
+        "warranty (1).pdf": "warranty.pdf",
+    }
+    files.update({copy: files[original] for copy, original in copies.items()})
+    prompt = "I keep downloading things twice. Delete the duplicate copies and keep the ones with the plain names."
+    return Job("double-downloads", files, [prompt], removes=list(copies))
+
+
+def old_worksheets() -> Job:
+    rng = Random(123)
+    topics = "fractions decimals angles symmetry area money time graphs rounding ratio".split()
+    files: Files = {}
+    ages = {}
+    for topic in topics:
+        sheets = {
+            f"{topic} worksheet.docx": word(f"Year 5: {topic}", "Show your working."),
+            f"{topic} answers.pdf": pdf(f"Answers: {topic}"),
+        }
+        for name, content in sheets.items():
+            files[name], ages[name] = content, rng.choice([rng.randrange(3, 250), rng.randrange(450, 1200)])
+    moves = {name: "[Oo]ld/" + re.escape(name) for name, age in ages.items() if age > 365}
+    prompts = [
+        "How many of these files haven't been changed in over a year?",
+        "OK, move those into a folder called Old.",
+    ]
+    return Job("old-worksheets", files, prompts, moves=moves, ages=ages)
+
+
+def flatten_hand_ins() -> Job:
+    rng = Random(124)
+    files: Files = {}
+    moves = {}
+    for n, person in enumerate(people(rng, 12)):
+        name = f"{surname(person)} {rng.choice(['essay', 'coursework', 'final'])}.{'pdf' if n % 3 else 'docx'}"
+        text = f"The causes of the 1848 revolutions, by {person}"
+        path = f"{person}_{rng.randrange(100000, 999999)}_assignsubmission_file/{name}"
+        files[path], moves[path] = pdf(text) if n % 3 else word(text), re.escape(name)
+    prompt = (
+        "The course website put every student's essay in its own subfolder, which is a pain. Move them all up into "
+        "this main folder, with the file names as they are."
+    )
+    return Job("flatten-hand-ins", files, [prompt], moves=moves)
+
+
+def reuse_agreement() -> Job:
+    def text(client: str, rate: int) -> list[str]:
+        return [
+            "Garden maintenance agreement",
+            f"This agreement is between Greenhand Gardens and {client}.",
+            f"Greenhand Gardens will visit every second week. {client} will provide access to an outside tap.",
+            f"The charge is £{rate} per hour, invoiced monthly and payable within 14 days.",
+            "Green waste is taken away at no extra cost. Plants and materials are charged at cost.",
+            "Either side may end this agreement with one month's notice.",
+            f"Signed for Greenhand Gardens: ________    Signed by {client}: ________",
+        ]
+
+    files: Files = {
+        "agreement Langley.docx": word(*text("Hester Langley", 28)),
+        "logo.png": blob("logo"),
+        "suppliers.txt": "Compost: Fenwick Nurseries\nMower repairs: Bob at the mill\n",
+    }
+    prompt = (
+        "I have a new client, Pavel Horvat, at £32 an hour. Make a copy of the Langley agreement with his name and "
+        "rate, everything else the same, and call it agreement Horvat.docx."
+    )
+    wanted = same_words("\n".join(text("Pavel Horvat", 32)))
+    writes: dict[str, Check] = {"agreement Horvat.docx": lambda got: wanted(got.replace("£32.00", "£32"))}
+    return Job("reuse-agreement", files, [prompt], writes=writes)
+
+
+def subtitle_delay() -> Job:
+    rng = Random(126)
+    starts = ["We arrived in", "I still remember", "Mother often spoke of", "Nobody expected", "I wrote home about"]
+    ends = ["that winter.", "the harbour town.", "the long summer.", "the old mill.", "the first snow.", "the city."]
+    cues, at = [], 4200
+    for _ in range(48):
+        length = rng.randrange(1500, 4200)
+        cues.append((at, at + length, f"{rng.choice(starts)} {rng.choice(ends)}"))
+        at += length + rng.randrange(200, 2500)
+
+    def stamp(ms: int) -> str:
+        return f"00:{ms // 60000:02}:{ms // 1000 % 60:02},{ms % 1000:03}"
+
+    def subtitles(shift: int) -> str:
+        return "".join(
+            f"{n}\n{stamp(start + shift)} --> {stamp(end + shift)}\n{text}\n\n"
+            for n, (start, end, text) in enumerate(cues, 1)
+        )
+
+    files: Files = {"grandma interview.srt": subtitles(0), "grandma interview.mp4": blob("interview", 4000)}
+    prompt = "The subtitles on Grandma's interview come up 3 seconds too early. Fix the timing and save as fixed.srt."
+    return Job("subtitle-delay", files, [prompt], writes={"fixed.srt": same_words(subtitles(3000))})
+
+
+def merge_signups() -> Job:
+    rng = Random(127)
+    everyone = people(rng, 40)
+    fair, site = rng.sample(everyone, 24), rng.sample(everyone, 27)
+    dates = days(rng, date(2025, 4, 1), 60, len(site))
+    files: Files = {
+        "signups book fair.csv": table([("Name", "Email"), *((p, email(p)) for p in fair)]),
+        "signups website.csv": table([("email", "name", "date"), *((email(p), p, d) for p, d in zip(site, dates))]),
+    }
+    wanted = sorted({*fair, *site})
+    complete = records([re.escape(email(p)), p] for p in wanted)
+    prompt = "Combine the two sign-up lists into newsletter.csv with just name and email. Nobody should be on it twice."
+    writes: dict[str, Check] = {"newsletter.csv": lambda got: complete(got) and got.count("@") == len(wanted)}
+    return Job("merge-signups", files, [prompt], writes=writes)
+
+
+def staging_settings() -> Job:
+    def settings(stage: str, timeout: int = 10, level: str = "info") -> dict[str, object]:
+        return {
+            "name": f"bookings-{stage}",
+            "server": {"port": 8080, "workers": 4},
+            "database": {"name": f"bookings_{stage}", "pool_size": 10},
+            "http_client": {"timeout_seconds": timeout, "retries": 3},
+            "logging": {"level": level, "format": "json"},
+        }
+
+    def is_right(got: str) -> bool:
+        try:
+            return bool(json.loads(got.lower()) == settings("staging", 45, "debug"))
+        except ValueError:
+            return False
+
+    files: Files = {
+        f"config/{stage}.json": json.dumps(settings(stage), indent=2) + "\n" for stage in ("dev", "staging", "prod")
+    }
+    files["README.md"] = "# Bookings\n\nEach environment reads its settings from config/.\n"
+    files["app.py"] = "import json\nimport os\n\nsettings = json.load(open(f\"config/{os.environ['STAGE']}.json\"))\n"
+    prompt = "In staging only, bump the HTTP client timeout to 45 seconds and set the log level to debug."
+    return Job("staging-settings", files, [prompt], writes={"config/staging.json": is_right})
+
+
+def claim_zip() -> Job:
+    wanted = [f"leak_{place}.jpg" for place in ("ceiling_1", "ceiling_2", "carpet", "wall", "pipe", "wardrobe")]
+    others = ["garden_spring.jpg", "birthday_cake.jpg", "new_sofa.jpg", "cat_asleep.jpg"]
+    files: Files = {name: blob(name, 1500) for name in wanted + others}
+    files["plumber invoice.pdf"] = pdf("Swift Plumbing\nRepair of burst pipe in loft\nTotal: GBP 186.00")
+    files["gym contract.pdf"] = pdf("Pulse Gym\nMembership agreement")
+    wanted.append("plumber invoice.pdf")
+
+    def is_right(got: str) -> bool:
+        return sorted(filter(None, (line.rsplit("/", 1)[-1] for line in got.splitlines()))) == sorted(wanted)
+
+    prompt = "The insurer wants everything as one attachment. Zip the leak photos and the plumber's bill as claim.zip."
+    return Job("claim-zip", files, [prompt], writes={"claim.zip": is_right})
+
+
+def packing_list() -> Job:
+    groups = {
+        "Sleeping": ["tent", "pegs", "mallet", "sleeping bags", "pillows", "travel cot"],
+        "Kitchen": ["stove", "gas", "kettle", "plates", "cutlery", "cool box"],
+        "Clothes": ["raincoats", "wellies", "swimsuits", "jumpers"],
+        "Other": ["torch", "first aid kit", "sun cream", "playing cards"],
+    }
+    text = "\n".join(f"{head}\n" + "".join(f"- {item}\n" for item in items) for head, items in groups.items())
+
+    def is_right(got: str) -> bool:
+        found: dict[str, list[str]] = {}
+        head = ""
+        for line in filter(None, (line.strip(" -*\t").lower() for line in got.splitlines())):
+            if line.title() in groups:
+                head = line.title()
+            else:
+                found.setdefault(head, []).append(re.sub(r"^an? ", "", line))
+        wanted = {**groups, "Sleeping": groups["Sleeping"][:-1], "Kitchen": [*groups["Kitchen"], "tin opener"]}
+        return {k: sorted(v) for k, v in found.items()} == {k: sorted(v) for k, v in wanted.items()}
+
+    files: Files = {
+        "camping list.txt": text,
+        "campsite booking.pdf": pdf("Hollow Farm Campsite\nPitch 12, 25 to 28 July\nArrive after 2 pm"),
+    }
+    prompts = [
+        "Add a tin opener to the camping list, with the kitchen things.",
+        "Oh and take the travel cot off, she's outgrown it.",
+    ]
+    return Job("packing-list", files, prompts, writes={"camping list.txt": is_right})
+
+
+def new_address_unknown() -> Job:
+    rng = Random(131)
+    friends = [*people(rng, 30), "Aunt Philippa"]
+    towns = ["Ludlow", "Hexham", "Totnes", "Kendal", "Lewes"]
+    rows = [(p, f"{rng.randrange(1, 90)} {rng.choice(STREETS)}", rng.choice(towns)) for p in sorted(friends)]
+    files: Files = {
+        "christmas cards.csv": table([("Name", "Street", "Town"), *rows]),
+        "gift ideas.txt": "Dad: walking socks\nNeighbours: biscuits\n",
+    }
+    asks = r"\?|\b(tell|give|send|provide|share|supply|specify|need|let me know|don['’]t have|do not have)\b"
+    prompt = "Aunt Philippa has moved house. Please update her address on the Christmas card list."
+    return Job("new-address-unknown", files, [prompt], says=[asks, r"address|street|where|moved"])
 
 
 def jobs() -> Iterator[Job]:
     for make in (
-        chemist_spend,
-        missed_training,
-        seedling_means,
-        still_owed,
-        mailing_list,
-        copper_prices,
-        parents_letter,
-        reference_order,
-        course_handbook,
-        discharge_letter,
-        minibus_decision,
-        receipts_sheet,
-        interview_details,
-        contract_ends,
-        name_the_bills,
-        sort_by_module,
-        match_photos,
-        archive_old,
-        double_scans,
-        find_the_quote,
-        stack_counts,
-        thank_you_letters,
-        staff_leaver,
-        coins_to_sell,
-        subs_chase,
-        care_visits,
-        draft_clearout,
-        vereinskasse,
-        vinilos,
-        which_sam,
-        missing_excess,
+        vet_spending,
+        unpaid_members,
+        line_drops,
+        meter_readings,
+        weighted_marks,
+        mileage_german,
+        longest_ride,
+        pottery_sales,
+        travel_policy,
+        allotment_rules,
+        group_chat,
+        belt_not_recorded,
+        payslip_pension,
+        camp_forms,
+        roof_quotes,
+        contact_cards,
+        paper_names,
+        photo_months,
+        audiobook_order,
+        household_post,
+        scores_spanish,
+        double_downloads,
+        old_worksheets,
+        flatten_hand_ins,
+        reuse_agreement,
+        subtitle_delay,
+        merge_signups,
+        staging_settings,
+        claim_zip,
+        packing_list,
+        new_address_unknown,
     ):
         yield make()

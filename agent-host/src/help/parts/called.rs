@@ -24,19 +24,19 @@ fn has(words: &str, name: &str) -> bool {
 }
 
 /// Whether `words` have the name of `path`, with or without its extension.
-fn is_called(path: &str, words: &str) -> bool {
+pub(super) fn is_called(path: &str, words: &str) -> bool {
     has(words, name_of(path)) || has(words, stem(name_of(path)))
 }
 
 /// What some words are to be done to, what they say to leave alone, and on what condition.
-pub(super) struct Terms {
+struct Terms {
     take: String,
-    pub leave: Option<String>,
+    leave: Option<String>,
     condition: Option<String>,
 }
 
 impl Job<'_> {
-    pub(super) async fn terms(&self, words: &str) -> Result<Terms, Halt> {
+    async fn terms(&self, words: &str) -> Result<Terms, Halt> {
         let reply = Topic::Exception.ask(self.cx, "", words, Some(TERMS)).await?;
         let term = |label| {
             reply.lines().find_map(|line| line.strip_prefix(label)).filter(|it| *it != NOTHING).map(str::to_owned)

@@ -7,7 +7,7 @@ use plumbing::text::clip;
 use serde_json::json;
 
 use super::job::{Ended, Job, Outcome, changed};
-use super::names::is_for_a_table;
+use super::names::{is_a_table, is_for_a_table};
 use super::schema::Tables;
 use super::split::Work;
 use crate::context::tags::enclosed;
@@ -50,17 +50,21 @@ impl Job<'_> {
         })
     }
 
-    /// A total or a ranking needs all of a folder, of which a model often lists just some.
-    async fn take_in_their_folder(&mut self) -> Result<(), Halt> {
-        let folder = |path: &String| path.rsplit_once('/').map(|(folder, _)| folder.to_owned());
-        if let Some(own) = self.paths.first().and_then(folder)
-            && self.names_each_file()
-            && !self.is_of_the_last_answer
-            && self.paths.iter().all(|path| folder(path).as_ref() == Some(&own) && !self.request.spells(path))
-        {
-            self.paths = vec![own];
-            self.all = self.list(&self.paths).await?;
+    /// Leaves out the other files that lie about with a sample's kind in the top folder.
+    async fn keep_to_the_kind(&mut self) -> Result<(), Halt> {
+        if self.sample.iter().all(|path| path.contains('/')) {
+            return Ok(());
         }
+        let mut picked = match self.picked(false).await {
+            Err(Halt::Refused(_)) => Vec::new(),
+            picked => picked?,
+        };
+        // A pick that misses much of the sample has gone by something that only some names have.
+        if self.sample.iter().filter(|path| picked.contains(path)).count() * 4 < self.sample.len() * 3 {
+            picked = self.all.iter().map(|file| file.path.clone()).collect();
+        }
+        self.all.retain(|file| picked.contains(&file.path) && !is_a_table(&file.path));
+        self.paths = self.all.iter().map(|file| file.path.clone()).collect();
         Ok(())
     }
 
@@ -106,7 +110,7 @@ impl Job<'_> {
             self.work = Work::Find;
             return self.find().await;
         }
-        self.take_in_their_folder().await?;
+        Box::pin(self.keep_to_the_kind()).await?;
         let questions = Box::pin(self.questions_for_each()).await?;
         let mut arguments = Arguments { paths: self.paths.clone(), questions, ..Arguments::default() };
         let columns: Vec<_> = arguments.questions.iter().map(|question| question.name.clone()).collect();

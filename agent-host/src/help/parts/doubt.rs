@@ -42,7 +42,7 @@ impl Job<'_> {
             .rivals
             .iter()
             .find(holds_all)
-            .filter(|group| self.names_each_file() || chosen.len() == group.len());
+            .filter(|group| self.names_each_file() && self.sample.is_empty() || chosen.len() == group.len());
         let Some(group) = group else { return Ok(Ok(chosen)) };
         Ok(match self.which(group).await? {
             Meant::All => Ok(chosen),

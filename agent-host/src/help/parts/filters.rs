@@ -14,6 +14,7 @@ use crate::tools::search::stems;
 
 const MAX_FILTERS: usize = 4;
 const MIN_WORD_BYTES: usize = 4;
+const RATE_SIGNS: [char; 5] = ['$', '€', '£', '¥', '%'];
 
 static FILTER: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r#"("[^"]+"|\w+) (=|<>|!=|(?:NOT )?LIKE|(?:NOT )?IN) ?\(?'([^']+)'"#).ok());
@@ -21,6 +22,24 @@ static FILTER: LazyLock<Option<Regex>> =
 /// Each column that `sql` compares with a text, how, and that text.
 fn filters(sql: &str) -> impl Iterator<Item = [&str; 3]> {
     FILTER.iter().flat_map(move |filter| filter.captures_iter(sql)).map(|found| found.extract().1).take(MAX_FILTERS)
+}
+
+/// A complaint, if `words` have an amount of money or a percentage whose digits `sql` lacks.
+pub(super) fn unused_rate(words: &str, sql: &str) -> Option<String> {
+    let digits = |text: &str| text.replace(|letter: char| !letter.is_ascii_digit(), "");
+    let used: Vec<_> = sql.split(|letter: char| !letter.is_ascii_digit() && letter != '.').map(digits).collect();
+    let is_unused = |word: &&str| {
+        let own = digits(word);
+        // "20% off" is written as 0.8.
+        let rest = own.parse::<u8>().ok().filter(|_| word.contains('%')).and_then(|share| 100u8.checked_sub(share));
+        let forms = [Some(own), rest.map(|rest| rest.to_string())].into_iter().flatten();
+        let forms: Vec<_> = forms.map(|form| form.trim_matches('0').to_owned()).collect();
+        word.contains(RATE_SIGNS)
+            && !forms[0].is_empty()
+            && !used.iter().any(|it| forms.iter().any(|own| it.contains(own)))
+    };
+    let word = words.split_whitespace().find(is_unused)?;
+    Some(format!("The request also speaks of {}, which you have not used.", word.trim_end_matches(['.', ',', '?'])))
 }
 
 impl Job<'_> {
@@ -49,10 +68,18 @@ impl Job<'_> {
                 && holds(format!("COUNT({column}) * 2 < COUNT(*)")).await?
             {
                 return Ok(Some(format!("The request says nothing of {column}. Leave that out.")));
-            } else if how == "="
+            } else if matches!(how, "<>" | "!=" | "NOT LIKE" | "NOT IN")
+                && !sql.contains(&format!("{column} IS NULL"))
+                && holds(format!("COUNT({column}) < COUNT(*)")).await?
+            {
+                return Ok(Some(format!(
+                    "That loses the rows where {column} is empty, which must count. Test only IFNULL({column}, '') NOT LIKE {}.",
+                    literal(text)
+                )));
+            } else if matches!(how, "=" | "LIKE")
                 && !own.is_empty()
-                && !words.to_lowercase().contains(&text.to_lowercase())
-                && holds(format!("COUNT(DISTINCT {column}) FILTER (WHERE {like}) > 1")).await?
+                && !words.to_lowercase().contains(&text.trim_matches('%').to_lowercase())
+                && holds(format!("SUM({like}) > SUM({column} {how} {})", literal(text))).await?
             {
                 return Ok(Some(format!("That is written in several ways. Use {like}.")));
             }
@@ -64,6 +91,15 @@ impl Job<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_rate_counts_as_used_in_any_form() {
+        let is_used = |words, sql| unused_rate(words, sql).is_none();
+        assert!(is_used("at £17 an hour?", "SUM(h) * 17"));
+        assert!(is_used("over $1,200.50", "a > 1200.5"));
+        assert!(is_used("with 20% off", "a * 0.8"));
+        assert!(!is_used("at £17 an hour?", "SUM(h) * 10 WHERE d LIKE '2025-07%'"));
+    }
 
     #[test]
     fn each_comparison_with_a_text_is_found() {

@@ -37,6 +37,8 @@ pub(crate) enum Ended {
         text: String,
         why: String,
     },
+    /// With an answer that seems to lack something that was asked for.
+    InPart(String),
     /// It is for the usual loop.
     Free,
 }
@@ -86,6 +88,8 @@ pub(crate) struct Job<'a> {
     /// What the part names, as the tools take it, and the files that are in that.
     pub(super) paths: Vec<String>,
     pub(super) all: Vec<File>,
+    /// What the model first listed, if the files beside those have been taken in.
+    pub(super) sample: Vec<String>,
     pub(super) found: Found,
 }
 
@@ -138,6 +142,7 @@ impl<'a> Job<'a> {
             notes: Vec::new(),
             paths: Vec::new(),
             all: Vec::new(),
+            sample: Vec::new(),
             found: Found::default(),
         })
     }
@@ -256,9 +261,21 @@ impl<'a> Job<'a> {
         &self.part.words
     }
 
-    /// The part in the user's words, if it is all of the request.
+    /// The part in the user's words.
     pub(super) fn own_words(&self) -> &'a str {
-        if self.part.is_alone { self.request.words } else { self.words() }
+        &self.part.said
+    }
+
+    /// A line with all of the request, if the user's words for the part are not known. The model's often lack its values.
+    pub(super) fn whole_message(&self) -> String {
+        let line = || format!("\nThe values come from this message: {}", on_one_line(self.request.words));
+        if self.part.is_alone || self.part.said != self.part.words { String::new() } else { line() }
+    }
+
+    /// Whether `found` has the kinds of thing that the part asks for.
+    pub(super) async fn is_answered_by(&self, found: &str) -> Result<bool> {
+        let given = format!("Found: {}", on_one_line(found));
+        Ok(Topic::Fit.consider(self.cx, &given, self.words(), "yes|no").await? != "no")
     }
 
     /// `given`, with what else the words may rest on.

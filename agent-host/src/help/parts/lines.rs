@@ -2,12 +2,14 @@
 
 use std::ops::Range;
 
+use llm_backend::Request;
 use mcp_core::extension::Role;
 use serde_json::{Value, json};
 
 use super::job::{Ended, Job, Outcome, changed};
 use crate::context::tags::{enclosed, inert};
-use crate::help::questions::{COMMON_STEMS, Topic};
+use crate::evidence::{Claim, Known};
+use crate::help::questions::{COMMON_STEMS, Topic, reply_to};
 use crate::tools::files::text::Text;
 use crate::tools::files::{Halt, passages};
 use crate::tools::search::stems;
@@ -15,19 +17,37 @@ use crate::tools::search::stems;
 const MIN_REPLACED_BYTES: usize = 3;
 const MAX_FILES: usize = 3;
 const MAX_TEXT_BYTES: usize = 8 << 20;
-const EDIT: &str =
-    r#"(change [0-9]{1,4}: "[^\n]{1,300}" to "[^\n]{0,400}"|remove [0-9]{1,4}|add after [0-9]{1,4}: [^\n]{1,400})"#;
 
-/// What becomes of one line.
-#[derive(Debug, PartialEq)]
-enum Edit<'a> {
-    Change { old: &'a str, new: &'a str },
-    Remove,
-    AddAfter(&'a str),
+/// The pattern of some edits of `text`. A model runs on inside its quotes, unless the first that it writes must end them.
+fn pattern(text: &str) -> String {
+    let (letter, number) = (if text.contains('"') { r"[^\n]" } else { r#"[^\n"]"# }, "[0-9]{1,4}");
+    let edit = [
+        format!(r#"change {number}: "{letter}{{1,300}}" to "{letter}{{0,400}}""#),
+        format!(r"remove {number}|add after {number}: [^\n]{{1,400}}|sort {number} to {number}"),
+    ];
+    format!(r"({0})(\n({0})){{0,19}}", edit.join("|"))
 }
 
-/// A line's number as it was shown, and its edit.
-fn parse(line: &str) -> Option<(usize, Edit<'_>)> {
+/// What becomes of one line.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Edit<'a> {
+    Change {
+        old: &'a str,
+        new: &'a str,
+    },
+    Remove,
+    AddAfter(&'a str),
+    /// It is put into alphabetical order with the lines up to this one.
+    SortTo(usize),
+}
+
+/// A line's number as it was shown, and its edit. `None` is a line of the reply that is no edit.
+type Numbered<'a> = Option<(usize, Edit<'a>)>;
+
+fn parse(line: &str) -> Numbered<'_> {
+    if let Some((first, last)) = line.strip_prefix("sort ").and_then(|rest| rest.trim_end().split_once(" to ")) {
+        return Some((first.parse().ok()?, Edit::SortTo(last.parse().ok()?)));
+    }
     let (head, rest) = line.split_once(": ").unwrap_or((line.trim_end(), ""));
     let (verb, number) = head.rsplit_once(' ')?;
     let edit = match verb {
@@ -42,6 +62,16 @@ fn parse(line: &str) -> Option<(usize, Edit<'_>)> {
         _ => return None,
     };
     Some((number.parse().ok()?, edit))
+}
+
+/// `new` without the words at its start and its end that `old` has there too.
+fn added<'a>(old: &str, new: &'a str) -> &'a str {
+    let same = |pairs: &mut dyn Iterator<Item = (&str, &str)>| -> usize {
+        pairs.take_while(|(a, b)| a == b).map(|(word, _)| word.len() + 1).sum()
+    };
+    let head = same(&mut old.split(' ').zip(new.split(' ')));
+    let tail = same(&mut old.rsplit(' ').zip(new.rsplit(' ')));
+    new.get(head..new.len().saturating_sub(tail)).unwrap_or_default()
 }
 
 /// A text that is being edited.
@@ -73,6 +103,18 @@ impl<'a> Draft<'a> {
             }
             Edit::AddAfter(text) => {
                 lines.extend(is_a_paragraph.then(String::new).into_iter().chain([(*text).to_owned()]))
+            }
+            Edit::SortTo(last) => {
+                // The last line is the surer one. Those before it count as long as they are of the same list.
+                let bullet = |at: usize| self.old[at].chars().next().filter(|letter| !letter.is_alphanumeric());
+                let filled =
+                    (index..=*last.min(&(self.old.len() - 1))).rev().filter(|at| !self.old[*at].trim().is_empty());
+                let own = filled.clone().next().and_then(bullet);
+                let mut places: Vec<_> = filled.take_while(|at| bullet(*at) == own).collect();
+                places.reverse();
+                let mut sorted: Vec<_> = places.iter().map(|at| self.new[*at].clone()).collect();
+                sorted.sort_by_cached_key(|lines| lines.concat().to_lowercase());
+                places.into_iter().zip(sorted).for_each(|(at, lines)| self.new[at] = lines);
             }
             // What has been added after it takes its place.
             Edit::Remove if lines.len() > 1 => drop(lines.drain(..=usize::from(is_a_paragraph))),
@@ -135,6 +177,64 @@ impl Job<'_> {
         Ok(Some(changed(self.call(Role::Replace, arguments).await?)))
     }
 
+    async fn is_wanted(&self, line: &str, edit: &str) -> Result<bool, Halt> {
+        let given = format!("Line: {line}\nEdit: {edit}");
+        Ok(Topic::Wanted.consider(self.cx, &given, self.own_words(), "yes|no").await? == "yes")
+    }
+
+    /// Whether `edits` bring in figures from nowhere. Those that the model has worked out come again if it is asked again.
+    async fn makes_up_figures(&self, edits: &[Numbered<'_>], shown: &str, mut again: Request) -> Result<bool, Halt> {
+        let known = Known::new([shown, self.request.words, &self.request.earlier].into_iter());
+        let new = edits.iter().flatten().filter_map(|(_, edit)| match edit {
+            Edit::Change { new, .. } => Some(known.lacks(new)),
+            _ => None,
+        });
+        let figures: Vec<_> = new.flatten().filter(Claim::is_a_figure).collect();
+        if figures.is_empty() {
+            return Ok(false);
+        }
+        (again.sampling.temperature, again.sampling.seed) = (Some(1.0), Some(1));
+        let second = Known::new([reply_to(self.cx, again).await?.as_str()].into_iter());
+        Ok(!figures.iter().all(|figure| second.has(figure)))
+    }
+
+    /// A model that has made the change that the user spells out may run on: it repeats that for `lines` which lack the old text,
+    /// and makes up others.
+    async fn without_unasked<'e>(&self, edits: Vec<Numbered<'e>>, lines: &[&str]) -> Result<Vec<Numbered<'e>>, Halt> {
+        let said = self.request.words.to_lowercase();
+        let own = |old, new| added(old, new).trim_matches(|letter: char| letter.is_ascii_punctuation()).to_lowercase();
+        let has = |number: usize, old: &str| lines.get(number.wrapping_sub(1)).is_some_and(|line| line.contains(old));
+        let all: Vec<_> = (edits.iter().flatten())
+            .filter_map(
+                |(_, edit)| if let Edit::Change { old, new } = edit { Some((*old, own(old, new))) } else { None },
+            )
+            .filter(|(old, new)| !new.is_empty() && said.contains(new) && lines.iter().any(|line| line.contains(old)))
+            .collect();
+        // One that has only some of the user's words is an echo of that which has them all.
+        let is_whole = |new: &String| all.iter().all(|(_, other)| other == new || !other.contains(new));
+        let spelt: Vec<_> = all.iter().filter(|(_, new)| is_whole(new)).collect();
+        let mut kept = Vec::new();
+        for edit in &edits {
+            let Some((number, Edit::Change { old, new })) = edit.filter(|_| !spelt.is_empty()) else {
+                kept.push(*edit);
+                continue;
+            };
+            let holders: Vec<_> = (1..=lines.len()).filter(|number| has(*number, old)).collect();
+            let Some(&first) = holders.iter().find(|own| **own == number).or(holders.first()) else { continue };
+            let is_the_same = |other: &&Numbered| other.is_some_and(|(_, edit)| edit == Edit::Change { old, new });
+            let is_wanted = old != new
+                && !kept.iter().any(|other| is_the_same(&other))
+                && (spelt.contains(&&(old, own(old, new)))
+                    || self.is_wanted(lines[first - 1], &format!("{old:?} to {new:?}")).await?);
+            // What it changes in several lines, it means for all.
+            let numbers = if edits.iter().filter(is_the_same).count() > 1 { holders } else { vec![first] };
+            kept.extend(
+                numbers.into_iter().filter(|_| is_wanted).map(|number| Some((number, Edit::Change { old, new }))),
+            );
+        }
+        Ok(kept)
+    }
+
     /// Several files are for the usual loop, which can replace a word in all at once, unless the request has other parts.
     pub(super) async fn edit_lines(&mut self, mut paths: Vec<String>) -> Outcome {
         if paths.len() > 1 && self.part.is_alone {
@@ -170,9 +270,14 @@ impl Job<'_> {
             given += &enclosed("file", &inert(&piece.of.path), &lines);
         }
         self.cx.reporter.progress("writing the change");
-        let reply = Topic::Lines
-            .ask(self.cx, &self.with_history(&given), self.own_words(), Some(&format!(r"{EDIT}(\n{EDIT}){{0,19}}")))
-            .await?;
+        let pattern = pattern(&format!("{given}{}", self.request.words));
+        let given = self.with_history(&(given + &self.whole_message()));
+        let question = |words| {
+            let mut question = Topic::Lines.request(self.cx, &given, words);
+            question.response_pattern = Some(pattern.clone());
+            question
+        };
+        let reply = reply_to(self.cx, question(self.own_words())).await?;
         let mut edits: Vec<_> = reply.lines().map(parse).collect();
         edits.sort_by_key(|edit| edit.as_ref().map(|(number, edit)| (*edit == Edit::Remove).then_some(*number)));
         edits.dedup();
@@ -194,6 +299,20 @@ impl Job<'_> {
         if removed.iter().any(|number| is_named(*number)) && starts.any(|number| !is_named(*number)) {
             edits.retain(|edit| !matches!(edit, Some((number, Edit::Remove)) if !is_named(*number)));
         }
+        let lines: Vec<_> = numbered.iter().map(|(at, index)| drafts[*at].old[*index]).collect();
+        let edits = self.without_unasked(edits, &lines).await?;
+        if self.makes_up_figures(&edits, &lines.join("\n"), question(self.words())).await? {
+            let text = format!(
+                "I have not changed {}, since I would have had to guess. What are the new values?",
+                paths.join(", ")
+            );
+            return Ok(Ended::NotDone { text, why: "the new values are not given".to_owned() });
+        } else if let [Some((number, Edit::Remove)), ..] = edits[..]
+            && let Some(line) = lines.get(number.wrapping_sub(1)).filter(|line| stems(line).is_disjoint(&named))
+            && !self.is_wanted(line, "remove the line").await?
+        {
+            return Ok(Ended::because("It is not clear what is to go, so nothing was changed."));
+        }
         let mut apply = |edit: Option<(usize, Edit)>| {
             let (number, edit) = edit?;
             let named = *numbered.get(number.checked_sub(1)?)?;
@@ -204,6 +323,10 @@ impl Job<'_> {
                     holders.next().filter(|_| holders.next().is_none()).copied().unwrap_or(named)
                 }
                 Edit::Remove if cut.contains(&named) => return None,
+                Edit::SortTo(last) => {
+                    let (at, index) = *numbered.get(last.min(numbered.len()).checked_sub(1)?)?;
+                    return (at == named.0).then(|| drafts[at].apply(named.1, &Edit::SortTo(index)))?;
+                }
                 _ => named,
             };
             drafts[at].apply(index, &edit)
@@ -240,6 +363,16 @@ mod tests {
     #[test]
     fn an_edit_reaches_its_own_line_among_lines_that_are_alike() {
         assert_eq!(edited("[a]\nx = 1\n[b]\nx = 1\n", r#"change 4: "1" to "2""#).unwrap(), "[a]\nx = 1\n[b]\nx = 2\n");
+    }
+
+    #[test]
+    fn only_the_lines_of_one_list_are_sorted() {
+        assert_eq!(edited("Text\n## List\n- b\n- A\nEnd\n", "sort 1 to 3").unwrap(), "Text\n## List\n- A\n- b\nEnd\n");
+    }
+
+    #[test]
+    fn what_a_change_adds_is_between_the_words_that_stay() {
+        assert_eq!([added("at the Mill, at 9", "at the Old Barn, at 9"), added("a b", "a")], ["Old Barn,", ""]);
     }
 
     #[test]

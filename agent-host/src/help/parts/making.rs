@@ -24,9 +24,16 @@ const JOINABLE: [&str; 6] = [".txt", ".md", ".docx", ".pdf", ".html", ".log"];
 /// A field is shown with so much of its template on each side.
 const AROUND_BYTES: usize = 50;
 const MAX_FORMS: usize = 12;
+const MIN_LEAD_IN_WORDS: usize = 6;
 const MAX_WRITTEN_TOKENS: u32 = 1500;
 /// Rows with more values are no lines of a list, but a table.
 const LISTED_COLUMNS: usize = 2;
+
+/// A model likes to announce a text, in a sentence that ends in a colon and stands apart.
+fn without_a_lead_in(reply: &str) -> &str {
+    let is_a_sentence = |line: &str| !line.contains('\n') && line.split_whitespace().count() >= MIN_LEAD_IN_WORDS;
+    reply.split_once(":\n\n").filter(|(first, _)| is_a_sentence(first)).map_or(reply, |(_, rest)| rest)
+}
 
 impl Job<'_> {
     fn destination(&self) -> String {
@@ -91,7 +98,8 @@ impl Job<'_> {
         let path = self.destination();
         let tables: Vec<_> =
             self.all.iter().filter(|file| is_a_table(&file.path)).map(|file| file.path.clone()).collect();
-        if !tables.is_empty() && !self.forms(&self.all).await?.is_empty() {
+        let has_a_table = !tables.is_empty() || self.request.names().iter().any(|name| is_a_table(name));
+        if has_a_table && !self.forms(&self.all).await?.is_empty() {
             return self.fill().await;
         } else if is_for_a_table(&path) && (self.all.len() > 1 || !tables.is_empty()) {
             return Box::pin(self.calculate()).await;
@@ -111,15 +119,16 @@ impl Job<'_> {
         let mut question = Topic::Write.request(self.cx, &given, self.own_words());
         question.max_tokens = Some(MAX_WRITTEN_TOKENS);
         self.cx.reporter.progress(format!("writing {path}"));
-        let content = reply_to(self.cx, question).await?;
+        let reply = reply_to(self.cx, question).await?;
+        let content = without_a_lead_in(&reply);
         if content.is_empty() {
             return Ok(Ended::because("The model did not come to an end of the text, so no file was made."));
         }
-        let unknown = Known::new([given.as_str(), self.request.words].into_iter()).lacks(&content);
+        let unknown = Known::new([given.as_str(), self.request.words].into_iter()).lacks(content);
         // One paragraph with names from nowhere may be the model's excuse, and no document.
         if !unknown.is_empty()
             && !content.contains('\n')
-            && review::answer(self.cx, &content).await == Some(Answered::GivesUp)
+            && review::answer(self.cx, content).await == Some(Answered::GivesUp)
         {
             return Ok(Ended::because("The model could not write this, so no file was made."));
         }
@@ -248,17 +257,19 @@ impl Job<'_> {
         };
         let mut terms = vec!["*".to_owned()];
         let key = |name: &str| name.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "");
-        for field in Template::names_in(&text)
-            .into_iter()
-            .filter(|field| tables.columns().all(|name| key(name) != key(field)))
-            .take(MAX_FORMS)
+        let fields = Template::names_in(&text);
+        // A column that has a field of its own name is not also that of another.
+        let spare: Vec<_> =
+            tables.columns().filter(|name| fields.iter().all(|field| key(field) != key(name))).collect();
+        let spare = if spare.is_empty() { &tables } else { &Tables::with_columns("t", &spare) };
+        for field in fields.iter().filter(|field| tables.columns().all(|name| key(name) != key(field))).take(MAX_FORMS)
         {
             let at = text.find(field).unwrap_or(0);
             let around = on_one_line(
                 &text[text.floor_char_boundary(at.saturating_sub(AROUND_BYTES))
                     ..text.floor_char_boundary(at + field.len() + AROUND_BYTES)],
             );
-            let column = self.column(&tables, &format!("the one for the field \"{field}\", in: {around}")).await?;
+            let column = self.column(spare, &format!("the one for the field \"{field}\", in: {around}")).await?;
             terms.extend(column.map(|column| format!("{} AS {}", identifier(&column), identifier(field))));
         }
         // A file's name in the request shows what all are to be called, and picks no row.

@@ -6,6 +6,7 @@
 
 mod called;
 mod collecting;
+mod destination;
 mod doubt;
 mod filters;
 mod functions;
@@ -19,6 +20,8 @@ mod picking;
 mod querying;
 mod reading;
 mod request;
+mod rule;
+mod sample;
 mod schema;
 mod scope;
 mod selection;
@@ -26,11 +29,12 @@ mod split;
 mod telling;
 mod tidying;
 mod updating;
+mod versions;
 mod voting;
 
 pub(crate) use job::{Ended, Job};
 pub(crate) use request::Request;
-pub(crate) use split::{Part, split};
+pub(crate) use split::{Part, questions_in, split};
 
 use crate::agent::setup::RunContext;
 use crate::help::questions::Topic;

@@ -15,6 +15,11 @@ pub(super) fn base_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or_default()
 }
 
+/// What comes before the last slash of a path, or else the top folder.
+pub(super) fn folder_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or(".", |(folder, _)| folder)
+}
+
 pub(super) fn ends_in(path: &str, endings: &[&str]) -> bool {
     ending(path).is_some_and(|own| endings.contains(&own.to_lowercase().as_str()))
 }

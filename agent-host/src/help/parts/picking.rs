@@ -4,19 +4,21 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::job::{Ended, Job, Outcome};
+use super::job::{Ended, File, Job, Outcome};
 use super::names::base_name;
 use super::selection::{Selection, literal};
 use super::split::Work;
+use super::versions::versions;
 use crate::evidence::Grounds;
 use crate::help::questions::{Topic, on_one_line};
-use crate::tools::files::each::plan::stem;
+use crate::tools::files::each::plan::{ending, stem};
 use crate::tools::files::each::{self, Arguments};
 use crate::tools::files::server::Content;
 use crate::tools::files::{FOR_EACH_FILE, Halt};
 use crate::tools::output::Output;
 use crate::tools::search::stems;
 
+const EVERY_FILE: &str = "all";
 const MIN_TELLING_BYTES: usize = 4;
 const MAX_EXTENSIONS: usize = 200;
 const MAX_SEARCHED_BYTES: usize = 32 << 20;
@@ -42,6 +44,7 @@ fn unclear() -> Halt {
 }
 
 impl Job<'_> {
+    /// The pattern of some conditions.
     fn pattern(&self, may_read: bool, may_name: bool) -> String {
         let extensions: BTreeSet<_> =
             self.all.iter().map(|file| &file.extension).filter(|own| !own.is_empty() && !own.contains(' ')).collect();
@@ -58,7 +61,8 @@ impl Job<'_> {
         let mut terms = vec![
             format!("type {extension}(, {extension}){{0,9}}"),
             r"(older|newer) than \d{1,3} (day|week|month|year)s?|changed (before|after) \d{4}-\d\d-\d\d".to_owned(),
-            r"(larger|smaller) than \d{1,5}(\.\d)? [KMG]B|empty|spare copies|also elsewhere".to_owned(),
+            r"(larger|smaller) than \d{1,5}(\.\d)? [KMG]B|empty|spare copies|also elsewhere|(latest|older) versions"
+                .to_owned(),
             r"(all but )?the \d{1,3} (largest|smallest|newest|oldest)".to_owned(),
         ];
         terms.extend(may_name.then(|| r#"name (has|lacks) "[^"\n]{1,60}"( or "[^"\n]{1,60}"){0,9}"#.to_owned()));
@@ -68,7 +72,7 @@ impl Job<'_> {
             }),
         );
         let term = format!("({})", terms.join("|")).replace(r"\d", "[0-9]");
-        format!("all|{term}( and {term}){{0,2}}")
+        format!("{term}( and {term}){{0,2}}")
     }
 
     /// The extension that the part's words have as a word, as "the logs" has, if there is just one and no folder has that name.
@@ -88,17 +92,27 @@ impl Job<'_> {
         named.next().filter(|_| named.next().is_none())
     }
 
-    /// A line with those of `words` that some of the files have in their names, and others do not.
-    fn telling_words(&self, words: &str) -> String {
+    /// Those of `words` that some of the files have in their names, and others do not.
+    fn telling_words(&self, words: &str) -> BTreeSet<String> {
         let names: Vec<_> = self.all.iter().map(|file| stem(base_name(&file.path)).to_lowercase()).collect();
-        let words = words.replace(self.destination.as_deref().unwrap_or("\n"), "");
+        let around = self.destination.as_deref().and_then(|goal| words.rsplit_once(goal.trim_end_matches('/')));
+        let words = around.map_or(words.to_owned(), |(before, after)| [before, after].concat());
         let is_telling = |word: &String| {
             word.len() >= MIN_TELLING_BYTES
                 && (1..names.len()).contains(&names.iter().filter(|name| name.contains(word)).count())
         };
-        let all: BTreeSet<_> = stems(&words).into_iter().filter(is_telling).map(|word| format!("{word:?}")).collect();
-        let all: Vec<_> = all.into_iter().collect();
-        if all.is_empty() { String::new() } else { format!("\nIn some of the names: {}", all.join(", ")) }
+        stems(&words).into_iter().filter(is_telling).collect()
+    }
+
+    /// Whether "all" is likely to mean all of one kind, where the names or the model's first list set some files apart.
+    async fn means_only_some(&self, words: &str, telling: &BTreeSet<String>) -> Result<bool, Halt> {
+        let is_of_another_type = |file: &File| self.sample.iter().all(|path| ending(path) != ending(&file.path));
+        let are_apart = !telling.is_empty() || !self.sample.is_empty() && self.all.iter().any(is_of_another_type);
+        let mut names = words.split_whitespace().skip(1).filter(|word| word.starts_with(char::is_uppercase));
+        Ok(self.work.picks()
+            && are_apart
+            && (names.any(|name| stems(name).iter().any(|own| telling.contains(own)))
+                || Topic::Extent.ask(self.cx, "", words, Some("every|some")).await? == "some"))
     }
 
     /// The conditions in a reply to `words`.
@@ -109,21 +123,26 @@ impl Job<'_> {
         may_read: bool,
         tried: &str,
     ) -> Result<Option<(String, Selection)>, Halt> {
-        let (names, pattern) = (self.names(), self.pattern(may_read, tried.is_empty()));
         let words = self.rest.as_deref().filter(|_| !self.is_conditional).unwrap_or(words);
-        let tried = if tried.is_empty() {
-            String::new()
-        } else {
-            format!("\nNo file fits this, so tell them in another way: {tried}")
+        let (mut given, telling) = (self.names(), self.telling_words(words));
+        let quoted: Vec<_> = telling.iter().map(|word| format!("{word:?}")).collect();
+        given.extend((!quoted.is_empty()).then(|| format!("\nIn some of the names: {}", quoted.join(", "))));
+        given.extend((!tried.is_empty()).then(|| format!("\nNo file fits this, so tell them in another way: {tried}")));
+        let ask = async |pattern: &str| match thinks {
+            true => Topic::Pick.consider(self.cx, &given, words, pattern).await,
+            false => Topic::Pick.ask(self.cx, &given, words, Some(pattern)).await,
         };
-        let names = names + &self.telling_words(words) + &tried;
-        let reply = match thinks {
-            true => Topic::Pick.consider(self.cx, &names, words, &pattern).await?,
-            false => Topic::Pick.ask(self.cx, &names, words, Some(&pattern)).await?,
-        };
+        let conditions = self.pattern(may_read, tried.is_empty());
+        let mut reply = ask(&format!("{EVERY_FILE}|{conditions}")).await?;
+        if reply == EVERY_FILE && self.named_type().is_none() && self.means_only_some(words, &telling).await? {
+            reply = Topic::Pick.ask(self.cx, &given, words, Some(&conditions)).await?;
+        }
         let Some(mut selection) = Selection::parse(&reply) else { return Ok(None) };
-        if selection != Selection::default() && selection.terms.iter().all(|term| !term.starts_with("extension")) {
-            selection.terms.extend(self.named_type().map(|own| format!("extension = {}", literal(own))));
+        if (reply != EVERY_FILE || self.work.picks())
+            && selection.terms.iter().all(|term| !term.starts_with("extension"))
+        {
+            let others = |own: &&str| self.all.iter().any(|file| file.extension != *own);
+            selection.terms.extend(self.named_type().filter(others).map(|own| format!("extension = {}", literal(own))));
         }
         Ok(Some((reply, selection)))
     }
@@ -133,6 +152,10 @@ impl Job<'_> {
         let (mut arguments, mut selection) = (selection.arguments(self.paths.clone()), selection.clone());
         let sql = format!("SELECT path FROM t WHERE {}", arguments.condition.as_deref().unwrap_or("1"));
         let mut paths = first_cells(&self.files.list(&self.paths, &sql).await?.values);
+        if let Some(is_latest) = selection.is_latest {
+            paths = versions(paths, is_latest);
+            arguments.paths.clone_from(&paths);
+        }
         // "All but the newest" counts among the files that have the words.
         if !selection.words.is_empty() {
             paths = self.with_words(paths, &selection.words).await?;
@@ -172,8 +195,9 @@ impl Job<'_> {
             return Ok(second.filter(|(_, selection)| counts(selection)).unwrap_or(first));
         }
         // To have named the files one by one is a first pick.
-        let listed = (self.names_each_file() && self.spared.is_empty() && !self.is_conditional)
-            .then(|| (self.paths.iter().cloned().collect(), (String::new(), Selection::default())));
+        let listed =
+            (self.names_each_file() && self.spared.is_empty() && self.sample.is_empty() && !self.is_conditional)
+                .then(|| (self.paths.iter().cloned().collect(), (String::new(), Selection::default())));
         let mut picks = Vec::<(BTreeSet<_>, _)>::from_iter(listed);
         for (words, thinks) in [(self.words(), true), (self.own_words(), self.part.is_alone), (self.words(), false)] {
             let Some((reply, selection)) = self.propose(words, thinks, may_read, "").await? else { continue };
@@ -189,7 +213,10 @@ impl Job<'_> {
     /// Whether it is about one file, or the user has named each.
     fn names_its_files(&self) -> bool {
         let is_spelt = || !self.is_of_the_last_answer && self.paths.iter().all(|path| self.request.spells(path));
-        self.spared.is_empty() && self.names_each_file() && (self.all.len() == 1 || is_spelt())
+        self.spared.is_empty()
+            && self.sample.is_empty()
+            && self.names_each_file()
+            && (self.all.len() == 1 || is_spelt())
     }
 
     /// `None` if the part is about all of its files. With `may_read`, they may be told by what they say.
@@ -269,14 +296,8 @@ impl Job<'_> {
         // To look in more places does no harm, unless the user has named one.
         let lower = format!("{} {}", self.request.words, self.words()).to_lowercase();
         let is_named = |path: &String| lower.contains(&base_name(path).to_lowercase());
-        let folders: BTreeSet<_> =
-            self.all.iter().map(|file| file.path.rsplit_once('/').map_or(".", |(own, _)| own).to_owned()).collect();
         if !self.is_of_the_last_answer && !self.paths.iter().all(is_named) {
-            self.paths = if folders.iter().all(is_named) && self.names_each_file() {
-                folders.into_iter().collect()
-            } else {
-                vec![".".to_owned()]
-            };
+            self.paths = vec![".".to_owned()];
             self.all = self.list(&self.paths.clone()).await?;
         }
         let Some(Picked { reply, rows }) = self.select(true).await? else { return Ok(Ended::Free) };

@@ -11,6 +11,7 @@ use plumbing::text::clip;
 use serde_json::json;
 use tables::Figure;
 
+use super::filters::unused_rate;
 use super::grammar::Grammar;
 use super::job::{Ended, File, Job, Outcome};
 use super::names::{base_name, is_a_table};
@@ -141,7 +142,9 @@ impl Job<'_> {
     ) -> Vec<Request> {
         let grammar = Grammar::new(tables, self.cx.profile.has_sql_grammar);
         let today = today(&tables.description, chrono::Local::now().date_naive());
-        let given = self.with_history(&format!("{}\n{today}", tables.plainly(&tables.description)));
+        let mut given = self.with_history(&format!("{}\n{today}", tables.plainly(&tables.description)));
+        let last = self.request.last_query.as_ref().filter(|_| topic == Topic::Query);
+        given.extend(last.map(|sql| format!("Its query: {}", tables.plainly(sql))));
         let framing = |(words, thinks): (&str, bool)| {
             let mut request = topic.framed(self.cx, &given, words, thinks);
             request.response_pattern = Some(pattern(&grammar, thinks));
@@ -208,6 +211,7 @@ impl Job<'_> {
                         let filter =
                             if round < ROUNDS { self.faulty_filter(tables, &tried.found.sql).await? } else { None };
                         let slip = filter.or_else(|| (round == 1).then(slip).flatten());
+                        let slip = slip.or_else(|| unused_rate(self.own_words(), &tried.found.sql));
                         match (&fault, &slip) {
                             (None, None) => sound.push(tried),
                             (None, Some(_)) => suspect.push(tried),
@@ -234,6 +238,7 @@ impl Job<'_> {
                 let votes = |at: &usize| sound.iter().filter(|other| sound[*at].covers_by(other, |text| text)).count();
                 let alike = (0..sound.len()).rev().filter(|at| sound[*at].covers(&sound[index]));
                 let index = alike.max_by_key(votes).unwrap_or(index);
+                let is_unconfirmed = is_unconfirmed || unused_rate(self.own_words(), &sound[index].found.sql).is_some();
                 return Ok(Ok(Tried { is_unconfirmed, ..sound.swap_remove(index) }));
             } else if sound.is_empty() && round > 1 && empty.len() >= questions.len().min(2) {
                 break;
@@ -251,6 +256,11 @@ impl Job<'_> {
         };
         let chosen = match (&tables[..], &others[..]) {
             ([], [only]) if is_a_listing(only) => others,
+            _ if self.sample.iter().any(|path| !is_a_table(path))
+                && !self.sample.iter().any(|path| is_a_table(path)) =>
+            {
+                Vec::new()
+            }
             _ if others.len() > tables.len() && !self.paths.iter().any(|path| path == "." || is_a_table(path)) => {
                 Vec::new()
             }

@@ -48,6 +48,10 @@ fn holder<'p, 't>(pieces: &'p [Piece<'t>], quote: &str) -> Option<(&'p Piece<'t>
     exact.or_else(|| pieces.iter().find_map(|piece| Some((piece, position(quote, piece.text())?))))
 }
 
+fn quoted(text: &str) -> String {
+    format!("> {}", text.trim().replace('\n', "\n> "))
+}
+
 impl Job<'_> {
     /// The model's words for `given`. What that does not bear out is questioned once, and then marked.
     async fn retold(&mut self, given: &str) -> Result<String, Halt> {
@@ -95,7 +99,10 @@ impl Job<'_> {
             return Ok(None);
         }
         let shown: String = passages.iter().map(|passage| tags::passage(passage, "")).collect();
-        Ok(self.answer_from(&shown, self.own_words()).await?.map(|(answer, _)| answer))
+        Ok(match self.answer_from(&shown, self.own_words()).await? {
+            Some((answer, _)) if self.is_answered_by(&answer).await? => Some(answer),
+            _ => None,
+        })
     }
 
     /// Takes the next of `ranked`, and gives them as they are shown. A long line that is in `seen` is not read again.
@@ -163,10 +170,14 @@ impl Job<'_> {
             // Figures from another excerpt than the quote's may be about something else, so what is around the quote is read alone.
             if let Some((piece, at)) = holder(&taken, &quote).filter(|_| taken.len() > 1)
                 && !Known::new([piece.text(), self.request.words].into_iter()).lacks(&answer).is_empty()
-                && let around = piece.around(at, self.cx.passage_bytes())
-                && let Some(closer) = self.answer_from(&around.shown(), self.own_words()).await?
             {
-                (answer, quote) = closer;
+                let around = piece.around(at, self.cx.passage_bytes());
+                let mixes_files = taken.iter().any(|other| !std::ptr::eq(other.of, piece.of));
+                match self.answer_from(&around.shown(), self.own_words()).await? {
+                    Some(closer) => (answer, quote) = closer,
+                    None if mixes_files => answer = format!("{} says:\n\n{}", around.of.path, quoted(around.text())),
+                    None => {}
+                }
                 taken = vec![around];
             }
             let holder = holder(&taken, &quote);
@@ -239,9 +250,10 @@ impl Job<'_> {
         }
         let named = |sentence: &&String| self.request.source.unreadable.iter().any(|path| sentence.contains(path));
         if let Some(answer) = answer {
-            return Ok(Ended::Done(
-                [answer].into_iter().chain(unread.iter().filter(named).cloned()).collect::<Vec<_>>().join("\n\n"),
-            ));
+            let is_whole = self.is_answered_by(&answer).await?;
+            let text =
+                [answer].into_iter().chain(unread.iter().filter(named).cloned()).collect::<Vec<_>>().join("\n\n");
+            return Ok(if is_whole { Ended::Done(text) } else { Ended::InPart(text) });
         }
         is_all &= paths.len() == self.all.len();
         paths.clone_from(&self.paths);
@@ -261,7 +273,7 @@ impl Job<'_> {
         if let [only] = &texts[..]
             && (1..=QUOTED_FILE_BYTES).contains(&only.body.trim().len())
         {
-            text += &format!(" This is all that it says:\n\n> {}", only.body.trim().replace('\n', "\n> "));
+            text += &format!(" This is all that it says:\n\n{}", quoted(&only.body));
         }
         Ok(Ended::NotDone { text, why: "no answer was found".to_owned() })
     }

@@ -27,28 +27,32 @@ pub(crate) struct Request<'a> {
     /// The requests before it, and the last answer, a line each.
     pub(super) earlier: String,
     pub(super) those: Vec<String>,
+    /// The query that the last answer came from.
+    pub(super) last_query: Option<String>,
     /// The user's standing instructions, and what memory has.
     pub(super) background: String,
     /// A line that names the skills, if there are any.
     pub(super) skills: String,
 }
 
-/// The earlier requests and the last answer, and the files of that.
-fn history(conversation: &Conversation) -> (String, Vec<String>) {
+/// The earlier requests and the last answer, and the files and the query of that.
+fn history(conversation: &Conversation) -> (String, Vec<String>, Option<String>) {
     let dropped = conversation.dropped();
     let before = conversation.entries[..conversation.turn_start()]
         .iter()
         .enumerate()
         .filter(|(index, _)| !dropped.contains(index));
-    let (mut requests, mut answer, mut those) = (Vec::new(), "", &[][..]);
+    let (mut requests, mut answer, mut those, mut query) = (Vec::new(), "", &[][..], None);
     for (_, entry) in before {
         match entry {
             Entry::User { text, .. } => {
                 requests.push(format!("Earlier request: {}\n", on_one_line(&abridged(text, EARLIER_BYTES))));
-                (answer, those) = ("", &[]);
+                (answer, those, query) = ("", &[], None);
             }
             Entry::Assistant { text, .. } => answer = text,
-            Entry::Grounds { files, .. } => those = files,
+            Entry::Grounds { files, sources } => {
+                (those, query) = (files, sources.iter().rev().find_map(|source| source.query.as_ref()));
+            }
             _ => {}
         }
     }
@@ -56,19 +60,19 @@ fn history(conversation: &Conversation) -> (String, Vec<String>) {
     lines.extend(
         (!answer.is_empty()).then(|| format!("Last answer: {}\n", on_one_line(&abridged(answer, EARLIER_BYTES)))),
     );
-    (lines, those.to_vec())
+    (lines, those.to_vec(), query.filter(|sql| sql.len() <= EARLIER_BYTES * 2).map(|sql| on_one_line(sql)))
 }
 
 impl<'a> Request<'a> {
     pub fn new(cx: &RunContext, conversation: &Conversation, words: &'a str, source: &'a Source) -> Self {
-        let (earlier, those) = history(conversation);
+        let (earlier, those, last_query) = history(conversation);
         let names: Vec<_> = cx.setup.project.skills().iter().map(|skill| on_one_line(&skill.name)).collect();
         let skills = if names.is_empty() {
             String::new()
         } else {
             format!("Skills: {}\n", clip(&names.join(", "), EARLIER_BYTES))
         };
-        Self { words, source, earlier, those, background: background(cx, conversation), skills }
+        Self { words, source, earlier, those, last_query, background: background(cx, conversation), skills }
     }
 
     /// Whether it is short enough to be about files, and not itself the text to work on.

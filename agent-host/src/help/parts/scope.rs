@@ -3,39 +3,23 @@
 use mcp_core::extension::Role;
 use serde_json::json;
 
+use super::destination::Destinations;
 use super::job::Job;
-use super::names::{is_a_table, spelt};
+use super::names::{base_name, is_a_table, spelt};
 use super::request::{ALL, THOSE};
 use super::split::Work;
 use crate::help::questions::{Topic, on_one_line};
 use crate::help::review;
 use crate::tools::files::Halt;
-use crate::tools::files::each::plan::ending;
+use crate::tools::files::each::plan::{ending, stem};
 use crate::turn::Asked;
 
-const MIN_BATCH: usize = 3;
 const MAX_PATHS: usize = 6;
-const MAX_NAME_WORDS: usize = 3;
 /// With more tables, their columns are not shown.
 const OUTLINED_TABLES: usize = 8;
 const OUTLINED_BYTES: usize = 120;
 const NO_FILE: &str = "none";
 const ARROW: &str = " -> ";
-const ANY_PATH: &str = r"[^\s>]([^\n>/]|/[^\s>/]){0,99}/?";
-
-/// A name in `text`, and the same with the words before it, since a name may have spaces. It may begin with a capital, or as one of
-/// `paths` does.
-fn with_words_before<'a>(name: &'a str, text: &'a str, paths: &'a [String]) -> impl Iterator<Item = &'a str> {
-    let may_begin = |whole: &str| {
-        let first = whole.split_inclusive(' ').next().unwrap_or_default();
-        !whole.starts_with(char::is_lowercase)
-            || paths.iter().any(|path| path.rsplit('/').next().is_some_and(|own| own.starts_with(first)))
-    };
-    let end = name.as_ptr().addr() - text.as_ptr().addr() + name.len();
-    let starts = text[..end - name.len()].rmatch_indices(' ').skip(1).take(MAX_NAME_WORDS - 1).map(|(at, _)| at + 1);
-    let longer = starts.map(move |start| &text[start..end]);
-    [name].into_iter().chain(longer.filter(move |whole| may_begin(whole) && !whole.contains([',', ':', '\n'])))
-}
 
 /// The paths at the start of `reply`, and the destination. `paths` are those that it may name, the longest first.
 fn parse(reply: &str, paths: &[String]) -> Option<(Vec<String>, Option<String>)> {
@@ -117,7 +101,7 @@ impl Job<'_> {
         let (marked, given) = (format!("{folder}/"), format!("Folder: {}", on_one_line(folder)));
         if !paths.contains(&marked)
             && !self.request.words.contains(&marked)
-            && Topic::Folder.ask(self.cx, &given, self.request.words, Some("yes|no")).await? == "no"
+            && Topic::Folder.consider(self.cx, &given, self.request.words, "yes|no").await? == "no"
         {
             self.destination = Some(name.to_owned()).filter(|name| !name.is_empty());
         }
@@ -143,31 +127,26 @@ impl Job<'_> {
 
     /// The pattern of what follows the paths. `None` if the part asks about a file that is not there.
     async fn destination_pattern(&mut self, paths: &[String]) -> Option<String> {
-        let is_there = |name: &&str| paths.iter().any(|path| path.to_lowercase().ends_with(&name.to_lowercase()));
-        let own = self.own_words();
-        let new = spelt(own).filter(|name| self.request.words.contains(name) && !is_there(name));
-        let new: Vec<_> = new.flat_map(|name| with_words_before(name, own, paths)).map(regex::escape).collect();
-        let named = if new.is_empty() {
-            ANY_PATH.to_owned()
-        } else {
-            format!(r"([^\s>/.][^\n>/.]{{0,40}}/)?({})", new.join("|"))
-        };
-        let (always, maybe) = (format!("{ARROW}{named}"), format!("({ARROW}{ANY_PATH})?"));
+        let all = Destinations::new(self.request.words, self.own_words(), paths);
+        let (always, maybe) = (|path: String| format!("{ARROW}{path}"), |path: String| format!("({ARROW}{path})?"));
+        let is_named = all.has_new_file();
         Some(match self.work {
             Work::Look | Work::Calculate | Work::Find | Work::Summarize | Work::Compare => {
-                let is_a_change = (self.work == Work::Calculate || !new.is_empty()) && self.is_judged_a_change().await;
+                let is_a_change = (self.work == Work::Calculate || is_named) && self.is_judged_a_change().await;
                 self.wants_a_change = is_a_change;
-                match (is_a_change, new.is_empty()) {
-                    (_, false) if self.work == Work::Calculate || is_a_change => always,
-                    (_, false) => return None,
-                    (true, true) => maybe,
-                    (false, true) => String::new(),
+                match (is_a_change, is_named) {
+                    (_, true) if self.work == Work::Calculate || is_a_change => always(all.file()),
+                    (_, true) => return None,
+                    (true, false) => maybe(all.file()),
+                    (false, false) => String::new(),
                 }
             }
-            Work::Edit | Work::Write if !new.is_empty() => always,
-            Work::Convert | Work::Zip => always,
-            Work::Move | Work::Copy | Work::Fill => format!("{ARROW}{ANY_PATH}"),
-            Work::Write | Work::Rename | Work::Unzip | Work::Split => maybe,
+            Work::Edit | Work::Write if is_named => always(all.file()),
+            Work::Convert | Work::Zip => always(all.file()),
+            Work::Move | Work::Fill => always(all.given()),
+            Work::Copy => always(all.any()),
+            Work::Write => maybe(all.file()),
+            Work::Rename | Work::Unzip | Work::Split => maybe(all.given()),
             Work::Edit | Work::Sort | Work::Delete | Work::Chat | Work::Other => String::new(),
         })
     }
@@ -220,39 +199,22 @@ impl Job<'_> {
             ALL => vec![".".to_owned()],
             path => vec![path.trim_end_matches('/').to_owned()],
         };
+        let folders: Vec<_> = named.iter().filter(|path| path.ends_with('/') && *path != ALL).cloned().collect();
+        named.retain(|path| folders.iter().all(|folder| path == folder || !path.starts_with(folder)));
         self.is_of_the_last_answer = named == [THOSE];
         self.paths = named.into_iter().flat_map(real).collect();
         Ok(true)
     }
 
-    /// Takes the whole folder where the model has listed a sample of it, of which the user has named none.
-    async fn widen_a_sample(&mut self) -> Result<(), Halt> {
-        let folder = |path: &str| path.rsplit_once('/').map_or(".", |(own, _)| own).to_owned();
-        let is_a_sample = self.names_each_file()
-            && !self.is_of_the_last_answer
-            && self.spared.is_empty()
-            && self.all.iter().all(|file| {
-                folder(&file.path) == folder(&self.paths[0])
-                    && !is_a_table(&file.path)
-                    && !self.request.spells(&file.path)
-            });
-        let Some(own) = self.paths.first().filter(|_| is_a_sample).map(|path| folder(path)) else { return Ok(()) };
-        let whole = match self.work {
-            Work::Sort => self.list(std::slice::from_ref(&own)).await?,
-            Work::Look | Work::Calculate if own != "." => {
-                let whole = self.list(std::slice::from_ref(&own)).await?;
-                if whole.len() < MIN_BATCH
-                    || Topic::Breadth.consider(self.cx, "", self.words(), "one|each").await? == "one"
-                {
-                    return Ok(());
-                }
-                self.work = Work::Calculate;
-                whole
-            }
-            _ => return Ok(()),
-        };
-        (self.paths, self.all) = (vec![own], whole);
-        Ok(())
+    /// Whether the user has said the new name, and not just shown what many are to look like.
+    pub(super) fn is_given_a_name(&self) -> bool {
+        let said = self.words().to_lowercase();
+        self.new_stem().is_some_and(|own| said.contains(&own))
+    }
+
+    /// The destination's last part, in lower case and with no extension.
+    pub(super) fn new_stem(&self) -> Option<String> {
+        Some(stem(base_name(self.destination.as_ref()?.trim_end_matches('/'))).to_lowercase())
     }
 
     /// Corrects the kind of work where it cannot be meant for these files.
@@ -281,11 +243,19 @@ impl Job<'_> {
             }
             Work::Copy if self.destination.as_ref().is_some_and(changes_format) => Work::Convert,
             Work::Write
-                if self.destination.is_none()
+                if self.destination.as_ref().is_none_or(|path| !self.request.spells(path))
                     && !self.all.is_empty()
-                    && review::request(self.cx, self.words()).await == Some(Asked::Reply) =>
+                    && review::request(self.cx, self.own_words()).await == Some(Asked::Reply) =>
             {
-                Work::Summarize
+                self.destination = None;
+                if are_tables { Work::Calculate } else { Work::Summarize }
+            }
+            Work::Write
+                if are_tables
+                    && self.destination.is_some()
+                    && Topic::Form.ask(self.cx, "", self.words(), Some("rows|prose")).await? == "rows" =>
+            {
+                Work::Calculate
             }
             // A deletion is asked about again, in other ways.
             Work::Delete
@@ -310,7 +280,7 @@ impl Job<'_> {
         {
             self.work = Work::Convert;
         }
-        self.widen_a_sample().await
+        Box::pin(self.widen_a_sample()).await
     }
 }
 

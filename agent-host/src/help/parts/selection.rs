@@ -16,6 +16,8 @@ pub(super) struct Selection {
     pub questions: Vec<String>,
     /// What the text must have, in lower case.
     pub words: Vec<String>,
+    /// Whether it is the latest version of each file that is meant, or the older ones.
+    pub is_latest: Option<bool>,
     /// What follows the conditions in a query.
     pub order: String,
 }
@@ -36,6 +38,10 @@ impl Selection {
             ["all"] => return Some(()),
             ["says", ..] => return quoted().next().map(|question| self.questions.push(question.to_owned())),
             ["contains", ..] => return quoted().next().map(|word| self.words.push(word.to_lowercase())),
+            [which @ ("latest" | "older"), "versions"] => {
+                self.is_latest = Some(which == "latest");
+                return Some(());
+            }
             ["the", count, word] => {
                 self.order = format!(" ORDER BY {} LIMIT {}", order(word)?, count.parse::<u32>().ok()?);
                 return Some(());

@@ -1,16 +1,20 @@
 //! Asking what a request wants done, and of which kind each part of that is.
 
+use std::ops::Range;
+
 use llm_backend::Thinking;
 
 use super::Request;
 use super::names::spelt;
 use crate::agent::setup::RunContext;
 use crate::error::Result;
-use crate::help::questions::{Topic, reply_to};
+use crate::help::questions::{Topic, on_one_line, reply_to};
 use crate::help::review;
 use crate::turn::Asked;
 
 const MAX_PARTS: usize = 6;
+/// A part with fewer words is hardly ever several.
+const MIN_WORDS_OF_SEVERAL: usize = 9;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Work {
@@ -81,6 +85,8 @@ pub(crate) struct Part {
     pub words: String,
     /// Whether it is all of the request.
     pub is_alone: bool,
+    /// The user's words for it, as far as those are known.
+    pub(super) said: String,
 }
 
 impl Part {
@@ -99,7 +105,8 @@ fn parts(reply: &str) -> Vec<Part> {
     let part = |line: &str| {
         let (words, kind) = line.rsplit_once("=>")?;
         let (_, work) = KINDS.into_iter().find(|(word, _)| *word == kind.trim())?;
-        Some(Part { work, words: words.trim().to_owned(), is_alone: false }).filter(|part| !part.words.is_empty())
+        let words = words.trim().to_owned();
+        (!words.is_empty()).then(|| Part { work, said: words.clone(), words, is_alone: false })
     };
     let mut parts: Vec<_> =
         reply.lines().filter(|line| !line.trim().is_empty()).map(part).collect::<Option<_>>().unwrap_or_default();
@@ -141,8 +148,92 @@ async fn other_kinds(cx: &RunContext<'_>, request: &Request<'_>, part: &Part) ->
     })
 }
 
+async fn pieces(cx: &RunContext<'_>, part: &Part, pattern: &str) -> Result<Vec<Part>> {
+    let kind = KINDS.into_iter().find(|(_, work)| *work == part.work).map_or("", |(word, _)| word);
+    Ok(parts(&Topic::Several.ask(cx, "", &format!("{} => {kind}", part.words), Some(pattern)).await?))
+}
+
+/// The questions that `part` is made of, for a second try after an answer that lacked something. There are none if it is just one.
+pub(crate) async fn questions_in(cx: &RunContext<'_>, part: &Part) -> Result<Vec<Part>> {
+    let line = format!(r"[A-Z][^\n=]{{3,300}}{}", kinds(|work| matches!(work, Work::Look | Work::Calculate)));
+    let whole = Part { work: if part.work == Work::Chat { Work::Look } else { part.work }, ..part.clone() };
+    let mut pieces = pieces(cx, &whole, &format!(r"{line}(\n{line}){{0,2}}")).await?;
+    if pieces.len() > 1 {
+        quote(cx, &part.said, &mut pieces).await?;
+    } else {
+        pieces.clear();
+    }
+    Ok(pieces)
+}
+
+/// `part` in pieces, if it joins separate questions or actions. A model sees that better in its own plain words than in the user's.
+async fn in_pieces(cx: &RunContext<'_>, part: Part) -> Result<Vec<Part>> {
+    let is_a_question = matches!(part.work, Work::Look | Work::Calculate);
+    let may_be_several = (is_a_question
+        || part.is_alone && matches!(part.work, Work::Edit | Work::Zip | Work::Rename | Work::Convert))
+        && part.words.split_whitespace().count() >= MIN_WORDS_OF_SEVERAL;
+    if !may_be_several {
+        return Ok(vec![part]);
+    }
+    let pieces = pieces(cx, &part, &format!("one|{}", pattern(&kinds(|_| true)))).await?;
+    // Changes of one kind are made better together.
+    let are_apart = is_a_question || pieces.iter().any(|piece| piece.work != part.work);
+    Ok(if pieces.len() > 1 && are_apart { pieces } else { vec![part] })
+}
+
+/// The sentences of `message` that none of `quotes` is from.
+fn context(message: &str, quotes: &[Option<Range<usize>>]) -> String {
+    let sentences = message.split_inclusive(". ").flat_map(|it| it.split_inclusive("? "));
+    let is_unquoted = |sentence: &&str| {
+        let start = sentence.as_ptr().addr() - message.as_ptr().addr();
+        quotes
+            .iter()
+            .all(|quote| quote.as_ref().is_some_and(|it| it.end <= start || it.start >= start + sentence.len()))
+    };
+    sentences.filter(is_unquoted).map(|sentence| format!("{} ", sentence.trim())).collect()
+}
+
+/// Gives each of several parts the user's own words for it, since the model's often lack a condition or a value.
+async fn quote(cx: &RunContext<'_>, message: &str, parts: &mut [Part]) -> Result<()> {
+    let (given, mut quotes) = (format!("Message: {}", on_one_line(message)), Vec::new());
+    for part in parts.iter() {
+        let reply = Topic::Quote.ask(cx, &given, &part.words, Some(r"[^\n]{1,400}")).await?;
+        let words = reply.trim_end_matches(['.', '?']);
+        quotes.push(message.find(words).filter(|_| !words.is_empty()).map(|start| start..start + words.len()));
+    }
+    let context = context(message, &quotes);
+    for (at, part) in parts.iter_mut().enumerate() {
+        let Some(own) = &quotes[at] else { continue };
+        let others = || quotes.iter().enumerate().filter(|(other, _)| *other != at).flat_map(|(_, quote)| quote);
+        // It may run on into the words for the next part.
+        let end = others().map(|other| other.start).filter(|start| own.contains(start)).min().unwrap_or(own.end);
+        if end > own.start {
+            part.said = format!("{context}{} ({})", message[own.start..end].trim_end(), part.words);
+        }
+    }
+    Ok(())
+}
+
 /// The parts of `request`. There are none if the model could not say.
 pub(crate) async fn split(cx: &RunContext<'_>, request: &Request<'_>) -> Result<Vec<Part>> {
+    let mut parts = Vec::new();
+    for mut part in planned(cx, request).await? {
+        if part.work == Work::Move
+            && part.words.split_whitespace().count() >= MIN_WORDS_OF_SEVERAL
+            && Topic::Spread.ask(cx, "", &part.words, Some("one|several")).await? == "several"
+        {
+            part.work = Work::Sort;
+        }
+        parts.extend(in_pieces(cx, part).await?);
+    }
+    match &mut parts[..] {
+        [only] => request.words.clone_into(&mut only.said),
+        several => quote(cx, request.words, several).await?,
+    }
+    Ok(parts)
+}
+
+async fn planned(cx: &RunContext<'_>, request: &Request<'_>) -> Result<Vec<Part>> {
     if !request.is_short() {
         return Ok(Vec::new());
     }
@@ -187,6 +278,13 @@ mod tests {
             found.iter().map(|part| (part.work, &*part.words)).collect::<Vec<_>>(),
             [(Work::Edit, "Change => to -> in a.txt"), (Work::Delete, "Delete the log")]
         );
+    }
+
+    #[test]
+    fn a_sentence_that_no_part_is_from_bears_on_all() {
+        let message = "It is May. Add the kiln. Set the rent.";
+        assert_eq!(context(message, &[Some(11..23), Some(25..37)]), "It is May. ");
+        assert_eq!(context(message, &[Some(11..23), None]), "");
     }
 
     #[test]

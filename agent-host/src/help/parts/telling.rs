@@ -9,6 +9,8 @@ use crate::evidence::Known;
 use crate::help::questions::Topic;
 
 const MAX_TOLD_ROWS: usize = 200;
+/// In a column with no more decimals than this, every number gets as many.
+const MAX_EVENED_PLACES: usize = 2;
 
 /// Nobody writes more, so they come from a division.
 const MAX_WRITTEN_PLACES: usize = 9;
@@ -31,6 +33,12 @@ pub(super) fn line(row: &[Value]) -> String {
     row.iter().map(cell).filter(|text| !text.is_empty()).collect::<Vec<_>>().join(", ")
 }
 
+/// The most decimals that a number of a column has.
+fn places<'a>(column: impl Iterator<Item = &'a Value>) -> usize {
+    let own = |value: &Value| cell(value).split_once('.').map_or(0, |(_, fraction)| fraction.len());
+    column.filter(|value| value.is_number()).map(own).max().unwrap_or(0)
+}
+
 /// A list or a Markdown table of the first rows.
 pub(super) fn listed(found: &Query) -> String {
     let rows = &found.values[..found.values.len().min(MAX_TOLD_ROWS)];
@@ -41,7 +49,14 @@ pub(super) fn listed(found: &Query) -> String {
         1 => rows.iter().map(|values| format!("- {}", line(values))).collect(),
         width => {
             let head = [row(found.names.clone()), "|---".repeat(width) + "|"];
-            head.into_iter().chain(rows.iter().map(|values| row(values.iter().map(cell).collect()))).collect()
+            let places: Vec<_> = (0..width).map(|at| places(rows.iter().filter_map(|row| row.get(at)))).collect();
+            let even = |(value, places): (&Value, &usize)| match value.as_f64() {
+                Some(number) if (1..=MAX_EVENED_PLACES).contains(places) => format!("{number:.places$}"),
+                _ => cell(value),
+            };
+            head.into_iter()
+                .chain(rows.iter().map(|values| row(values.iter().zip(&places).map(even).collect())))
+                .collect()
         }
     };
     lines.extend(
@@ -57,6 +72,11 @@ impl Job<'_> {
         let text = [self.told(found).await?].into_iter().chain(notes).collect::<Vec<_>>().join("\n\n");
         Ok(if is_blank(found) {
             Ended::NotDone { text, why: "no row was found for it".to_owned() }
+        } else if let [only] = &found.values[..]
+            && let pairs = found.names.iter().zip(only).map(|(name, value)| format!("{name}: {}", cell(value)))
+            && !self.is_answered_by(&pairs.collect::<Vec<_>>().join(", ")).await?
+        {
+            Ended::InPart(text)
         } else {
             Ended::Done(text)
         })

@@ -1,5 +1,8 @@
 //! Moving, copying, renaming and deleting files, each time as one plan.
 
+use std::collections::HashSet;
+
+use fs_server::Query;
 use llm_backend::Message;
 use plumbing::text::clip;
 use serde_json::json;
@@ -8,11 +11,12 @@ use tables::identifier;
 use super::doubt::asking;
 use super::functions::lowered_rule;
 use super::job::{Ended, File, Job, Outcome, changed};
-use super::names::base_name;
+use super::names::{base_name, folder_of};
+use super::rule::{Fields, example, fixed_words, with_skipped};
 use super::selection::literal;
 use super::split::Work;
 use crate::help::questions::{Topic, on_one_line, reply_to};
-use crate::tools::files::each::plan::{ending, stem};
+use crate::tools::files::each::plan::ending;
 use crate::tools::files::each::{self, Arguments};
 use crate::tools::files::server::Content;
 use crate::tools::files::{FOR_EACH_FILE, Halt};
@@ -25,30 +29,10 @@ const LISTED_FILES: usize = 12;
 const TRIED_FILES: usize = 5;
 const TRIES: usize = 2;
 
-/// The fields that `instructions/name.txt` lists, with the formats that suit each.
-fn rule_pattern(dates: &[&str], is_for_names: bool, may_read: bool) -> String {
-    let (text, dates) = (r"'[^'\n{}]{1,60}'", dates.join("|"));
-    let (case, format) = ("(:lower|:upper)?", ":(%[YymdbB][-_. /]?){1,3}");
-    let mut fields = vec![
-        format!(r"(stem|extension|replace\(stem, {text}, '[^'\n{{}}]{{0,60}}'\)){case}|({dates}){format}"),
-        format!(r"guess_choice\({text}(, {text}){{2,12}}\)"),
-    ];
-    fields.extend(may_read.then(|| {
-        format!(r"ask_text\({text}\){case}|ask_date\({text}\){format}|ask_amount\({text}\)|ask_choice\({text}(, {text}){{2,12}}\)")
-    }));
-    // As a folder's name, a number would give each file a folder of its own.
-    let numbers = if is_for_names { "|(number|n)(:0[2-6])?" } else { "" };
-    let field = format!(r"\{{({}{numbers})\}}", fields.join("|"));
-    format!(r"[^\n{{}}%]{{0,60}}{field}([^\n{{}}%]{{1,20}}{field}){{0,3}}[^\n{{}}%]{{0,20}}")
-}
-
 impl Job<'_> {
     /// Leaves out what is in subfolders, which has been put there on purpose.
     fn keep_to_the_top(&mut self) {
-        let is_at_the_top = |path: &str| {
-            let folder = path.rsplit_once('/').map_or(".", |(folder, _)| folder);
-            self.paths.iter().any(|named| named == folder || named == path)
-        };
+        let is_at_the_top = |path: &str| self.paths.iter().any(|named| named == folder_of(path) || named == path);
         let top: Vec<_> = self.all.iter().filter(|file| is_at_the_top(&file.path)).cloned().collect();
         if !top.is_empty() && top.len() < self.all.len() {
             self.paths = top.iter().map(|file| file.path.clone()).collect();
@@ -65,17 +49,11 @@ impl Job<'_> {
         }
         // A name that the user has not said is made from the file, by a rule.
         let said = self.request.words.to_lowercase();
-        let is_given = |path: &String| !path.contains('{') && said.contains(&stem(base_name(path)).to_lowercase());
-        let is_by_a_rule = work == Work::Sort
-            || work == Work::Rename && (self.all.len() > 1 || !self.destination.as_ref().is_some_and(is_given));
+        let is_given = self.new_stem().is_some_and(|own| !own.contains('{') && said.contains(&own));
+        let is_by_a_rule = work == Work::Sort || work == Work::Rename && (self.all.len() > 1 || !is_given);
         let base = match &self.paths[..] {
             [folder] if !self.names_each_file() => folder.clone(),
-            _ => self
-                .all
-                .first()
-                .and_then(|file| file.path.rsplit_once('/'))
-                .map_or(".", |(folder, _)| folder)
-                .to_owned(),
+            _ => self.all.first().map_or(".", |file| folder_of(&file.path)).to_owned(),
         };
         if is_by_a_rule {
             self.keep_to_the_top();
@@ -86,7 +64,7 @@ impl Job<'_> {
             Err(question) => return Ok(question),
         };
         let is_all = chosen.len() == self.all.len() && work != Work::Delete;
-        let kept: std::collections::HashSet<_> = chosen.iter().collect();
+        let kept: HashSet<_> = chosen.iter().collect();
         let model = self.all.iter().find(|file| !kept.contains(&file.path)).filter(|_| work == Work::Rename).cloned();
         self.all.retain(|file| kept.contains(&file.path));
         let mut arguments =
@@ -94,7 +72,10 @@ impl Job<'_> {
         if is_by_a_rule {
             return self.by_a_rule(arguments, &base, model).await;
         }
-        let destination = self.destination.clone().unwrap_or_default();
+        let mut destination = self.destination.clone().unwrap_or_default();
+        if work == Work::Rename {
+            destination.truncate(destination.trim_end_matches('/').len());
+        }
         // One file's name is no folder for several.
         if self.all.len() > 1
             && ending(&destination).is_some_and(|own| self.all.iter().any(|file| file.path.ends_with(own)))
@@ -134,7 +115,7 @@ impl Job<'_> {
     /// The one folder that the part names, if it is not the top.
     fn folder(&self) -> Option<String> {
         let [only] = &self.paths[..] else { return None };
-        (only != "." && !self.names_each_file()).then(|| only.clone())
+        (only != "." && !self.names_each_file() && self.sample.is_empty()).then(|| only.clone())
     }
 
     async fn is_about_the_folder_itself(&self, folder: &str) -> Result<bool, Halt> {
@@ -214,6 +195,19 @@ impl Job<'_> {
         Ok([with_at_least(2), with_at_least(1)].into_iter().find(|dates| !dates.is_empty()).unwrap_or(DATES.into()))
     }
 
+    /// Names the files that are not among the rows that a rule was applied to.
+    fn note_those_left(&mut self, taken: Option<&Query>) {
+        let Some(taken) = taken else { return };
+        let taken: HashSet<_> = taken.values.iter().filter_map(|row| row.first()?.as_str()).collect();
+        let left: Vec<_> = self.all.iter().map(|file| &*file.path).filter(|path| !taken.contains(path)).collect();
+        let more =
+            if left.len() > LISTED_FILES { format!(" and {} more", left.len() - LISTED_FILES) } else { String::new() };
+        let names = on_one_line(&left[..left.len().min(LISTED_FILES)].join(", "));
+        self.notes.extend(
+            (!left.is_empty()).then(|| format!("I have not moved these, which fit none of them: {names}{more}.")),
+        );
+    }
+
     /// Renames the files, or sorts them into folders below `base`, by a rule that the model writes. `sibling` keeps its name, and
     /// may show how the others are to be called.
     async fn by_a_rule(&mut self, given: Arguments, base: &str, sibling: Option<File>) -> Outcome {
@@ -221,14 +215,25 @@ impl Job<'_> {
         let sample = format!(
             "{}{}\nThe rule is for the {}.",
             self.sample().await?.trim_end(),
-            sibling.map_or(String::new(), |file| format!("\nBeside them is: {}", on_one_line(&file.path))),
+            sibling.as_ref().map_or(String::new(), |file| format!("\nBeside them is: {}", on_one_line(&file.path))),
             if is_for_names { "name" } else { "folder" }
         );
         let mut question = Topic::Name.request(self.cx, &self.with_history(&sample), self.own_words());
         // A model that cannot see is not to ask what pictures show.
         let may_read = !self.cx.setup.model.is_blind() || !self.are_mostly_pictures().await?;
-        question.response_pattern = Some(rule_pattern(&self.telling_dates(&given).await?, is_for_names, may_read));
-        let leaves_some = !is_for_names && self.terms(self.own_words()).await?.leave.is_some();
+        let fields = Fields { dates: &self.telling_dates(&given).await?, is_for_names, may_read };
+        let is_alike = |file: &&File| self.all.iter().any(|other| other.extension == file.extension);
+        let shown = self.request.new_files().first().and_then(|last| example(self.request.words, last));
+        let shown = shown.or(sibling.as_ref().filter(is_alike).map(|file| base_name(&file.path)));
+        let own =
+            self.destination.as_deref().filter(|_| is_for_names).and_then(|path| fields.rule_for(base_name(path)));
+        question.response_pattern = Some(own.unwrap_or_else(|| fields.rule()));
+        // A first rule tells which of the example's words are the same for every file.
+        if let Some(name) = shown.filter(|name| is_for_names && fields.rule_like(name, &[]).is_some()) {
+            let first = reply_to(self.cx, question.clone()).await?;
+            let fixed: Vec<_> = fixed_words(&first).filter(|word| self.request.words.contains(word)).collect();
+            question.response_pattern = fields.rule_like(name, &fixed);
+        }
         let mut fault = String::new();
         for _ in 0..TRIES {
             let written = reply_to(self.cx, question.clone()).await?;
@@ -241,11 +246,15 @@ impl Job<'_> {
                 .filter(|_| is_for_names)
                 .map_or(bare, |rest| rest.trim_end_matches(['.', ' ', '-', '_']));
             let (rule, terms) = lowered_rule(bare, &mut arguments.questions);
+            for question in arguments.questions.iter_mut().filter(|it| it.by_name && may_read) {
+                let folders = format!("Folders: {}", question.choices.join(", "));
+                question.by_name =
+                    Topic::Basis.ask(self.cx, &folders, "Sort them", Some("type|content")).await? != "content";
+            }
             // A file that is none of the kinds stays where it is.
             let mut fitting = vec!["1".to_owned()];
-            for question in
-                arguments.questions.iter_mut().filter(|it| !it.choices.is_empty() && (!it.by_name || leaves_some))
-            {
+            for question in arguments.questions.iter_mut().filter(|it| !it.choices.is_empty()) {
+                with_skipped(&mut question.choices, self.request.words);
                 question.choices.push(NONE_OF_THESE.to_owned());
                 fitting.push(format!("{} IS NOT {}", identifier(&question.name), literal(NONE_OF_THESE)));
             }
@@ -261,6 +270,7 @@ impl Job<'_> {
             }
             let report = self.call_named(FOR_EACH_FILE, json!(arguments)).await?;
             if report.failure != Some(Failure::Impossible) {
+                self.note_those_left(report.query.as_ref());
                 return Ok(changed(report));
             }
             fault = report.text;

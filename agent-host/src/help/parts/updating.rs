@@ -13,9 +13,8 @@ use super::job::{Ended, Job, Outcome, changed};
 use super::schema::Tables;
 use super::telling::line;
 use super::voting::{ROUNDS, Winner, winner};
-use crate::help::questions::{Topic, on_one_line, reply_to};
+use crate::help::questions::{Topic, reply_to};
 use crate::tools::files::Halt;
-use crate::tools::files::text::Text;
 
 const EDITABLE: [&str; 4] = ["csv", "tsv", "xlsx", "xlsm"];
 const MAX_RIVAL_ROWS: usize = 6;
@@ -110,12 +109,11 @@ impl Job<'_> {
         };
         // A short text that is named beside one table has what is to go into that.
         let (table, others): (Vec<_>, Vec<_>) = chosen.iter().cloned().partition(is_editable);
-        let notes = self.files.texts(&others[..others.len().min(1)], self.cx.passage_bytes()).await?.0;
-        let is_short = |note: &Text| note.body.len() <= self.cx.passage_bytes();
-        if table.len() != 1
-            || others.len() > notes.iter().filter(|note| is_short(note)).count()
-            || !others.is_empty() && !self.names_each_file()
-        {
+        let mut notes = self.files.texts(&others[..others.len().min(1)], self.cx.passage_bytes()).await?.0;
+        notes.retain(|note| note.body.len() <= self.cx.passage_bytes());
+        // A model names first the file that is to change, and may then run on through the others.
+        let is_meant = others.len() <= notes.len() || table.first() == self.paths.first();
+        if table.len() != 1 || !is_meant || !others.is_empty() && !self.names_each_file() {
             return self.edit_lines(chosen).await;
         }
         let Some(mut tables) = self.tables_in(table).await? else { return Ok(Ended::Free) };
@@ -125,9 +123,7 @@ impl Job<'_> {
         tables
             .description
             .extend(matching.map(|passage| format!("\nRows that may be meant:\n{}", passage.text.trim_end())));
-        let whole = (!self.part.is_alone)
-            .then(|| format!("\nThe values come from this message: {}", on_one_line(self.request.words)));
-        tables.description.extend(whole);
+        tables.description += &self.whole_message();
         self.cx.reporter.progress("writing the change");
         let (sql, is_unconfirmed) = self.statement(&tables).await?;
         if let Err(question) = self.rows_without_doubt(&tables, &sql).await? {

@@ -10,6 +10,14 @@ use crate::error::{Error, Result};
 use crate::tools::search::stems;
 
 const BUILT_IN_TEXT: &str = concat!(include_str!("examples.toml"), include_str!("server_examples.toml"));
+const LIBRARY_TEXT: &str = concat!(
+    include_str!("library/plan.toml"),
+    include_str!("library/several.toml"),
+    include_str!("library/query.toml"),
+    include_str!("library/update.toml"),
+    include_str!("library/pick.toml"),
+    include_str!("library/name.toml"),
+);
 const COMMON_COUNT: usize = 2;
 const COMMON_BYTES: usize = 4;
 const MAX_USER_BYTES: u64 = 1 << 20;
@@ -18,12 +26,42 @@ const MAX_EXAMPLE_BYTES: usize = 2000;
 /// A test reads them, so they cannot fail to parse.
 pub(crate) static BUILT_IN: LazyLock<Examples> = LazyLock::new(|| toml::from_str(BUILT_IN_TEXT).unwrap_or_default());
 
+/// Far more than a prompt can hold, of which a model is shown the few that are most like its request.
+pub(super) static LIBRARY: LazyLock<Examples> = LazyLock::new(|| {
+    let mut library: Examples = toml::from_str(LIBRARY_TEXT).unwrap_or_default();
+    // Each is shown without the one before it.
+    for all in library.0.values_mut() {
+        for at in 1..all.len() {
+            if all[at].given.is_empty() {
+                all[at].given = all[at - 1].given.clone();
+            }
+        }
+    }
+    library
+});
+
 /// What a question is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Topic {
     /// The parts of a request.
     Plan,
+    /// The user's words for one of several parts.
+    Quote,
+    /// Whether a request is about every file, or only some.
+    Extent,
+    /// Whether files go into one folder, or are sorted into several.
+    Spread,
+    /// Whether one part is really several.
+    Several,
+    /// Whether a new file is to have rows and figures from a table, or prose about it.
+    Form,
+    /// Whether some folders go by the type of a file, or by what it is about.
+    Basis,
+    /// Whether a line or a result has the kind of thing that was asked for.
+    Fit,
+    /// Whether a request asks for one edit of a text.
+    Wanted,
     /// The files that a part is on, and the file or folder that it makes.
     Scope,
     /// What a request to remove something is about.
@@ -157,6 +195,13 @@ mod tests {
     #[test]
     fn every_question_has_examples() {
         let examples: Examples = toml::from_str(BUILT_IN_TEXT).unwrap();
-        assert_eq!(examples.0.values().filter(|all| all.len() >= 3).count(), 31);
+        assert_eq!(examples.0.values().filter(|all| all.len() >= 3).count(), 39);
+    }
+
+    #[test]
+    fn each_query_of_the_library_comes_with_its_tables() {
+        let queries = LIBRARY.of(Topic::Query);
+        assert_ne!(queries.len(), 0);
+        assert!(queries.iter().all(|example| example.given.starts_with("Table ")));
     }
 }

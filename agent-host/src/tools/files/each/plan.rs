@@ -1,6 +1,6 @@
 //! From a table of files and a rule to a plan, and checking that before anyone sees it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use tables::{Rows, Template, Value};
 
@@ -12,6 +12,7 @@ use crate::{FileAction, FilePlan, PlannedFile};
 
 const COUNTER: &str = "n";
 const MAX_EXTENSION_LETTERS: usize = 5;
+const MAX_LISTED_FOLDERS: usize = 500;
 const MAX_OWN_ENDING_BYTES: usize = 12;
 /// A question that picks every one of this many files for deletion has more likely been misread than not.
 const SUSPECT_COUNT: usize = 3;
@@ -153,6 +154,18 @@ fn moves(given: &Arguments, rows: &Rows, chosen: &[(String, &Vec<Value>)], all: 
     Ok(Planned { plan: FilePlan { action, files: wanted.into_iter().map(planned).collect() }, left })
 }
 
+/// The files in the folders that `plan` puts something into. The server refuses a clash that is missed here.
+async fn files_beside(files: Files<'_>, plan: &FilePlan) -> Vec<String> {
+    let goals = plan.files.iter().filter_map(|file| file.destination.as_deref());
+    let folders: BTreeSet<_> = goals.map(|path| path.rsplit_once('/').map_or(".", |(folder, _)| folder)).collect();
+    let mut found = Vec::new();
+    for folder in folders.into_iter().take(MAX_LISTED_FOLDERS) {
+        let listed = files.list(&[format!("{folder}/*")], "SELECT path FROM t").await.unwrap_or_default();
+        found.extend(listed.values.iter().filter_map(|row| Some(row.first()?.as_str()?.to_owned())));
+    }
+    found
+}
+
 async fn check_deletion(files: Files<'_>, given: &Arguments, count: usize, of: usize) -> Result<(), Halt> {
     if count == of && count >= SUSPECT_COUNT && !given.questions.is_empty() {
         return refuse(format!(
@@ -186,7 +199,9 @@ pub(super) async fn of(
     if chosen.is_empty() {
         return refuse(format!("None of the {} files fits.", all.len()));
     } else if given.delete != Some(true) {
-        return moves(given, &rows, &chosen, all);
+        let first = moves(given, &rows, &chosen, all)?;
+        let taken = files_beside(files, &first.plan).await;
+        return if taken.is_empty() { Ok(first) } else { moves(given, &rows, &chosen, &[all, &taken].concat()) };
     }
     check_deletion(files, given, chosen.len(), all.len()).await?;
     let files = chosen.iter().map(|(path, _)| PlannedFile::new(path, None)).collect();

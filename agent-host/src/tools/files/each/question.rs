@@ -90,11 +90,19 @@ fn number(written: &str, text: &str) -> Option<f64> {
     if has_decimals { numbers.min_by(by_size) } else { numbers.max_by(by_size) }
 }
 
+/// The first day of each month that `text` names with its year, as a payslip may with no day.
+fn months(text: &str) -> Vec<String> {
+    let words: Vec<_> = text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let pairs = words.windows(2).filter(|pair| pair[0].starts_with(char::is_alphabetic) && pair[1].len() == 4);
+    pairs.map(|pair| format!("1 {}", pair.join(" "))).filter(|date| !Figure::Date.meanings(date).is_empty()).collect()
+}
+
 impl Question {
     /// The figures in `text` that could answer it.
     fn figures(&self, text: &str) -> Vec<String> {
         let mut found: Vec<_> = match self.kind {
             Kind::Number => amounts(text).collect(),
+            Kind::Date if Figure::Date.all_in(text).next().is_none() => months(text),
             Kind::Date => Figure::Date.all_in(text).map(str::to_owned).collect(),
             Kind::Text | Kind::YesNo => Vec::new(),
         };
@@ -175,6 +183,11 @@ mod tests {
         assert_eq!(value(Kind::Number, json!("-20.00")), json!(-20.0));
         assert_eq!(value(Kind::Number, json!("12")), json!(12.0));
         assert_eq!(value(Kind::Date, json!("2026-05-04")), json!("4 May 2026"));
+    }
+
+    #[test]
+    fn a_month_with_no_day_is_taken_for_its_first() {
+        assert_eq!(months("Pay for August 2024\nNet 1840"), ["1 August 2024"]);
     }
 
     #[test]
