@@ -15,7 +15,7 @@ from rig import BIN, HERE, TOOLS, Json, output
 
 SETS = HERE.parent.parent / "agent-host/src/bin/agent-host/eval"
 CASES = HERE.parent / "cases/jobs"
-JOBS = ("shared", "practice", "practice_2", "practice_3", "practice_4", "practice_5", "unseen")
+JOBS = ("shared", "practice", "practice_2", "practice_3", "practice_4", "practice_5", "practice_6", "unseen")
 HELPS = ("parts", "similar-examples", "candidates", "sql-grammar")
 FILES = 2000
 

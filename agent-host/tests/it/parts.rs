@@ -120,7 +120,7 @@ async fn a_request_that_is_not_split_goes_to_the_usual_loop() {
 
 #[tokio::test]
 async fn nothing_is_deleted_if_no_two_readings_pick_the_same_files() {
-    let picks = ["The logs.\ntype log", "The texts.\ntype txt", "all"];
+    let picks = ["The logs.\ntype log", "The texts.\ntype txt", "all", "every"];
     let replies = [&["Delete the junk => delete", "All.\n./", CHANGE], &picks[..]].concat();
     let run = small(&[("a.log", "a"), ("b.txt", "b")]).await.run("Clear out the junk", &replies).await;
     assert_eq!((run.changes().len(), run.outcome.not_done.len()), (0, 1));
@@ -327,4 +327,21 @@ async fn a_query_that_loses_the_rows_with_an_empty_cell_is_sent_back() {
         ["Remark", "IFNULL(Remark, '')"].map(|it| format!("SELECT SUM(Gloss) AS s FROM t WHERE {it} <> 'cracked'"));
     let replies = ["Sum the uncracked => calculate", REPLY, &few, &few, &few, &all, &all, &all, "It is 7.", FITS];
     assert_eq!(small(&tests).await.run("Sum all but the cracked", &replies).await.outcome.answer, "It is 7.");
+}
+
+#[tokio::test]
+async fn a_whole_folder_is_not_moved_for_a_kind_that_the_model_has_left_out() {
+    let replies = ["Move the notes to Law => move", "All.\n./ -> Law", "Every file.\nall", "some", "contains \"tort\""];
+    let run = small(&[("1.txt", "tort"), ("2.txt", "sums")]).await.run("Put my notes on tort in Law", &replies).await;
+    assert_eq!(run.changes(), ["moved 1.txt to Law/1.txt"]);
+}
+
+#[tokio::test]
+async fn the_sum_of_a_running_total_is_said_to_be_in_doubt() {
+    let rows: String = (1..=9).map(|day| format!("2026-05-0{day},{}\n", 100 + day * day)).collect();
+    let mut replies = vec!["Tell the use => calculate", REPLY];
+    replies.extend(["SELECT SUM(Gas) AS used FROM t"; 9].into_iter().chain(["It was 1185.", FITS]));
+    let run = small(&[("meter.csv", &format!("Day,Gas\n{rows}"))]).await.run("Use?", &replies).await;
+    assert!(run.sent("Gas only rises"));
+    assert_eq!(run.outcome.not_done.len(), 1);
 }

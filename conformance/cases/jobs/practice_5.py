@@ -27,7 +27,7 @@ Gustafsson Holloway Ivanova Jefferies Kaplan""".split()
 
 def people(rng: Random, count: int) -> list[str]:
     """No two share a first name or a surname."""
-    return [f"{a} {b}" for a, b in zip(rng.sample(FIRST, count), rng.sample(LAST, count))]
+    return [f"{a} {b}" for a, b in zip(rng.sample(FIRST, count), rng.sample(LAST, count), strict=False)]
 
 
 def surname(name: str) -> str:
@@ -219,7 +219,7 @@ def consent_forms() -> Job:
     missing = rng.sample(pupils, 7)
     returned = rng.sample([name for name in pupils if name not in missing], 37)
     stamps = days(rng, date(2025, 3, 3), 12, 37)
-    answers = [(day, name, f"07700 900{rng.randint(100, 999)}") for day, name in zip(stamps, returned)]
+    answers = [(day, name, f"07700 900{rng.randint(100, 999)}") for day, name in zip(stamps, returned, strict=False)]
     files: Files = {
         "Year 5 list.xlsx": workbook(Pupils=[("Pupil", "Class"), *((n, rng.choice(["5A", "5B"])) for n in pupils)]),
         "Museum trip consent (responses).csv": table([("Submitted", "Child's name", "Emergency phone"), *answers]),
@@ -613,7 +613,7 @@ def scans_by_subject() -> Job:
     pile = [(folder, text) for folder, texts in letters.items() for text in texts]
     Random(418).shuffle(pile)
     files = {f"Scan{n:04}.pdf": pdf(text) for n, (_, text) in enumerate(pile, 31)}
-    moves = {name: into(folder, name) for name, (folder, _) in zip(files, pile)}
+    moves = {name: into(folder, name) for name, (folder, _) in zip(files, pile, strict=False)}
     prompt = (
         "I scanned a pile of paperwork. Have a look at what each one is and file it under Car, Health or House. "
         "The file names can stay as they are."
@@ -775,7 +775,9 @@ def zip_to_send() -> Job:
 def unclear_change() -> Job:
     files: Files = {
         "Price list.docx": word("Paws & Paths dog walking", "Half-hour walk: $16", "One-hour walk: $25", "Visit: $12"),
-        "Clients.csv": table([("Owner", "Dog"), *zip(people(Random(427), 4), ["Biscuit", "Luna", "Rex", "Pip"])]),
+        "Clients.csv": table(
+            [("Owner", "Dog"), *zip(people(Random(427), 4), ["Biscuit", "Luna", "Rex", "Pip"], strict=False)]
+        ),
         "Flyer.pdf": pdf("Paws & Paths\nFriendly, insured dog walking in your neighborhood"),
         "Keys.txt": "Blue tag: Biscuit\nRed tag: Luna\n",
         "logo.png": blob("logo"),

@@ -1,768 +1,909 @@
 """Thirty-one everyday jobs on a folder; the jobs are model-written and model-labelled."""
 
+import calendar
 import csv
 import json
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, datetime, timedelta
 from random import Random
 
-from work_kit import Check, Job, blob, has, lines, number, pdf, table, word, workbook
+from work_kit import Check, Job, Row, blob, exactly, has, lines, pdf, table, word, workbook
 
 Files = dict[str, bytes | str]
+
 FIRST = (
-    "Amara Bruno Carys Dmitri Elif Farid Greta Hamish Imogen Jonas Keiko Lorcan Mirela Nikhil Odette Pavel Quentin "
-    "Rosalind Soren Tamsin Umberto Verity Wendell Ximena Yusuf Zofia Alastair Bettina Cormac Delphine Emeka Freya "
-    "Gideon Hester Ivan Juliet Kwame Leonie Matteo Noreen"
+    "Amara Bruno Celia Declan Elif Farid Greta Hugo Imogen Jonas Keiko Lionel Marta Nikhil Odile Pavel Quentin Rosa "
+    "Stefan Talia Umar Vera Wesley Ximena Yusuf Zelda Anders Bianca Conrad Delphine Emeka Fiona Gideon Helga Ivan "
+    "Josie Kwame Lucia Milos Noreen"
 ).split()
 LAST = (
-    "Okafor Lindqvist Pritchard Volkov Demir Haddad Neumann Buchanan Thackeray Petrauskas Morita Gallagher Popescu "
-    "Raman Fournier Novotny Ashworth Whitlock Dahlberg Trevelyan Ferraro Holloway Osgood Salazar Karimi Wisniewska "
-    "Munro Kessler Delaney Marchetti Nwosu Sandberg Abrams Pemberton Horvat Langley Boateng Vogel Castellano Quigley"
+    "Abbott Brennan Castillo Dvorak Eriksen Fontaine Gallagher Haddad Iqbal Jansen Kowalski Lindqvist Moreau Nakamura "
+    "Okafor Petrov Quigley Rahman Sandoval Thackeray Underhill Varga Whitlock Yilmaz Zielinski Ashworth Bellamy "
+    "Cardoso Dunleavy Engel Ferreira Grimshaw Holloway Ingram Jovanovic Kessler Lombardi Mensah Novak Oyelaran"
 ).split()
-STREETS = ["Alder Road", "Brewery Lane", "Canal Street", "Dovecote Way", "Fern Close", "Glebe Terrace"]
+WORDS = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen "
+    "eighteen nineteen twenty"
+).split()
+NOT_TOLD = r"n['’]t\b|\b(not|no|none|nothing|nowhere|neither|cannot|unable|missing|absent|lacks?|unknown|unavailable)\b"
 
 
-def people(rng: Random, count: int) -> list[str]:
-    """No first name and no last name occurs twice."""
-    return [f"{first} {last}" for first, last in zip(rng.sample(FIRST, count), rng.sample(LAST, count))]
+def people(rng: Random, size: int) -> list[str]:
+    return [f"{a} {b}" for a, b in zip(rng.sample(FIRST, size), rng.sample(LAST, size), strict=True)]
 
 
-def surname(person: str) -> str:
-    return person.split()[-1]
+def surname(name: str) -> str:
+    return name.split()[-1]
 
 
-def email(person: str) -> str:
-    return person.lower().replace(" ", ".") + "@example.org"
+def email(name: str) -> str:
+    return name.lower().replace(" ", ".") + "@example.org"
 
 
-def days(rng: Random, start: date, span: int, count: int) -> list[date]:
-    return sorted(start + timedelta(rng.randrange(span)) for _ in range(count))
+def days(rng: Random, start: date, span: int, size: int) -> list[date]:
+    return sorted(start + timedelta(rng.randrange(span)) for _ in range(size))
 
 
 def amount(value: float) -> str:
-    """A pattern like `number`, which also allows a sign between the thousands."""
-    whole = f"{value:.2f}".split(".")[0]
-    return number(value).replace(whole, f"{int(whole):,}".replace(",", r"[\s.,']?"), 1)
+    """A pattern for this amount, with any thousands sign, either decimal sign, and final zeros or none."""
+    whole, cents = f"{value:,.2f}".split(".")
+    grouped = whole.replace(",", "[,.' \u00a0\u202f]?")
+    fraction = "([.,]0+)?" if cents == "00" else f"[.,]{cents.rstrip('0')}0*"
+    return rf"(?<!\d)(?<!\d\.){grouped}{fraction}(?!\.?\d)"
 
 
-def day(when: date) -> str:
-    """A pattern for the usual ways to write this day, with or without its year."""
-    d, m, name = f"0?{when.day}", f"0?{when.month}", rf"{when:%b}[a-z]*\.?"
-    nth = d + "(st|nd|rd|th)?"
-    return rf"(?<!\d)({m}[-/.]{d}|{d}[-/.]{m}|{nth}[\s-]+(of\s+)?{name}|{name}\s+(the\s+)?{nth})(?!\d)"
+def count(value: int) -> str:
+    digits = rf"(?<![\d:/-])(?<!\d\.){value}(\.0+)?(?![\d:/]|[.-]\d)"
+    return rf"({digits}|\b{WORDS[value]}\b)" if value < len(WORDS) else digits
+
+
+def month(value: int) -> str:
+    return rf"\b({calendar.month_name[value]}|{calendar.month_abbr[value]}{'t?' * (value == 9)})"
+
+
+def on(day: date) -> str:
+    """A pattern for this day and month, in the usual spellings."""
+    d, m, name = f"0?{day.day}", f"0?{day.month}", month(day.month)
+    forms = [f"{m}[-/.]{d}", f"{d}[-/.]{m}", rf"{d}(st|nd|rd|th|\.)?[ -](of )?{name}", rf"{name}\.? (the )?{d}"]
+    return rf"(?<!\d)({'|'.join(forms)})(?!\d)"
+
+
+def phone(digits: str) -> str:
+    return r"[ .()-]*".join(re.sub(r"\D", "", digits).lstrip("0"))
 
 
 def cells(text: str) -> list[list[str]]:
-    rows = [line for line in text.splitlines() if line.strip()]
-    separator = max(",;\t", key=rows[0].count) if rows else ","
-    return [[cell.strip() for cell in row] for row in csv.reader(rows, delimiter=separator)]
+    return [[cell.strip() for cell in row] for row in csv.reader(text.splitlines()) if any(row)]
 
 
-def records(rows: Iterable[Sequence[str]], lacks: Iterable[str] = ()) -> Check:
-    """Like `lines`, for a table in which a comma between two cells must not be read as a decimal sign."""
-    found, clean = lines(rows), has(lacks=lacks)
-    return lambda got: clean(got) and found("\n".join(" | ".join(row) for row in cells(got)))
+def same_cell(got: str, wanted: object) -> bool:
+    if isinstance(wanted, float):
+        try:
+            return abs(float(got.lstrip("£$€")) - wanted) < 0.001
+        except ValueError:
+            return False
+    return got == str(wanted)
 
 
-def same_words(text: str) -> Check:
-    return lambda got: got.split() == text.split()
+def same_table(rows: Sequence[Row]) -> Check:
+    def check(text: str) -> bool:
+        got = cells(text)
+        return len(got) == len(rows) and all(
+            len(a) == len(b) and all(same_cell(x, y) for x, y in zip(a, b, strict=True))
+            for a, b in zip(got, rows, strict=True)
+        )
+
+    return check
 
 
-def pages(title: str, sections: Sequence[tuple[str, str]], per_page: int = 3) -> bytes:
-    blocks = [f"{n}. {head}\n{textwrap.fill(body, 82)}" for n, (head, body) in enumerate(sections, 1)]
-    groups = [blocks[at : at + per_page] for at in range(0, len(blocks), per_page)]
-    return pdf(*("\n\n".join([f"{title} - page {n}", *group]) for n, group in enumerate(groups, 1)))
+def in_order(patterns: Sequence[str], unwanted: Sequence[str]) -> Check:
+    def check(text: str) -> bool:
+        places = [found.start() for p in patterns if (found := re.search(p, text, re.I))]
+        is_clean = not any(re.search(p, text, re.I) for p in unwanted)
+        return len(places) == len(patterns) and places == sorted(places) and is_clean
+
+    return check
 
 
-def vet_spending() -> Job:
-    rng = Random(101)
-    payees = {
-        "ALDI STORES": (12, 90),
-        "SHELL RINGWAY": (30, 75),
-        "CORNER BAKERY": (3, 14),
-        "BOOTS": (4, 30),
-        "OAKFIELD VETS": (24, 190),
-        "CITY PARKING": (2, 12),
-        "ODEON": (9, 35),
-        "TESCO": (8, 110),
-    }
-    rows = []
-    for when in days(rng, date(2024, 1, 1), 366, 280):
-        payee = rng.choices(list(payees), [8, 3, 6, 2, 1, 3, 1, 6])[0]
-        rows.append((when.isoformat(), payee, f"{-rng.uniform(*payees[payee]):.2f}"))
-    rows += [(f"2024-{month:02}-26", "SALARY HARTWELL LTD", "2240.00") for month in range(1, 13)]
-    total = -sum(float(row[2]) for row in rows if row[1] == "OAKFIELD VETS")
-    files: Files = {
-        "bank_2024.csv": table([("Date", "Description", "Amount"), *sorted(rows)]),
-        "to do.txt": "Book the boiler service\nGet a quote for pet insurance\nReturn library books\n",
-        "biscuit.jpg": blob("biscuit"),
-    }
-    prompt = "I'm wondering if pet insurance is worth it. How much did we pay Oakfield Vets in total in 2024?"
-    return Job("vet-spending", files, [prompt], says=[amount(total)])
+def clauses(rng: Random, topics: Mapping[str, str], stock: Sequence[str], each: int) -> list[str]:
+    """Numbered sections, in which each topic's own sentence stands among routine ones."""
+    out = []
+    for n, (topic, fact) in enumerate(topics.items(), 1):
+        body = [sentence.format(topic.lower()) for sentence in rng.sample(stock, each)]
+        body.insert(rng.randrange(2), fact)
+        out += [f"{n}. {topic}", *(f"{n}.{k} {sentence}" for k, sentence in enumerate(body, 1))]
+    return out
 
 
-def unpaid_members() -> Job:
-    rng = Random(102)
-    members = people(rng, 38)
-    unpaid = rng.sample(members, 5)
-    paid = [person for person in members if person not in unpaid]
-    rng.shuffle(paid)
-    parts = ["Soprano", "Alto", "Tenor", "Bass"]
-    dates = days(rng, date(2025, 1, 6), 70, len(paid))
-    book = workbook(
-        Members=[("Name", "Voice", "Email"), *((p, rng.choice(parts), email(p)) for p in sorted(members))],
-        Payments=[("Date", "Name", "Amount"), *((when, p, 65) for when, p in zip(dates, paid))],
+def paged(paragraphs: Sequence[str]) -> bytes:
+    rows = [row for paragraph in paragraphs for row in [*textwrap.wrap(paragraph, 82), ""]]
+    return pdf(*("\n".join(rows[at : at + 44]) for at in range(0, len(rows), 44)))
+
+
+def supermarket_spend() -> Job:
+    rng = Random(601)
+    shops = ["ALDI STORES 0412", "ALDI STORES 0877", "TESCO EXPRESS", "SHELL FORECOURT", "BOOTS", "COSTA COFFEE"]
+    shops += ["TRAINLINE", "B&Q", "ODEON"]
+    paid = [(day, rng.choice(shops), rng.randint(320, 8900)) for day in days(rng, date(2025, 1, 1), 181, 230)]
+    entries = [(day, shop, -pence) for day, shop, pence in paid]
+    entries += [(date(2025, m, 25), "SALARY HARTWELL LTD", 231540) for m in range(1, 7)]
+    rows: list[Row] = [("Date", "Description", "Amount", "Balance")]
+    balance = 184022
+    for day, shop, pence in sorted(entries):
+        balance += pence
+        rows.append((f"{day:%d/%m/%Y}", shop, f"{pence / 100:.2f}", f"{balance / 100:.2f}"))
+    total = sum(pence for day, shop, pence in paid if "ALDI" in shop and day.month == 4)
+    files = {"current_account_2025.csv": table(rows), "to do.txt": "Renew railcard\nBook boiler service\n"}
+    return Job("supermarket-spend", files, ["How much did I spend at Aldi in April?"], says=[amount(total / 100)])
+
+
+def busiest_client() -> Job:
+    rng = Random(602)
+    clients = ["Pinecrest Dental", "Marlowe Books", "Tidewater Surf", "Oakhaven Trust", "Juniper Cafe"]
+    tasks = ["Layout", "Logo drafts", "Call", "Revisions", "Photo edits"]
+    rows = [
+        (day, rng.choice(clients), rng.choice(tasks), rng.randint(1, 12) / 2)
+        for day in days(rng, date(2025, 1, 2), 270, 210)
+    ]
+    hours = {c: sum(h for day, who, _, h in rows if who == c and 4 <= day.month <= 6) for c in clients}
+    top = max(clients, key=lambda c: hours[c])
+    assert list(hours.values()).count(hours[top]) == 1
+    return Job(
+        "busiest-client",
+        {"timesheet.xlsx": workbook(Hours=[("Date", "Client", "Task", "Hours"), *rows])},
+        ["Which client took up most of my time from April through June, and how many hours was that?"],
+        says=[top.split()[0], amount(hours[top])],
     )
-    files: Files = {"choir subs 2025.xlsx": book, "concert poster.png": blob("poster")}
-    prompt = "Who in the choir still hasn't paid their subs? Just give me the names of the ones I need to chase."
-    return Job("unpaid-members", files, [prompt], says=[surname(p) for p in unpaid], omits=[surname(p) for p in paid])
 
 
-def line_drops() -> Job:
-    rng = Random(103)
-    worst = date(2025, 2, 18)
-    drops = [*days(rng, date(2025, 2, 1), 28, 29), *[worst] * 8]
+def internet_drops() -> Job:
+    rng = Random(603)
+    worst = date(2025, 9, 17)
+    drops = [*days(rng, date(2025, 9, 1), 30, 29), *[worst] * 8]
+    assert Counter(drops).most_common(1)[0][0] == worst
     events = []
-    for when, count in Counter(drops).items():
-        for hour in rng.sample(range(23), count):
-            at = datetime(when.year, when.month, when.day, hour, rng.randrange(40), rng.randrange(60))
-            events += [(at, "WARN wan: connection lost"), (at + timedelta(seconds=rng.randrange(40, 700)), "")]
-    for _ in range(210):
-        at = datetime(2025, 2, 1) + timedelta(seconds=rng.randrange(28 * 86400))
-        device = rng.choice(["laptop", "phone", "printer", "tv"])
-        notes = [f"dhcp: lease renewed for {device}", f"wifi: {device} joined", "ntp: clock synchronised"]
-        events.append((at, "INFO " + rng.choice(notes)))
-    log = "".join(f"{at} {what or 'INFO wan: connection restored'}\n" for at, what in sorted(events))
-    prompt = (
-        "I'm writing a complaint to my broadband provider. Going by the router log, how many times did the "
-        "connection drop, and which day had the most drops?"
+    for n, day in enumerate(drops):
+        at = datetime(day.year, day.month, day.day, 5) + timedelta(minutes=n * 27, seconds=rng.randrange(60))
+        events.append((at, "WARN wan0: internet connection lost"))
+        events.append((at + timedelta(seconds=rng.randint(40, 900)), "INFO wan0: internet connection restored"))
+    for _ in range(340):
+        device = rng.choice(["kitchen-speaker", "work-laptop", "tv", "pixel-7", "printer"])
+        what = rng.choice([f"dhcp: lease renewed for {device}", f"wifi: {device} joined", "ntp: clock synchronised"])
+        events.append((datetime(2025, 9, 1) + timedelta(seconds=rng.randrange(30 * 86400)), f"INFO {what}"))
+    return Job(
+        "internet-drops",
+        {"router-september.log": "".join(f"{at} {what}\n" for at, what in sorted(events))},
+        [
+            "I'm complaining to my broadband provider and saved the router log. "
+            "How many times did the internet go down in total, and which day had the most dropouts?"
+        ],
+        says=[count(len(drops)), on(worst)],
     )
-    files: Files = {"router.log": log, "provider.txt": "Northline Broadband, account 5520193\nFibre 100 package\n"}
-    return Job("line-drops", files, [prompt], says=[number(len(drops)), day(Counter(drops).most_common(1)[0][0])])
+
+
+def unpaid_plots() -> Job:
+    rng = Random(604)
+    holders = people(rng, 38)
+    late = rng.sample(holders, 5)
+    paid = [name for name in holders if name not in late]
+    rng.shuffle(paid)
+    payments = [
+        (day, name, "45.00", rng.choice(["transfer", "cash", "cheque"]))
+        for day, name in zip(days(rng, date(2025, 1, 5), 70, len(paid)), paid, strict=True)
+    ]
+    plots = [(n, name, email(name)) for n, name in enumerate(holders, 1)]
+    return Job(
+        "unpaid-plots",
+        {
+            "plot holders.xlsx": workbook(Plots=[("Plot", "Name", "Email"), *plots]),
+            "rent received 2025.csv": table([("Date", "Paid by", "Amount", "Method"), *payments]),
+        },
+        ["Who on the allotment list still hasn't paid their 2025 rent? I only need the names of those who owe."],
+        says=[surname(name) for name in late],
+        omits=[rf"\b{surname(name)}\b" for name in paid],
+    )
 
 
 def meter_readings() -> Job:
-    rng = Random(104)
-    power, water = 18342, 611
-    rows: list[tuple[date, int, int]] = []
-    for step in range(39):
-        rows.append((date(2022 + step // 12, step % 12 + 1, 1), power, water))
-        power += rng.randrange(190, 260) + (120 if step % 12 in (0, 1, 10, 11) else 0)
-        water += rng.randrange(7, 13)
-    read = {row[0]: row[1] for row in rows}
-    used = read[date(2025, 1, 1)] - read[date(2024, 1, 1)]
-    book = workbook(Readings=[("Date read", "Electricity meter (kWh)", "Water meter (m3)"), *rows])
-    prompt = "The price comparison site wants our yearly usage. How many kWh of electricity did we use in 2024?"
-    return Job("meter-readings", {"meter readings.xlsx": book}, [prompt], says=[amount(used)])
+    rng = Random(605)
+    rows: list[Row] = [("Date", "Electricity meter (kWh)", "Water meter (m3)")]
+    power, water, seen = 30412, 611, {}
+    for n in range(40):
+        day = date(2022, 1, 1).replace(year=2022 + n // 12, month=n % 12 + 1)
+        rows.append((day, power, water))
+        seen[day] = power
+        power += rng.randint(190, 260) + abs(day.month - 7) * 24
+        water += rng.randint(6, 11)
+    used = [seen[date(year + 1, 1, 1)] - seen[date(year, 1, 1)] for year in (2023, 2024)]
+    return Job(
+        "meter-readings",
+        {"meter readings.csv": table(rows)},
+        ["I write down our meters on the first of every month. How many kWh did we use in 2023, and how many in 2024?"],
+        says=[amount(kwh) for kwh in used],
+    )
 
 
-def weighted_marks() -> Job:
-    rng = Random(105)
-    topics = "Ecology Genetics Statistics Botany Zoology Biochemistry Microbiology Fieldwork".split()
-    rows = [
-        (f"BIO{year}{n:02}", f"{topic} {'I' * year}", year, rng.choice([10, 10, 15, 20, 30]), rng.randrange(48, 86))
-        for year in (1, 2, 3)
-        for n, topic in enumerate(topics, 1)
+def tankbuch() -> Job:
+    rng = Random(606)
+    fills = [
+        (day, rng.choice(["Transporter", "Kombi", "Pritsche"]), rng.randint(2800, 6900), rng.randint(158, 182))
+        for day in days(rng, date(2024, 1, 2), 360, 84)
     ]
-    counted = [row for row in rows if row[2] > 1]
-    mean = sum(row[3] * row[4] for row in counted) / sum(row[3] for row in counted)
-    files: Files = {
-        "marks.csv": table([("Code", "Module", "Year", "Credits", "Mark"), *rows]),
-        "reading list.txt": "Begon, Ecology, chapters 4 to 9\nGrafen and Hails, Modern Statistics\n",
+    rows: list[Row] = [("Datum", "Fahrzeug", "Liter", "Betrag in EUR", "Tankstelle")]
+    total = 0
+    for day, vehicle, litres, price in fills:
+        cents = litres * price // 100
+        total += cents * (vehicle == "Transporter")
+        figures = [f"{value / 100:.2f}".replace(".", ",") for value in (litres, cents)]
+        rows.append((f"{day:%d.%m.%Y}", vehicle, *figures, rng.choice(["Aral", "Jet", "Esso"])))
+    return Job(
+        "tankbuch",
+        {"Tankbuch 2024.csv": table(rows, ";")},
+        ["Wie viel Geld haben wir 2024 insgesamt fürs Tanken des Transporters ausgegeben?"],
+        says=[amount(total / 100)],
+    )
+
+
+def lease_terms() -> Job:
+    deposit, monthly = 375, 42
+    topics = {
+        "Premises": "The Landlord lets Apartment 3B, 218 Alder Street, to the Tenant as a private home.",
+        "Term": "The lease begins on August 1, 2024 and runs for twelve months, then from month to month.",
+        "Rent": "Rent is $1,465 a month, due on the first day of the month.",
+        "Late Payment": "A charge of $55 applies to rent received after the fifth day of the month.",
+        "Security Deposit": "The Tenant has paid a security deposit of $1,900.",
+        "Utilities": "The Landlord pays for water and trash. The Tenant pays for gas and electricity.",
+        "Parking": "One uncovered space is available for $65 a month.",
+        "Guests": "A guest may stay for up to fourteen nights in a row.",
+        "Repairs": "Leaks and loss of heat must be reported to the building manager on the same day.",
+        "Alterations": "The Tenant may hang pictures but may not paint without consent.",
+        "Entry": "The Landlord may enter on 24 hours' notice, or at once in an emergency.",
+        "Smoking": "Smoking is not allowed anywhere in the building.",
+        "Animals": f"One cat or one dog under 30 pounds may be kept on payment of a one-time deposit of ${deposit} "
+        f"and additional rent of ${monthly} a month.",
+        "Noise": "Quiet hours run from 10 pm to 7 am.",
+        "Keys": "A lost key or fob is replaced for $30.",
+        "Subletting": "The Tenant may not sublet or offer the apartment for short stays.",
+        "Insurance": "The Tenant must hold renter's insurance throughout the lease.",
+        "Moving Out": "Either party may end a month-to-month tenancy on 60 days' written notice.",
     }
-    prompt = "What's my average mark weighted by credits, to one decimal? First year doesn't count, so leave it out."
-    return Job("weighted-marks", files, [prompt], says=[f"{number(round(mean, 1))}|{number(mean)}"])
-
-
-def mileage_german() -> Job:
-    rng = Random(106)
-    places = ["Kassel", "Fulda", "Göttingen", "Marburg", "Baunatal", "Melsungen"]
-    trips = [
-        (when, rng.choice(places), rng.choice(["dienstlich", "dienstlich", "privat"]), rng.randrange(8, 140))
-        for when in days(rng, date(2025, 1, 2), 178, 130)
+    stock = [
+        "Any consent that the Landlord gives in respect of {} must be in writing and applies only to the case named.",
+        "The Tenant is responsible for making sure that household members and visitors observe the terms on {}.",
+        "Where state or city law sets a different rule on {}, that rule prevails and the rest of this lease stands.",
+        "A delay by either party in enforcing the terms on {} is not a waiver of the right to enforce them later.",
+        "Notices concerning {} are to be delivered by hand or by mail to the addresses on the signature page.",
+        "The parties will try in good faith to settle any dispute over {} before they turn to a court.",
+        "No spoken promise about {} forms part of this lease unless it is written down and signed by both parties.",
+        "Each party will keep its own records relating to {} and show them to the other on reasonable request.",
     ]
-    total = sum(km for when, _, kind, km in trips if when.month == 3 and kind == "dienstlich")
-    rows = [("Datum", "Ziel", "Art", "Kilometer"), *((f"{when:%d.%m.%Y}", *rest) for when, *rest in trips)]
-    files: Files = {"Fahrtenbuch 2025.csv": table(rows, ";"), "Fahrzeugschein.jpg": blob("schein")}
-    prompt = "Wie viele Kilometer bin ich im März dienstlich gefahren? Ich brauche das für die Abrechnung."
-    return Job("mileage-german", files, [prompt], says=[amount(total)])
+    return Job(
+        "lease-terms",
+        {
+            "Lease Alder Street.pdf": paged(["RESIDENTIAL LEASE", *clauses(Random(607), topics, stock, 6)]),
+            "move-in checklist.txt": "Scuff on hall wall\nOven light out\nTwo keys and one fob received\n",
+        },
+        ["We're thinking of getting a cat. What extra would we have to pay under our lease?"],
+        says=[amount(deposit), amount(monthly)],
+    )
 
 
-def longest_ride() -> Job:
-    rng = Random(107)
-    reach = {"Run": (3, 16), "Ride": (12, 96), "Walk": (2, 9)}
-    rows = []
-    for when in days(rng, date(2024, 3, 1), 290, 150):
-        kind = rng.choice(list(reach))
-        km = round(rng.uniform(*reach[kind]), 1)
-        rows.append((when, kind, km, round(km * {"Run": 5.8, "Ride": 2.6, "Walk": 12}[kind]), rng.randrange(95, 165)))
-    best = max((row for row in rows if row[1] == "Ride"), key=lambda row: row[2])
-    text = table([("Date", "Activity", "Distance (km)", "Minutes", "Avg heart rate"), *rows])
-    prompt = "what was my longest bike ride in km and when was it"
-    return Job("longest-ride", {"activities.csv": text}, [prompt], says=[number(best[2]), day(best[0])])
-
-
-def pottery_sales() -> Job:
-    rng = Random(108)
-    prices = {"Mug": 18, "Vase": 42, "Planter": 27, "Teapot": 58, "Butter dish": 24, "Egg cup": 9}
-    rows, sold = [], Counter[str]()
-    for n, when in enumerate(days(rng, date(2025, 1, 1), 180, 170)):
-        item, count = rng.choices(list(prices), [6, 2, 4, 1, 2, 3])[0], rng.choice([1, 1, 1, 2, 2, 4])
-        rows.append((4100 + n, when, item, count, f"{prices[item]:.2f}", rng.choice(["UK", "UK", "IE", "FR", "US"])))
-        sold[item] += count
-    files: Files = {
-        "orders.csv": table([("Order", "Date", "Item", "Quantity", "Unit price", "Country"), *rows]),
-        "glaze notes.txt": "Tenmoku: dip twice, cone 10.\nCeladon crawls when it is too thick.\n",
+def handbook_leave() -> Job:
+    base, extra = 23, 4
+    topics = {
+        "Working Hours": "The full-time week is 37.5 hours, Monday to Friday.",
+        "Probation": "New staff have a probation period of six months.",
+        "Pay": "Salaries are paid on the last working day of the month.",
+        "Overtime": "Agreed overtime is given back as time off in lieu.",
+        "Remote Work": "Staff may work from home on two days a week.",
+        "Expenses": "Claims need a receipt and must be made within 30 days.",
+        "Sickness": "Call your manager before 9.30 on the first day of any illness.",
+        "Annual Leave": f"Full-time staff get {base} days of paid annual leave, not counting public holidays.",
+        "Parental Leave": "Tell the office manager at least 15 weeks before the expected date.",
+        "Compassionate Leave": "Up to five paid days are given on the death of a close relative.",
+        "Training": "Everyone has a training budget of £600 a year.",
+        "Long Service": "Annual leave rises with service: by 2 days above the basic allowance after three full years, "
+        f"by {extra} days above it after five full years, and by 7 days above it after ten full years.",
+        "Equipment": "Laptops remain the property of the firm.",
+        "Confidentiality": "Client drawings may not be shared outside the firm.",
+        "Grievances": "Raise any concern with your manager first, or else with a partner.",
+        "Leaving": "The notice period after probation is two months.",
     }
-    prompts = [
-        "Which item have I sold the most pieces of?",
-        "Can you put that for all the items in sold.csv, one row each with the item and how many I sold?",
+    stock = [
+        "If you are unsure how the rules on {} apply to you, speak to your manager before you make any plans.",
+        "The partners review the policy on {} every year and will tell all staff about any change in writing.",
+        "Records relating to {} are kept by the office manager and are treated as confidential.",
+        "Where your own contract is more generous on {}, your contract takes priority over this handbook.",
+        "Managers are expected to apply the policy on {} fairly and in the same way across all teams.",
+        "Forms and further guidance on {} can be found in the staff area of the shared drive.",
+        "Nothing in this section on {} limits the rights that you have under employment law.",
     ]
-    check = records([item, number(count)] for item, count in sold.items())
-    return Job("pottery-sales", files, prompts, writes={"sold.csv": check})
-
-
-def travel_policy() -> Job:
-    rng = Random(109)
-    covers = [
-        ("Cancellation", "you have to cancel the trip because of illness, injury or jury service"),
-        ("Cutting the trip short", "you have to come home early because a close relative falls seriously ill"),
-        ("Medical costs", "you need emergency treatment while abroad"),
-        ("Dental treatment", "you need a dentist to relieve sudden pain"),
-        ("Missed departure", "public transport fails and you reach the port or airport too late"),
-        ("Travel delay", "your departure is put back by more than twelve hours"),
-        ("Delayed baggage", "the carrier holds up your luggage and you must buy essentials"),
-        ("Lost baggage", "your luggage is lost, stolen or destroyed"),
-        ("Money", "cash is stolen from your person or a locked safe"),
-        ("Passport", "you must travel to a consulate to replace a lost passport"),
-        ("Personal liability", "you accidentally injure someone or damage their property"),
-        ("Legal costs", "you take action against someone who injured you"),
-        ("Winter sports equipment", "your own or hired skis, poles, boots or snowboard are stolen or broken"),
-        ("Piste closure", "all lifts in your resort are shut for lack of snow"),
-        ("Golf equipment", "your clubs or trolley are stolen or broken"),
-        ("Gadgets", "your phone, tablet or camera is stolen or damaged"),
-        ("Kennel fees", "your return is delayed and your pet has to board for longer"),
-        ("Car hire", "a hire company charges you for damage to its vehicle"),
-    ]
-    limits, excesses = rng.sample(range(450, 2500, 50), len(covers)), rng.sample(range(35, 140, 5), len(covers))
-    sections = [
-        (
-            head,
-            f"We will pay up to GBP {limit} for each insured person if {event}. You must bear the first GBP {excess} "
-            "of each claim under this section (the excess). Keep all receipts and written reports, and send them with "
-            "the claim form. We will not pay for anything that you knew about when you booked, or for a loss that "
-            "you can recover from another source. The general conditions on your schedule also apply.",
-        )
-        for (head, event), limit, excess in zip(covers, limits, excesses)
-    ]
-    at = [head for head, _ in covers].index("Winter sports equipment")
-    files: Files = {
-        "travel insurance policy.pdf": pages("Wayfarer Annual Travel Policy", sections),
-        "boarding pass.pdf": pdf("Boarding pass\nBristol to Geneva\n8 February 2025, seat 14C"),
-        "chalet.jpg": blob("chalet"),
-    }
-    prompt = "My skis got stolen on holiday. What's the most the insurance will pay for that, and what's the excess?"
-    return Job("travel-policy", files, [prompt], says=[amount(limits[at]), amount(excesses[at])])
-
-
-def allotment_rules() -> Job:
-    hens, notice = 7, 21
-    rules = {
-        "Membership": "Membership is open to adults living in the parish. A household may hold only one plot.",
-        "Rent": "Rent falls due on 1 October. A plot is forfeited if the rent is 40 days in arrears.",
-        "Cultivation": "Three quarters of each plot must be cultivated. New tenants have one season to achieve this.",
-        "Paths": "Tenants keep the path on the north side of their plot mown and at least 60 cm wide.",
-        "Sheds": "One shed of up to 2.4 m by 1.8 m is allowed. Give the Secretary 14 days' notice before building.",
-        "Greenhouses": "Greenhouses must be glazed with polycarbonate and must not shade a neighbouring plot.",
-        "Water": "Hoses may be used only to fill butts. The mains supply is turned off from November to March.",
-        "Bonfires": "Fires are allowed after dusk from October to March, and must never be left unattended.",
-        "Trees": "Up to 4 fruit trees on dwarfing rootstock may be planted. No other trees are allowed.",
-        "Dogs": "Dogs must be on a lead and may not be left on the site overnight.",
-        "Bees": "A trained beekeeper may keep 2 hives, screened by netting, with the consent of the neighbours.",
-        "Poultry": (
-            f"A tenant may keep no more than {hens} hens, and no cockerels. The Secretary must be told in writing "
-            f"at least {notice} days before the birds arrive. Feed is to be stored in metal bins."
-        ),
-        "Ponds": "A pond may be no deeper than 50 cm, and must have a sloping side so that wildlife can climb out.",
-        "Chemicals": "Sprays must be approved for garden use, kept locked away and never applied on windy days.",
-        "Waste": "Carpet, tyres and rubble may not be brought on to the site. Green waste is to be composted.",
-        "Vehicles": "Cars may be driven to a plot for unloading, and must then be moved to the car park.",
-        "Gates": "The last person to leave locks the gate. A lost key is replaced at a charge of 12 pounds.",
-        "Produce": "Produce may not be sold, except at the summer show for the funds of the Association.",
-        "Meetings": "The annual meeting is held in September on 28 days' notice. Fifteen members form a quorum.",
-        "Leaving": "A tenant may give up a plot on one month's notice, and must leave it clear and tidy.",
-    }
-    paragraphs = ["Mill Meadow Allotment Association: Rules"]
-    for n, (head, body) in enumerate(rules.items(), 1):
-        tail = (
-            f"Questions about rule {n} go to the Committee, which may inspect any plot at a reasonable time. A tenant "
-            "who is found to be in breach will be written to, and may ask to be heard before any decision is taken."
-        )
-        paragraphs += [f"{n}. {head}", body, tail]
-    files: Files = {"Allotment rules.docx": word(*paragraphs), "sowing plan.txt": "March: onions\nMay: beans\n"}
-    prompt = "We'd like chickens on our allotment. How many can we have, and how far ahead do we have to tell someone?"
-    says = [rf"{number(hens)}|\bseven\b", rf"{number(notice)}|twenty.one|(three|3).weeks"]
-    return Job("allotment-rules", files, [prompt], says=says)
+    return Job(
+        "handbook-leave",
+        {"Staff Handbook.docx": word("Fenwick Surveyors: Staff Handbook", *clauses(Random(608), topics, stock, 5))},
+        ["I've been full time here for six years. How many days of annual leave do I get, leaving out bank holidays?"],
+        says=[f"{count(base + extra)}|twenty.seven"],
+    )
 
 
 def group_chat() -> Job:
-    rng = Random(111)
+    rng = Random(609)
+    friends = ["Priya", "Callum", "Bea", "Marcus", "Ingrid"]
     chatter = [
-        "Morning all",
-        "Anyone got a spare size 4 shin pad?",
-        "Great game today!",
-        "Running five minutes late, sorry",
-        "Is training on if it rains?",
-        "Yes, see you there",
-        "Thanks for the lift",
-        "Whose blue water bottle is this?",
-        "<Media omitted>",
-        "We can't make it this week",
-        "I'll bring the oranges",
-        "Pitch is very muddy, bring towels",
-        "Well played everyone",
-        "Can someone wash the bibs?",
-        "I can do that",
-        "Happy birthday to our goalie!",
+        *("Can't wait!", "<Media omitted>", "Sounds good to me", "Has anyone checked the forecast?", "haha"),
+        *("I'll be late on Friday, start without me", "Do we need towels?", "Just paid my share", "Thanks!"),
+        *("Is there a pub in walking distance?", "I've got room for two in the car", "Sorry, only just seen this"),
+        *("Anyone up for the ridge walk?", "My boots are falling apart", "I'll do breakfast on Sunday", "Same here"),
     ]
-    names, share, place = rng.sample(FIRST, 9), 13.75, "Luigi's Kitchen"
-    texts = [(rng.choice(names), rng.choice(chatter)) for _ in range(320)]
-    texts[170] = (names[0], "Shall we do a meal for the end of the season? I'll ring round a few places")
-    texts[203] = (names[0], f"End of season meal is booked! {place} on 14 June at 6pm")
-    texts[251] = (names[1], f"I've bought the coach's present. It works out at £{share} per family, pay me whenever")
-    at, out = datetime(2025, 3, 1, 9), []
-    for name, text in texts:
-        at += timedelta(minutes=rng.randrange(3, 700))
-        out.append(f"{at:%d/%m/%Y, %H:%M} - {name}: {text}\n")
-    files: Files = {"WhatsApp Chat with U10 Parents.txt": "".join(out), "team photo.jpg": blob("team")}
-    prompt = "I can't face scrolling through the parents' chat. How much do I owe for the coach's present, and who to?"
-    return Job("group-chat", files, [prompt], says=[number(share), names[1]])
-
-
-def belt_not_recorded() -> Job:
-    rng = Random(112)
-    work = ["Oil and filter change", "Front brake pads", "Annual service", "Wiper blades", "Battery", "Air con regas"]
-    files: Files = {}
-    for n, what in enumerate(work):
-        when = date(2022, 3, 9) + timedelta(185 * n)
-        files[f"garage {when}.pdf"] = pdf(
-            f"Kingsway Motors\nInvoice {7300 + 41 * n}\nDate: {when:%d %B %Y}\nVehicle: Skoda Fabia\n"
-            f"Mileage: {41200 + 4310 * n}\nWork done: {what}\nTotal: GBP {rng.uniform(40, 260):.2f}"
-        )
-    denial = (
-        r"\b(no|none|nothing|not|never|cannot|unable|neither)\b|n['’]t\b"
-        r"|\b(lacks?|missing|absent|unknown|silent)\b"
+    said = [(rng.choice(friends), rng.choice(chatter)) for _ in range(420)]
+    code, bringer = "7194", "Ingrid"
+    said[58] = ("Priya", "Booked! Fell View Cottage, 3 nights, 640 all in")
+    said[171] = ("Bea", "Could someone bring a travel cot for Otis? Ours is broken")
+    said[173] = (bringer, "We have one in the loft, I'll bring it")
+    said[305] = ("Priya", f"Owner says the key is in the lockbox by the side door, combination {code}")
+    at, text = datetime(2025, 4, 14, 8), ""
+    for who, what in said:
+        at += timedelta(minutes=rng.randint(1, 240))
+        text += f"{at:%d/%m/%Y, %H:%M} - {who}: {what}\n"
+    return Job(
+        "group-chat",
+        {"WhatsApp Chat with Lakes weekend.txt": text},
+        ["Somewhere in our group chat is the code to get the cottage key, what is it? And who's bringing the cot?"],
+        says=[code, bringer],
     )
-    claim = r"^\W*(the|your) (timing |cam ?)belt was (last )?(replaced|changed|done) (on|in|at)\b"
-    prompt = "Someone interested in buying my car asks when the timing belt was changed. Can you find the date?"
-    return Job("belt-not-recorded", files, [prompt], says=[denial], omits=[claim])
+
+
+def blood_type() -> Job:
+    rng = Random(610)
+    files: Files = {}
+    for day in days(rng, date(2021, 2, 1), 1500, 6):
+        files[f"blood test {day}.pdf"] = pdf(
+            f"Riverside Medical Centre\nLaboratory report\nPatient: Noreen Ashworth\nCollected: {day:%d %B %Y}\n\n"
+            f"Haemoglobin {rng.randint(124, 148)} g/L\nWhite cells {rng.randint(45, 90) / 10} x10^9/L\n"
+            f"Platelets {rng.randint(180, 340)} x10^9/L\nTotal cholesterol {rng.randint(42, 58) / 10} mmol/L\n"
+            f"Ferritin {rng.randint(30, 110)} ug/L"
+        )
+    files["vaccinations.txt"] = "Tetanus booster: May 2019\nFlu: October 2024\nHepatitis A: June 2022\n"
+    files["physio letter.docx"] = word("Dear Ms Ashworth,", "Your knee has improved. Please keep up the exercises.")
+    return Job(
+        "blood-type",
+        files,
+        ["A form is asking for my blood type. Can you find it in my medical papers?"],
+        says=[NOT_TOLD],
+        omits=[r"your blood (type|group) is\W+(type )?(AB|A|B|O)\b(?! (?!pos|neg|rh)\w)"],
+    )
+
+
+def supplier_invoices() -> Job:
+    rng = Random(611)
+    suppliers = ["Millstone Flour", "Dales Dairy", "Boxwell Packaging", "Hedgerow Preserves"]
+    files: Files = {}
+    wanted = []
+    for n, day in enumerate(days(rng, date(2025, 5, 1), 61, 14), 1):
+        supplier, reference = rng.choice(suppliers), f"{rng.choice('KMR')}{rng.randint(20000, 89999)}"
+        goods, delivery = rng.randint(4000, 72000) / 100, rng.choice([6.5, 12.0, 18.0])
+        label = "Amount due" if supplier in suppliers[:2] else "Total"
+        files[f"invoices/invoice ({n}).pdf"] = pdf(
+            f"{supplier} Ltd\nINVOICE\n\nInvoice number: {reference}\nInvoice date: {day:%d %B %Y}\n"
+            f"Bill to: The Corner Bakehouse\n\nGoods as per delivery note: £{goods:.2f}\nDelivery: £{delivery:.2f}\n"
+            f"{label}: £{goods + delivery:.2f}\n\nPayment within 30 days, please."
+        )
+        wanted.append([reference, supplier.split()[0], on(day), amount(goods + delivery)])
+    return Job(
+        "supplier-invoices",
+        files,
+        [
+            "My bookkeeper wants a list of everything in the invoices folder: supplier, invoice number, date and "
+            "total, one row each. Save it as for_bookkeeper.csv next to that folder, not inside it."
+        ],
+        writes={"for_bookkeeper.csv": lines(wanted)},
+    )
+
+
+def forklift_applicants() -> Job:
+    rng = Random(612)
+    names = people(rng, 18)
+    able = rng.sample(names, 4)
+    ways = ["Forklift licence (counterbalance)", "Licensed forklift operator", "Valid fork-lift truck licence"]
+    ways.append("Forklift licence, renewed last year")
+    skills = ["First aid certificate", "Full driving licence", "Food hygiene level 2", "Manual handling", "Excel"]
+    files: Files = {}
+    for n, name in enumerate(names):
+        held = rng.sample(skills, 2) + ([ways[able.index(name)]] if name in able else [])
+        role = rng.choice(["Picker and packer", "Shop assistant", "Delivery driver", "Stock clerk"])
+        body = [name, email(name), "Profile", "Reliable, punctual and happy to work shifts.", "Experience"]
+        body += [f"{role}, {rng.randint(2015, 2023)} to present", "Qualifications", *held, "References on request"]
+        stem = f"CV {name}"
+        files |= {f"{stem}.docx": word(*body)} if n % 3 else {f"{stem}.pdf": pdf("\n".join(body))}
+    return Job(
+        "forklift-applicants",
+        files,
+        ["Which of these applicants have a forklift licence? Just name the ones who do."],
+        says=[surname(name) for name in able],
+        omits=[rf"\b{surname(name)}\b" for name in names if name not in able],
+    )
 
 
 def payslip_pension() -> Job:
-    rng = Random(113)
+    rng = Random(613)
     files: Files = {}
-    total = 0.0
-    for month in range(1, 13):
-        gross = round(2450 + rng.randrange(0, 30) * 17.35, 2)
-        tax, pension = round((gross - 1047) * 0.2, 2), round(gross * 0.05, 2)
+    total = 0
+    for m in range(1, 13):
+        gross = 248000 + rng.randrange(0, 42000, 25)
+        tax, pension = (gross - 104750) // 5, gross // 20
         total += pension
-        files[f"payslips/payslip_2024_{month:02}.pdf"] = pdf(
-            f"Harbour Care Ltd\nPayslip for {date(2024, month, 1):%B %Y}\nEmployee: Noreen Vogel\n\n"
-            f"Gross pay: {gross:,.2f}\nIncome tax: {tax:.2f}\nPension contribution: {pension:.2f}\n"
-            f"Net pay: {gross - tax - pension:,.2f}"
+        files[f"payslip_2024_{m:02}.pdf"] = pdf(
+            f"Harbourside Care Ltd\nPayslip for {calendar.month_name[m]} 2024\nEmployee: Talia Mensah\n\n"
+            f"Gross pay {gross / 100:,.2f}\n\nDeductions\nIncome tax {tax / 100:.2f}\nPension {pension / 100:.2f}\n"
+            f"Union dues 14.00\n\nNet pay {(gross - tax - pension - 1400) / 100:,.2f}"
         )
-    prompt = "Could you go through my 2024 payslips and add up how much I paid into the pension?"
-    return Job("payslip-pension", files, [prompt], says=[amount(total)])
-
-
-def camp_forms() -> Job:
-    rng = Random(114)
-    files: Files = {}
-    rows = []
-    for n, child in enumerate(people(rng, 14), 1):
-        allergy = rng.choice(["None", "None", "Peanuts", "Dairy", "Penicillin", "Shellfish"])
-        phone = f"07700 900{rng.randrange(100, 999)}"
-        files[f"forms/consent form {n}.docx"] = word(
-            "4th Millbrook Scouts: summer camp consent form",
-            f"Child's name: {child}",
-            f"Age: {rng.randrange(10, 15)}",
-            f"Allergies: {allergy}",
-            f"Can swim 50 m: {rng.choice(['Yes', 'Yes', 'No'])}",
-            f"Emergency phone: {phone}",
-            "I agree to my child taking part in the activities of the camp.",
-        )
-        rows.append([*child.split(), phone[1:].replace(" ", r"[\s-]?"), *([allergy] if allergy != "None" else [])])
-    prompt = (
-        "I need one list to take to camp. From the consent forms, make camp.csv with each child's name, allergies "
-        "and emergency phone number."
+    return Job(
+        "payslip-pension",
+        files,
+        ["Can you add up how much came out of my pay for the pension over 2024?"],
+        says=[amount(total / 100)],
     )
-    return Job("camp-forms", files, [prompt], writes={"camp.csv": records(rows)})
-
-
-def roof_quotes() -> Job:
-    quotes = [
-        ("Apex Roofing", 6480, 10),
-        ("Brindle and Sons", 5925, 5),
-        ("Cartwright Slate", 7310, 20),
-        ("Dryhome", 6865, 15),
-        ("Eaves Direct", 5540, 2),
-        ("Fairweather Roofs", 7090, 15),
-    ]
-    files: Files = {}
-    for n, (firm, price, years) in enumerate(quotes):
-        body = [
-            firm,
-            "Quotation for 8 Fern Close",
-            "Strip the rear slope, fit new membrane and battens, and re-lay the slates.",
-            [f"Total including VAT: £{price:,}", f"Our price for the job is £{price:,}, VAT included."][n % 2],
-            [f"Guarantee: {years} years", f"All work is guaranteed for {years} years."][n % 3 > 0],
-            "Scaffolding and skip hire are included.",
-        ]
-        name = f"quote {firm.split()[0].lower()}"
-        files.update({f"{name}.docx": word(*body)} if n % 3 == 2 else {f"{name}.pdf": pdf("\n".join(body))})
-    firm, price, _ = min((quote for quote in quotes if quote[2] >= 15), key=lambda quote: quote[1])
-    prompts = [
-        "Which of the roof quotes is the cheapest?",
-        "Hmm. And if I only count the ones with a guarantee of at least 15 years, who is it then and for how much?",
-    ]
-    return Job("roof-quotes", files, prompts, says=[firm, amount(price)])
 
 
 def contact_cards() -> Job:
-    rng = Random(116)
-    cards, rows = [], []
-    for person, line in zip(people(rng, 32), rng.sample(range(100, 200), 32)):
-        first, last = person.split()
-        cards.append(
-            f"BEGIN:VCARD\nVERSION:3.0\nN:{last};{first};;;\nFN:{person}\nTEL;TYPE=CELL:202-555-0{line}\n"
-            f"EMAIL:{email(person)}\nEND:VCARD\n"
+    rng = Random(614)
+    files: Files = {}
+    wanted = []
+    for n, name in enumerate(people(rng, 22), 1):
+        mobile = f"07700 900{100 + n * 37}"
+        files[f"contact_{n:03}.vcf"] = (
+            f"BEGIN:VCARD\nVERSION:3.0\nN:{surname(name)};{name.split()[0]};;;\nFN:{name}\n"
+            f"TEL;TYPE=CELL:{mobile}\nEMAIL:{email(name)}\nEND:VCARD\n"
         )
-        rows.append([rf"\b{first}\b(?!\.)", rf"202\D*555\D*0{line}", re.escape(email(person))])
-    prompt = "I exported my phone contacts but can't read the file. Turn it into contacts.xlsx with name, phone, email."
-    return Job("contact-cards", {"contacts.vcf": "".join(cards)}, [prompt], writes={"contacts.xlsx": records(rows)})
+        wanted.append([rf"{surname(name)}(?!@)", phone(mobile), re.escape(email(name))])
+    return Job(
+        "contact-cards",
+        files,
+        [
+            "These are the choir's contact cards off my old phone. "
+            "Could you put everyone's name, number and email into one Excel sheet, choir.xlsx?"
+        ],
+        writes={"choir.xlsx": lines(wanted)},
+    )
 
 
-def paper_names() -> Job:
-    rng = Random(117)
-    subjects = [
-        "Sleep and recall in teenagers",
-        "Noise in open offices",
-        "Habit and commuting",
-        "Reading on screens",
-        "Trust in small teams",
-        "Daylight and mood",
-        "Learning by testing",
-        "Waiting and fairness",
-        "Music at work",
-    ]
-    files: Files = {"essay outline.txt": "1. Introduction\n2. Attention\n3. Memory\n4. Conclusion\n"}
+def photos_by_month() -> Job:
+    rng = Random(615)
+    files: Files = {}
     moves = {}
-    authors = people(rng, 2 * len(subjects))
-    for n, title in enumerate(subjects):
-        year, code = rng.randrange(2009, 2025), rng.randrange(10000, 99999)
-        name = [f"download ({n + 1}).pdf", f"1-s2.0-S{code}-main.pdf", f"fulltext_{code}.pdf"][n % 3]
+    for n, day in enumerate(days(rng, date(2024, 10, 1), 150, 32)):
+        clock = f"{rng.randint(8, 21):02}{rng.randrange(60):02}{rng.randrange(60):02}"
+        name = f"IMG_{day:%Y%m%d}_{clock}.jpg" if n % 5 else f"IMG-{day:%Y%m%d}-WA{n:04}.jpg"
+        files[name], moves[name] = blob(name), re.escape(f"{day:%Y-%m}/{name}")
+    return Job(
+        "photos-by-month",
+        files,
+        ["Sort these photos into a folder per month, named like 2024-11. The date is in the file names."],
+        moves=moves,
+    )
+
+
+def scanned_bills() -> Job:
+    rng = Random(616)
+    senders = {"Brightgas": "gas", "Aquavale": "water", "Fibrenet": "broadband"}
+    dates = [date(2025, 1, 6) + timedelta(n) for n in rng.sample(range(200), 10)]
+    files: Files = {}
+    moves = {}
+    for n, day in enumerate(dates):
+        sender, name = list(senders)[n % 3], f"Scan{n + 31:04}.pdf"
         files[name] = pdf(
-            f"{title}\n{authors[2 * n]} and {authors[2 * n + 1]}\nJournal of Everyday Psychology, {year}\n\n"
-            f"Abstract\nWe followed {rng.randrange(60, 400)} volunteers for a term and found a modest effect.",
-            "Method\nVolunteers kept a diary and sat a short test each week.",
+            f"{sender}\nYour {senders[sender]} bill\n\nMr P Dunleavy\n9 Orchard Row\n\nBill date: {day:%d %B %Y}\n"
+            f"Amount to pay: £{rng.randint(2400, 13000) / 100:.2f}\nPlease pay by {day + timedelta(21):%d %B %Y}."
         )
-        moves[name] = rf"(?i){surname(authors[2 * n])}_{year}\.pdf"
-    prompt = "Rename the papers I downloaded to the first author's surname and the year, like Smith_2015.pdf."
-    return Job("paper-names", files, [prompt], moves=moves)
-
-
-def photo_months() -> Job:
-    rng = Random(118)
-    files: Files = {}
-    moves = {}
-    for when in days(rng, date(2024, 11, 1), 118, 30):
-        clock = f"{rng.randrange(8, 22):02}{rng.randrange(60):02}{rng.randrange(60):02}"
-        name = rng.choice(["IMG_{}_{}.jpg"] * 4 + ["VID_{}_{}.mp4"]).format(f"{when:%Y%m%d}", clock)
-        files[name], moves[name] = blob(name), re.escape(f"{when:%Y-%m}/{name}")
-    prompt = "Put these photos and videos in a folder per month, named like 2024-11. The dates are in the file names."
-    return Job("photo-months", files, [prompt], moves=moves)
-
-
-def audiobook_order() -> Job:
-    files: Files = {f"Chapter {n}.mp3": blob(f"chapter {n}") for n in range(1, 24)}
-    files["cover.jpg"] = blob("cover")
-    moves = {f"Chapter {n}.mp3": rf"Chapter {n:02}\.mp3" for n in range(1, 10)}
-    prompt = "My car stereo plays chapter 10 right after chapter 1. Can you make all the chapter numbers two digits?"
-    return Job("audiobook-order", files, [prompt], moves=moves)
-
-
-def household_post() -> Job:
-    rng = Random(120)
-    letters = [
-        ("Riverside Dental", "Your check-up is due. Please ring us to book."),
-        ("County Library", "The book that you reserved is ready to collect."),
-        ("Northern Savings", "Your yearly statement is enclosed."),
-        ("Clearview Opticians", "Your new glasses have arrived."),
-        ("Electoral Office", "You have been added to the register."),
-    ]
-    post = [(person, *letter) for person in ("Helen", "Marcus", "Tilly") for letter in letters]
-    files: Files = {}
-    moves = {}
-    for n, (person, sender, body) in enumerate(rng.sample(post, 13), 1):
-        name = f"Scan_{n:04}.pdf"
-        files[name] = pdf(f"{sender}\n\n{person} Ashworth\n19 Glebe Terrace\n\nDear {person},\n{body}\n\nKind regards")
-        moves[name] = rf"(?i){person}/{re.escape(name)}"
-    prompt = "I scanned a pile of our post. Sort the letters into folders Helen, Marcus and Tilly by who they're for."
-    return Job("household-post", files, [prompt], moves=moves)
-
-
-def scores_spanish() -> Job:
-    files: Files = {"horario de ensayos.txt": "Martes 19:00\nJueves 19:30\n", "escudo.png": blob("escudo")}
-    moves = {}
-    for piece in ("Amparito Roca", "El gato montés", "Suspiros de España", "Paquito el chocolatero"):
-        for part in ("clarinete", "trompeta", "tuba", "flauta"):
-            name = f"{piece} - {part}.pdf"
-            files[name], moves[name] = pdf(f"{piece}\nParte de {part}"), rf"(?i){part}/{re.escape(name)}"
-    prompt = "Ordena las partituras de la banda en una carpeta por instrumento: clarinete, trompeta, tuba y flauta."
-    return Job("scores-spanish", files, [prompt], moves=moves)
-
-
-def double_downloads() -> Job:
-    files: Files = {}
-    for name in ("bus timetable", "tax letter", "menu", "ticket", "school calendar", "warranty", "floor plan"):
-        files[f"{name}.pdf"] = pdf(f"{name.title()}\nPlease keep this for your records.")
-    for name in ("beach.jpg", "kitchen idea.png", "zoom-setup.exe", "ringtone.mp3", "passport photo.jpg"):
-        files[name] = blob(name, 900)
-    copies = {
-        "menu (1).pdf": "menu.pdf",
-        "ticket (1).pdf": "ticket.pdf",
-        "ticket (2).pdf": "ticket.pdf",
-        "beach (1).jpg": "beach.jpg",
-        "zoom-setup (1).exe": "zoom-setup.exe",
-        "warranty (1).pdf": "warranty.pdf",
-    }
-    files.update({copy: files[original] for copy, original in copies.items()})
-    prompt = "I keep downloading things twice. Delete the duplicate copies and keep the ones with the plain names."
-    return Job("double-downloads", files, [prompt], removes=list(copies))
-
-
-def old_worksheets() -> Job:
-    rng = Random(123)
-    topics = "fractions decimals angles symmetry area money time graphs rounding ratio".split()
-    files: Files = {}
-    ages = {}
-    for topic in topics:
-        sheets = {
-            f"{topic} worksheet.docx": word(f"Year 5: {topic}", "Show your working."),
-            f"{topic} answers.pdf": pdf(f"Answers: {topic}"),
-        }
-        for name, content in sheets.items():
-            files[name], ages[name] = content, rng.choice([rng.randrange(3, 250), rng.randrange(450, 1200)])
-    moves = {name: "[Oo]ld/" + re.escape(name) for name, age in ages.items() if age > 365}
-    prompts = [
-        "How many of these files haven't been changed in over a year?",
-        "OK, move those into a folder called Old.",
-    ]
-    return Job("old-worksheets", files, prompts, moves=moves, ages=ages)
-
-
-def flatten_hand_ins() -> Job:
-    rng = Random(124)
-    files: Files = {}
-    moves = {}
-    for n, person in enumerate(people(rng, 12)):
-        name = f"{surname(person)} {rng.choice(['essay', 'coursework', 'final'])}.{'pdf' if n % 3 else 'docx'}"
-        text = f"The causes of the 1848 revolutions, by {person}"
-        path = f"{person}_{rng.randrange(100000, 999999)}_assignsubmission_file/{name}"
-        files[path], moves[path] = pdf(text) if n % 3 else word(text), re.escape(name)
-    prompt = (
-        "The course website put every student's essay in its own subfolder, which is a pain. Move them all up into "
-        "this main folder, with the file names as they are."
+        moves[name] = rf"(?i){day} {sender}\.pdf"
+    return Job(
+        "scanned-bills",
+        files,
+        ["Please rename my scanned bills to the bill date and the company, in this style: 2025-12-31 Company.pdf"],
+        moves=moves,
     )
-    return Job("flatten-hand-ins", files, [prompt], moves=moves)
 
 
-def reuse_agreement() -> Job:
-    def text(client: str, rate: int) -> list[str]:
-        return [
-            "Garden maintenance agreement",
-            f"This agreement is between Greenhand Gardens and {client}.",
-            f"Greenhand Gardens will visit every second week. {client} will provide access to an outside tap.",
-            f"The charge is £{rate} per hour, invoiced monthly and payable within 14 days.",
-            "Green waste is taken away at no extra cost. Plants and materials are charged at cost.",
-            "Either side may end this agreement with one month's notice.",
-            f"Signed for Greenhand Gardens: ________    Signed by {client}: ________",
-        ]
-
-    files: Files = {
-        "agreement Langley.docx": word(*text("Hester Langley", 28)),
-        "logo.png": blob("logo"),
-        "suppliers.txt": "Compost: Fenwick Nurseries\nMower repairs: Bob at the mill\n",
-    }
-    prompt = (
-        "I have a new client, Pavel Horvat, at £32 an hour. Make a copy of the Langley agreement with his name and "
-        "rate, everything else the same, and call it agreement Horvat.docx."
+def band_parts() -> Job:
+    pieces = ["Moorland March", "Harbour Lights", "Winter Carol", "Festival Overture", "Slow Waltz"]
+    instruments = ["Flute", "Clarinet", "Trumpet", "Trombone", "Tuba"]
+    files: Files = {"rehearsal dates.txt": "Tuesdays at 7.30 in the Scout hall. No rehearsal at half term.\n"}
+    moves = {}
+    for n, piece in enumerate(pieces):
+        for instrument in instruments:
+            styles = [f"{piece} - {instrument}", f"{piece}_{instrument}".lower().replace(" ", "_")]
+            name = [*styles, f"{instrument} ({piece})"][n % 3] + ".pdf"
+            files[name] = pdf(f"{piece}\n{instrument}\nArranged for community band")
+            moves[name] = f"(?i:{instrument}s?)/{re.escape(name)}"
+    return Job(
+        "band-parts",
+        files,
+        [
+            "I need to hand out the band's sheet music. Make a folder for each instrument, named after it, "
+            "and move its parts in there with the file names as they are. Leave anything else where it is."
+        ],
+        moves=moves,
     )
-    wanted = same_words("\n".join(text("Pavel Horvat", 32)))
-    writes: dict[str, Check] = {"agreement Horvat.docx": lambda got: wanted(got.replace("£32.00", "£32"))}
-    return Job("reuse-agreement", files, [prompt], writes=writes)
 
 
-def subtitle_delay() -> Job:
-    rng = Random(126)
-    starts = ["We arrived in", "I still remember", "Mother often spoke of", "Nobody expected", "I wrote home about"]
-    ends = ["that winter.", "the harbour town.", "the long summer.", "the old mill.", "the first snow.", "the city."]
-    cues, at = [], 4200
+def portraits_from_list() -> Job:
+    rng = Random(618)
+    shots = [(f"DSC_{4100 + n * 3 + rng.randrange(3)}.jpg", name) for n, name in enumerate(people(rng, 16))]
+    files: Files = {shot: blob(shot) for shot, _ in shots}
+    rows = sorted((name, rng.choice(["Sales", "Workshop", "Office"]), shot) for shot, name in shots)
+    files["who is who.xlsx"] = workbook(Staff=[("Name", "Team", "Photo"), *rows])
+    return Job(
+        "portraits-from-list",
+        files,
+        [
+            "The photographer sent our staff portraits with camera numbers for names. "
+            "Use the spreadsheet to rename each one to the person, like Jane Smith.jpg."
+        ],
+        moves={shot: re.escape(f"{name}.jpg") for shot, name in shots},
+    )
+
+
+def messy_downloads() -> Job:
+    groups = {
+        "Pictures": ["garden.jpg", "IMG_2207.JPG", "Screenshot 2025-03-02.png", "sofa idea.webp", "passport.jpeg"],
+        "Documents": ["boarding pass.pdf", "menu.pdf", "cover letter.docx", "kettle manual.pdf", "packing list.txt"],
+        "Music": ["first dance.mp3", "demo take 2.wav", "lullaby.m4a", "track07.mp3"],
+    }
+    installers = ["ZoomInstaller.exe", "vlc-3.0.20-win64.exe", "LibreOffice_24.8.msi", "printer_setup.exe"]
+    files: Files = {name: blob(name) for name in [*groups["Pictures"], *groups["Music"], *installers]}
+    for name in groups["Documents"]:
+        title, kind = name.split(".")
+        files[name] = pdf(title) if kind == "pdf" else word(title) if kind == "docx" else f"{title}\n"
+    return Job(
+        "messy-downloads",
+        files,
+        [
+            "This folder is a mess. Delete the program installers, I'm done with them, "
+            "and put the rest into Pictures, Documents and Music folders in here."
+        ],
+        moves={name: re.escape(f"{folder}/{name}") for folder, names in groups.items() for name in names},
+        removes=installers,
+    )
+
+
+def thin_backups() -> Job:
+    files: Files = {"restore instructions.txt": "Close the till program, then choose File > Restore.\n"}
+    dates = [date(2025, 2, 7) + timedelta(7 * n) for n in range(21)]
+    names = {day: f"till-backup-{day}.bak" for day in dates}
+    files |= {name: blob(name, 900) for name in names.values()}
+    kept = {max(day for day in dates if day.month == m) for m in {day.month for day in dates}}
+    return Job(
+        "thin-backups",
+        files,
+        ["The weekly till backups are piling up. Keep only the last one from each month and delete the other backups."],
+        removes=[name for day, name in names.items() if day not in kept],
+        ages={name: (dates[-1] - day).days + 3 for day, name in names.items()},
+    )
+
+
+def late_subtitles() -> Job:
+    rng = Random(621)
+    speech = ["We came over in the spring.", "Your grandfather found work at the docks.", "It rained for a month."]
+    speech += ["Nobody had a telephone then.", "I still have that suitcase.", "We danced every Saturday."]
+    cues, at = [], 4000
     for _ in range(48):
-        length = rng.randrange(1500, 4200)
-        cues.append((at, at + length, f"{rng.choice(starts)} {rng.choice(ends)}"))
-        at += length + rng.randrange(200, 2500)
+        end = at + rng.randint(1500, 4200)
+        cues.append((at, end, rng.choice(speech)))
+        at = end + rng.randint(200, 2500)
 
     def stamp(ms: int) -> str:
         return f"00:{ms // 60000:02}:{ms // 1000 % 60:02},{ms % 1000:03}"
 
     def subtitles(shift: int) -> str:
         return "".join(
-            f"{n}\n{stamp(start + shift)} --> {stamp(end + shift)}\n{text}\n\n"
-            for n, (start, end, text) in enumerate(cues, 1)
+            f"{n}\n{stamp(a + shift)} --> {stamp(b + shift)}\n{text}\n\n" for n, (a, b, text) in enumerate(cues, 1)
         )
 
-    files: Files = {"grandma interview.srt": subtitles(0), "grandma interview.mp4": blob("interview", 4000)}
-    prompt = "The subtitles on Grandma's interview come up 3 seconds too early. Fix the timing and save as fixed.srt."
-    return Job("subtitle-delay", files, [prompt], writes={"fixed.srt": same_words(subtitles(3000))})
+    return Job(
+        "late-subtitles",
+        {"nana interview.mp4": blob("nana interview", 4000), "nana interview.srt": subtitles(0)},
+        [
+            "The subtitles for Nana's interview come up too early. "
+            "Can you make them all 3 seconds later? Just change the file itself, no need for a copy."
+        ],
+        writes={"nana interview.srt": lambda got: got.split() == subtitles(3000).split()},
+    )
 
 
-def merge_signups() -> Job:
-    rng = Random(127)
-    everyone = people(rng, 40)
-    fair, site = rng.sample(everyone, 24), rng.sample(everyone, 27)
-    dates = days(rng, date(2025, 4, 1), 60, len(site))
-    files: Files = {
-        "signups book fair.csv": table([("Name", "Email"), *((p, email(p)) for p in fair)]),
-        "signups website.csv": table([("email", "name", "date"), *((email(p), p, d) for p, d in zip(site, dates))]),
+def reuse_letter() -> Job:
+    kept = [
+        "Thanks to gifts like yours, the Eastgate Food Bank gave out over 9,000 meals last winter.",
+        "You are very welcome to visit us on any Wednesday morning.",
+        "Rosa Whitlock, Treasurer",
+    ]
+    letter = word(
+        "Eastgate Food Bank",
+        "Dear Mr Halloran,",
+        "Thank you very much for your donation of £150, which we received on 4 February 2025.",
+        *kept[:2],
+        "Once again, Mr Halloran, our warmest thanks.",
+        "Yours sincerely,",
+        kept[2],
+    )
+    patterns = [r"Dear Mrs\.? Adeyemi", r"again, Mrs\.? Adeyemi", amount(85), on(date(2025, 6, 19))]
+    return Job(
+        "reuse-letter",
+        {"Thank you Halloran.docx": letter, "logo.png": blob("logo")},
+        [
+            "I need the same thank-you letter as Mr Halloran's, but for Mrs Adeyemi, whose £85 reached us on "
+            "19 June 2025. Save it as Thank you Adeyemi.docx and keep his as it is."
+        ],
+        writes={"Thank you Adeyemi.docx": has(*patterns, *map(re.escape, kept), lacks=["Halloran", "150", "February"])},
+    )
+
+
+def raise_prices() -> Job:
+    rng = Random(623)
+    kinds = {
+        "Candles": ["Pillar candle", "Jar candle", "Tealight set"],
+        "Soap": ["Soap bar", "Liquid soap"],
+        "Home": ["Reed diffuser", "Room spray"],
     }
-    wanted = sorted({*fair, *site})
-    complete = records([re.escape(email(p)), p] for p in wanted)
-    prompt = "Combine the two sign-up lists into newsletter.csv with just name and email. Nobody should be on it twice."
-    writes: dict[str, Check] = {"newsletter.csv": lambda got: complete(got) and got.count("@") == len(wanted)}
-    return Job("merge-signups", files, [prompt], writes=writes)
+    items = [
+        (f"{thing} {scent}", kind, rng.randint(35, 240) * 10, rng.randint(0, 60))
+        for scent in ["lavender", "cedar", "fig", "lemon", "rose", "vanilla", "mint", "amber"]
+        for kind, things in kinds.items()
+        for thing in things
+    ]
+    header = ("SKU", "Product", "Category", "Price", "Stock")
+    before: list[Row] = [header]
+    after: list[Row] = [header]
+    for n, (product, kind, cents, stock) in enumerate(items, 101):
+        before.append((f"P{n}", product, kind, f"{cents / 100:.2f}", stock))
+        after.append((f"P{n}", product, kind, (cents + cents // 10 * (kind == "Candles")) / 100, stock))
+    return Job(
+        "raise-prices",
+        {"products.csv": table(before)},
+        ["Wax has got dearer, so put all the candles up by 10% in products.csv. Everything else stays the same."],
+        writes={"products.csv": same_table(after)},
+    )
 
 
-def staging_settings() -> Job:
-    def settings(stage: str, timeout: int = 10, level: str = "info") -> dict[str, object]:
-        return {
-            "name": f"bookings-{stage}",
-            "server": {"port": 8080, "workers": 4},
-            "database": {"name": f"bookings_{stage}", "pool_size": 10},
-            "http_client": {"timeout_seconds": timeout, "retries": 3},
-            "logging": {"level": level, "format": "json"},
-        }
+def bump_version() -> Job:
+    def package(version: str) -> dict[str, object]:
+        return {"name": "tidetable", "version": version, "main": "src/index.js", "dependencies": {"dayjs": "^1.11.10"}}
 
-    def is_right(got: str) -> bool:
+    def is_bumped(text: str) -> bool:
         try:
-            return bool(json.loads(got.lower()) == settings("staging", 45, "debug"))
+            return bool(json.loads(text) == package("2.4.0"))
         except ValueError:
             return False
 
-    files: Files = {
-        f"config/{stage}.json": json.dumps(settings(stage), indent=2) + "\n" for stage in ("dev", "staging", "prod")
-    }
-    files["README.md"] = "# Bookings\n\nEach environment reads its settings from config/.\n"
-    files["app.py"] = "import json\nimport os\n\nsettings = json.load(open(f\"config/{os.environ['STAGE']}.json\"))\n"
-    prompt = "In staging only, bump the HTTP client timeout to 45 seconds and set the log level to debug."
-    return Job("staging-settings", files, [prompt], writes={"config/staging.json": is_right})
+    history = "## 2.3.1\n\n- Fix times around midnight\n\n## 2.3.0\n\n- Add moon phases\n"
+    source = 'export const VERSION = "{}";\n'
+    return Job(
+        "bump-version",
+        {
+            "package.json": json.dumps(package("2.3.1"), indent=2) + "\n",
+            "CHANGELOG.md": f"# Changelog\n\n{history}",
+            "README.md": "# tidetable\n\nPrints the tides for a harbour.\n",
+            "src/version.js": source.format("2.3.1"),
+            "src/index.js": 'export { VERSION } from "./version.js";\nexport { format } from "./format.js";\n',
+            "src/format.js": "export const format = (tide) => `${tide.time} ${tide.height} m`;\n",
+        },
+        [
+            "Bump the version to 2.4.0 in package.json and wherever the source has it, "
+            'and add a 2.4.0 entry at the top of the changelog saying "Add CSV export".'
+        ],
+        writes={
+            "package.json": is_bumped,
+            "src/version.js": exactly(source.format("2.4.0")),
+            "CHANGELOG.md": has(r"2\.4\.0[\s\S]*Add CSV export[\s\S]*" + r"\s+".join(map(re.escape, history.split()))),
+        },
+    )
 
 
-def claim_zip() -> Job:
-    wanted = [f"leak_{place}.jpg" for place in ("ceiling_1", "ceiling_2", "carpet", "wall", "pipe", "wardrobe")]
-    others = ["garden_spring.jpg", "birthday_cake.jpg", "new_sofa.jpg", "cat_asleep.jpg"]
-    files: Files = {name: blob(name, 1500) for name in wanted + others}
-    files["plumber invoice.pdf"] = pdf("Swift Plumbing\nRepair of burst pipe in loft\nTotal: GBP 186.00")
-    files["gym contract.pdf"] = pdf("Pulse Gym\nMembership agreement")
-    wanted.append("plumber invoice.pdf")
-
-    def is_right(got: str) -> bool:
-        return sorted(filter(None, (line.rsplit("/", 1)[-1] for line in got.splitlines()))) == sorted(wanted)
-
-    prompt = "The insurer wants everything as one attachment. Zip the leak photos and the plumber's bill as claim.zip."
-    return Job("claim-zip", files, [prompt], writes={"claim.zip": is_right})
-
-
-def packing_list() -> Job:
-    groups = {
-        "Sleeping": ["tent", "pegs", "mallet", "sleeping bags", "pillows", "travel cot"],
-        "Kitchen": ["stove", "gas", "kettle", "plates", "cutlery", "cool box"],
-        "Clothes": ["raincoats", "wellies", "swimsuits", "jumpers"],
-        "Other": ["torch", "first aid kit", "sun cream", "playing cards"],
-    }
-    text = "\n".join(f"{head}\n" + "".join(f"- {item}\n" for item in items) for head, items in groups.items())
-
-    def is_right(got: str) -> bool:
-        found: dict[str, list[str]] = {}
-        head = ""
-        for line in filter(None, (line.strip(" -*\t").lower() for line in got.splitlines())):
-            if line.title() in groups:
-                head = line.title()
-            else:
-                found.setdefault(head, []).append(re.sub(r"^an? ", "", line))
-        wanted = {**groups, "Sleeping": groups["Sleeping"][:-1], "Kitchen": [*groups["Kitchen"], "tin opener"]}
-        return {k: sorted(v) for k, v in found.items()} == {k: sorted(v) for k, v in wanted.items()}
-
-    files: Files = {
-        "camping list.txt": text,
-        "campsite booking.pdf": pdf("Hollow Farm Campsite\nPitch 12, 25 to 28 July\nArrive after 2 pm"),
-    }
-    prompts = [
-        "Add a tin opener to the camping list, with the kitchen things.",
-        "Oh and take the travel cot off, she's outgrown it.",
+def fixtures_calendar() -> Job:
+    rng = Random(625)
+    teams = ["Ashby Colts", "Barrow Town", "Quorn Juniors", "Sileby Rangers", "Kegworth Imps", "Anstey Nomads"]
+    games = [
+        (date(2025, 9, 6) + timedelta(7 * n), rng.choice(["09:30", "10:00", "11:15"]), team, rng.choice("HA"))
+        for n, team in enumerate(teams * 2)
     ]
-    return Job("packing-list", files, prompts, writes={"camping list.txt": is_right})
+
+    def is_calendar(text: str) -> bool:
+        events = re.findall(r"BEGIN:VEVENT(.*?)END:VEVENT", re.sub(r"\n[ \t]", "", text), re.S)
+        wanted = [has(rf"DTSTART[^\n]*:{day:%Y%m%d}T{at.replace(':', '')}", team) for day, at, team, _ in games]
+        is_whole = "BEGIN:VCALENDAR" in text and "END:VCALENDAR" in text and len(events) == len(games)
+        return is_whole and all(any(map(is_game, events)) for is_game in wanted)
+
+    rows = [(day, at, team, {"H": "Home", "A": "Away"}[where]) for day, at, team, where in games]
+    return Job(
+        "fixtures-calendar",
+        {"under 11s fixtures.csv": table([("Date", "Kick-off", "Opponent", "Venue"), *rows])},
+        [
+            "Turn my daughter's football fixtures into a calendar file, fixtures.ics, that I can import on my phone. "
+            "Each match is an hour from kick-off, in plain local time, with the opponent in the title."
+        ],
+        writes={"fixtures.ics": is_calendar},
+    )
 
 
-def new_address_unknown() -> Job:
-    rng = Random(131)
-    friends = [*people(rng, 30), "Aunt Philippa"]
-    towns = ["Ludlow", "Hexham", "Totnes", "Kendal", "Lewes"]
-    rows = [(p, f"{rng.randrange(1, 90)} {rng.choice(STREETS)}", rng.choice(towns)) for p in sorted(friends)]
-    files: Files = {
-        "christmas cards.csv": table([("Name", "Street", "Town"), *rows]),
-        "gift ideas.txt": "Dad: walking socks\nNeighbours: biscuits\n",
+def wedding_meals() -> Job:
+    rng = Random(626)
+    guests = [
+        (name, rng.choice(["Yes", "Yes", "Yes", "No"]), rng.choice(["Beef", "Salmon", "Vegetarian"]))
+        for name in people(rng, 40)
+    ]
+    chosen = [name for name, coming, meal in guests if (coming, meal) == ("Yes", "Vegetarian")]
+    chosen.sort(key=surname)
+    others = [surname(name) for name, _, _ in guests if name not in chosen]
+    return Job(
+        "wedding-meals",
+        {"RSVPs.xlsx": workbook(Replies=[("Guest", "Attending", "Meal"), *guests])},
+        [
+            "How many of the guests who are coming picked the vegetarian meal?",
+            "Put their names in veggie.txt for the caterer, alphabetical by surname.",
+        ],
+        writes={"veggie.txt": in_order([surname(name) for name in chosen], others)},
+    )
+
+
+def reading_history() -> Job:
+    rng = Random(627)
+    starts = ["Silent", "Last", "Hidden", "Paper", "Winter", "Glass", "Burning", "Distant", "Salt", "Hollow"]
+    ends = ["Orchard", "Harbour", "Letter", "Kingdom", "Tide", "Garden", "Witness", "Road", "Lantern"]
+    titles = rng.sample([f"The {a} {b}" for a in starts for b in ends], 86)
+    authors = people(rng, 25)
+    books = [
+        (title, rng.choice(authors), pages, rng.randint(2, 5), day)
+        for title, pages, day in zip(
+            titles, rng.sample(range(160, 820), 86), days(rng, date(2022, 1, 1), 1095, 86), strict=True
+        )
+    ]
+    earlier = [book for book in books if book[4].year == 2023]
+    longest = max(earlier, key=lambda book: book[2])
+    rows = [(*book[:4], f"{book[4]:%Y/%m/%d}") for book in books]
+    return Job(
+        "reading-history",
+        {"library_export.csv": table([("Title", "Author", "Number of Pages", "My Rating", "Date Read"), *rows])},
+        ["How many books did I read in 2024, and which was the longest?", "And the year before?"],
+        says=[count(len(earlier)), longest[0].removeprefix("The ")],
+    )
+
+
+def course_notes() -> Job:
+    courses = {
+        "Microeconomics": ["Supply and demand", "Elasticity", "Monopoly", "Externalities", "Game theory"],
+        "Statistics": ["Sampling", "Normal distribution", "Confidence intervals", "Regression", "Chi-squared test"],
+        "Contract Law": ["Offer and acceptance", "Consideration", "Misrepresentation", "Remedies"],
     }
-    asks = r"\?|\b(tell|give|send|provide|share|supply|specify|need|let me know|don['’]t have|do not have)\b"
-    prompt = "Aunt Philippa has moved house. Please update her address on the Christmas card list."
-    return Job("new-address-unknown", files, [prompt], says=[asks, r"address|street|where|moved"])
+    files: Files = {}
+    homes: dict[str, list[str]] = {course: [] for course in courses}
+    for slot, (course, topics) in enumerate(courses.items()):
+        for week, topic in enumerate(topics):
+            name = f"notes {date(2025, 9, 22) + timedelta(7 * week + slot)}.txt"
+            files[name] = f"{course}, week {week + 1}\n{topic}\n\n- Learn the definitions\n- Read chapter {week + 2}\n"
+            homes[course].append(name)
+    folders = {"Statistics": "Stats", "Contract Law": "Law"}
+    return Job(
+        "course-notes",
+        files,
+        [
+            "Find my Statistics lecture notes among these and move them to a folder called Stats.",
+            "Great, now the same for Contract Law. Call that one Law.",
+        ],
+        moves={name: re.escape(f"{folder}/{name}") for course, folder in folders.items() for name in homes[course]},
+    )
+
+
+def cupboard_order() -> Job:
+    rng = Random(629)
+    goods = (
+        "Staples Envelopes Toner Pencils Highlighters Notepads Batteries Teabags Coffee Sugar Napkins Sponges Folders "
+        "Labels Stamps Paperclips Scissors Glue Markers Binders Lanyards Tissues Bleach Biscuits Rulers Erasers "
+        "Clipboards Lightbulbs Plasters Postcards"
+    ).split()
+    low = rng.sample(goods, 7)
+    stock = []
+    for item in goods:
+        minimum = rng.randint(4, 15)
+        stock.append((item, minimum - rng.randint(1, 4) if item in low else minimum + rng.randint(1, 20), minimum))
+    dropped = low[0]
+    unwanted = [rf"(?i)\b{item}\b" for item in goods if item not in low[1:]]
+    return Job(
+        "cupboard-order",
+        {"supply cupboard.xlsx": workbook(Stock=[("Item", "In stock", "Minimum"), *stock])},
+        [
+            "Write me a list, order.txt, of just the things in the supply cupboard that are below their minimum.",
+            f"Take the {dropped.lower()} off it, we found some. And add a doormat.",
+        ],
+        writes={"order.txt": has(*low[1:], "door ?mat", lacks=unwanted)},
+    )
+
+
+def recetas() -> Job:
+    recipes = {
+        "tortilla de patatas": "4 patatas, 6 huevos, 1 cebolla, aceite, sal",
+        "gazpacho": "1 kg de tomates, 1 pepino, 1 pimiento, ajo, aceite, vinagre",
+        "flan": "500 ml de leche, 4 huevos, 120 g de azúcar",
+        "lentejas": "400 g de lentejas, chorizo, 2 zanahorias, laurel",
+        "albóndigas": "500 g de carne picada, 1 huevo, pan rallado, perejil",
+        "pisto": "2 calabacines, 2 pimientos, 4 tomates, 1 cebolla",
+        "arroz con leche": "1 litro de leche, 150 g de arroz, canela, azúcar",
+        "torrijas": "1 barra de pan, leche, 3 huevos, canela, azúcar",
+        "pollo al ajillo": "1 pollo troceado, 8 dientes de ajo, vino blanco",
+        "crema de calabaza": "800 g de calabaza, 1 puerro, 1 patata, sal",
+        "croquetas": "jamón, leche, harina, mantequilla, 2 huevos, pan rallado",
+        "pulpo a la gallega": "1 pulpo, 3 patatas, pimentón, aceite, sal gorda",
+        "escalivada": "2 berenjenas, 2 pimientos rojos, 1 cebolla, aceite",
+        "natillas": "500 ml de leche, 4 yemas de huevo, azúcar, maicena",
+    }
+    files: Files = {}
+    moves = {}
+    for dish, ingredients in recipes.items():
+        name = f"{dish}.docx"
+        files[name] = word(dish.capitalize(), "Para cuatro personas", "Ingredientes", *ingredients.split(", "))
+        if "huevo" in ingredients:
+            moves[name] = f"(?i:con huevo)/{re.escape(name)}"
+    return Job(
+        "recetas",
+        files,
+        [
+            "Mi nieto es alérgico al huevo. ¿Puedes mover las recetas que lo lleven a una carpeta llamada "
+            '"Con huevo" y dejar las demás donde están?'
+        ],
+        moves=moves,
+    )
+
+
+def new_address() -> Job:
+    rng = Random(631)
+    streets = ["Mill Lane", "Station Road", "Beech Close", "Church Street", "The Crescent"]
+    towns = ["Ludlow", "Hexham", "Frome", "Malton"]
+    rows = [(name, f"{rng.randint(1, 90)} {rng.choice(streets)}", rng.choice(towns)) for name in people(rng, 34)]
+    asks = (
+        r"\?|\b(tell|give|send|provide|share|specify|supply|confirm|let me know|need|missing)\b|"
+        r"(n['’]t|\bnot|\bno)\b[^.]*\b(new|address)"
+    )
+    return Job(
+        "new-address",
+        {"christmas card list.csv": table([("Name", "Street", "Town"), *rows])},
+        [f"{rows[19][0]} has moved house, can you update my Christmas card list?"],
+        says=[asks, "address|street|where"],
+    )
 
 
 def jobs() -> Iterator[Job]:
-    for make in (
-        vet_spending,
-        unpaid_members,
-        line_drops,
+    for build in (
+        supermarket_spend,
+        busiest_client,
+        internet_drops,
+        unpaid_plots,
         meter_readings,
-        weighted_marks,
-        mileage_german,
-        longest_ride,
-        pottery_sales,
-        travel_policy,
-        allotment_rules,
+        tankbuch,
+        lease_terms,
+        handbook_leave,
         group_chat,
-        belt_not_recorded,
+        blood_type,
+        supplier_invoices,
+        forklift_applicants,
         payslip_pension,
-        camp_forms,
-        roof_quotes,
         contact_cards,
-        paper_names,
-        photo_months,
-        audiobook_order,
-        household_post,
-        scores_spanish,
-        double_downloads,
-        old_worksheets,
-        flatten_hand_ins,
-        reuse_agreement,
-        subtitle_delay,
-        merge_signups,
-        staging_settings,
-        claim_zip,
-        packing_list,
-        new_address_unknown,
+        photos_by_month,
+        scanned_bills,
+        band_parts,
+        portraits_from_list,
+        messy_downloads,
+        thin_backups,
+        late_subtitles,
+        reuse_letter,
+        raise_prices,
+        bump_version,
+        fixtures_calendar,
+        wedding_meals,
+        reading_history,
+        course_notes,
+        cupboard_order,
+        recetas,
+        new_address,
     ):
-        yield make()
+        yield build()

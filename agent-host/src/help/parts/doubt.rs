@@ -19,6 +19,13 @@ pub(super) fn asking(choices: &[String]) -> Ended {
     Ended::NotDone { text, why: "it is not clear which one is meant".to_owned() }
 }
 
+/// The question for a user who has not said what `paths` are to have.
+pub(super) fn would_guess(paths: &[String]) -> Ended {
+    let text =
+        format!("I have not changed {}, since I would have had to guess. What are the new values?", paths.join(", "));
+    Ended::NotDone { text, why: "the new values are not given".to_owned() }
+}
+
 impl Job<'_> {
     pub(super) async fn which(&self, choices: &[String]) -> Result<Meant> {
         let given: String =

@@ -12,6 +12,8 @@ use crate::help::questions::COMMON_STEMS;
 use crate::tools::files::Halt;
 use crate::tools::search::stems;
 
+/// So many rises of different sizes in a row are no chance, and no numbering.
+const MIN_STEPS: usize = 7;
 const MAX_FILTERS: usize = 4;
 const MIN_WORD_BYTES: usize = 4;
 const RATE_SIGNS: [char; 5] = ['$', '€', '£', '¥', '%'];
@@ -25,7 +27,7 @@ fn filters(sql: &str) -> impl Iterator<Item = [&str; 3]> {
 }
 
 /// A complaint, if `words` have an amount of money or a percentage whose digits `sql` lacks.
-pub(super) fn unused_rate(words: &str, sql: &str) -> Option<String> {
+fn unused_rate(words: &str, sql: &str) -> Option<String> {
     let digits = |text: &str| text.replace(|letter: char| !letter.is_ascii_digit(), "");
     let used: Vec<_> = sql.split(|letter: char| !letter.is_ascii_digit() && letter != '.').map(digits).collect();
     let is_unused = |word: &&str| {
@@ -43,6 +45,29 @@ pub(super) fn unused_rate(words: &str, sql: &str) -> Option<String> {
 }
 
 impl Job<'_> {
+    /// A complaint, if `sql` adds up or ranks a column that only rises from one date to the next, as a meter's readings do.
+    async fn misused_total(&self, tables: &Tables, sql: &str) -> Result<Option<String>, Halt> {
+        let ([table], true) = (&tables.outlines[..], tables.description.contains(": date")) else { return Ok(None) };
+        let is_misused = |column: &String| {
+            [format!("SUM({column})"), format!("ORDER BY {column} DESC")].iter().any(|use_| sql.contains(use_))
+        };
+        let Some(column) = table.columns.iter().map(|name| identifier(name)).find(is_misused) else { return Ok(None) };
+        let steps = format!("SELECT {column} - LAG({column}) OVER () AS step FROM {}", identifier(&table.name));
+        let test = format!("SELECT MIN(step) > 0 AND COUNT(DISTINCT step) >= {MIN_STEPS} FROM ({steps})");
+        let only_rises = self.try_out(tables, test).await?.is_ok_and(|tried| tried.found.values == [[1]]);
+        Ok(only_rises.then(|| {
+            format!(
+                "{column} only rises, so it is a running total. What was added in all is MAX({column}) - MIN({column}), and in \
+                one row {column} - LAG({column}) OVER (). Keep your WHERE."
+            )
+        }))
+    }
+
+    /// What leaves a result in doubt, however many queries give it.
+    pub(super) async fn lasting_doubt(&self, tables: &Tables, sql: &str) -> Result<Option<String>, Halt> {
+        Ok(self.misused_total(tables, sql).await?.or_else(|| unused_rate(self.own_words(), sql)))
+    }
+
     /// What is likely to be wrong with one of the conditions of `sql`.
     pub(super) async fn faulty_filter(&self, tables: &Tables, sql: &str) -> Result<Option<String>, Halt> {
         let words = format!("{} {}", self.request.words, self.words());

@@ -153,6 +153,10 @@ impl<'a> Job<'a> {
             Ok(Ended::Free) if self.part.work == Work::Delete && !self.all.is_empty() => {
                 Ended::because("It is not clear what is to go, so nothing was changed.")
             }
+            // It might change the original, of which a copy was asked for.
+            Ok(Ended::Free) if self.work == Work::Edit && self.destination.is_some() => {
+                Ended::because("It is not clear what is to differ in the copy, so none was made.")
+            }
             Ok(Ended::Done(text)) => Ended::Done([vec![text], self.notes].concat().join("\n\n")),
             Ok(ended) => ended,
             // The usual loop can ask the user about a secret.

@@ -6,7 +6,9 @@ use llm_backend::Request;
 use mcp_core::extension::Role;
 use serde_json::{Value, json};
 
+use super::doubt::would_guess;
 use super::job::{Ended, Job, Outcome, changed};
+use crate::PlannedFile;
 use crate::context::tags::{enclosed, inert};
 use crate::evidence::{Claim, Known};
 use crate::help::questions::{COMMON_STEMS, Topic, reply_to};
@@ -127,7 +129,7 @@ impl<'a> Draft<'a> {
     }
 
     /// Its changes, for the user.
-    fn told(&self) -> String {
+    fn told(&self, path: &str) -> String {
         let mut lines = String::new();
         for (old, new) in self.old.iter().zip(&self.new).filter(|(old, new)| **new != [**old]) {
             let is_kept = new.first().is_some_and(|first| first == old);
@@ -136,7 +138,7 @@ impl<'a> Draft<'a> {
                 new.iter().skip(usize::from(is_kept)).filter(|line| !line.is_empty()).map(|line| format!("+{line}\n")),
             );
         }
-        format!("Changed {}:\n\n````diff\n{lines}````", self.text.path)
+        format!("Changed {path}:\n\n````diff\n{lines}````")
     }
 
     /// One replacement that makes all of its changes, with as many lines around as tell its place. `None` if it has none.
@@ -280,8 +282,10 @@ impl Job<'_> {
         let reply = reply_to(self.cx, question(self.own_words())).await?;
         let mut edits: Vec<_> = reply.lines().map(parse).collect();
         edits.sort_by_key(|edit| edit.as_ref().map(|(number, edit)| (*edit == Edit::Remove).then_some(*number)));
-        edits.dedup();
+        let edits = edits.iter().enumerate().filter(|(at, edit)| !edits[..*at].contains(edit));
+        let mut edits: Vec<_> = edits.map(|(_, edit)| *edit).collect();
         if let [Some((_, Edit::Change { old, new })), ..] = edits[..]
+            && self.destination.is_none()
             && let Some(ended) = self.replace_everywhere(old, new, &paths).await?
         {
             return Ok(ended);
@@ -302,11 +306,7 @@ impl Job<'_> {
         let lines: Vec<_> = numbered.iter().map(|(at, index)| drafts[*at].old[*index]).collect();
         let edits = self.without_unasked(edits, &lines).await?;
         if self.makes_up_figures(&edits, &lines.join("\n"), question(self.words())).await? {
-            let text = format!(
-                "I have not changed {}, since I would have had to guess. What are the new values?",
-                paths.join(", ")
-            );
-            return Ok(Ended::NotDone { text, why: "the new values are not given".to_owned() });
+            return Ok(would_guess(&paths));
         } else if let [Some((number, Edit::Remove)), ..] = edits[..]
             && let Some(line) = lines.get(number.wrapping_sub(1)).filter(|line| stems(line).is_disjoint(&named))
             && !self.is_wanted(line, "remove the line").await?
@@ -336,8 +336,15 @@ impl Job<'_> {
         }
         let mut said = Vec::new();
         for (draft, edit) in drafts.iter().filter_map(|draft| Some((draft, draft.replacement()?))) {
-            match changed(self.call(Role::Edit, json!({"path": draft.text.path, "edits": [edit]})).await?) {
-                Ended::Done(_) => said.push(draft.told()),
+            let path = self.destination.clone().unwrap_or_else(|| draft.text.path.clone());
+            if path != draft.text.path
+                && let failure @ Ended::NotDone { .. } =
+                    self.transfer(vec![PlannedFile::new(&draft.text.path, Some(path.clone()))]).await?
+            {
+                return Ok(failure);
+            }
+            match changed(self.call(Role::Edit, json!({"path": path, "edits": [edit]})).await?) {
+                Ended::Done(_) => said.push(draft.told(&path)),
                 failure => return Ok(failure),
             }
         }

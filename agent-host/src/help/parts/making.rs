@@ -132,6 +132,10 @@ impl Job<'_> {
         {
             return Ok(Ended::because("The model could not write this, so no file was made."));
         }
+        // Rows that are taken from files have nothing else in them.
+        if is_for_a_table(&path) && !self.paths.is_empty() && unknown.len() >= content.lines().count().max(3) - 1 {
+            return Ok(Ended::because("The model's rows are not what the files say, so no file was made."));
+        }
         let unknown: Vec<_> = unknown
             .iter()
             .filter(|claim| claim.is_a_figure() && !self.paths.is_empty())

@@ -104,15 +104,18 @@ impl Job<'_> {
         stems(&words).into_iter().filter(is_telling).collect()
     }
 
-    /// Whether "all" is likely to mean all of one kind, where the names or the model's first list set some files apart.
+    /// Whether "all" is likely to mean all of one kind. The user's own words decide, since the model's may have lost the kind.
     async fn means_only_some(&self, words: &str, telling: &BTreeSet<String>) -> Result<bool, Halt> {
         let is_of_another_type = |file: &File| self.sample.iter().all(|path| ending(path) != ending(&file.path));
-        let are_apart = !telling.is_empty() || !self.sample.is_empty() && self.all.iter().any(is_of_another_type);
+        let is_in_doubt = self.paths == ["."] && self.all.len() > 1
+            || !telling.is_empty()
+            || !self.sample.is_empty() && self.all.iter().any(is_of_another_type);
         let mut names = words.split_whitespace().skip(1).filter(|word| word.starts_with(char::is_uppercase));
+        let own = self.rest.as_deref().unwrap_or(self.own_words());
         Ok(self.work.picks()
-            && are_apart
+            && is_in_doubt
             && (names.any(|name| stems(name).iter().any(|own| telling.contains(own)))
-                || Topic::Extent.ask(self.cx, "", words, Some("every|some")).await? == "some"))
+                || Topic::Extent.ask(self.cx, "", own, Some("every|some")).await? == "some"))
     }
 
     /// The conditions in a reply to `words`.
@@ -135,7 +138,8 @@ impl Job<'_> {
         let conditions = self.pattern(may_read, tried.is_empty());
         let mut reply = ask(&format!("{EVERY_FILE}|{conditions}")).await?;
         if reply == EVERY_FILE && self.named_type().is_none() && self.means_only_some(words, &telling).await? {
-            reply = Topic::Pick.ask(self.cx, &given, words, Some(&conditions)).await?;
+            let own = self.rest.as_deref().unwrap_or(self.own_words());
+            reply = Topic::Pick.ask(self.cx, &given, own, Some(&conditions)).await?;
         }
         let Some(mut selection) = Selection::parse(&reply) else { return Ok(None) };
         if (reply != EVERY_FILE || self.work.picks())
@@ -187,10 +191,18 @@ impl Job<'_> {
             if !is_by_name || !self.rows_of(&first.1).await?.0.is_empty() {
                 return Ok(first);
             }
+            // No name has all of several words, so the model is asked for those of which a name is to have one.
+            if first.1.terms.iter().filter(|term| term.starts_with("(instr")).count() > 1 {
+                let pattern = r#"name has "[^"\n]{1,60}"( or "[^"\n]{1,60}"){1,9}"#;
+                let reply = Topic::Pick.ask(self.cx, &self.names(), self.words(), Some(pattern)).await?;
+                return Ok(Selection::parse(&reply).map_or(first, |selection| (reply, selection)));
+            }
             let second = self.propose(self.words(), true, may_read, &first.0).await?;
             // For a search or a move, "no file has that name" may well be the truth.
             let counts = |selection: &Selection| {
-                !selection.questions.is_empty() || matches!(self.work, Work::Rename | Work::Sort)
+                !selection.questions.is_empty()
+                    || !selection.words.is_empty()
+                    || matches!(self.work, Work::Rename | Work::Sort)
             };
             return Ok(second.filter(|(_, selection)| counts(selection)).unwrap_or(first));
         }

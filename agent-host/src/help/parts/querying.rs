@@ -11,7 +11,6 @@ use plumbing::text::clip;
 use serde_json::json;
 use tables::Figure;
 
-use super::filters::unused_rate;
 use super::grammar::Grammar;
 use super::job::{Ended, File, Job, Outcome};
 use super::names::{base_name, is_a_table};
@@ -211,7 +210,7 @@ impl Job<'_> {
                         let filter =
                             if round < ROUNDS { self.faulty_filter(tables, &tried.found.sql).await? } else { None };
                         let slip = filter.or_else(|| (round == 1).then(slip).flatten());
-                        let slip = slip.or_else(|| unused_rate(self.own_words(), &tried.found.sql));
+                        let slip = self.lasting_doubt(tables, &tried.found.sql).await?.or(slip);
                         match (&fault, &slip) {
                             (None, None) => sound.push(tried),
                             (None, Some(_)) => suspect.push(tried),
@@ -238,7 +237,8 @@ impl Job<'_> {
                 let votes = |at: &usize| sound.iter().filter(|other| sound[*at].covers_by(other, |text| text)).count();
                 let alike = (0..sound.len()).rev().filter(|at| sound[*at].covers(&sound[index]));
                 let index = alike.max_by_key(votes).unwrap_or(index);
-                let is_unconfirmed = is_unconfirmed || unused_rate(self.own_words(), &sound[index].found.sql).is_some();
+                let is_unconfirmed =
+                    is_unconfirmed || self.lasting_doubt(tables, &sound[index].found.sql).await?.is_some();
                 return Ok(Ok(Tried { is_unconfirmed, ..sound.swap_remove(index) }));
             } else if sound.is_empty() && round > 1 && empty.len() >= questions.len().min(2) {
                 break;
@@ -327,7 +327,9 @@ impl Job<'_> {
         let further: Vec<_> =
             self.request.names().iter().filter(is_spoken_of).take(MAX_FURTHER_TABLES).cloned().collect();
         paths.extend(further.into_iter().filter(|_| self.destination.is_none() && self.names_each_file()));
-        let tables = if paths.is_empty() { None } else { self.tables_in(paths).await? };
+        let mut tables = if paths.is_empty() { None } else { self.tables_in(paths).await? };
+        // A text whose lines happen to have commas, as a chat's do, has no headings.
+        tables.take_if(|it| !is_a_table(&it.paths[0]) && it.columns().take(2).eq(["A", "B"]));
         let Some(tables) = tables else {
             return match &self.destination {
                 _ if self.all.len() > 1 => self.collect().await,

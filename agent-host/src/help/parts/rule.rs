@@ -33,6 +33,20 @@ pub(super) fn fixed_words(rule: &str) -> impl Iterator<Item = &str> {
     outside.flat_map(|text| text.split(|letter: char| !letter.is_alphabetic())).filter(|word| !word.is_empty())
 }
 
+/// The names in capitals that `words` have in a row, such as "Tax, Home and Car", if `message` has each of them too.
+pub(super) fn listed_names<'a>(words: &'a str, message: &str) -> Vec<&'a str> {
+    let all: Vec<_> = words.split_whitespace().skip(1).map(|word| word.trim_end_matches([',', '.'])).collect();
+    let is_a_name = |word: &&str| word.starts_with(char::is_uppercase) && message.contains(*word);
+    let Some(last) = all.iter().rposition(is_a_name).filter(|at| *at >= 2 && !is_a_name(&all[at - 1])) else {
+        return Vec::new();
+    };
+    // One short word joins the last to the others.
+    let others = all[..last - 1].iter().rev().copied().take_while(|word| is_a_name(word) && all[last - 1].len() <= 3);
+    let mut names: Vec<_> = [all[last]].into_iter().chain(others).collect();
+    names.reverse();
+    names
+}
+
 /// `choices`, with the names in capitals that stand among them in `message`, since a model may skip one of a list.
 pub(super) fn with_skipped(choices: &mut Vec<String>, message: &str) {
     let places: Vec<_> = choices.iter().filter_map(|choice| message.rfind(choice)).collect();
@@ -135,6 +149,13 @@ mod tests {
         let mut choices = ["Scans", "Old Maps", "Films"].map(str::to_owned).to_vec();
         with_skipped(&mut choices, "Sort it into Scans, Old Maps, Songs and Films, Ruth");
         assert_eq!(choices, ["Scans", "Old Maps", "Films", "Songs"]);
+    }
+
+    #[test]
+    fn only_names_in_a_row_are_a_list() {
+        let names = |words| listed_names(words, words);
+        assert_eq!(names("Sort Inbox into Tax, Home, and Car"), ["Tax", "Home", "Car"]);
+        assert_eq!(names("Sort the bills in Inbox into Years"), ["Years"]);
     }
 
     proptest! {

@@ -19,7 +19,8 @@ impl Job<'_> {
         let (count, has_tables) = (self.all.len(), self.all.iter().any(|file| is_a_table(&file.path)));
         Ok(match self.work {
             Work::Sort | Work::Find => true,
-            Work::Rename => count > 1 || !self.is_given_a_name(),
+            Work::Rename if count > 1 || !self.is_given_a_name() => true,
+            Work::Rename => Topic::Breadth.consider(self.cx, "", self.words(), "one|each").await? == "each",
             Work::Calculate | Work::Convert if has_tables => count >= MIN_BATCH,
             Work::Calculate if count > 1 => true,
             Work::Look | Work::Calculate if !has_tables && siblings >= MIN_BATCH => {

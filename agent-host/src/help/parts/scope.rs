@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::destination::Destinations;
 use super::job::Job;
-use super::names::{base_name, is_a_table, spelt};
+use super::names::{base_name, ends_in, is_a_table, spelt};
 use super::request::{ALL, THOSE};
 use super::split::Work;
 use crate::help::questions::{Topic, on_one_line};
@@ -188,6 +188,7 @@ impl Job<'_> {
         self.drop_an_unasked_folder(&paths).await?;
         // Files are not moved to where they are, so they are the others.
         if let (Some(goal), [only], Work::Move | Work::Copy) = (&self.destination, &named[..], self.work)
+            && only != ALL
             && only.trim_end_matches('/') == goal.trim_end_matches('/')
             && self.request.source.entries.iter().all(|entry| entry.path.matches('/').count() < 2)
         {
@@ -222,12 +223,17 @@ impl Job<'_> {
         let are_tables = !self.all.is_empty() && self.all.iter().all(|file| is_a_table(&file.path));
         let is_one_table = are_tables && self.all.len() == 1;
         let changes_format = |path: &String| matches!(&self.all[..], [only] if ending(path).is_some_and(|own| !own[1..].eq_ignore_ascii_case(&only.extension)));
+        let is_a_word_copy = |path: &String| ends_in(path, &[".docx"]) && !changes_format(path);
         self.destination.take_if(|path| self.all.iter().any(|file| file.path == *path) && self.work != Work::Move);
         self.work = match self.work {
             Work::Calculate if self.wants_a_change && self.destination.is_none() && is_one_table => Work::Edit,
             Work::Edit if !are_tables && self.destination.as_ref().is_some_and(|path| path.contains('{')) => {
                 Work::Rename
             }
+            // Of pictures and recordings, only the names can be changed.
+            Work::Edit if self.all.len() > 1 && !are_tables && self.are_mostly_pictures().await? => Work::Rename,
+            // A copy of a Word file with a few changes keeps its layout, which a new text would not.
+            Work::Edit if self.all.len() == 1 && self.destination.as_ref().is_some_and(is_a_word_copy) => Work::Edit,
             Work::Sort if is_one_table => Work::Edit,
             Work::Split if matches!(&self.all[..], [only] if only.extension == "zip") => Work::Unzip,
             Work::Split if !is_one_table => Work::Sort,

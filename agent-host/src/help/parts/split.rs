@@ -178,6 +178,8 @@ async fn in_pieces(cx: &RunContext<'_>, part: Part) -> Result<Vec<Part>> {
     let pieces = pieces(cx, &part, &format!("one|{}", pattern(&kinds(|_| true)))).await?;
     // Changes of one kind are made better together.
     let are_apart = is_a_question || pieces.iter().any(|piece| piece.work != part.work);
+    // To save a change under a new name is not to change the original and rename that.
+    let are_apart = are_apart && (part.work != Work::Edit || pieces.iter().all(|piece| piece.work != Work::Rename));
     Ok(if pieces.len() > 1 && are_apart { pieces } else { vec![part] })
 }
 
@@ -220,7 +222,7 @@ pub(crate) async fn split(cx: &RunContext<'_>, request: &Request<'_>) -> Result<
     for mut part in planned(cx, request).await? {
         if part.work == Work::Move
             && part.words.split_whitespace().count() >= MIN_WORDS_OF_SEVERAL
-            && Topic::Spread.ask(cx, "", &part.words, Some("one|several")).await? == "several"
+            && Topic::Spread.consider(cx, "", &part.words, "one|several").await? == "several"
         {
             part.work = Work::Sort;
         }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use chrono::NaiveDate;
 use fs_server::Query;
 use llm_backend::Message;
 use plumbing::text::clip;
@@ -12,7 +13,7 @@ use super::doubt::asking;
 use super::functions::lowered_rule;
 use super::job::{Ended, File, Job, Outcome, changed};
 use super::names::{base_name, folder_of};
-use super::rule::{Fields, example, fixed_words, with_skipped};
+use super::rule::{Fields, example, fixed_words, listed_names, with_skipped};
 use super::selection::literal;
 use super::split::Work;
 use crate::help::questions::{Topic, on_one_line, reply_to};
@@ -40,7 +41,22 @@ impl Job<'_> {
         }
     }
 
+    /// Whether the destination is a month, and the files' names have others too. It then only shows what the folders are to be called.
+    async fn is_for_one_month_of_many(&mut self) -> Result<bool, Halt> {
+        let is_a_month = |name: String| NaiveDate::parse_from_str(&format!("{name}-01"), "%Y-%m-%d").is_ok();
+        if !self.new_stem().is_some_and(is_a_month) {
+            return Ok(false);
+        }
+        let sql = Some("SELECT COUNT(DISTINCT substr(name_date, 1, 7)) > 1 FROM files".to_owned());
+        let arguments = Arguments { paths: self.paths.clone(), sql, ..Arguments::default() };
+        let found = Box::pin(each::run(self.files, self.conversation, arguments)).await?.output.details.query;
+        Ok(found.is_some_and(|found| found.values == [[1]]))
+    }
+
     pub(super) async fn tidy(&mut self) -> Outcome {
+        if self.work == Work::Move && self.is_for_one_month_of_many().await? {
+            self.work = Work::Sort;
+        }
         let work = self.work;
         if work == Work::Rename
             && let Some(ended) = self.rename_the_folder().await?
@@ -131,8 +147,8 @@ impl Job<'_> {
         paths.filter(|path| !path.starts_with(&goal) || top.starts_with(&goal)).filter_map(planned).collect()
     }
 
-    async fn transfer(&mut self, files: Vec<PlannedFile>) -> Outcome {
-        let action = if self.work == Work::Copy { FileAction::Copy } else { FileAction::Move };
+    pub(super) async fn transfer(&mut self, files: Vec<PlannedFile>) -> Outcome {
+        let action = if matches!(self.work, Work::Copy | Work::Edit) { FileAction::Copy } else { FileAction::Move };
         let (role, arguments) = FilePlan { action, files }.call();
         Ok(changed(self.call(role, arguments).await?))
     }
@@ -167,7 +183,7 @@ impl Job<'_> {
     }
 
     /// By a few from all over the list.
-    async fn are_mostly_pictures(&self) -> Result<bool, Halt> {
+    pub(super) async fn are_mostly_pictures(&self) -> Result<bool, Halt> {
         let (mut tried, mut pictures) = (0, 0);
         for file in self.all.iter().step_by(self.all.len().div_ceil(TRIED_FILES).max(1)) {
             tried += 1;
@@ -218,6 +234,9 @@ impl Job<'_> {
             sibling.as_ref().map_or(String::new(), |file| format!("\nBeside them is: {}", on_one_line(&file.path))),
             if is_for_names { "name" } else { "folder" }
         );
+        let folders = listed_names(self.words(), self.request.words);
+        let is_a_list = !is_for_names && folders.len() > 1;
+        let sample = if is_a_list { format!("{sample} The folders are: {}.", folders.join(", ")) } else { sample };
         let mut question = Topic::Name.request(self.cx, &self.with_history(&sample), self.own_words());
         // A model that cannot see is not to ask what pictures show.
         let may_read = !self.cx.setup.model.is_blind() || !self.are_mostly_pictures().await?;

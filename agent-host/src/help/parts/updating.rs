@@ -7,18 +7,20 @@ use plumbing::text::clip;
 use serde_json::json;
 use tables::Figure;
 
-use super::doubt::{Meant, asking};
+use super::doubt::{Meant, asking, would_guess};
 use super::grammar::{Grammar, IMPOSSIBLE};
 use super::job::{Ended, Job, Outcome, changed};
 use super::schema::Tables;
 use super::telling::line;
 use super::voting::{ROUNDS, Winner, winner};
+use crate::evidence::{Claim, Known};
 use crate::help::questions::{Topic, reply_to};
 use crate::tools::files::Halt;
 
 const EDITABLE: [&str; 4] = ["csv", "tsv", "xlsx", "xlsm"];
 const MAX_RIVAL_ROWS: usize = 6;
-const IN_DOUBT: &str = "My tries at this change did not agree, so nothing was changed. Please say it in other words.";
+const IN_DOUBT: &str =
+    "My tries at this change did not agree, so nothing was changed. What exactly is to change, and to what?";
 const BEYOND_SQL: &str =
     "In a table I can change values, add or remove rows and columns, and sort. Nothing was changed.";
 
@@ -126,7 +128,11 @@ impl Job<'_> {
         tables.description += &self.whole_message();
         self.cx.reporter.progress("writing the change");
         let (sql, is_unconfirmed) = self.statement(&tables).await?;
-        if let Err(question) = self.rows_without_doubt(&tables, &sql).await? {
+        let known = Known::new([self.request.words, &self.request.earlier, &tables.description].into_iter());
+        let texts = sql.split('\'').skip(1).step_by(2).filter(|text| text.contains(char::is_alphabetic));
+        if texts.flat_map(|text| known.lacks(text)).any(|claim| matches!(claim, Claim::Number(_))) {
+            return Ok(would_guess(&tables.paths));
+        } else if let Err(question) = self.rows_without_doubt(&tables, &sql).await? {
             return Ok(question);
         }
         Ok(changed(self.call(Role::Update, json!({"path": tables.paths[0], "sql": sql})).await?)

@@ -63,7 +63,7 @@ impl Topic {
                 one kind or subject."
             }
             Self::Spread => {
-                "Reply one if all the files go into the same folder, or several if they are sorted into several."
+                "Name the folders that the files go to. Then reply one if that is a single folder, or several."
             }
             Self::Form => {
                 "A new file is made from a table. Reply rows if it is to list rows, names or figures from that, or prose if it is \
