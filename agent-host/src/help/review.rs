@@ -28,6 +28,7 @@ const REQUEST: MultipleChoice<Asked> = MultipleChoice {
         ("Would you set the heat to 980?", "change"),
         ("Average the hours in firings.csv.", "answer"),
         ("Book the kiln for Friday.", "change"),
+        ("Do I have anything in here double?", "answer"),
         ("Look over shed.txt for errors.", "answer"),
     ],
 };

@@ -92,7 +92,7 @@ pub(crate) struct Profile {
     pub gets_notes: bool,
     /// Each of those calls that may change something is held against the request and the results first.
     pub has_checked_writes: bool,
-    /// To split a request, it is shown the worked examples again that are most like the request.
+    /// With each question, it is shown the examples of the library that are most like the request.
     pub gets_similar_examples: bool,
     /// It writes several queries, and the result on which most agree is taken.
     pub draws_candidates: bool,
