@@ -37,6 +37,13 @@ fn parse(reply: &str, paths: &[String]) -> Option<(Vec<String>, Option<String>)>
     }
 }
 
+/// `path`, unless it is only the name of one of the folders among `paths`, which lies deeper.
+fn folder_called(path: String, paths: &[String]) -> String {
+    let name = format!("/{}/", path.trim_end_matches('/').to_lowercase());
+    let mut alike = paths.iter().filter(|other| format!("/{}", other.to_lowercase()).ends_with(&name));
+    alike.next().filter(|_| alike.next().is_none()).cloned().unwrap_or(path)
+}
+
 impl Job<'_> {
     /// The names, with the columns of tables where the part may be about one.
     async fn overview(&self, made: &[String]) -> Result<String, Halt> {
@@ -185,6 +192,7 @@ impl Job<'_> {
             }
         };
         let mut named = Box::pin(self.as_called(named, &paths)).await?;
+        self.destination = self.destination.take().map(|path| folder_called(path, &paths));
         self.drop_an_unasked_folder(&paths).await?;
         // Files are not moved to where they are, so they are the others.
         if let (Some(goal), [only], Work::Move | Work::Copy) = (&self.destination, &named[..], self.work)
@@ -310,6 +318,12 @@ mod tests {
     #[test]
     fn a_path_that_is_not_there_is_not_taken_for_its_folder() {
         assert_eq!(parse("in/other.pdf", &paths()), None);
+    }
+
+    #[test]
+    fn a_folder_that_is_there_is_not_made_again_at_the_top() {
+        let paths = ["Desk/Old/", "Desk/", "a/x/", "b/x/"].map(str::to_owned);
+        assert_eq!(["old", "x/", "New/"].map(|path| folder_called(path.into(), &paths)), ["Desk/Old/", "x/", "New/"]);
     }
 
     proptest! {
