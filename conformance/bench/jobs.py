@@ -16,7 +16,7 @@ from rig import BIN, HERE, TOOLS, Json, output
 SETS = HERE.parent.parent / "agent-host/src/bin/agent-host/eval"
 CASES = HERE.parent / "cases/jobs"
 JOBS = ("shared", "practice", "practice_2", "practice_3", "practice_4", "practice_5", "practice_6", "unseen")
-HELPS = ("parts", "similar-examples", "candidates", "sql-grammar")
+HELPS = {"parts": "shared", "similar-examples": "practice_4", "candidates": "practice_4", "sql-grammar": "practice_4"}
 FILES = 2000
 
 
@@ -34,7 +34,7 @@ def jobs() -> Json:
 
 
 def helps() -> Json:
-    return {name: score("work_jobs", CASES / "shared.py", flags=("--without", name)) for name in HELPS}
+    return {name: score("work_jobs", CASES / f"{own}.py", flags=("--without", name)) for name, own in HELPS.items()}
 
 
 def milliseconds(work: Callable[[], object]) -> float:
