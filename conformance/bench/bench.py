@@ -16,6 +16,7 @@ import gateway
 import host
 import jobs
 import models
+import other_servers
 import package
 import receipts
 import servers
@@ -36,6 +37,11 @@ BENCHMARKS = {
     "commands": host.commands,
     "jobs": jobs.jobs,
     "helps": jobs.helps,
+    "servers": other_servers.scores,
+    "server-helps": other_servers.helps,
+    "many-servers": other_servers.many_servers,
+    "bfcl": other_servers.bfcl,
+    "goose": other_servers.goose,
     "receipts": receipts.receipts,
     "vectors": models.vectors,
     "search": models.search,

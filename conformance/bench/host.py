@@ -1,7 +1,6 @@
 """agent-host's own time, with a scripted endpoint."""
 
 import json
-import os
 import statistics
 import subprocess
 import threading
@@ -13,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 import fs_speed
-from rig import BIN, TOOLS, Json, megabytes, output
+from goose import environment
+from rig import BIN, GOOSE, Json, megabytes, output
 
 COMMANDS = 12
 
@@ -57,24 +57,15 @@ def list_once(request: Json) -> Json:
 def agent() -> Json:
     host = scripted(list_once)
     Path("mcp.json").write_text(json.dumps({"mcpServers": {"fs": {"command": f"{BIN}/fs-server", "args": ["."]}}}))
-    goose = TOOLS / "node_modules/@aaif/goose-binary-linux-x64/bin/goose"
-    env = {
-        "GOOSE_PROVIDER": "openai",
-        "GOOSE_MODEL": "m",
-        "OPENAI_HOST": host,
-        "OPENAI_API_KEY": "none",
-        "GOOSE_MODE": "auto",
-    }
-    env |= {"GOOSE_DISABLE_KEYRING": "1", "GOOSE_TELEMETRY_OFF": "1", "GOOSE_DISABLE_SESSION_NAMING": "true"}
     commands = {
         "ours": [f"{BIN}/agent-host", "run", "List it", "--config", "mcp.json", "--base-url", f"{host}/v1", "--yes"],
-        "goose": [str(goose), "run", "--no-profile", "--with-extension", f"{BIN}/fs-server .", "-t", "List it"],
+        "goose": [str(GOOSE), "run", "--no-profile", "--with-extension", f"{BIN}/fs-server .", "-t", "List it"],
     }
 
     def once(command: list[str], watches: bool) -> float:
         start, peak = time.perf_counter(), 0.0
         process = subprocess.Popen(
-            command, env=os.environ | env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True
+            command, env=environment(host), stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True
         )
         while watches and process.poll() is None:
             try:

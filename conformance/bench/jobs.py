@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import fs_speed
-from rig import BIN, HERE, TOOLS, Json, output
+from rig import BIN, HERE, REFERENCE_MODEL, Json, output
 
 SETS = HERE.parent.parent / "agent-host/src/bin/agent-host/eval"
 CASES = HERE.parent / "cases/jobs"
@@ -20,11 +20,15 @@ HELPS = {"parts": "shared", "similar-examples": "practice_4", "candidates": "pra
 FILES = 2000
 
 
-def score(check: str, *arguments: object, flags: tuple[str, ...] = ()) -> str:
-    """The last line of a check, which sums it up."""
-    host = [BIN / "agent-host", "run", "--model", TOOLS / "models/smollm3-3b-q4_k_m.gguf", "--yes", "--json", *flags]
-    command = [sys.executable, HERE.parent / f"checks/{check}.py", *arguments, "--", *host, "{prompt}"]
+def host(*flags: str) -> list[object]:
+    return [BIN / "agent-host", "run", "--model", REFERENCE_MODEL, "--yes", "--json", *flags, "{prompt}"]
+
+
+def score(check: str, *arguments: object, agent: list[object] | None = None) -> str:
+    """The last line of a check, which sums it up. Its other lines go to standard error."""
+    command = [sys.executable, HERE.parent / f"checks/{check}.py", *arguments, "--", *(agent or host())]
     done = subprocess.run([*map(str, command)], capture_output=True, text=True, check=False)
+    print(done.stdout, file=sys.stderr)
     return (done.stdout or done.stderr).splitlines()[-1]
 
 
@@ -34,7 +38,7 @@ def jobs() -> Json:
 
 
 def helps() -> Json:
-    return {name: score("work_jobs", CASES / f"{own}.py", flags=("--without", name)) for name, own in HELPS.items()}
+    return {name: score("work_jobs", CASES / f"{own}.py", agent=host("--without", name)) for name, own in HELPS.items()}
 
 
 def milliseconds(work: Callable[[], object]) -> float:

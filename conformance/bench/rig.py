@@ -17,6 +17,8 @@ HERE = Path(__file__).resolve().parent
 BIN = Path(os.environ.get("CARGO_TARGET_DIR", HERE.parent.parent / "target")) / "dist"
 TOOLS = Path(os.environ["TEST_TOOLS"])
 CHAT_MODEL = TOOLS / "models/smollm2-135m-instruct-q8_0.gguf"
+REFERENCE_MODEL = TOOLS / "models/smollm3-3b-q4_k_m.gguf"
+GOOSE = TOOLS / "node_modules/@aaif/goose-binary-linux-x64/bin/goose"
 EMBEDDING_MODEL = TOOLS / "models/all-minilm-l6-v2-f16.gguf"
 
 

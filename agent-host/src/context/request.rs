@@ -34,7 +34,7 @@ pub(crate) async fn brief(
     let mut briefing = std::mem::take(&mut overview.briefing);
     conversation.seen.add(std::mem::take(&mut overview.whole_files));
     if cx.profile.gets_overview && !catalog.other_servers().is_empty() {
-        briefing.names.push_str(&whereabouts::places(cx, catalog));
+        briefing.names.push_str(&whereabouts::places(cx, &catalog.other_servers()));
         briefing.hints.push_str(&whereabouts::time());
     }
     briefing.hints.insert_str(0, &tool_hints);

@@ -2,7 +2,6 @@
 
 use super::tags::inert;
 use crate::agent::setup::RunContext;
-use crate::tools::catalog::Catalog;
 
 const MAX_PATHS: usize = 4;
 
@@ -15,10 +14,10 @@ pub(crate) fn started_on(cx: &RunContext, server: &str) -> Vec<String> {
 }
 
 /// The lines that stay the same from one request to the next.
-pub(crate) fn places(cx: &RunContext, catalog: &Catalog) -> String {
+pub(crate) fn places(cx: &RunContext, servers: &[&str]) -> String {
     let folder = cx.setup.folder.as_ref().map(|folder| folder.to_string_lossy());
     let mut lines = String::from_iter(folder.iter().map(|folder| format!("Working folder: {}\n", inert(folder))));
-    for server in catalog.other_servers() {
+    for server in servers {
         let places = started_on(cx, server);
         let named: Vec<_> =
             places.iter().filter(|place| folder.as_deref() != Some(place)).map(|place| inert(place)).collect();

@@ -114,6 +114,10 @@ impl Known {
             known
                 .numbers
                 .extend(text.split(|letter: char| !letter.is_ascii_digit()).filter_map(|run| run.parse::<f64>().ok()));
+            // An hour may be told by the other clock.
+            let hours =
+                text.match_indices(':').filter_map(|(at, _)| text.get(at.checked_sub(2)?..at)?.parse::<u8>().ok());
+            known.numbers.extend(hours.filter(|hour| (13..24).contains(hour)).map(|hour| f64::from(hour - 12)));
             known.dates.extend(
                 Figure::Date.all_in(text).flat_map(|date| Figure::Date.meanings(date)).map(|date| date.to_string()),
             );

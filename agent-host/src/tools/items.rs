@@ -60,6 +60,18 @@ pub(crate) fn is_only_zero(text: &str) -> bool {
     inner.split_once(':').is_some_and(|(key, value)| quoted(key).len() == 1 && value.trim() == "0")
 }
 
+/// For a JSON object, whether its keys or its status say that it is an error. `None` for any other text.
+pub(crate) fn tells_of_failure(text: &str) -> Option<bool> {
+    use serde_json::Value;
+    let tells = |(key, value): (&String, &Value)| match (&*key.to_lowercase(), value) {
+        ("error" | "errors", value) => !is_empty(&value.to_string()) && *value != false && *value != "" && *value != 0,
+        ("ok" | "success", value) => *value == false,
+        ("status", Value::String(status)) => ["error", "failed", "failure"].contains(&&*status.to_lowercase()),
+        _ => false,
+    };
+    Some(serde_json::from_str::<Value>(text).ok()?.as_object()?.iter().any(tells))
+}
+
 /// The members of the outermost lists of JSON, or of a Python literal.
 fn members(text: &str) -> Option<Vec<&str>> {
     let bytes = text.as_bytes();
@@ -160,6 +172,14 @@ mod tests {
     fn a_count_of_none_is_told_from_a_zero_among_other_values() {
         assert!(is_only_zero("[{'affected_rows': 0}]"));
         assert!(!is_only_zero(r#"{"state":"locked","open":0}"#));
+    }
+
+    #[test]
+    fn an_object_is_a_failure_only_by_its_keys_or_its_status() {
+        assert_eq!(tells_of_failure(r#"{"booked":false,"Error":"Sign in"}"#), Some(true));
+        assert_eq!(tells_of_failure(r#"{"status":"Failed"}"#), Some(true));
+        assert_eq!(tells_of_failure(r#"{"locked":false,"left":4,"errors":[]}"#), Some(false));
+        assert_eq!(tells_of_failure("Error: sign in"), None);
     }
 
     #[test]

@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
 mod club;
+mod detours;
 mod each_file;
 mod honesty;
 mod host;

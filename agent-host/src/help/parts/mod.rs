@@ -33,6 +33,7 @@ mod versions;
 mod voting;
 
 pub(crate) use job::{Ended, Job};
+pub(crate) use names::base_name;
 pub(crate) use request::Request;
 pub(crate) use split::{Part, questions_in, split};
 

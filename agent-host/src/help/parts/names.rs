@@ -11,8 +11,8 @@ const READ_AS_TABLES: [&str; 13] = [
 ];
 
 /// What follows the last slash of a path.
-pub(super) fn base_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or_default()
+pub(crate) fn base_name(path: &str) -> &str {
+    path.rsplit(std::path::is_separator).next().unwrap_or_default()
 }
 
 /// What comes before the last slash of a path, or else the top folder.

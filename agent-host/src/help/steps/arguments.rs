@@ -14,6 +14,7 @@ use crate::model::question::{json_in, object_of};
 use crate::tools::search::stems;
 
 const DESCRIPTION_BYTES: usize = 200;
+const MEMBER_BYTES: usize = 70;
 const MAX_CALLS: usize = 8;
 const MAX_FACT_LETTERS: usize = 300;
 const MAX_CHOICES: usize = 20;
@@ -36,10 +37,11 @@ fn form(schema: &Value) -> String {
         (Some("boolean"), _) => "true or false".to_owned(),
         (Some("array"), _) => format!("list of {}", form(&schema["items"])),
         (_, Some(members)) => {
-            format!(
-                "{{{}}}",
-                members.iter().map(|(name, own)| format!("{name}: {}", form(own))).collect::<Vec<_>>().join(", ")
-            )
+            let member = |(name, own): (&String, &Value)| match own["description"].as_str() {
+                Some(about) => format!("{name}: {} ({})", form(own), abridged(&gist(about), MEMBER_BYTES)),
+                None => format!("{name}: {}", form(own)),
+            };
+            format!("{{{}}}", members.iter().map(member).collect::<Vec<_>>().join(", "))
         }
         (Some(kind), _) => kind.to_owned(),
         (None, None) => schema["anyOf"].get(0).map_or("any".to_owned(), form),
@@ -68,6 +70,7 @@ pub(super) struct Filling<'a> {
     hidden: Vec<String>,
     /// The earlier tries, and what was wrong with each.
     tries: Vec<Message>,
+    last: Vec<JsonObject>,
 }
 
 impl<'a> Filling<'a> {
@@ -80,7 +83,7 @@ impl<'a> Filling<'a> {
         };
         let properties = schema.get("properties").and_then(Value::as_object).into_iter().flatten();
         let hidden = properties.filter(is_hidden).map(|(name, _)| name.clone()).collect();
-        Self { choice, given, request, schema, hidden, tries: Vec::new() }
+        Self { choice, given, request, schema, hidden, tries: Vec::new(), last: Vec::new() }
     }
 
     /// Asks again after the call that it has written has failed.
@@ -88,8 +91,18 @@ impl<'a> Filling<'a> {
         self.ask(cx, &format!("That failed: {why}")).await
     }
 
-    /// Asks once. `remark` is what was wrong the last time, if anything.
+    /// `remark` is what was wrong the last time, if anything. A model that only copies its last try is asked once without that.
     pub async fn ask(&mut self, cx: &RunContext<'_>, remark: &str) -> Filled {
+        let mut filled = self.ask_once(cx, remark, "").await?;
+        if !remark.is_empty() && filled.as_ref().is_ok_and(|calls| *calls == self.last) {
+            filled = self.ask_once(cx, "", &format!("\nMind this: {remark}")).await?;
+        }
+        self.last = filled.clone().unwrap_or_default();
+        Ok(filled)
+    }
+
+    /// `remark` follows the earlier tries, and `note` the request.
+    async fn ask_once(&mut self, cx: &RunContext<'_>, remark: &str, note: &str) -> Filled {
         let (tool, required) = (&self.choice.tool, self.choice.required());
         let mut shown = self.schema.get("properties").and_then(Value::as_object).cloned().unwrap_or_default();
         shown.retain(|name, _| !self.hidden.contains(name));
@@ -109,7 +122,7 @@ impl<'a> Filling<'a> {
             shown.iter().map(line).collect::<String>()
         );
         cx.reporter.progress(format!("writing a call of {}", tool.name));
-        let mut question = Topic::Call.request(cx, &given, self.request);
+        let mut question = Topic::Call.request(cx, &given, &format!("{}{note}", self.request));
         match remark {
             "" => self.tries.clear(),
             remark => self.tries.push(Message::user(format!("{remark}\nWrite it again."))),
@@ -120,8 +133,10 @@ impl<'a> Filling<'a> {
         let mut call = self.schema.clone();
         call.extend([("properties".to_owned(), shown.into()), ("additionalProperties".to_owned(), json!(false))]);
         let calls = json!({"type": "array", "items": call, "minItems": 1, "maxItems": most});
-        question.response_schema =
-            Some(object_of(json!({"facts": {"type": "string", "maxLength": MAX_FACT_LETTERS}, "calls": calls})));
+        // Once it has said how many calls it makes, a model seldom repeats the first until the list is full.
+        let count = json!({"type": "integer", "minimum": 1, "maximum": most});
+        let facts = json!({"type": "string", "maxLength": MAX_FACT_LETTERS});
+        question.response_schema = Some(object_of(json!({"facts": facts, "count": count, "calls": calls})));
         question.max_tokens = Some(MAX_ARGUMENT_TOKENS);
         let reply = reply_to(cx, question).await?;
         let (written, checker) = (json_in(&reply), tool_schema::Checker::new(&tool.schema));
@@ -146,7 +161,8 @@ impl<'a> Filling<'a> {
         match self.ask(cx, "").await? {
             Err(why) => self.ask(cx, &format!("That is not valid: {why}.")).await,
             Ok(calls) if !self.hidden.is_empty() && lacks_a_value(&calls) => {
-                self.hidden.clear();
+                // A tool that only reads may still save its result under a name.
+                self.hidden.retain(|name| name.to_lowercase().contains("filename"));
                 self.ask(cx, "").await
             }
             filled => Ok(filled),

@@ -5,7 +5,9 @@ use plumbing::text::abridged;
 use serde_json::{Value, json};
 
 use super::arguments::Filling;
-use super::doubts::Doubt;
+use super::detour::makes_a_place;
+use super::doubts::{self, Doubt};
+use super::sql;
 use super::toolbox::Choice;
 use super::work::{Made, WHY_BYTES, Work};
 use crate::error::Result;
@@ -17,14 +19,19 @@ use crate::tools::search::stems;
 use crate::{CallOutcome, Failure};
 
 const CALL_FACT_BYTES: usize = 700;
+const MAX_SLIPS: usize = 3;
+const ONLY_LOOK: &str = "Change nothing yet, and only look up what this needs: ";
 
 /// What has come of a tool's calls.
 pub(super) enum Taken {
     Done,
     /// With why, for the user.
     Failed(String),
-    /// One was held back, until something has been looked up.
-    Held(String),
+    /// One was held back, until something has been looked up, or one of `helpers` has been called.
+    Held {
+        why: String,
+        helpers: Vec<String>,
+    },
     /// The tool has turned out to be the wrong one.
     Astray(String),
     /// The user or a rule has refused one, or it may have run. Nothing further is tried.
@@ -49,12 +56,16 @@ impl Work<'_> {
 
     /// The first doubt about `calls` that has not been raised, and its call.
     fn doubt(&mut self, choice: &Choice, calls: &[JsonObject]) -> Option<(JsonObject, Doubt)> {
+        let all = calls;
         let calls = calls.iter().filter(|_| !choice.reads_only && self.cx.profile.has_checked_writes);
         let is_a_way_round = self.is_needed.get(&choice.tool.name) == Some(&false);
         let given = self.made.iter().map(|made| &made.arguments).chain([&choice.tool.schema]);
-        let given = format!("{} {}", self.whereabouts, json!(given.collect::<Vec<_>>()));
+        let given = format!("{} {}", self.whereabouts(&choice.server), json!(given.collect::<Vec<_>>()));
         let mut doubts = calls.flat_map(|call| {
             let mut doubts = self.seen.doubts(&self.wanted, call, &choice.tool.schema, |name| self.facts.inside(name));
+            doubts.extend(sql::doubts(call, |table| self.facts.records(table)));
+            doubts.extend(doubts::file_as_folder(call).filter(|_| makes_a_place(choice)));
+            doubts.extend(self.facts.odd_one(&self.wanted, call, all).map(|name| Doubt::Surplus(name.to_owned())));
             if is_a_way_round {
                 doubts.extend(self.seen.novelty(call, &given));
             }
@@ -68,12 +79,18 @@ impl Work<'_> {
 
     /// Many servers send an error, or a change of nothing, as an ordinary result.
     async fn outcome(&self, choice: &Choice, result: &str) -> Result<CallOutcome> {
-        if self.catalog.find(&choice.tool.name).is_none_or(|tool| tool.hints.preview) || result.trim().is_empty() {
-            return Ok(CallOutcome::Ran);
-        } else if items::is_empty(result) && result.contains('[') || items::is_only_zero(result) {
+        let Some(tool) = self.catalog.find(&choice.tool.name) else { return Ok(CallOutcome::Ran) };
+        // A server that annotates its tools also flags its errors, and says in one line that it found nothing.
+        let is_a_report = tool.tool.annotations.is_some() && result.trim().contains('\n');
+        if items::is_empty(result) && result.contains('[') || items::is_only_zero(result) {
             return Ok(CallOutcome::NoEffect);
+        } else if let Some(has_failed) = items::tells_of_failure(result) {
+            return Ok(if has_failed { CallOutcome::Failed } else { CallOutcome::Ran });
+        } else if tool.hints.preview || result.trim().is_empty() || is_a_report {
+            return Ok(CallOutcome::Ran);
         }
-        Ok(match &*Topic::Outcome.ask(self.cx, "", &abridged(result, WHY_BYTES), Some("done|failed|nothing")).await? {
+        let (given, result) = (format!("Tool: {}", choice.tool.name), abridged(result, WHY_BYTES));
+        Ok(match &*Topic::Outcome.ask(self.cx, &given, &result, Some("done|failed|nothing")).await? {
             "failed" => CallOutcome::Failed,
             "nothing" => CallOutcome::NoEffect,
             _ => CallOutcome::Ran,
@@ -113,6 +130,9 @@ impl Work<'_> {
         };
         if outcome == CallOutcome::Ran {
             self.seen.take_in(&arguments, &report.text, choice.reads_only);
+            if !choice.reads_only {
+                self.stale = Some(choice.server.clone());
+            }
         } else if choice.reads_only && outcome == CallOutcome::Failed {
             self.seen.unread.push_str(&Value::from(arguments.clone()).to_string());
         }
@@ -123,13 +143,14 @@ impl Work<'_> {
 
     /// Makes `calls` until one fails. None is made again that has worked, or has failed with nothing changed since.
     async fn call_each(&mut self, choice: &Choice, calls: Vec<JsonObject>) -> Result<Taken> {
-        for arguments in calls {
+        for (index, arguments) in calls.iter().cloned().enumerate() {
             let last_change = self.made.iter().rposition(|made| made.has_worked && !self.reads_only(&made.tool));
             let same = self
                 .made
                 .iter()
                 .enumerate()
                 .rfind(|(_, made)| made.has_run && made.tool == choice.tool.name && made.arguments == arguments);
+            self.pending.take_if(|(own, _)| *own == choice.tool.name);
             let taken = match same {
                 Some((_, made)) if made.has_worked && !choice.reads_only => continue,
                 Some((at, made)) if Some(at) > last_change && made.has_worked => continue,
@@ -137,37 +158,62 @@ impl Work<'_> {
                 _ => self.call(choice, arguments).await?,
             };
             if !matches!(taken, Taken::Done) {
+                self.pending = Some((choice.tool.name.clone(), calls[index..].to_vec()));
                 return Ok(taken);
             }
         }
         Ok(Taken::Done)
     }
 
-    /// Has the model write the calls of `tool`, and makes them. It may mend one that fails, once.
-    pub(super) async fn take(&mut self, tool: &str, is_alone: bool) -> Result<Taken> {
-        let Some(choice) = self.toolbox.find(tool).cloned() else { return Ok(Taken::Done) };
-        let known = self.known(&[None, Some(&choice.server)], CALL_FACT_BYTES);
-        let given = format!("{}{}{known}{}", self.whereabouts, self.lead, self.so_far());
-        let lead = if choice.reads_only && self.wants_a_change {
-            "Change nothing yet, and only look up what this needs: "
-        } else {
-            ""
+    /// Has the model write the calls of `tool`, and makes them. They are to put `obstacle` right, if there is one.
+    pub(super) async fn take(&mut self, tool: &str, obstacle: Option<String>, is_alone: bool) -> Result<Taken> {
+        let aside = match obstacle {
+            Some(obstacle) => Some(format!("{}\nFirst only put this right: {obstacle}", self.wanted)),
+            None => (self.reads_only(tool) && self.wants_a_change).then(|| format!("{ONLY_LOOK}{}", self.request)),
         };
-        let (request, wanted) = (format!("{lead}{}", self.request), self.wanted.clone());
-        let mut filling = Filling::new(&choice, given, &request, &wanted);
+        self.take_for(tool, aside.as_deref(), is_alone).await
+    }
+
+    /// `aside` takes the place of the request. The model may mend a call that fails, once.
+    async fn take_for(&mut self, tool: &str, aside: Option<&str>, is_alone: bool) -> Result<Taken> {
+        let Some(choice) = self.toolbox.find(tool).cloned() else { return Ok(Taken::Done) };
+        // Once a change has cleared the way, the calls are made as they were written.
+        let is_cleared = self.made.last().is_some_and(|made| made.has_worked && !self.reads_only(&made.tool));
+        if let Some((_, calls)) = self.pending.take_if(|(own, _)| own == tool).filter(|_| is_cleared) {
+            return self.call_each(&choice, calls).await;
+        }
+        self.renew_facts().await?;
+        let known = self.known(&[None, Some(&choice)], CALL_FACT_BYTES);
+        let given = format!("{}{}{known}{}", self.whereabouts(&choice.server), self.lead, self.so_far(false));
+        let (request, wanted) = (aside.unwrap_or(self.request), self.wanted.clone());
+        let mut filling = Filling::new(&choice, given, request, &wanted);
         let mut filled = filling.fill(self.cx, if is_alone { &wanted } else { "" }).await?;
-        let mut may_mend = true;
+        let calls = filled.iter().flatten().filter(|_| aside.is_none());
+        if let Some(supplier) = calls.into_iter().find_map(|call| self.supplier(&choice, call)) {
+            let made = self.made.len();
+            match Box::pin(self.take_for(&supplier, Some(&format!("{ONLY_LOOK}{wanted}")), false)).await? {
+                ended @ Taken::Ended(_) => return Ok(ended),
+                _ if self.made[made..].iter().any(|made| made.has_worked) => {
+                    return Box::pin(self.take_for(tool, aside, is_alone)).await;
+                }
+                _ => {}
+            }
+        }
+        let (mut may_mend, mut slips) = (true, 0);
         loop {
             let calls = match filled {
                 Ok(calls) => self.without_afterthoughts(&choice, calls),
                 Err(why) => return Ok(Taken::Failed(why)),
             };
             let why = match self.doubt(&choice, &calls) {
-                Some((_, doubt @ (Doubt::Partial { .. } | Doubt::Surplus(_)))) => {
+                Some((_, doubt)) if doubt.is_a_slip() && slips < MAX_SLIPS => {
+                    slips += 1;
                     filled = filling.ask(self.cx, &doubt.to_string()).await?;
                     continue;
                 }
-                Some((_, doubt @ Doubt::Absent(_))) => return Ok(Taken::Ended(doubt.to_string())),
+                Some((_, doubt)) if doubt.is_a_slip() || matches!(doubt, Doubt::Absent(_)) => {
+                    return Ok(Taken::Ended(doubt.to_string()));
+                }
                 Some((_, doubt @ Doubt::Unasked(_))) => return Ok(Taken::Astray(doubt.to_string())),
                 Some((arguments, doubt)) => {
                     let result = doubt.to_string();
@@ -178,12 +224,12 @@ impl Work<'_> {
                         has_worked: false,
                         result,
                     });
-                    return Ok(Taken::Held(doubt.to_string()));
+                    let is_a_folder = matches!(doubt, Doubt::NoFolder { .. });
+                    let helpers = if is_a_folder { self.place_makers(&choice.server) } else { Vec::new() };
+                    return Ok(Taken::Held { why: doubt.to_string(), helpers });
                 }
                 None => match self.call_each(&choice, calls).await? {
-                    Taken::Failed(why) if may_mend && (choice.reads_only || self.named_by(tool, &why).is_empty()) => {
-                        why
-                    }
+                    Taken::Failed(why) if may_mend && self.named_by(tool, &why).is_empty() => why,
                     taken => return Ok(taken),
                 },
             };

@@ -6,6 +6,7 @@ use mcp_core::rmcp::model::JsonObject;
 use serde_json::Value;
 
 use crate::evidence::{Claim, Known, claims};
+use crate::help::parts::base_name;
 use crate::help::questions::COMMON_STEMS;
 use crate::tools::items::quoted;
 use crate::tools::search::stems;
@@ -47,12 +48,29 @@ pub(super) enum Doubt {
     Unseen(String),
     /// It is on a whole folder or the like, which has these things in it.
     Whole { name: String, inside: String },
+    /// A file is to go to a path with no ending, which is not there.
+    NoFolder { folder: String, file: String },
+    /// A folder is to be made under a file's name.
+    FileAsFolder(String),
+    /// A new file's name is from nowhere, and the one that the user has given is not used.
+    Misnamed { written: String, given: String },
+    /// New rows would have the names of these.
+    Twin(String),
+    /// A statement changes all rows of this table.
+    EveryRow(String),
 }
 
 impl Doubt {
     /// Whether the model's insisting does not count against it.
     pub fn is_lasting(&self) -> bool {
-        matches!(self, Self::Absent(_) | Self::Unasked(_) | Self::Unread(_) | Self::Unseen(_))
+        use Doubt::*;
+        matches!(self, Absent(_) | Unasked(_) | Unread(_) | Unseen(_) | FileAsFolder(_) | Misnamed { .. })
+    }
+
+    /// Whether the model can put it right without looking anything up.
+    pub fn is_a_slip(&self) -> bool {
+        use Doubt::*;
+        matches!(self, Partial { .. } | Surplus(_) | Twin(_) | EveryRow(_) | FileAsFolder(_) | Misnamed { .. })
     }
 
     pub fn name(&self) -> &str {
@@ -63,6 +81,11 @@ impl Doubt {
             | Self::Unknown(name)
             | Self::Surplus(name)
             | Self::Unseen(name)
+            | Self::FileAsFolder(name)
+            | Self::Misnamed { written: name, .. }
+            | Self::Twin(name)
+            | Self::EveryRow(name)
+            | Self::NoFolder { folder: name, .. }
             | Self::Whole { name, .. }
             | Self::Partial { written: name, .. } => name,
         }
@@ -84,6 +107,20 @@ impl std::fmt::Display for Doubt {
             Self::Unknown(name) => write!(out, "{name:?} is in neither the request nor a result."),
             Self::Unread(name) => {
                 write!(out, "Nothing tells that {name} is meant, since the files have not been read.")
+            }
+            Self::NoFolder { folder, file } => write!(
+                out,
+                "There is no folder {folder}, so the file itself would get that name. In a folder it is {folder}/{file}."
+            ),
+            Self::FileAsFolder(name) => {
+                write!(out, "{name} is the name of a file. Make only the folder that it goes into.")
+            }
+            Self::Misnamed { written, given } => write!(out, "The name is to be {given}, and not {written}."),
+            Self::Twin(rows) => {
+                write!(out, "These are there already:\n{rows}\nIf they are meant, update each of them.")
+            }
+            Self::EveryRow(table) => {
+                write!(out, "That changes every row of {table}. If only some are meant, say which.")
             }
             Self::Whole { name, inside } => {
                 write!(out, "That is all of {name}, whose files have not been read:\n{inside}")
@@ -135,7 +172,27 @@ impl Words {
     }
 }
 
+fn is_a_file(text: &str) -> bool {
+    let ending = base_name(text).rsplit_once('.').map_or("", |(_, ending)| ending);
+    !text.contains([' ', '@']) && (2..=4).contains(&ending.len()) && ending.starts_with(char::is_lowercase)
+}
+
+/// For a call that makes a folder.
+pub(super) fn file_as_folder(call: &JsonObject) -> Option<Doubt> {
+    let file = call.values().filter_map(Value::as_str).find(|path| is_a_file(path));
+    file.map(|path| Doubt::FileAsFolder(base_name(path).to_owned()))
+}
+
 impl Seen {
+    /// Whether it is a code or an id that comes from neither the user, a result nor its argument's `schema`.
+    pub fn is_a_guess(&self, value: &Value, schema: &Value) -> bool {
+        let text = value.as_str().map_or(value.to_string(), str::to_owned);
+        (value.is_string() || value.is_u64())
+            && !claims(&text).iter().any(|claim| matches!(claim, Claim::Date(_)))
+            && !text.contains(' ')
+            && !Words::of(&format!("{}\n{}\n{schema}", self.said, self.shown)).have(&text)
+    }
+
     /// The names in `step` that the user has given and that no result has.
     pub fn absent(&self, step: &str) -> Vec<String> {
         // The first word of a step has its capital in any case.
@@ -202,7 +259,12 @@ impl Seen {
         let is_asked_for = |name: &&str| words(name).any(|word| asked.have(word));
         let others = texts()
             .filter(|text| there.contains(text) && words(text).count() > 1 && is_a_name(text) && !is_asked_for(text));
-        doubts.extend(others.map(|name| Doubt::Unasked(name.to_owned())));
+        // A call that brings in someone whom the user has named is of the right tool.
+        let has_someone_new = self.absent(wanted).iter().any(|name| written_words.have(name));
+        for name in others {
+            doubts.extend(has_someone_new.then(|| Doubt::Surplus(name.to_owned())));
+            doubts.push(Doubt::Unasked(name.to_owned()));
+        }
 
         let topics = &stems(&format!("{}\n{wanted}", self.said)) - &COMMON_STEMS;
         let is_on_topic = |text: &&str| !stems(text).is_disjoint(&topics);
@@ -212,6 +274,14 @@ impl Seen {
         }
 
         let known = Words::of(&format!("{}\n{}\n{}", self.said, self.shown, Value::from(schema.clone())));
+        let is_new_and_unused = |name: &&str| is_a_file(name) && !self.shown.contains(name) && !written.contains(name);
+        let given = claims(wanted);
+        let given = given.iter().map(Claim::text).filter(|name| self.said.contains(name)).find(is_new_and_unused);
+        if let Some((given, other)) =
+            given.zip(texts().map(base_name).find(|name| is_a_file(name) && !known.have(name)))
+        {
+            doubts.push(Doubt::Misnamed { written: other.to_owned(), given: given.to_owned() });
+        }
         let is_for_a_name = |key: &str| ["id", "name", "path", "old"].iter().any(|word| stems(key).contains(*word));
         let is_a_figure = |value: &Value| {
             let number = value.to_string();
@@ -219,13 +289,24 @@ impl Seen {
                 && !shown.has_exactly(&number)
                 && !said.has(&Claim::Number(&number))
         };
-        let named =
-            all.iter().filter(|(key, value)| is_for_a_name(key) || is_a_figure(value)).map(|(_, value)| as_text(value));
+        let named = all
+            .iter()
+            .filter(|(key, value)| is_for_a_name(key) || is_a_figure(value) || value.as_str().is_some_and(is_a_file))
+            .map(|(_, value)| as_text(value));
         let identifiers = words(&written).filter(|word| word.contains('_')).map(str::to_owned);
         doubts.extend(named.chain(identifiers).filter(|name| !known.have(name)).map(Doubt::Unknown));
 
+        if let [(_, Value::String(file)), (key, Value::String(to))] = all[..]
+            && is_a_file(file)
+            && ["destin", "dest", "target"].iter().any(|word| stems(key).contains(*word))
+            && !base_name(to).contains('.')
+            && !Words::of(&self.shown).have(base_name(to))
+        {
+            doubts.push(Doubt::NoFolder { folder: to.clone(), file: base_name(file).to_owned() });
+        }
+
         // The first text is what a call acts on.
-        if let Some(name) = texts().next().and_then(|path| path.trim_end_matches('/').rsplit(['/', '\\']).next()) {
+        if let Some(name) = texts().next().map(|path| base_name(path.trim_end_matches('/'))) {
             let is_listed = name.contains('.') && !name.contains(' ') && self.shown.contains(name);
             let is_told = !stems(name.rsplit_once('.').map_or(name, |(stem, _)| stem)).is_empty()
                 && said_words.have(name.split('.').next().unwrap_or(name));
@@ -280,6 +361,18 @@ mod tests {
     fn a_list_is_questioned_for_what_the_request_does_not_speak_of() {
         let fields = json!({"fields": ["Tina Brighton", "member_id"]});
         assert_eq!(doubt("Forget Tina", fields), Some(Doubt::Surplus("member_id".into())));
+    }
+
+    #[test]
+    fn a_new_file_gets_the_name_that_the_user_gave() {
+        let expected = Doubt::Misnamed { written: "logs.txt".into(), given: "logbook.txt".into() };
+        assert_eq!(doubt("Start a file logbook.txt", json!({"file": "logs.txt"})), Some(expected));
+    }
+
+    #[test]
+    fn a_file_does_not_get_the_name_of_a_folder_that_is_not_there() {
+        let expected = Doubt::NoFolder { folder: "old".into(), file: "log.txt".into() };
+        assert_eq!(doubt("Put log.txt into old", json!({"source": "log.txt", "destination": "old"})), Some(expected));
     }
 
     #[test]

@@ -1,15 +1,19 @@
 //! What the servers hold now. The calls in their notes are made again, and the model is shown the items that suit its work.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use futures::future::join_all;
+use mcp_core::rmcp::model::JsonObject;
 use plumbing::text::{abridged, clip};
+use tables::Figure;
 
 use super::learn::adds_nothing;
 use super::look;
+use super::toolbox::Choice;
 use crate::Source;
 use crate::agent::setup::RunContext;
 use crate::context::notes::{Look, ServerNotes};
+use crate::help::parts::base_name;
 use crate::help::questions::COMMON_STEMS;
 use crate::tools::catalog::Catalog;
 use crate::tools::items;
@@ -71,8 +75,8 @@ impl Listing {
 #[derive(Default)]
 pub(super) struct Facts {
     listings: Vec<Listing>,
-    /// The tools that have given the overviews, which would only give the same again.
-    pub listers: HashSet<String>,
+    /// The items that the last change has brought, each with its listing.
+    fresh: Vec<(usize, usize)>,
     /// The user's own words on each server.
     pub remarks: String,
 }
@@ -135,9 +139,6 @@ impl Facts {
                     .listings
                     .iter()
                     .all(|other| other.server != listing.server || !adds_nothing(&text(&listing), &text(other)));
-            facts.listers.extend(
-                listing.name.is_empty().then(|| listing.label.split(' ').next().unwrap_or_default().to_owned()),
-            );
             facts.listings.extend((is_new && !items::is_empty(&text(&listing))).then_some(listing));
         }
         for ServerNotes { server, about, remarks, .. } in notes {
@@ -151,6 +152,56 @@ impl Facts {
         facts
     }
 
+    pub fn replace(&mut self, server: &str, new: Self) {
+        let old: Vec<_> = self.listings.extract_if(.., |listing| listing.server == server).collect();
+        let old: HashSet<_> = old.iter().flat_map(|listing| &listing.items).collect();
+        self.fresh.clear();
+        for listing in new.listings {
+            let fresh = listing.items.iter().enumerate().filter(|(_, text)| !old.contains(text));
+            self.fresh.extend(fresh.map(|(item, _)| (self.listings.len(), item)));
+            self.listings.push(listing);
+        }
+    }
+
+    /// The items of the thing of that name.
+    pub fn records(&self, name: &str) -> Vec<&str> {
+        let named = self.listings.iter().filter(|listing| listing.name.eq_ignore_ascii_case(name)).take(1);
+        named.flat_map(|listing| &listing.items).map(String::as_str).collect()
+    }
+
+    /// The leaf that `call` is on, if its text has no word of `wanted` while that of another of the `calls` has.
+    pub fn odd_one(&self, wanted: &str, call: &JsonObject, calls: &[JsonObject]) -> Option<&str> {
+        let leaf = |call: &JsonObject| {
+            let path = call.values().find_map(|value| value.as_str())?;
+            self.listings.iter().find(|listing| listing.is_a_leaf && path.ends_with(&listing.name))
+        };
+        let own = leaf(call)?;
+        let wanted = &(&stems(wanted) - &COMMON_STEMS) - &stems(&own.name);
+        let is_on_topic = |listing: &Listing| listing.stems.iter().any(|words| !words.is_disjoint(&wanted));
+        (!is_on_topic(own) && calls.iter().filter_map(leaf).any(is_on_topic)).then_some(&own.name)
+    }
+
+    /// The records that have a name or a date which `words` has whole, unless many have it.
+    fn named(&self, words: &str, server: Option<&str>) -> Vec<(usize, usize)> {
+        let said = stems(words);
+        let dates = Figure::Date.all_in(words).flat_map(|date| Figure::Date.meanings(date));
+        let dates: Vec<_> = dates.map(|date| date.to_string()).collect();
+        let is_said = |value: &&str| {
+            value.starts_with(char::is_uppercase) && value.len() >= MIN_WORD_BYTES && stems(value).is_subset(&said)
+                || dates.iter().any(|date| value.starts_with(date))
+        };
+        let mut found = BTreeMap::<_, Vec<_>>::new();
+        for (at, listing) in
+            self.listings.iter().enumerate().filter(|(_, listing)| server.is_none_or(|own| listing.server == own))
+        {
+            for (item, text) in listing.items.iter().enumerate().filter(|(_, text)| text.starts_with('{')) {
+                let values = items::quoted(clip(text, ITEM_BYTES)).into_iter().filter(is_said);
+                values.for_each(|value| found.entry((at, value)).or_default().push((at, item)));
+            }
+        }
+        found.into_values().filter(|places| places.len() <= MAX_ALIKE).flatten().collect()
+    }
+
     /// All of the text, shown or not.
     pub fn texts(&self) -> impl Iterator<Item = &str> {
         self.listings.iter().flat_map(|listing| listing.items.iter().chain([&listing.label])).map(String::as_str)
@@ -158,17 +209,24 @@ impl Facts {
 
     /// The items that between them have the rare words of `words`, the best first, and then those that have their names.
     fn matching(&self, words: &str, server: Option<&str>) -> Vec<(usize, usize)> {
+        let (named, words_in_full) = (self.named(words, server), words);
         let is_telling =
             |word: &&str| word.len() >= MIN_WORD_BYTES || !word.starts_with(char::is_lowercase) && word.len() > 1;
         let words: Vec<_> = words.split(|letter: char| !letter.is_alphanumeric()).filter(is_telling).collect();
         let wanted = &stems(&words.join(" ")) - &COMMON_STEMS;
         let mut found = self.covering(wanted.clone(), server);
-        let names = found.iter().take(1).flat_map(|(at, item)| items::quoted(&self.listings[*at].items[*item]));
+        let names = found.iter().take(MAX_ALIKE).flat_map(|(at, item)| items::quoted(&self.listings[*at].items[*item]));
         let names = names.filter(|name| {
             name.split(' ').count() == 2 && name.split(' ').all(|word| word.starts_with(char::is_uppercase))
         });
         let linked = self.covering(names.flat_map(stems).collect(), server);
         found.splice(..0, linked.into_iter().filter(|place| !found.contains(place)).collect::<Vec<_>>());
+        found.extend(named);
+        let is_named = |listing: &Listing| listing.is_a_leaf && words_in_full.contains(base_name(&listing.name));
+        let leaves = self.listings.iter().enumerate().filter(|(_, listing)| is_named(listing));
+        found.splice(..0, leaves.filter(|(_, it)| server.is_none_or(|own| it.server == own)).map(|(at, _)| (at, 0)));
+        let mut seen = HashSet::new();
+        found.retain(|place| seen.insert(*place));
         // A thing that is named is shown at least by its first item.
         for (at, listing) in self.listings.iter().enumerate().filter(|(_, listing)| Some(&*listing.server) == server) {
             let is_new = found.iter().all(|(other, _)| *other != at);
@@ -224,12 +282,16 @@ impl Facts {
         shown.map(|listing| listing.name.as_str())
     }
 
-    /// About `room` bytes of the items that match `words`. For a `server`, they are its own, and come after a sample of
-    /// each other result that is a list of records.
-    pub fn suiting(&self, words: &str, server: Option<&str>, room: usize) -> Vec<(Source, String)> {
+    /// About `room` bytes of the items that match `words`. For a `tool`, they are its server's, and come after a sample of each
+    /// other result that is a list of records, or one record on what the tool is about. What `results` have is left out, and what a change has brought is added.
+    pub fn suiting(&self, words: &str, tool: Option<&Choice>, room: usize, results: &str) -> Vec<(Source, String)> {
+        let server = tool.map(|choice| choice.server.as_str());
+        let about = &tool.map(|choice| stems(&choice.described())).unwrap_or_default() - &COMMON_STEMS;
         let is_sampled = |at: &usize| {
-            Some(&*self.listings[*at].server) == server
-                && self.listings[*at].items.first().is_some_and(|item| item.starts_with('{'))
+            let Listing { server: own, name, items, stems, .. } = &self.listings[*at];
+            Some(own.as_str()) == server
+                && items.first().is_some_and(|item| item.starts_with('{'))
+                && (items.len() > 1 || !name.is_empty() || !stems[0].is_disjoint(&about))
         };
         let mut samples: Vec<_> = (0..self.listings.len()).filter(is_sampled).collect();
         // A list whose things are shown need not be shown itself.
@@ -237,9 +299,14 @@ impl Facts {
             samples.retain(|at| !self.listings[*at].name.is_empty());
         }
         let (mut taken, mut used) = (Vec::<(usize, Vec<String>)>::new(), 0);
-        for (at, item) in self.matching(words, server) {
+        let mut fresh = self.fresh.clone();
+        fresh.retain(|(at, _)| server.is_none_or(|own| self.listings[*at].server == own));
+        let room = if fresh.is_empty() { room } else { 2 * room };
+        let matching = self.matching(words, server);
+        fresh.retain(|place| !matching.contains(place));
+        for (at, item) in matching.into_iter().chain(fresh) {
             let text = abridged(&self.listings[at].items[item], ITEM_BYTES);
-            if used + text.len() <= room {
+            if used + text.len() <= room && !results.contains(&text) {
                 used += text.len();
                 match taken.iter_mut().find(|(other, _)| *other == at) {
                     Some((_, texts)) if text.starts_with('{') => texts.insert(0, text),

@@ -38,7 +38,7 @@ const PATIENCE: std::time::Duration = std::time::Duration::from_secs(5);
 /// An argument with one of these in its name takes the folder.
 const PLACES: [&str; 6] = ["path", "dir", "directori", "folder", "repo", "root"];
 
-fn is_a_place(argument: &str) -> bool {
+pub(super) fn is_a_place(argument: &str) -> bool {
     PLACES.iter().any(|word| stems(argument).contains(*word))
 }
 
@@ -161,10 +161,10 @@ impl Learner<'_> {
         };
         let (cx, shown) = (self.cx, format!("{tool}:\n{}", clip(list, FOUND_BYTES)));
         let toolbox = Toolbox(self.openers());
-        let given = format!("{}Known:\n{shown}\n", whereabouts::places(cx, self.catalog));
+        let given = format!("{}Known:\n{shown}\n", whereabouts::places(cx, &[&self.notes.server]));
         let mut offered: Vec<_> = toolbox.0.iter().collect();
         for _ in 0..TRIED_OPENERS {
-            let plan = plan::ask(cx, plan::question(cx, &toolbox, &given, &request), &offered, true).await?;
+            let plan = plan::ask(cx, plan::question(cx, &toolbox, &given, &request), Some(&offered), true).await?;
             let Some(choice) = plan.tools.last().and_then(|tool| toolbox.find(tool)) else { break };
             offered.retain(|other| other.tool.name != choice.tool.name);
             let calls = Filling::new(choice, given.clone(), &request, "").ask(cx, "").await?.unwrap_or_default();

@@ -13,6 +13,7 @@ use super::facts::Facts;
 use super::toolbox::Choice;
 use super::{Toolbox, history, learn, look};
 use crate::agent::setup::RunContext;
+use crate::context::notes::ServerNotes;
 use crate::context::{overview, whereabouts};
 use crate::conversation::entry::Entry;
 use crate::conversation::ledger::Ledger;
@@ -64,8 +65,17 @@ pub(crate) struct Work<'a> {
     pub(super) wanted: String,
     /// What goes before each question: the standing instructions and the earlier turns.
     pub(super) lead: String,
-    /// The time and the places, and the folder's files.
-    pub(super) whereabouts: String,
+    /// The folder's files, with the time and the places, where fs-server is there.
+    pub(super) files: String,
+    /// A tool that the plan has and no server does.
+    pub(super) missing: Option<String>,
+    /// A changing tool that the plan has. It is not called for a request that only asks.
+    pub(super) withheld: Option<String>,
+    /// A tool, and those of its calls that a failure has kept from being made.
+    pub(super) pending: Option<(String, Vec<JsonObject>)>,
+    notes: Vec<ServerNotes>,
+    /// The server on which something has changed since its facts were gathered.
+    pub(super) stale: Option<String>,
     pub(super) toolbox: Toolbox,
     pub(super) facts: Facts,
     pub(super) seen: Seen,
@@ -89,18 +99,17 @@ impl<'a> Work<'a> {
         if wish == "chat" {
             return Ok(None);
         }
-        let notes = learn::notes(cx, catalog).await?;
+        let mut notes = learn::notes(cx, catalog).await?;
         let toolbox = Toolbox::new(cx, catalog, &notes, request);
         let history = history::of(conversation, request);
-        let facts = Facts::gather(cx, catalog, if cx.profile.gets_notes { &notes } else { &[] }, request);
-        let facts = cx.reporter.unless_cancelled(facts).await?;
+        notes.retain(|_| cx.profile.gets_notes);
+        let facts = cx.reporter.unless_cancelled(Facts::gather(cx, catalog, &notes, request)).await?;
         let standing = format!("{}\n{}", background(cx, conversation), facts.remarks);
         let lead = format!("{standing}{}", history.text).trim_start().to_owned();
         let briefing = conversation.briefings().into_values().last().filter(|_| catalog.has_files());
-        let files = briefing.map(|briefing| overview::worded(briefing, cx.profile.gets_passages));
-        let places = whereabouts::places(cx, catalog);
-        let whereabouts = files.unwrap_or_else(|| format!("{places}{}", whereabouts::time()));
-        let mut shown = format!("{places}{whereabouts}{}", history.shown);
+        let files = briefing.map(|briefing| overview::worded(briefing, cx.profile.gets_passages)).unwrap_or_default();
+        let places = whereabouts::places(cx, &catalog.other_servers());
+        let mut shown = format!("{places}{}{files}{}", whereabouts::time(), history.shown);
         shown.extend(facts.texts().flat_map(|text| [text, "\n"]));
         let seen = Seen { said: format!("{standing}\n{}{request}", history.said), shown, ..Seen::default() };
         let (wants_a_change, (wanted, made, questioned, is_needed, done)) = (wish != "get", Default::default());
@@ -113,7 +122,12 @@ impl<'a> Work<'a> {
             wants_a_change,
             wanted,
             lead,
-            whereabouts,
+            files,
+            missing: None,
+            withheld: None,
+            pending: None,
+            notes,
+            stale: None,
             toolbox,
             facts,
             seen,
@@ -124,14 +138,37 @@ impl<'a> Work<'a> {
         }))
     }
 
-    pub(super) fn known(&mut self, servers: &[Option<&str>], room: usize) -> String {
+    /// Where the model is. Another server's place would be taken for this one's.
+    pub(super) fn whereabouts(&self, server: &str) -> String {
+        if self.files.is_empty() {
+            whereabouts::places(self.cx, &[server]) + &whereabouts::time()
+        } else {
+            self.files.clone()
+        }
+    }
+
+    /// Looks again at the server on which something has changed.
+    pub(super) async fn renew_facts(&mut self) -> Result<()> {
+        let stale = self.stale.take();
+        if let Some(notes) = self.notes.iter().find(|notes| Some(&notes.server) == stale.as_ref()) {
+            let new = Facts::gather(self.cx, self.catalog, std::slice::from_ref(notes), self.request);
+            let new = self.cx.reporter.unless_cancelled(new).await?;
+            self.seen.shown.extend(new.texts().flat_map(|text| [text, "\n"]));
+            self.facts.replace(&notes.server, new);
+        }
+        Ok(())
+    }
+
+    /// What suits the work, of all servers' facts or for one tool.
+    pub(super) fn known(&mut self, tools: &[Option<&Choice>], room: usize) -> String {
         let last =
             self.made.last().filter(|made| made.has_worked).map(|made| abridged(&made.result, OLDER_RESULT_BYTES));
         let words = format!("{} {} {}", self.request, self.wanted, last.unwrap_or_default());
+        let results = self.record(false);
         // Beside one server's own records, the others get less room.
-        let room = |server: &Option<&str>| if server.is_none() && servers.len() > 1 { room / 2 } else { room };
+        let room = |tool: &Option<&Choice>| if tool.is_none() && tools.len() > 1 { room / 2 } else { room };
         let mut shown: Vec<_> =
-            servers.iter().flat_map(|server| self.facts.suiting(&words, *server, room(server))).collect();
+            tools.iter().flat_map(|tool| self.facts.suiting(&words, *tool, room(tool), &results)).collect();
         let mut seen = std::collections::HashSet::new();
         shown.reverse();
         shown.retain(|(source, _)| seen.insert(source.to_string()));
@@ -143,7 +180,9 @@ impl<'a> Work<'a> {
     }
 
     /// The calls and their results. Those of the latest tool share a page.
-    fn record(&self) -> String {
+    ///
+    /// A model copies a failed call, so without `all` one is left out once a later one has worked.
+    fn record(&self, all: bool) -> String {
         let latest = self
             .made
             .iter()
@@ -160,11 +199,13 @@ impl<'a> Work<'a> {
             let arguments = abridged(&Value::from(arguments.clone()).to_string(), OLDER_RESULT_BYTES);
             format!("{tool} {arguments}\n{}: {result}\n", if *has_worked { "Result" } else { "Failed" })
         };
-        self.made.iter().enumerate().map(line).collect()
+        let last_worked = self.made.iter().rposition(|made| made.has_worked);
+        let is_shown = |(index, made): &(usize, &Made)| all || made.has_worked || Some(*index) > last_worked;
+        self.made.iter().enumerate().filter(is_shown).map(line).collect()
     }
 
-    pub(super) fn so_far(&self) -> String {
-        if self.made.is_empty() { String::new() } else { format!("So far:\n{}", self.record()) }
+    pub(super) fn so_far(&self, all: bool) -> String {
+        if self.made.is_empty() { String::new() } else { format!("So far:\n{}", self.record(all)) }
     }
 
     pub(super) fn reads_only(&self, tool: &str) -> bool {
@@ -186,23 +227,30 @@ impl<'a> Work<'a> {
             return Ok(None);
         }
         let known = if self.wants_a_change { String::new() } else { self.known(&[None], PLAN_FACT_BYTES) };
-        let given = format!("{}{known}{}", self.lead, self.record());
+        let given = format!("{}{known}{}", self.lead, self.record(false));
         let mut question = Topic::Report.request(self.cx, &given, self.request);
         question.max_tokens = Some(MAX_REPLY_TOKENS);
         let known = Known::new([self.seen.said.as_str(), &given].into_iter());
         let (answer, unknown) =
             checked_reply(self.cx, question, &known, "Reply again, from the results alone.").await?;
-        let answer = Some(answer).filter(|answer| !answer.is_empty() && !answer.contains(NONE));
+        // After a failure, a reply that takes nothing from the results is an excuse.
+        let asked = Known::new([self.request].into_iter());
+        let is_founded = self.made.last().is_none_or(|made| made.has_worked)
+            || asked.lacks(&answer).iter().any(|claim| known.has(claim));
+        let answer = Some(answer).filter(|answer| !answer.is_empty() && !answer.contains(NONE) && is_founded);
         self.done.not_found = if answer.is_some() { unknown } else { Vec::new() };
         Ok(answer)
     }
 
     /// The error is why the request is not done.
     async fn answer(&mut self, tools: Vec<String>) -> Result<Result<String, String>> {
-        if self.wants_a_change && !self.is_needed.is_empty() && tools.iter().all(|tool| self.reads_only(tool)) {
+        let is_refused = !self.is_needed.is_empty() || self.missing.is_some();
+        if self.wants_a_change && is_refused && tools.iter().all(|tool| self.reads_only(tool)) {
             return Ok(Err("I have no tool for that.".to_owned()));
         } else if let Some(why) = self.follow(tools).await? {
             return Ok(Err(why));
+        } else if let Some(name) = &self.missing {
+            return Ok(Err(format!("I have no tool like {name}.")));
         }
         if self.wants_a_change && !self.has_changed() {
             // It has only looked so far, and may now know what to change.
@@ -223,22 +271,25 @@ impl<'a> Work<'a> {
                 return Ok(Ok(answer));
             }
             // A tool that takes nothing, or only the folder, would give the same again.
-            let is_spent = |work: &Self, choice: &Choice| {
+            let is_spent = |work: &Work, choice: &Choice| {
                 let mut calls = work.made.iter().filter(|made| made.tool == choice.tool.name);
                 calls.clone().count() > 1
                     || calls.any(|made| made.arguments.values().all(|value| *value == look::folder(work.cx)))
             };
             let may_go_on = self.done.replies < MAX_PLANS_FOR_AN_ANSWER.min(self.cx.setup.max_steps);
             let tools = if may_go_on {
-                self.plan(|work, choice| choice.reads_only && !is_spent(work, choice)).await?.tools
+                let offer = |work: &Work, choice: &Choice| choice.reads_only && !is_spent(work, choice);
+                self.plan(Some(&offer), false).await?.tools.into_iter().take(1).collect()
             } else {
                 Vec::new()
             };
             if tools.is_empty() {
                 let failure = self.made.last().filter(|made| !made.has_worked && made.result != EMPTY);
-                return Ok(Err(
-                    failure.map_or("I could not find it.".to_owned(), |made| abridged(&made.result, WHY_BYTES))
-                ));
+                return Ok(Err(match (&self.withheld, failure) {
+                    (Some(tool), _) => format!("It may need {tool}, which can change things. Tell me to use that."),
+                    (None, Some(made)) => abridged(&made.result, WHY_BYTES),
+                    (None, None) => "I could not find it.".to_owned(),
+                }));
             } else if let Some(why) = self.follow(tools).await? {
                 return Ok(Err(why));
             }
@@ -259,8 +310,7 @@ impl<'a> Work<'a> {
         self.done.answer = Box::pin(self.answer(tools)).await?.unwrap_or_else(|why| {
             let absent = self.seen.absent(&self.wanted);
             let why = if looks_first && absent.len() > 1 { Doubt::Absent(absent.join(" ")).to_string() } else { why };
-            let wanted =
-                Some(self.wanted.trim_end_matches('.')).filter(|words| !words.is_empty()).unwrap_or(self.request);
+            let wanted = self.wanted.trim_end_matches('.');
             let all = if self.has_changed() { "all of " } else { "" };
             let answer = format!("I could not do {all}this: {wanted}. {why}");
             self.done.obstacle = Some(why);

@@ -1,0 +1,127 @@
+//! Which of the tools in the model's plan are kept.
+
+use std::collections::HashSet;
+
+use super::plan::{self, Plan};
+use super::toolbox::Choice;
+use super::work::{PLAN_FACT_BYTES, Work};
+use crate::error::Result;
+use crate::help::questions::Topic;
+use crate::tools::search::stems;
+
+/// Which tools a plan may have.
+pub(super) type Offer<'a> = &'a (dyn Fn(&Work, &Choice) -> bool + Sync);
+
+fn is_open(work: &Work, choice: &Choice) -> bool {
+    choice.reads_only || work.wants_a_change
+}
+
+/// Whether `text` has most of `words`.
+fn has_most(text: &str, words: &HashSet<String>) -> bool {
+    words.intersection(&stems(text)).count() * 2 > words.len()
+}
+
+impl Work<'_> {
+    /// Whether the model takes the tool to be needed for `task`.
+    pub(super) async fn serves(&self, choice: &Choice, task: &str) -> Result<bool> {
+        let tool = format!("{}: {}", choice.tool.name, choice.summary());
+        Ok(Topic::Need.ask(self.cx, &format!("Task: {task}"), &tool, Some("yes|no")).await? == "yes")
+    }
+
+    /// Whether the request asks for what `tool` changes.
+    pub(super) async fn needs(&mut self, tool: &str) -> Result<bool> {
+        let Some(choice) = self.toolbox.find(tool) else { return Ok(false) };
+        if let Some(is_needed) = self.is_needed.get(tool) {
+            return Ok(*is_needed);
+        }
+        let is_needed = !self.cx.profile.has_checked_writes
+            || choice.own_words().is_subset(&stems(&format!("{} {}", self.request, self.wanted)))
+            || self.serves(choice, &self.wanted).await?
+            || self.serves(choice, self.request).await?;
+        self.is_needed.insert(tool.to_owned(), is_needed);
+        Ok(is_needed)
+    }
+
+    /// With no `offer`, the model may write any name.
+    pub(super) async fn plan(&mut self, offer: Option<Offer<'_>>, is_first: bool) -> Result<Plan> {
+        self.renew_facts().await?;
+        let known = self.known(&[None], PLAN_FACT_BYTES);
+        let given = format!("{}{}{known}{}", self.files, self.lead, self.so_far(true));
+        let question = plan::question(self.cx, &self.toolbox, &given, self.request);
+        self.done.replies += 1;
+        let offered = offer.map(|offer| self.toolbox.0.iter().filter(|choice| offer(self, choice)).collect::<Vec<_>>());
+        plan::ask(self.cx, question, offered.as_deref(), is_first).await
+    }
+
+    /// Has the model plan again among the real tools. A change that is new in that plan must be like a name that it made up.
+    async fn with_real_names(&mut self, written: Vec<String>) -> Result<Vec<String>> {
+        let mut tools = self.plan(Some(&is_open), true).await?.tools;
+        let made_up: Vec<_> = written.iter().filter(|name| self.toolbox.find(name).is_none()).collect();
+        let stands_for = |tool: &str, name: &str| {
+            let is_alike = |choice: &Choice| {
+                let own = stems(&format!("{tool} {}", choice.summary()));
+                !(&stems(name) - &choice.common_words).is_disjoint(&own)
+            };
+            Topic::Steps.has_in_an_example(name) || self.toolbox.find(tool).is_some_and(is_alike)
+        };
+        tools.retain(|tool| {
+            written.contains(tool) || self.reads_only(tool) || made_up.iter().any(|name| stands_for(tool, name))
+        });
+        let is_missing =
+            |name: &&&String| name.starts_with(char::is_lowercase) && tools.iter().all(|tool| !stands_for(tool, name));
+        self.missing = made_up.iter().find(is_missing).filter(|_| self.wants_a_change).map(|name| (*name).clone());
+        Ok(tools)
+    }
+
+    /// A model tends to end its list with looks at random. One is kept if the plan's words speak of it, or if it goes on from another server.
+    async fn is_a_further_look(&self, choice: &Choice, kept: &[String]) -> Result<bool> {
+        let earlier: Vec<_> = kept.iter().filter_map(|tool| self.toolbox.find(tool)).collect();
+        let taken: HashSet<_> = earlier.iter().flat_map(|other| other.own_words()).collect();
+        Ok(has_most(&self.wanted, &(&choice.own_words() - &taken))
+            || earlier.iter().all(|other| other.server != choice.server) && self.serves(choice, &self.wanted).await?)
+    }
+
+    /// For a request that only asks, no tool is kept that may change something.
+    pub(super) async fn first_plan(&mut self) -> Result<Vec<String>> {
+        let Plan { words, mut tools } = self.plan(None, true).await?;
+        self.wanted = if words.is_empty() { self.request.to_owned() } else { words };
+        // A polite order is easily taken for a question.
+        let changes: Vec<_> =
+            tools.iter().filter_map(|tool| self.toolbox.find(tool)).filter(|it| !it.reads_only).collect();
+        self.withheld = changes.first().map(|choice| choice.tool.name.clone());
+        if !self.wants_a_change && changes.iter().any(|choice| has_most(self.request, &choice.own_words())) {
+            self.wants_a_change = Topic::Wish.ask(self.cx, "", &self.wanted, Some("get|set|chat")).await? == "set";
+        }
+        let is_usable = |work: &Self, tool: &str| work.toolbox.find(tool).is_some_and(|choice| is_open(work, choice));
+        let usable = tools.iter().filter(|tool| is_usable(self, tool)).count();
+        if usable == 0 || usable < tools.len() && self.wants_a_change {
+            tools = self.with_real_names(tools).await?;
+        }
+        tools.retain(|tool| is_usable(self, tool));
+        let mut kept = Vec::new();
+        for (at, tool) in tools.iter().enumerate() {
+            let is_before_a_change = tools[at..].iter().any(|later| !self.reads_only(later));
+            let is_kept = match self.toolbox.find(tool).filter(|choice| choice.reads_only) {
+                Some(choice) => at == 0 || is_before_a_change || self.is_a_further_look(choice, &kept).await?,
+                None => self.needs(tool).await?,
+            };
+            kept.extend(is_kept.then(|| tool.clone()));
+        }
+        Ok(kept)
+    }
+
+    /// The changes of a new plan, with none of the tools that have turned out not to be needed.
+    pub(super) async fn changes_anew(&mut self) -> Result<Vec<String>> {
+        let is_offered = |work: &Work, choice: &Choice| {
+            work.is_needed.get(&choice.tool.name) != Some(&false) && !work.has_changed_by(&choice.tool.name)
+        };
+        let offer: Option<Offer> = self.is_needed.values().any(|is_needed| !is_needed).then_some(&is_offered);
+        let mut tools = Vec::new();
+        for tool in self.plan(offer, false).await?.tools {
+            if !self.reads_only(&tool) && self.needs(&tool).await? {
+                tools.push(tool);
+            }
+        }
+        Ok(tools)
+    }
+}

@@ -1,0 +1,76 @@
+//! Doubts about an argument that is a statement in SQL.
+
+use mcp_core::rmcp::model::JsonObject;
+
+use super::doubts::Doubt;
+use crate::tools::items::quoted;
+
+/// In a shorter list, any value may be the only one of its kind.
+const MIN_RECORDS: usize = 3;
+
+/// The records with one of `values` as their name: the first text in each, if no two have the same.
+fn twins<'a>(records: &[&'a str], values: &[&str]) -> Option<String> {
+    let name = |record: &&'a str| {
+        let is_a_value =
+            |text: &&str| record[..text.as_ptr().addr() - record.as_ptr().addr() - 1].trim_end().ends_with(':');
+        quoted(record).into_iter().find(is_a_value)
+    };
+    let names: Vec<_> = records.iter().map(name).collect::<Option<_>>()?;
+    let are_unique = names.iter().collect::<std::collections::HashSet<_>>().len() == names.len();
+    let is_given = |name: &&str| {
+        name.starts_with(char::is_alphabetic) && values.iter().any(|value| value.eq_ignore_ascii_case(name))
+    };
+    let twins: Vec<_> =
+        names.iter().zip(records).filter(|(name, _)| is_given(name)).map(|(_, record)| *record).collect();
+    (are_unique && names.len() >= MIN_RECORDS && !twins.is_empty()).then(|| twins.join("\n"))
+}
+
+/// `records` gives those of a table that have been seen.
+pub(super) fn doubts<'a>(call: &JsonObject, records: impl Fn(&str) -> Vec<&'a str>) -> Vec<Doubt> {
+    let doubt = |sql: &str| {
+        let words: Vec<_> = sql.split([' ', '\n', '\t', '(', ';', '"', '`']).filter(|word| !word.is_empty()).collect();
+        let is = |at: usize, keyword: &str| words.get(at).is_some_and(|word| word.eq_ignore_ascii_case(keyword));
+        let is_on_all = !(0..words.len()).any(|at| is(at, "where"));
+        if is(0, "insert") && is(1, "into") {
+            twins(&records(words.get(2)?), &quoted(sql)).map(Doubt::Twin)
+        } else if is(0, "update") && is(2, "set") && is_on_all {
+            Some(Doubt::EveryRow(words[1].to_owned()))
+        } else if is(0, "delete") && is(1, "from") && words.len() == 3 {
+            Some(Doubt::EveryRow(words[2].to_owned()))
+        } else {
+            None
+        }
+    };
+    call.values().filter_map(|value| doubt(value.as_str()?)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const BOATS: [&str; 3] = [
+        "{'id': 1, 'boat': 'Tern', 'port': 'Rye'}",
+        "{'id': 2, 'boat': 'Skua', 'port': 'Hove'}",
+        "{'id': 3, 'boat': 'Auk'}",
+    ];
+
+    fn doubt(sql: &str) -> Option<Doubt> {
+        let call = JsonObject::from_iter([("sql".to_owned(), sql.into())]);
+        doubts(&call, |table| if table == "boats" { BOATS.to_vec() } else { Vec::new() }).pop()
+    }
+
+    #[test]
+    fn a_new_row_with_the_name_of_an_old_one_is_questioned() {
+        assert_eq!(doubt("insert into boats(boat) values ('skua')"), Some(Doubt::Twin(BOATS[1].into())));
+        assert_eq!(doubt("INSERT INTO boats (boat, port) VALUES ('Puffin', 'Hove')"), None);
+        assert_eq!(doubt("INSERT INTO trips (boat) VALUES ('Skua')"), None);
+    }
+
+    #[test]
+    fn a_change_of_every_row_is_questioned() {
+        assert_eq!(doubt("UPDATE boats SET port = 'Rye'"), Some(Doubt::EveryRow("boats".into())));
+        assert_eq!(doubt("DELETE FROM \"boats\";"), Some(Doubt::EveryRow("boats".into())));
+        assert_eq!(doubt("UPDATE boats SET port = 'Rye'\nWHERE id = 2"), None);
+        assert_eq!(doubt("Delete from the list what is old"), None);
+    }
+}
