@@ -98,6 +98,19 @@ fn members(text: &str) -> Option<Vec<&str>> {
     (found.iter().map(|member| member.len() + 2).sum::<usize>() * 3 >= text.len() * 2).then_some(found)
 }
 
+/// The keys of a record in JSON or Python, each with its value as it is written.
+pub(crate) fn fields(record: &str) -> Vec<(&str, &str)> {
+    let Some(inner) = record.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) else { return Vec::new() };
+    let as_a_list = format!("[{inner}]");
+    let field = |member: &str| {
+        let start = member.as_ptr().addr() - as_a_list.as_ptr().addr();
+        let member = &record[start..start + member.len()];
+        let key = quoted_length(member.as_bytes()).filter(|_| member.starts_with(['"', '\'']))?;
+        Some((&member[1..key - 1], member[key..].trim_start().strip_prefix(':')?.trim()))
+    };
+    members(&as_a_list).unwrap_or_default().into_iter().filter_map(field).collect()
+}
+
 /// Its records, or else its paragraphs, or else its lines.
 pub(crate) fn of(text: &str) -> Vec<&str> {
     let parts = |separator| text.split(separator).map(str::trim).filter(|part| !part.is_empty()).collect::<Vec<_>>();
@@ -160,6 +173,11 @@ mod tests {
     }
 
     #[test]
+    fn a_record_has_its_fields_as_they_are_written() {
+        assert_eq!(fields(r#"{'a': "O'Neil, T", 'b':[1, 2]}"#), [("a", r#""O'Neil, T""#), ("b", "[1, 2]")]);
+    }
+
+    #[test]
     fn a_long_result_leads_with_what_matches() {
         let lines: Vec<_> = (0..100).map(|number| format!("row {number}")).chain(["the heron".to_owned()]).collect();
         assert_eq!(
@@ -194,6 +212,7 @@ mod tests {
         #[test]
         fn items_are_parts_of_the_text(text in r#"(\[|\]|\{|\}|\(|,|"|'|\\|é|1| |\n){0,24}"#) {
             prop_assert!(of(&text).iter().all(|item| !item.is_empty() && text.contains(item)));
+            prop_assert!(fields(&text).iter().all(|(key, value)| text.contains(key) && text.contains(value)));
             prop_assert!(quoted(&text).iter().all(|inner| text.contains(inner)));
             let value = |text: &str| serde_json::from_str::<serde_json::Value>(text).ok();
             prop_assert!(compact(&text).is_none_or(|compact| value(&compact) == value(&text)));

@@ -93,10 +93,12 @@ impl<'a> Filling<'a> {
 
     /// `remark` is what was wrong the last time, if anything. A model that only copies its last try is asked once without that.
     pub async fn ask(&mut self, cx: &RunContext<'_>, remark: &str) -> Filled {
-        let mut filled = self.ask_once(cx, remark, "").await?;
-        if !remark.is_empty() && filled.as_ref().is_ok_and(|calls| *calls == self.last) {
-            filled = self.ask_once(cx, "", &format!("\nMind this: {remark}")).await?;
-        }
+        let goes_on = remark.is_empty() || !self.tries.is_empty();
+        let filled = if goes_on { Some(self.ask_once(cx, remark, "").await?) } else { None };
+        let filled = match filled.filter(|filled| remark.is_empty() || filled.as_ref() != Ok(&self.last)) {
+            Some(filled) => filled,
+            None => self.ask_once(cx, "", &format!("\nMind this: {remark}")).await?,
+        };
         self.last = filled.clone().unwrap_or_default();
         Ok(filled)
     }
@@ -150,15 +152,16 @@ impl<'a> Filling<'a> {
 
     /// Asks again if the arguments are not valid, or if some are hidden and a value of `must_have` is in none.
     pub async fn fill(&mut self, cx: &RunContext<'_>, must_have: &str) -> Filled {
-        let takes_names = self.choice.required().is_empty();
+        let first = self.ask(cx, "").await?;
+        let takes_names = self.choice.required().is_empty() || !self.choice.reads_only;
         let lacks_a_value = |calls: &[JsonObject]| {
             let written = json!(calls).to_string();
-            Known::new([written.as_str()].into_iter())
-                .lacks(must_have)
-                .iter()
-                .any(|value| value.is_a_figure() || takes_names)
+            let is_a_listed_name = |word: &&str| word.contains(['-', '_']) && self.given.matches(*word).count() > 1;
+            let mut names = must_have.split([' ', ',', '\'', '"']).filter(is_a_listed_name);
+            let lacking = Known::new([written.as_str()].into_iter()).lacks(must_have);
+            lacking.iter().any(|value| value.is_a_figure() || takes_names) || names.any(|name| !written.contains(name))
         };
-        match self.ask(cx, "").await? {
+        match first {
             Err(why) => self.ask(cx, &format!("That is not valid: {why}.")).await,
             Ok(calls) if !self.hidden.is_empty() && lacks_a_value(&calls) => {
                 // A tool that only reads may still save its result under a name.

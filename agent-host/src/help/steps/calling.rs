@@ -184,10 +184,15 @@ impl Work<'_> {
         }
         self.renew_facts().await?;
         let known = self.known(&[None, Some(&choice)], CALL_FACT_BYTES);
-        let given = format!("{}{}{known}{}", self.whereabouts(&choice.server), self.lead, self.so_far(false));
+        let plan =
+            if aside.is_none() && self.wants_a_change { format!("Plan: {}\n", self.wanted) } else { String::new() };
+        let given = format!("{}{}{known}{}{plan}", self.whereabouts(&choice.server), self.lead, self.so_far(false));
         let (request, wanted) = (aside.unwrap_or(self.request), self.wanted.clone());
         let mut filling = Filling::new(&choice, given, request, &wanted);
-        let mut filled = filling.fill(self.cx, if is_alone { &wanted } else { "" }).await?;
+        let mut filled = match self.query(&choice, request).await? {
+            Some(call) => Ok(vec![call]),
+            None => filling.fill(self.cx, if is_alone { &wanted } else { "" }).await?,
+        };
         let calls = filled.iter().flatten().filter(|_| aside.is_none());
         if let Some(supplier) = calls.into_iter().find_map(|call| self.supplier(&choice, call)) {
             let made = self.made.len();

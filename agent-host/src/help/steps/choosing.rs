@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use super::detour::makes_a_place;
+use super::learn::is_a_place;
 use super::plan::{self, Plan};
 use super::toolbox::Choice;
 use super::work::{PLAN_FACT_BYTES, Work};
@@ -34,9 +36,12 @@ impl Work<'_> {
         if let Some(is_needed) = self.is_needed.get(tool) {
             return Ok(*is_needed);
         }
+        // What a tool changes that takes no values cannot be narrowed, so the user's own words must ask for it.
+        let is_broad = choice.required().iter().all(|name| is_a_place(name)) && !makes_a_place(choice);
+        let wanted = if is_broad { "" } else { &self.wanted };
         let is_needed = !self.cx.profile.has_checked_writes
-            || choice.own_words().is_subset(&stems(&format!("{} {}", self.request, self.wanted)))
-            || self.serves(choice, &self.wanted).await?
+            || choice.own_words().is_subset(&stems(&format!("{} {wanted}", self.request)))
+            || !is_broad && self.serves(choice, wanted).await?
             || self.serves(choice, self.request).await?;
         self.is_needed.insert(tool.to_owned(), is_needed);
         Ok(is_needed)
@@ -51,6 +56,14 @@ impl Work<'_> {
         self.done.replies += 1;
         let offered = offer.map(|offer| self.toolbox.0.iter().filter(|choice| offer(self, choice)).collect::<Vec<_>>());
         plan::ask(self.cx, question, offered.as_deref(), is_first).await
+    }
+
+    fn only_reads(&self, server: &str) -> bool {
+        self.toolbox.0.iter().all(|choice| choice.server != server || choice.reads_only)
+    }
+
+    async fn is_a_change(&self) -> Result<bool> {
+        Ok(Topic::Wish.ask(self.cx, "", &self.wanted, Some("get|set|chat")).await? == "set")
     }
 
     /// Has the model plan again among the real tools. A change that is new in that plan must be like a name that it made up.
@@ -90,7 +103,7 @@ impl Work<'_> {
             tools.iter().filter_map(|tool| self.toolbox.find(tool)).filter(|it| !it.reads_only).collect();
         self.withheld = changes.first().map(|choice| choice.tool.name.clone());
         if !self.wants_a_change && changes.iter().any(|choice| has_most(self.request, &choice.own_words())) {
-            self.wants_a_change = Topic::Wish.ask(self.cx, "", &self.wanted, Some("get|set|chat")).await? == "set";
+            self.wants_a_change = self.is_a_change().await?;
         }
         let is_usable = |work: &Self, tool: &str| work.toolbox.find(tool).is_some_and(|choice| is_open(work, choice));
         let usable = tools.iter().filter(|tool| is_usable(self, tool)).count();
@@ -113,9 +126,15 @@ impl Work<'_> {
     /// The changes of a new plan, with none of the tools that have turned out not to be needed.
     pub(super) async fn changes_anew(&mut self) -> Result<Vec<String>> {
         let is_offered = |work: &Work, choice: &Choice| {
-            work.is_needed.get(&choice.tool.name) != Some(&false) && !work.has_changed_by(&choice.tool.name)
+            let name = &choice.tool.name;
+            let last = work.made.last().and_then(|made| work.toolbox.find(&made.tool));
+            !choice.reads_only
+                && last.is_none_or(|last| last.server == choice.server || work.only_reads(&last.server))
+                && work.is_needed.get(name) != Some(&false)
+                && !work.has_changed_by(name)
         };
-        let offer: Option<Offer> = self.is_needed.values().any(|is_needed| !is_needed).then_some(&is_offered);
+        // Only where its own words are of a change is the model held to the tools that make one, where it has looked last.
+        let offer: Option<Offer> = self.is_a_change().await?.then_some(&is_offered);
         let mut tools = Vec::new();
         for tool in self.plan(offer, false).await?.tools {
             if !self.reads_only(&tool) && self.needs(&tool).await? {

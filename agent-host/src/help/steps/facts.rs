@@ -53,8 +53,11 @@ impl Listing {
     fn new(server: &str, label: String, name: &str, (source, text): (Source, String)) -> Self {
         let is_a_list = text.trim_start().starts_with(['[', '{']);
         let mut items = Vec::<String>::new();
-        for item in if text.len() <= SHORT_BYTES && !text.contains("},") { vec![text.trim()] } else { items::of(&text) }
-        {
+        for item in if text.len() <= SHORT_BYTES && !text.contains("},") && !text.starts_with("[{") {
+            vec![text.trim()]
+        } else {
+            items::of(&text)
+        } {
             // One line of a text says little without its neighbours.
             match items
                 .last_mut()
@@ -167,6 +170,12 @@ impl Facts {
     pub fn records(&self, name: &str) -> Vec<&str> {
         let named = self.listings.iter().filter(|listing| listing.name.eq_ignore_ascii_case(name)).take(1);
         named.flat_map(|listing| &listing.items).map(String::as_str).collect()
+    }
+
+    /// The things that a call has shown whose few words begin with `lead`, each with its items.
+    pub fn read_by(&self, server: &str, lead: &str) -> Vec<(&str, &[String])> {
+        let found = self.listings.iter().filter(|listing| listing.server == server && listing.label.starts_with(lead));
+        found.map(|listing| (listing.name.as_str(), &listing.items[..])).collect()
     }
 
     /// The leaf that `call` is on, if its text has no word of `wanted` while that of another of the `calls` has.

@@ -6,7 +6,7 @@ use llm_backend::ToolCall;
 use mcp_core::HubTool;
 use mcp_core::rmcp::model::{JsonObject, ResourceContents};
 use plumbing::text::{abridged, clip};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::arguments::Filling;
 use super::look::{self, FOLDER, NAME};
@@ -18,6 +18,7 @@ use crate::context::notes::{Inner, Look, ServerNotes};
 use crate::context::whereabouts;
 use crate::error::Result;
 use crate::help::questions::{Topic, on_one_line};
+use crate::model::question::json_in;
 use crate::tools::call::new_id;
 use crate::tools::catalog::Catalog;
 use crate::tools::search::stems;
@@ -128,17 +129,22 @@ impl Learner<'_> {
         lines.iter().map(|line| on_one_line(&abridged(line, ABOUT_BYTES)) + "\n").collect()
     }
 
-    /// The reading calls that need no guess: with no argument, or with just the folder.
+    /// The reading calls that need no guess: with no argument but the folder, or one of a few choices.
     async fn first_looks(&self) -> Vec<Look> {
         let own = self.cx.setup.hub.started_on(&self.notes.server).into_iter().find(|path| path.is_dir());
         let own = own.map(|path| path.to_string_lossy().into_owned()).filter(|path| *path != look::folder(self.cx));
         let place = own.as_deref().unwrap_or(FOLDER);
         let look = |choice: Choice| {
-            let arguments = match choice.required()[..] {
-                [] => json!({}),
-                [name] if is_a_place(name) => json!({name: place}),
-                _ => return None,
+            let value = |name: &str| {
+                let own = &choice.tool.schema.get("properties")?[name];
+                let listed = items::quoted(own["description"].as_str().unwrap_or_default());
+                let is_a_choice = listed.len() > 1 && listed.iter().all(|word| word.chars().all(char::is_lowercase));
+                let first = own["enum"].get(0).cloned().or(is_a_choice.then(|| json!(listed[0])));
+                Some((name.to_owned(), if is_a_place(name) { json!(place) } else { first? }))
             };
+            let required =
+                Some(choice.required()).filter(|all| all.iter().filter(|name| is_a_place(name)).count() < 2)?;
+            let arguments = json!(required.into_iter().map(value).collect::<Option<JsonObject>>()?);
             Some(Look { tool: self.own_name(&choice), arguments: arguments.to_string(), ..Look::default() })
         };
         let looks: Vec<_> = self.readers().into_iter().filter_map(look).take(2 * MAX_LOOKS).collect();
@@ -150,7 +156,8 @@ impl Learner<'_> {
     }
 
     /// Has the model look into the first thing that `list` has. If that works, so should the same call for the others.
-    async fn inner(&self, tool: &str, list: &str) -> Result<Option<Inner>> {
+    /// Of two tools that work, the one that shows much more is kept.
+    async fn inner(&self, look: &Look, list: &str) -> Result<Option<Inner>> {
         let leaves = look::leaves(list);
         let (before, name, request) = match (leaves.first(), look::first_name(list)) {
             (Some(leaf), _) => ("", leaf.as_str(), format!("Read the text of {leaf}.")),
@@ -159,28 +166,45 @@ impl Learner<'_> {
             }
             (None, None) => return Ok(None),
         };
-        let (cx, shown) = (self.cx, format!("{tool}:\n{}", clip(list, FOUND_BYTES)));
+        let (cx, shown) = (self.cx, format!("{}:\n{}", look.tool, clip(list, FOUND_BYTES)));
         let toolbox = Toolbox(self.openers());
         let given = format!("{}Known:\n{shown}\n", whereabouts::places(cx, &[&self.notes.server]));
-        let mut offered: Vec<_> = toolbox.0.iter().collect();
+        let second = if before.is_empty() { None } else { look::names(list, before).get(1).copied() };
+        let (mut offered, mut planned) = (toolbox.0.iter().collect::<Vec<_>>(), Vec::new());
+        let mut best: Option<(usize, Inner)> = None;
         for _ in 0..TRIED_OPENERS {
-            let plan = plan::ask(cx, plan::question(cx, &toolbox, &given, &request), Some(&offered), true).await?;
-            let Some(choice) = plan.tools.last().and_then(|tool| toolbox.find(tool)) else { break };
+            if planned.is_empty() && (best.is_none() || second.is_some()) {
+                planned =
+                    plan::ask(cx, plan::question(cx, &toolbox, &given, &request), Some(&offered), true).await?.tools;
+                planned.reverse();
+            }
+            let Some(choice) = planned.pop().and_then(|tool| toolbox.find(&tool)) else { break };
             offered.retain(|other| other.tool.name != choice.tool.name);
-            let calls = Filling::new(choice, given.clone(), &request, "").ask(cx, "").await?.unwrap_or_default();
-            let Some(arguments) = calls.into_iter().next() else { continue };
+            let arguments = match (&choice.required()[..], json_in(&look.arguments).get("path")) {
+                (["path"], Some(Value::String(place))) => {
+                    JsonObject::from_iter([("path".into(), json!(format!("{place}/{name}")))])
+                }
+                _ => {
+                    let calls = Filling::new(choice, given.clone(), &request, "").ask(cx, "").await?;
+                    calls.unwrap_or_default().into_iter().next().unwrap_or_default()
+                }
+            };
             let arguments =
                 look::replaced(look::replaced(arguments.into(), &look::folder(cx), FOLDER), name, NAME).to_string();
-            let inner =
-                Inner { before: before.to_owned(), tool: self.own_name(choice), arguments, found: String::new() };
-            if inner.arguments.contains(NAME)
-                && let Some((_, text)) =
-                    look::make(cx, self.catalog, &self.notes, &inner.tool, &inner.arguments, name).await
-            {
-                return Ok((!adds_nothing(&text, list)).then(|| Inner { found: abridged(&text, FOUND_BYTES), ..inner }));
+            let tool = self.own_name(choice);
+            let open = async |name| Some(look::make(cx, self.catalog, &self.notes, &tool, &arguments, name).await?.1);
+            let text = if arguments.contains(NAME) { open(name).await } else { None };
+            let Some(text) = text.filter(|text| !adds_nothing(text, list)) else { continue };
+            // A thing's own content tells more than a description of its form, which is much the same for the next.
+            let other = if let Some(second) = second { open(second).await } else { None };
+            let own = &stems(&text) - &stems(&other.unwrap_or_default());
+            let worth = own.iter().filter(|word| word.starts_with(char::is_alphabetic)).count();
+            if best.as_ref().is_none_or(|(most, _)| worth > 2 * most) {
+                let found = abridged(&text, FOUND_BYTES);
+                best = Some((worth, Inner { before: before.to_owned(), tool, arguments, found }));
             }
         }
-        Ok(None)
+        Ok(best.map(|(_, inner)| inner))
     }
 
     /// The reading tools that can be given a name.
@@ -206,7 +230,7 @@ impl Learner<'_> {
                 && !self.openers().is_empty()
             {
                 tries += 1;
-                look.inner = Box::pin(self.inner(&look.tool, &list)).await?;
+                look.inner = Box::pin(self.inner(look, &list)).await?;
             }
             seen.push_str(clip(&list, 10 * FOUND_BYTES));
         }

@@ -3,18 +3,14 @@
 use mcp_core::rmcp::model::JsonObject;
 
 use super::doubts::Doubt;
-use crate::tools::items::quoted;
+use crate::tools::items::{fields, quoted};
 
 /// In a shorter list, any value may be the only one of its kind.
 const MIN_RECORDS: usize = 3;
 
 /// The records with one of `values` as their name: the first text in each, if no two have the same.
 fn twins<'a>(records: &[&'a str], values: &[&str]) -> Option<String> {
-    let name = |record: &&'a str| {
-        let is_a_value =
-            |text: &&str| record[..text.as_ptr().addr() - record.as_ptr().addr() - 1].trim_end().ends_with(':');
-        quoted(record).into_iter().find(is_a_value)
-    };
+    let name = |record: &&'a str| fields(record).into_iter().find_map(|(_, value)| quoted(value).pop());
     let names: Vec<_> = records.iter().map(name).collect::<Option<_>>()?;
     let are_unique = names.iter().collect::<std::collections::HashSet<_>>().len() == names.len();
     let is_given = |name: &&str| {

@@ -32,6 +32,7 @@ pub(super) const PLAN_FACT_BYTES: usize = 500;
 pub(super) const WHY_BYTES: usize = 300;
 /// All but the latest results are shown in so many bytes.
 const OLDER_RESULT_BYTES: usize = 400;
+const SLIGHT_BYTES: usize = 40;
 const MAX_REPLY_TOKENS: u32 = 1000;
 const MAX_PLANS_FOR_AN_ANSWER: usize = 3;
 
@@ -52,6 +53,14 @@ pub(super) struct Made {
     pub(super) has_run: bool,
     pub(super) has_worked: bool,
     pub(super) result: String,
+}
+
+struct Reply {
+    text: String,
+    /// Its numbers and names that no result has.
+    unknown: Vec<String>,
+    /// Whether it has one from a result that the request does not.
+    is_founded: bool,
 }
 
 pub(crate) struct Work<'a> {
@@ -227,19 +236,31 @@ impl<'a> Work<'a> {
             return Ok(None);
         }
         let known = if self.wants_a_change { String::new() } else { self.known(&[None], PLAN_FACT_BYTES) };
-        let given = format!("{}{known}{}", self.lead, self.record(false));
-        let mut question = Topic::Report.request(self.cx, &given, self.request);
-        question.max_tokens = Some(MAX_REPLY_TOKENS);
-        let known = Known::new([self.seen.said.as_str(), &given].into_iter());
-        let (answer, unknown) =
-            checked_reply(self.cx, question, &known, "Reply again, from the results alone.").await?;
+        let has_failed = self.made.last().is_some_and(|made| !made.has_worked);
+        let given = match self.rows_behind() {
+            Some(rows) => format!("{}{}{rows}", self.lead, self.record(false)),
+            None => format!("{}{known}{}", self.lead, self.record(false)),
+        };
+        let reply = self.reply_from(&given).await?;
+        // A look that has found little draws a reply away from what was known before.
+        let is_slight = self.made.last().is_some_and(|made| made.result.len() < SLIGHT_BYTES);
+        let is_founded = reply.as_ref().is_some_and(|reply| reply.is_founded);
+        let again = (has_failed || is_slight) && !is_founded && !known.is_empty();
+        let second = if again { self.reply_from(&format!("{}{known}", self.lead)).await? } else { None };
         // After a failure, a reply that takes nothing from the results is an excuse.
-        let asked = Known::new([self.request].into_iter());
-        let is_founded = self.made.last().is_none_or(|made| made.has_worked)
-            || asked.lacks(&answer).iter().any(|claim| known.has(claim));
-        let answer = Some(answer).filter(|answer| !answer.is_empty() && !answer.contains(NONE) && is_founded);
-        self.done.not_found = if answer.is_some() { unknown } else { Vec::new() };
-        Ok(answer)
+        let reply = second.filter(|it| it.is_founded && it.unknown.is_empty()).or(reply);
+        let reply = reply.filter(|reply| reply.is_founded || !has_failed || self.wants_a_change);
+        self.done.not_found = reply.iter().flat_map(|reply| reply.unknown.clone()).collect();
+        Ok(reply.map(|reply| reply.text))
+    }
+
+    async fn reply_from(&self, given: &str) -> Result<Option<Reply>> {
+        let mut question = Topic::Report.request(self.cx, given, self.request);
+        question.max_tokens = Some(MAX_REPLY_TOKENS);
+        let known = Known::new([self.seen.said.as_str(), given].into_iter());
+        let (text, unknown) = checked_reply(self.cx, question, &known, "Reply again, from the results alone.").await?;
+        let is_founded = Known::new([self.request].into_iter()).lacks(&text).iter().any(|claim| known.has(claim));
+        Ok((!text.is_empty() && !text.contains(NONE)).then_some(Reply { text, unknown, is_founded }))
     }
 
     /// The error is why the request is not done.
@@ -273,7 +294,9 @@ impl<'a> Work<'a> {
             // A tool that takes nothing, or only the folder, would give the same again.
             let is_spent = |work: &Work, choice: &Choice| {
                 let mut calls = work.made.iter().filter(|made| made.tool == choice.tool.name);
-                calls.clone().count() > 1
+                let own = work.catalog.find(&choice.tool.name).map_or("", |tool| &tool.tool.name);
+                choice.required().is_empty() && !work.facts.read_by(&choice.server, own).is_empty()
+                    || calls.clone().count() > 1
                     || calls.any(|made| made.arguments.values().all(|value| *value == look::folder(work.cx)))
             };
             let may_go_on = self.done.replies < MAX_PLANS_FOR_AN_ANSWER.min(self.cx.setup.max_steps);
