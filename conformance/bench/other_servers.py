@@ -11,7 +11,7 @@ from jobs import CASES, host, score
 from rig import BIN, GOOSE, HERE, REFERENCE_MODEL, TOOLS, Json, free_port, output, running
 
 KIT = TOOLS / "server-jobs"
-SETS = ("servers", "servers-practice", "servers-unseen")
+SETS = ("servers", "servers-practice", "servers-practice-2", "servers-practice-3", "servers-unseen")
 HELPS = ("steps", "notes", "write-checks")
 # Tasks of one class each that no prompt or check was tuned on: trading, vehicles and travel.
 BFCL_TASKS = "104,107,117,120,123,127,132,142,56,66,73,82,85,89,94,153,155,163,179,192"

@@ -57,15 +57,25 @@ impl Work<'_> {
     /// The first doubt about `calls` that has not been raised, and its call.
     fn doubt(&mut self, choice: &Choice, calls: &[JsonObject]) -> Option<(JsonObject, Doubt)> {
         let all = calls;
+        let hints = self.catalog.find(&choice.tool.name).and_then(|tool| tool.tool.annotations.as_ref());
+        let destroys = hints.is_some_and(|hints| hints.destructive_hint == Some(true));
         let calls = calls.iter().filter(|_| !choice.reads_only && self.cx.profile.has_checked_writes);
         let is_a_way_round = self.is_needed.get(&choice.tool.name) == Some(&false);
         let given = self.made.iter().map(|made| &made.arguments).chain([&choice.tool.schema]);
         let given = format!("{} {}", self.whereabouts(&choice.server), json!(given.collect::<Vec<_>>()));
         let mut doubts = calls.flat_map(|call| {
             let mut doubts = self.seen.doubts(&self.wanted, call, &choice.tool.schema, |name| self.facts.inside(name));
-            doubts.extend(sql::doubts(call, |table| self.facts.records(table)));
+            doubts.extend(sql::doubts(call, |table| self.facts.records(table), |name| self.seen.is_told(name)));
+            let inner = call.values().filter_map(Value::as_array).flatten().filter_map(Value::as_object);
+            let mut inner = inner.filter(|object| destroys && self.facts.lacks_record(&choice.server, object));
+            doubts.extend(inner.next().map(|object| Doubt::NoRecord(json!(object).to_string())));
             doubts.extend(doubts::file_as_folder(call).filter(|_| makes_a_place(choice)));
-            doubts.extend(self.facts.odd_one(&self.wanted, call, all).map(|name| Doubt::Surplus(name.to_owned())));
+            let is_on_topic = |call| self.facts.leaf_of(call, &self.wanted).is_some_and(|(_, is_on_topic)| is_on_topic);
+            match self.facts.leaf_of(call, &self.wanted) {
+                Some((_, true)) => doubts.retain(|doubt| !matches!(doubt, Doubt::Unread(_))),
+                Some((name, false)) if all.iter().any(is_on_topic) => doubts.push(Doubt::Surplus(name.to_owned())),
+                _ => {}
+            }
             if is_a_way_round {
                 doubts.extend(self.seen.novelty(call, &given));
             }
@@ -219,7 +229,14 @@ impl Work<'_> {
                 Some((_, doubt)) if doubt.is_a_slip() || matches!(doubt, Doubt::Absent(_)) => {
                     return Ok(Taken::Ended(doubt.to_string()));
                 }
-                Some((_, doubt @ Doubt::Unasked(_))) => return Ok(Taken::Astray(doubt.to_string())),
+                Some((_, doubt @ Doubt::Unasked(_))) if slips == 0 => {
+                    slips += 1;
+                    filled = filling.ask(self.cx, &doubt.to_string()).await?;
+                    continue;
+                }
+                Some((_, doubt @ (Doubt::Unasked(_) | Doubt::NoRecord(_)))) => {
+                    return Ok(Taken::Astray(doubt.to_string()));
+                }
                 Some((arguments, doubt)) => {
                     let result = doubt.to_string();
                     self.made.push(Made {

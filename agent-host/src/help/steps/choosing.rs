@@ -123,24 +123,37 @@ impl Work<'_> {
         Ok(kept)
     }
 
-    /// The changes of a new plan, with none of the tools that have turned out not to be needed.
-    pub(super) async fn changes_anew(&mut self) -> Result<Vec<String>> {
-        let is_offered = |work: &Work, choice: &Choice| {
-            let name = &choice.tool.name;
-            let last = work.made.last().and_then(|made| work.toolbox.find(&made.tool));
-            !choice.reads_only
-                && last.is_none_or(|last| last.server == choice.server || work.only_reads(&last.server))
-                && work.is_needed.get(name) != Some(&false)
-                && !work.has_changed_by(name)
-        };
-        // Only where its own words are of a change is the model held to the tools that make one, where it has looked last.
-        let offer: Option<Offer> = self.is_a_change().await?.then_some(&is_offered);
+    /// The changes of a new plan that the request needs, other than those that have been made.
+    async fn changes_among(&mut self, offer: Option<Offer<'_>>) -> Result<Vec<String>> {
         let mut tools = Vec::new();
         for tool in self.plan(offer, false).await?.tools {
-            if !self.reads_only(&tool) && self.needs(&tool).await? {
+            if !self.reads_only(&tool) && !self.has_changed_by(&tool) && self.needs(&tool).await? {
                 tools.push(tool);
             }
         }
         Ok(tools)
+    }
+
+    /// After nothing but looks. Only if its own words are of a change is the model held to the tools that make one.
+    pub(super) async fn changes_after_looks(&mut self) -> Result<Vec<String>> {
+        let is_offered = |work: &Work, choice: &Choice| {
+            let last = work.made.last().and_then(|made| work.toolbox.find(&made.tool));
+            !choice.reads_only && last.is_none_or(|last| last.server == choice.server || work.only_reads(&last.server))
+        };
+        let offer: Option<Offer> = self.is_a_change().await?.then_some(&is_offered);
+        self.changes_among(offer).await
+    }
+
+    /// After `wrong` has turned out to be the wrong tool, the model may take those named for the field that the request is about.
+    pub(super) async fn changes_instead(&mut self, wrong: &str) -> Result<Vec<String>> {
+        let server = self.toolbox.find(wrong).map(|choice| choice.server.clone()).unwrap_or_default();
+        let field = stems(self.facts.field_for(self.request, &server).unwrap_or_default());
+        let is_offered = |_: &Work, choice: &Choice| {
+            choice.server == server && !choice.reads_only && !choice.own_words().is_disjoint(&field)
+        };
+        // The checks of each call stand in for the question whether it is needed.
+        let tools = self.plan(Some(&is_offered), false).await?.tools;
+        let is_new = |tool: &String| self.is_needed.get(tool) != Some(&false) && !self.has_changed_by(tool);
+        Ok(tools.into_iter().filter(is_new).collect())
     }
 }

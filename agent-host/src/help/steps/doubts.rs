@@ -24,6 +24,8 @@ pub(super) struct Seen {
     pub said: String,
     /// The results, and where the model is.
     pub shown: String,
+    /// The results of the model's own calls, and the files that the user has named.
+    pub told: String,
     /// The arguments of the reading calls.
     pub read: String,
     /// The arguments of those that have failed.
@@ -50,6 +52,10 @@ pub(super) enum Doubt {
     Whole { name: String, inside: String },
     /// A file is to go to a path with no ending, which is not there.
     NoFolder { folder: String, file: String },
+    /// A list in a new record is empty.
+    Empty(String),
+    /// What is to be removed is like the records, and is none of them.
+    NoRecord(String),
     /// A folder is to be made under a file's name.
     FileAsFolder(String),
     /// A new file's name is from nowhere, and the one that the user has given is not used.
@@ -64,13 +70,16 @@ impl Doubt {
     /// Whether the model's insisting does not count against it.
     pub fn is_lasting(&self) -> bool {
         use Doubt::*;
-        matches!(self, Absent(_) | Unasked(_) | Unread(_) | Unseen(_) | FileAsFolder(_) | Misnamed { .. })
+        matches!(self, Absent(_) | Unasked(_) | Unread(_) | Unseen(_) | NoRecord(_) | FileAsFolder(_) | Misnamed { .. })
     }
 
     /// Whether the model can put it right without looking anything up.
     pub fn is_a_slip(&self) -> bool {
         use Doubt::*;
-        matches!(self, Partial { .. } | Surplus(_) | Twin(_) | EveryRow(_) | FileAsFolder(_) | Misnamed { .. })
+        matches!(
+            self,
+            Partial { .. } | Surplus(_) | Empty(_) | Twin(_) | EveryRow(_) | FileAsFolder(_) | Misnamed { .. }
+        )
     }
 
     pub fn name(&self) -> &str {
@@ -83,6 +92,8 @@ impl Doubt {
             | Self::Unseen(name)
             | Self::FileAsFolder(name)
             | Self::Misnamed { written: name, .. }
+            | Self::NoRecord(name)
+            | Self::Empty(name)
             | Self::Twin(name)
             | Self::EveryRow(name)
             | Self::NoFolder { folder: name, .. }
@@ -103,6 +114,8 @@ impl std::fmt::Display for Doubt {
             Self::Surplus(name) => {
                 write!(out, "The request says nothing of {name:?}. Leave it out unless it is meant.")
             }
+            Self::NoRecord(record) => write!(out, "There is no record {record}."),
+            Self::Empty(key) => write!(out, "{key} is empty. If the request tells anything for it, put that in."),
             Self::Unseen(name) => write!(out, "I could not read {name}."),
             Self::Unknown(name) => write!(out, "{name:?} is in neither the request nor a result."),
             Self::Unread(name) => {
@@ -184,6 +197,12 @@ pub(super) fn file_as_folder(call: &JsonObject) -> Option<Doubt> {
 }
 
 impl Seen {
+    /// Whether it is from the user, or from something that was read for the request.
+    pub fn is_told(&self, name: &str) -> bool {
+        let told = Words::of(&format!("{}\n{}", self.said, self.told));
+        words(name).any(|word| told.have(word))
+    }
+
     /// Whether it is a code or an id that comes from neither the user, a result nor its argument's `schema`.
     pub fn is_a_guess(&self, value: &Value, schema: &Value) -> bool {
         let text = value.as_str().map_or(value.to_string(), str::to_owned);
@@ -211,6 +230,7 @@ impl Seen {
 
     pub fn take_in(&mut self, arguments: &JsonObject, result: &str, has_read: bool) {
         self.shown.extend([result, "\n"]);
+        self.told.extend([result, "\n"]);
         self.read.extend(has_read.then(|| Value::from(arguments.clone()).to_string()));
     }
 
@@ -259,12 +279,11 @@ impl Seen {
         let is_asked_for = |name: &&str| words(name).any(|word| asked.have(word));
         let others = texts()
             .filter(|text| there.contains(text) && words(text).count() > 1 && is_a_name(text) && !is_asked_for(text));
-        // A call that brings in someone whom the user has named is of the right tool.
-        let has_someone_new = self.absent(wanted).iter().any(|name| written_words.have(name));
-        for name in others {
-            doubts.extend(has_someone_new.then(|| Doubt::Surplus(name.to_owned())));
-            doubts.push(Doubt::Unasked(name.to_owned()));
-        }
+        doubts.extend(others.map(|name| Doubt::Unasked(name.to_owned())));
+
+        let records = arguments.values().filter_map(Value::as_array).flatten().filter_map(Value::as_object);
+        let empty = records.flatten().find(|(_, value)| value.as_array().is_some_and(Vec::is_empty));
+        doubts.extend(empty.map(|(key, _)| Doubt::Empty(key.clone())));
 
         let topics = &stems(&format!("{}\n{wanted}", self.said)) - &COMMON_STEMS;
         let is_on_topic = |text: &&str| !stems(text).is_disjoint(&topics);

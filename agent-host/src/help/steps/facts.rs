@@ -1,6 +1,6 @@
 //! What the servers hold now. The calls in their notes are made again, and the model is shown the items that suit its work.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use futures::future::join_all;
 use mcp_core::rmcp::model::JsonObject;
@@ -34,6 +34,7 @@ const MAX_MATCHES: usize = 8;
 /// A word that more items have tells nothing.
 const MAX_SHARING: usize = 6;
 const MAX_ALIKE: usize = 3;
+const MAX_FOR_A_SERVER: usize = 2;
 const MAX_REMARK_BYTES: usize = 1500;
 
 /// One call's result.
@@ -178,16 +179,35 @@ impl Facts {
         found.map(|listing| (listing.name.as_str(), &listing.items[..])).collect()
     }
 
-    /// The leaf that `call` is on, if its text has no word of `wanted` while that of another of the `calls` has.
-    pub fn odd_one(&self, wanted: &str, call: &JsonObject, calls: &[JsonObject]) -> Option<&str> {
-        let leaf = |call: &JsonObject| {
-            let path = call.values().find_map(|value| value.as_str())?;
-            self.listings.iter().find(|listing| listing.is_a_leaf && path.ends_with(&listing.name))
-        };
-        let own = leaf(call)?;
-        let wanted = &(&stems(wanted) - &COMMON_STEMS) - &stems(&own.name);
-        let is_on_topic = |listing: &Listing| listing.stems.iter().any(|words| !words.is_disjoint(&wanted));
-        (!is_on_topic(own) && calls.iter().filter_map(leaf).any(is_on_topic)).then_some(&own.name)
+    /// The leaf that a call is on, and whether its text has a word of `wanted` other than those of its name.
+    pub fn leaf_of(&self, call: &JsonObject, wanted: &str) -> Option<(&str, bool)> {
+        let path = call.values().find_map(|value| value.as_str())?;
+        let leaf = self.listings.iter().find(|listing| listing.is_a_leaf && path.ends_with(&listing.name))?;
+        let wanted = &(&stems(wanted) - &COMMON_STEMS) - &stems(&leaf.name);
+        Some((&leaf.name, leaf.stems.iter().any(|words| !words.is_disjoint(&wanted))))
+    }
+
+    /// Whether some of the server's records have just the keys of `object`, and none of them is it.
+    pub fn lacks_record(&self, server: &str, object: &JsonObject) -> bool {
+        let items = self.listings.iter().filter(|listing| listing.server == server).flat_map(|listing| &listing.items);
+        let records = items.filter_map(|item| serde_json::from_str::<JsonObject>(item).ok());
+        let mut alike =
+            records.filter(|it| it.len() == object.len() && object.keys().all(|key| it.contains_key(key))).peekable();
+        alike.peek().is_some() && alike.all(|record| record != *object)
+    }
+
+    /// The key under which a matching record has most of the plain words of `words`, or else most text.
+    pub fn field_for(&self, words: &str, server: &str) -> Option<&str> {
+        let plain: Vec<_> = words
+            .split(' ')
+            .filter(|word| word.len() >= MIN_WORD_BYTES && word.starts_with(char::is_lowercase))
+            .collect();
+        let plain = &stems(&plain.join(" ")) - &COMMON_STEMS;
+        let records = self.matching(words, Some(server)).into_iter().map(|(at, item)| &self.listings[at].items[item]);
+        let shared = records
+            .flat_map(|record| items::fields(record))
+            .map(|(key, value)| (stems(value).intersection(&plain).count(), value.len(), key));
+        shared.max().map(|(.., key)| key)
     }
 
     /// The records that have a name or a date which `words` has whole, unless many have it.
@@ -231,6 +251,18 @@ impl Facts {
         let linked = self.covering(names.flat_map(stems).collect(), server);
         found.splice(..0, linked.into_iter().filter(|place| !found.contains(place)).collect::<Vec<_>>());
         found.extend(named);
+        // Each server has its say on the names, so that one with many matches does not crowd out the others.
+        let names = words.iter().filter(|word| word.starts_with(char::is_uppercase)).flat_map(|word| stems(word));
+        let names = &names.collect::<HashSet<_>>() & &wanted;
+        let servers: BTreeSet<_> =
+            self.listings.iter().map(|it| it.server.as_str()).filter(|_| server.is_none()).collect();
+        let said = servers.iter().filter(|_| servers.len() > 1).flat_map(|own| {
+            let has_a_name = |(at, item): &(usize, usize)| {
+                self.listings[*at].items[*item].starts_with('{') && !self.listings[*at].stems[*item].is_disjoint(&names)
+            };
+            self.covering(wanted.clone(), Some(own)).into_iter().filter(has_a_name).take(MAX_FOR_A_SERVER)
+        });
+        found.splice(..0, said.collect::<Vec<_>>());
         let is_named = |listing: &Listing| listing.is_a_leaf && words_in_full.contains(base_name(&listing.name));
         let leaves = self.listings.iter().enumerate().filter(|(_, listing)| is_named(listing));
         found.splice(..0, leaves.filter(|(_, it)| server.is_none_or(|own| it.server == own)).map(|(at, _)| (at, 0)));

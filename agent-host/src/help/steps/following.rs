@@ -42,8 +42,8 @@ impl Work<'_> {
                 // The change that a look was for shows whether it was needed.
                 _ if self.reads_only(&tool) && self.wants_a_change => continue,
                 Taken::Astray(why) => {
-                    self.is_needed.extend(next.drain(..).chain([tool]).map(|tool| (tool, false)));
-                    next = if may_go_on { self.changes_anew().await?.into() } else { next };
+                    self.is_needed.extend(next.drain(..).chain([tool.clone()]).map(|tool| (tool, false)));
+                    next = if may_go_on { self.changes_instead(&tool).await?.into() } else { next };
                     detours += 1;
                     if next.is_empty() {
                         return Ok(Some(why));

@@ -9,26 +9,32 @@ use crate::tools::items::{fields, quoted};
 const MIN_RECORDS: usize = 3;
 
 /// The records with one of `values` as their name: the first text in each, if no two have the same.
-fn twins<'a>(records: &[&'a str], values: &[&str]) -> Option<String> {
+/// A name that nobody has told the model was copied from a sample.
+fn twins<'a>(records: &[&'a str], values: &[&str], is_told: impl Fn(&str) -> bool) -> Option<Doubt> {
     let name = |record: &&'a str| fields(record).into_iter().find_map(|(_, value)| quoted(value).pop());
     let names: Vec<_> = records.iter().map(name).collect::<Option<_>>()?;
     let are_unique = names.iter().collect::<std::collections::HashSet<_>>().len() == names.len();
     let is_given = |name: &&str| {
         name.starts_with(char::is_alphabetic) && values.iter().any(|value| value.eq_ignore_ascii_case(name))
     };
-    let twins: Vec<_> =
-        names.iter().zip(records).filter(|(name, _)| is_given(name)).map(|(_, record)| *record).collect();
-    (are_unique && names.len() >= MIN_RECORDS && !twins.is_empty()).then(|| twins.join("\n"))
+    let (names, twins): (Vec<&str>, Vec<&str>) = names.iter().zip(records).filter(|(name, _)| is_given(name)).unzip();
+    let copied = names.iter().find(|name| !is_told(name)).map(|name| Doubt::Unasked((*name).to_owned()));
+    (are_unique && records.len() >= MIN_RECORDS && !twins.is_empty())
+        .then(|| copied.unwrap_or(Doubt::Twin(twins.join("\n"))))
 }
 
 /// `records` gives those of a table that have been seen.
-pub(super) fn doubts<'a>(call: &JsonObject, records: impl Fn(&str) -> Vec<&'a str>) -> Vec<Doubt> {
+pub(super) fn doubts<'a>(
+    call: &JsonObject,
+    records: impl Fn(&str) -> Vec<&'a str>,
+    is_told: impl Fn(&str) -> bool,
+) -> Vec<Doubt> {
     let doubt = |sql: &str| {
         let words: Vec<_> = sql.split([' ', '\n', '\t', '(', ';', '"', '`']).filter(|word| !word.is_empty()).collect();
         let is = |at: usize, keyword: &str| words.get(at).is_some_and(|word| word.eq_ignore_ascii_case(keyword));
         let is_on_all = !(0..words.len()).any(|at| is(at, "where"));
         if is(0, "insert") && is(1, "into") {
-            twins(&records(words.get(2)?), &quoted(sql)).map(Doubt::Twin)
+            twins(&records(words.get(2)?), &quoted(sql), &is_told)
         } else if is(0, "update") && is(2, "set") && is_on_all {
             Some(Doubt::EveryRow(words[1].to_owned()))
         } else if is(0, "delete") && is(1, "from") && words.len() == 3 {
@@ -52,13 +58,14 @@ mod tests {
 
     fn doubt(sql: &str) -> Option<Doubt> {
         let call = JsonObject::from_iter([("sql".to_owned(), sql.into())]);
-        doubts(&call, |table| if table == "boats" { BOATS.to_vec() } else { Vec::new() }).pop()
+        doubts(&call, |table| if table == "boats" { BOATS.to_vec() } else { Vec::new() }, |name| name != "Tern").pop()
     }
 
     #[test]
     fn a_new_row_with_the_name_of_an_old_one_is_questioned() {
         assert_eq!(doubt("insert into boats(boat) values ('skua')"), Some(Doubt::Twin(BOATS[1].into())));
         assert_eq!(doubt("INSERT INTO boats (boat, port) VALUES ('Puffin', 'Hove')"), None);
+        assert_eq!(doubt("INSERT INTO boats (boat) VALUES ('Tern')"), Some(Doubt::Unasked("Tern".into())));
         assert_eq!(doubt("INSERT INTO trips (boat) VALUES ('Skua')"), None);
     }
 

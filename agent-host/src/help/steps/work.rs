@@ -18,22 +18,19 @@ use crate::context::{overview, whereabouts};
 use crate::conversation::entry::Entry;
 use crate::conversation::ledger::Ledger;
 use crate::error::Result;
-use crate::evidence::Known;
 use crate::help::leads::EMPTY;
-use crate::help::questions::{Topic, background, checked_reply};
+use crate::help::parts::base_name;
+use crate::help::questions::{Topic, background};
 use crate::help::review;
-use crate::model::question::NONE;
 use crate::tools::catalog::Catalog;
 use crate::tools::items;
 use crate::turn::Answered;
 use crate::{Conversation, Event};
 
-pub(super) const PLAN_FACT_BYTES: usize = 500;
+pub(super) const PLAN_FACT_BYTES: usize = 600;
 pub(super) const WHY_BYTES: usize = 300;
 /// All but the latest results are shown in so many bytes.
 const OLDER_RESULT_BYTES: usize = 400;
-const SLIGHT_BYTES: usize = 40;
-const MAX_REPLY_TOKENS: u32 = 1000;
 const MAX_PLANS_FOR_AN_ANSWER: usize = 3;
 
 /// What has come of a request.
@@ -53,14 +50,6 @@ pub(super) struct Made {
     pub(super) has_run: bool,
     pub(super) has_worked: bool,
     pub(super) result: String,
-}
-
-struct Reply {
-    text: String,
-    /// Its numbers and names that no result has.
-    unknown: Vec<String>,
-    /// Whether it has one from a result that the request does not.
-    is_founded: bool,
 }
 
 pub(crate) struct Work<'a> {
@@ -181,6 +170,10 @@ impl<'a> Work<'a> {
         let mut seen = std::collections::HashSet::new();
         shown.reverse();
         shown.retain(|(source, _)| seen.insert(source.to_string()));
+        // What the user has named comes last, where the model heeds it most.
+        let is_named = |text: &str| self.facts.leaves_in(text).any(|leaf| self.request.contains(base_name(leaf)));
+        shown.sort_by_key(|(_, text)| !is_named(text));
+        self.seen.told.extend(shown.iter().map(|(_, text)| text.as_str()).filter(|text| is_named(text)));
         let text: String = shown.iter().rev().map(|(_, text)| text.as_str()).collect();
         self.seen.read.extend(self.facts.leaves_in(&text).flat_map(|leaf| [leaf, "\n"]));
         self.ledger.has_read.extend(shown.iter().map(|(source, _)| format!("what {} holds", source.path)));
@@ -191,7 +184,7 @@ impl<'a> Work<'a> {
     /// The calls and their results. Those of the latest tool share a page.
     ///
     /// A model copies a failed call, so without `all` one is left out once a later one has worked.
-    fn record(&self, all: bool) -> String {
+    pub(super) fn record(&self, all: bool) -> String {
         let latest = self
             .made
             .iter()
@@ -229,40 +222,6 @@ impl<'a> Work<'a> {
         self.made.iter().any(|made| self.has_changed_by(&made.tool))
     }
 
-    /// The model's reply from the results, unless they have none. What they do not bear out is questioned once, and then marked.
-    async fn reply(&mut self) -> Result<Option<String>> {
-        // With nothing found for someone whom no record has, any reply would be about somebody else.
-        if self.made.iter().all(|made| !made.has_worked) && self.seen.absent(&self.wanted).len() > 1 {
-            return Ok(None);
-        }
-        let known = if self.wants_a_change { String::new() } else { self.known(&[None], PLAN_FACT_BYTES) };
-        let has_failed = self.made.last().is_some_and(|made| !made.has_worked);
-        let given = match self.rows_behind() {
-            Some(rows) => format!("{}{}{rows}", self.lead, self.record(false)),
-            None => format!("{}{known}{}", self.lead, self.record(false)),
-        };
-        let reply = self.reply_from(&given).await?;
-        // A look that has found little draws a reply away from what was known before.
-        let is_slight = self.made.last().is_some_and(|made| made.result.len() < SLIGHT_BYTES);
-        let is_founded = reply.as_ref().is_some_and(|reply| reply.is_founded);
-        let again = (has_failed || is_slight) && !is_founded && !known.is_empty();
-        let second = if again { self.reply_from(&format!("{}{known}", self.lead)).await? } else { None };
-        // After a failure, a reply that takes nothing from the results is an excuse.
-        let reply = second.filter(|it| it.is_founded && it.unknown.is_empty()).or(reply);
-        let reply = reply.filter(|reply| reply.is_founded || !has_failed || self.wants_a_change);
-        self.done.not_found = reply.iter().flat_map(|reply| reply.unknown.clone()).collect();
-        Ok(reply.map(|reply| reply.text))
-    }
-
-    async fn reply_from(&self, given: &str) -> Result<Option<Reply>> {
-        let mut question = Topic::Report.request(self.cx, given, self.request);
-        question.max_tokens = Some(MAX_REPLY_TOKENS);
-        let known = Known::new([self.seen.said.as_str(), given].into_iter());
-        let (text, unknown) = checked_reply(self.cx, question, &known, "Reply again, from the results alone.").await?;
-        let is_founded = Known::new([self.request].into_iter()).lacks(&text).iter().any(|claim| known.has(claim));
-        Ok((!text.is_empty() && !text.contains(NONE)).then_some(Reply { text, unknown, is_founded }))
-    }
-
     /// The error is why the request is not done.
     async fn answer(&mut self, tools: Vec<String>) -> Result<Result<String, String>> {
         let is_refused = !self.is_needed.is_empty() || self.missing.is_some();
@@ -275,7 +234,7 @@ impl<'a> Work<'a> {
         }
         if self.wants_a_change && !self.has_changed() {
             // It has only looked so far, and may now know what to change.
-            let tools = self.changes_anew().await?;
+            let tools = self.changes_after_looks().await?;
             if let Some(why) = self.follow(tools).await? {
                 return Ok(Err(why));
             }
@@ -331,8 +290,9 @@ impl<'a> Work<'a> {
         let looks_first = tools.first().is_some_and(|tool| self.reads_only(tool));
         // Where something is not done the words are the host's, since the model's might say otherwise.
         self.done.answer = Box::pin(self.answer(tools)).await?.unwrap_or_else(|why| {
-            let absent = self.seen.absent(&self.wanted);
-            let why = if looks_first && absent.len() > 1 { Doubt::Absent(absent.join(" ")).to_string() } else { why };
+            let absent = self.seen.absent(&self.wanted).join(" ");
+            let is_absent = looks_first && absent.contains(' ') && self.wanted.contains(&absent);
+            let why = if is_absent { Doubt::Absent(absent).to_string() } else { why };
             let wanted = self.wanted.trim_end_matches('.');
             let all = if self.has_changed() { "all of " } else { "" };
             let answer = format!("I could not do {all}this: {wanted}. {why}");
