@@ -186,7 +186,7 @@ impl Topic {
     /// What is judged comes last, under its own name.
     fn asked(self, given: &str, request: &str) -> Message {
         let label = match self {
-            Self::Need => "Tool",
+            Self::Need | Self::Effect => "Tool",
             Self::Outcome => "Result",
             _ => "Request",
         };

@@ -153,7 +153,7 @@ impl<'a> Filling<'a> {
     /// Asks again if the arguments are not valid, or if some are hidden and a value of `must_have` is in none.
     pub async fn fill(&mut self, cx: &RunContext<'_>, must_have: &str) -> Filled {
         let first = self.ask(cx, "").await?;
-        let takes_names = self.choice.required().is_empty() || !self.choice.reads_only;
+        let takes_names = self.choice.required().is_empty();
         let lacks_a_value = |calls: &[JsonObject]| {
             let written = json!(calls).to_string();
             let is_a_listed_name = |word: &&str| word.contains(['-', '_']) && self.given.matches(*word).count() > 1;

@@ -206,7 +206,8 @@ impl Work<'_> {
         let calls = filled.iter().flatten().filter(|_| aside.is_none());
         if let Some(supplier) = calls.into_iter().find_map(|call| self.supplier(&choice, call)) {
             let made = self.made.len();
-            match Box::pin(self.take_for(&supplier, Some(&format!("{ONLY_LOOK}{wanted}")), false)).await? {
+            let aside_of_look = format!("{ONLY_LOOK}{}", self.left_for(&supplier).unwrap_or_default());
+            match Box::pin(self.take_for(&supplier, Some(&aside_of_look), false)).await? {
                 ended @ Taken::Ended(_) => return Ok(ended),
                 _ if self.made[made..].iter().any(|made| made.has_worked) => {
                     return Box::pin(self.take_for(tool, aside, is_alone)).await;

@@ -66,6 +66,20 @@ impl Work<'_> {
         Ok(Topic::Wish.ask(self.cx, "", &self.wanted, Some("get|set|chat")).await? == "set")
     }
 
+    /// A polite order, or one after a question, is easily taken for a question. It counts if the user's words and a part of the
+    /// model's both have a changing tool's name, and the model takes that part for a change.
+    async fn has_an_order(&self) -> Result<bool> {
+        let named = self.toolbox.0.iter().filter(|it| !it.reads_only && has_most(self.request, &it.own_words()));
+        let named: Vec<_> = named.map(Choice::own_words).collect();
+        let parts = self.wanted.split(", ").filter(|part| named.iter().any(|own| has_most(part, own)));
+        for part in parts.collect::<Vec<_>>() {
+            if Topic::Wish.ask(self.cx, "", part, Some("get|set|chat")).await? == "set" {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// Has the model plan again among the real tools. A change that is new in that plan must be like a name that it made up.
     async fn with_real_names(&mut self, written: Vec<String>) -> Result<Vec<String>> {
         let mut tools = self.plan(Some(&is_open), true).await?.tools;
@@ -86,11 +100,14 @@ impl Work<'_> {
         Ok(tools)
     }
 
-    /// A model tends to end its list with looks at random. One is kept if the plan's words speak of it, or if it goes on from another server.
+    /// A model tends to end its list with looks at random. One is kept if the plan's words speak of it, if it takes what
+    /// an earlier one is named for, or if it goes on from another server.
     async fn is_a_further_look(&self, choice: &Choice, kept: &[String]) -> Result<bool> {
         let earlier: Vec<_> = kept.iter().filter_map(|tool| self.toolbox.find(tool)).collect();
         let taken: HashSet<_> = earlier.iter().flat_map(|other| other.own_words()).collect();
+        let takes = stems(&choice.required().join(" "));
         Ok(has_most(&self.wanted, &(&choice.own_words() - &taken))
+            || !takes.is_empty() && takes.is_subset(&taken)
             || earlier.iter().all(|other| other.server != choice.server) && self.serves(choice, &self.wanted).await?)
     }
 
@@ -98,13 +115,8 @@ impl Work<'_> {
     pub(super) async fn first_plan(&mut self) -> Result<Vec<String>> {
         let Plan { words, mut tools } = self.plan(None, true).await?;
         self.wanted = if words.is_empty() { self.request.to_owned() } else { words };
-        // A polite order is easily taken for a question.
-        let changes: Vec<_> =
-            tools.iter().filter_map(|tool| self.toolbox.find(tool)).filter(|it| !it.reads_only).collect();
-        self.withheld = changes.first().map(|choice| choice.tool.name.clone());
-        if !self.wants_a_change && changes.iter().any(|choice| has_most(self.request, &choice.own_words())) {
-            self.wants_a_change = self.is_a_change().await?;
-        }
+        self.withheld = tools.iter().find(|tool| self.toolbox.find(tool).is_some_and(|it| !it.reads_only)).cloned();
+        self.wants_a_change = self.wants_a_change || self.has_an_order().await?;
         let is_usable = |work: &Self, tool: &str| work.toolbox.find(tool).is_some_and(|choice| is_open(work, choice));
         let usable = tools.iter().filter(|tool| is_usable(self, tool)).count();
         if usable == 0 || usable < tools.len() && self.wants_a_change {

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use mcp_core::rmcp::model::JsonObject;
+use serde_json::json;
 
 use super::learn::is_a_place;
 use super::toolbox::Choice;
@@ -31,26 +32,40 @@ impl Work<'_> {
         self.made.iter().any(|made| made.tool == tool)
     }
 
+    /// What to look up with `supplier`: the job, and after that each name in it that has not been looked up. `None` if that is all.
+    pub(super) fn left_for(&self, supplier: &str) -> Option<String> {
+        let calls: Vec<_> = self.made.iter().filter(|made| made.tool == supplier).map(|made| &made.arguments).collect();
+        if calls.is_empty() {
+            return Some(self.wanted.clone());
+        }
+        let (asked, words) = (json!(calls).to_string(), self.wanted.split([' ', ',']).skip(1).collect::<Vec<_>>());
+        let names = words.split(|word| !word.starts_with(char::is_uppercase)).map(|run| run.join(" "));
+        names.filter(|_| calls.len() < MAX_TRIED).find(|name| !asked.contains(name.as_str()))
+    }
+
     /// A reading tool that gives what an argument takes, for a value that the model has guessed, or has left in the user's terms.
+    /// A figure may also come from a look at the thing that the call is on.
     pub(super) fn supplier(&self, choice: &Choice, call: &JsonObject) -> Option<String> {
         let said = stems(self.request);
         call.iter().find_map(|(name, value)| {
             let own = &choice.tool.schema.get("properties")?[name];
             let about = stems(&format!("{name} {}", own["description"].as_str().unwrap_or_default()));
             let telling: HashSet<_> = &(&about - &COMMON_STEMS) - &stems(&choice.tool.name);
-            let is_a_guess = self.seen.is_a_guess(value, own);
-            let supplies = |other: &&Choice| {
-                let takes = other.required();
-                let converts = matches!(takes[..], [unit] if stems(unit).is_subset(&(&said - &about)));
-                other.server == choice.server
-                    && other.reads_only
-                    && takes.len() == 1
-                    && !takes.contains(&name.as_str())
-                    && !self.has_had(&other.tool.name)
-                    && (is_a_guess || value.is_number() && converts)
+            let (is_a_guess, is_made_up) = (self.seen.is_a_guess(value, own), self.seen.is_made_up(value));
+            let score = |other: &Choice| {
+                let [takes] = other.required()[..] else { return 0 };
+                let shared = other.own_words().intersection(&telling).count();
+                let is_new = !self.has_had(&other.tool.name);
+                if is_made_up && is_new && call.contains_key(takes) {
+                    1 + 2 * shared
+                } else if is_a_guess && self.left_for(&other.tool.name).is_some() {
+                    shared
+                } else {
+                    shared * usize::from(is_new && value.is_number() && stems(takes).is_subset(&(&said - &about)))
+                }
             };
-            let score = |other: &Choice| other.own_words().intersection(&telling).count();
-            best(self.toolbox.0.iter().filter(supplies), score).into_iter().next()
+            let others = self.toolbox.0.iter().filter(|other| other.server == choice.server && other.reads_only);
+            best(others.filter(|other| !other.required().contains(&name.as_str())), score).into_iter().next()
         })
     }
 

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use mcp_core::rmcp::model::JsonObject;
 use serde_json::Value;
+use tables::Figure;
 
 use crate::evidence::{Claim, Known, claims};
 use crate::help::parts::base_name;
@@ -15,6 +16,7 @@ use crate::tools::search::stems;
 const MAX_NAME_WORDS: usize = 4;
 /// A number up to this may be a count or a setting, which comes from nowhere.
 const MAX_COUNT: f64 = 10.0;
+const MAX_OPERANDS: usize = 60;
 const MIN_NAME_BYTES: usize = 3;
 
 /// What a call may rest on.
@@ -52,6 +54,8 @@ pub(super) enum Doubt {
     Whole { name: String, inside: String },
     /// A file is to go to a path with no ending, which is not there.
     NoFolder { folder: String, file: String },
+    /// A figure is from nowhere, and follows from no two others.
+    MadeUp(String),
     /// A list in a new record is empty.
     Empty(String),
     /// What is to be removed is like the records, and is none of them.
@@ -70,7 +74,17 @@ impl Doubt {
     /// Whether the model's insisting does not count against it.
     pub fn is_lasting(&self) -> bool {
         use Doubt::*;
-        matches!(self, Absent(_) | Unasked(_) | Unread(_) | Unseen(_) | NoRecord(_) | FileAsFolder(_) | Misnamed { .. })
+        matches!(
+            self,
+            Absent(_)
+                | Unasked(_)
+                | Unread(_)
+                | Unseen(_)
+                | MadeUp(_)
+                | NoRecord(_)
+                | FileAsFolder(_)
+                | Misnamed { .. }
+        )
     }
 
     /// Whether the model can put it right without looking anything up.
@@ -94,6 +108,7 @@ impl Doubt {
             | Self::Misnamed { written: name, .. }
             | Self::NoRecord(name)
             | Self::Empty(name)
+            | Self::MadeUp(name)
             | Self::Twin(name)
             | Self::EveryRow(name)
             | Self::NoFolder { folder: name, .. }
@@ -117,7 +132,7 @@ impl std::fmt::Display for Doubt {
             Self::NoRecord(record) => write!(out, "There is no record {record}."),
             Self::Empty(key) => write!(out, "{key} is empty. If the request tells anything for it, put that in."),
             Self::Unseen(name) => write!(out, "I could not read {name}."),
-            Self::Unknown(name) => write!(out, "{name:?} is in neither the request nor a result."),
+            Self::Unknown(name) | Self::MadeUp(name) => write!(out, "{name:?} is in neither the request nor a result."),
             Self::Unread(name) => {
                 write!(out, "Nothing tells that {name} is meant, since the files have not been read.")
             }
@@ -201,6 +216,18 @@ impl Seen {
     pub fn is_told(&self, name: &str) -> bool {
         let told = Words::of(&format!("{}\n{}", self.said, self.told));
         words(name).any(|word| told.have(word))
+    }
+
+    /// Whether it is a figure from neither the user nor a result, and no sum, difference, product or share of two that are told.
+    pub fn is_made_up(&self, value: &Value) -> bool {
+        let Some(number) = value.as_f64().filter(|number| *number > MAX_COUNT) else { return false };
+        let told = format!("{}\n{}", self.said, self.told);
+        let figures =
+            Figure::Amount.all_in(&told).flat_map(|it| Figure::Amount.meanings(it)).filter_map(|it| it.number());
+        let figures: Vec<_> = figures.take(MAX_OPERANDS).chain([2.0]).collect();
+        let gives = |a: f64, b: f64| [a + b, a - b, a * b, a / b].iter().any(|result| (result - number).abs() < 0.005);
+        !Known::new([told.as_str(), &self.shown].into_iter()).has(&Claim::Number(&number.to_string()))
+            && !figures.iter().any(|a| figures.iter().any(|b| gives(*a, *b)))
     }
 
     /// Whether it is a code or an id that comes from neither the user, a result nor its argument's `schema`.
@@ -302,15 +329,11 @@ impl Seen {
             doubts.push(Doubt::Misnamed { written: other.to_owned(), given: given.to_owned() });
         }
         let is_for_a_name = |key: &str| ["id", "name", "path", "old"].iter().any(|word| stems(key).contains(*word));
-        let is_a_figure = |value: &Value| {
-            let number = value.to_string();
-            value.as_f64().is_some_and(|number| number > MAX_COUNT)
-                && !shown.has_exactly(&number)
-                && !said.has(&Claim::Number(&number))
-        };
+        let is_made_up = |(_, value): &&(&str, &Value)| self.is_made_up(value) && !known.have(&value.to_string());
+        doubts.extend(all.iter().filter(is_made_up).map(|(_, value)| Doubt::MadeUp(value.to_string())));
         let named = all
             .iter()
-            .filter(|(key, value)| is_for_a_name(key) || is_a_figure(value) || value.as_str().is_some_and(is_a_file))
+            .filter(|(key, value)| is_for_a_name(key) || value.as_str().is_some_and(is_a_file))
             .map(|(_, value)| as_text(value));
         let identifiers = words(&written).filter(|word| word.contains('_')).map(str::to_owned);
         doubts.extend(named.chain(identifiers).filter(|name| !known.have(name)).map(Doubt::Unknown));
@@ -404,7 +427,8 @@ mod tests {
 
     #[test]
     fn an_id_or_an_identifier_from_nowhere_is_questioned() {
-        assert_eq!(doubt("Remove her", json!({"memberId": 12})), Some(Doubt::Unknown("12".into())));
+        assert_eq!(doubt("Remove her", json!({"memberId": 12})), Some(Doubt::MadeUp("12".into())));
+        assert_eq!(doubt("Charge 3 weeks at 7.50", json!({"amount": 22.5})), None);
         assert_eq!(
             doubt("Remove her", json!({"sql": "DELETE FROM club_list"})),
             Some(Doubt::Unknown("club_list".into()))
