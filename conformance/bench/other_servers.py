@@ -14,7 +14,7 @@ KIT = TOOLS / "server-jobs"
 SETS = ("servers", "servers-practice", "servers-practice-2", "servers-practice-3", "servers-unseen")
 HELPS = ("steps", "notes", "write-checks")
 # Tasks of one class each that no prompt or check was tuned on: trading, vehicles and travel.
-BFCL_TASKS = "104,107,117,120,123,127,132,142,56,66,73,82,85,89,94,153,155,163,179,192"
+BFCL_TASKS = "64,71,79,84,87,93,96,99,105,115,118,121,126,128,135,146,159,167,191,194"
 SERVERS = ["git", "sqlite", "memory", "time", "filesystem"]
 CONFIG = ("--config", "{config}")
 

@@ -36,8 +36,10 @@ impl Work<'_> {
         if let Some(is_needed) = self.is_needed.get(tool) {
             return Ok(*is_needed);
         }
-        // What a tool changes that takes no values cannot be narrowed, so the user's own words must ask for it.
-        let is_broad = choice.required().iter().all(|name| is_a_place(name)) && !makes_a_place(choice);
+        // What a tool changes that takes no values cannot be narrowed, so as an addition to a plan the user's own words must ask for it.
+        let is_broad = choice.required().iter().all(|name| is_a_place(name))
+            && !makes_a_place(choice)
+            && !self.is_needed.is_empty();
         let wanted = if is_broad { "" } else { &self.wanted };
         let is_needed = !self.cx.profile.has_checked_writes
             || choice.own_words().is_subset(&stems(&format!("{} {wanted}", self.request)))
@@ -146,13 +148,15 @@ impl Work<'_> {
         Ok(tools)
     }
 
-    /// After nothing but looks. Only if its own words are of a change is the model held to the tools that make one.
+    /// After nothing but looks. The model is held to the changing tools only if the user names one, or its own words are of a change.
     pub(super) async fn changes_after_looks(&mut self) -> Result<Vec<String>> {
         let is_offered = |work: &Work, choice: &Choice| {
             let last = work.made.last().and_then(|made| work.toolbox.find(&made.tool));
             !choice.reads_only && last.is_none_or(|last| last.server == choice.server || work.only_reads(&last.server))
         };
-        let offer: Option<Offer> = self.is_a_change().await?.then_some(&is_offered);
+        let is_named =
+            self.toolbox.0.iter().any(|it| is_offered(self, it) && it.own_words().is_subset(&stems(self.request)));
+        let offer: Option<Offer> = (is_named || self.is_a_change().await?).then_some(&is_offered);
         self.changes_among(offer).await
     }
 

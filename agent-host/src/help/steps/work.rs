@@ -242,8 +242,11 @@ impl<'a> Work<'a> {
         loop {
             let answer = self.reply().await?;
             if self.wants_a_change && !self.has_changed() {
-                let is_told = review::answer(self.cx, answer.as_deref().unwrap_or_default()).await
-                    != Some(Answered::ClaimsChange);
+                let whole = answer.as_deref().unwrap_or_default();
+                let mut is_told = true;
+                for words in [whole].into_iter().chain(whole.rsplit_once(". ").map(|(_, last)| last)) {
+                    is_told = is_told && review::answer(self.cx, words).await != Some(Answered::ClaimsChange);
+                }
                 return Ok(answer.filter(|_| is_told).ok_or("I made no call that changes anything.".to_owned()));
             } else if self.wants_a_change {
                 return Ok(Ok(answer.unwrap_or("Done.".to_owned())));
