@@ -1,8 +1,10 @@
 """The Linux package's Vulkan back end, on Mesa's software driver. `conformance/packages` runs this."""
 
+import json
 import re
 import shutil
 from pathlib import Path
+from urllib.request import Request, urlopen
 
 import pytest
 from released_packages import linux  # noqa: F401
@@ -91,3 +93,31 @@ def test_a_card_that_is_lost_later_leaves_the_cpu_to_answer(start, card):
     assert "31 of 31" in device(server)
     put("fault")
     assert re.match(OWN_KERNELS + ", because llvmpipe.* failed", device(server))
+
+
+def test_a_card_that_is_lost_in_a_reply_leaves_the_cpu_to_finish_it(start, card):
+    server = start(card | {"GPU_FAILS": "vkQueueSubmit"})
+    body = {"messages": "Tell a long story.", "temperature": 0, "max_tokens": 60, "stream": True}
+    body["stream_options"] = {"include_usage": True}
+    request = Request(server.url + "/v1/chat/completions", json.dumps(body).encode(), {"content-type": "application/json"})
+    chunks = []
+    for line in urlopen(request, timeout=120):
+        chunks += [json.loads(line[5:])] if line.startswith(b"data: {") else []
+        if len(chunks) == 8:
+            put("fault")
+    pieces = [choice["delta"].get("content") for chunk in chunks for choice in chunk["choices"]]
+    assert chunks[-1]["usage"]["completion_tokens"] == 60
+    assert 50 < len(list(filter(None, pieces))) <= 60, "nothing is sent twice"
+    assert "because llvmpipe" in server.log.read_text()
+
+
+def test_a_card_that_is_lost_before_a_state_is_restored_leaves_the_cpu(start, card):
+    def ask(system):
+        messages = [{"role": "system", "content": system * 30}, {"role": "user", "content": "Hi"}]
+        return http(server.url + "/v1/chat/completions", {"messages": messages, "max_tokens": 2})[0]
+
+    server = start(card | {"GPU_FAILS": "vkQueueSubmit"})
+    assert [ask("Be brief and kind. "), ask("Speak as a sailor does. ")] == [200, 200]
+    put("fault")
+    assert ask("Be brief and kind. ") == 200
+    assert "failed" in device(server)

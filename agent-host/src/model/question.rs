@@ -50,6 +50,7 @@ pub(crate) async fn complete(cx: &RunContext<'_>, request: Request) -> Result<Re
     while let Some(event) = cx.reporter.unless_cancelled(events.next()).await? {
         match event? {
             Event::Warning(why) if has_pictures => return Err(Error::Invalid(why)),
+            Event::Warning(text) if cx.setup.model.device().is_some() => cx.reporter.notice(text),
             Event::Reading { done, total, .. } if total > LONG_PROMPT_TOKENS => {
                 cx.reporter.detail(format!("reading the prompt, {done} of {total} tokens"))
             }

@@ -1,6 +1,6 @@
 //! One reply, from the prompt to the last token. This runs on the model's own thread.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::time::Instant;
@@ -28,7 +28,6 @@ use crate::{Error, Event, Finish, Message, Reply, Request, Sampling, Thinking, T
 /// While nothing of a reply can be shown, progress is reported once in this many tokens.
 const PROGRESS_TOKENS: usize = 32;
 
-#[derive(Clone)]
 pub(super) struct Job {
     pub request: Request,
     /// The projector's file, if the request has pictures.
@@ -36,12 +35,14 @@ pub(super) struct Job {
     /// Only what the request shares with others is read, and there is no reply.
     pub reads_ahead: bool,
     pub listener: Listener,
+    /// The tokens of the reply that the listener has had.
+    pub sent: RefCell<Vec<LlamaToken>>,
 }
 
 /// What is left to do after a job.
 pub(super) enum Next {
     Nothing,
-    /// The GPU failed before anything was written, so the CPU can answer instead.
+    /// The GPU has failed, so the CPU goes on from what has been sent.
     Repeat(Job),
     /// This conversation's last turn has reasoning, which a template may leave out once the user has spoken again.
     ReadRewritten(Request),
@@ -57,18 +58,16 @@ pub(super) struct Engine<'a> {
     pub grammars: RefCell<Grammars<'a>>,
     pub drafts: bool,
     pub threads: usize,
+    /// That the CPU has taken over, until a listener has been told.
+    pub warning: RefCell<Option<String>>,
 }
 
 impl Engine<'_> {
     pub async fn answer(&self, job: Job) -> Next {
-        let has_begun = Cell::new(false);
-        let outcome = match (self.reply(&job, &has_begun).await, self.model.gpu_failure()) {
-            (Err(_), Some(_)) if !has_begun.get() => return Next::Repeat(job),
-            (Err(_), Some(cause)) => {
-                Err(Error::Inference(format!("the GPU failed ({cause}). Ask again, and the CPU will answer")))
-            }
-            (outcome, _) => outcome,
-        };
+        let outcome = self.reply(&job).await;
+        if outcome.is_err() && self.model.gpu_failure().is_some() {
+            return Next::Repeat(job);
+        }
         let Job { mut request, listener, reads_ahead, .. } = job;
         let ends_turn =
             |reply: &&Reply| reply.calls.is_empty() && reply.failure.is_none() && !reads_ahead && !request.is_aside;
@@ -92,9 +91,10 @@ impl Engine<'_> {
         sequence.read(&prompt, end, &self.projector, &listener).await.map(drop)
     }
 
-    async fn reply(&self, job: &Job, has_begun: &Cell<bool>) -> Result<Reply, Error> {
-        let Job { request, projector, reads_ahead, listener } = job;
-        send(listener, None)?;
+    async fn reply(&self, job: &Job) -> Result<Reply, Error> {
+        let Job { request, projector, reads_ahead, listener, .. } = job;
+        // Beside a picture, a warning would be taken to say that it was not seen.
+        send(listener, self.warning.borrow_mut().take_if(|_| !reads_ahead && projector.is_none()).map(Event::Warning))?;
         if let Some(path) = projector.as_ref().filter(|_| self.projector.borrow().is_none()) {
             self.projector.replace(Some(Projector::load(path, self.model, self.threads)?));
         }
@@ -122,8 +122,7 @@ impl Engine<'_> {
         let sequence = Sequence::claim(&self.slots, &prompt, listener).await?;
         let cached = sequence.len();
         let logits = sequence.read(&prompt, prompt.tokens.len(), &self.projector, listener).await?;
-        has_begun.set(true);
-        let (finish, written) = self.write(&request, &sequence, logits, &mut guide, &mut parser, listener).await?;
+        let (finish, written) = self.write(&request, &sequence, logits, &mut guide, &mut parser, job).await?;
         let (events, reply) = parser.finish(finish, Vec::new());
         send(listener, events)?;
         let usage = Usage {
@@ -142,7 +141,7 @@ impl Engine<'_> {
         mut logits: Logits,
         guide: &mut Guide<'_>,
         parser: &mut Parser,
-        listener: &Listener,
+        Job { listener, sent, .. }: &Job,
     ) -> Result<(Finish, usize), Error> {
         let thinks = self.prompter.template.may_think && request.thinking != Thinking::Off && !parser.has_thought();
         let advice = advised(|key| self.model.metadata(key), self.model.parameters(), thinks);
@@ -171,8 +170,8 @@ impl Engine<'_> {
         if openers.len() > 1 || request.tool_choice != ToolChoice::Answer {
             openers.clear();
         }
-        // Tokens that are written for the model, to end its reasoning.
-        let mut imposed = VecDeque::new();
+        // Tokens that are written for the model, to end its reasoning or to catch up with a GPU that has failed.
+        let mut imposed = VecDeque::from(sent.borrow().clone());
         let (finish, end_token) = loop {
             guide.prepare(&mut self.grammars.borrow_mut(), parser)?;
             if let Some(end) = parser.reasoning_end().filter(|_| budget == 0 && imposed.is_empty()) {
@@ -203,7 +202,10 @@ impl Engine<'_> {
             if unshown > 0 && unshown % PROGRESS_TOKENS == 0 {
                 events.push(Event::Writing { tokens: all.len() - start });
             }
-            send(listener, events)?;
+            if all.len() - start == sent.borrow().len() {
+                send(listener, events)?;
+                sent.borrow_mut().push(token);
+            }
             if request.stop_loops {
                 loops.push(&piece, Instant::now())?;
             }
@@ -221,7 +223,10 @@ impl Engine<'_> {
                 at + 1
             } else {
                 guide.prepare(&mut self.grammars.borrow_mut(), parser)?;
-                let mut draft = if self.drafts { self.draft(&all, guide) } else { Vec::new() };
+                let mut draft = match self.drafts && imposed.is_empty() {
+                    true => self.draft(&all, guide),
+                    false => imposed.iter().take(MAX_DRAFT).copied().collect(),
+                };
                 draft.truncate(limit - all.len() - 1);
                 logits = sequence.write(&all, &draft).await?;
                 0

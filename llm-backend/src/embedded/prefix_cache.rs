@@ -116,6 +116,9 @@ impl PrefixCache {
 
     /// Stores the state of `tokens` for prompts that have the first `opening` of them. It is written in the background.
     pub fn store(&mut self, kind: Kind, tokens: &[LlamaToken], opening: usize, state: Vec<u8>) {
+        if state.is_empty() {
+            return;
+        }
         let (path, key) = self.entry(kind, &tokens[..opening]);
         let trailer = [bytes_of(tokens), (tokens.len() as u32).to_le_bytes().into()].concat();
         let Some(room) = self.max_bytes.checked_sub((state.len() + trailer.len() + 32) as u64) else { return };

@@ -15,7 +15,7 @@ use super::tokenizer::Tokenizer;
 use super::worker::Inbox;
 use super::{EmbeddedBuilder, cores, scheduler};
 use crate::template::ChatTemplate;
-use crate::{Device, Event, ToolMode};
+use crate::{Device, ToolMode};
 
 const DEFAULT_CONTEXT: u32 = 16_384;
 /// On a CPU the context starts at this size and doubles, since llama.cpp takes and clears all of its memory at once.
@@ -116,11 +116,9 @@ pub(super) fn serve(
             prompter,
             projector: None.into(),
             threads,
+            warning: loaded.device.warning().filter(|_| device.lock().is_some()).into(),
         };
         *device.lock() = Some(loaded.device.clone());
-        for (job, warning) in waiting.iter().zip(loaded.device.warning().iter().cycle()) {
-            let _ = job.listener.send(Ok(Event::Warning(warning.clone())));
-        }
         scheduler::run(&engine, inbox.open(facts), &mut waiting, Pace::new(threads, !model.placement.is_on_gpu()))
     })
 }

@@ -120,11 +120,17 @@ pub async fn complete(State(app): State<Arc<App>>, body: Result<Bytes, BytesReje
     // Decoding pictures takes long enough to hold other requests up.
     let request = tokio::task::spawn_blocking(move || input.to_request(thinking)).await;
     let request = request.map_err(|_| Failure::invalid("a picture could not be decoded"))??;
-    if !is_streamed {
-        return Ok(Json(envelope.whole(&model.complete(request).await?)?).into_response());
+    let mut events = model.generate(request).inspect(|event| {
+        if let Ok(Event::Warning(text)) = event {
+            tracing::warn!("{text}");
+        }
+    });
+    while !is_streamed && let Some(event) = events.next().await {
+        if let Event::Done(reply) = event? {
+            return Ok(Json(envelope.whole(&reply)?).into_response());
+        }
     }
     // The status waits for the first event, so that a refused request gets a real one.
-    let mut events = model.generate(request);
     let first = events.next().await.transpose()?;
     let role = envelope.chunk(json!({"role": "assistant", "content": ""}), None);
     let chunks = stream::iter(first.map(Ok)).chain(events);

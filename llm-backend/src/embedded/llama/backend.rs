@@ -36,9 +36,14 @@ unsafe extern "C" fn log(level: sys::ggml_log_level, text: *const c_char, _: *mu
     }
 }
 
+/// The first error that llama.cpp has logged on this thread since this was last asked.
+pub(super) fn logged_error() -> Option<String> {
+    FIRST_ERROR.take()
+}
+
 /// The cause that llama.cpp logged on this thread, or else the error itself.
 pub fn cause(error: impl std::fmt::Display) -> String {
-    FIRST_ERROR.take().unwrap_or_else(|| error.to_string())
+    logged_error().unwrap_or_else(|| error.to_string())
 }
 
 fn program_folder() -> Result<PathBuf, String> {
@@ -101,6 +106,21 @@ pub struct Gpu {
     pub is_integrated: bool,
 }
 
+/// Where the system has no `vulkan-1.dll`, Windows would run one that lies in the working folder.
+fn without_the_working_folder<T>(load: impl FnOnce() -> T) -> T {
+    #[cfg(windows)]
+    // SAFETY: an empty name takes that folder out of the search, and none puts it back.
+    unsafe {
+        use windows_sys::Win32::System::LibraryLoader::SetDllDirectoryW;
+        SetDllDirectoryW([0].as_ptr());
+        let loaded = load();
+        SetDllDirectoryW(std::ptr::null());
+        loaded
+    }
+    #[cfg(not(windows))]
+    load()
+}
+
 /// ggml lists no software driver, such as Mesa's, unless `GGML_VK_VISIBLE_DEVICES` names it.
 pub fn gpus() -> Result<Vec<Gpu>, String> {
     let registry = registry()?;
@@ -109,9 +129,9 @@ pub fn gpus() -> Result<Vec<Gpu>, String> {
         let mut registry = registry.write();
         if !std::mem::replace(&mut registry.has_tried_gpu_library, true) {
             // SAFETY: `name` lives for the call, and no other thread reads the devices.
-            unsafe { sys::ggml_backend_load(name.as_ptr()) };
+            without_the_working_folder(|| unsafe { sys::ggml_backend_load(name.as_ptr()) });
             // A machine with no Vulkan driver has no fault.
-            FIRST_ERROR.take();
+            logged_error();
         }
     }
     let _registry = registry.read();

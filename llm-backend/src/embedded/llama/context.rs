@@ -15,6 +15,8 @@ use super::hook::Hook;
 unsafe extern "C-unwind" {
     fn llama_decode(context: *mut sys::llama_context, batch: sys::llama_batch) -> i32;
     fn llama_synchronize(context: *mut sys::llama_context);
+    fn ggml_backend_buft_alloc_buffer(kind: sys::ggml_backend_buffer_type_t, size: usize) -> sys::ggml_backend_buffer_t;
+    fn ggml_backend_buffer_clear(buffer: sys::ggml_backend_buffer_t, value: u8);
 }
 
 unsafe extern "C" {
@@ -144,6 +146,7 @@ impl<'a> Context<'a> {
             return Err(failure.to_owned());
         }
         let raw = self.raw.as_ptr();
+        backend::logged_error();
         let outcome = guarded(&mut || {
             let status = call(raw);
             // SAFETY: see `size`.
@@ -151,7 +154,11 @@ impl<'a> Context<'a> {
             status
         });
         let failure = match outcome {
-            Ok(0) => return Ok(()),
+            // Metal only logs that a batch has failed.
+            Ok(0) => match backend::logged_error().filter(|_| self.model.placement.is_on_gpu()) {
+                Some(logged) => logged,
+                None => return Ok(()),
+            },
             // The batch itself was refused.
             Ok(status @ -1..) => return Err(cause(format_args!("llama.cpp refused a batch, with status {status}"))),
             Ok(status) => cause(format_args!("llama.cpp failed with status {status}")),
@@ -228,7 +235,33 @@ impl<'a> Context<'a> {
         unsafe { sys::llama_memory_seq_pos_min(self.memory(), sequence as i32) }.max(0) as usize
     }
 
+    /// Whether each GPU still answers. llama.cpp copies a state in a destructor, where a lost device would end the process.
+    fn has_its_gpus(&self) -> bool {
+        for gpu in &self.model.placement.gpus {
+            if self.model.gpu_failure().is_some() {
+                break;
+            }
+            // SAFETY: a device lives as long as the process, and the buffer is this call's own.
+            let probe = guarded(&mut || unsafe {
+                let buffer = ggml_backend_buft_alloc_buffer(sys::ggml_backend_dev_buffer_type(gpu.device), 256);
+                if !buffer.is_null() {
+                    ggml_backend_buffer_clear(buffer, 0);
+                    sys::ggml_backend_buffer_free(buffer);
+                }
+                0
+            });
+            if let Err(thrown) = probe {
+                self.model.gpu_failure.get_or_init(|| thrown);
+            }
+        }
+        self.model.gpu_failure().is_none()
+    }
+
+    /// It is empty if the GPU has failed.
     pub fn save(&self, sequence: usize, recurrent_only: bool) -> Vec<u8> {
+        if !self.has_its_gpus() {
+            return Vec::new();
+        }
         let (raw, id, flags) = (self.raw.as_ptr(), sequence as i32, flags(recurrent_only));
         // SAFETY: the buffer has the size that llama.cpp has just asked for.
         unsafe {
@@ -242,7 +275,7 @@ impl<'a> Context<'a> {
     pub fn restore(&mut self, sequence: usize, state: &[u8], recurrent_only: bool) -> bool {
         let (raw, id, flags) = (self.raw.as_ptr(), sequence as i32, flags(recurrent_only));
         // SAFETY: `state` came from `save` with this model and these settings; a file's checksum is tested first.
-        unsafe { sys::llama_state_seq_set_data_ext(raw, state.as_ptr(), state.len(), id, flags) > 0 }
+        self.has_its_gpus() && unsafe { sys::llama_state_seq_set_data_ext(raw, state.as_ptr(), state.len(), id, flags) > 0 }
     }
 }
 

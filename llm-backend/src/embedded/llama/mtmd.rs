@@ -23,8 +23,12 @@ unsafe extern "C-unwind" {
     ) -> i32;
 }
 
+/// What a projector needs on a GPU besides its weights. llama.cpp aborts if those do not fit.
+const WORKING_BYTES: u64 = 384 << 20;
+
 /// A loaded projector.
 pub struct Mtmd<'a> {
+    is_on_gpu: bool,
     raw: NonNull<sys::mtmd_context>,
     model: &'a Model,
 }
@@ -34,19 +38,24 @@ pub struct Chunks(NonNull<sys::mtmd_input_chunks>);
 
 impl<'a> Mtmd<'a> {
     pub fn load(path: &Path, model: &'a Model, threads: usize) -> Result<Self, String> {
+        let needed = path.metadata().map_err(|error| error.to_string())?.len() + WORKING_BYTES;
+        let gpu = match model.placement.gpus.first() {
+            Some(own) => backend::gpus()?.into_iter().find(|gpu| gpu.device == own.device && gpu.free_bytes >= needed),
+            None => None,
+        };
         let _registry = backend::started()?;
         let name = c_path(path)?;
         // SAFETY: `name` lives for the call, and the model outlives the projector.
         let raw = unsafe {
             let mut parameters = sys::mtmd_context_params_default();
-            parameters.use_gpu = model.placement.is_on_gpu();
-            parameters.device = model.placement.gpus.first().map_or(parameters.device, |gpu| gpu.device);
+            parameters.use_gpu = gpu.is_some();
+            parameters.device = gpu.as_ref().map_or(parameters.device, |gpu| gpu.device);
             parameters.print_timings = false;
             parameters.n_threads = threads as i32;
             sys::mtmd_init_from_file(name.as_ptr(), model.raw.as_ptr(), parameters)
         };
         let failed = || format!("it is not this model's projector ({})", cause("no cause was given"));
-        let projector = Self { raw: NonNull::new(raw).ok_or_else(failed)?, model };
+        let projector = Self { raw: NonNull::new(raw).ok_or_else(failed)?, model, is_on_gpu: gpu.is_some() };
         // SAFETY: the projector is live.
         if unsafe { sys::mtmd_support_vision(raw) } {
             Ok(projector)
@@ -83,8 +92,13 @@ impl<'a> Mtmd<'a> {
     ) -> Result<(), String> {
         let (projector, chunks, batch) = (self.raw.as_ptr(), chunks.0.as_ptr(), context.batch_size() as i32);
         // SAFETY: all three are live, and belong to one model.
-        context.evaluate(|context| unsafe {
+        let show = |context| unsafe {
             mtmd_helper_eval_chunks(projector, context, chunks, position as i32, sequence as i32, batch, false, &mut 0)
+        };
+        context.evaluate(|context| match show(context) {
+            // This is also its status for a picture that the GPU has failed to encode.
+            1 if self.is_on_gpu => sys::GGML_STATUS_ALLOC_FAILED,
+            status => status,
         })
     }
 }
