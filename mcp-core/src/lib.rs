@@ -5,6 +5,7 @@
 //! - [`Server`] serves an rmcp handler over stdio, streamable HTTP, legacy HTTP+SSE and WebSocket.
 //! - `Config` reads any client's MCP config file, and `Hub` turns it into supervised connections. Both need
 //!   the default feature `client`.
+//! - `oauth` lets a server take access tokens from an identity provider. It needs the feature `oauth`, which `client` turns on.
 //! - [`extension`] has the types with which a server helps a host to run a small model.
 
 mod app;
@@ -25,4 +26,6 @@ pub use config::{BadGlob, Config, ConfigError, ServerSpec, ToolGlob};
 pub use json_result::json_result;
 pub use plumbing::program::log_to_stderr;
 pub use rmcp;
+#[cfg(feature = "oauth")]
+pub use server::oauth;
 pub use server::{Backlog, HttpServer, Limits, ServeError, Server, Unread};

@@ -13,6 +13,8 @@ use crate::peer::Peer;
 pub struct Access {
     /// If there are any, a request must carry one.
     pub tokens: Vec<String>,
+    /// Whether a request needs a token even so: one that the server checks itself, once these have failed.
+    pub takes_other_tokens: bool,
     /// Names to accept in `Host`, besides loopback.
     pub hosts: Vec<String>,
     /// Origins to accept, besides loopback.
@@ -81,9 +83,14 @@ impl Access {
         self.origins.extend(list("MCP_ALLOWED_ORIGINS"));
     }
 
+    /// Whether every request must carry a token.
+    pub fn needs_token(&self) -> bool {
+        self.takes_other_tokens || !self.tokens.is_empty()
+    }
+
     /// What its listener must find out about callers.
     pub fn callers(&self) -> Callers {
-        if self.tokens.is_empty() { Callers::ByUser } else { Callers::ByToken }
+        if self.needs_token() { Callers::ByToken } else { Callers::ByUser }
     }
 
     /// All three checks.
@@ -98,7 +105,7 @@ impl Access {
         let host = authority.host();
         // DNS rebinding needs a name, so with a token any literal address is safe.
         let is_allowed = loopback::is_host(host)
-            || (!self.tokens.is_empty() && loopback::literal(host).is_some())
+            || (self.needs_token() && loopback::literal(host).is_some())
             || self.hosts.iter().any(|name| name.eq_ignore_ascii_case(host) || authority == **name);
         if is_allowed { Ok(()) } else { Err(Denial::Host) }
     }
@@ -119,10 +126,10 @@ impl Access {
 
     /// Passes a request with one of the tokens, or if there are none, any that is not known to be another user's.
     pub fn check_token<B>(&self, request: &Request<B>) -> Result<(), Denial> {
-        if self.tokens.is_empty() && request.extensions().get() == Some(&Peer::Stranger) {
+        if !self.needs_token() && request.extensions().get() == Some(&Peer::Stranger) {
             return Err(Denial::User);
         }
         let is_known = |sent: &str| self.tokens.iter().any(|token| token.as_bytes().ct_eq(sent.as_bytes()).into());
-        if self.tokens.is_empty() || bearer(request).is_some_and(is_known) { Ok(()) } else { Err(Denial::Token) }
+        if !self.needs_token() || bearer(request).is_some_and(is_known) { Ok(()) } else { Err(Denial::Token) }
     }
 }

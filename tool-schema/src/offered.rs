@@ -157,6 +157,7 @@ impl<'a> Rewriter<'a> {
             properties.keys().filter(|name| cases.iter().all(|case| requires(case, name))).cloned().collect();
         // As for the checker, an object that names nothing is free-form, but for a tool with an empty list of arguments.
         let is_free_form = properties.is_empty() && (depth > 0 || all(&parts, "properties").next().is_none());
+        let is_map = depth > 0 && properties.is_empty();
         result.insert("properties".to_owned(), properties.into());
         if !required.is_empty() {
             result.insert("required".to_owned(), required.into());
@@ -173,6 +174,10 @@ impl<'a> Rewriter<'a> {
             }
             _ => json!({}),
         };
+        // Some endpoints drop `additionalProperties`, and then take an empty list of properties for all that there may be.
+        if is_map {
+            result.shift_remove("properties");
+        }
         // llama.cpp's grammars read an empty schema here as "any object".
         result.insert("additionalProperties".to_owned(), if offered == json!({}) { true.into() } else { offered });
     }

@@ -82,7 +82,9 @@ impl<'a> Rewriter<'a> {
         if !required.is_empty() {
             result.insert("required".to_owned(), json!(required));
         }
-        if shape.invites_extras() {
+        // An empty list of properties would let a model write only `{}`.
+        let is_free_form = depth > 0 && names.is_empty() && shape.all("additionalProperties").next().is_none();
+        if shape.invites_extras() || is_free_form {
             let extras: Vec<_> = shape.all("additionalProperties").collect();
             let typed = !Shape::of(self.root, extras.iter().copied()).types().is_empty();
             let extras = if typed { self.rewrite(extras, depth + 1) } else { json!({}) };
@@ -174,7 +176,7 @@ mod tests {
                 "head": {"type": "integer", "minimum": 0},
                 "order": {"type": "string", "description": "Sort key.", "enum": ["name", "size"]},
                 "edits": {"type": "array", "items": edit},
-                "extra": {"type": "object", "properties": {}}
+                "extra": {"type": "object", "properties": {}, "additionalProperties": {}}
             },
             "required": ["edits"]
         });

@@ -22,10 +22,14 @@ fn loose_values_stay_loose_and_limits_reach_the_model() {
             json!({"type": ["string", "array"], "items": {"$ref": "#/$defs/Word"}}),
             json!({"anyOf": [text, {"type": "array", "items": text}]}),
         ),
-        (json!({"type": "object"}), json!({"type": "object", "properties": {}, "additionalProperties": true})),
+        (json!({"type": "object"}), json!({"type": "object", "additionalProperties": true})),
         (
             json!({"type": "object", "additionalProperties": text}),
-            json!({"type": "object", "properties": {}, "additionalProperties": text}),
+            json!({"type": "object", "additionalProperties": text}),
+        ),
+        (
+            json!({"anyOf": [{"type": "object", "properties": {}, "additionalProperties": text}, {"type": "null"}]}),
+            json!({"anyOf": [{"type": "object", "additionalProperties": text}, {"type": "null"}]}),
         ),
         (
             json!({"type": "integer", "minimum": 1, "maximum": 9, "format": "uint", "default": 2}),

@@ -86,8 +86,11 @@ pub(super) type Report = dyn Fn(Startup) + Send + Sync;
 fn remote(base_url: &str, model: &str, Key { variable, file }: &Key) -> Result<RemoteBuilder> {
     let builder = Remote::builder(base_url, model);
     let key = |name: &str| std::env::var(name).ok().filter(|key| !key.is_empty());
-    let is_openai =
-        url::Url::parse(base_url).is_ok_and(|url| url.scheme() == "https" && url.host_str() == Some("api.openai.com"));
+    let usual_variable = match url::Url::parse(base_url).ok().filter(|url| url.scheme() == "https") {
+        Some(url) if url.host_str() == Some("api.openai.com") => Some("OPENAI_API_KEY"),
+        Some(url) if url.host_str() == Some("api.anthropic.com") => Some("ANTHROPIC_API_KEY"),
+        _ => None,
+    };
     let key = match variable {
         // A key given here by mistake must not be echoed.
         Some(name) if name.len() > 40 || name.contains('-') => {
@@ -99,7 +102,7 @@ fn remote(base_url: &str, model: &str, Key { variable, file }: &Key) -> Result<R
         None if let Some(path) = file => Some(plumbing::text::read_settings(path).map_err(|error| {
             Error::Invalid(format!("{}, which should have the API key, cannot be read: {error}", path.display()))
         })?),
-        None => key("OPENAI_API_KEY").filter(|_| is_openai),
+        None => usual_variable.and_then(key),
     };
     Ok(match key {
         Some(key) => builder.api_key(key),

@@ -38,7 +38,7 @@ pub struct Options {
     /// An embedded model's projector, named like --model, with which it sees pictures
     #[arg(long, global = true, value_name = "MODEL", env = "AGENT_HOST_PROJECTOR", help_heading = "Model")]
     pub projector: Option<String>,
-    /// An OpenAI-compatible endpoint, such as http://localhost:11434/v1
+    /// An endpoint, such as http://localhost:11434/v1. An ending of /responses or /messages picks that API
     #[arg(
         long,
         global = true,

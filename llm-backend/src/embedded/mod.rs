@@ -112,8 +112,13 @@ impl Embedded {
         let model = self.clone();
         let submit = async move {
             let projector = model.projector_for(&mut request, &listener).await;
-            if let Err(error) = model.worker.submit(Job { request, projector, reads_ahead, listener: listener.clone(), sent: Default::default() })
-            {
+            if let Err(error) = model.worker.submit(Job {
+                request,
+                projector,
+                reads_ahead,
+                listener: listener.clone(),
+                sent: Default::default(),
+            }) {
                 let _ = listener.send(Err(error));
             }
         };

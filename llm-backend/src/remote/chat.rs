@@ -11,13 +11,14 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
+use super::api::Api;
 use super::chunks::Assembly;
 use super::dialect::Dialect;
 use super::http::Transport;
 use super::ollama::{self, Ollama};
 use super::server::Server;
 use super::size::{Reading, Size};
-use super::{body, complaint, names};
+use super::{body, complaint, listing, messages, names, responses};
 use crate::loops::Loops;
 use crate::parse::Parser;
 use crate::{Error, Event, InvalidCall, Message, Reply, Request, ToolMode, Usage, history};
@@ -38,7 +39,8 @@ pub(super) struct Endpoint {
     found_context: Mutex<Option<usize>>,
     last_reading: Mutex<Option<Reading>>,
     server: OnceCell<Server>,
-    pub parameters: OnceCell<Option<u64>>,
+    /// The model's entry in the endpoint's list.
+    listed: OnceCell<Value>,
     dialect: Mutex<Dialect>,
     has_called: AtomicBool,
     has_seen: AtomicBool,
@@ -56,7 +58,7 @@ async fn send(sender: &mut Sender, events: impl IntoIterator<Item = Event>) {
 
 impl Endpoint {
     pub fn new(transport: Transport, model: String, mode: ToolMode, stated_context: Option<usize>) -> Self {
-        let mut dialect = Dialect::new(transport.base.host_str().unwrap_or_default(), &model);
+        let mut dialect = Dialect::new(transport.api, transport.base.host_str().unwrap_or_default(), &model);
         dialect.describes_tools = mode == ToolMode::Prompt;
         Self {
             transport: Arc::new(transport),
@@ -66,7 +68,7 @@ impl Endpoint {
             found_context: Mutex::default(),
             last_reading: Mutex::default(),
             server: OnceCell::new(),
-            parameters: OnceCell::new(),
+            listed: OnceCell::new(),
             dialect: Mutex::new(dialect),
             has_called: false.into(),
             has_seen: false.into(),
@@ -82,14 +84,33 @@ impl Endpoint {
     /// Asks the server about itself, once it answers.
     pub async fn prepare(&self) {
         let ask = async || {
-            let server = Server::ask(&self.transport, &self.model).await.ok_or(())?;
+            let server = Server::ask(&self.transport, &self.model, self.stated_context).await.ok_or(())?;
             let mut dialect = self.dialect.lock();
             dialect.describes_tools |= self.mode == ToolMode::Auto && server.lacks_tools();
             dialect.repairs.single_calls |= server.takes_single_calls();
             Ok::<_, ()>(server)
         };
-        if let Ok(server) = self.server.get_or_try_init(ask).await {
-            self.parameters.get_or_init(|| server.parameters(&self.transport, &self.model)).await;
+        let list = async || {
+            let entry = listing::entry(&self.transport, &self.model).await;
+            // A server that has no such output ignores the schema, and then the model would never see it.
+            if self.transport.api == Api::Messages && messages::can(&entry, "structured_outputs") != Some(true) {
+                self.dialect.lock().leave_out(["response_format"]);
+            }
+            entry
+        };
+        if self.server.get_or_try_init(ask).await.is_ok() {
+            self.listed.get_or_init(list).await;
+        }
+    }
+
+    fn listed(&self) -> &Value {
+        self.listed.get().unwrap_or(&Value::Null)
+    }
+
+    pub fn parameters(&self) -> Option<u64> {
+        match self.server.get()? {
+            Server::Ollama(model) => model.shown["model_info"]["general.parameter_count"].as_u64(),
+            _ => self.listed()["meta"]["n_params"].as_u64(),
         }
     }
 
@@ -112,7 +133,9 @@ impl Endpoint {
     /// The model, if it is reached through Ollama's own API.
     fn ollama(&self) -> Option<&Ollama> {
         let Some(Server::Ollama(model)) = self.server.get() else { return None };
-        let is_usable = model.shown.is_object() && !self.lacks_ollamas_route.load(Ordering::Relaxed);
+        let is_usable = self.transport.api == Api::Chat
+            && model.shown.is_object()
+            && !self.lacks_ollamas_route.load(Ordering::Relaxed);
         (is_usable && !self.is_forwarded()).then_some(model)
     }
 
@@ -124,7 +147,8 @@ impl Endpoint {
                 model.running_context.or(self.stated_context.is_none().then_some(OLLAMA_CONTEXT))
             }
             Some(Server::Llama(properties)) => properties["default_generation_settings"]["n_ctx"].as_u64(),
-            Some(Server::Local | Server::Unknown) | None => None,
+            Some(Server::Local(Some(loaded))) => Some(*loaded),
+            Some(Server::Local(None) | Server::Unknown) | None => listing::context(self.listed()),
         };
         let told = told.filter(|tokens| *tokens > 0).and_then(|tokens| tokens.try_into().ok());
         [self.stated_context, told, *self.found_context.lock()].into_iter().flatten().min()
@@ -162,6 +186,15 @@ impl Endpoint {
         body::chat(request, body::Target { host: self.host(), model: &self.model, dialect })
     }
 
+    /// The chat request `body` as it is sent.
+    fn translated(&self, request: &Request, body: &Value, dialect: &Dialect) -> Value {
+        match dialect.api {
+            Api::Responses => responses::request(body, request.thinking, dialect),
+            Api::Messages => messages::request(body, request, dialect, self.listed()),
+            Api::Chat => body.clone(),
+        }
+    }
+
     /// Whether the endpoint has yet to show that it has tools of its own.
     fn may_lack_tools(&self, request: &Request, dialect: &Dialect) -> bool {
         self.mode == ToolMode::Auto
@@ -172,8 +205,14 @@ impl Endpoint {
 
     /// The dialect to try after `error`, if some other one gives another body.
     fn adapted(&self, request: &Request, dialect: &Dialect, body: &Value, error: &Error) -> Option<Dialect> {
-        let reason = complaint::refusal(error)?;
         let mut next = dialect.clone();
+        // A proxy has passed on the advice to use the Responses API, and does not have that.
+        if dialect.api != self.transport.api && matches!(error, Error::Endpoint { status: Some(403..=405), .. }) {
+            next.api = self.transport.api;
+            next.leave_out(["responses"]);
+            return Some(next);
+        }
+        let reason = complaint::refusal(error)?;
         next.learn(reason, body);
         if next == *dialect && !reason.contains("reasoning_effort") {
             if self.may_lack_tools(request, dialect) && complaint::is_about_tools(reason) {
@@ -182,7 +221,8 @@ impl Endpoint {
                 next.be_plain();
             }
         }
-        (self.body(request, &next) != *body).then_some(next)
+        (self.translated(request, &self.body(request, &next), &next) != self.translated(request, body, dialect))
+            .then_some(next)
     }
 
     /// Asks until the endpoint takes the request. Each try gives something up for good, so this ends. Only the
@@ -193,6 +233,11 @@ impl Endpoint {
         let mut warnings = Vec::new();
         loop {
             let body = self.body(request, &dialect);
+            if dialect.api.lacks().iter().any(|field| !body[field].is_null()) {
+                dialect.leave_out(dialect.api.lacks().iter().copied().filter(|field| !body[field].is_null()));
+                warnings.extend(dialect.warnings(&dialect, &body));
+                continue;
+            }
             let size = Size::of(&body);
             let overdue = |_| Err(self.transport.failure(None, "the reply did not end within an hour"));
             let streaming = self.stream(request, &body, &size, &mut dialect, sender);
@@ -204,10 +249,7 @@ impl Endpoint {
                 }
                 Err(error) => {
                     let next = self.adapted(request, &dialect, &body, &error).ok_or(error)?;
-                    warnings.extend(next.warnings(&body));
-                    if next.describes_tools != dialect.describes_tools {
-                        warnings.push("the endpoint refuses tools, so they are described in the prompt".to_owned());
-                    }
+                    warnings.extend(next.warnings(&dialect, &body));
                     dialect = next;
                     continue;
                 }
@@ -249,7 +291,12 @@ impl Endpoint {
         Err(Error::ContextOverflow(why))
     }
 
-    async fn chunks(&self, request: &Request, body: &Value) -> Result<BoxStream<'_, Result<Value, Error>>, Error> {
+    async fn chunks(
+        &self,
+        request: &Request,
+        body: &Value,
+        dialect: &Dialect,
+    ) -> Result<BoxStream<'_, Result<Value, Error>>, Error> {
         let transport = &self.transport;
         if let Some(model) = self.ollama() {
             let body = model.request(body, request.thinking, model.context(self.stated_context));
@@ -260,8 +307,21 @@ impl Endpoint {
                 lines => return Ok(lines?.map(ollama::chunk).map(Ok).boxed()),
             }
         }
-        let chunks = transport.openai().chat().create_stream_byot::<_, Value>(body.clone()).await;
-        Ok(chunks.map_err(|error| transport.convert(error))?.map_err(|error| transport.convert(error)).boxed())
+        let body = self.translated(request, body, dialect);
+        let convert = |error| transport.convert(error);
+        Ok(match dialect.api {
+            Api::Chat => {
+                transport.openai().chat().create_stream_byot(body).await.map_err(convert)?.map_err(convert).boxed()
+            }
+            Api::Responses => {
+                let events = transport.openai().responses().create_stream_byot(body).await.map_err(convert)?;
+                events.map_ok(responses::chunk).map_err(convert).boxed()
+            }
+            Api::Messages => {
+                let mut events = messages::Events::default();
+                transport.events("messages", &body).await?.map(move |event| Ok(events.chunk(event))).boxed()
+            }
+        })
     }
 
     async fn stream(
@@ -280,7 +340,7 @@ impl Endpoint {
         let mut assembly = Assembly::new(parser);
         let failure = |why: String| self.transport.failure(None, &why);
         let reading = async {
-            let mut chunks = self.chunks(request, body).await?;
+            let mut chunks = self.chunks(request, body, dialect).await?;
             let mut loops = Loops::default();
             while !assembly.ended
                 && let Some(chunk) = chunks.next().await

@@ -15,6 +15,7 @@ use reqwest::Response;
 use serde_json::{Value, json};
 use url::Url;
 
+use super::api::Api;
 use super::complaint::{self, message_of};
 use super::frames::Frames;
 use crate::Error;
@@ -22,25 +23,36 @@ use crate::error::chain;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const INQUIRY_TIMEOUT: Duration = Duration::from_secs(5);
-const MAX_INQUIRY_BYTES: usize = 4 << 20;
+const MAX_INQUIRY_BYTES: usize = 16 << 20;
 const MAX_RETRY_WAIT: Duration = Duration::from_secs(120);
 const MAX_ERROR_BYTES: usize = 64 << 10;
 const MAX_BODY_BYTES: usize = 256 << 20;
 
 pub(super) struct Transport {
     pub base: Url,
+    /// The one that the URL stands for.
+    pub api: Api,
     client: reqwest::Client,
     key: Option<String>,
     retries: u32,
     stall: Duration,
 }
 
+/// Gemini's own API, which lies above its OpenAI route and alone tells a model's size.
+fn gemini_base(base: &Url) -> Option<&str> {
+    base.path().strip_suffix("/openai").filter(|own| own.ends_with("/v1beta"))
+}
+
 impl Transport {
-    pub fn new(base: Url, key: Option<String>, retries: u32, stall: Duration) -> Result<Self, Error> {
+    pub fn new(base: Url, api: Api, key: Option<String>, retries: u32, stall: Duration) -> Result<Self, Error> {
         if key.as_ref().is_some_and(|key| HeaderValue::from_str(key).is_err()) {
             return Err(Error::Invalid("the API key has a character that a header cannot hold".into()));
         }
         let mut client = reqwest::Client::builder().connect_timeout(CONNECT_TIMEOUT);
+        if api == Api::Messages || gemini_base(&base).is_some() {
+            // reqwest keeps only the standard header from another host that a redirect leads to.
+            client = client.redirect(reqwest::redirect::Policy::none());
+        }
         if plumbing::loopback::is_url(&base) {
             client = client.no_proxy();
             // Reading the system's certificates is most of a short run's start-up time.
@@ -48,7 +60,7 @@ impl Transport {
         }
         let client =
             client.build().map_err(|error| Error::Invalid(format!("cannot set up HTTP: {}", chain(&error))))?;
-        Ok(Self { base, client, key, retries, stall })
+        Ok(Self { base, api, client, key, retries, stall })
     }
 
     pub fn openai(self: &Arc<Self>) -> async_openai::Client<OpenAIConfig> {
@@ -90,13 +102,31 @@ impl Transport {
         }
     }
 
+    pub fn gemini_base(&self) -> Option<&str> {
+        gemini_base(&self.base)
+    }
+
     fn authorize(&self, request: &mut reqwest::Request) {
-        if let Some(mut value) = self.key.as_ref().and_then(|key| HeaderValue::from_str(&format!("Bearer {key}")).ok())
-        {
-            value.set_sensitive(true);
-            request.headers_mut().insert(AUTHORIZATION, value);
-        } else if request.headers().get(AUTHORIZATION).is_some_and(|value| value.as_bytes().starts_with(b"Bearer")) {
-            request.headers_mut().remove(AUTHORIZATION);
+        let is_geminis_own = self.gemini_base().is_some() && !request.url().path().starts_with(self.base.path());
+        let names: &[_] = match self.api {
+            _ if is_geminis_own => &[("x-goog-api-key", "")],
+            Api::Messages if self.base.host_str() == Some("api.anthropic.com") => &[("x-api-key", "")],
+            // Others that speak Anthropic's API take one header or the other.
+            Api::Messages => &[("x-api-key", ""), ("authorization", "Bearer ")],
+            Api::Chat | Api::Responses => &[("authorization", "Bearer ")],
+        };
+        let headers = request.headers_mut();
+        if headers.get(AUTHORIZATION).is_some_and(|value| value.as_bytes().starts_with(b"Bearer")) {
+            headers.remove(AUTHORIZATION);
+        }
+        if self.api == Api::Messages {
+            headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
+        }
+        for (name, scheme) in names {
+            if let Some(Ok(mut value)) = self.key.as_ref().map(|key| HeaderValue::from_str(&format!("{scheme}{key}"))) {
+                value.set_sensitive(true);
+                headers.insert(*name, value);
+            }
         }
     }
 
@@ -138,15 +168,29 @@ impl Transport {
 
     /// Posts to a route beside `/v1` that answers with a JSON value on each line.
     pub async fn lines(&self, route: &str, body: &Value) -> Result<impl Stream<Item = Value> + use<>, Error> {
+        self.stream(route, body, Frames::of_lines()).await
+    }
+
+    /// Posts to a route that answers with events, and that async-openai does not have.
+    pub async fn events(&self, route: &str, body: &Value) -> Result<impl Stream<Item = Value> + use<>, Error> {
+        self.stream(&format!("{}/{route}", self.base.path()), body, Frames::default()).await
+    }
+
+    async fn stream(
+        &self,
+        route: &str,
+        body: &Value,
+        frames: Frames,
+    ) -> Result<impl Stream<Item = Value> + use<>, Error> {
         let response = self.send(self.beside(route, Some(body))?).await?;
-        let lines = self.values(response, Frames::of_lines()).flat_map(futures::stream::iter);
-        Ok(lines.map(|line| serde_json::from_str(&line).unwrap_or_else(|_| json!({"error": line}))))
+        let texts = self.values(response, frames).flat_map(futures::stream::iter);
+        Ok(texts.map(|text| serde_json::from_str(&text).unwrap_or_else(|_| json!({"error": text}))))
     }
 
     /// Sends one of async-openai's requests.
     async fn relay(&self, factory: HttpRequestFactory) -> Result<Response, Error> {
         let request = factory.build().await.map_err(|error| self.convert(error))?;
-        let streams = request.url().path().ends_with("/completions");
+        let streams = !request.url().path().ends_with("/embeddings");
         let response = self.send(request).await?;
         if !streams {
             return Ok(http::Response::new(self.body(response, MAX_BODY_BYTES).await?).into());

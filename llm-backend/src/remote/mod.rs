@@ -1,5 +1,6 @@
-//! Any OpenAI-compatible endpoint.
+//! Any endpoint that speaks one of OpenAI's APIs, or Anthropic's.
 
+mod api;
 mod arguments;
 mod body;
 mod chat;
@@ -8,9 +9,12 @@ mod complaint;
 mod dialect;
 mod frames;
 mod http;
+mod listing;
+mod messages;
 mod names;
 mod ollama;
 mod opaque;
+mod responses;
 mod server;
 mod size;
 
@@ -23,13 +27,14 @@ use futures::{FutureExt, SinkExt, StreamExt};
 use serde_json::{Value, json};
 use url::Url;
 
+use self::api::Api;
 use self::chat::Endpoint;
 use self::http::Transport;
 use crate::{Embedder, Embeddings, Error, Event, EventStream, Location, Model, Request, ToolMode};
 
 const EMBEDDING_BATCH: usize = 64;
 
-/// A chat or embedding model behind an OpenAI-compatible endpoint.
+/// A chat or embedding model behind an endpoint.
 #[derive(Clone)]
 pub struct Remote(Arc<Endpoint>);
 
@@ -56,7 +61,7 @@ impl RemoteBuilder {
         Self { mode, ..self }
     }
 
-    /// States the model's context size, which most endpoints do not tell. Ollama is asked for this size.
+    /// States the model's context size, for an endpoint that does not tell it. Ollama is asked for this size.
     pub fn context_size(self, tokens: usize) -> Self {
         Self { context_size: Some(tokens), ..self }
     }
@@ -76,15 +81,17 @@ impl RemoteBuilder {
         let base = Url::parse(&self.base_url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let mut base =
             base.ok_or_else(|| Error::Invalid("the base URL must look like http://localhost:11434/v1".into()))?;
-        let path = base.path().trim_end_matches('/').trim_end_matches("/chat/completions").to_owned();
-        base.set_path(if path.is_empty() { "/v1" } else { &path });
-        let transport = Transport::new(base, self.key, self.retries, self.stall)?;
+        let api = Api::split_from(&mut base);
+        let transport = Transport::new(base, api, self.key, self.retries, self.stall)?;
         Ok(Remote(Arc::new(Endpoint::new(transport, self.model, self.mode, self.context_size))))
     }
 }
 
 impl Remote {
     /// The model called `model` at a base URL such as `http://localhost:11434/v1`.
+    ///
+    /// OpenAI is asked through its Responses API, Anthropic through its Messages API, and any other through Chat Completions.
+    /// A URL that ends in `/responses`, `/messages` or `/chat/completions` picks that one.
     pub fn builder(base_url: impl Into<String>, model: impl Into<String>) -> RemoteBuilder {
         let base_url = base_url.into();
         let model = model.into();
@@ -132,7 +139,7 @@ impl Model for Remote {
     }
 
     fn parameters(&self) -> Option<u64> {
-        self.0.parameters.get().copied().flatten()
+        self.0.parameters()
     }
 }
 

@@ -1,7 +1,10 @@
 //! Ollama's own API. Its OpenAI route takes no context size, and drops the oldest messages of a longer prompt.
 
+use futures::StreamExt;
 use serde_json::{Value, json};
 
+use super::api::{items, without_nulls};
+use super::http::Transport;
 use crate::Thinking;
 
 /// Asked for where Ollama's own choice is smaller, as it is on all but the largest GPUs.
@@ -50,11 +53,30 @@ impl Ollama {
         facts[format!("{}.context_length", facts["general.architecture"].as_str()?)].as_u64()
     }
 
-    /// The context to ask for: the user's, or the Modelfile's, or a size that leaves room for work.
-    pub fn context(&self, stated: Option<usize>) -> usize {
+    fn context_in_modelfile(&self) -> Option<u64> {
         let mut parameters = self.shown["parameters"].as_str().unwrap_or_default().lines();
-        let in_modelfile = parameters.find_map(|line| line.strip_prefix("num_ctx")?.trim().parse().ok());
-        let chosen = stated.map(|tokens| tokens as u64).or(in_modelfile);
+        parameters.find_map(|line| line.strip_prefix("num_ctx")?.trim().parse().ok())
+    }
+
+    /// Ollama's own choice may be larger than ours, and shows only once it has loaded the model with that.
+    pub async fn learn_own_context(&mut self, transport: &Transport, model: &str) {
+        let needed = WANTED_CONTEXT.min(self.trained_context().unwrap_or(u64::MAX));
+        let is_settled =
+            self.context_in_modelfile().is_some() || self.running_context.is_some_and(|size| size >= needed);
+        if is_settled || !self.shown.is_object() || self.is_forwarded() {
+            return;
+        }
+        // With no prompt, this only loads it. A failure shows again in the first real request.
+        if let Ok(lines) = transport.lines("api/generate", &json!({"model": model})).await {
+            lines.take(1).count().await;
+            let running = transport.inquire("api/ps", None).await.unwrap_or_default();
+            self.running_context = running_context(&running, model).or(self.running_context);
+        }
+    }
+
+    /// The context to ask for: the user's, or the Modelfile's, or Ollama's own, raised to leave room for work.
+    pub fn context(&self, stated: Option<usize>) -> usize {
+        let chosen = stated.map(|tokens| tokens as u64).or(self.context_in_modelfile());
         let wanted = chosen.unwrap_or(WANTED_CONTEXT.max(self.running_context.unwrap_or(0)));
         wanted.min(self.trained_context().unwrap_or(u64::MAX)) as usize
     }
@@ -78,17 +100,6 @@ impl Ollama {
             "stream": true, "truncate": false, "shift": false,
         }))
     }
-}
-
-fn without_nulls(mut value: Value) -> Value {
-    if let Some(fields) = value.as_object_mut() {
-        fields.retain(|_, value| !value.is_null());
-    }
-    value
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 fn message(earlier: &[Value], message: &Value) -> Value {

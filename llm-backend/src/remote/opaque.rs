@@ -5,7 +5,8 @@ use serde_json::{Map, Value};
 use crate::Opaque;
 
 /// A turn has other unknown fields too, such as `annotations`, which the same endpoints refuse to take back.
-const OF_A_TURN: [&str; 6] = [
+const OF_A_TURN: [&str; 7] = [
+    super::responses::ITEMS,
     "reasoning_details",
     "extra_content",
     "thinking_blocks",

@@ -1,8 +1,8 @@
 //! What the tokens that an endpoint reports say about how much of a request it read.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-
 use serde_json::Value;
+
+use super::api::hash;
 
 /// No context is smaller than this, and all are multiples of it.
 const CONTEXT_STEP: u64 = 2048;
@@ -24,12 +24,6 @@ pub(super) struct Reading {
 
 fn weight(text: &str) -> u64 {
     text.chars().zip(text.chars().skip(1)).filter(|(letter, next)| letter != next).count() as u64
-}
-
-fn hash(value: &Value) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }
 
 impl Size {

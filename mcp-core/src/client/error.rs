@@ -67,6 +67,15 @@ pub enum ClientError {
         /// The error.
         error: Box<rmcp::ErrorData>,
     },
+    /// A file is not one of a skill's, or is not what the skill's entry lists.
+    #[error("server `{server}`: {reason}")]
+    #[non_exhaustive]
+    SkillFile {
+        /// The server's name.
+        server: String,
+        /// Which file, and what is wrong with it.
+        reason: String,
+    },
     /// No server has this name.
     #[error("there is no server called `{0}`")]
     UnknownServer(String),

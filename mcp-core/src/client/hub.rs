@@ -358,12 +358,12 @@ impl Hub {
         join_all(self.links.iter().map(|link| link.close())).await;
     }
 
-    fn link(&self, server: &str) -> Result<&Arc<Link>, ClientError> {
+    pub(super) fn link(&self, server: &str) -> Result<&Arc<Link>, ClientError> {
         let link = self.links.iter().find(|link| link.spec.name == server);
         link.ok_or_else(|| ClientError::UnknownServer(server.to_owned()))
     }
 
-    async fn list<T: DeserializeOwned>(
+    pub(super) async fn list<T: DeserializeOwned>(
         &self,
         server: &str,
         key: &str,
@@ -371,14 +371,18 @@ impl Hub {
     ) -> Result<Vec<T>, ClientError> {
         let link = self.link(server)?;
         let capabilities = link.capabilities().await?;
-        let declared = if key == "prompts" { capabilities.prompts.is_some() } else { capabilities.resources.is_some() };
+        let declared = match key {
+            "prompts" => capabilities.prompts.is_some(),
+            "skills" => capabilities.supports_skills(),
+            _ => capabilities.resources.is_some(),
+        };
         let mut notes = Vec::new();
         let items = if declared { link.list(key, build, &mut notes).await? } else { Vec::new() };
         notes.iter().for_each(|note| tracing::warn!("server `{server}`: {note}"));
         Ok(items)
     }
 
-    async fn fetch_custom<T: DeserializeOwned>(
+    pub(super) async fn fetch_custom<T: DeserializeOwned>(
         &self,
         server: &str,
         method: &str,

@@ -15,6 +15,7 @@ mod redirect;
 mod remote;
 mod repair;
 mod session;
+mod skills;
 mod subscription;
 mod tap;
 mod tokens;

@@ -13,7 +13,7 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::access::{self};
+use super::access::{self, Admission};
 use super::guard::Handlers;
 use super::site::{Lifecycle, Site};
 use super::{ServeError, legacy_sse, streamable, websocket};
@@ -24,11 +24,11 @@ const FLUSH: Duration = Duration::from_millis(250);
 /// What the routes are made from.
 pub(super) struct Routes<H> {
     pub handlers: Handlers<H>,
-    pub access: plumbing::access::Access,
+    pub admission: Admission,
     pub sessions: bool,
 }
 
-pub(super) fn routes<H: ServerHandler>(Routes { handlers, access, sessions }: Routes<H>) -> (Router, Lifecycle) {
+pub(super) fn routes<H: ServerHandler>(Routes { handlers, admission, sessions }: Routes<H>) -> (Router, Lifecycle) {
     let lifecycle = Lifecycle {
         shared: handlers.shared.clone(),
         draining: CancellationToken::new(),
@@ -37,14 +37,19 @@ pub(super) fn routes<H: ServerHandler>(Routes { handlers, access, sessions }: Ro
     };
     let connection_slots = Arc::new(Semaphore::new(handlers.shared.limits.sessions.min(Semaphore::MAX_PERMITS)));
     let site = Arc::new(Site { handlers, lifecycle: lifecycle.clone(), connection_slots });
-    let access = Arc::new(access);
+    let (access, admission) = (Arc::new(admission.access.clone()), Arc::new(admission));
     let router = Router::new()
         .route("/mcp", streamable::route(site.clone(), sessions))
         .route("/sse", legacy_sse::route(site.clone()))
         .route("/ws", websocket::route(site))
-        .route_layer(axum::middleware::from_fn_with_state(access.clone(), access::check))
+        .route_layer(axum::middleware::from_fn_with_state(admission.clone(), access::check))
         .route_layer(axum::middleware::from_fn_with_state(access, plumbing::cors::answer))
         .route("/healthz", get(async || "ok\n"));
+    #[cfg(feature = "oauth")]
+    if let Some(resource) = admission.oauth.clone() {
+        let (path, metadata) = (super::oauth::METADATA_PATH, get(async move || resource.metadata()));
+        return (router.route(path, metadata.clone()).route(&format!("{path}/{{*resource}}"), metadata), lifecycle);
+    }
     (router, lifecycle)
 }
 
@@ -65,14 +70,14 @@ impl HttpServer {
             Err(_) => given.to_owned(),
         };
         let addresses: Vec<SocketAddr> = tokio::net::lookup_host(full).await.map_err(failed)?.collect();
-        if server.access.tokens.is_empty()
+        if !server.admission.access.needs_token()
             && let Some(public) = addresses.iter().find(|address| !address.ip().is_loopback())
         {
             return Err(ServeError::Unprotected(*public));
         }
         let listener = TcpListener::bind(addresses.as_slice()).await.map_err(failed)?;
         let address = listener.local_addr().map_err(failed)?;
-        let callers = server.access.callers();
+        let callers = server.admission.access.callers();
         let (router, lifecycle) = routes(server);
         Ok(Self { listener, address, router, callers, lifecycle })
     }

@@ -9,6 +9,8 @@ mod guard;
 mod http;
 mod legacy_sse;
 mod limits;
+#[cfg(feature = "oauth")]
+pub mod oauth;
 mod outbox;
 mod replays;
 mod site;
@@ -20,8 +22,7 @@ use std::sync::Arc;
 use rmcp::ServerHandler;
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use plumbing::access::Access;
-
+use self::access::Admission;
 pub use self::backlog::{Backlog, Unread};
 pub use self::error::ServeError;
 use self::guard::{Handlers, Shared};
@@ -42,7 +43,7 @@ use crate::frame;
 pub struct Server<H> {
     factory: Arc<dyn Fn() -> Arc<H> + Send + Sync>,
     limits: Limits,
-    access: Access,
+    admission: Admission,
     sessions: bool,
     portable_schemas: bool,
 }
@@ -60,7 +61,13 @@ impl<H: ServerHandler> Server<H> {
     }
 
     fn with_factory(factory: Arc<dyn Fn() -> Arc<H> + Send + Sync>) -> Self {
-        Self { factory, limits: Limits::default(), access: Access::default(), sessions: false, portable_schemas: true }
+        Self {
+            factory,
+            limits: Limits::default(),
+            admission: Admission::default(),
+            sessions: false,
+            portable_schemas: true,
+        }
     }
 
     /// Replaces the default limits.
@@ -89,32 +96,56 @@ impl<H: ServerHandler> Server<H> {
     /// An empty token is ignored.
     #[must_use]
     pub fn bearer_token(mut self, token: impl Into<String>) -> Self {
-        self.access.tokens.extend(Some(token.into()).filter(|token| !token.is_empty()));
+        self.admission.access.tokens.extend(Some(token.into()).filter(|token| !token.is_empty()));
         self
+    }
+
+    /// Requires an OAuth access token over HTTP, or one of the [bearer tokens](Self::bearer_token), and tells clients where to
+    /// sign in. Everyone to whom the issuer gives a token for this server gets in. On `/mcp`, a handler finds the token's
+    /// [`Claims`](oauth::Claims) in the extensions of the request's `http::request::Parts`.
+    #[cfg(feature = "oauth")]
+    #[must_use]
+    pub fn oauth(mut self, resource: oauth::ProtectedResource) -> Self {
+        self.admission.access.takes_other_tokens = true;
+        self.admission.access.hosts.push(resource.host().to_owned());
+        self.admission.oauth = Some(resource);
+        self
+    }
+
+    fn with_oauth_from_variables(self) -> Result<Self, ServeError> {
+        #[cfg(feature = "oauth")]
+        return Ok(self
+            .oauth(oauth::ProtectedResource::from_variables().map_err(|error| ServeError::OAuth(error.to_string()))?));
+        #[cfg(not(feature = "oauth"))]
+        Err(ServeError::OAuth("this program is built without OAuth. Put it behind the gateway, which has that".into()))
     }
 
     /// Accepts this name in the `Host` header, on any port. Loopback names are always accepted.
     #[must_use]
     pub fn allow_host(mut self, name: impl Into<String>) -> Self {
-        self.access.hosts.push(name.into());
+        self.admission.access.hosts.push(name.into());
         self
     }
 
     /// Accepts this `Origin`, such as `https://app.example`. Loopback origins are always accepted.
     #[must_use]
     pub fn allow_origin(mut self, origin: impl Into<String>) -> Self {
-        self.access.origins.push(origin.into());
+        self.admission.access.origins.push(origin.into());
         self
     }
 
     /// The `main` of a server: HTTP on `address` until SIGTERM or Ctrl-C if there is one, and stdio if not.
     ///
     /// HTTP adds the settings in `MCP_BEARER_TOKEN`, and the comma-separated `MCP_ALLOWED_HOSTS` and
-    /// `MCP_ALLOWED_ORIGINS`.
+    /// `MCP_ALLOWED_ORIGINS`. `MCP_OAUTH_ISSUER` and `MCP_OAUTH_RESOURCE` turn OAuth on.
     pub async fn run(self, address: Option<&str>) -> Result<(), ServeError> {
         let Some(address) = address else { return self.serve_stdio().await };
         let mut server = self.bearer_token(std::env::var("MCP_BEARER_TOKEN").unwrap_or_default().trim());
-        server.access.allow_from_variables();
+        server.admission.access.allow_from_variables();
+        let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+        if ["MCP_OAUTH_ISSUER", "MCP_OAUTH_RESOURCE"].into_iter().any(is_set) {
+            server = server.with_oauth_from_variables()?;
+        }
         let signal = plumbing::program::shutdown_signal();
         server.bind(address).await?.serve_until(signal).await
     }
@@ -159,7 +190,7 @@ impl<H: ServerHandler> Server<H> {
     }
 
     fn routes(self) -> http::Routes<H> {
-        http::Routes { handlers: self.handlers(), access: self.access, sessions: self.sessions }
+        http::Routes { handlers: self.handlers(), admission: self.admission, sessions: self.sessions }
     }
 
     fn handlers(&self) -> Handlers<H> {

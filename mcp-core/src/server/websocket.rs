@@ -1,6 +1,7 @@
 //! `/ws`: one JSON-RPC message in each WebSocket message.
 
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use axum::extract::State;
 use axum::extract::ws::{Message, WebSocket, WebSocketUpgrade};
@@ -10,6 +11,7 @@ use futures::{SinkExt, StreamExt, stream};
 use rmcp::ServerHandler;
 use tokio::sync::mpsc;
 
+use super::access::Expiry;
 use super::outbox::Outgoing;
 use super::site::{Site, too_many_sessions};
 use crate::frame::Frame;
@@ -18,9 +20,16 @@ pub(super) fn route<H: ServerHandler>(site: Arc<Site<H>>) -> MethodRouter {
     get(upgrade::<H>).with_state(site)
 }
 
-async fn upgrade<H: ServerHandler>(State(site): State<Arc<Site<H>>>, upgrade: WebSocketUpgrade) -> Response {
+async fn upgrade<H: ServerHandler>(
+    State(site): State<Arc<Site<H>>>,
+    extensions: http::Extensions,
+    upgrade: WebSocketUpgrade,
+) -> Response {
     let (inbox, mut frames) = mpsc::channel(1);
-    let Some(outgoing) = site.connect(stream::poll_fn(move |context| frames.poll_recv(context)).boxed()) else {
+    let expiry = extensions.get::<Expiry>().copied();
+    let is_admitted = move |_: &Frame| std::future::ready(expiry.is_none_or(|Expiry(end)| SystemTime::now() < end));
+    let frames = stream::poll_fn(move |context| frames.poll_recv(context)).take_while(is_admitted);
+    let Some(outgoing) = site.connect(frames.boxed()) else {
         return too_many_sessions();
     };
     // A message is buffered whole. Up to twice the limit it gets an error; beyond, the connection is closed.

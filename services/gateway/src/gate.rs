@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use http::StatusCode;
 use mcp_core::rmcp::ErrorData;
@@ -30,6 +30,8 @@ pub struct Gateway {
     pub client: reqwest::Client,
     pub relay: Relay,
     pub backlogs: parking_lot::Mutex<HashMap<Caller, Backlog>>,
+    /// When the latest token of each caller who has signed in ends, and with it the caller's open connections' rights.
+    pub expiries: parking_lot::Mutex<HashMap<Caller, SystemTime>>,
     /// Fires when a list may have changed.
     pub changes: tokio::sync::watch::Sender<()>,
 }
@@ -56,11 +58,13 @@ pub struct Refusal {
     pub status: StatusCode,
     pub message: String,
     pub retry_after: Option<i64>,
+    /// The `WWW-Authenticate` header, if it has more to say than `Bearer`.
+    pub challenge: Option<http::HeaderValue>,
 }
 
 impl Refusal {
     pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
-        Self { status, message: message.into(), retry_after: None }
+        Self { status, message: message.into(), retry_after: None, challenge: None }
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {
@@ -128,7 +132,22 @@ impl Rights {
 
 impl Gateway {
     pub fn rights(&self, caller: &Caller) -> Result<Rights, Refusal> {
+        let policy = self.policy.get();
         let (user, key, expires, tier_name) = match caller {
+            Caller::SignedIn { subject, basis, values } => {
+                let expiry = self.expiries.lock().get(caller).copied().filter(|expiry| *expiry > SystemTime::now());
+                let (Some(oauth), Some(expiry)) =
+                    (policy.oauth.as_ref().filter(|oauth| oauth.has_basis(basis)), expiry)
+                else {
+                    return Err(Refusal::new(
+                        StatusCode::UNAUTHORIZED,
+                        "the access token has expired; connect with a new one",
+                    ));
+                };
+                let tier = oauth.tier(values).map_err(|why| Refusal::new(StatusCode::FORBIDDEN, why))?;
+                let expires = chrono::DateTime::<chrono::Utc>::from(expiry).to_rfc3339();
+                (format!("oauth:{subject}"), None, Some(expires), tier.to_owned())
+            }
             Caller::Keyless { user, tier } => ((*user).to_owned(), None, None, tier.clone()),
             Caller::Key { hash } => {
                 let keys = self.keys.get();
@@ -136,7 +155,6 @@ impl Gateway {
                 (key.user.clone(), Some(key.name.clone()), key.expiry(), key.tier.clone())
             }
         };
-        let policy = self.policy.get();
         if !policy.tiers.contains_key(&tier_name) {
             return Err(Refusal::new(StatusCode::FORBIDDEN, format!("the gateway's policy has no tier `{tier_name}`")));
         }

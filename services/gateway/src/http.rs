@@ -13,6 +13,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get, post};
 use axum::{Extension, Json, Router};
 use http::{HeaderValue, StatusCode, header};
+use mcp_core::oauth::METADATA_PATH;
 use plumbing::listen::{self, Callers};
 use plumbing::program::shutdown_signal;
 use serde_json::{Value, json};
@@ -21,6 +22,7 @@ use tower::ServiceExt;
 
 use crate::caller::Caller;
 use crate::gate::{Gateway, MAX_MESSAGE_BYTES, Refusal};
+use crate::sign_in::SignIn;
 use crate::{keys, models, proxy, socket};
 use plumbing::access::{self, Access};
 
@@ -40,7 +42,8 @@ struct Site {
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let retry = self.retry_after.map(|seconds| [(header::RETRY_AFTER, seconds.to_string())]);
-        let challenge = (self.status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
+        let plain = (self.status == StatusCode::UNAUTHORIZED).then_some(HeaderValue::from_static("Bearer"));
+        let challenge = self.challenge.clone().or(plain).map(|value| [(header::WWW_AUTHENTICATE, value)]);
         let (kind, code) = self.names();
         (self.status, retry, challenge, Json(json!({"error": {"message": self.message, "type": kind, "code": code}})))
             .into_response()
@@ -48,7 +51,7 @@ impl IntoResponse for Refusal {
 }
 
 impl Site {
-    fn caller(&self, request: &Request) -> Result<Caller, Refusal> {
+    fn keyed_caller(&self, request: &Request) -> Result<Caller, Refusal> {
         self.access.check_origin(request).map_err(|denial| Refusal::new(denial.status(), denial.advice()))?;
         let may_be_anonymous = access::is_direct(request) && !request.headers().contains_key(header::AUTHORIZATION);
         let caller = match (access::bearer(request), &self.anonymous_tier) {
@@ -58,14 +61,42 @@ impl Site {
         };
         self.gateway.rights(&caller).map(|_| caller)
     }
+
+    async fn signed_in_caller(&self, oauth: &SignIn, token: Option<&str>) -> Result<Caller, Refusal> {
+        let claims = oauth.resource.verify(token).await.map_err(|error| {
+            // What is no JWT was meant as a key.
+            let is_key = token.is_some_and(|token| !token.contains('.'));
+            let refusal =
+                if is_key { Refusal::unauthorized() } else { Refusal::new(error.status(), error.to_string()) };
+            Refusal { challenge: Some(oauth.resource.challenge(&error)), ..refusal }
+        })?;
+        let caller = oauth.caller(&claims);
+        let mut expiries = self.gateway.expiries.lock();
+        let expiry = expiries.entry(caller.clone()).or_insert(claims.expiry());
+        *expiry = claims.expiry().max(*expiry);
+        drop(expiries);
+        self.gateway.rights(&caller).map(|_| caller)
+    }
 }
 
 async fn authenticate(State(site): State<Arc<Site>>, mut request: Request, next: Next) -> Result<Response, Refusal> {
+    let mut caller = site.keyed_caller(&request);
+    if caller.as_ref().is_err_and(|refusal| refusal.status == StatusCode::UNAUTHORIZED)
+        && let Some(oauth) = &site.gateway.policy.get().oauth
+    {
+        let token = access::bearer(&request).map(str::to_owned);
+        caller = site.signed_in_caller(oauth, token.as_deref()).await;
+    }
     let refused =
         |refusal: &Refusal| site.gateway.audit.begin("connection", request.uri().path()).outcome = refusal.names().0;
-    let caller = site.caller(&request).inspect_err(refused)?;
+    let caller = caller.inspect_err(refused)?;
     request.extensions_mut().insert(caller);
     Ok(next.run(request).await)
+}
+
+async fn resource_metadata(State(site): State<Arc<Site>>) -> Response {
+    let policy = site.gateway.policy.get();
+    policy.oauth.as_ref().map_or_else(|| StatusCode::NOT_FOUND.into_response(), |oauth| oauth.resource.metadata())
 }
 
 async fn mcp(State(site): State<Arc<Site>>, Extension(caller): Extension<Caller>, mut request: Request) -> Response {
@@ -143,6 +174,8 @@ pub async fn serve(
         .route("/v1/models", get(list_models))
         .route_layer(axum::middleware::from_fn_with_state(site.clone(), authenticate))
         .route_layer(axum::middleware::from_fn_with_state(site.access.clone(), plumbing::cors::answer))
+        .route(METADATA_PATH, get(resource_metadata))
+        .route(&format!("{METADATA_PATH}/{{*resource}}"), get(resource_metadata))
         .route("/healthz", get(async || "ok\n"))
         .route(
             "/metrics",

@@ -14,6 +14,7 @@ mod outbox;
 mod policy;
 mod proxy;
 mod relay;
+mod sign_in;
 mod socket;
 mod tiers;
 mod tokens;
@@ -134,6 +135,7 @@ async fn run(cli: Cli) -> Result<()> {
             .build()?,
         changes: Default::default(),
         backlogs: Default::default(),
+        expiries: Default::default(),
         relay,
         policy,
     });

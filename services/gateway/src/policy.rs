@@ -14,6 +14,7 @@ pub struct Policy {
     pub tiers: BTreeMap<String, Tier>,
     #[serde(default)]
     pub models: BTreeMap<String, Upstream>,
+    pub oauth: Option<crate::sign_in::SignIn>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -51,6 +52,13 @@ impl Policy {
             ensure!(
                 url::Url::parse(&upstream.base_url).is_ok_and(|url| url.scheme().starts_with("http")),
                 "the base_url of the model `{name}` is not an HTTP URL"
+            );
+        }
+        for mapping in policy.oauth.iter().flat_map(|oauth| &oauth.tiers) {
+            ensure!(
+                policy.tiers.contains_key(&mapping.tier),
+                "[oauth] names the tier `{}`, which is not defined",
+                mapping.tier
             );
         }
         Ok(policy)

@@ -147,7 +147,7 @@ async fn models(State(app): State<Arc<App>>) -> Json<Value> {
     let chat = app.chat.iter().map(|(name, model)| {
         let mut entry = entry(name);
         // This is where llama-server has it.
-        entry["meta"] = json!({"n_params": model.parameters()});
+        entry["meta"] = json!({"n_params": model.parameters(), "n_ctx": model.context_size()});
         entry
     });
     Json(

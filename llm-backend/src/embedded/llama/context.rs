@@ -15,7 +15,8 @@ use super::hook::Hook;
 unsafe extern "C-unwind" {
     fn llama_decode(context: *mut sys::llama_context, batch: sys::llama_batch) -> i32;
     fn llama_synchronize(context: *mut sys::llama_context);
-    fn ggml_backend_buft_alloc_buffer(kind: sys::ggml_backend_buffer_type_t, size: usize) -> sys::ggml_backend_buffer_t;
+    fn ggml_backend_buft_alloc_buffer(kind: sys::ggml_backend_buffer_type_t, size: usize)
+    -> sys::ggml_backend_buffer_t;
     fn ggml_backend_buffer_clear(buffer: sys::ggml_backend_buffer_t, value: u8);
 }
 
@@ -275,7 +276,8 @@ impl<'a> Context<'a> {
     pub fn restore(&mut self, sequence: usize, state: &[u8], recurrent_only: bool) -> bool {
         let (raw, id, flags) = (self.raw.as_ptr(), sequence as i32, flags(recurrent_only));
         // SAFETY: `state` came from `save` with this model and these settings; a file's checksum is tested first.
-        self.has_its_gpus() && unsafe { sys::llama_state_seq_set_data_ext(raw, state.as_ptr(), state.len(), id, flags) > 0 }
+        self.has_its_gpus()
+            && unsafe { sys::llama_state_seq_set_data_ext(raw, state.as_ptr(), state.len(), id, flags) > 0 }
     }
 }
 
