@@ -47,7 +47,7 @@ pub use error::Error;
 pub use event::{Event, Outcome, StopReason};
 pub use evidence::{Excerpt, Source};
 pub use fs_server::history::{Comparison, Difference};
-pub use fs_server::{Action, FileChange, Left, LeftReason};
+pub use fs_server::{Action, Editor, FileChange, Left, LeftReason};
 pub use futures::future::BoxFuture;
 pub use help::Help;
 pub use host::profile::ModelSize;

@@ -13,7 +13,8 @@ from support import BIN
 class Editor:
     """Keeps the updates, and gives the answers in turn."""
 
-    def __init__(self, *answers):
+    def __init__(self, *answers, **capabilities):
+        self.capabilities, self.unsaved, self.forms = schema.ClientCapabilities(**capabilities), {}, []
         self.answers, self.questions, self.options, self.updates = list(answers), [], [], []
 
     async def session_update(self, session_id, update, **_):
@@ -26,6 +27,24 @@ class Editor:
         chosen = schema.AllowedOutcome(outcome="selected", option_id=self.answers.pop(0))
         return schema.RequestPermissionResponse(outcome=chosen)
 
+    async def read_text_file(self, session_id, path, **_):
+        return schema.ReadTextFileResponse(content=self.unsaved.get(Path(path)) or Path(path).read_text("utf-8-sig"))
+
+    async def write_text_file(self, session_id, path, content, **_):
+        self.unsaved[Path(path)] = content
+
+    async def create_elicitation(self, message, mode, **_):
+        self.forms.append((message, mode.model_dump(by_alias=True, exclude_none=True)))
+        return schema.AcceptElicitationResponse(action="accept", content=self.answers.pop(0))
+
+    def progress(self):
+        """The titles of the calls that only show progress."""
+        shown = [update for update in self.updates if update.get("toolCallId", "").startswith("progress-")]
+        return [update["title"] for update in shown if "title" in update]
+
+    def calls(self, kind="tool_call"):
+        return [update for update in self.of(kind) if not update["toolCallId"].startswith("progress-")]
+
     def of(self, kind):
         return [update for update in self.updates if update["sessionUpdate"] == kind]
 
@@ -34,9 +53,11 @@ class Editor:
 
     @contextlib.asynccontextmanager
     async def agent(self, *flags):
-        start = acp.spawn_agent_process(self, str(BIN / "agent-host"), "acp", *map(str, flags), env=os.environ, cwd="/")
-        async with start as (agent, _):
-            assert (await agent.initialize(protocol_version=1)).agent_capabilities.load_session
+        start = acp.spawn_agent_process(
+            self, str(BIN / "agent-host"), "acp", *map(str, flags), env=os.environ, cwd="/", use_unstable_protocol=True
+        )
+        async with start as (agent, self.process):
+            self.hello = await agent.initialize(protocol_version=1, client_capabilities=self.capabilities)
             yield agent
 
 

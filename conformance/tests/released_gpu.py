@@ -99,7 +99,9 @@ def test_a_card_that_is_lost_in_a_reply_leaves_the_cpu_to_finish_it(start, card)
     server = start(card | {"GPU_FAILS": "vkQueueSubmit"})
     body = {"messages": "Tell a long story.", "temperature": 0, "max_tokens": 60, "stream": True}
     body["stream_options"] = {"include_usage": True}
-    request = Request(server.url + "/v1/chat/completions", json.dumps(body).encode(), {"content-type": "application/json"})
+    request = Request(
+        server.url + "/v1/chat/completions", json.dumps(body).encode(), {"content-type": "application/json"}
+    )
     chunks = []
     for line in urlopen(request, timeout=120):
         chunks += [json.loads(line[5:])] if line.startswith(b"data: {") else []

@@ -38,9 +38,9 @@ def test_an_edit_a_command_and_their_undo_in_a_session_that_is_loaded_again(endp
         assert all(part in json.dumps(model.requests[0]) for part in ("data:image/", "quince", "Be brief."))
         diff = {"type": "diff", "path": str(file), "oldText": "one", "newText": "two"}
         assert editor.questions[0]["content"] == [diff] and "tee b.txt" in str(editor.questions[2])
-        ends = [update for update in editor.of("tool_call_update") if update["status"] != "in_progress"]
+        ends = [update for update in editor.calls("tool_call_update") if update["status"] != "in_progress"]
         assert [end["status"] for end in ends] == ["failed", "completed", "completed"] and ends[1]["content"] == [diff]
-        assert [call["kind"] for call in editor.of("tool_call")] == ["edit", "edit", "execute"]
+        assert [call["kind"] for call in editor.calls()] == ["edit", "edit", "execute"]
         assert (
             editor.text("agent_thought_chunk") == "Hm"
             and "AGENTS.md" in editor.text()
@@ -55,7 +55,7 @@ def test_an_edit_a_command_and_their_undo_in_a_session_that_is_loaded_again(endp
             await say(agent, session, "/undo")
         assert (
             later.text("user_message_chunk").startswith("Change it")
-            and len(later.of("tool_call")) == 6
+            and len(later.calls()) == 6
             and "Checked." in later.text()
         )
         assert file.read_text() == "one\n" and not Path("b.txt").exists()

@@ -5,13 +5,15 @@ import json
 import os
 import plistlib
 import shutil
+import subprocess
 import sys
 import zipfile
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from PIL import Image
-from support import BIN, CHAT_MODEL, REPOSITORY, TOOLS, http, put, run, sdk
+from support import BIN, CHAT_MODEL, REPOSITORY, TOOLS, http, put, request, run, sdk
 
 # They share the packages, which take a while to make.
 pytestmark = pytest.mark.xdist_group("packages")
@@ -231,3 +233,18 @@ def test_the_bundle_keeps_a_folder_read_only(bundled, folder):
 @pytest.mark.conda
 def test_the_workflow():
     run(TOOLS / "actionlint/bin/actionlint", REPOSITORY / ".github/workflows/ci.yml")
+
+
+def test_the_entry_for_editors_starts_the_agent_from_its_archive(dist):
+    entry = json.loads((dist / "agent.json").read_text())
+    for target in entry["distribution"]["binary"].values():
+        assert f"/v{entry['version']}/" in target["archive"]
+        shutil.unpack_archive(dist / target["archive"].rpartition("/")[2], ".")
+        assert Path(target["cmd"]).is_file()
+    linux = entry["distribution"]["binary"]["linux-x86_64"]
+    hello = json.dumps(request("initialize", {"protocolVersion": 1})) + "\n"
+    with subprocess.Popen([linux["cmd"], *linux["args"]], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as agent:
+        os.write(agent.stdin.fileno(), hello.encode())
+        [method] = json.loads(agent.stdout.readline())["result"]["authMethods"]
+    assert method.get("type", "agent") == "agent"
+    assert ElementTree.parse(dist / "icon.svg").getroot().get("viewBox") == "0 0 16 16"

@@ -2,9 +2,11 @@
 
 import json
 import os
+import sys
 from pathlib import Path
 
-from support import calls, events, put, run
+import pytest
+from support import HERE, calls, events, put, run
 
 
 def first_request(model):
@@ -83,3 +85,104 @@ def test_rules_and_hidden_files_are_flags(endpoint):
     assert "quince" not in json.dumps(model.requests)
     assert not [tool for tool in model.requests[0]["tools"] if "delete" in tool["function"]["name"]]
     assert "not valid" in run("agent-host", "tools", "--allow", "[", code=2).stderr
+
+
+def skill(folder, name, head="", body="Number each."):
+    put(f"{folder}/{name}/SKILL.md", f"---\nname: {name}\ndescription: For {name}\n{head}---\n{body}")
+
+
+def test_imports_are_followed_within_the_project(endpoint, home):
+    put("CLAUDE.md", "See @docs/style.md, `@docs/code.md`, @~/diary.txt, @.env, @private/a.md and @someone.")
+    put("docs/style.md", "Indent by three. @deep.md"), put("docs/deep.md", "Go deep. @../CLAUDE.md")
+    for secret in ("docs/code.md", home / "diary.txt", ".env", "private/a.md"):
+        put(secret, "quince")
+    model = endpoint("Hi.")
+    done = run("agent-host", "run", "Go", *model.flags, "--hide", "private")
+    text = first_request(model)
+    assert "<instructions docs/style.md>\nIndent by three." in text and text.count("Go deep.") == 1
+    assert "quince" not in json.dumps(model.requests)
+    assert done.stderr.count("was not read") == 3
+
+
+@pytest.mark.parametrize("profile", ["large", "small"])
+def test_a_subfolders_instructions_come_before_its_files_are_changed(endpoint, profile):
+    put("web/AGENTS.md", "Use tabs."), put("other/AGENTS.md", "Use spaces.")
+    tool = "write_file" if profile == "large" else "create_file"
+    write = calls(*((tool, {"path": f"web/src/{name}", "content": "x"}) for name in "ab"))
+    model = endpoint(write, write, "Done.")
+    unled = ["--without", "parts", "--without", "recovery", "--without", "small-talk"]
+    done = events("run", "Go", *model.flags, "--yes", "--profile", profile, *unled)
+    assert [result["is_error"] for result in done["tool_result"]] == [True, True, False, False]
+    assert json.dumps(model.requests[-1]).count("Use tabs.") == 1 and "Use spaces" not in json.dumps(model.requests)
+    assert Path("web/src/b").exists()
+
+
+def test_a_subfolders_instructions_come_with_a_read_so_that_the_change_need_not_wait(endpoint):
+    put("web/CLAUDE.md", "Use tabs."), put("web/a.txt", "one")
+    write = calls(("write_file", {"path": "web/a.txt", "content": "x"}))
+    model = endpoint(calls(("read_text_file", {"path": "web/a.txt"})), write, "Done.")
+    read, written = events("run", "Go", *model.flags, "--yes")["tool_result"]
+    assert "Use tabs." in read["text"] and not written["is_error"]
+
+
+def test_claudes_skills_are_read_and_a_description_keeps_its_letters(endpoint, home):
+    skill(".claude/skills", "near"), skill(home / ".claude/skills", "own")
+    put(".claude/skills/long/SKILL.md", f"---\ndescription: {'茶' * 1100}\n---\n")
+    model = endpoint("Hi.")
+    events("run", "Go", *model.flags, "--context", 200_000)
+    text = first_request(model)
+    assert "- near: For near" in text and "- own: For own" in text and text.count("茶") == 1024
+
+
+def test_a_skill_for_the_user_alone_is_not_the_models_to_start(endpoint):
+    skill(".claude/skills", "deploy", "disable-model-invocation: true\n", "Ship $ARGUMENTS. See steps.md.")
+    skill(".claude/skills", "lore", "user-invocable: false\n")
+    put(".claude/skills/deploy/steps.md", "Slowly.")
+    further = ("load_skill", {"name": "deploy", "file": "steps.md"})
+    model = endpoint(calls(("load_skill", {"name": "deploy"}), further), "No.")
+    assert all(result["is_error"] for result in events("run", "Go", *model.flags)["tool_result"])
+    assert "For deploy" not in first_request(model) and "For lore" in first_request(model)
+    model = endpoint(calls(further), "Shipped.")
+    said = run("agent-host", *model.flags, input="/help\n/deploy the site\n").stdout
+    assert "/deploy" in said and "/lore" not in said
+    assert "Ship the site." in first_request(model) and model.requests[-1]["messages"][-1]["content"] == "Slowly."
+
+
+@pytest.mark.parametrize("prompt", ["Take notes", "/notes on pears"])
+def test_a_loaded_skill_outlasts_summaries(endpoint, prompt):
+    skill(".agents/skills", "notes")
+    loads = [] if prompt.startswith("/") else [calls(("load_skill", {"name": "notes"}))]
+    model = endpoint(*loads, "Noted.", "More.", "SUMMARY", "Again.", "SECOND", "Last.")
+    run("agent-host", *model.flags, input=f"{prompt}\nAnd more\n/compact\nAgain\n/compact\n")
+    run("agent-host", "run", "--continue", "Go on", *model.flags)
+    last = json.dumps(model.requests[-1])
+    assert "SECOND" in last and last.count("Number each.") == 1
+
+
+def test_a_servers_skill_goes_by_its_name_and_makes_each_command_a_question(endpoint, config):
+    skill(".agents/skills", "jam", body="Our own jam.")
+    loads = [
+        {"name": "shop:jam"},
+        {"name": "shop:jam", "file": "notes/fruit.md"},
+        {"name": "shop:jam", "file": "../tea/SKILL.md"},
+    ]
+    loads += [{"name": "jam"}, {"name": "skill://tea/SKILL.md"}]
+    command = calls(("run_command", {"command": "echo ran"}))
+    model = endpoint(command, calls(*(("load_skill", arguments) for arguments in loads)), command, "Done.")
+    flags = ["--config", config(shop=["fixture"]), "--dir", ".", "--allow", "run_command"]
+    before, body, fruit, outside, own, by_uri, after = events("run", "Go", *model.flags, *flags, code=3)["tool_result"]
+    assert "- shop:jam (a server's): Making jam" in first_request(model) and "slowly" not in first_request(model)
+    assert "from the MCP server shop" in body["text"] and "Do it slowly." in body["text"]
+    assert fruit["text"] == "Take quinces.\n" and outside["is_error"]
+    assert "Our own jam." in own["text"] and "Do it slowly." in by_uri["text"]
+    assert not before["is_error"] and after["failure"] == {"kind": "forbidden"}
+
+
+@pytest.mark.parametrize(
+    ("fault", "told"), [("none", "Second text."), ("digest", "digest"), ("front matter", "front matter")]
+)
+def test_a_servers_skill_must_be_what_its_entry_says(endpoint, config, fault, told):
+    model = endpoint(calls(("load_skill", {"name": "s:jam"})), "Done.")
+    server = config(s=[sys.executable, HERE / "changing_skill.py", fault])
+    [result] = events("run", "Go", *model.flags, "--config", server, code=None)["tool_result"]
+    assert told in result["text"] and result["is_error"] == (fault != "none")

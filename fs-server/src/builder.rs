@@ -135,6 +135,7 @@ impl Builder {
             tools: Tools::new(read_only),
             listed: tools,
             tables: Default::default(),
+            buffers: Default::default(),
             pool: OnceLock::new(),
         };
         settings.repair(&settings.confinement);

@@ -25,6 +25,7 @@ pub(crate) struct Call<'a> {
     pub media_bytes: u64,
     pub documents: &'a documents::Reader,
     pub tables: &'a crate::table_cache::TableCache,
+    pub buffers: &'a crate::editor::Buffers,
     pub pool: &'a OnceLock<Option<rayon::ThreadPool>>,
 }
 
@@ -34,12 +35,14 @@ impl<'a> Call<'a> {
     }
 
     pub fn begin(&self, tool: &str, paths: &[&Path]) -> Result<Changer<'a>> {
+        self.save_unsaved(paths)?;
         Changer::begin(self.scope(), tool, paths)
     }
 
     /// The reply to a call that has made a change.
     pub fn changed(&self, landed: Landed, mut reply: Reply) -> Reply {
         self.own_changes.lock().push(landed.id.clone());
+        self.tell_editor(landed.paths());
         let Details { change_id, changes, .. } = landed.details(self.confinement);
         reply.details = Details { change_id, changes, ..reply.details };
         reply

@@ -62,11 +62,13 @@ pub(crate) fn document_at(call: &Call, place: &Place) -> Result<Option<Arc<Text>
 
 /// The first `limit` bytes of a file's text, and whether that is all of it. `None` if it is binary.
 pub(crate) fn start(call: &Call, place: &Place, limit: u64) -> Result<Option<(String, bool)>> {
-    if let Some(text) = document_at(call, place)? {
+    let (file, meta) = call.open(place, false)?;
+    if let Some(text) =
+        document(call, &file, &place.path, &read_at(&file, 0, documents::SAMPLE_BYTES as u64).at(&place.path)?)?
+    {
         let start = plumbing::text::clip(&text.markdown, limit as usize);
         return Ok(Some((start.to_owned(), start.len() == text.markdown.len())));
     }
-    let (file, meta) = place.file(Access::Read)?;
     let bytes = read_at(&file, 0, limit).at(&place.path)?;
     let is_all = meta.len() <= limit;
     Ok(Charset::detect(&bytes, is_all).map(|charset| (charset.decode(&bytes[charset.bom..]).into_owned(), is_all)))

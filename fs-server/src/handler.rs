@@ -53,6 +53,12 @@ impl FsServer {
         self.settings.author.wait();
     }
 
+    /// From now on, the unsaved text in `editor` counts as its file's. Only the first editor is taken.
+    #[doc(hidden)]
+    pub fn set_editor(&self, editor: Arc<dyn crate::Editor>) {
+        self.settings.buffers.editor.get_or_init(|| editor);
+    }
+
     pub(crate) fn call<'a>(&'a self, confinement: &'a Confinement, task: &'a Task) -> Call<'a> {
         self.settings.call(confinement, task, &self.own_changes)
     }
@@ -154,6 +160,7 @@ impl ServerHandler for FsServer {
         // One bounded read from a local disk takes less time than handing it to another thread.
         let is_brief = request.name == "read_text_file"
             && !arguments.contains_key("startLine")
+            && settings.buffers.editor.get().is_none()
             && settings.reply_bytes <= MAX_BRIEF_BYTES
             && confinement.roots.iter().all(|root| root.is_local);
         let work = move |call: &Call| (settings.tools.at(index).run)(call, arguments);

@@ -16,6 +16,7 @@ mod confinement;
 mod content;
 mod context;
 mod details;
+mod editor;
 mod error;
 mod file_change;
 mod git_paths;
@@ -46,6 +47,8 @@ pub mod history {
 }
 pub use content::{plain_text_of, text_of};
 pub use details::{Cursor, Details, Diff, Origin, Outline, Query};
+#[doc(hidden)]
+pub use editor::Editor;
 pub use error::{Error, ErrorKind};
 pub use file_change::{Action, FileChange};
 pub use handler::FsServer;

@@ -17,6 +17,7 @@ pub(crate) struct Settings {
     pub media_bytes: u64,
     pub documents: documents::Reader,
     pub tables: crate::table_cache::TableCache,
+    pub buffers: crate::editor::Buffers,
     pub tools: Tools,
     pub listed: ToolSet,
     pub pool: OnceLock<Option<rayon::ThreadPool>>,
@@ -48,6 +49,7 @@ impl Settings {
             media_bytes: self.media_bytes,
             documents: &self.documents,
             tables: &self.tables,
+            buffers: &self.buffers,
             pool: &self.pool,
         }
     }

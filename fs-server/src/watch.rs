@@ -72,6 +72,12 @@ pub struct Recorded {
     pub planted: Vec<String>,
 }
 
+impl std::fmt::Debug for Watcher {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_tuple("Watcher").field(&self.0.folder).finish()
+    }
+}
+
 impl Watcher {
     /// `private` are the host's own files, and `hidden` the globs of what no program is to see.
     pub fn new(folder: &Path, private: Vec<PathBuf>, hidden: &[String]) -> Result<Self> {
@@ -79,6 +85,11 @@ impl Watcher {
         let hiding = (!hidden.is_empty()).then(|| Confinement::new(vec![root.clone()], hidden, &journal.folder));
         let hiding = hiding.transpose()?;
         Ok(Self(Arc::new(Settings { journal, author: Author::default(), folder: root.path, private, hiding })))
+    }
+
+    /// Whether the user has hidden the file at this real path.
+    pub fn hides(&self, path: &Path) -> bool {
+        path.starts_with(&self.0.folder) && self.0.hiding.as_ref().is_some_and(|hiding| !hiding.may_read(path))
     }
 
     fn area(&self) -> Area {

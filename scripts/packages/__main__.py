@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from . import archives, build, bundle, debian, npm, wheels
+from . import acp, archives, build, bundle, debian, npm, wheels
 from .release import NAME, PLATFORMS, REPOSITORY, Build, Release, sha256, write
 
 NO_REPOSITORY = f"OWNER/{NAME}"
@@ -34,7 +34,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         release = Release(builds, Path(scratch, "dist"), Path(scratch), options.github)
         release.dist.mkdir()
-        for kind in (archives, npm, bundle, wheels, debian):
+        for kind in (archives, acp, npm, bundle, wheels, debian):
             kind.pack(release)
         sums = "".join(f"{sha256(file)}  {file.name}\n" for file in sorted(release.dist.iterdir()))
         write(release.dist / "SHA256SUMS", sums)

@@ -11,14 +11,23 @@ def _owned_by_root(member: tarfile.TarInfo) -> tarfile.TarInfo:
     return member.replace(uid=0, gid=0, uname="root", gname="root", deep=False)
 
 
+def stem(build: Build) -> str:
+    """The one folder in its archive."""
+    return f"{NAME}-{VERSION}-{build.platform.name}"
+
+
+def file_name(build: Build) -> str:
+    return stem(build) + (".zip" if build.platform == WINDOWS else ".tar.gz")
+
+
 def archive(release: Release, build: Build) -> Path:
-    stem = f"{NAME}-{VERSION}-{build.platform.name}"
+    folder = stem(build)
     if build.platform == WINDOWS:
-        shutil.copytree(build.folder, release.scratch / stem)
-        return Path(shutil.make_archive(str(release.dist / stem), "zip", release.scratch, stem))
-    path = release.dist / f"{stem}.tar.gz"
+        shutil.copytree(build.folder, release.scratch / folder)
+        return Path(shutil.make_archive(str(release.dist / folder), "zip", release.scratch, folder))
+    path = release.dist / file_name(build)
     with tarfile.open(path, "w:gz", compresslevel=6) as tar:
-        tar.add(build.folder, stem, filter=_owned_by_root)
+        tar.add(build.folder, folder, filter=_owned_by_root)
     return path
 
 

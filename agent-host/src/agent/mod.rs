@@ -293,6 +293,17 @@ impl Agent {
         watch::blocking(move || watcher.diff(&ids)).await
     }
 
+    /// The prompt for `/NAME WORDS`, with the skill's instructions as they are now. `None` if the user has no such skill.
+    pub async fn skill_prompt(&self, name: &str, words: &str) -> Option<Result<Prompt, Error>> {
+        let skill = self.0.project.skill(name).filter(|skill| skill.is_for_the_user)?;
+        Some(skill.instructions(&self.0.hub).await.map(|mut guidance| {
+            guidance.text = guidance.text.replace("$ARGUMENTS", words);
+            let prompt =
+                if words.is_empty() { Prompt::quoted(format!("Use the skill {}.", skill.name)) } else { words.into() };
+            Prompt { skill: Some(guidance.clone()), ..prompt }.attach(guidance.text)
+        }))
+    }
+
     /// Its project's instructions and skills.
     pub fn project(&self) -> &Project {
         &self.0.project
@@ -301,6 +312,11 @@ impl Agent {
     /// How many tokens its model holds, if that is known.
     pub fn context_size(&self) -> Option<usize> {
         self.0.model.context_size()
+    }
+
+    /// How many tokens a conversation may have before it is too long: its model's context, or the size that is assumed.
+    pub fn room(&self) -> usize {
+        self.context_size().unwrap_or(setup::DEFAULT_CONTEXT)
     }
 
     /// What its model runs on, if that is embedded.

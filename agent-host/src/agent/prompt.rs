@@ -2,6 +2,8 @@
 
 use llm_backend::Picture;
 
+use crate::conversation::entry::Guidance;
+
 /// Material that goes with a [`Prompt`].
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -43,11 +45,13 @@ pub struct Prompt {
     pub(crate) attachments: Vec<String>,
     pub(crate) pictures: Vec<Picture>,
     pub(crate) own_words: bool,
+    /// The skill that the user has started with it, which is among the attachments too.
+    pub(crate) skill: Option<Guidance>,
 }
 
 impl From<String> for Prompt {
     fn from(text: String) -> Self {
-        Self { text, attachments: Vec::new(), pictures: Vec::new(), own_words: true }
+        Self { text, attachments: Vec::new(), pictures: Vec::new(), own_words: true, skill: None }
     }
 }
 

@@ -108,6 +108,7 @@ impl<'a> Run<'a> {
             context,
             pictures: prompt.pictures.clone(),
         })?;
+        prompt.skill.iter().try_for_each(|skill| self.conversation.push(Entry::Guidance(skill.clone())))?;
         if self.conversation.configs() != setup.configs {
             let configs = setup.configs.iter().map(|path| path.to_string_lossy().into_owned()).collect();
             self.conversation.push(Entry::Servers { configs })?;

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use llm_backend::ToolCall;
 
 use crate::agent::setup::RunContext;
+use crate::conversation::entry::Guidance;
 use crate::tools::output::Output;
 use crate::{Approval, ApprovalRequest, Failure, FilePlan, Permission, Table};
 
@@ -25,6 +26,16 @@ pub(crate) struct Proposal {
     pub is_unconfined: bool,
     /// Whether it can send data to another machine, and none of the user's own rules covers it.
     pub may_send: bool,
+}
+
+impl Proposal {
+    /// A server's skill is that server's word, so once the model has one, the user is asked about each command.
+    pub fn prompted_by<'a>(&mut self, mut given: impl Iterator<Item = &'a Guidance>) {
+        if let Some((name, server)) = given.find_map(|given| Some((&given.name, given.server.as_ref()?))) {
+            (self.is_allowed, self.permission) = (false, None);
+            self.cautions.push(format!("It may have been prompted by the skill {name:?}, from the server {server:?}."));
+        }
+    }
 }
 
 /// Text that the model has read may tell it to send data away, so after that no earlier answer of the user's counts.

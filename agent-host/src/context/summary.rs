@@ -60,7 +60,25 @@ pub(crate) fn set_prompt_aside(conversation: &mut Conversation) -> Result<()> {
     }
     let earlier = conversation.summary().0.unwrap_or_default();
     let text = format!("{earlier}\nThe user sent a message that was too long to read.").trim_start().to_owned();
-    conversation.push(Entry::Summary { text, covers: conversation.entries.len() })
+    let kept = conversation.kept_guidance().to_owned();
+    conversation.push(Entry::Summary { text, covers: conversation.entries.len(), kept })
+}
+
+/// The instructions that came before the entry `cut`, as many of the latest as fit in `room`. The others are only named.
+fn guidance_before(conversation: &Conversation, cut: usize, mut room: usize) -> String {
+    let mut names = std::collections::HashSet::new();
+    let mut kept = String::new();
+    for (_, given) in conversation.guidance().filter(|(index, given)| names.insert(&given.name) && *index < cut) {
+        let text = match room.checked_sub(given.text.len()) {
+            Some(_) => format!("{}\n\n", given.text.trim_end()),
+            None => {
+                format!("The instructions of {} no longer fit here. Read them again if you need them.\n\n", given.name)
+            }
+        };
+        room = room.saturating_sub(text.len());
+        kept.insert_str(0, &text);
+    }
+    kept
 }
 
 /// Summarises all but the last `keep_bytes`. Returns false if there is nothing to summarise.
@@ -117,7 +135,9 @@ pub(crate) async fn compact(cx: &RunContext<'_>, conversation: &mut Conversation
             reply => (summary, rest) = (reply?.text, &rest[part.len()..]),
         }
     }
-    conversation.push(Entry::Summary { text: summary, covers: cut })?;
+    // At four bytes a token, this is a quarter of the context.
+    let kept = guidance_before(conversation, cut, context);
+    conversation.push(Entry::Summary { text: summary, covers: cut, kept })?;
     conversation.measured = None;
     cx.reporter.notice("older turns were summarised to make room in the context");
     Ok(true)

@@ -53,8 +53,15 @@ pub(crate) enum Entry {
     Briefing { of: usize, briefing: Briefing },
     /// The host's own words to the model.
     Note { text: String },
-    /// Stands in for the entries before `covers`.
-    Summary { text: String, covers: usize },
+    /// Instructions that the model has been given, with a request or in a result.
+    Guidance(Guidance),
+    /// Stands in for the entries before `covers`. `kept` is their guidance, word for word.
+    Summary {
+        text: String,
+        covers: usize,
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        kept: String,
+    },
     /// It has no steps until the model has written them.
     Plan { goal: String, steps: Vec<Step> },
     /// The request for one step of a plan. The whole plan is one turn.
@@ -102,6 +109,17 @@ pub(crate) struct Ended {
     pub not_found: Vec<String>,
     pub not_done: Vec<String>,
     pub calls: Vec<ServerCall>,
+}
+
+/// A skill, or a subfolder's instructions.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Guidance {
+    /// The skill's name, or the file's path.
+    pub name: String,
+    pub text: String,
+    /// The one that the skill came from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server: Option<String>,
 }
 
 /// The host's words before a request.
@@ -254,6 +272,7 @@ impl Entry {
             }
             Self::Started { .. }
             | Self::Briefing { .. }
+            | Self::Guidance(_)
             | Self::Summary { .. }
             | Self::Plan { .. }
             | Self::Undone { .. }

@@ -13,7 +13,7 @@ pub(crate) mod undo;
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use entry::{Briefing, Entry, shown_with};
+use entry::{Briefing, Entry, Guidance, shown_with};
 use llm_backend::{Message, ToolCall};
 use plumbing::text::clip;
 use recorder::Recorder;
@@ -156,6 +156,25 @@ impl Conversation {
         briefings.filter(|(of, _)| !dropped.contains(of)).collect()
     }
 
+    /// The skills and subfolders' instructions that the model has been given, each with its index, the latest first.
+    pub(crate) fn guidance(&self) -> impl Iterator<Item = (usize, &Guidance)> {
+        let dropped = self.dropped();
+        self.entries.iter().enumerate().rev().filter_map(move |(index, entry)| match entry {
+            Entry::Guidance(guidance) if !dropped.contains(&index) => Some((index, guidance)),
+            _ => None,
+        })
+    }
+
+    /// The guidance that stands beside the latest summary.
+    pub(crate) fn kept_guidance(&self) -> &str {
+        let kept = self
+            .entries
+            .iter()
+            .rev()
+            .find_map(|entry| if let Entry::Summary { kept, .. } = entry { Some(kept) } else { None });
+        kept.map_or("", String::as_str)
+    }
+
     /// The indices of the entries that have been taken back.
     pub(crate) fn dropped(&self) -> HashSet<usize> {
         let range =
@@ -193,7 +212,7 @@ impl Conversation {
     /// The latest summary, and the first entry that it does not cover.
     pub(crate) fn summary(&self) -> (Option<&str>, usize) {
         let found = self.entries.iter().rev().find_map(|entry| match entry {
-            Entry::Summary { text, covers } => Some((Some(text.as_str()), (*covers).min(self.entries.len()))),
+            Entry::Summary { text, covers, .. } => Some((Some(text.as_str()), (*covers).min(self.entries.len()))),
             _ => None,
         });
         found.unwrap_or_default()
@@ -206,11 +225,9 @@ impl Conversation {
 
     /// The current request and its index, if nothing has come of it yet.
     pub(crate) fn unanswered(&self) -> Option<(usize, &Entry)> {
-        let last = self
-            .entries
-            .iter()
-            .enumerate()
-            .rfind(|(_, entry)| !matches!(entry, Entry::Briefing { .. } | Entry::Servers { .. } | Entry::Ended(_)));
+        let last = self.entries.iter().enumerate().rfind(|(_, entry)| {
+            !matches!(entry, Entry::Briefing { .. } | Entry::Guidance(_) | Entry::Servers { .. } | Entry::Ended(_))
+        });
         last.filter(|(_, entry)| entry.task().is_some())
     }
 
@@ -250,7 +267,7 @@ impl Conversation {
         let preface = summary.map(|summary| {
             let said = |index: usize| self.entries[..covers].get(index)?.task();
             let attached = match self.entries[..covers].get(current) {
-                Some(Entry::User { context, .. }) if !context.is_empty() => {
+                Some(Entry::User { context, .. }) if !self.kept_guidance().contains(context.as_str()) => {
                     let rest = if context.len() > KEPT_BYTES { "\n[The rest is in the summary.]" } else { "" };
                     format!("\nIt came with:\n{}{rest}", clip(context, KEPT_BYTES))
                 }
@@ -265,7 +282,8 @@ impl Conversation {
                 _ => &[],
             };
             let text = format!(
-                "{}Summary of our conversation so far:\n{summary}{}",
+                "{}{}Summary of our conversation so far:\n{summary}{}",
+                self.kept_guidance(),
                 first.unwrap_or_default(),
                 task.unwrap_or_default()
             );

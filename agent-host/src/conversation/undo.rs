@@ -278,7 +278,8 @@ pub(crate) async fn take_back(
     let last = conversation.entries.iter().enumerate().rev().find_map(|(index, entry)| match entry {
         Entry::User { text, context, pictures } if !dropped.contains(&index) => {
             let attachments = Vec::from_iter((!context.is_empty()).then(|| context.clone()));
-            Some((index, Prompt { attachments, pictures: pictures.clone(), ..Prompt::quoted(text) }))
+            let skill = conversation.guidance().find(|(at, _)| *at == index + 1).map(|(_, skill)| skill.clone());
+            Some((index, Prompt { attachments, skill, pictures: pictures.clone(), ..Prompt::quoted(text) }))
         }
         _ => None,
     });

@@ -45,15 +45,20 @@ use crate::{Agent, AgentBuilder, Approver, Memory, Notes, Permissions, Project, 
 /// let outcome = session.agent.run(&mut session.conversation, "What is here?", &|_| {}, &Default::default()).await;
 /// # Ok(()) }
 /// ```
+#[derive(Clone)]
 pub struct Host {
     options: Options,
     settings: Arc<Settings>,
     front: Front,
-    /// By their names in the settings. `None` is the default one.
-    models: Mutex<HashMap<Option<String>, Arc<dyn Model>>>,
-    memory: OnceCell<Memory>,
+    models: Arc<Mutex<Models>>,
+    /// The one that sessions open with, if not the default.
+    first_model: Option<String>,
+    memory: Arc<OnceCell<Memory>>,
     embedder: Option<Arc<LazyEmbedder>>,
 }
+
+/// By their names. `None` is the default one.
+type Models = HashMap<Option<String>, Arc<dyn Model>>;
 
 /// What the front end provides.
 #[derive(Clone)]
@@ -106,8 +111,16 @@ impl HostBuilder {
     pub fn build(self) -> Result<Host> {
         let settings = Arc::new(Settings::resolve(self.options.clone())?);
         let embedder = models::for_passages(&settings, self.model.is_none(), self.front.report.clone()).map(Arc::new);
-        let models = Mutex::new(self.model.map(|model| (None, model)).into_iter().collect());
-        Ok(Host { options: self.options, settings, front: self.front, models, memory: OnceCell::new(), embedder })
+        let models = Arc::new(Mutex::new(self.model.map(|model| (None, model)).into_iter().collect()));
+        Ok(Host {
+            options: self.options,
+            settings,
+            front: self.front,
+            models,
+            first_model: None,
+            memory: Arc::default(),
+            embedder,
+        })
     }
 }
 
@@ -130,6 +143,19 @@ impl Host {
             report: Arc::new(|_| {}),
         };
         HostBuilder { options, front, model: None }
+    }
+
+    /// The same host and models, with `handler` to answer its servers' questions.
+    #[must_use]
+    pub fn with_handler(&self, handler: impl ClientHandler + Clone) -> Self {
+        let with_handler = Arc::new(move |builder: HubBuilder| builder.handler(handler.clone()));
+        Self { front: Front { with_handler, ..self.front.clone() }, ..self.clone() }
+    }
+
+    /// The same host, whose sessions open with the model that [`Self::switch_model`] takes `name` for. `None` is the default one.
+    #[must_use]
+    pub fn opening_with(&self, name: Option<&str>) -> Self {
+        Self { first_model: name.map(str::to_owned), ..self.clone() }
     }
 
     /// What the options and the file came to.
@@ -155,7 +181,8 @@ impl Host {
             (model.source.clone(), model.tool_mode, model.context, *threads, *gpu_layers, *own_kernels)
         };
         if let (true, Ok(loaded)) = (loading(&self.settings) == loading(&host.settings), self.models.try_lock()) {
-            host.models.get_mut().extend(loaded.get(&None).map(|model| (None, model.clone())));
+            host.models =
+                Arc::new(Mutex::new(loaded.get(&None).map(|model| (None, model.clone())).into_iter().collect()));
         }
         Ok(host)
     }
@@ -193,7 +220,12 @@ impl Host {
     }
 
     async fn builder_for(&self, workspace: &Workspace, model: Arc<dyn Model>, choice: &Choice) -> Result<AgentBuilder> {
-        let project = Project::read(&workspace.base, model.context_size().unwrap_or(DEFAULT_CONTEXT));
+        let mut project = Project::read_unhidden(
+            &workspace.base,
+            model.context_size().unwrap_or(DEFAULT_CONTEXT),
+            workspace.watch.clone(),
+        );
+        project.add_skills_of(&workspace.hub).await;
         if !project.files().is_empty() {
             (self.front.report)(Startup::Instructions(project.files().to_vec()));
         }
@@ -202,7 +234,7 @@ impl Host {
         if let Some(mut shell) =
             workspace.shell.clone().filter(|_| self.front.offers_commands || self.settings.rules.allows_commands)
         {
-            shell.readable.extend(project.skills().iter().map(|skill| skill.folder.clone()));
+            shell.readable.extend(project.skills().iter().filter_map(|skill| skill.folder().map(Path::to_owned)));
             builder = builder.commands(shell);
         }
         builder = builder.project(project);
@@ -225,8 +257,13 @@ impl Host {
 
     /// The model that the settings call `name`, or the default one.
     pub async fn model(&self, name: Option<&str>) -> Result<Arc<dyn Model>> {
-        let choice = self.settings.named(name)?;
-        let key = name.map(str::to_owned);
+        self.load(name, self.settings.named(name)?).await
+    }
+
+    async fn load(&self, name: Option<&str>, choice: &Choice) -> Result<Arc<dyn Model>> {
+        let is_default =
+            |name: &&str| choice.source == self.settings.model.source && !self.settings.models.contains_key(*name);
+        let key = name.filter(|name| !is_default(name)).map(str::to_owned);
         let mut loaded = self.models.lock().await;
         if let Some(model) = loaded.get(&key) {
             return Ok(model.clone());

@@ -8,9 +8,9 @@ use mcp_core::{Config, Hub};
 use tokio_util::sync::CancellationToken;
 
 use super::settings::Choice;
-use super::{Host, Workspace, absolute, models};
+use super::{Host, Workspace, absolute};
 use crate::error::{Error, Result};
-use crate::{Agent, Approver, Conversation};
+use crate::{Agent, Approver, Conversation, Permissions};
 
 /// Which conversation to open.
 #[derive(Debug, Clone, PartialEq)]
@@ -54,6 +54,9 @@ impl Host {
 
     /// Like [`Self::open`], with these servers beside those of the settings.
     pub async fn open_with(&self, folder: &Path, start: Start, further: Config) -> Result<Session> {
+        let model = self.first_model.as_deref();
+        let choice = model.map_or_else(|| self.settings.model.clone(), |name| self.settings.other_model(name));
+        let model_name = model.unwrap_or(self.settings.model_name()).to_owned();
         let folder = absolute(folder)?;
         let conversation = self.conversation(&folder, start)?;
         let have_started = CancellationToken::new();
@@ -62,31 +65,23 @@ impl Host {
             self.start_servers(&folder, &self.settings.configs, further).await
         };
         let loading = async {
-            let model = self.model(None).await?;
+            let model = self.load(model, &choice).await?;
             self.memory_if_on().await?;
-            have_started.run_until_cancelled(self.read_before_servers(model.clone())).await;
+            have_started.run_until_cancelled(self.read_before_servers(model.clone(), &choice)).await;
             Ok(model)
         };
         let (workspace, model) = tokio::try_join!(starting, loading)?;
         if workspace.is_down() {
             return Err(Error::NoServer);
         }
-        let agent = self.builder_for(&workspace, model.clone(), &self.settings.model).await?.build();
-        Ok(Session {
-            agent,
-            conversation,
-            workspace,
-            model,
-            choice: self.settings.model.clone(),
-            model_name: self.settings.model_name().to_owned(),
-            approver: None,
-        })
+        let agent = self.builder_for(&workspace, model.clone(), &choice).await?.build();
+        Ok(Session { agent, conversation, workspace, model, choice, model_name, approver: None })
     }
 
-    async fn read_before_servers(&self, model: Arc<dyn Model>) {
+    async fn read_before_servers(&self, model: Arc<dyn Model>, choice: &Choice) {
         if model.location() == Location::InProcess {
             let mut builder = self.settings.apply(Agent::builder(model, Hub::connect(&Config::default()).await));
-            builder.0.overrides = self.settings.model.overrides.clone().or(&builder.0.overrides);
+            builder.0.overrides = choice.overrides.clone().or(&builder.0.overrides);
             builder.build().read_before_servers().await;
         }
     }
@@ -119,21 +114,26 @@ impl Host {
         session.approver = Some(approver);
     }
 
+    /// Has a session go by the permissions of an earlier one in the same folder, so that what was allowed for now still is.
+    pub fn set_permissions(&self, session: &mut Session, permissions: Permissions) {
+        session.agent.0.permissions = permissions.clone();
+        session.workspace.set_permissions(permissions);
+    }
+
     /// Goes on with another model: a name from the settings, a GGUF, or another model of the same endpoint. If that
     /// cannot be loaded, nothing changes.
     pub async fn switch_model(&self, session: &mut Session, name: &str) -> Result<()> {
         let choice = self.settings.other_model(name);
-        self.settings.check_name(&choice)?;
-        let model = models::chat_model(&choice, &self.settings, &*self.front.report).await?;
+        let model = self.load(Some(name), &choice).await?;
         model.prepare().await;
-        let earlier = std::mem::replace(&mut session.model, model);
-        session.choice = choice;
-        session.model_name = name.to_owned();
-        if earlier.location() == Location::InProcess {
-            // Its memory is free once no agent has it.
-            self.models.lock().await.retain(|_, loaded| !Arc::ptr_eq(loaded, &earlier));
-        }
-        self.rebuild(session).await
+        (session.model, session.choice, session.model_name) = (model, choice, name.to_owned());
+        self.rebuild(session).await?;
+        // This frees the memory of an embedded model that no agent has any more.
+        self.models
+            .lock()
+            .await
+            .retain(|_, loaded| loaded.location() != Location::InProcess || Arc::strong_count(loaded) > 1);
+        Ok(())
     }
 
     /// Reads the session's configs and `more`, and its project's instructions, and starts its servers anew. If a config

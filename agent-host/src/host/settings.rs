@@ -189,6 +189,11 @@ impl Settings {
         Choice { source, tool_mode: self.model.tool_mode, context: self.model.context, overrides: Overrides::default() }
     }
 
+    /// Whether commands in the sandbox start with the network.
+    pub fn has_command_network(&self) -> bool {
+        self.command_network
+    }
+
     /// The model that the file calls `name`, or the default one.
     pub(super) fn named(&self, name: Option<&str>) -> Result<&Choice> {
         let Some(name) = name else { return Ok(&self.model) };

@@ -138,6 +138,11 @@ impl Workspace {
         self.permissions = permissions;
     }
 
+    /// Has the built-in file tools read the unsaved text in `editor`, and save it before they change its file.
+    pub fn set_editor(&self, editor: std::sync::Arc<dyn crate::Editor>) {
+        self.files.iter().for_each(|files| files.set_editor(editor.clone()));
+    }
+
     /// Where the model's commands run.
     pub fn shell(&self) -> Option<&Shell> {
         self.shell.as_ref()

@@ -2,6 +2,8 @@
 //!
 //! A call is sent as the model wrote it.
 
+use std::path::PathBuf;
+
 use fs_server::FileChange;
 use fs_server::watch::Watching;
 use futures::{FutureExt, StreamExt};
@@ -13,8 +15,9 @@ use plumbing::text::clip;
 use super::catalog::Catalog;
 use super::files::{self, Halt, Worked};
 use super::output::Output;
+use super::own::LOAD_SKILL;
 use super::target::{self, Target};
-use super::{conventions, correction, preview, results, sources, watch};
+use super::{conventions, correction, guidance, preview, results, sources, watch};
 use crate::agent::setup::RunContext;
 use crate::approval::gate;
 use crate::conversation::entry::{Change, Entry};
@@ -45,6 +48,8 @@ pub(crate) struct Caller<'a> {
     ledger: &'a mut Ledger,
     /// The most of one result that the model is shown at first.
     room: usize,
+    /// Whether the host has written the calls, for a model that it leads.
+    is_led: bool,
 }
 
 /// A call on its way.
@@ -77,7 +82,8 @@ impl<'a> Caller<'a> {
         count: usize,
     ) -> Self {
         let share = cx.context_size() * BYTES_PER_TOKEN / 4 / count.max(1);
-        Self { cx, catalog, conversation, ledger, room: share.clamp(*RESULT_BYTES.start(), *RESULT_BYTES.end()) }
+        let room = share.clamp(*RESULT_BYTES.start(), *RESULT_BYTES.end());
+        Self { cx, catalog, conversation, ledger, room, is_led: false }
     }
 
     /// Enters a call as the model's, for a model that is led.
@@ -90,6 +96,7 @@ impl<'a> Caller<'a> {
 
     /// Enters and makes one. Its report has all of its result's text.
     pub async fn make(mut self, name: &str, arguments: serde_json::Value) -> Result<Report> {
+        self.is_led = true;
         let call = self.begin(name, arguments)?;
         let (id, kind) = (call.id.clone(), self.catalog.kind(&call));
         let reports = self.run(vec![Planned { call, kind, verdict: Verdict::Run { previous: None } }]).boxed().await?;
@@ -112,10 +119,15 @@ impl<'a> Caller<'a> {
         let mut ready = Vec::new();
         for planned in calls {
             cx.reporter.check()?;
-            let is_for_files =
-                self.catalog.is_for_files(&planned.call.name) && matches!(planned.verdict, Verdict::Run { .. });
-            let resolved =
-                if is_for_files { self.work_on_files(&planned.call).boxed().await? } else { self.resolve(&planned) };
+            let (call, runs) = (&planned.call, matches!(planned.verdict, Verdict::Run { .. }));
+            let resolved = if runs && self.catalog.is_for_files(&call.name) {
+                self.work_on_files(call).boxed().await?
+            } else if runs && call.name == LOAD_SKILL && self.catalog.has_skills() {
+                self.announce(call);
+                Err(guidance::load_skill(cx, self.conversation, self.ledger, call).boxed().await?)
+            } else {
+                self.resolve(&planned)
+            };
             match resolved {
                 Err(answer) => reports.push(self.answer(&planned.call, &Preview::default(), answer)?),
                 Ok(mut pending) => match cx.reporter.unless_cancelled(self.approve(&mut pending)).await? {
@@ -130,6 +142,7 @@ impl<'a> Caller<'a> {
         while let Some((mut pending, output)) = runs.next().await {
             let changes = self.changes(&mut pending, output.as_ref()).await?;
             let has_changed = changes.as_ref().is_none_or(|changes| !changes.is_empty());
+            let changed: Vec<_> = changes.iter().flatten().map(|change| change.path.clone().into()).collect();
             self.ledger.take_in(changes);
             if let Target::Server { tool, arguments } = &pending.target
                 && pending.target.is_untracked()
@@ -143,7 +156,7 @@ impl<'a> Caller<'a> {
                 if is_foreign && output.grounds.excerpts.iter().all(|(source, _)| source.call.is_some()) {
                     self.ledger.has_read.insert(format!("the result of {}", pending.call.name));
                 }
-                reports.push(Report { has_changed, ..self.conclude(&pending, output).await? });
+                reports.push(Report { has_changed, ..self.conclude(&pending, output, changed).await? });
             }
         }
         cx.reporter.check().map(|()| reports)
@@ -205,10 +218,16 @@ impl<'a> Caller<'a> {
         let mut is_corrected = false;
         loop {
             *preview = preview::files(hub, target).await?;
+            if !is_corrected && !self.is_led {
+                self.check_instructions(preview)?;
+            }
             let plan =
                 if let Target::Server { tool, arguments } = target { FilePlan::of(tool, arguments) } else { None };
             plan.iter().for_each(|plan| cx.reporter.emit(Event::FilePlan { id: call.id.clone(), plan: plan.clone() }));
-            let proposal = preview::proposal(cx.setup, catalog, target, preview, watching.as_ref());
+            let mut proposal = preview::proposal(cx.setup, catalog, target, preview, watching.as_ref());
+            if matches!(target, Target::Command(_)) {
+                proposal.prompted_by(self.conversation.guidance().map(|(_, given)| given));
+            }
             // The user has written the correction, and is asked again only about what it brings with it.
             let is_open = |question: &crate::ApprovalRequest| {
                 !is_corrected || !question.cautions.is_empty() || !question.secrets.is_empty()
@@ -248,6 +267,18 @@ impl<'a> Caller<'a> {
         } else if let (Target::Server { tool, arguments }, false) = (&pending.target, output.is_error()) {
             output.grounds.excerpts = sources::of(tool, arguments, &pending.preview, output);
         }
+    }
+
+    /// A file is changed only by a model that has had the instructions of its folder.
+    fn check_instructions(&mut self, preview: &Preview) -> Result<(), Output> {
+        let paths = preview.files.iter().filter(|file| file.access != Access::Read).map(guidance::path_of);
+        let news = guidance::for_subfolders(self.cx, self.conversation, self.ledger, paths);
+        let Some(advice) = news.map_err(|error| Output::failed(Failure::NotRun, error.to_string()))? else {
+            return Ok(());
+        };
+        let why =
+            "Nothing was changed yet, since that folder has instructions of its own. Make the call again, as they say.";
+        Err(Output { advice, ..Output::failed(Failure::Unseen, why) })
     }
 
     /// A file is replaced only after the model, or the user who approves, has seen it.
@@ -326,8 +357,8 @@ impl<'a> Caller<'a> {
         Ok(Some(recorded.changes))
     }
 
-    /// Bounds and records the result of a call that has run.
-    async fn conclude(&mut self, pending: &Pending<'a>, mut output: Output) -> Result<Report> {
+    /// Bounds and records the result of a call that has run, and has `changed` these files.
+    async fn conclude(&mut self, pending: &Pending<'a>, mut output: Output, changed: Vec<PathBuf>) -> Result<Report> {
         let Self { cx, catalog, mut room, .. } = *self;
         let Pending { call, target, preview, previous, .. } = pending;
         output.limit_pictures(room / BYTES_PER_TOKEN);
@@ -364,6 +395,10 @@ impl<'a> Caller<'a> {
                 output.advice = advice.text;
                 report.has_lead = advice.has_same_name;
             }
+        }
+        if !self.is_led {
+            let paths = preview.files.iter().map(guidance::path_of).chain(changed);
+            output.advice.extend(guidance::for_subfolders(cx, self.conversation, self.ledger, paths)?);
         }
         self.record(call, output, room, change).map(|()| report)
     }

@@ -70,7 +70,7 @@ impl Catalog {
         Self {
             for_files: files::NAMES.into_iter().filter(|name| can_read && may_offer(name)).collect(),
             has_commands: setup.shell.is_some() && can_be_approved && may_offer(RUN_COMMAND),
-            has_skills: !setup.project.skills().is_empty() && may_offer(LOAD_SKILL),
+            has_skills: setup.project.has_skills() && may_offer(LOAD_SKILL),
             usable: all.iter().filter(|tool| !setup.rules.denies(tool)).cloned().collect(),
             preferred,
             all,

@@ -23,7 +23,7 @@ pub enum Failure {
     Timeout,
     /// The rules or the user did not allow it.
     Forbidden,
-    /// It would replace a file that the model has not read.
+    /// It would replace a file that the model has not read, or change one whose folder's instructions it has not had.
     Unseen,
     /// The host could tell that it cannot work, as for a tool that is gone.
     Impossible,

@@ -9,6 +9,7 @@ mod correction;
 pub(crate) mod failure;
 pub(crate) mod file_plan;
 pub(crate) mod files;
+mod guidance;
 pub(crate) mod items;
 pub(crate) mod offer;
 pub(crate) mod output;

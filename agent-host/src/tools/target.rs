@@ -9,7 +9,7 @@ use super::catalog::Catalog;
 use super::command::Command;
 use super::offer;
 use super::output::Output;
-use super::own::{LOAD_SKILL, READ_RESULT, RUN_COMMAND, SEARCH_TOOLS, USE_TOOL};
+use super::own::{READ_RESULT, RUN_COMMAND, SEARCH_TOOLS, USE_TOOL};
 use crate::Conversation;
 use crate::agent::setup::RunContext;
 use crate::conversation::entry::page;
@@ -58,7 +58,6 @@ pub(super) fn resolve<'a>(
                 .map(Target::Command);
         }
         (USE_TOOL, _) => return named(catalog, text("name"), text("arguments")),
-        (LOAD_SKILL, _) if catalog.has_skills() => cx.setup.project.load_skill(text("name"), text("file")),
         (SEARCH_TOOLS, _) => offer::search_tools(cx, catalog, conversation, text("query")),
         (READ_RESULT, _) => {
             let offset = call.arguments.get("offset").and_then(Value::as_u64).unwrap_or(0) as usize;

@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use llm_backend::ToolCall;
 
 use super::calls::{Call, CallKind, Hold, Planned, Policy, Report, Verdict};
+use crate::Failure;
 
 /// One call, and what came of it in the replies in a row that made the very same calls.
 struct Streak {
@@ -16,6 +17,7 @@ struct Streak {
     /// It has given the same result twice in a row.
     is_stalled: bool,
     is_insisted_on: bool,
+    was_unseen: bool,
 }
 
 pub(super) struct Repeats {
@@ -71,8 +73,13 @@ impl Repeats {
         let goes_on = distinct.len() == self.streaks.len()
             && distinct.iter().zip(&self.streaks).all(|(call, streak)| is_same(call, &streak.call));
         if !goes_on && !distinct.is_empty() {
-            let new =
-                |call: &ToolCall| Streak { call: call.clone(), last: None, is_stalled: false, is_insisted_on: false };
+            let new = |call: &ToolCall| Streak {
+                call: call.clone(),
+                last: None,
+                is_stalled: false,
+                is_insisted_on: false,
+                was_unseen: false,
+            };
             self.idle_replies = 0;
             self.streaks = distinct.into_iter().map(new).collect();
         }
@@ -142,7 +149,10 @@ impl Repeats {
         }
         if let Some(streak) = self.streak(&planned.call) {
             streak.is_stalled = streak.last.is_some_and(|(digest, _)| digest == report.digest);
-            streak.last = Some((report.digest, report.failure.is_some()));
+            // The first time, the result may have shown the model what it lacked, and then the same call is right.
+            let may_be_right =
+                report.failure == Some(Failure::Unseen) && !std::mem::replace(&mut streak.was_unseen, true);
+            streak.last = Some((report.digest, report.failure.is_some())).filter(|_| !may_be_right);
         }
         // Another server's tool may be asked again and again until its job ends.
         if planned.verdict == (Verdict::Run { previous: Some(report.digest) }) && planned.kind.is_plain() {

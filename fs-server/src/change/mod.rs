@@ -84,6 +84,10 @@ pub(crate) struct Landed {
 }
 
 impl Landed {
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.steps.iter().map(|step| &*step.path)
+    }
+
     pub fn details(self, confinement: &Confinement) -> Details {
         let of_step = |step: &Step| step.file_change(&|path| confinement.brief(path));
         let mut changes = self.listed.unwrap_or_else(|| self.steps.iter().take(MAX_LISTED).map(of_step).collect());

@@ -1,5 +1,8 @@
 //! `edit_file`.
 
+use std::fs::File;
+
+use cap_std::fs::Metadata;
 use mcp_core::extension::ChangeKind;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -58,7 +61,10 @@ pub(super) struct Revision {
 }
 
 pub(super) fn whole(place: &Place) -> Result<Vec<u8>> {
-    let (file, meta) = place.file(Access::Read)?;
+    all_of(place, place.file(Access::Read)?)
+}
+
+fn all_of(place: &Place, (file, meta): (File, Metadata)) -> Result<Vec<u8>> {
     if meta.len() > MAX_EDIT_BYTES {
         return Err(too_large(place));
     }
@@ -116,11 +122,10 @@ impl Revision {
     }
 }
 
-fn revise(call: &Call, place: &Place, arguments: &Arguments) -> Result<Revision> {
+fn revise(call: &Call, place: &Place, old: Vec<u8>, arguments: &Arguments) -> Result<Revision> {
     if arguments.edits.len() > MAX_EDITS {
         refuse!("edit_file takes up to {MAX_EDITS} edits at a time.");
     }
-    let old = whole(place)?;
     if let Some(edited) = edit_document::edited(&place.path, &old, &arguments.edits, call.task)? {
         return Ok(Revision::of_document(old, edited));
     }
@@ -142,7 +147,8 @@ fn report(call: &Call, revision: &Revision, name: &str) -> Reply {
 
 pub(super) fn describe(call: &Call, arguments: Arguments) -> Result<Description> {
     let place = call.confinement.resolve(&arguments.path, Intent::Write)?;
-    let diff = revise(call, &place, &arguments)?.diff(&place.path.to_string_lossy());
+    let diff = revise(call, &place, all_of(&place, call.open(&place, false)?)?, &arguments)?
+        .diff(&place.path.to_string_lossy());
     let shown = call.listed(String::new(), diff.lines().map(str::to_owned).collect::<Vec<_>>().into_iter());
     Ok(Description::of(call, ChangeKind::Modify, [&place.path])
         .cut_if(diff.len() > call.budget() / 2)
@@ -153,14 +159,14 @@ pub(super) fn run(call: &Call, arguments: Arguments) -> Result<Reply> {
     let place = call.confinement.resolve(&arguments.path, Intent::Write)?;
     let name = place.path.to_string_lossy().into_owned();
     if arguments.dry_run == Some(true) {
-        let revision = revise(call, &place, &arguments)?;
+        let revision = revise(call, &place, all_of(&place, call.open(&place, false)?)?, &arguments)?;
         return Ok(report(call, &revision, &name));
     }
     let mut changer = call.begin("edit_file", &[&place.path])?;
     let place = call.confinement.exact(&place.path)?;
     let _folder_lock = Opened::lock_folder(&place, call.task)?;
     let target = Opened::new(place)?;
-    let revision = revise(call, &target.place, &arguments)?;
+    let revision = revise(call, &target.place, whole(&target.place)?, &arguments)?;
     changer.write(target, revision.content())?;
     Ok(call.changed(changer.commit()?, report(call, &revision, &name)))
 }

@@ -15,7 +15,6 @@ use crate::call::Call;
 use crate::confinement::spelling::uri;
 use crate::confinement::{Intent, Place};
 use crate::error::{At, Error, Result, refuse};
-use crate::os::Access;
 use crate::reply::Reply;
 use crate::text::{Charset, ends_lines_in_cr};
 use crate::{Cursor, Origin, content};
@@ -116,7 +115,7 @@ fn excerpt(call: &Call, place: &Place, wanted: &Text, budget: usize) -> Result<R
         refuse!("endLine is before startLine.");
     }
     let path = &place.path;
-    let (file, meta) = place.file(Access::Read)?;
+    let (file, meta) = call.open(place, true)?;
     let mut sample = Vec::with_capacity(meta.len().min(SAMPLE_BYTES) as usize + 1);
     (&file).take(SAMPLE_BYTES).read_to_end(&mut sample).at(path)?;
     // An encoding asks for the source of a document that has one. Models also give one for any file.

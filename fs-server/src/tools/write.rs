@@ -136,7 +136,11 @@ pub(super) fn run(call: &Call, Arguments { path, content, append, encoding, mode
         refuse!("{path} names a directory. Add the file's name.");
     }
     let content = text_of(content, &path)?;
-    let real = call.confinement.resolve(&path, Intent::Write)?.path;
+    let place = call.confinement.resolve(&path, Intent::Write)?;
+    if append != Some(true) {
+        call.check_unsaved_is_read(&place)?;
+    }
+    let real = place.path;
     let mut changer = call.begin("write_file", &[&real])?;
     let place = call.confinement.exact(&real)?;
     let _folder_lock = Opened::lock_folder(&place, call.task)?;

@@ -1,44 +1,122 @@
-//! `AGENTS.md`, and the files that stand in for it.
+//! `AGENTS.md`, the files that stand in for it, and those that they take in.
 
-use std::path::Path;
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
 
 use plumbing::text::clip;
 
-use super::{Project, entry, read};
-use crate::context::tags::enclosed;
+use super::{Project, entry, imports, read};
+use crate::context::tags::{enclosed, inert};
 
 /// The first of these that a folder has is read.
-const NAMES: [&str; 3] = ["AGENTS.md", "CLAUDE.md", ".goosehints"];
+const NAMES: [&str; 4] = ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", ".goosehints"];
+/// As in Claude Code.
+const MAX_IMPORT_DEPTH: usize = 5;
+const MAX_FILES: usize = 100;
+
+/// One folder's instructions.
+#[derive(Default)]
+pub(crate) struct Instructions {
+    /// Each file's text, between tags.
+    pub text: String,
+    /// Its own file, and then the imported ones.
+    pub files: Vec<PathBuf>,
+    pub warnings: Vec<String>,
+}
 
 impl Project {
-    /// The nearest file has the first claim on `room`, and the last word.
-    pub(super) fn read_instructions(&mut self, folders: &[&Path], mut room: usize) {
-        let Some(root) = folders.last() else { return };
-        for (depth, folder) in folders.iter().enumerate() {
-            let Some(path) = NAMES.iter().find_map(|name| entry(folder, name)) else { continue };
-            let whole = match read(&path, root) {
-                Ok(text) => text.trim().to_owned(),
-                Err(why) => {
-                    self.warnings.push(format!("{} was not read: {why}", path.display()));
-                    continue;
+    /// The path of a file in the project, as the model would write it.
+    pub(crate) fn name_of(&self, path: &Path) -> String {
+        let mut above = self.folder.ancestors().enumerate();
+        let found = above.find_map(|(depth, folder)| Some((depth, path.strip_prefix(folder).ok()?)));
+        let (depth, rest) = found.unwrap_or((0, path));
+        "../".repeat(depth) + &rest.to_string_lossy().replace('\\', "/")
+    }
+
+    /// Takes what it uses from `room`. A file that the project has given the model already is left out.
+    fn instructions_of(&self, folder: &Path, room: &mut usize) -> Instructions {
+        let mut found = Instructions::default();
+        let mut waiting = VecDeque::from_iter(NAMES.iter().find_map(|name| entry(folder, name)).map(|path| (path, 0)));
+        let mut known: Vec<_> = self.files.iter().flat_map(dunce::canonicalize).collect();
+        while let Some((path, depth)) = waiting.pop_front() {
+            let real = dunce::canonicalize(&path).unwrap_or_else(|_| path.clone());
+            if known.contains(&real) {
+                continue;
+            }
+            let text = match depth > MAX_IMPORT_DEPTH || known.len() >= MAX_FILES {
+                true => Err(format!("imports go {MAX_IMPORT_DEPTH} deep, and to {MAX_FILES} files")),
+                false if depth > 0 && self.watch.as_ref().is_some_and(|watch| watch.hides(&real)) => {
+                    Err("it is hidden".into())
                 }
+                false => read(&path, &self.root),
             };
-            let mut text = clip(&whole, room);
+            known.push(real.clone());
+            let Ok(whole) =
+                text.inspect_err(|why| found.warnings.push(format!("{} was not read: {why}", path.display())))
+            else {
+                continue;
+            };
+            let whole = whole.trim();
+            let mut text = clip(whole, *room);
             if text.len() < whole.len() {
                 text = text.rsplit_once('\n').map_or(text, |(lines, _)| lines);
                 let sizes = format!("{} of its {} bytes", text.len(), whole.len());
-                self.warnings
+                found
+                    .warnings
                     .push(format!("{} is too long for the context, so the model gets {sizes}", path.display()));
             }
-            room -= text.len();
+            *room -= text.len();
+            // What names no file is a handle or a package.
+            let imported =
+                imports::paths(text).into_iter().map(|name| real.with_file_name("").join(plumbing::home::expand(name)));
+            waiting.extend(
+                imported.filter(|path| !is_on_another_machine(path) && path.is_file()).map(|path| (path, depth + 1)),
+            );
             if !text.is_empty() {
-                let name = "../".repeat(depth) + &path.file_name().unwrap_or_default().to_string_lossy();
-                self.instructions.insert_str(0, &enclosed("instructions", &name, text));
-                self.files.insert(0, path);
+                let path = if depth == 0 { path } else { real };
+                found.text.push_str(&enclosed("instructions", &inert(&self.name_of(&path)), text));
+                found.files.push(path);
             }
+        }
+        found
+    }
+
+    /// The nearest file has the first claim on the room, and the last word.
+    pub(super) fn read_instructions(&mut self, folders: &[&Path]) {
+        let mut room = self.room;
+        for folder in folders {
+            let Instructions { text, files, warnings } = self.instructions_of(folder, &mut room);
+            self.instructions.insert_str(0, &text);
+            self.files.splice(0..0, files);
+            self.warnings.extend(warnings);
         }
         if !self.instructions.is_empty() {
             self.instructions = format!("Follow this project's instructions:\n{}\n", self.instructions);
         }
     }
+
+    /// The instructions of the subfolders that `paths` lie in, the outermost first.
+    pub(crate) fn nested_instructions(&self, paths: impl IntoIterator<Item = PathBuf>) -> Vec<Instructions> {
+        if self.folder.as_os_str().is_empty() {
+            return Vec::new();
+        }
+        let mut folders = std::collections::BTreeSet::new();
+        for path in paths.into_iter().map(|path| self.folder.join(path)) {
+            let is_plain = !path.components().any(|name| name == std::path::Component::ParentDir);
+            let inside = path
+                .ancestors()
+                .take_while(|folder| is_plain && folder.starts_with(&self.folder) && *folder != self.folder);
+            folders.extend(inside.map(Path::to_owned));
+        }
+        let found = folders
+            .iter()
+            .filter(|folder| folder.is_dir())
+            .map(|folder| self.instructions_of(folder, &mut (self.room / 2)));
+        found.filter(|found| !found.files.is_empty()).collect()
+    }
+}
+
+/// Windows signs in to a share as soon as a path on it is looked at.
+fn is_on_another_machine(path: &Path) -> bool {
+    matches!(path.components().next(), Some(std::path::Component::Prefix(prefix)) if !matches!(prefix.kind(), std::path::Prefix::Disk(_)))
 }

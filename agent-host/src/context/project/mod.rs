@@ -1,13 +1,15 @@
 //! A project's instructions and skills. They are words for the model, and grant nothing.
 
+mod front_matter;
+mod imports;
 mod instructions;
+mod server_skills;
 mod skills;
 
 use std::path::{Path, PathBuf};
 
+use fs_server::watch::Watcher;
 pub use skills::Skill;
-
-use crate::tools::output::Output;
 
 /// No file of instructions or of a skill is read beyond this size.
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -15,10 +17,19 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 /// What a folder's `AGENTS.md` files and skills tell the model.
 #[derive(Debug, Clone, Default)]
 pub struct Project {
+    /// The real folder that the work is in, and the root of its repository.
+    folder: PathBuf,
+    root: PathBuf,
+    /// The most bytes of instructions. The list of skills, and each subfolder's instructions, get half as much.
+    room: usize,
+    /// It knows what the user has hidden.
+    watch: Option<Watcher>,
     files: Vec<PathBuf>,
     instructions: String,
     skills: Vec<Skill>,
     skill_list: String,
+    /// The servers that have skills, listed or not.
+    skill_servers: Vec<String>,
     warnings: Vec<String>,
 }
 
@@ -34,7 +45,7 @@ fn entry(folder: &Path, name: &str) -> Option<PathBuf> {
     if exact.symlink_metadata().is_ok() {
         return Some(exact);
     }
-    let entries = folder.read_dir().ok()?.flatten();
+    let (name, entries) = (exact.file_name()?, exact.parent()?.read_dir().ok()?.flatten());
     entries.filter(|entry| entry.file_name().eq_ignore_ascii_case(name)).map(|entry| entry.path()).min()
 }
 
@@ -43,7 +54,7 @@ fn read(path: &Path, root: &Path) -> Result<String, String> {
     let real = dunce::canonicalize(path).map_err(|error| error.to_string())?;
     let meta = real.metadata().map_err(|error| error.to_string())?;
     if !real.starts_with(root) || real.iter().skip(root.iter().count()).any(|name| name == ".git") {
-        return Err("it is a link that leads out of the project".into());
+        return Err("it lies outside the project".into());
     } else if fs_server::is_secret_name(&real) {
         return Err("it may hold secrets".into());
     } else if !meta.is_file() || meta.len() > MAX_FILE_BYTES {
@@ -56,12 +67,18 @@ fn read(path: &Path, root: &Path) -> Result<String, String> {
 impl Project {
     /// Reads what applies in `folder`, for a model that holds `context` tokens. This blocks.
     pub fn read(folder: &Path, context: usize) -> Self {
-        let mut project = Self::default();
-        let Ok(folder) = dunce::canonicalize(folder) else { return project };
+        Self::read_unhidden(folder, context, None)
+    }
+
+    pub(crate) fn read_unhidden(folder: &Path, context: usize, watch: Option<Watcher>) -> Self {
+        let Ok(folder) = dunce::canonicalize(folder) else { return Self::default() };
         let folders = folders(&folder);
-        // At four bytes a token, the instructions take an eighth of the context and the list of skills a sixteenth.
-        project.read_instructions(&folders, (context / 2).min(32_000));
-        project.find_skills(&folders, (context / 4).min(16_000));
+        let root = folders.last().map_or_else(PathBuf::new, PathBuf::from);
+        // At four bytes a token, the instructions take an eighth of the context.
+        let mut project =
+            Self { folder: folder.clone(), root, watch, room: (context / 2).min(32_000), ..Self::default() };
+        project.read_instructions(&folders);
+        project.find_skills(&folders);
         project
     }
 
@@ -75,23 +92,24 @@ impl Project {
         &self.skills
     }
 
+    /// The one with this name, in any letter case.
+    pub fn skill(&self, name: &str) -> Option<&Skill> {
+        let is_like = |skill: &&Skill| skill.name.eq_ignore_ascii_case(name);
+        self.skills.iter().find(|skill| skill.name == name).or_else(|| self.skills.iter().find(is_like))
+    }
+
     /// What could not be read, or was cut.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
 
+    /// Whether there is anything that `load_skill` could read.
+    pub(crate) fn has_skills(&self) -> bool {
+        !self.skills.is_empty() || !self.skill_servers.is_empty()
+    }
+
     /// What goes before the first request.
     pub(crate) fn preamble(&self, with_skills: bool) -> String {
         [self.instructions.as_str(), if with_skills { self.skill_list.as_str() } else { "" }].concat()
-    }
-
-    pub(crate) fn load_skill(&self, name: &str, file: &str) -> Output {
-        let Some(skill) = self.skills.iter().find(|skill| skill.name.eq_ignore_ascii_case(name)) else {
-            return Output::impossible("There is no skill of that name.");
-        };
-        match if file.is_empty() { skill.instructions() } else { skill.file(file) } {
-            Ok(text) => Output::text(text).paged(),
-            Err(error) => Output::impossible(error.to_string()),
-        }
     }
 }

@@ -300,6 +300,12 @@ impl<'a> Job<'a> {
         )
     }
 
+    /// What the subfolders of these files say of writing in them.
+    pub(super) fn instructions_for<'p>(&self, paths: impl IntoIterator<Item = &'p str>) -> String {
+        let found = self.cx.setup.project.nested_instructions(paths.into_iter().map(Into::into));
+        found.iter().map(|found| found.text.as_str()).collect()
+    }
+
     fn caller(&mut self) -> Caller<'_> {
         Caller::new(self.cx, self.catalog, self.conversation, self.ledger, RESULTS_A_REPLY)
     }

@@ -273,7 +273,8 @@ impl Job<'_> {
         }
         self.cx.reporter.progress("writing the change");
         let pattern = pattern(&format!("{given}{}", self.request.words));
-        let given = self.with_history(&(given + &self.whole_message()));
+        let rules = self.instructions_for(shown.iter().map(|piece| piece.of.path.as_str()));
+        let given = self.with_history(&(rules + &given + &self.whole_message()));
         let question = |words| {
             let mut question = Topic::Lines.request(self.cx, &given, words);
             question.response_pattern = Some(pattern.clone());

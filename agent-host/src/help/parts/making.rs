@@ -114,8 +114,10 @@ impl Job<'_> {
             self.gist().await?
         };
         let form = if ends_in(&path, &[".csv", ".xlsx"]) { ", as CSV with a header" } else { "" };
-        let given =
-            self.with_history(format!("{}\n{sources}\nNew file: {path}{form}", self.request.background).trim_start());
+        let rules = self.instructions_for([path.as_str()]);
+        let given = self.with_history(
+            format!("{}\n{rules}{sources}\nNew file: {path}{form}", self.request.background).trim_start(),
+        );
         let mut question = Topic::Write.request(self.cx, &given, self.own_words());
         question.max_tokens = Some(MAX_WRITTEN_TOKENS);
         self.cx.reporter.progress(format!("writing {path}"));

@@ -66,7 +66,7 @@ fn history(conversation: &Conversation) -> (String, Vec<String>, Option<String>)
 impl<'a> Request<'a> {
     pub fn new(cx: &RunContext, conversation: &Conversation, words: &'a str, source: &'a Source) -> Self {
         let (earlier, those, last_query) = history(conversation);
-        let names: Vec<_> = cx.setup.project.skills().iter().map(|skill| on_one_line(&skill.name)).collect();
+        let names: Vec<_> = cx.setup.project.skills_for_the_model().map(|skill| on_one_line(&skill.name)).collect();
         let skills = if names.is_empty() {
             String::new()
         } else {

@@ -1,138 +1,164 @@
 //! `acp`: an editor's agent, by the Agent Client Protocol.
 
 mod approve;
+mod buffers;
 mod content;
+mod elicit;
+mod options;
+mod progress;
 mod session;
+mod sessions;
+mod turn;
 mod updates;
 mod wire;
 
-use std::collections::HashMap;
-use std::path::Path;
 use std::sync::Arc;
 
 use agent_client_protocol::schema::ProtocolVersion;
+use agent_client_protocol::v1::Responder;
 use agent_client_protocol::v1::schema::*;
-use agent_client_protocol::{Agent, Stdio, on_receive_notification, on_receive_request};
-use agent_host::{Host, Options, Start};
-use mcp_core::{Config, ServerSpec};
-use parking_lot::Mutex;
-use session::Open;
-use wire::{Connection, Reply, failed, invalid};
+use agent_client_protocol::{Agent, JsonRpcResponse, on_receive_notification, on_receive_request};
+use agent_host::Options;
+use session::{Common, Open};
+use sessions::Sessions;
+use wire::{Reply, failed, invalid};
 
 use crate::front;
 use crate::terminal::Status;
 
-const MAX_SESSIONS: usize = 256;
-
-struct State {
-    host: Host,
-    sessions: Mutex<HashMap<SessionId, Arc<Open>>>,
-}
-
-fn server(given: McpServer) -> Reply<ServerSpec> {
-    let remote = |name: String, url: String, headers: Vec<HttpHeader>| {
-        headers.into_iter().fold(ServerSpec::url(name, &url), |spec, header| spec.header(header.name, header.value))
-    };
-    Ok(match given {
-        McpServer::Stdio(McpServerStdio { name, command, args, env, .. }) => {
-            let spec = ServerSpec::command(name, command.to_string_lossy(), args);
-            env.into_iter().fold(spec, |spec, variable| spec.env(variable.name, variable.value))
-        }
-        McpServer::Http(McpServerHttp { name, url, headers, .. })
-        | McpServer::Sse(McpServerSse { name, url, headers, .. }) => remote(name, url, headers),
-        _ => return Err(invalid("an MCP server must use stdio, HTTP or SSE")),
-    })
-}
-
-impl State {
-    async fn open(
-        &self,
-        folder: &Path,
-        servers: Vec<McpServer>,
-        start: Start,
-        connection: Connection,
-    ) -> Reply<Arc<Open>> {
-        if !folder.is_absolute() || !folder.is_dir() {
-            return Err(invalid("cwd must be the absolute path of a folder"));
-        } else if self.sessions.lock().len() >= MAX_SESSIONS {
-            return Err(failed(format!("{MAX_SESSIONS} sessions are open. Restart the agent")));
-        }
-        let servers =
-            servers.into_iter().map(|given| Ok(server(given)?.in_folder(folder))).collect::<Reply<Config>>()?;
-        let session = self.host.open_with(folder, start, servers).await.map_err(failed)?;
-        let open = Arc::new(Open::new(&self.host, session, connection));
-        self.sessions.lock().insert(open.id().clone(), open.clone());
-        Ok(open)
-    }
-
-    async fn load(&self, request: LoadSessionRequest, connection: Connection) -> Reply<Arc<Open>> {
-        if let Ok(open) = self.find(&request.session_id)
-            && open.is_blank().await
-        {
-            return Ok(open);
-        }
-        let earlier = self.sessions.lock().remove(&request.session_id);
-        if let Some(earlier) = earlier {
-            earlier.close().await;
-        }
-        let start = Start::Stored(request.session_id.to_string());
-        let open = self.open(&request.cwd, request.mcp_servers, start, connection).await?;
-        open.replay().await;
-        Ok(open)
-    }
-
-    fn find(&self, id: &SessionId) -> Reply<Arc<Open>> {
-        self.sessions.lock().get(id).cloned().ok_or_else(|| invalid("there is no open session with that id"))
-    }
-}
+/// The registry lists only agents that have a way to sign in. We have no accounts, so ours checks the model.
+const CHECK_MODEL: &str = "check-model";
 
 fn capabilities() -> InitializeResponse {
+    let sessions = SessionCapabilities::new()
+        .list(SessionListCapabilities::new())
+        .resume(SessionResumeCapabilities::new())
+        .close(SessionCloseCapabilities::new())
+        .delete(SessionDeleteCapabilities::new());
     let capabilities = AgentCapabilities::new()
         .load_session(true)
+        .session_capabilities(sessions)
         .prompt_capabilities(PromptCapabilities::new().image(true).embedded_context(true))
         .mcp_capabilities(McpCapabilities::new().http(true).sse(true));
+    let check = AuthMethodAgent::new(CHECK_MODEL, "Check the model")
+        .description("No account is needed. `agent-host web` lets you pick another model, or enter an endpoint's key");
     InitializeResponse::new(ProtocolVersion::V1)
         .agent_capabilities(capabilities)
+        .auth_methods(vec![AuthMethod::Agent(check)])
         .agent_info(Implementation::new("agent-host", env!("CARGO_PKG_VERSION")))
 }
 
-/// A handler that waited would hold up the others, so each starts a task.
+/// Answers with `response`, and only then starts the session.
+async fn begin<T: JsonRpcResponse>(
+    sessions: &Sessions,
+    open: Reply<Arc<Open>>,
+    responder: Responder<T>,
+    response: impl FnOnce(&Open) -> T,
+) {
+    let _ = responder.respond_with_result(open.clone().map(|open| response(&open)));
+    if let Ok(open) = open {
+        sessions.make_room().await;
+        open.start().await;
+    }
+}
+
+/// A handler that waited would hold up the others, so this one runs as a task.
+macro_rules! in_a_task {
+    ($sessions:ident, |$request:ident: $kind:ty, $responder:ident, $connection:pat_param| $body:expr) => {{
+        let $sessions = $sessions.clone();
+        async move |$request: $kind, $responder, $connection| {
+            let $sessions = $sessions.clone();
+            tokio::spawn(async move { $body });
+            Ok(())
+        }
+    }};
+}
+
 pub async fn serve(options: Options) -> anyhow::Result<u8> {
-    let host = front::builder(options, &Status::new(), None).commands().build()?;
-    let state = Arc::new(State { host, sessions: Mutex::default() });
-    let [for_new, for_load, for_prompt, for_cancel] = [(); 4].map(|()| state.clone());
+    let (status, (progress, startup)) = (Status::new(), tokio::sync::watch::channel(String::new()));
+    let host =
+        agent_host::Host::builder(options).commands().on_startup(move |step| match progress::of_startup(&step) {
+            Some(text) => drop(progress.send(text)),
+            None => front::show(&step, &status),
+        });
+    let host = host.build()?;
+    let sessions =
+        Arc::new(Sessions::new(Common { store: host.sessions()?, host, editor: Default::default(), startup }));
+    let [for_initialize, for_list, for_option, for_prompt, for_cancel] = [(); 5].map(|()| sessions.clone());
     let served = Agent
         .v1()
         .on_receive_request(
-            async |_: InitializeRequest, responder, _| responder.respond(capabilities()),
-            on_receive_request!(),
-        )
-        .on_receive_request(
-            async move |request: NewSessionRequest, responder, connection| {
-                let state = for_new.clone();
-                tokio::spawn(async move {
-                    let open = state.open(&request.cwd, request.mcp_servers, Start::New, connection).await;
-                    let _ = responder
-                        .respond_with_result(open.clone().map(|open| NewSessionResponse::new(open.id().clone())));
-                    if let Ok(open) = open {
-                        open.greet().await;
-                    }
-                });
-                Ok(())
+            async move |request: InitializeRequest, responder, _| {
+                *for_initialize.common.editor.lock() = request.client_capabilities;
+                responder.respond(capabilities())
             },
             on_receive_request!(),
         )
         .on_receive_request(
-            async move |request: LoadSessionRequest, responder, connection| {
-                let state = for_load.clone();
-                tokio::spawn(async move {
-                    let open = state.load(request, connection).await;
-                    let _ = responder.respond_with_result(open.clone().map(|_| LoadSessionResponse::new()));
-                    if let Ok(open) = open {
-                        open.greet().await;
-                    }
-                });
-                Ok(())
+            in_a_task!(sessions, |request: AuthenticateRequest, responder, _| {
+                let checked = match &*request.method_id.0 {
+                    CHECK_MODEL => sessions.common.host.check_model().await.map_err(failed),
+                    _ => Err(invalid("there is no such way to sign in")),
+                };
+                Responder::respond_with_result(responder, checked.map(|_| AuthenticateResponse::new()))
+            }),
+            on_receive_request!(),
+        )
+        .on_receive_request(
+            in_a_task!(sessions, |request: NewSessionRequest, responder, connection| {
+                let open = sessions.open(None, request.cwd, request.mcp_servers, connection).await;
+                begin(&sessions, open, responder, |open| {
+                    NewSessionResponse::new(open.id().clone()).config_options(open.options())
+                })
+                .await;
+            }),
+            on_receive_request!(),
+        )
+        .on_receive_request(
+            in_a_task!(sessions, |request: LoadSessionRequest, responder, connection| {
+                let open = sessions.open(Some(&request.session_id), request.cwd, request.mcp_servers, connection).await;
+                if let Ok(open) = &open {
+                    open.replay().await;
+                }
+                begin(&sessions, open, responder, |open| LoadSessionResponse::new().config_options(open.options()))
+                    .await;
+            }),
+            on_receive_request!(),
+        )
+        .on_receive_request(
+            in_a_task!(sessions, |request: ResumeSessionRequest, responder, connection| {
+                let open = sessions.open(Some(&request.session_id), request.cwd, request.mcp_servers, connection).await;
+                begin(&sessions, open, responder, |open| ResumeSessionResponse::new().config_options(open.options()))
+                    .await;
+            }),
+            on_receive_request!(),
+        )
+        .on_receive_request(
+            in_a_task!(sessions, |request: CloseSessionRequest, responder, _| {
+                sessions.close(&request.session_id).await;
+                Responder::respond(responder, CloseSessionResponse::new())
+            }),
+            on_receive_request!(),
+        )
+        .on_receive_request(
+            in_a_task!(sessions, |request: DeleteSessionRequest, responder, _| {
+                let deleted = sessions.delete(&request.session_id).await;
+                Responder::respond_with_result(responder, deleted.map(|()| DeleteSessionResponse::new()))
+            }),
+            on_receive_request!(),
+        )
+        .on_receive_request(
+            async move |request: ListSessionsRequest, responder, _| {
+                responder.respond_with_result(for_list.list(&request))
+            },
+            on_receive_request!(),
+        )
+        .on_receive_request(
+            async move |request: SetSessionConfigOptionRequest, responder, _| {
+                let options = for_option
+                    .find(&request.session_id)
+                    .and_then(|open| open.set_option(&request).map(|()| open.options()));
+                responder.respond_with_result(options.map(SetSessionConfigOptionResponse::new))
             },
             on_receive_request!(),
         )
@@ -143,8 +169,11 @@ pub async fn serve(options: Options) -> anyhow::Result<u8> {
                     Err(error) => return responder.respond_with_error(error),
                 };
                 // A cancellation that follows at once must find this.
-                let cancel = open.next_work();
+                let (cancel, sessions) = (open.next_work(), for_prompt.clone());
                 tokio::spawn(async move {
+                    if !open.is_awake() {
+                        sessions.make_room().await;
+                    }
                     responder.respond_with_result(open.prompt(request.prompt, &cancel).await.map(PromptResponse::new))
                 });
                 Ok(())
@@ -158,10 +187,9 @@ pub async fn serve(options: Options) -> anyhow::Result<u8> {
             },
             on_receive_notification!(),
         )
-        .connect_to(Stdio::new())
+        .connect_to(wire::stdio())
         .await;
-    let sessions: Vec<_> = state.sessions.lock().drain().map(|(_, open)| open).collect();
-    futures::future::join_all(sessions.iter().map(|open| open.close())).await;
+    sessions.close_all().await;
     served?;
     Ok(0)
 }

@@ -1,50 +1,88 @@
-//! One of the editor's sessions.
+//! One of the editor's sessions. It is answered at once, and starts its servers and its model meanwhile.
 
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Instant;
 
 use agent_client_protocol::v1::schema::*;
-use agent_host::{CancellationToken, Conversation, Host, Outcome, Session, StopReason as Stop, Undo};
+use agent_host::{CancellationToken, Conversation, Host, Permissions, Session, Sessions, Start};
+use mcp_core::Config;
 use parking_lot::Mutex;
+use tokio::sync::watch;
 
 use super::approve::EditorApprover;
+use super::buffers::Buffers;
 use super::content::Said;
+use super::elicit::Elicitor;
+use super::options::Choices;
+use super::turn;
 use super::updates::Updates;
 use super::wire::{Connection, Reply, failed};
 
-const COMMANDS: [(&str, &str); 4] = [
-    ("plan", "Work towards a goal in steps"),
-    ("undo", "Take back the last turn's file changes"),
-    ("redo", "Make the changes again that were undone"),
-    ("compact", "Replace the conversation so far with a summary"),
-];
+/// What all the sessions have.
+pub struct Common {
+    pub host: Host,
+    pub store: Sessions,
+    pub editor: Mutex<ClientCapabilities>,
+    /// How far a model's download is, whichever session waits for it.
+    pub startup: watch::Receiver<String>,
+}
+
+enum State {
+    /// It has no servers and no agent, and other programs may go on with its conversation.
+    Asleep(Box<Conversation>),
+    /// With the model that it has.
+    Awake(Box<Session>, Option<String>),
+    Closed,
+}
 
 pub struct Open {
-    session: tokio::sync::Mutex<Session>,
+    common: Arc<Common>,
+    /// Its servers' questions go to this session.
+    host: Host,
+    folder: PathBuf,
+    servers: Config,
     updates: Arc<Updates>,
+    state: tokio::sync::Mutex<State>,
+    choices: Mutex<Choices>,
+    /// What the user has allowed in it, which outlasts a sleep.
+    permissions: Mutex<Option<Permissions>>,
+    pub last_used: Mutex<Instant>,
     /// Stops the prompts that have come so far.
     work: Mutex<CancellationToken>,
+    /// Stops the start that nobody waits for yet.
+    starting: Mutex<CancellationToken>,
     /// Stops the reading ahead.
     idle: CancellationToken,
-    /// What the user is told with the first answer, since an editor shows nothing before that.
+    /// What the user is told with the first answer, since an editor may show nothing before that.
     notes: Mutex<Vec<String>>,
 }
 
 impl Open {
-    pub fn new(host: &Host, mut session: Session, connection: Connection) -> Self {
-        let id = SessionId::new(session.conversation.future_id().unwrap_or_default());
-        let updates = Arc::new(Updates::new(connection, id, session.workspace.base().to_owned()));
-        host.set_approver(&mut session, Arc::new(EditorApprover(updates.clone())));
-        let project = session.agent.project();
-        let read = project.files().iter().map(|file| format!("Instructions: {}", file.display()));
-        let failures =
-            session.workspace.hub().status().into_iter().filter_map(|server| Some(server.error?.to_string()));
-        let notes = read.chain(project.warnings().iter().cloned()).chain(failures).collect::<Vec<_>>();
+    pub fn new(
+        common: Arc<Common>,
+        folder: PathBuf,
+        servers: Config,
+        conversation: Conversation,
+        connection: Connection,
+    ) -> Self {
+        let id = SessionId::new(conversation.future_id().unwrap_or_default());
+        let updates = Arc::new(Updates::new(connection, id, common.host.settings().base(&folder)));
+        let elicitor = Elicitor { updates: updates.clone(), modes: common.editor.lock().elicitation.clone() };
         Self {
-            session: session.into(),
+            host: common.host.with_handler(elicitor),
+            choices: Choices::new(common.host.settings()).into(),
+            common,
+            folder,
+            servers,
             updates,
+            state: State::Asleep(conversation.into()).into(),
+            permissions: Mutex::default(),
+            last_used: Instant::now().into(),
             work: Mutex::default(),
+            starting: Mutex::default(),
             idle: CancellationToken::new(),
-            notes: notes.into(),
+            notes: Mutex::default(),
         }
     }
 
@@ -52,35 +90,138 @@ impl Open {
         &self.updates.id
     }
 
-    /// Tells the editor of the commands, and has the model read ahead while the user types.
-    pub async fn greet(&self) {
-        let session = self.session.lock().await;
-        let skills =
-            session.agent.project().skills().iter().map(|skill| (skill.name.as_str(), skill.description.as_str()));
-        let commands = COMMANDS.into_iter().chain(skills).map(|(name, description)| {
-            let input = AvailableCommandInput::Unstructured(UnstructuredCommandInput::new("what to do"));
-            AvailableCommand::new(name, description)
-                .input((!matches!(name, "undo" | "redo" | "compact")).then_some(input))
-        });
-        self.updates.send(SessionUpdate::AvailableCommandsUpdate(AvailableCommandsUpdate::new(commands.collect())));
-        if session.conversation.id().is_none() {
-            self.idle.run_until_cancelled(session.agent.read_ahead()).await;
+    pub fn options(&self) -> Vec<SessionConfigOption> {
+        self.choices.lock().options(self.host.settings())
+    }
+
+    /// It counts from the next prompt on.
+    pub fn set_option(&self, request: &SetSessionConfigOptionRequest) -> Reply<()> {
+        let mut choices = self.choices.lock();
+        let earlier = choices.model.clone();
+        choices.set(self.host.settings(), request)?;
+        if choices.model != earlier {
+            std::mem::take(&mut *self.starting.lock()).cancel();
+        }
+        Ok(())
+    }
+
+    /// Shows the download of a model while `work` goes on.
+    async fn with_progress<T>(&self, work: impl Future<Output = T>) -> T {
+        let mut startup = self.common.startup.clone();
+        startup.mark_unchanged();
+        let mut work = std::pin::pin!(work);
+        loop {
+            tokio::select! {
+                outcome = &mut work => return outcome,
+                Ok(()) = startup.changed() => self.updates.progress(startup.borrow().clone(), false),
+            }
         }
     }
 
-    /// Stops its work, and tells whether nothing has been said in it, so that it is not stored.
-    pub async fn is_blank(&self) -> bool {
-        self.idle.cancel();
+    async fn open(&self, model: Option<&str>) -> Result<Session, agent_host::Error> {
+        let mut session =
+            self.host.opening_with(model).open_with(&self.folder, Start::New, self.servers.clone()).await?;
+        self.host.set_approver(&mut session, Arc::new(EditorApprover(self.updates.clone())));
+        let earlier = self.permissions.lock().clone();
+        match earlier {
+            Some(permissions) => self.host.set_permissions(&mut session, permissions),
+            None => *self.permissions.lock() = Some(session.workspace.permissions().clone()),
+        }
+        let files = self.common.editor.lock().fs.clone();
+        if files.read_text_file {
+            session.workspace.set_editor(Arc::new(Buffers::new(
+                self.updates.clone(),
+                &self.folder,
+                files.write_text_file,
+            )));
+        }
+        let project = session.agent.project();
+        let read = project.files().iter().map(|file| format!("Instructions: {}", file.display()));
+        let failures =
+            session.workspace.hub().status().into_iter().filter_map(|server| Some(server.error?.to_string()));
+        let device = session.agent.device().and_then(|device| device.warning());
+        *self.notes.lock() = read.chain(project.warnings().iter().cloned()).chain(failures).chain(device).collect();
+        self.updates.send(turn::commands(&session));
+        Ok(session)
+    }
+
+    /// The session, with what the user has chosen. It may be dropped at any time.
+    async fn awake<'a>(&self, state: &'a mut State) -> Reply<&'a mut Session> {
+        let Choices { model: wanted, has_network } = self.choices.lock().clone();
+        if let State::Asleep(conversation) = state {
+            let mut session = self.open(wanted.as_deref()).await.map_err(failed)?;
+            if conversation.id().is_some() {
+                self.common.store.hold(conversation).map_err(failed)?;
+            }
+            session.conversation = std::mem::take(conversation);
+            *state = State::Awake(session.into(), wanted.clone());
+        }
+        let State::Awake(session, model) = state else { return Err(failed("the session is closed")) };
+        if *model != wanted {
+            let name = wanted.as_deref().unwrap_or(self.host.settings().model_name());
+            self.host.switch_model(session, name).await.map_err(failed)?;
+            *model = wanted;
+        }
+        session.workspace.shell().iter().for_each(|shell| shell.set_network(has_network));
+        Ok(session)
+    }
+
+    /// Gets ready while the user types. If that fails, the first prompt tries again and tells why.
+    pub async fn start(&self) {
+        let starting = self.starting.lock().clone();
+        let Some(mut state) = starting.run_until_cancelled(self.state.lock()).await else { return };
+        let session = starting.run_until_cancelled(self.with_progress(self.awake(&mut state))).await;
+        self.updates.end_progress(matches!(session, Some(Ok(_))));
+        if let Some(Ok(session)) = session
+            && !session.conversation.has_begun_work()
+        {
+            starting.run_until_cancelled(self.idle.run_until_cancelled(session.agent.read_ahead())).await;
+        }
+    }
+
+    /// Whether it has servers, or is starting them.
+    pub fn is_awake(&self) -> bool {
+        self.state.try_lock().map_or(true, |state| matches!(*state, State::Awake(..)))
+    }
+
+    /// Frees its servers and files, unless it is at work. Its next prompt wakes it.
+    pub async fn sleep(&self) {
+        std::mem::take(&mut *self.starting.lock()).cancel();
+        // A start lets go as soon as it runs again.
+        tokio::task::yield_now().await;
+        let Ok(mut state) = self.state.try_lock() else { return };
+        if let State::Awake(session, _) = &mut *state {
+            session.workspace.close().await;
+            *state = State::Asleep(std::mem::take(&mut session.conversation).into());
+        }
+        if let State::Asleep(conversation) = &mut *state {
+            conversation.release();
+        }
+    }
+
+    /// Ends its work and its servers. Gives its conversation, which is stored only if something has been said in it.
+    pub async fn close(&self) -> Option<Conversation> {
+        self.starting.lock().cancel();
         self.cancel();
-        self.session.lock().await.conversation.id().is_none()
+        match std::mem::replace(&mut *self.state.lock().await, State::Closed) {
+            State::Awake(mut session, _) => {
+                session.workspace.close().await;
+                Some(std::mem::take(&mut session.conversation))
+            }
+            State::Asleep(conversation) => Some(*conversation),
+            State::Closed => None,
+        }
     }
 
     pub async fn replay(&self) {
-        self.updates.replay(&self.session.lock().await.conversation);
+        if let State::Asleep(conversation) = &*self.state.lock().await {
+            self.updates.replay(conversation);
+        }
     }
 
     pub fn next_work(&self) -> CancellationToken {
         self.idle.cancel();
+        *self.last_used.lock() = Instant::now();
         self.work.lock().clone()
     }
 
@@ -88,80 +229,24 @@ impl Open {
         std::mem::take(&mut *self.work.lock()).cancel();
     }
 
-    /// Ends its work and its servers, and lets go of the stored conversation.
-    pub async fn close(&self) {
-        self.idle.cancel();
-        self.cancel();
-        let mut session = self.session.lock().await;
-        session.conversation = Conversation::new();
-        session.workspace.close().await;
-    }
-
     pub async fn prompt(&self, blocks: Vec<ContentBlock>, cancel: &CancellationToken) -> Reply<StopReason> {
-        let Some(mut session) = cancel.run_until_cancelled(self.session.lock()).await else {
+        let Some(mut state) = cancel.run_until_cancelled(self.state.lock()).await else {
             return Ok(StopReason::Cancelled);
         };
-        let Session { agent, conversation, workspace, .. } = &mut *session;
-        let Some(said) = cancel.run_until_cancelled(Said::read(blocks, workspace)).await else {
-            return Ok(StopReason::Cancelled);
+        let work = async {
+            let ready = async {
+                let session = self.awake(&mut state).await?;
+                Reply::Ok((Said::read(blocks, &session.workspace).await?, session))
+            };
+            let Some((said, session)) = cancel.run_until_cancelled(ready).await.transpose()? else {
+                return Ok(StopReason::Cancelled);
+            };
+            self.updates.end_progress(true);
+            std::mem::take(&mut *self.notes.lock()).iter().for_each(|note| self.updates.note(note));
+            turn::take(session, said, &self.updates, cancel).await
         };
-        let said = said?;
-        std::mem::take(&mut *self.notes.lock()).iter().for_each(|note| self.updates.note(note));
-        let events = |event| self.updates.show(event);
-        let (word, rest) = said.text.trim().split_once(char::is_whitespace).unwrap_or((said.text.trim(), ""));
-        let skill = agent.project().skills().iter().find(|skill| word.strip_prefix('/') == Some(&skill.name));
-        let outcome = match (word, skill) {
-            ("/undo", _) => return self.report("undo", agent.undo(conversation, cancel).await),
-            ("/redo", _) => return self.report("redo", agent.redo(conversation, cancel).await),
-            ("/compact", _) => {
-                let text = match agent.compact(conversation, &events, cancel).await {
-                    _ if cancel.is_cancelled() => return Ok(StopReason::Cancelled),
-                    outcome => {
-                        if outcome.map_err(failed)? {
-                            "The conversation is summarised."
-                        } else {
-                            "There is nothing to summarise."
-                        }
-                    }
-                };
-                self.updates.note(text);
-                return Ok(StopReason::EndTurn);
-            }
-            ("/plan", _) if rest.is_empty() => agent.resume_plan(conversation, &events, cancel).await,
-            ("/plan", _) => agent.plan(conversation, said.prompt(rest), &events, cancel).await,
-            (_, Some(skill)) => {
-                let prompt = said.prompt(&said.text).attach(skill.instructions().map_err(failed)?);
-                agent.run(conversation, prompt, &events, cancel).await
-            }
-            _ => agent.run(conversation, said.prompt(&said.text), &events, cancel).await,
-        };
-        self.finish(&outcome, cancel)
-    }
-
-    fn report(&self, verb: &str, reports: Result<Vec<Undo>, agent_host::Error>) -> Reply<StopReason> {
-        let reports = reports.map_err(failed)?;
-        reports.is_empty().then(|| self.updates.note(&format!("There is nothing to {verb}.")));
-        reports
-            .iter()
-            .filter(|report| !report.undone || !report.left.is_empty())
-            .for_each(|report| self.updates.note(&report.text));
-        self.updates.list_changes(&reports.into_iter().flat_map(|report| report.changes).collect::<Vec<_>>());
-        Ok(StopReason::EndTurn)
-    }
-
-    fn finish(&self, outcome: &Outcome, cancel: &CancellationToken) -> Reply<StopReason> {
-        self.updates.finish(outcome);
-        match outcome.stop_reason {
-            _ if cancel.is_cancelled() => Ok(StopReason::Cancelled),
-            Stop::Answered => Ok(StopReason::EndTurn),
-            Stop::Interrupted => Ok(StopReason::Cancelled),
-            Stop::Length => Ok(StopReason::MaxTokens),
-            Stop::MaxSteps => Ok(StopReason::MaxTurnRequests),
-            Stop::Blocked => {
-                outcome.error.iter().for_each(|why| self.updates.note(why));
-                Ok(StopReason::EndTurn)
-            }
-            _ => Err(failed(outcome.error.as_deref().unwrap_or("it failed"))),
-        }
+        let ending = self.with_progress(Box::pin(work)).await;
+        self.updates.end_progress(ending.is_ok() && !cancel.is_cancelled());
+        ending
     }
 }

@@ -11,6 +11,7 @@ use mcp_core::rmcp::model::JsonObject;
 use parking_lot::Mutex;
 use serde_json::Value;
 
+use super::progress::Progress;
 use super::wire::Connection;
 use crate::terminal::brief;
 
@@ -26,6 +27,7 @@ pub struct Updates {
     pub id: SessionId,
     folder: PathBuf,
     state: Mutex<State>,
+    progress: Mutex<Progress>,
 }
 
 #[derive(Default)]
@@ -37,6 +39,16 @@ struct State {
     output: String,
     /// When the updates so far would have been sent at the steady rate.
     output_due: Option<Instant>,
+}
+
+impl State {
+    fn may_update(&mut self) -> bool {
+        let now = Instant::now();
+        let due = self.output_due.map_or(now, |due| due.max(now));
+        let may = due < now + OUTPUT_EVERY * OUTPUT_BURST;
+        self.output_due = Some(if may { due + OUTPUT_EVERY } else { due });
+        may
+    }
 }
 
 /// An editor reads text as Markdown, which a tool's or a file's is not.
@@ -92,12 +104,21 @@ fn plan(steps: &[Step]) -> SessionUpdate {
 
 impl Updates {
     pub fn new(connection: Connection, id: SessionId, folder: PathBuf) -> Self {
-        Self { connection, id, folder, state: Mutex::default() }
+        Self { connection, id, folder, state: Mutex::default(), progress: Mutex::default() }
     }
 
     /// If the editor has gone, the session is about to be closed.
     pub fn send(&self, update: SessionUpdate) {
         let _ = self.connection.send_notification(SessionNotification::new(self.id.clone(), update));
+    }
+
+    pub fn progress(&self, text: String, is_detail: bool) {
+        self.progress.lock().show(text, is_detail).into_iter().for_each(|update| self.send(update));
+    }
+
+    pub fn end_progress(&self, is_done: bool) {
+        let status = if is_done { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
+        self.progress.lock().end(status).into_iter().for_each(|update| self.send(update));
     }
 
     fn say(&self, text: impl Into<String>) {
@@ -161,7 +182,20 @@ impl Updates {
 
     pub fn show(&self, event: Event) {
         let state = &mut *self.state.lock();
+        if !matches!(event, Event::Progress { .. } | Event::Used(_)) {
+            self.end_progress(true);
+        }
         match event {
+            Event::Progress { text, is_detail, .. } if state.diffs.is_empty() => self.progress(text, is_detail),
+            // A call shows its own progress.
+            Event::Progress { text, is_detail: false, .. } if state.diffs.len() == 1 && state.output.is_empty() => {
+                if !state.may_update() {
+                    return;
+                }
+                let fields =
+                    ToolCallUpdateFields::new().status(ToolCallStatus::InProgress).content(vec![fenced("", &text)]);
+                state.diffs.keys().for_each(|id| self.update(id, fields.clone()));
+            }
             Event::Asking { .. } => state.text.clear(),
             Event::Text(text) => {
                 state.text.push_str(&text);
@@ -177,10 +211,7 @@ impl Updates {
             Event::CommandOutput { id, text, .. } => {
                 state.output.push_str(&text);
                 state.output.drain(..state.output.ceil_char_boundary(state.output.len().saturating_sub(OUTPUT_BYTES)));
-                let now = Instant::now();
-                let due = state.output_due.map_or(now, |due| due.max(now));
-                if due < now + OUTPUT_EVERY * OUTPUT_BURST {
-                    state.output_due = Some(due + OUTPUT_EVERY);
+                if state.may_update() {
                     self.update(
                         &id,
                         ToolCallUpdateFields::new()

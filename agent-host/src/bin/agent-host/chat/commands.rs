@@ -33,8 +33,8 @@ const SHOWN_RESOURCES: usize = 100;
 
 impl Chat {
     pub(super) fn command_names(&self) -> Vec<String> {
-        let skills = self.session.agent.project().skills().iter().map(|skill| skill.name.as_str());
-        NAMES.split(' ').chain(skills).map(|name| format!("/{name}")).collect()
+        let skills = self.session.agent.project().skills().iter().filter(|skill| skill.is_for_the_user);
+        NAMES.split(' ').chain(skills.map(|skill| skill.name.as_str())).map(|name| format!("/{name}")).collect()
     }
 
     pub(super) async fn handle(&mut self, message: &str, cancel: &CancellationToken) -> Result<()> {
@@ -46,7 +46,7 @@ impl Chat {
             "" => {}
             "/help" => {
                 print(HELP);
-                for skill in agent.project().skills() {
+                for skill in agent.project().skills().iter().filter(|skill| skill.is_for_the_user) {
                     print(&format!("/{}  {} (a skill)", skill.name, brief(&skill.description, 60)));
                 }
                 unless_cancelled(cancel, server_prompts::list(workspace)).await?;
@@ -105,15 +105,11 @@ impl Chat {
             _ if word.starts_with('!') && self.takes_commands => self.run_own(message[1..].trim(), cancel).await?,
             // A message may also start with a path.
             _ if word.starts_with('/') && !word[1..].contains('/') => {
-                let prompt =
-                    match agent.project().skills().iter().find(|skill| skill.name.eq_ignore_ascii_case(&word[1..])) {
-                        Some(skill) if rest.is_empty() => {
-                            Prompt::quoted(format!("Use the skill {}.", skill.name)).attach(skill.instructions()?)
-                        }
-                        Some(skill) => Prompt::from(rest).attach(skill.instructions()?),
-                        None if std::path::Path::new(word).exists() => message.into(),
-                        None => unless_cancelled(cancel, server_prompts::fill(workspace, &word[1..], rest)).await??,
-                    };
+                let prompt = match unless_cancelled(cancel, agent.skill_prompt(&word[1..], rest)).await? {
+                    Some(prompt) => prompt?,
+                    None if std::path::Path::new(word).exists() => message.into(),
+                    None => unless_cancelled(cancel, server_prompts::fill(workspace, &word[1..], rest)).await??,
+                };
                 self.say(prompt, cancel).await;
             }
             _ => self.tell(message, cancel).await?,

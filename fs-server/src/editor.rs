@@ -1,0 +1,175 @@
+//! Text that the user has typed in an editor and not saved. A read gives it, and a change first puts it on the disk.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{Seek, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use cap_std::fs::Metadata;
+use parking_lot::Mutex;
+
+use crate::call::Call;
+use crate::change::{Changer, Content, Opened};
+use crate::confinement::{Place, read_at};
+use crate::error::{At, Result, refuse};
+use crate::os::Access;
+use crate::text::{Charset, with_endings_of};
+
+/// The editor is not asked about a larger file, nor about the files of a larger change, since it opens each one.
+const MAX_BYTES: u64 = 8 << 20;
+const MAX_FILES: usize = 200;
+const MAX_KNOWN_FILES: usize = 10_000;
+
+/// The program in which the user has files open. Its methods may block.
+pub trait Editor: Send + Sync {
+    /// The text that it shows for a file. `None` if it does not say.
+    fn text(&self, path: &Path) -> Option<String>;
+
+    /// Tells it that its unsaved text has been saved and then changed, and is now `text`.
+    fn replace_text(&self, path: &Path, text: &str);
+}
+
+#[derive(Default)]
+pub(crate) struct Buffers {
+    pub editor: OnceLock<Arc<dyn Editor>>,
+    known: Mutex<HashMap<PathBuf, Known>>,
+}
+
+#[derive(Default)]
+struct Known {
+    /// What the disk has held since the editor last agreed with it. An editor that shows one of these has yet to reload.
+    saved: Vec<blake3::Hash>,
+    /// The unsaved text that a read last gave.
+    read: Option<blake3::Hash>,
+    /// We have saved its text, so the editor will not reload it by itself.
+    needs_telling: bool,
+}
+
+/// A text file as it is on the disk.
+struct Stored {
+    bytes: Vec<u8>,
+    charset: Charset,
+    text: String,
+}
+
+impl Stored {
+    fn at(place: &Place) -> Option<Self> {
+        let (file, _) = place.file(Access::Read).ok().filter(|(_, meta)| meta.len() <= MAX_BYTES)?;
+        let bytes = read_at(&file, 0, MAX_BYTES).ok()?;
+        let charset = Charset::detect(&bytes, true).filter(|_| !bytes.starts_with(b"%PDF"))?;
+        Some(Self { text: charset.decode(&bytes[charset.bom..]).into_owned(), charset, bytes })
+    }
+
+    /// It is the same for texts that editors do not tell apart. One may read a guessed encoding otherwise than we do.
+    fn digest(&self, text: &str) -> blake3::Hash {
+        let counts = |letter: &char| letter.is_ascii() || !self.charset.is_guess;
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        blake3::hash(text.strip_suffix('\n').unwrap_or(&text).chars().filter(counts).collect::<String>().as_bytes())
+    }
+}
+
+struct Unsaved {
+    stored: Stored,
+    /// With the file's own line endings.
+    text: String,
+    digest: blake3::Hash,
+}
+
+impl Buffers {
+    fn known<T>(&self, path: &Path, use_it: impl FnOnce(&mut Known) -> T) -> T {
+        let mut known = self.known.lock();
+        if known.len() > MAX_KNOWN_FILES {
+            known.clear();
+        }
+        use_it(known.entry(path.to_owned()).or_default())
+    }
+
+    fn unsaved(&self, place: &Place) -> Option<Unsaved> {
+        let editor = self.editor.get()?;
+        let stored = Stored::at(place)?;
+        let text = editor.text(&place.path)?;
+        // An editor that cannot read a file may give nothing for it, or garble it.
+        let is_garbled = text.contains('\0') || (text.contains('\u{fffd}') && !stored.text.contains('\u{fffd}'));
+        if text.is_empty() || (is_garbled && !stored.charset.is_guess) {
+            return None;
+        }
+        let (on_disk, digest) = (stored.digest(&stored.text), stored.digest(&text));
+        let is_saved = self.known(&place.path, |known| {
+            known.saved.retain(|earlier| digest != on_disk && *earlier != on_disk);
+            known.saved.push(on_disk);
+            known.saved.contains(&digest)
+        });
+        // Some editors leave the last line's end out.
+        let end = if stored.text.ends_with('\n') && !text.ends_with('\n') { "\n" } else { "" };
+        let text = with_endings_of(&stored.text, &(text.trim_start_matches('\u{feff}').to_owned() + end));
+        (!is_saved).then_some(Unsaved { stored, text, digest })
+    }
+}
+
+impl Call<'_> {
+    /// Opens a file for reading as the user sees it. `is_for_the_model` notes that an unsaved text has been shown.
+    pub(crate) fn open(&self, place: &Place, is_for_the_model: bool) -> Result<(File, Metadata)> {
+        let Some(unsaved) = self.buffers.unsaved(place) else { return place.file(Access::Read) };
+        if is_for_the_model {
+            self.buffers.known(&place.path, |known| known.read = Some(unsaved.digest));
+        }
+        let mut copy = tempfile::tempfile().at(&place.path)?;
+        copy.write_all(unsaved.text.as_bytes()).and_then(|()| copy.rewind()).at(&place.path)?;
+        let meta = Metadata::from_file(&copy).at(&place.path)?;
+        Ok((copy, meta))
+    }
+
+    /// Refuses to replace all of a text that the model has not seen.
+    pub(crate) fn check_unsaved_is_read(&self, place: &Place) -> Result<()> {
+        let is_unread = |unsaved: Unsaved| self.buffers.known(&place.path, |known| known.read != Some(unsaved.digest));
+        if self.buffers.unsaved(place).is_some_and(is_unread) {
+            refuse!(
+                "{} has unsaved text in the user's editor. Nothing was changed. Read it first.",
+                place.path.display()
+            );
+        }
+        Ok(())
+    }
+
+    /// Saves each file's unsaved text as a change of its own, so that an undo of the next one gives that text back.
+    pub(crate) fn save_unsaved(&self, paths: &[&Path]) -> Result<()> {
+        if self.buffers.editor.get().is_none() || paths.len() > MAX_FILES {
+            return Ok(());
+        }
+        for path in paths {
+            let unsaved = self.confinement.exact(path).ok().and_then(|place| self.buffers.unsaved(&place));
+            let Some(Unsaved { stored, text, digest }) = unsaved else { continue };
+            if stored.charset.is_guess {
+                refuse!(
+                    "{} has unsaved text in the editor. Nothing was changed. Ask the user to save it.",
+                    path.display()
+                );
+            }
+            let bytes = [&stored.bytes[..stored.charset.bom], &stored.charset.encode(&text, &stored.bytes)?].concat();
+            let mut changer = Changer::begin(self.scope(), "save_editor_text", &[path])?;
+            changer.write(Opened::new(self.confinement.exact(path)?)?, Content::Whole(&bytes))?;
+            changer.commit()?;
+            self.buffers.known(path, |known| {
+                known.saved.push(digest);
+                known.needs_telling = true;
+            });
+        }
+        Ok(())
+    }
+
+    /// Keeps up with a change of these files.
+    pub(crate) fn tell_editor<'p>(&self, paths: impl Iterator<Item = &'p Path>) {
+        let Some(editor) = self.buffers.editor.get() else { return };
+        for path in paths.filter(|path| self.buffers.known.lock().contains_key(*path)) {
+            let Some(stored) = self.confinement.exact(path).ok().and_then(|place| Stored::at(&place)) else { continue };
+            let needs_telling = self.buffers.known(path, |known| {
+                known.saved.push(stored.digest(&stored.text));
+                std::mem::take(&mut known.needs_telling)
+            });
+            if needs_telling {
+                editor.replace_text(path, &stored.text);
+            }
+        }
+    }
+}
