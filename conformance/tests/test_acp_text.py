@@ -96,3 +96,45 @@ def test_a_file_that_the_editor_reads_in_another_encoding_is_not_taken_for_unsav
     file.write_bytes(text.encode("cp1252"))
     converse(editor_with(file.read_bytes().decode(errors="replace")), endpoint(calls(EDIT), "Done."), "Go")
     assert "café" in file.read_bytes().decode("cp1252") and "save_editor_text" not in run("fs-server", "history").stdout
+
+
+SECOND_EDIT = ("edit_file", {"path": "a.txt", "edits": [{"oldText": "two", "newText": "TWO"}]})
+
+
+def test_an_editor_that_has_not_reloaded_does_not_take_back_a_command_or_another_session(endpoint):
+    file = put("a.txt", "one\ntwo\n")
+    model = endpoint(calls(("run_command", {"command": "echo three >> a.txt"})), calls(EDIT), "Done.")
+    converse(editor_with("one\ntwo\n"), model, "Go", flags=["--yes", "--allow", "run_command"])
+    converse(editor_with("one\ntwo\n"), endpoint(calls(SECOND_EDIT), "Done."), "Go")
+    assert file.read_text() == "ONE\nTWO\nthree\n"
+
+
+def test_an_edit_that_fails_saves_nothing(endpoint):
+    file = put("a.txt", "one\n")
+    converse(editor_with("scratch\n"), endpoint(calls(EDIT), "No."), "Go")
+    assert file.read_text() == "one\n"
+
+
+def test_a_read_of_one_line_is_no_leave_to_replace_the_unsaved_rest(endpoint):
+    file, editor = put("a.txt", "one\n"), editor_with("one\n")
+    head, write = ("read_text_file", {"path": "a.txt", "head": 1}), ("write_file", {"path": "a.txt", "content": "new"})
+    model = endpoint(calls(READ), "Seen.", calls(head), calls(write), "No.", calls(READ), calls(write), "Done.")
+    states = []
+    typing, note = lambda: editor.unsaved.update({file: "one\ntyped\n"}), lambda: states.append(file.read_text())
+    converse(editor, model, "Read", typing, "Rewrite", note, "Again", note)
+    assert states == ["one\n", "new"]
+
+
+def test_the_undo_of_a_deleted_folder_has_its_unsaved_text(endpoint):
+    file, editor = put("d/a.txt", "one\n"), editor_with("")
+    editor.unsaved[file] = "one\ntyped\n"
+    converse(editor, endpoint(calls(("delete_path", {"path": "d", "recursive": True})), "Done."), "Go", "/undo")
+    assert file.read_text() == "one\ntyped\n"
+
+
+def test_an_undo_does_not_pass_under_text_that_was_typed_since(endpoint):
+    file, editor = put("a.txt", "one\n"), editor_with("one\n")
+    converse(
+        editor, endpoint(calls(EDIT), "Done."), "Go", lambda: editor.unsaved.update({file: "ONE\ntyped\n"}), "/undo"
+    )
+    assert file.read_text() == "ONE\ntyped\n" and "changed since" in editor.text()

@@ -220,3 +220,17 @@ def test_ollamas_own_context_is_only_ever_raised(foreign, own, used):
     run("ollama", "create", "m", "-f", put("../Modelfile", f"FROM {TOOL_MODEL}\n"), env={"OLLAMA_HOST": url})
     assert f"context of {used} tokens" in run("agent-host", "doctor", "--base-url", url, "--model", "m").stdout
     assert http(url + "/api/ps")[2]["models"][0]["context_length"] == used
+
+
+def test_a_model_that_always_thinks_is_not_told_to_stop(endpoint):
+    why = '"thinking.type.disabled" is not supported for this model. Use "thinking.type.adaptive" and "output_config.effort"'
+    model = endpoint(lambda body: refusal(why) if body.get("thinking") == {"type": "disabled"} else message(SAID))
+    assert events("run", "Hi", *at(model, "messages"), "--thinking", "off")["answer"] == "One."
+
+
+def test_an_overflow_is_not_misread_by_the_limit_that_was_sent(endpoint):
+    overflow = refusal("input length and `max_tokens` exceed context limit: 171234 + 32000 > 200000")
+    model = endpoint(overflow, message(SAID))
+    model.pages = {"/v1/models/m": {"max_input_tokens": 1_000_000, "max_tokens": 64_000}}
+    status = run("agent-host", *at(model, "messages"), input="Hi\n/status\n", code=None).stdout
+    assert "200000" in status.replace(",", "")

@@ -146,6 +146,9 @@ def test_a_skill_for_the_user_alone_is_not_the_models_to_start(endpoint):
     said = run("agent-host", *model.flags, input="/help\n/deploy the site\n").stdout
     assert "/deploy" in said and "/lore" not in said
     assert "Ship the site." in first_request(model) and model.requests[-1]["messages"][-1]["content"] == "Slowly."
+    model = endpoint("Shipped.")
+    events("run", "/deploy the app", *model.flags)
+    assert "Ship the app." in first_request(model)
 
 
 @pytest.mark.parametrize("prompt", ["Take notes", "/notes on pears"])
@@ -186,3 +189,24 @@ def test_a_servers_skill_must_be_what_its_entry_says(endpoint, config, fault, to
     server = config(s=[sys.executable, HERE / "changing_skill.py", fault])
     [result] = events("run", "Go", *model.flags, "--config", server, code=None)["tool_result"]
     assert told in result["text"] and result["is_error"] == (fault != "none")
+
+
+def test_instructions_and_skills_do_not_get_round_the_folder_or_what_is_hidden(endpoint, monkeypatch):
+    put("repo/.git/HEAD"), put("repo/other/pay.txt", "quince"), put("repo/app/private/pay.txt", "quince")
+    monkeypatch.chdir("repo/app")
+    put("AGENTS.md", "@../other/pay.txt"), put("a/AGENTS.md", "@../../other/pay.txt"), put("b/x"), put("c/x")
+    os.symlink("../private/pay.txt", "b/AGENTS.md"), os.symlink("../../other/pay.txt", "c/AGENTS.md")
+    skill(".agents/skills", "notes"), put(".agents/skills/notes/private/pay.txt", "quince")
+    looks = [("list_directory", {"path": folder}) for folder in "abc"]
+    model = endpoint(calls(*looks, ("load_skill", {"name": "notes", "file": "private/pay.txt"})), "Done.")
+    events("run", "Go", *model.flags, "--hide", "private", code=None)
+    assert len(model.requests) == 2 and "quince" not in json.dumps(model.requests)
+
+
+def test_a_home_folder_in_git_is_no_project(endpoint, home, monkeypatch):
+    put(home / ".git/HEAD"), put(home / "tax.txt", "quince"), (home / "Downloads").mkdir()
+    monkeypatch.chdir(home / "Downloads")
+    os.symlink("../tax.txt", "AGENTS.md")
+    model = endpoint("Hi.")
+    assert "was not read" in run("agent-host", "run", "Go", *model.flags).stderr
+    assert "quince" not in json.dumps(model.requests)

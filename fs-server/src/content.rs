@@ -62,7 +62,7 @@ pub(crate) fn document_at(call: &Call, place: &Place) -> Result<Option<Arc<Text>
 
 /// The first `limit` bytes of a file's text, and whether that is all of it. `None` if it is binary.
 pub(crate) fn start(call: &Call, place: &Place, limit: u64) -> Result<Option<(String, bool)>> {
-    let (file, meta) = call.open(place, false)?;
+    let (file, meta) = call.open(place)?;
     if let Some(text) =
         document(call, &file, &place.path, &read_at(&file, 0, documents::SAMPLE_BYTES as u64).at(&place.path)?)?
     {

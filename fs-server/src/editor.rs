@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use cap_std::fs::Metadata;
 use parking_lot::Mutex;
@@ -26,7 +27,10 @@ pub trait Editor: Send + Sync {
     /// The text that it shows for a file. `None` if it does not say.
     fn text(&self, path: &Path) -> Option<String>;
 
-    /// Tells it that its unsaved text has been saved and then changed, and is now `text`.
+    /// Tells it that its unsaved text has been saved, since the file is about to be changed.
+    fn note_saved(&self, path: &Path);
+
+    /// Tells it what that change has made of the text.
     fn replace_text(&self, path: &Path, text: &str);
 }
 
@@ -38,9 +42,10 @@ pub(crate) struct Buffers {
 
 #[derive(Default)]
 struct Known {
-    /// What the disk has held since the editor last agreed with it. An editor that shows one of these has yet to reload.
-    saved: Vec<blake3::Hash>,
-    /// The unsaved text that a read last gave.
+    /// When the editor last showed what was on the disk.
+    agreed: Option<SystemTime>,
+    /// The unsaved text that the last read was of, and that of which a read has given all.
+    opened: Option<blake3::Hash>,
     read: Option<blake3::Hash>,
     /// We have saved its text, so the editor will not reload it by itself.
     needs_telling: bool,
@@ -84,9 +89,26 @@ impl Buffers {
         }
         use_it(known.entry(path.to_owned()).or_default())
     }
+}
 
+/// The files in these paths and below them, unless there are too many.
+fn files_in(paths: &[&Path]) -> Option<Vec<PathBuf>> {
+    let (mut waiting, mut files) = (Vec::from_iter(paths.iter().map(PathBuf::from)), Vec::new());
+    for _ in 0..=MAX_FILES {
+        match waiting.pop() {
+            None => return Some(files),
+            Some(path) if path.symlink_metadata().is_ok_and(|meta| meta.is_dir()) => {
+                waiting.extend(path.read_dir().ok()?.flatten().take(MAX_FILES).map(|entry| entry.path()));
+            }
+            Some(path) => files.push(path),
+        }
+    }
+    None
+}
+
+impl Call<'_> {
     fn unsaved(&self, place: &Place) -> Option<Unsaved> {
-        let editor = self.editor.get()?;
+        let editor = self.buffers.editor.get()?;
         let stored = Stored::at(place)?;
         let text = editor.text(&place.path)?;
         // An editor that cannot read a file may give nothing for it, or garble it.
@@ -94,36 +116,45 @@ impl Buffers {
         if text.is_empty() || (is_garbled && !stored.charset.is_guess) {
             return None;
         }
-        let (on_disk, digest) = (stored.digest(&stored.text), stored.digest(&text));
-        let is_saved = self.known(&place.path, |known| {
-            known.saved.retain(|earlier| digest != on_disk && *earlier != on_disk);
-            known.saved.push(on_disk);
-            known.saved.contains(&digest)
-        });
+        let digest = stored.digest(&text);
+        if digest == stored.digest(&stored.text) {
+            self.buffers.known(&place.path, |known| known.agreed = Some(SystemTime::now()));
+            return None;
+        }
+        // An editor that shows what the file held before a change has yet to reload it.
+        let since = self.buffers.known(&place.path, |known| known.agreed).unwrap_or(UNIX_EPOCH);
+        let is_shown =
+            |bytes: &[u8]| crate::plain_text_of(bytes).is_some_and(|earlier| stored.digest(&earlier) == digest);
+        if self.journal.has_held(&place.path, since, is_shown) {
+            return None;
+        }
         // Some editors leave the last line's end out.
         let end = if stored.text.ends_with('\n') && !text.ends_with('\n') { "\n" } else { "" };
         let text = with_endings_of(&stored.text, &(text.trim_start_matches('\u{feff}').to_owned() + end));
-        (!is_saved).then_some(Unsaved { stored, text, digest })
+        Some(Unsaved { stored, text, digest })
     }
-}
 
-impl Call<'_> {
-    /// Opens a file for reading as the user sees it. `is_for_the_model` notes that an unsaved text has been shown.
-    pub(crate) fn open(&self, place: &Place, is_for_the_model: bool) -> Result<(File, Metadata)> {
-        let Some(unsaved) = self.buffers.unsaved(place) else { return place.file(Access::Read) };
-        if is_for_the_model {
-            self.buffers.known(&place.path, |known| known.read = Some(unsaved.digest));
-        }
+    /// Opens a file for reading as the user sees it.
+    pub(crate) fn open(&self, place: &Place) -> Result<(File, Metadata)> {
+        let Some(unsaved) = self.unsaved(place) else { return place.file(Access::Read) };
+        self.buffers.known(&place.path, |known| known.opened = Some(unsaved.digest));
         let mut copy = tempfile::tempfile().at(&place.path)?;
         copy.write_all(unsaved.text.as_bytes()).and_then(|()| copy.rewind()).at(&place.path)?;
         let meta = Metadata::from_file(&copy).at(&place.path)?;
         Ok((copy, meta))
     }
 
+    /// Notes that the model has been given all of what was last opened there.
+    pub(crate) fn note_read(&self, place: &Place) {
+        if let Some(known) = self.buffers.known.lock().get_mut(&place.path) {
+            known.read = known.opened;
+        }
+    }
+
     /// Refuses to replace all of a text that the model has not seen.
     pub(crate) fn check_unsaved_is_read(&self, place: &Place) -> Result<()> {
         let is_unread = |unsaved: Unsaved| self.buffers.known(&place.path, |known| known.read != Some(unsaved.digest));
-        if self.buffers.unsaved(place).is_some_and(is_unread) {
+        if self.unsaved(place).is_some_and(is_unread) {
             refuse!(
                 "{} has unsaved text in the user's editor. Nothing was changed. Read it first.",
                 place.path.display()
@@ -132,14 +163,18 @@ impl Call<'_> {
         Ok(())
     }
 
+    /// Like [`Self::save_unsaved`], also for the files in folders.
+    pub(crate) fn save_unsaved_below(&self, paths: &[&Path]) -> Result<()> {
+        let files = self.buffers.editor.get().and_then(|_| files_in(paths)).unwrap_or_default();
+        self.save_unsaved(&files.iter().map(|path| &**path).collect::<Vec<_>>())
+    }
+
     /// Saves each file's unsaved text as a change of its own, so that an undo of the next one gives that text back.
     pub(crate) fn save_unsaved(&self, paths: &[&Path]) -> Result<()> {
-        if self.buffers.editor.get().is_none() || paths.len() > MAX_FILES {
-            return Ok(());
-        }
+        let Some(editor) = self.buffers.editor.get().filter(|_| paths.len() <= MAX_FILES) else { return Ok(()) };
         for path in paths {
-            let unsaved = self.confinement.exact(path).ok().and_then(|place| self.buffers.unsaved(&place));
-            let Some(Unsaved { stored, text, digest }) = unsaved else { continue };
+            let unsaved = self.confinement.exact(path).ok().and_then(|place| self.unsaved(&place));
+            let Some(Unsaved { stored, text, .. }) = unsaved else { continue };
             if stored.charset.is_guess {
                 refuse!(
                     "{} has unsaved text in the editor. Nothing was changed. Ask the user to save it.",
@@ -150,24 +185,20 @@ impl Call<'_> {
             let mut changer = Changer::begin(self.scope(), "save_editor_text", &[path])?;
             changer.write(Opened::new(self.confinement.exact(path)?)?, Content::Whole(&bytes))?;
             changer.commit()?;
-            self.buffers.known(path, |known| {
-                known.saved.push(digest);
-                known.needs_telling = true;
-            });
+            self.buffers.known(path, |known| known.needs_telling = true);
+            editor.note_saved(path);
         }
         Ok(())
     }
 
-    /// Keeps up with a change of these files.
+    /// Gives the editor the new text of those of these files that we have saved for it.
     pub(crate) fn tell_editor<'p>(&self, paths: impl Iterator<Item = &'p Path>) {
         let Some(editor) = self.buffers.editor.get() else { return };
-        for path in paths.filter(|path| self.buffers.known.lock().contains_key(*path)) {
-            let Some(stored) = self.confinement.exact(path).ok().and_then(|place| Stored::at(&place)) else { continue };
-            let needs_telling = self.buffers.known(path, |known| {
-                known.saved.push(stored.digest(&stored.text));
-                std::mem::take(&mut known.needs_telling)
-            });
-            if needs_telling {
+        let needs_telling = |path: &&Path| {
+            self.buffers.known.lock().get_mut(*path).is_some_and(|known| std::mem::take(&mut known.needs_telling))
+        };
+        for path in paths.filter(needs_telling) {
+            if let Some(stored) = self.confinement.exact(path).ok().and_then(|place| Stored::at(&place)) {
                 editor.replace_text(path, &stored.text);
             }
         }

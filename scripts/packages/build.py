@@ -58,6 +58,11 @@ def build(platform: Platform, profile: str, folder: Path) -> None:
         env["CARGO_ENCODED_RUSTFLAGS"] = f"-Lframework={TEMPLATES / 'macos'}"
     crates = [f"--package={'llm-backend' if name == 'llm-server' else name}" for name in programs]
     flags = ["--locked", "--bins", "--profile", profile, "--target", platform.triple]
+    # llama-cpp-sys-2 leaves links here that lead nowhere, and fails on them when its build script runs again.
+    output = Path(os.environ.get("CARGO_TARGET_DIR", REPOSITORY / "target"), platform.triple, profile)
+    for link in [*output.glob("lib*.so"), *output.glob("*/lib*.so")]:
+        if link.is_symlink():
+            link.unlink()
     said = run("cargo", verb, *crates, *features, *flags, "--message-format=json-render-diagnostics", env=env)
     messages = [json.loads(line) for line in said.splitlines()]
     copy([Path(message["executable"]) for message in messages if message.get("executable")], folder)

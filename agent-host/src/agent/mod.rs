@@ -293,15 +293,19 @@ impl Agent {
         watch::blocking(move || watcher.diff(&ids)).await
     }
 
-    /// The prompt for `/NAME WORDS`, with the skill's instructions as they are now. `None` if the user has no such skill.
-    pub async fn skill_prompt(&self, name: &str, words: &str) -> Option<Result<Prompt, Error>> {
-        let skill = self.0.project.skill(name).filter(|skill| skill.is_for_the_user)?;
-        Some(skill.instructions(&self.0.hub).await.map(|mut guidance| {
-            guidance.text = guidance.text.replace("$ARGUMENTS", words);
-            let prompt =
-                if words.is_empty() { Prompt::quoted(format!("Use the skill {}.", skill.name)) } else { words.into() };
-            Prompt { skill: Some(guidance.clone()), ..prompt }.attach(guidance.text)
-        }))
+    /// Starts the skill that `prompt` names, if the user has typed `/NAME WORDS`. Any other prompt stays as it is.
+    pub async fn with_skill(&self, mut prompt: Prompt) -> Result<Prompt, Error> {
+        let text = prompt.text.trim();
+        let (first, words) =
+            text.split_once(char::is_whitespace).map_or((text, ""), |(first, rest)| (first, rest.trim()));
+        let skill = first.strip_prefix('/').and_then(|name| self.0.project.skill(name));
+        let Some(skill) = skill.filter(|skill| skill.is_for_the_user && prompt.own_words) else { return Ok(prompt) };
+        let mut guidance = skill.instructions(&self.0.hub).await?;
+        guidance.text = guidance.text.replace("$ARGUMENTS", words);
+        prompt.own_words = !words.is_empty();
+        prompt.text = if words.is_empty() { format!("Use the skill {}.", skill.name) } else { words.to_owned() };
+        prompt.attachments.insert(0, guidance.text.clone());
+        Ok(Prompt { skill: Some(guidance), ..prompt })
     }
 
     /// Its project's instructions and skills.

@@ -35,6 +35,9 @@ pub(super) async fn load_skill(
     if !skill.is_for_the_model && !is_in_use {
         return Ok(Output::impossible(format!("Only the user can start that skill, by typing /{}.", skill.name)));
     }
+    if skill.folder().is_some_and(|folder| project.hides(&folder.join(file))) {
+        return Ok(Output::failed(crate::Failure::Forbidden, "The user has hidden that file."));
+    }
     ledger.has_read.extend(skill.server().map(|_| format!("the skill {}", skill.name)));
     // A server's further files bind commands as its instructions do, so those come first.
     if !file.is_empty() && (is_in_use || skill.server().is_none()) {

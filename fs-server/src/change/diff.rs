@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::MAX_EDIT_BYTES;
 use super::settle::unpatched;
@@ -193,5 +194,18 @@ impl Journal {
         }
         parts.reverse();
         Ok(parts.join("\n"))
+    }
+
+    /// Whether the file at `path` has held something that `is_wanted`, before one of the latest changes made `since`.
+    pub(crate) fn has_held(&self, path: &Path, since: SystemTime, is_wanted: impl Fn(&[u8]) -> bool) -> bool {
+        const SEARCHED: usize = 200;
+        let mut past = Past::default();
+        let slots = self.slots().unwrap_or_default().into_iter().rev().take(SEARCHED);
+        // A change's time is in whole milliseconds.
+        let recent = slots.take_while(|slot| UNIX_EPOCH + Duration::from_millis(slot.number + 1) > since);
+        let records = recent.filter_map(|slot| Some((slot.record().ok()?, slot)));
+        records.filter(|(record, _)| record.paths().any(|touched| path.starts_with(touched))).any(|(record, slot)| {
+            past.rewind(self, &slot, &record).is_ok() && past.content(path).is_some_and(|bytes| is_wanted(&bytes))
+        })
     }
 }

@@ -26,7 +26,7 @@ use std::sync::OnceLock;
 
 pub(crate) use entries::check_vacant;
 pub(crate) use repair::repair;
-pub(crate) use undo::{Wanted, undo};
+pub(crate) use undo::{Wanted, paths_to_undo, undo};
 pub(crate) use write::{Content, MAX_EDIT_BYTES, Opened};
 
 use crate::confinement::{Confinement, Place};

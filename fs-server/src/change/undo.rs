@@ -77,6 +77,11 @@ fn choose(scope: Scope, wanted: Wanted) -> Result<(Slot, Record)> {
     Ok((slot, record))
 }
 
+/// The paths that an undo would touch.
+pub(crate) fn paths_to_undo(scope: Scope, wanted: Wanted) -> Result<Vec<std::path::PathBuf>> {
+    Ok(choose(scope, wanted)?.1.paths().map(Path::to_owned).collect())
+}
+
 /// What has come of an undo.
 pub(crate) struct Undone {
     /// The change, with what is left of it.

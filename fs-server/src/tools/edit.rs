@@ -147,8 +147,8 @@ fn report(call: &Call, revision: &Revision, name: &str) -> Reply {
 
 pub(super) fn describe(call: &Call, arguments: Arguments) -> Result<Description> {
     let place = call.confinement.resolve(&arguments.path, Intent::Write)?;
-    let diff = revise(call, &place, all_of(&place, call.open(&place, false)?)?, &arguments)?
-        .diff(&place.path.to_string_lossy());
+    let diff =
+        revise(call, &place, all_of(&place, call.open(&place)?)?, &arguments)?.diff(&place.path.to_string_lossy());
     let shown = call.listed(String::new(), diff.lines().map(str::to_owned).collect::<Vec<_>>().into_iter());
     Ok(Description::of(call, ChangeKind::Modify, [&place.path])
         .cut_if(diff.len() > call.budget() / 2)
@@ -159,8 +159,12 @@ pub(super) fn run(call: &Call, arguments: Arguments) -> Result<Reply> {
     let place = call.confinement.resolve(&arguments.path, Intent::Write)?;
     let name = place.path.to_string_lossy().into_owned();
     if arguments.dry_run == Some(true) {
-        let revision = revise(call, &place, all_of(&place, call.open(&place, false)?)?, &arguments)?;
+        let revision = revise(call, &place, all_of(&place, call.open(&place)?)?, &arguments)?;
         return Ok(report(call, &revision, &name));
+    }
+    // An edit that cannot be made is no reason to save the user's text.
+    if call.buffers.editor.get().is_some() {
+        revise(call, &place, all_of(&place, call.open(&place)?)?, &arguments)?;
     }
     let mut changer = call.begin("edit_file", &[&place.path])?;
     let place = call.confinement.exact(&place.path)?;

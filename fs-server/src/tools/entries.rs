@@ -131,7 +131,9 @@ impl Delete {
 
 pub(super) fn delete(call: &Call, arguments: Delete) -> Result<Reply> {
     let given = arguments.given(call)?;
-    let mut changer = call.begin("delete_path", &given.iter().map(|(path, _)| &**path).collect::<Vec<_>>())?;
+    let paths: Vec<_> = given.iter().map(|(path, _)| &**path).collect();
+    call.save_unsaved_below(&paths)?;
+    let mut changer = call.begin("delete_path", &paths)?;
     let (paths, notes) = arguments.paths(call)?;
     for path in &paths {
         let place = call.confinement.exact(path)?;

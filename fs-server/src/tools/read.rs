@@ -105,6 +105,14 @@ fn chosen_sheet(text: &documents::Text, name: Option<&str>) -> Result<Option<Ran
 
 /// The part of the file that was asked for, up to `budget`, and notes, such as how to get the rest.
 fn excerpt(call: &Call, place: &Place, wanted: &Text, budget: usize) -> Result<Reply> {
+    let reply = wanted_part(call, place, wanted, budget)?;
+    if !reply.details.whole_files.is_empty() {
+        call.note_read(place);
+    }
+    Ok(reply)
+}
+
+fn wanted_part(call: &Call, place: &Place, wanted: &Text, budget: usize) -> Result<Reply> {
     let [head, tail, first, last, offset] = wanted.numbers();
     if [tail.is_some(), first.is_some(), offset.is_some()].iter().filter(|given| **given).count() > 1
         || (head.is_some() && tail.or(last).is_some())
@@ -115,7 +123,7 @@ fn excerpt(call: &Call, place: &Place, wanted: &Text, budget: usize) -> Result<R
         refuse!("endLine is before startLine.");
     }
     let path = &place.path;
-    let (file, meta) = call.open(place, true)?;
+    let (file, meta) = call.open(place)?;
     let mut sample = Vec::with_capacity(meta.len().min(SAMPLE_BYTES) as usize + 1);
     (&file).take(SAMPLE_BYTES).read_to_end(&mut sample).at(path)?;
     // An encoding asks for the source of a document that has one. Models also give one for any file.

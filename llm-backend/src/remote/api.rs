@@ -54,9 +54,12 @@ impl Api {
                 ("reasoning", "summary"),
                 ("format", "response_format"),
             ],
-            Self::Messages => {
-                &[("cache_control", "cache_control"), ("output_config", "response_format"), ("thinking", "thinking")]
-            }
+            Self::Messages => &[
+                ("cache_control", "cache_control"),
+                ("disabled", "disabled"),
+                ("thinking", "thinking"),
+                ("output_config", "response_format"),
+            ],
         }
     }
 

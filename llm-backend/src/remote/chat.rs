@@ -26,6 +26,8 @@ use crate::{Error, Event, InvalidCall, Message, Reply, Request, ToolMode, Usage,
 const MAX_REPLY_TIME: Duration = Duration::from_secs(3600);
 /// Ollama's context on most machines.
 const OLLAMA_CONTEXT: u64 = 4096;
+/// OpenAI does not tell. Its models since GPT-4 Turbo hold at least this, and an overflow shows a smaller one's size.
+const OPENAI_CONTEXT: u64 = 128_000;
 
 pub(super) type Sender = mpsc::Sender<Result<Event, Error>>;
 
@@ -147,6 +149,7 @@ impl Endpoint {
                 model.running_context.or(self.stated_context.is_none().then_some(OLLAMA_CONTEXT))
             }
             Some(Server::Llama(properties)) => properties["default_generation_settings"]["n_ctx"].as_u64(),
+            _ if self.host() == "api.openai.com" => self.stated_context.is_none().then_some(OPENAI_CONTEXT),
             Some(Server::Local(Some(loaded))) => Some(*loaded),
             Some(Server::Local(None) | Server::Unknown) | None => listing::context(self.listed()),
         };
@@ -352,7 +355,9 @@ impl Endpoint {
             }
             Ok(())
         };
-        reading.await.inspect_err(|error| self.learn_context(error, request))?;
+        reading
+            .await
+            .inspect_err(|error| self.learn_context(error, request, &self.translated(request, body, dialect)))?;
         if !assembly.has_content && assembly.usage().completion_tokens == 0 && size.may_overflow() {
             let why = "the endpoint sent an empty reply, as LM Studio does when its context is full";
             return Err(Error::ContextOverflow(why.into()));
@@ -363,9 +368,10 @@ impl Endpoint {
         Ok(reply)
     }
 
-    fn learn_context(&self, error: &Error, request: &Request) {
+    fn learn_context(&self, error: &Error, request: &Request, sent: &Value) {
+        let most = sent["max_tokens"].as_u64().and_then(|most| most.try_into().ok()).or(request.max_tokens);
         if let Error::ContextOverflow(reason) = error
-            && let Some(context) = complaint::context_in(reason, request.max_tokens)
+            && let Some(context) = complaint::context_in(reason, most)
         {
             *self.found_context.lock() = Some(context);
         }

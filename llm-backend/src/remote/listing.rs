@@ -1,6 +1,6 @@
 //! What an endpoint's list of models says of one.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::api::{Api, items};
 use super::http::Transport;
@@ -27,15 +27,14 @@ const CONTEXT: [&str; 10] = [
     // llm-server
     "/meta/n_ctx",
 ];
-/// OpenAI's list does not tell. Its models since GPT-4 Turbo hold at least this, and an overflow shows a smaller one's size.
-const OPENAI_CONTEXT: u64 = 128_000;
 
 /// The entry of `model`, which is null if there is none.
 pub(super) async fn entry(transport: &Transport, model: &str) -> Value {
     let base = transport.base.path();
     let name: String = url::form_urlencoded::byte_serialize(model.trim_start_matches("models/").as_bytes()).collect();
     if transport.base.host_str() == Some("api.openai.com") {
-        return json!({"context_window": OPENAI_CONTEXT});
+        // Its list tells nothing of a model.
+        return Value::Null;
     } else if let Some(own) = transport.gemini_base() {
         return transport.inquire(&format!("{own}/models/{name}"), None).await.unwrap_or_default();
     } else if transport.api == Api::Messages

@@ -64,7 +64,9 @@ pub(super) fn request(chat: &Value, request: &Request, dialect: &Dialect, listed
         request.max_tokens.map_or(own_limit.map_or(OUTPUT_TOKENS.1, |most| most.min(OUTPUT_TOKENS.0)), u64::from);
     // A model that is made to call a tool may not think.
     let wanted = if choice == Some("any") { Thinking::Off } else { request.thinking };
-    let thinking = if dialect.takes("thinking") { thinking(wanted, listed, most) } else { Value::Null };
+    // Some models always think.
+    let may_set = dialect.takes("thinking") && (wanted != Thinking::Off || dialect.takes("disabled"));
+    let thinking = if may_set { thinking(wanted, listed, most) } else { Value::Null };
     // The limit counts the thinking too.
     let most = thinking["budget_tokens"].as_u64().filter(|budget| *budget >= most).map_or(most, |budget| budget + most);
     let schema = chat.pointer("/response_format/json_schema/schema");

@@ -28,6 +28,8 @@ use plumbing::access::{self, Access};
 
 const MAX_SOCKETS: usize = 16_384;
 const DRAIN: Duration = Duration::from_secs(10);
+/// A caller who comes back with a new token within this time finds its sessions.
+const KEPT_AFTER_EXPIRY: Duration = Duration::from_secs(3600);
 
 struct Site {
     gateway: Arc<Gateway>,
@@ -72,6 +74,13 @@ impl Site {
         })?;
         let caller = oauth.caller(&claims);
         let mut expiries = self.gateway.expiries.lock();
+        if !expiries.contains_key(&caller) {
+            for (gone, _) in expiries.extract_if(|_, expiry| expiry.elapsed().is_ok_and(|ago| ago > KEPT_AFTER_EXPIRY))
+            {
+                self.routes.lock().remove(&gone);
+                self.gateway.backlogs.lock().remove(&gone);
+            }
+        }
         let expiry = expiries.entry(caller.clone()).or_insert(claims.expiry());
         *expiry = claims.expiry().max(*expiry);
         drop(expiries);

@@ -116,7 +116,9 @@ impl Run {
             (None, Job::Plan) => agent.resume_plan(&mut conversation, &events, cancel).await,
             (None, Job::Answer) => agent.resume(&mut conversation, &events, cancel).await,
             (Some(goal), Job::Plan) => agent.plan(&mut conversation, goal, &events, cancel).await,
-            (Some(prompt), Job::Answer) => agent.run(&mut conversation, prompt, &events, cancel).await,
+            (Some(prompt), Job::Answer) => {
+                agent.run(&mut conversation, agent.with_skill(prompt).await?, &events, cancel).await
+            }
         };
         let code = self.report(&outcome, conversation.id());
         workspace.close().await;

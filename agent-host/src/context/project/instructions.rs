@@ -43,12 +43,16 @@ impl Project {
             if known.contains(&real) {
                 continue;
             }
+            // A parent folder may hold much that has nothing to do with the work, and a model can write a subfolder's file.
+            let bound = match depth {
+                0 if folder == self.folder || !folder.starts_with(&self.folder) => &self.root,
+                _ if folder.starts_with(&self.folder) => &self.folder,
+                _ => folder,
+            };
             let text = match depth > MAX_IMPORT_DEPTH || known.len() >= MAX_FILES {
                 true => Err(format!("imports go {MAX_IMPORT_DEPTH} deep, and to {MAX_FILES} files")),
-                false if depth > 0 && self.watch.as_ref().is_some_and(|watch| watch.hides(&real)) => {
-                    Err("it is hidden".into())
-                }
-                false => read(&path, &self.root),
+                false if self.hides(&real) => Err("it is hidden".into()),
+                false => read(&path, bound),
             };
             known.push(real.clone());
             let Ok(whole) =

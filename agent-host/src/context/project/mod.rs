@@ -35,7 +35,9 @@ pub struct Project {
 
 /// `folder` and its parents up to the root of its repository, the nearest first. Outside a repository, itself alone.
 fn folders(folder: &Path) -> Vec<&Path> {
-    let above = folder.ancestors().position(|parent| parent.join(".git").exists());
+    // A home folder that is kept in git is no project.
+    let home = dunce::canonicalize(plumbing::home::expand("~")).unwrap_or_default();
+    let above = folder.ancestors().take_while(|parent| *parent != home).position(|parent| parent.join(".git").exists());
     folder.ancestors().take(above.unwrap_or(0) + 1).collect()
 }
 
@@ -101,6 +103,11 @@ impl Project {
     /// What could not be read, or was cut.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
+    }
+
+    /// Whether the user has hidden what `path` leads to.
+    pub(crate) fn hides(&self, path: &Path) -> bool {
+        self.watch.as_ref().is_some_and(|watch| dunce::canonicalize(path).is_ok_and(|real| watch.hides(&real)))
     }
 
     /// Whether there is anything that `load_skill` could read.

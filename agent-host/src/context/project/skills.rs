@@ -127,6 +127,9 @@ impl Project {
                 // The user's own skills may be links to anywhere.
                 let found = match dunce::canonicalize(&path) {
                     _ if self.skills.len() >= MAX_SKILLS => Err(format!("there are over {MAX_SKILLS}")),
+                    Ok(real) if entry(&real, "SKILL.md").is_some_and(|file| self.hides(&file)) => {
+                        Err("it is hidden".into())
+                    }
                     Ok(real) if root.is_none_or(|root| real.starts_with(root)) => Skill::at(real),
                     Ok(_) => Err("it is a link that leads out of the project".into()),
                     Err(error) => Err(error.to_string()),

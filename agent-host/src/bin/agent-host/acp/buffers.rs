@@ -52,11 +52,13 @@ impl agent_host::Editor for Buffers {
         Some(self.wait(self.updates.connection.send_request(request).block_task())?.content)
     }
 
+    fn note_saved(&self, path: &Path) {
+        self.updates.note(&format!("Your unsaved text in {} was saved first.", self.as_opened(path).display()));
+    }
+
     fn replace_text(&self, path: &Path, text: &str) {
-        let path = self.as_opened(path);
-        self.updates.note(&format!("Your unsaved text in {} was saved first.", path.display()));
         if self.can_write {
-            let request = WriteTextFileRequest::new(self.updates.id.clone(), path, text);
+            let request = WriteTextFileRequest::new(self.updates.id.clone(), self.as_opened(path), text);
             self.wait(self.updates.connection.send_request(request).block_task());
         }
     }

@@ -59,10 +59,10 @@ pub async fn take(
         "/plan" if rest.is_empty() => agent.resume_plan(conversation, &events, cancel).await,
         "/plan" => agent.plan(conversation, said.with(rest), &events, cancel).await,
         _ => {
-            let skill = agent.skill_prompt(word.strip_prefix('/').unwrap_or_default(), rest);
-            let Some(skill) = cancel.run_until_cancelled(skill).await else { return Ok(StopReason::Cancelled) };
-            let prompt = skill.transpose().map_err(failed)?.unwrap_or_else(|| text.into());
-            agent.run(conversation, said.with(prompt), &events, cancel).await
+            let Some(prompt) = cancel.run_until_cancelled(agent.with_skill(said.with(text))).await else {
+                return Ok(StopReason::Cancelled);
+            };
+            agent.run(conversation, prompt.map_err(failed)?, &events, cancel).await
         }
     };
     finish(updates, &outcome, cancel)

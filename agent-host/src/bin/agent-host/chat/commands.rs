@@ -105,8 +105,8 @@ impl Chat {
             _ if word.starts_with('!') && self.takes_commands => self.run_own(message[1..].trim(), cancel).await?,
             // A message may also start with a path.
             _ if word.starts_with('/') && !word[1..].contains('/') => {
-                let prompt = match unless_cancelled(cancel, agent.skill_prompt(&word[1..], rest)).await? {
-                    Some(prompt) => prompt?,
+                let prompt = match agent.project().skill(&word[1..]).filter(|skill| skill.is_for_the_user) {
+                    Some(_) => unless_cancelled(cancel, agent.with_skill(message.into())).await??,
                     None if std::path::Path::new(word).exists() => message.into(),
                     None => unless_cancelled(cancel, server_prompts::fill(workspace, &word[1..], rest)).await??,
                 };

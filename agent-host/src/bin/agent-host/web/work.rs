@@ -126,7 +126,7 @@ impl Window {
         let Some(words) = words else { return Ok(agent.resume(conversation, &events, cancel).await) };
         let mut prompt = Prompt::from(words.trim());
         prompt.extend(attached.iter().map(|attached| attached.content.clone()));
-        Ok(agent.run(conversation, prompt, &events, cancel).await)
+        Ok(agent.run(conversation, agent.with_skill(prompt).await?, &events, cancel).await)
     }
 
     pub fn stop(&self) {
