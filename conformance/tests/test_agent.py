@@ -352,6 +352,7 @@ def test_a_conversation_of_format_3_resumes_with_the_answers_for_each_file(endpo
         "run", "Again?", "--resume", json.loads(run("agent-host", "sessions", "--json").stdout)[0]["id"], *model.flags
     )
     assert "| bill.txt | 30.25 |" in json.dumps(model.requests[0])
+    assert "Round each sum." in json.dumps(model.requests[0])
 
 
 def test_json_has_invalid_calls_notices_and_how_a_call_failed(endpoint, config):

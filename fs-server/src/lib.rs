@@ -36,6 +36,7 @@ mod table_cache;
 mod task;
 mod text;
 mod tools;
+mod unsaved;
 mod walk;
 #[doc(hidden)]
 pub mod watch;

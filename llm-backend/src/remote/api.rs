@@ -6,6 +6,11 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use serde_json::Value;
 use url::Url;
 
+/// For Responses, the field of a turn that keeps its reasoning items, and the `phase` of its message.
+pub(super) const ITEMS: &str = "reasoning_items";
+/// For Messages, the field of a turn that keeps its thinking blocks.
+pub(super) const BLOCKS: &str = "thinking_blocks";
+
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub(super) enum Api {
     #[default]
@@ -67,8 +72,8 @@ impl Api {
     pub fn sealed_reasoning(self) -> Option<(&'static str, &'static str)> {
         match self {
             Self::Chat => None,
-            Self::Responses => Some((super::responses::ITEMS, "invalid_encrypted_content")),
-            Self::Messages => Some((super::messages::BLOCKS, "signature")),
+            Self::Responses => Some((ITEMS, "invalid_encrypted_content")),
+            Self::Messages => Some((BLOCKS, "signature")),
         }
     }
 }

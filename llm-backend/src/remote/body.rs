@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::api::Api;
+use super::api::{Api, ITEMS};
 use super::dialect::Dialect;
-use super::{names, opaque, responses};
+use super::{names, opaque};
 use crate::wire::{self, Arguments};
 use crate::{Message, Request, Thinking, ToolChoice, described, history};
 
@@ -48,7 +48,7 @@ pub(super) fn chat(request: &Request, Target { host, model, dialect }: Target) -
         }
         opaque::restore(&mut value, turn.opaque.as_ref(), host);
         if let Some(fields) = value.as_object_mut().filter(|_| dialect.api != Api::Responses) {
-            fields.shift_remove(responses::ITEMS);
+            fields.shift_remove(ITEMS);
         }
         for (index, call) in turn.calls.iter().enumerate() {
             opaque::restore(&mut value["tool_calls"][index], call.opaque.as_ref(), host);

@@ -4,12 +4,10 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::api::{items, without_nulls};
+use super::api::{BLOCKS, items, without_nulls};
 use super::dialect::Dialect;
 use crate::{Request, Thinking};
 
-/// The field of a turn that keeps its thinking blocks.
-pub(super) const BLOCKS: &str = "thinking_blocks";
 /// The API needs a limit. This is the most that is asked for unbidden, and the limit for a model that does not tell its own.
 const OUTPUT_TOKENS: (u64, u64) = (32_000, 8192);
 const MIN_THINKING_TOKENS: u64 = 1024;

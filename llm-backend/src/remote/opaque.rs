@@ -6,7 +6,7 @@ use crate::Opaque;
 
 /// A turn has other unknown fields too, such as `annotations`, which the same endpoints refuse to take back.
 const OF_A_TURN: [&str; 7] = [
-    super::responses::ITEMS,
+    super::api::ITEMS,
     "reasoning_details",
     "extra_content",
     "thinking_blocks",

@@ -2,12 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::api::{items, without_nulls};
+use super::api::{ITEMS, items, without_nulls};
 use super::dialect::Dialect;
 use crate::Thinking;
 
-/// The field of a turn that keeps its reasoning items, and the `phase` of its message.
-pub(super) const ITEMS: &str = "reasoning_items";
 /// The API refuses a lower limit.
 const MIN_OUTPUT_TOKENS: u64 = 16;
 

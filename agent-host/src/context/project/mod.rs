@@ -3,6 +3,7 @@
 mod front_matter;
 mod imports;
 mod instructions;
+mod served;
 mod server_skills;
 mod skills;
 

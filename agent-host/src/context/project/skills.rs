@@ -6,7 +6,7 @@ use mcp_core::Hub;
 use plumbing::text::clip;
 use serde_json::Value;
 
-use super::server_skills::Served;
+use super::served::Served;
 use super::{Project, entry, front_matter, read};
 use crate::conversation::entry::Guidance;
 use crate::error::{Error, Result};

@@ -7,7 +7,7 @@ use jsonwebtoken::{DecodingKey, Header};
 use serde_json::Value;
 use url::Url;
 
-use super::{BadOAuthSetting, TokenError, secure_url};
+use super::error::{BadOAuthSetting, TokenError, secure_url};
 
 /// A key that the issuer has withdrawn is taken for at most this long, unless the issuer cannot be reached.
 const FRESH_FOR: Duration = Duration::from_secs(600);

@@ -1,5 +1,6 @@
 //! A server as an OAuth protected resource: its metadata (RFC 9728), and checking access tokens (RFC 9068).
 
+mod error;
 mod keys;
 
 use std::sync::Arc;
@@ -7,12 +8,14 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use axum::Json;
 use axum::response::{IntoResponse, Response};
-use http::{HeaderValue, StatusCode, header};
+use http::{HeaderValue, header};
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::{AlgorithmFamily, Validation};
 use serde_json::{Value, json};
 use url::Url;
 
+use self::error::secure_url;
+pub use self::error::{BadOAuthSetting, TokenError};
 use self::keys::IssuerKeys;
 
 /// Where clients look for the metadata. The resource's own path may follow.
@@ -28,40 +31,6 @@ pub struct ProtectedResource {
     audiences: Vec<String>,
     scopes: Vec<String>,
     keys: Arc<IssuerKeys>,
-}
-
-/// A setting of a [`ProtectedResource`] cannot be used.
-#[derive(Debug, Clone, thiserror::Error)]
-#[error("{0}")]
-pub struct BadOAuthSetting(String);
-
-/// Why a token was not taken.
-#[derive(Debug, Clone, thiserror::Error)]
-#[non_exhaustive]
-pub enum TokenError {
-    /// There is none.
-    #[error("sign in, and send the access token as `Authorization: Bearer`")]
-    Missing,
-    /// It is not a good one.
-    #[error("the access token {0}")]
-    Invalid(&'static str),
-    /// It is good, but lacks a scope that the server requires.
-    #[error("the access token lacks a scope that this server requires")]
-    LacksScope,
-    /// The issuer's keys could not be fetched. The cause is logged.
-    #[error("the token cannot be checked, because its issuer's keys could not be fetched")]
-    IssuerUnavailable,
-}
-
-impl TokenError {
-    /// The status to answer with.
-    pub fn status(&self) -> StatusCode {
-        match self {
-            Self::Missing | Self::Invalid(_) => StatusCode::UNAUTHORIZED,
-            Self::LacksScope => StatusCode::FORBIDDEN,
-            Self::IssuerUnavailable => StatusCode::SERVICE_UNAVAILABLE,
-        }
-    }
 }
 
 /// What a good token says.
@@ -88,13 +57,6 @@ impl Claims {
             value => Vec::from_iter(value.as_str()),
         }
     }
-}
-
-/// Keys and tokens may travel in the clear only within this machine.
-fn secure_url(what: &str, text: &str) -> Result<Url, BadOAuthSetting> {
-    let is_secure = |url: &Url| url.scheme() == "https" || (url.scheme() == "http" && plumbing::loopback::is_url(url));
-    let url = Url::parse(text).ok().filter(|url| is_secure(url) && url.fragment().is_none());
-    url.ok_or_else(|| BadOAuthSetting(format!("the OAuth {what} must be an https URL, or an http one on loopback")))
 }
 
 impl ProtectedResource {
