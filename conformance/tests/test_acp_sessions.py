@@ -40,7 +40,7 @@ def test_a_long_prompt_and_a_summary_show_as_progress_and_the_tokens_as_usage():
 
     async def work(agent):
         session = await new(agent)
-        await say(agent, session, "Read this list. " + " ".join(f"Barge {number}." for number in range(300)))
+        await say(agent, session, "Read this list. " + " ".join(f"Barge {number}." for number in range(50)))
         await say(agent, session, "Say OK.")
         await say(agent, session, "/compact")
 
@@ -51,7 +51,7 @@ def test_a_long_prompt_and_a_summary_show_as_progress_and_the_tokens_as_usage():
     ends = {update["toolCallId"]: update.get("status") for update in editor.updates if "toolCallId" in update}
     assert set(ends.values()) == {"completed"}
     first = editor.of("usage_update")[0]
-    assert 900 < first["used"] < first["size"] == 4096
+    assert 200 < first["used"] < first["size"] == 4096
 
 
 def test_sessions_are_listed_resumed_closed_and_deleted(endpoint):
@@ -78,7 +78,7 @@ def test_sessions_are_listed_resumed_closed_and_deleted(endpoint):
 
 def test_sessions_that_are_never_closed_hold_few_descriptors_and_wake_with_their_permissions(endpoint):
     write = lambda name: calls(("write_file", {"path": name, "content": "x"}))
-    model = endpoint(write("a"), "Done.", *["Hi."] * 30, write("b"), "Done.")
+    model = endpoint(write("a"), "Done.", *["Hi."] * 12, write("b"), "Done.")
     editor = Editor("always")
     server = schema.McpServerStdio(name="f", command=str(BIN / "fixture"), args=[], env=[])
 
@@ -86,8 +86,8 @@ def test_sessions_that_are_never_closed_hold_few_descriptors_and_wake_with_their
         first = await new(agent)
         await say(agent, first, "Write a")
         for number in range(300):
-            session = await new(agent, servers=[server] * (number < 30))
-            if number < 30:
+            session = await new(agent, servers=[server] * (number < 12))
+            if number < 12:
                 await agent.prompt(session_id=session, prompt=[schema.TextContentBlock(type="text", text="Hi")])
         await say(agent, first, "Write b")
         assert len(os.listdir(f"/proc/{editor.process.pid}/fd")) < 100

@@ -31,7 +31,10 @@ def _pack(release: Release, build: Build) -> None:
     settings = [f"/{file.relative_to(root)}\n" for file in files if file.is_relative_to(root / "etc")]
     write(root / "DEBIAN/conffiles", "".join(settings))
     run("chmod", "-R", "u=rwX,go=rX", root)
-    run("dpkg-deb", "--root-owner-group", "-Zxz", "--build", root, release.dist / f"{NAME}_{VERSION}_{cpu}.deb")
+    # dpkg reads zstd only from Debian 12 on, and xz takes minutes.
+    run(
+        "dpkg-deb", "--root-owner-group", "-Zgzip", "-z4", "--build", root, release.dist / f"{NAME}_{VERSION}_{cpu}.deb"
+    )
 
 
 def pack(release: Release) -> None:
