@@ -123,13 +123,13 @@ impl Call<'_> {
     /// Like [`Self::save_unsaved`], also for the files in folders.
     pub(crate) fn save_unsaved_below(&self, paths: &[&Path]) -> Result<()> {
         let files = self.buffers.editor.get().and_then(|_| files_in(paths)).unwrap_or_default();
-        self.save_unsaved(&files.iter().map(|path| &**path).collect::<Vec<_>>())
+        self.save_unsaved(&files)
     }
 
     /// Saves each file's unsaved text as a change of its own, so that an undo of the next one gives that text back.
-    pub(crate) fn save_unsaved(&self, paths: &[&Path]) -> Result<()> {
+    pub(crate) fn save_unsaved(&self, paths: &[impl AsRef<Path>]) -> Result<()> {
         let Some(editor) = self.buffers.editor.get().filter(|_| paths.len() <= MAX_FILES) else { return Ok(()) };
-        for path in paths {
+        for path in paths.iter().map(AsRef::as_ref) {
             let unsaved = self.confinement.exact(path).ok().and_then(|place| self.unsaved(&place));
             let Some(Unsaved { stored, text, .. }) = unsaved else { continue };
             if stored.charset.is_guess {

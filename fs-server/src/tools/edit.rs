@@ -134,6 +134,11 @@ fn revise(call: &Call, place: &Place, old: Vec<u8>, arguments: &Arguments) -> Re
     })
 }
 
+/// Revises the text that the user sees, which an editor may not have saved.
+fn revise_as_seen(call: &Call, place: &Place, arguments: &Arguments) -> Result<Revision> {
+    revise(call, place, all_of(place, call.open(place)?)?, arguments)
+}
+
 fn report(call: &Call, revision: &Revision, name: &str) -> Reply {
     let diff = revision.diff(name);
     let shown = clip(&diff, call.budget() / 2);
@@ -147,8 +152,7 @@ fn report(call: &Call, revision: &Revision, name: &str) -> Reply {
 
 pub(super) fn describe(call: &Call, arguments: Arguments) -> Result<Description> {
     let place = call.confinement.resolve(&arguments.path, Intent::Write)?;
-    let diff =
-        revise(call, &place, all_of(&place, call.open(&place)?)?, &arguments)?.diff(&place.path.to_string_lossy());
+    let diff = revise_as_seen(call, &place, &arguments)?.diff(&place.path.to_string_lossy());
     let shown = call.listed(String::new(), diff.lines().map(str::to_owned).collect::<Vec<_>>().into_iter());
     Ok(Description::of(call, ChangeKind::Modify, [&place.path])
         .cut_if(diff.len() > call.budget() / 2)
@@ -159,12 +163,12 @@ pub(super) fn run(call: &Call, arguments: Arguments) -> Result<Reply> {
     let place = call.confinement.resolve(&arguments.path, Intent::Write)?;
     let name = place.path.to_string_lossy().into_owned();
     if arguments.dry_run == Some(true) {
-        let revision = revise(call, &place, all_of(&place, call.open(&place)?)?, &arguments)?;
+        let revision = revise_as_seen(call, &place, &arguments)?;
         return Ok(report(call, &revision, &name));
     }
     // An edit that cannot be made is no reason to save the user's text.
     if call.buffers.editor.get().is_some() {
-        revise(call, &place, all_of(&place, call.open(&place)?)?, &arguments)?;
+        revise_as_seen(call, &place, &arguments)?;
     }
     let mut changer = call.begin("edit_file", &[&place.path])?;
     let place = call.confinement.exact(&place.path)?;

@@ -23,9 +23,7 @@ pub(super) fn undo(call: &Call, Undo { id }: Undo) -> Result<Reply> {
     let wanted = id.as_deref().map(str::trim).filter(|id| !id.is_empty()).map_or(Wanted::Own(&own), Wanted::Id);
     if call.buffers.editor.get().is_some() {
         // Text that was typed since is later work, as it would be if it had been saved.
-        call.save_unsaved(
-            &change::paths_to_undo(call.scope(), wanted)?.iter().map(|path| &**path).collect::<Vec<_>>(),
-        )?;
+        call.save_unsaved(&change::paths_to_undo(call.scope(), wanted)?)?;
     }
     let reply = change::undo(call.scope(), wanted)?.reply(call.confinement);
     call.own_changes.lock().extend(reply.details.change_id.clone());

@@ -268,7 +268,7 @@ pub(super) fn run_or_refuse(call: &Call, arguments: Arguments) -> Result<Reply> 
 pub(super) fn run(call: &Call, arguments: Arguments) -> Result<Reply> {
     let top = call.confinement.resolve(&arguments.path, Intent::Write)?;
     if arguments.dry_run != Some(true) && call.buffers.editor.get().is_some() && top.existing()?.is_dir() {
-        call.save_unsaved(&Job::find(call, &top, &arguments)?.counts.keys().map(|path| &**path).collect::<Vec<_>>())?;
+        call.save_unsaved(&Job::find(call, &top, &arguments)?.counts.keys().collect::<Vec<_>>())?;
     }
     let changer =
         (arguments.dry_run != Some(true)).then(|| call.begin("replace_in_files", &[&top.path])).transpose()?;

@@ -9,7 +9,7 @@ const OF_A_TURN: [&str; 7] = [
     super::api::ITEMS,
     "reasoning_details",
     "extra_content",
-    "thinking_blocks",
+    super::api::BLOCKS,
     "reasoning_opaque",
     "encrypted_content",
     "thought_signature",

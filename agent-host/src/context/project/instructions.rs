@@ -36,7 +36,8 @@ impl Project {
     /// Takes what it uses from `room`. A file that the project has given the model already is left out.
     fn instructions_of(&self, folder: &Path, room: &mut usize) -> Instructions {
         let mut found = Instructions::default();
-        let mut waiting = VecDeque::from_iter(NAMES.iter().find_map(|name| entry(folder, name)).map(|path| (path, 0)));
+        let Some(own) = NAMES.iter().find_map(|name| entry(folder, name)) else { return found };
+        let mut waiting = VecDeque::from([(own, 0)]);
         let mut known: Vec<_> = self.files.iter().flat_map(dunce::canonicalize).collect();
         while let Some((path, depth)) = waiting.pop_front() {
             let real = dunce::canonicalize(&path).unwrap_or_else(|_| path.clone());
