@@ -12,8 +12,7 @@ use crate::tokens::Rounded;
 use crate::weights::{Head, block_bytes, six_bit_scale};
 use crate::{BLOCK, PANEL, Product, Team};
 
-/// With more tokens than this, unpacking a panel pays.
-pub(crate) const MOST_TOKENS: usize = 8;
+const MOST_TOKENS: usize = <__m256i as Lanes>::FEW_TOKENS;
 const TASK_ROWS: usize = 4 * PANEL;
 /// The rows whose scales are unpacked together, one in each lane.
 const BAND: usize = 8;

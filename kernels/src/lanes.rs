@@ -13,6 +13,8 @@ pub(crate) trait Lanes: Copy {
     const NARROW: bool;
     /// Four times this many sums leave enough registers for their operands.
     const TILE_VECTORS: usize;
+    /// With more tokens than this, unpacking a panel pays. The product for fewer has 256-bit vectors on every CPU.
+    const FEW_TOKENS: usize;
 
     unsafe fn splat(value: i32) -> Self;
     #[inline(always)]
@@ -87,6 +89,7 @@ impl Lanes for __m512i {
     const ROWS: usize = 16;
     const NARROW: bool = false;
     const TILE_VECTORS: usize = 4;
+    const FEW_TOKENS: usize = 3;
 
     #[inline(always)]
     unsafe fn columns(first: *const u8, stride: usize) -> [Self; 4] {
@@ -139,6 +142,7 @@ impl Lanes for __m256i {
     const ROWS: usize = 8;
     const NARROW: bool = true;
     const TILE_VECTORS: usize = 2;
+    const FEW_TOKENS: usize = 8;
 
     #[inline(always)]
     unsafe fn columns(first: *const u8, stride: usize) -> [Self; 4] {

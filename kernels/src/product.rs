@@ -22,7 +22,7 @@ pub(crate) unsafe fn share<V: Lanes>(product: &Product, team: &Team, thread: usi
 
 #[inline(always)]
 unsafe fn share_of<V: Lanes, const BITS: usize>(product: &Product, team: &Team, thread: usize, threads: usize) {
-    let is_few = product.tokens <= few::MOST_TOKENS;
+    let is_few = product.tokens <= V::FEW_TOKENS;
     let blocks = product.depth / BLOCK;
     let count = blocks * product.tokens;
     let rounded = team.rounded(count);
