@@ -278,7 +278,7 @@ impl<'a> Caller<'a> {
         };
         let why =
             "Nothing was changed yet, since that folder has instructions of its own. Make the call again, as they say.";
-        Err(Output { advice, ..Output::failed(Failure::Unseen, why) })
+        Err(Output { advice, ..Output::failed(Failure::Uninstructed, why) })
     }
 
     /// A file is replaced only after the model, or the user who approves, has seen it.

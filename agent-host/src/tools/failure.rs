@@ -23,8 +23,10 @@ pub enum Failure {
     Timeout,
     /// The rules or the user did not allow it.
     Forbidden,
-    /// It would replace a file that the model has not read, or change one whose folder's instructions it has not had.
+    /// It would replace a file that the model has not read.
     Unseen,
+    /// It would change a file in a folder with instructions of its own. The result has them, and the same call may follow.
+    Uninstructed,
     /// The host could tell that it cannot work, as for a tool that is gone.
     Impossible,
     /// It repeats a call, or may rest on one that failed. The model can insist on it.

@@ -24,7 +24,7 @@ pub(super) struct Record {
 impl Record {
     pub fn note(&mut self, Planned { call, kind, .. }: &Planned, report: &Report) {
         let file_error = if let Some(Failure::Tool { file_error }) = report.failure { file_error } else { None };
-        let is_refused = matches!(report.failure, Some(Failure::Forbidden | Failure::Unseen));
+        let is_refused = matches!(report.failure, Some(Failure::Forbidden | Failure::Unseen | Failure::Uninstructed));
         self.has_called = true;
         self.has_changed |= report.has_changed;
         self.has_tried_a_change |= matches!(kind, CallKind::Changes { is_undoable: true, .. });

@@ -17,7 +17,6 @@ struct Streak {
     /// It has given the same result twice in a row.
     is_stalled: bool,
     is_insisted_on: bool,
-    was_unseen: bool,
 }
 
 pub(super) struct Repeats {
@@ -73,13 +72,8 @@ impl Repeats {
         let goes_on = distinct.len() == self.streaks.len()
             && distinct.iter().zip(&self.streaks).all(|(call, streak)| is_same(call, &streak.call));
         if !goes_on && !distinct.is_empty() {
-            let new = |call: &ToolCall| Streak {
-                call: call.clone(),
-                last: None,
-                is_stalled: false,
-                is_insisted_on: false,
-                was_unseen: false,
-            };
+            let new =
+                |call: &ToolCall| Streak { call: call.clone(), last: None, is_stalled: false, is_insisted_on: false };
             self.idle_replies = 0;
             self.streaks = distinct.into_iter().map(new).collect();
         }
@@ -149,10 +143,8 @@ impl Repeats {
         }
         if let Some(streak) = self.streak(&planned.call) {
             streak.is_stalled = streak.last.is_some_and(|(digest, _)| digest == report.digest);
-            // The first time, the result may have shown the model what it lacked, and then the same call is right.
-            let may_be_right =
-                report.failure == Some(Failure::Unseen) && !std::mem::replace(&mut streak.was_unseen, true);
-            streak.last = Some((report.digest, report.failure.is_some())).filter(|_| !may_be_right);
+            let may_follow = report.failure == Some(Failure::Uninstructed);
+            streak.last = (!may_follow).then_some((report.digest, report.failure.is_some()));
         }
         // Another server's tool may be asked again and again until its job ends.
         if planned.verdict == (Verdict::Run { previous: Some(report.digest) }) && planned.kind.is_plain() {

@@ -358,6 +358,20 @@ fn a_refusal_is_no_obstacle_once_the_same_work_is_done() {
 }
 
 #[test]
+fn a_change_runs_again_once_its_folders_instructions_were_given() {
+    let mut driven = Driven::new(SMALL);
+    driven.fails(("write", CHANGE), Failure::Uninstructed);
+    assert_eq!(driven.calls(&[("write", CHANGE)]), ["write"]);
+}
+
+#[test]
+fn a_refused_overwrite_is_held_when_a_small_model_repeats_it() {
+    let mut driven = Driven::new(SMALL);
+    driven.fails(("write", CHANGE), Failure::Unseen);
+    assert_eq!(driven.calls(&[("write", CHANGE)]), ["-write"]);
+}
+
+#[test]
 fn a_command_that_ends_with_an_error_is_no_obstacle() {
     let mut driven = Driven::new(LARGE);
     driven.fails(("test", CallKind::Command), FAILED);
