@@ -56,16 +56,17 @@ pub(crate) fn document_while(
 }
 
 pub(crate) fn document_at(call: &Call, place: &Place) -> Result<Option<Arc<Text>>> {
-    let (file, _) = place.file(Access::Read)?;
-    document(call, &file, &place.path, &read_at(&file, 0, documents::SAMPLE_BYTES as u64).at(&place.path)?)
+    sampled_document(call, &place.file(Access::Read)?.0, &place.path)
+}
+
+fn sampled_document(call: &Call, file: &File, path: &Path) -> Result<Option<Arc<Text>>> {
+    document(call, file, path, &read_at(file, 0, documents::SAMPLE_BYTES as u64).at(path)?)
 }
 
 /// The first `limit` bytes of a file's text, and whether that is all of it. `None` if it is binary.
 pub(crate) fn start(call: &Call, place: &Place, limit: u64) -> Result<Option<(String, bool)>> {
     let (file, meta) = call.open(place)?;
-    if let Some(text) =
-        document(call, &file, &place.path, &read_at(&file, 0, documents::SAMPLE_BYTES as u64).at(&place.path)?)?
-    {
+    if let Some(text) = sampled_document(call, &file, &place.path)? {
         let start = plumbing::text::clip(&text.markdown, limit as usize);
         return Ok(Some((start.to_owned(), start.len() == text.markdown.len())));
     }

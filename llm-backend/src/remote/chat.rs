@@ -355,9 +355,7 @@ impl Endpoint {
             }
             Ok(())
         };
-        reading
-            .await
-            .inspect_err(|error| self.learn_context(error, request, &self.translated(request, body, dialect)))?;
+        reading.await.inspect_err(|error| self.learn_context(error, request, body, dialect))?;
         if !assembly.has_content && assembly.usage().completion_tokens == 0 && size.may_overflow() {
             let why = "the endpoint sent an empty reply, as LM Studio does when its context is full";
             return Err(Error::ContextOverflow(why.into()));
@@ -368,11 +366,11 @@ impl Endpoint {
         Ok(reply)
     }
 
-    fn learn_context(&self, error: &Error, request: &Request, sent: &Value) {
+    fn learn_context(&self, error: &Error, request: &Request, body: &Value, dialect: &Dialect) {
+        let Error::ContextOverflow(reason) = error else { return };
+        let sent = self.translated(request, body, dialect);
         let most = sent["max_tokens"].as_u64().and_then(|most| most.try_into().ok()).or(request.max_tokens);
-        if let Error::ContextOverflow(reason) = error
-            && let Some(context) = complaint::context_in(reason, most)
-        {
+        if let Some(context) = complaint::context_in(reason, most) {
             *self.found_context.lock() = Some(context);
         }
     }

@@ -95,6 +95,11 @@ impl Project {
         &self.skills
     }
 
+    /// Those that the user can start by typing `/NAME`.
+    pub fn skills_for_the_user(&self) -> impl Iterator<Item = &Skill> {
+        self.skills.iter().filter(|skill| skill.is_for_the_user)
+    }
+
     /// The one with this name, in any letter case.
     pub fn skill(&self, name: &str) -> Option<&Skill> {
         let is_like = |skill: &&Skill| skill.name.eq_ignore_ascii_case(name);

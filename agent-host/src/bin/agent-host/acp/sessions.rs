@@ -68,7 +68,7 @@ impl Sessions {
         Ok(open)
     }
 
-    /// Puts the sessions to sleep that have been unused for longest.
+    /// Puts the sessions to sleep that have been unused for longest, so that one more can wake.
     pub async fn make_room(&self) {
         let mut awake: Vec<_> = self.open.lock().values().filter(|open| open.is_awake()).cloned().collect();
         awake.sort_by_key(|open| std::cmp::Reverse(*open.last_used.lock()));

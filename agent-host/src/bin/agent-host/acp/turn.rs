@@ -15,7 +15,7 @@ const COMMANDS: [(&str, &str); 4] = [
 ];
 
 pub fn commands(session: &Session) -> SessionUpdate {
-    let skills = session.agent.project().skills().iter().filter(|skill| skill.is_for_the_user);
+    let skills = session.agent.project().skills_for_the_user();
     let skills = skills.map(|skill| (skill.name.as_str(), skill.description.as_str()));
     let commands = COMMANDS.into_iter().chain(skills).map(|(name, description)| {
         let input = AvailableCommandInput::Unstructured(UnstructuredCommandInput::new("what to do"));

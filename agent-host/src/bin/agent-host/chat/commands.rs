@@ -33,7 +33,7 @@ const SHOWN_RESOURCES: usize = 100;
 
 impl Chat {
     pub(super) fn command_names(&self) -> Vec<String> {
-        let skills = self.session.agent.project().skills().iter().filter(|skill| skill.is_for_the_user);
+        let skills = self.session.agent.project().skills_for_the_user();
         NAMES.split(' ').chain(skills.map(|skill| skill.name.as_str())).map(|name| format!("/{name}")).collect()
     }
 
@@ -46,7 +46,7 @@ impl Chat {
             "" => {}
             "/help" => {
                 print(HELP);
-                for skill in agent.project().skills().iter().filter(|skill| skill.is_for_the_user) {
+                for skill in agent.project().skills_for_the_user() {
                     print(&format!("/{}  {} (a skill)", skill.name, brief(&skill.description, 60)));
                 }
                 unless_cancelled(cancel, server_prompts::list(workspace)).await?;
